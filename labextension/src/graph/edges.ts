@@ -1,0 +1,34 @@
+import type { Layout, Point } from "./layout";
+
+const SVG = "http://www.w3.org/2000/svg";
+const ARROW = { length: 6, halfWidth: 3 };
+
+export function drawEdges({ width, height, edges }: Layout): SVGElement {
+  const svg = document.createElementNS(SVG, "svg");
+  svg.setAttribute("width", String(width));
+  svg.setAttribute("height", String(height));
+  for (const { from, to, points } of edges) {
+    const path = document.createElementNS(SVG, "path");
+    path.setAttribute("d", arrow(points));
+    path.classList.add("wb-edge");
+    // Where edges merge, one that carried a gradient lies on top.
+    const flows = path.classList.toggle("wb-flows", from.has_gradient && to.has_gradient);
+    if (flows) svg.append(path);
+    else svg.prepend(path);
+  }
+  return svg;
+}
+
+/** A curve that is level at each of the points, with an arrowhead at the last. */
+function arrow(points: Point[]): string {
+  const curve = points.map(({ x, y }, i) => {
+    const before = points[i - 1];
+    if (!before) return `M${x} ${y}`;
+    const end = i === points.length - 1 ? x - ARROW.length : x;
+    const middle = (before.x + end) / 2;
+    return `C${middle} ${before.y} ${middle} ${y} ${end} ${y}`;
+  });
+  const { length, halfWidth } = ARROW;
+  const barb = length - 2;
+  return `${curve.join("")}h${length - 1}m${-barb} ${-halfWidth}l${barb} ${halfWidth}l${-barb} ${halfWidth}`;
+}

@@ -1,0 +1,79 @@
+import { type Kernel, KernelMessage } from "@jupyterlab/services";
+import { type JSONObject, UUID } from "@lumino/coreutils";
+import { Exchange, type Request, type Response } from "../common/exchange";
+import { NO_KERNEL } from "../common/source";
+
+const TARGET = "tensor-workbench.v1";
+const ENDED: Kernel.Status[] = ["restarting", "autorestarting", "dead"];
+
+const channels = new WeakMap<Kernel.IKernelConnection, Channel>();
+
+/** The one exchange that all of a kernel's outputs share. */
+export function channelTo(kernel: Kernel.IKernelConnection): Exchange {
+  const channel = channels.get(kernel) ?? new Channel(kernel);
+  channels.set(kernel, channel);
+  return channel.exchange;
+}
+
+/**
+ * A comm that opens on the first request, and again after a restart. It lives on a subshell, which
+ * has its own thread, so requests are answered while a cell is running.
+ *
+ * `kernel.createComm` would not do: its use of subshells is a user setting, and it goes on
+ * addressing the old subshell after a kernel has crashed and restarted.
+ */
+class Channel {
+  readonly exchange = new Exchange((request) => this.send(request));
+  private subshell: Promise<string | null> | null = null;
+  private commId: string | null = null;
+
+  constructor(private readonly kernel: Kernel.IKernelConnection) {
+    kernel.disposed.connect(() => this.close());
+    kernel.statusChanged.connect((_, status) => {
+      if (!ENDED.includes(status)) return;
+      this.subshell = null;
+      this.close();
+    });
+  }
+
+  private async send(request: Request): Promise<void> {
+    this.subshell ??= this.createSubshell();
+    const subshellId = await this.subshell;
+    const { clientId: session, username } = this.kernel;
+    const envelope = { channel: "shell", session, username, subshellId } as const;
+    if (this.commId === null) {
+      this.commId = UUID.uuid4();
+      const content = { comm_id: this.commId, target_name: TARGET, data: {} };
+      this.post(KernelMessage.createMessage({ ...envelope, msgType: "comm_open", content }));
+    }
+    const content = { comm_id: this.commId, data: request as JSONObject };
+    this.post(KernelMessage.createMessage({ ...envelope, msgType: "comm_msg", content }));
+  }
+
+  private async createSubshell(): Promise<string | null> {
+    await this.kernel.info;
+    if (!this.kernel.supportsSubshells) return null;
+    return (await this.kernel.requestCreateSubshell({}).done).content.subshell_id;
+  }
+
+  private post(message: KernelMessage.IShellMessage): void {
+    const future = this.kernel.sendShellMessage(message);
+    future.onIOPub = (reply) => this.receive(reply);
+    // A restart cancels the future, and `close` has told the views by then.
+    future.done.catch(() => {});
+  }
+
+  private receive(message: KernelMessage.IIOPubMessage): void {
+    if (KernelMessage.isCommMsgMsg(message) && message.content.comm_id === this.commId) {
+      this.exchange.receive(message.content.data as Response, message.buffers ?? []);
+    } else if (KernelMessage.isCommCloseMsg(message) && message.content.comm_id === this.commId) {
+      // A kernel that has shown no view has no such target, and closes the comm at once.
+      this.close();
+    }
+  }
+
+  private close(): void {
+    this.commId = null;
+    this.exchange.abandon(NO_KERNEL);
+  }
+}

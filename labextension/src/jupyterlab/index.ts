@@ -1,0 +1,22 @@
+import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
+import type { NotebookPanel } from "@jupyterlab/notebook";
+import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
+import { rendererFactory } from "./renderer";
+
+const plugin: JupyterFrontEndPlugin<void> = {
+  id: "tensor-workbench:views",
+  description: "Shows tensors and gradient tapes.",
+  autoStart: true,
+  requires: [IRenderMimeRegistry],
+  activate(app, registry: IRenderMimeRegistry) {
+    // Snapshots show everywhere. Each notebook has a registry of its own, where they get a kernel.
+    registry.addFactory(rendererFactory(() => null));
+    app.docRegistry.addWidgetExtension("Notebook", {
+      createNew({ content, sessionContext }: NotebookPanel) {
+        content.rendermime.addFactory(rendererFactory(() => sessionContext.session?.kernel));
+      },
+    });
+  },
+};
+
+export default plugin;

@@ -1,0 +1,37 @@
+import type { IRenderMime } from "@jupyterlab/rendermime";
+import type { Kernel } from "@jupyterlab/services";
+import { Widget } from "@lumino/widgets";
+import { noSource, type Source } from "../common/source";
+import { render, type Snapshot } from "../render";
+import { channelTo } from "./channel";
+
+const MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json";
+
+/** Gives the kernel that a document has now, which changes over an output's life. */
+type FindKernel = () => Kernel.IKernelConnection | null | undefined;
+
+export function rendererFactory(findKernel: FindKernel): IRenderMime.IRendererFactory {
+  return {
+    mimeTypes: [MIME_TYPE],
+    // Views put a snapshot's strings in as text, so they may show in untrusted notebooks.
+    safe: true,
+    // Ahead of the PNG and the plain text that lie beside the snapshot.
+    defaultRank: 10,
+    createRenderer: () => new Renderer(findKernel),
+  };
+}
+
+class Renderer extends Widget implements IRenderMime.IRenderer {
+  constructor(private readonly findKernel: FindKernel) {
+    super();
+  }
+
+  async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
+    const snapshot = model.data[MIME_TYPE] as unknown as Snapshot;
+    const source: Source = (method, args) => {
+      const kernel = this.findKernel();
+      return kernel ? channelTo(kernel).request(snapshot.id, method, args) : noSource(method, args);
+    };
+    this.node.replaceChildren(render(snapshot, source));
+  }
+}

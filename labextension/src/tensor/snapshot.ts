@@ -1,0 +1,41 @@
+import type { Dtype } from "./elements";
+import type { Region } from "./region";
+
+export interface TensorSnapshot {
+  kind: "tensor";
+  /** What the kernel knows this output by; null when the snapshot holds everything. */
+  id: string | null;
+  name: string | null;
+  shape: number[];
+  dtype: Dtype;
+  device: string;
+  nbytes: number;
+  summary: Summary;
+  scale: Scale;
+  /** Covers the whole tensor, with its elements in base64; null for an empty tensor. */
+  tile: (TileLayout & { data: string }) | null;
+}
+
+/** The first four are of the finite elements, and null when there are none. */
+export interface Summary {
+  min: number | null;
+  max: number | null;
+  mean: number | null;
+  std: number | null;
+  nans: number;
+  infs: number;
+  zeros: number;
+  first_nonfinite: number[] | null;
+}
+
+/** Colour grows from none at `origin` to its fullest at a distance of `reach` either side. */
+export interface Scale {
+  origin: number;
+  reach: number;
+}
+
+export interface TileLayout {
+  region: Region;
+  /** How many elements each cell stands for, along each axis. */
+  step: number[];
+}

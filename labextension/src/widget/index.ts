@@ -1,0 +1,15 @@
+import type { AnyWidget, RenderProps } from "@anywidget/types";
+import { Exchange } from "../common/exchange";
+import type { Source } from "../common/source";
+import { render, type Snapshot } from "../render";
+
+function mount({ model, el }: RenderProps<{ _snapshot: Snapshot }>): void {
+  const snapshot = model.get("_snapshot");
+  const exchange = new Exchange((request) => model.send(request));
+  model.on("msg:custom", (response, buffers) => exchange.receive(response, buffers));
+  const source: Source = (method, args) => exchange.request(snapshot.id, method, args);
+  el.append(render(snapshot, source));
+}
+
+/** One hidden widget per kernel carries this bundle, and every view's widget calls its `mount`. */
+export default { initialize: () => ({ mount }) } satisfies AnyWidget;
