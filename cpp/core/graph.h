@@ -1,0 +1,65 @@
+// The one node format of tapes, recordings and traced graphs.
+//
+// Nodes refer to values by position, never by pointer, so a graph a million nodes deep is walked
+// and destroyed in plain loops.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/host.h"
+#include "core/op.h"
+
+namespace wb {
+
+using NodeIndex = int32_t;
+using ValueIndex = int32_t;
+inline constexpr int32_t kNoIndex = -1;
+
+// One call of a composed op. Views fold the nodes that share a scope into one box.
+struct Scope {
+  uint64_t id;
+  std::string name;
+  std::shared_ptr<const Scope> parent;
+};
+
+enum class Phase : uint8_t { forward, backward };
+
+struct Node {
+  const Op* op;
+  std::vector<Attr> attrs{};
+  SmallVector<ValueIndex, 2> inputs{}, outputs{};
+  Device* device = nullptr;
+  int64_t start_ns = 0, duration_ns = 0;
+  std::shared_ptr<const Scope> scope{};
+  host::SourcePosition position{};
+  Phase phase = Phase::forward;
+  NodeIndex forward = kNoIndex;  // The node that a backward node differentiates.
+};
+
+struct ValueInfo {
+  enum class Role : uint8_t {
+    constant,
+    variable,  // Stands for all the values a Variable takes; `read` nodes lead out of it.
+    watched,
+    computed,
+    detached,  // Computed from watched values, but off the differentiable path.
+  };
+
+  ValueId id;
+  TensorType type;
+  Device* device;
+  Role role;
+  NodeIndex producer = kNoIndex;
+  std::shared_ptr<const std::string> name{};
+
+  bool differentiable() const { return role != Role::constant && role != Role::detached; }
+};
+
+struct Graph {
+  std::vector<Node> nodes;
+  std::vector<ValueInfo> values;
+};
+
+}  // namespace wb

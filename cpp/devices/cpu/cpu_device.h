@@ -1,0 +1,49 @@
+// The CPU as a device, and the table through which its kernels are found.
+#pragma once
+
+#include <vector>
+
+#include "core/storage.h"
+#include "devices/device.h"
+
+namespace wb::cpu {
+
+Device& host_device();
+
+// A contiguous value whose elements are yet to be written.
+inline Tensor allocate(TensorType type, Device& device = host_device()) {
+  auto storage = std::make_shared<Storage>(type.nbytes());
+  Layout layout{row_major_strides(type.shape)};
+  return {std::move(type), device, std::move(storage), std::move(layout)};
+}
+
+// Exactly one of the two functions is set.
+struct Kernel {
+  // Writes the one output, which is contiguous and has been allocated for it.
+  void (*fill)(const Call& call, const Tensor& out) = nullptr;
+  // Makes its own outputs: views, several of them, or a size that depends on the data.
+  Tensors (*make)(const Call& call, Types&& types) = nullptr;
+  // Whether `fill` may be given the storage of its first input as `out`.
+  bool in_place = false;
+};
+
+class KernelTable {
+ public:
+  Kernel& operator[](std::string_view op) { return kernels_[find_op(op).index]; }
+  const Kernel& of(const Op& op) const { return kernels_[op.index]; }
+
+ private:
+  std::vector<Kernel> kernels_ = std::vector<Kernel>(op_table().size());
+};
+
+// One per file of kernels.
+void add_creation_kernels(KernelTable& table);
+void add_elementwise_kernels(KernelTable& table);
+void add_gather_kernels(KernelTable& table);
+void add_manipulation_kernels(KernelTable& table);
+void add_matmul_kernel(KernelTable& table);
+void add_random_kernels(KernelTable& table);
+void add_reduction_kernels(KernelTable& table);
+void add_summary_kernel(KernelTable& table);
+
+}  // namespace wb::cpu

@@ -1,0 +1,45 @@
+// The innermost loops, which vector/loops.cpp builds once per instruction set.
+#pragma once
+
+#include <cstdint>
+
+#include "core/dtype.h"
+
+namespace wb::cpu {
+
+// All operands are contiguous. `out` may be the first input.
+using MapLoop = void (*)(const void* const* inputs, void* out, int64_t count);
+// Works along each row of a contiguous matrix.
+using RowsLoop = void (*)(const void* x, int64_t rows, int64_t length, void* out);
+// Reduces `width` (at most kColumnTile) columns of a matrix whose rows are `stride` apart.
+using ColumnsLoop = void (*)(const void* x, int64_t rows, int64_t stride, int64_t width, void* out);
+
+inline constexpr int64_t kColumnTile = 1024;
+
+// The loops of one op on one dtype; only those that suit the op are set.
+struct Loops {
+  MapLoop map = nullptr;
+  RowsLoop rows = nullptr;
+  ColumnsLoop columns = nullptr;
+};
+
+class LoopSink {
+ public:
+  virtual void add(const char* op, DType dtype, Loops loops) = 0;
+
+ protected:
+  ~LoopSink() = default;
+};
+
+// The baseline gives every dtype; the others give float32 and float64.
+namespace baseline {
+void collect_loops(LoopSink& sink);
+}
+namespace avx2 {
+void collect_loops(LoopSink& sink);
+}
+namespace avx512 {
+void collect_loops(LoopSink& sink);
+}
+
+}  // namespace wb::cpu

@@ -1,0 +1,141 @@
+// Reductions and softmax. Long ones are cut into chunks whose sizes depend on the shape alone,
+// and the partial results are reduced the same way again: a fixed tree, which is accurate and
+// gives the same bits at any thread count.
+#include "core/parallel.h"
+#include "devices/cpu/copy.h"
+#include "devices/cpu/cpu_device.h"
+#include "devices/cpu/instruction_set.h"
+#include "devices/strided.h"
+
+namespace wb::cpu {
+namespace {
+
+constexpr int64_t kRowChunk = 16384;   // Elements of one row.
+constexpr int64_t kColumnChunk = 256;  // Rows of a block of columns.
+
+// Contiguous data seen as (outer, length, inner), to be reduced along the middle.
+struct Grouped {
+  Tensor data;
+  int64_t outer, length, inner;
+};
+
+// Moves the reduced axes to the end, copying if they are not contiguous there.
+Grouped group_in_rows(const Tensor& x, AxisSet reduced) {
+  Grouped grouped{{}, 1, 1, 1};
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    (reduced[axis] ? grouped.length : grouped.outer) *= x.shape()[axis];
+  }
+  const Dims order = axes_last(x.rank(), reduced);
+  grouped.data = contiguous(std::ranges::is_sorted(order) ? x : strided::permute(x, order));
+  return grouped;
+}
+
+// Avoids that copy where the reduced axes already lie together.
+Grouped group(const Tensor& x, AxisSet reduced) {
+  const auto span_of = [&](int first, int end) {
+    return Shape(x.shape().begin() + first, x.shape().begin() + end).count();
+  };
+  int first = 0;
+  while (first < x.rank() && !reduced[first]) ++first;
+  int end = first;
+  while (end < x.rank() && reduced[end]) ++end;
+  if ((reduced >> end).none() && x.is_contiguous()) {
+    return {x, span_of(0, first), span_of(first, end), span_of(end, x.rank())};
+  }
+  if (Tensor leading = strided::permute(x, axes_first(x.rank(), reduced));
+      leading.is_contiguous()) {
+    const int64_t* split = leading.shape().begin() + reduced.count();
+    return {leading, 1, Shape(leading.shape().begin(), split).count(),
+            Shape(split, leading.shape().end()).count()};
+  }
+  return group_in_rows(x, reduced);
+}
+
+// Reduces each chunk of `chunk` along the middle axis, writing (outer, chunks, inner) to `out`.
+void reduce_chunks(const Loops& loops, const Grouped& x, int64_t chunk, int64_t chunks,
+                   const Tensor& out) {
+  const int64_t size = itemsize(out.dtype());
+  const std::byte* from = host_data(x.data);
+  std::byte* to = host_data(out);
+  if (x.inner == 1 && chunks == 1) {
+    return parallel_for(x.outer, grain_for(x.length), [&](int64_t begin, int64_t end) {
+      loops.rows(from + begin * x.length * size, end - begin, x.length, to + begin * size);
+    });
+  }
+  const int64_t tiles = ceil_div(x.inner, kColumnTile);
+  const int64_t cost = std::min(chunk, x.length) * std::min(kColumnTile, x.inner);
+  parallel_for(x.outer * chunks * tiles, grain_for(cost), [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t part = task / tiles, column = task % tiles * kColumnTile;
+      const int64_t start = part % chunks * chunk, length = std::min(chunk, x.length - start);
+      const std::byte* block =
+          from + ((part / chunks * x.length + start) * x.inner + column) * size;
+      std::byte* result = to + (part * x.inner + column) * size;
+      if (x.inner == 1) {
+        loops.rows(block, 1, length, result);
+      } else {
+        loops.columns(block, length, x.inner, std::min(kColumnTile, x.inner - column), result);
+      }
+    }
+  });
+}
+
+void reduce_kernel(const Call& call, const Tensor& out) {
+  const Tensor& input = call.inputs[0];
+  const Loops& loops = loops_for(call.op, input.dtype());
+  Grouped x = group(input, call.attrs[0].axes(input.rank()));
+  const int64_t chunk = x.inner == 1 ? kRowChunk : kColumnChunk;
+  while (x.length > chunk) {
+    const int64_t chunks = ceil_div(x.length, chunk);
+    const Tensor partials = allocate({out.dtype(), {x.outer, chunks, x.inner}}, out.device());
+    reduce_chunks(loops, x, chunk, chunks, partials);
+    x = {partials, x.outer, chunks, x.inner};
+  }
+  reduce_chunks(loops, x, chunk, 1, out);
+}
+
+template <class Better>
+void position_kernel(const Call& call, const Tensor& out) {
+  const Grouped x = group_in_rows(call.inputs[0], call.attrs[0].axes(call.inputs[0].rank()));
+  visit(x.data.dtype(), [&]<class T>() {
+    parallel_for(x.outer, grain_for(x.length), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row) {
+        const T* line = host_data<T>(x.data) + row * x.length;
+        int64_t best = 0;
+        for (int64_t i = 1; i < x.length && line[best] == line[best]; ++i) {
+          if (Better()(line[i], line[best]) || line[i] != line[i]) best = i;
+        }
+        host_data<int64_t>(out)[row] = best;
+      }
+    });
+  });
+}
+
+Tensors softmax_kernel(const Call& call, Types&&) {
+  const Tensor& input = call.inputs[0];
+  const AxisSet along = AxisSet().set(normalize_axis(call.attrs[0].integer(), input.rank()));
+  const Grouped x = group_in_rows(input, along);
+  Tensor out = allocate(x.data.type(), input.device());
+  const RowsLoop loop = loops_for(call.op, out.dtype()).rows;
+  const int64_t row_bytes = x.length * itemsize(out.dtype());
+  parallel_for(x.length > 0 ? x.outer : 0, grain_for(4 * x.length),
+               [&](int64_t begin, int64_t end) {
+                 loop(host_data(x.data) + begin * row_bytes, end - begin, x.length,
+                      host_data(out) + begin * row_bytes);
+               });
+  if (along[input.rank() - 1]) return only(std::move(out));
+  return only(strided::permute(out, inverse_permutation(axes_last(input.rank(), along))));
+}
+
+}  // namespace
+
+void add_reduction_kernels(KernelTable& table) {
+  for (const char* op : {"sum", "prod", "max", "min", "any", "all"}) {
+    table[op] = {.fill = reduce_kernel};
+  }
+  table["argmax"] = {.fill = position_kernel<std::greater<>>};
+  table["argmin"] = {.fill = position_kernel<std::less<>>};
+  table["softmax"] = table["log_softmax"] = {.make = softmax_kernel};
+}
+
+}  // namespace wb::cpu

@@ -1,0 +1,110 @@
+// Compiled once per instruction set, with WB_ISA naming the namespace. See math.h for what such a
+// file may call.
+#include "devices/cpu/loops.h"
+
+#include "devices/cpu/vector/math.h"
+#include "devices/cpu/vector/reduce.h"
+
+// An output either is its input or lies apart from it, and both are safe to vectorize.
+#ifdef __clang__
+#define WB_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define WB_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+namespace wb::cpu {
+namespace {
+
+// Comparisons give bool; the rest give T, whatever C++ promoted their expression to.
+template <class T, class Value>
+using Result = std::conditional_t<std::same_as<Value, bool>, bool, T>;
+
+template <class Formula, class T>
+void unary_loop(const void* const* inputs, void* output, int64_t count) {
+  using Out = Result<T, decltype(Formula::at(T()))>;
+  const T* x = static_cast<const T*>(inputs[0]);
+  WB_INDEPENDENT
+  for (int64_t i = 0; i < count; ++i) static_cast<Out*>(output)[i] = Out(Formula::at(x[i]));
+}
+
+template <class Formula, class T>
+void binary_loop(const void* const* inputs, void* output, int64_t count) {
+  using Out = Result<T, decltype(Formula::at(T(), T()))>;
+  const T *x = static_cast<const T*>(inputs[0]), *y = static_cast<const T*>(inputs[1]);
+  WB_INDEPENDENT
+  for (int64_t i = 0; i < count; ++i) static_cast<Out*>(output)[i] = Out(Formula::at(x[i], y[i]));
+}
+
+template <class T>
+void where_loop(const void* const* inputs, void* output, int64_t count) {
+  const auto* condition = static_cast<const uint8_t*>(inputs[0]);
+  const T *x = static_cast<const T*>(inputs[1]), *y = static_cast<const T*>(inputs[2]);
+  WB_INDEPENDENT
+  for (int64_t i = 0; i < count; ++i) {
+    const T chosen = x[i], other = y[i];  // Loaded first, so that the choice is a blend.
+    static_cast<T*>(output)[i] = condition[i] ? chosen : other;
+  }
+}
+
+#define WB_FORMULA(name, expression, ...)                           \
+  struct name##_formula {                                           \
+    template <class T>                                              \
+    WB_INLINE static auto at(__VA_ARGS__) -> decltype(expression) { \
+      return expression;                                            \
+    }                                                               \
+  };
+#define WB_UNARY(name, expression) WB_FORMULA(name, expression, T x)
+#define WB_BINARY(name, expression) WB_FORMULA(name, expression, T x, T y)
+#include "ops/formulas.inc"
+#undef WB_UNARY
+#undef WB_BINARY
+
+template <class Formula, class T>
+void add_map(LoopSink& sink, const char* op) {
+  if constexpr (requires(T x) { Formula::at(x); }) {
+    sink.add(op, dtype_of<T>(), {.map = unary_loop<Formula, T>});
+  } else if constexpr (requires(T x) { Formula::at(x, x); }) {
+    sink.add(op, dtype_of<T>(), {.map = binary_loop<Formula, T>});
+  }
+}
+
+template <class R, class T>
+void add_reduction(LoopSink& sink, const char* op) {
+  sink.add(op, dtype_of<T>(), {.rows = reduce_rows<R, T>, .columns = reduce_columns<R, T>});
+}
+
+template <class T>
+void add_loops(LoopSink& sink) {
+#define WB_UNARY(name, expression) add_map<name##_formula, T>(sink, #name);
+#define WB_BINARY WB_UNARY
+#include "ops/formulas.inc"
+  sink.add("where", dtype_of<T>(), {.map = where_loop<T>});
+
+  add_reduction<Largest, T>(sink, "max");
+  add_reduction<Smallest, T>(sink, "min");
+  if constexpr (std::same_as<T, bool>) {
+    add_reduction<Largest, T>(sink, "any");
+    add_reduction<Smallest, T>(sink, "all");
+  } else {
+    add_reduction<Sum, T>(sink, "sum");
+    add_reduction<Product, T>(sink, "prod");
+  }
+  if constexpr (Real<T>) {
+    sink.add("softmax", dtype_of<T>(), {.rows = softmax_rows<false, T>});
+    sink.add("log_softmax", dtype_of<T>(), {.rows = softmax_rows<true, T>});
+  }
+}
+
+}  // namespace
+
+void WB_ISA::collect_loops(LoopSink& sink) {
+#ifdef WB_ALL_DTYPES
+#define WB_ROW(id, name, type, kind) add_loops<type>(sink);
+  WB_DTYPES(WB_ROW)
+#else
+  add_loops<float>(sink);
+  add_loops<double>(sink);
+#endif
+}
+
+}  // namespace wb::cpu

@@ -1,0 +1,266 @@
+// The functions that ops/formulas.inc is written in, as straight-line scalar code that compilers
+// vectorize.
+//
+// This header is compiled once per instruction set. Everything in it has internal linkage and it
+// calls no inline function of the standard library: the linker keeps one copy of those, and could
+// hand the AVX-512 one to a processor that lacks it.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#define WB_INLINE [[gnu::always_inline]] inline
+
+namespace wb::cpu {
+namespace {
+
+template <class T>
+concept Real = std::floating_point<T>;
+template <class T>
+concept Integer = std::signed_integral<T>;
+
+template <Real T>
+struct Format;
+
+template <>
+struct Format<float> {
+  using Bits = uint32_t;
+  static constexpr int kExpTerms = 7, kLogTerms = 4;
+  // Past these, exp is 0 or infinite and tanh is 1.
+  static constexpr float kExpLow = -104, kExpHigh = 89, kTanhHigh = 10;
+};
+
+template <>
+struct Format<double> {
+  using Bits = uint64_t;
+  static constexpr int kExpTerms = 13, kLogTerms = 10;
+  static constexpr double kExpLow = -746, kExpHigh = 710, kTanhHigh = 20;
+};
+
+template <Real T>
+using Bits = typename Format<T>::Bits;
+template <Real T>
+constexpr int kMantissa = std::numeric_limits<T>::digits - 1;
+template <Real T>
+constexpr Bits<T> kBias = std::numeric_limits<T>::max_exponent - 1;
+template <Real T>
+constexpr T kInfinity = std::numeric_limits<T>::infinity();
+template <Real T>
+constexpr T kNaN = std::numeric_limits<T>::quiet_NaN();
+// Adding this rounds a small number to an integer, which is then found in the low bits.
+template <Real T>
+constexpr T kRounder = T(1.5) * T(Bits<T>{1} << kMantissa<T>);
+
+// ln 2 in two parts. The first is short enough that its product with any exponent is exact.
+constexpr double kLn2High = 22713.0 / 32768;
+constexpr double kLn2Low = 1.428606820309417232121458176568e-6;
+
+template <Real T>
+WB_INLINE Bits<T> to_bits(T x) {
+  return __builtin_bit_cast(Bits<T>, x);
+}
+template <Real T>
+WB_INLINE T from_bits(Bits<T> bits) {
+  return __builtin_bit_cast(T, bits);
+}
+
+// Defines `name` for float and double from the compiler's built-in of that name.
+#define WB_BUILTIN(name)                                      \
+  template <Real T>                                           \
+  WB_INLINE T name(T x, auto... rest) {                       \
+    if constexpr (std::same_as<T, float>) {                   \
+      return __builtin_##name##f(x, static_cast<T>(rest)...); \
+    } else {                                                  \
+      return __builtin_##name(x, static_cast<T>(rest)...);    \
+    }                                                         \
+  }
+WB_BUILTIN(sqrt)
+WB_BUILTIN(fabs)
+WB_BUILTIN(copysign)
+WB_BUILTIN(floor)
+WB_BUILTIN(fmod)
+WB_BUILTIN(fma)
+WB_BUILTIN(pow)
+#undef WB_BUILTIN
+
+// a·b + c, fused where that is one instruction. Nothing else is fused (-ffp-contract=off), so a
+// loop's vector body and its scalar tail round alike.
+template <Real T>
+WB_INLINE T mul_add(T a, T b, T c) {
+#if defined(__FMA__) || defined(__aarch64__)
+  return fma(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+// Σ coefficient(k) · x^(k - First) for k from First to Last, by Horner's rule.
+template <int First, int Last, double (*coefficient)(int), Real T>
+WB_INLINE T polynomial(T x) {
+  constexpr T term = static_cast<T>(coefficient(First));
+  if constexpr (First == Last) {
+    return term;
+  } else {
+    return mul_add(polynomial<First + 1, Last, coefficient>(x), x, term);
+  }
+}
+
+constexpr double exp_coefficient(int k) { return k == 0 ? 1 : exp_coefficient(k - 1) / k; }
+constexpr double atanh_coefficient(int k) { return 2.0 / (2 * k + 1); }
+
+// eˣ = 2ⁿ · (1 + excess), where n wraps around when negative.
+template <Real T>
+struct Exponential {
+  Bits<T> n;
+  T excess;
+};
+
+template <Real T>
+WB_INLINE Exponential<T> split_exp(T x) {
+  const T shifted = mul_add(x, T(1.4426950408889634), kRounder<T>);
+  const T n = shifted - kRounder<T>;
+  const T r = mul_add(n, T(-kLn2Low), mul_add(n, T(-kLn2High), x));
+  return {to_bits(shifted) - to_bits(kRounder<T>),
+          mul_add(polynomial<2, Format<T>::kExpTerms, exp_coefficient>(r), r * r, r)};
+}
+
+// The comparisons that clamp are written so that NaN passes through them.
+template <Real T>
+WB_INLINE T exp(T x) {
+  x = x < Format<T>::kExpLow ? Format<T>::kExpLow : x;
+  x = x > Format<T>::kExpHigh ? Format<T>::kExpHigh : x;
+  const auto [n, excess] = split_exp(x);
+  // 2ⁿ in two factors, so that results near overflow and subnormal ones come out right.
+  const Bits<T> both = n + 2 * kBias<T>, half = both >> 1;
+  return (1 + excess) * from_bits<T>(half << kMantissa<T>) *
+         from_bits<T>((both - half) << kMantissa<T>);
+}
+
+// From e²ˣ - 1, which keeps its precision near zero.
+template <Real T>
+WB_INLINE T tanh(T x) {
+  const T size = fabs(x) > Format<T>::kTanhHigh ? Format<T>::kTanhHigh : fabs(x);
+  const auto [n, excess] = split_exp(size + size);
+  const T scale = from_bits<T>((n + kBias<T>) << kMantissa<T>);
+  const T grown = mul_add(scale, excess, scale - 1);
+  return copysign(grown / (grown + 2), x);
+}
+
+template <Real T>
+WB_INLINE T logistic(T x) {
+  const T small = exp(-fabs(x));
+  return (x < 0 ? small : 1) / (1 + small);
+}
+
+template <Real T>
+WB_INLINE T logistic_slope(T x) {
+  const T small = exp(-fabs(x));
+  return small / mul_add(small, small + 2, T(1));
+}
+
+// x = 2ⁿ · (1 + f) with 1 + f in [√½, √2), and ln(1 + f) = 2 atanh(f / (2 + f)).
+template <Real T>
+WB_INLINE T log(T x) {
+  constexpr T kSmallestNormal = std::numeric_limits<T>::min(), kRootHalf = T(0.7071067811865476);
+  constexpr Bits<T> kOne = Bits<T>{1} << kMantissa<T>;
+  const bool subnormal = x < kSmallestNormal;
+  const Bits<T> bits = to_bits(subnormal ? x * T(kOne) : x) + to_bits(T(1)) - to_bits(kRootHalf);
+  const T biased = from_bits<T>(to_bits(kRounder<T>) + (bits >> kMantissa<T>)) - kRounder<T>;
+  const T n = biased - (subnormal ? T(kBias<T> + kMantissa<T>) : T(kBias<T>));
+  const T f = from_bits<T>((bits & (kOne - 1)) + to_bits(kRootHalf)) - 1;
+
+  const T s = f / (2 + f), z = s * s;
+  const T tail = z * polynomial<1, Format<T>::kLogTerms, atanh_coefficient>(z);
+  const T result = mul_add(n, T(kLn2High), f + mul_add(s, tail - f, n * T(kLn2Low)));
+  const T special = x == 0 ? -kInfinity<T> : x < 0 ? kNaN<T> : x;
+  return (x > 0) & (x < kInfinity<T>) ? result : special;
+}
+
+template <Real T>
+WB_INLINE T divide(T x, T y) {
+  return x / y;
+}
+
+// Integer division by 0, and of the lowest integer by -1, would raise a signal.
+template <Integer T>
+WB_INLINE T remainder(T x, T y) {
+  if (y == 0 || y == -1) return 0;
+  const T rest = x % y;
+  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+template <Integer T>
+WB_INLINE T floor_divide(T x, T y) {
+  if (y == 0 || y == -1) return x * y;
+  return x / y - (x % y != 0 && (x < 0) != (y < 0));
+}
+
+template <Real T>
+WB_INLINE T remainder(T x, T y) {
+  const T rest = fmod(x, y);
+  if (rest == 0) return copysign(T(0), y);
+  return (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+// Through the exact remainder: floor(1 / 0.1) is 10, but 0.1 is a little over a tenth.
+template <Real T>
+WB_INLINE T floor_divide(T x, T y) {
+  const T rest = fmod(x, y);
+  if (rest != rest) return x / y;
+  const T quotient = (x - rest) / y - (rest != 0 && (rest < 0) != (y < 0));
+  const T whole = floor(quotient);
+  return quotient == 0 ? copysign(T(0), x / y) : whole + (quotient - whole > T(0.5));
+}
+
+template <Integer T>
+WB_INLINE T pow(T x, T y) {
+  if (y < 0) return x == 1 || x == -1 ? (y % 2 == 0 ? 1 : x) : 0;
+  T result = 1;
+  for (; y > 0; y /= 2, x *= x) result *= y % 2 == 1 ? x : 1;
+  return result;
+}
+
+// These two also take compiler vectors, for the reductions.
+template <class T>
+WB_INLINE T maximum(T x, T y) {
+  return x != x ? x : (x > y ? x : y);
+}
+template <class T>
+WB_INLINE T minimum(T x, T y) {
+  return x != x ? x : (x < y ? x : y);
+}
+
+template <Real T>
+WB_INLINE T abs(T x) {
+  return fabs(x);
+}
+template <Integer T>
+WB_INLINE T abs(T x) {
+  return x < 0 ? -x : x;
+}
+
+template <class T>
+  requires std::is_signed_v<T>
+WB_INLINE T sign(T x) {
+  return x > 0 ? 1 : (x < 0 ? -1 : x);
+}
+
+template <class T>
+WB_INLINE bool is_infinite(T x) {
+  if constexpr (Real<T>) return fabs(x) == kInfinity<T>;
+  return false;
+}
+
+template <std::integral T>
+WB_INLINE T invert(T x) {
+  if constexpr (std::same_as<T, bool>) {
+    return !x;
+  } else {
+    return ~x;
+  }
+}
+
+}  // namespace
+}  // namespace wb::cpu

@@ -1,0 +1,151 @@
+// Loops that combine many elements. Like math.h, this is compiled once per instruction set.
+//
+// The order of combining is the same for every vector width, so sums have the same bits on all.
+#pragma once
+
+#include "devices/cpu/loops.h"
+#include "devices/cpu/vector/math.h"
+
+namespace wb::cpu {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kVectorBytes = 64;
+#elif defined(__AVX2__)
+constexpr int kVectorBytes = 32;
+#else
+constexpr int kVectorBytes = 16;
+#endif
+
+template <class T>
+using Widened = std::conditional_t<Real<T>, double, T>;
+
+struct Sum {
+  template <class T>
+  using Total = Widened<T>;
+  template <class T>
+  static constexpr T kStart = 0;
+  WB_INLINE static auto combine(auto a, auto b) -> decltype(a) { return a + b; }
+};
+
+struct Product {
+  template <class T>
+  using Total = Widened<T>;
+  template <class T>
+  static constexpr T kStart = 1;
+  WB_INLINE static auto combine(auto a, auto b) -> decltype(a) { return a * b; }
+};
+
+struct Largest {
+  template <class T>
+  using Total = T;
+  template <class T>
+  static constexpr T kStart =
+      Real<T> ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::min();
+  WB_INLINE static auto combine(auto a, auto b) { return maximum(a, b); }
+};
+
+struct Smallest {
+  template <class T>
+  using Total = T;
+  template <class T>
+  static constexpr T kStart =
+      Real<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
+  WB_INLINE static auto combine(auto a, auto b) { return minimum(a, b); }
+};
+
+// Combines the upper half of the lanes into the lower half until one is left.
+template <class R, int Lanes, class T>
+WB_INLINE T fold(T* lanes) {
+  if constexpr (Lanes == 1) {
+    return lanes[0];
+  } else {
+    for (int i = 0; i < Lanes / 2; ++i) lanes[i] = R::combine(lanes[i], lanes[i + Lanes / 2]);
+    return fold<R, Lanes / 2>(lanes);
+  }
+}
+
+// Floats go through 128 bytes of independent lanes. A lane takes at most kDepth elements before
+// it is emptied into the wider total, which bounds the rounding error whatever the length.
+template <class R, class T>
+WB_INLINE T reduce_row(const T* x, int64_t length) {
+  using Total = typename R::template Total<T>;
+  Total total = R::template kStart<Total>;
+  int64_t i = 0;
+  if constexpr (Real<T>) {
+    typedef T Vector __attribute__((vector_size(kVectorBytes), aligned(alignof(T)), may_alias));
+    constexpr int kVectors = 128 / kVectorBytes, kLanes = 128 / sizeof(T), kDepth = 16;
+    const auto load = [&](int v) -> Vector { return reinterpret_cast<const Vector*>(x + i)[v]; };
+    while (length - i >= kLanes) {
+      decltype(load(0)) lanes[kVectors];
+      for (int v = 0; v < kVectors; ++v) lanes[v] = load(v);
+      i += kLanes;
+      for (int depth = 1; depth < kDepth && length - i >= kLanes; ++depth, i += kLanes) {
+        for (int v = 0; v < kVectors; ++v) lanes[v] = R::combine(lanes[v], load(v));
+      }
+      const auto folded = fold<R, kVectors>(lanes);
+      T scalars[kLanes / kVectors];
+      __builtin_memcpy(scalars, &folded, sizeof(scalars));
+      total = R::combine(total, Total{fold<R, kLanes / kVectors>(scalars)});
+    }
+  }
+  for (; i < length; ++i) total = R::combine(total, Total{x[i]});
+  return static_cast<T>(total);
+}
+
+template <class R, class T>
+void reduce_rows(const void* x, int64_t rows, int64_t length, void* out) {
+  for (int64_t row = 0; row < rows; ++row) {
+    static_cast<T*>(out)[row] = reduce_row<R>(static_cast<const T*>(x) + row * length, length);
+  }
+}
+
+// Takes eight rows at a time, so the wide totals are touched an eighth as often.
+template <class R, class T>
+void reduce_columns(const void* matrix, int64_t rows, int64_t stride, int64_t width, void* out) {
+  using Total = typename R::template Total<T>;
+  Total totals[kColumnTile];
+  for (int64_t j = 0; j < width; ++j) totals[j] = R::template kStart<Total>;
+  const T* x = static_cast<const T*>(matrix);
+  for (; rows >= 8; rows -= 8, x += 8 * stride) {
+    for (int64_t j = 0; j < width; ++j) {
+      const auto pair = [&](int row) {
+        return R::combine(x[row * stride + j], x[(row + 1) * stride + j]);
+      };
+      const T eight = R::combine(R::combine(pair(0), pair(2)), R::combine(pair(4), pair(6)));
+      totals[j] = R::combine(totals[j], Total{eight});
+    }
+  }
+  for (; rows > 0; --rows, x += stride) {
+    for (int64_t j = 0; j < width; ++j) totals[j] = R::combine(totals[j], Total{x[j]});
+  }
+  for (int64_t j = 0; j < width; ++j) static_cast<T*>(out)[j] = static_cast<T>(totals[j]);
+}
+
+// Short rows are taken in blocks, so that the exponentials still fill whole vectors.
+template <bool Logarithm, Real T>
+void softmax_rows(const void* matrix, int64_t rows, int64_t length, void* result) {
+  constexpr int64_t kBlockElements = 1024;
+  const int64_t block = length < kBlockElements ? kBlockElements / length : 1;
+  T largest[kBlockElements];
+  for (int64_t first = 0; first < rows; first += block) {
+    const int64_t height = rows - first < block ? rows - first : block;
+    const T* __restrict x = static_cast<const T*>(matrix) + first * length;
+    T* __restrict out = static_cast<T*>(result) + first * length;
+    for (int64_t row = 0, i = 0; row < height; ++row) {
+      largest[row] = reduce_row<Largest>(x + i, length);
+      for (const int64_t end = i + length; i < end; ++i) out[i] = x[i] - largest[row];
+    }
+    for (int64_t i = 0; i < height * length; ++i) out[i] = exp(out[i]);
+    for (int64_t row = 0, i = 0; row < height; ++row) {
+      const T total = reduce_row<Sum>(out + i, length);
+      const T scale = Logarithm ? log(total) : 1 / total;
+      for (const int64_t end = i + length; i < end; ++i) {
+        out[i] = Logarithm ? (x[i] - largest[row]) - scale : out[i] * scale;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace wb::cpu

@@ -1,0 +1,154 @@
+// The backward pass. Rules apply ordinary ops, so a tape that is still open records this too.
+#include "dispatch/apply.h"
+#include "dispatch/tape.h"
+#include "ops/ops.h"
+
+namespace wb {
+
+class Tape::Backward {
+ public:
+  Backward(Tape& tape, std::span<const ValueId> sources)
+      : tape_(tape),
+        graph_(tape.graph_),
+        node_count_(static_cast<NodeIndex>(graph_.nodes.size())),
+        need_(graph_.values.size(), Need::none),
+        gradients_(graph_.values.size()) {
+    for (ValueId id : sources) {
+      sources_.push_back(tape.find_differentiable(id));
+      if (sources_.back() != kNoIndex) need_[sources_.back()] = Need::as_result;
+    }
+    mark_paths_from_sources();
+  }
+
+  void seed(const Target& target) {
+    const ValueIndex index = tape_.find_differentiable(target.id);
+    if (index == kNoIndex || index >= std::ssize(need_) || need_[index] == Need::none) return;
+    const auto& [dtype, shape] = target.type;
+    Tensor seed = target.seed ? target.seed : ops::constant(1, dtype);
+    if (seed.dtype() != dtype) seed = ops::astype(seed, dtype);
+    accumulate(index, seed.shape() == shape ? seed : ops::broadcast_to(seed, shape));
+  }
+
+  std::vector<Tensor> run() {
+    constexpr int kNodesPerPoll = 16;
+    for (NodeIndex index = node_count_ - 1; index >= 0; --index) {
+      if (index % kNodesPerPoll == 0) host::poll();
+      step(index);
+    }
+    std::vector<Tensor> results;
+    for (ValueIndex source : sources_) {
+      const Tensor gradient = source == kNoIndex ? Tensor() : gradients_[source];
+      if (gradient && graph_.values[source].producer == kNoIndex) keep(source);
+      // Two sources can get the same value, yet each result needs an identity of its own.
+      results.push_back(gradient ? ops::identity(gradient) : gradient);
+    }
+    return results;
+  }
+
+ private:
+  enum class Need : uint8_t { none, on_the_way, as_result };
+  using Indices = SmallVector<ValueIndex, 2>;
+
+  bool flows_to(const Op& op, const Indices& inputs, size_t operand) const {
+    return need_[inputs[operand]] != Need::none && op.derivative.rule(operand);
+  }
+
+  // Only values that depend on a source need a gradient.
+  void mark_paths_from_sources() {
+    for (const Node& node : graph_.nodes) {
+      bool needed = false;
+      for (size_t i = 0; i < node.inputs.size(); ++i) needed |= flows_to(*node.op, node.inputs, i);
+      if (!needed) continue;
+      for (ValueIndex output : node.outputs) {
+        if (need_[output] == Need::none && graph_.values[output].differentiable()) {
+          need_[output] = Need::on_the_way;
+        }
+      }
+    }
+  }
+
+  void step(NodeIndex index) {
+    // Copied, here and below, because the graph grows if this tape records its own rules.
+    const Indices outputs = graph_.nodes[index].outputs;
+    Tensors seeds;
+    for (ValueIndex output : outputs) {
+      if (gradients_[output]) keep(output);
+      const bool is_result = need_[output] == Need::as_result;
+      seeds.push_back(is_result ? gradients_[output] : std::move(gradients_[output]));
+    }
+    if (std::ranges::any_of(seeds, &Tensor::operator bool)) pull_back(index, outputs, seeds);
+    // Every user of these outputs is a later node, and so has had its turn.
+    if (tape_.spent_) {
+      for (ValueIndex output : outputs) tape_.saved_[output] = {};
+    }
+  }
+
+  struct Operands {
+    Tensors saved;
+    SmallVector<TensorType, 2> types;
+  };
+
+  Operands look_up(const Indices& indices) const {
+    Operands operands;
+    for (ValueIndex index : indices) {
+      operands.saved.emplace_back(tape_.saved_[index]);
+      operands.types.emplace_back(graph_.values[index].type);
+    }
+    return operands;
+  }
+
+  void pull_back(NodeIndex index, const Indices& output_indices, TensorSpan seeds) {
+    const Op& op = *graph_.nodes[index].op;
+    const Indices targets = graph_.nodes[index].inputs;
+    const std::vector<Attr> attrs = graph_.nodes[index].attrs;
+    const Operands inputs = look_up(targets), outputs = look_up(output_indices);
+    Site site{0, attrs, inputs.types, outputs.types, inputs.saved, outputs.saved, seeds};
+    const Override phase(context.differentiating, graph_.values[output_indices[0]].id);
+
+    Tensors joint;
+    for (size_t i = 0; i < targets.size(); ++i) {
+      if (!flows_to(op, targets, i)) continue;
+      site.operand = i;
+      const Rule& rule = *op.derivative.rule(i);
+      if (rule.is_joint() && joint.empty()) joint = rule.all(site);
+      accumulate(targets[i],
+                 ops::sum_to(rule.is_joint() ? joint[i] : rule.one(site), site.shape()));
+    }
+  }
+
+  void accumulate(ValueIndex index, Tensor gradient) {
+    if (gradients_[index]) return update(gradients_[index], ops::add, {&gradient, 1});
+    gradients_[index] = std::move(gradient);
+  }
+
+  void keep(ValueIndex index) {
+    if (tape_.options_.inspectable) tape_.recording_->keep_gradient(index, gradients_[index]);
+  }
+
+  Tape& tape_;
+  const Graph& graph_;
+  const NodeIndex node_count_;
+  std::vector<ValueIndex> sources_;
+  std::vector<Need> need_;
+  std::vector<Tensor> gradients_;
+};
+
+std::vector<Tensor> Tape::gradient(std::span<const Target> targets,
+                                   std::span<const ValueId> sources) {
+  check_usable();
+  for (const Target& target : targets) {
+    if (target.seed && !broadcasts_to(target.seed.shape(), target.type.shape)) {
+      fail(ErrorKind::value, "an output gradient of shape ", target.seed.shape(),
+           " does not fit a target of shape ", target.type.shape);
+    }
+  }
+  spent_ = !options_.persistent;
+  recording_->forget_gradients();
+  Backward backward(*this, sources);
+  for (const Target& target : targets) backward.seed(target);
+  std::vector<Tensor> gradients = backward.run();
+  if (spent_) std::ranges::fill(saved_, Tensor());
+  return gradients;
+}
+
+}  // namespace wb

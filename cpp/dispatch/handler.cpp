@@ -1,0 +1,21 @@
+#include "dispatch/handler.h"
+
+namespace wb {
+
+constinit thread_local Context context;
+
+void Context::push(std::shared_ptr<Handler> handler) {
+  if (handler->while_active_) fail(ErrorKind::runtime, "its `with` block is already open");
+  handler->below_ = std::exchange(top, handler.get());
+  top->while_active_ = std::move(handler);
+}
+
+void Context::remove(Handler& handler) {
+  Handler** link = &top;
+  while (*link && *link != &handler) link = &(*link)->below_;
+  if (!*link) fail(ErrorKind::runtime, "it has no `with` block open on this thread");
+  *link = handler.below_;
+  handler.while_active_.reset();
+}
+
+}  // namespace wb

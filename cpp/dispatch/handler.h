@@ -1,0 +1,72 @@
+// Handlers watch or transform ops on their way to a device. Each thread has a stack of them, and
+// a handler sees the ops of those above it but never its own, which is all that nesting needs.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "core/graph.h"
+#include "core/op.h"
+
+namespace wb {
+
+class Variable;
+
+class Handler {
+ public:
+  virtual ~Handler() = default;
+
+  // Each of these runs with the handler off the stack, and passes the event on to those beneath by
+  // calling `dispatch`, `Variable::read` or `note_escape` again.
+  virtual Tensors handle(const Call& call) = 0;
+  virtual Tensor read(const Variable& variable) = 0;
+  virtual void escape(const Tensor& tensor, const char* how) = 0;
+
+ private:
+  friend struct Context;
+  Handler* below_ = nullptr;
+  std::shared_ptr<Handler> while_active_;  // Itself, so that the stack never dangles.
+};
+
+// Sets a variable until the end of the block.
+template <class T>
+class Override {
+ public:
+  Override(T& slot, std::type_identity_t<T> value)
+      : slot_(slot), before_(std::exchange(slot, std::move(value))) {}
+  Override(const Override&) = delete;
+  ~Override() { slot_ = std::move(before_); }
+
+ private:
+  T& slot_;
+  T before_;
+};
+
+// A thread's state. It is trivial so that reaching it needs no initialization check.
+struct Context {
+  Handler* top = nullptr;
+  const std::shared_ptr<const Scope>* scope = nullptr;
+  // In a backward pass, the first output of the forward op whose rule is running.
+  ValueId differentiating = kNoValue;
+
+  void push(std::shared_ptr<Handler> handler);
+  // Need not be the top one: generators leave their `with` blocks in any order.
+  void remove(Handler& handler);
+
+  // Calls `event(handler)` for the top handler, with only those beneath it on the stack.
+  template <class Event>
+  decltype(auto) notify(Event&& event) {
+    Handler& handler = *top;
+    const Override beneath(top, handler.below_);
+    return event(handler);
+  }
+};
+
+extern constinit thread_local Context context;
+
+// Says that a value's elements were read out of the runtime, where no gradient can follow them.
+inline void note_escape(const Tensor& tensor, const char* how) {
+  if (context.top) context.notify([&](Handler& handler) { handler.escape(tensor, how); });
+}
+
+}  // namespace wb

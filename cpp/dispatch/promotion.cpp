@@ -1,0 +1,77 @@
+#include "dispatch/promotion.h"
+
+#include "ops/ops.h"
+
+namespace wb {
+namespace {
+
+using enum Operand::Role;
+
+// Bool, which promotes to anything, when there are no value operands.
+DType common_dtype(const Op& op, TensorSpan inputs) {
+  DType common = DType::boolean;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (op.operand(i).role == value) common = promote(common, inputs[i].dtype());
+  }
+  return common;
+}
+
+DType wanted_dtype(const Operand& operand, DType given, DType working) {
+  switch (operand.role) {
+    case value:
+      return working;
+    case condition:
+      return DType::boolean;
+    case index:
+      if (kind_of(given) != Kind::integer) {
+        fail(ErrorKind::type, operand.name, " must be integers, not ", given);
+      }
+      return DType::int64;
+    case as_given:
+      break;
+  }
+  return given;
+}
+
+}  // namespace
+
+DType working_dtype(const Op& op, DType common) {
+  const Kind kind = kind_of(common);
+  switch (op.domain) {
+    case Domain::numeric:
+      if (kind == Kind::boolean) fail(ErrorKind::type, "needs numbers, not bool; cast with astype");
+      break;
+    case Domain::integral:
+      if (kind == Kind::floating) fail(ErrorKind::type, "needs bool or integers, not ", common);
+      break;
+    case Domain::floating:
+      return kind < Kind::floating ? default_dtype(Kind::floating) : common;
+    case Domain::accumulating:
+      return kind < Kind::floating ? default_dtype(Kind::integer) : common;
+    case Domain::logical:
+      return DType::boolean;
+    case Domain::any:
+      break;
+  }
+  return common;
+}
+
+bool needs_promotion(const Op& op, TensorSpan inputs) {
+  const DType working = working_dtype(op, common_dtype(op, inputs));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (wanted_dtype(op.operand(i), inputs[i].dtype(), working) != inputs[i].dtype()) return true;
+  }
+  return false;
+}
+
+Tensors promoted(const Op& op, TensorSpan inputs) {
+  const DType working = working_dtype(op, common_dtype(op, inputs));
+  Tensors result;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const DType wanted = wanted_dtype(op.operand(i), inputs[i].dtype(), working);
+    result.push_back(wanted == inputs[i].dtype() ? inputs[i] : ops::astype(inputs[i], wanted));
+  }
+  return result;
+}
+
+}  // namespace wb

@@ -1,0 +1,68 @@
+// The gradient tape: a handler that records the ops which depend on watched values.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dispatch/handler.h"
+#include "dispatch/id_map.h"
+#include "dispatch/recording.h"
+
+namespace wb {
+
+// Refuses a dtype that cannot be a source.
+void check_has_gradient(DType dtype);
+
+class Tape final : public Handler {
+ public:
+  struct Options {
+    bool persistent = false;
+    // A tape that users hold watches variables and can be looked at afterwards. The one inside
+    // `grad` keeps only what its backward pass needs.
+    bool inspectable = true;
+    int64_t budget = Recording::kDefaultBudget;
+  };
+
+  // The gradient that a target starts with; null stands for ones.
+  struct Target {
+    ValueId id;
+    TensorType type;
+    Tensor seed;
+  };
+
+  explicit Tape(const Options& options);
+
+  void watch(const Tensor& tensor);
+  void watch(const Variable& variable);
+
+  // The gradient of the sum of the targets for each source; null where there is no path. Defined
+  // in backward.cpp.
+  std::vector<Tensor> gradient(std::span<const Target> targets, std::span<const ValueId> sources);
+
+  void check_usable() const;
+  const std::shared_ptr<Recording>& recording() const { return recording_; }
+
+  Tensors handle(const Call& call) override;
+  Tensor read(const Variable& variable) override;
+  void escape(const Tensor& tensor, const char* how) override;
+
+ private:
+  class Backward;
+  using Role = ValueInfo::Role;
+
+  // kNoIndex unless a gradient can reach the value.
+  ValueIndex find_differentiable(ValueId id) const;
+  ValueIndex add_value(ValueId id, const Tensor& like, Role role, NodeIndex producer = kNoIndex);
+  ValueIndex add_tensor(const Tensor& tensor, Role role, NodeIndex producer = kNoIndex);
+  Node make_node(const Op& op, Device& device) const;
+  void save_for_rules(const Node& node, TensorSpan inputs, TensorSpan outputs);
+
+  const Options options_;
+  const std::shared_ptr<Recording> recording_;
+  Graph& graph_;
+  IdMap index_;
+  std::vector<Tensor> saved_;  // By value index: those that a rule will read.
+  bool spent_ = false;
+};
+
+}  // namespace wb

@@ -1,0 +1,37 @@
+// State that changes while a program runs. A variable has an identity of its own, which outlasts
+// the values that it takes in turn.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/op.h"
+
+namespace wb {
+
+class Variable {
+ public:
+  Variable(const Tensor& initial, std::shared_ptr<const std::string> name, bool trainable)
+      : name(std::move(name)), trainable(trainable), value_(initial.alias()) {}
+
+  // The current value for an op to use, announced to the handlers.
+  Tensor read() const;
+  // The current value for its type or for a view; no handler hears of it.
+  const Tensor& peek() const { return value_; }
+
+  // No gradient flows through an assignment.
+  void assign(const Tensor& value);
+  void update(const Op& op, TensorSpan others, AttrSpan attrs);
+
+  const ValueId id = fresh_id();
+  const std::shared_ptr<const std::string> name;
+  const bool trainable;
+
+ private:
+  Tensor value_;
+};
+
+// The op of the node that leads from a variable to the value read. It is never applied.
+const Op& read_op();
+
+}  // namespace wb

@@ -1,0 +1,90 @@
+// The vocabulary that derivative rules and composed ops are written in. An op is listed here only
+// if other C++ calls it; Python finds all of them through the table.
+#pragma once
+
+#include "core/error.h"
+#include "core/op.h"
+
+namespace wb::ops {
+
+// elementwise.cpp
+extern const Op &add, &subtract, &multiply, &divide, &negative, &pow, &square, &sqrt, &exp, &log;
+extern const Op &tanh, &sign, &floor_divide, &astype, &where;
+// comparison.cpp
+extern const Op &equal, &less, &less_equal, &isnan, &logical_and, &logical_or;
+// reduction.cpp
+extern const Op &sum, &mean;
+// creation.cpp
+extern const Op &full, &arange;
+// manipulation.cpp
+extern const Op &identity, &copy, &reshape, &permute_dims, &matrix_transpose, &broadcast_to;
+extern const Op &expand_dims, &concat, &stack;
+// slicing.cpp
+extern const Op &slice, &slice_update, &gather, &scatter, &index_add, &nonzero;
+// indexing.cpp
+extern const Op &getitem, &setitem;
+// matmul.cpp
+extern const Op& matmul;
+
+inline Tensor constant(double value, DType dtype) { return full(Shape(), value, dtype); }
+
+// Costs one element however large the shape is.
+inline Tensor zeros(const TensorType& type) {
+  return broadcast_to(constant(0, type.dtype), type.shape);
+}
+
+// Zero wherever `condition` holds, even where `x` is infinite or NaN.
+inline Tensor zero_where(const Tensor& condition, const Tensor& x) {
+  return where(condition, constant(0, x.dtype()), x);
+}
+inline Tensor keep_where(const Tensor& condition, const Tensor& x) {
+  return where(condition, x, constant(0, x.dtype()));
+}
+
+// These two add no node when there is nothing to do.
+inline Tensor reshaped(const Tensor& x, const Shape& shape) {
+  return x.shape() == shape ? x : reshape(x, shape);
+}
+inline Tensor permuted(const Tensor& x, const Dims& order) {
+  return std::ranges::is_sorted(order) ? x : permute_dims(x, order);
+}
+
+// Undoes a broadcast from `shape`: the transpose of `broadcast_to`.
+Tensor sum_to(const Tensor& x, const Shape& shape);
+
+#define WB_OPERATOR(symbol, op)                                                        \
+  inline Tensor operator symbol(const Tensor& x, const Tensor& y) { return op(x, y); } \
+  inline Tensor operator symbol(const Tensor& x, double y) { return op(x, constant(y, x.dtype())); }
+WB_OPERATOR(+, add)
+WB_OPERATOR(-, subtract)
+WB_OPERATOR(*, multiply)
+WB_OPERATOR(/, divide)
+WB_OPERATOR(==, equal)
+WB_OPERATOR(<, less)
+WB_OPERATOR(<=, less_equal)
+#undef WB_OPERATOR
+inline Tensor operator-(const Tensor& x) { return negative(x); }
+
+// Shape rules and rules that several families share.
+Types broadcast_rule(const Call& call);
+Types same_type_rule(const Call& call);
+inline constexpr auto pass_through = [](Seed g) -> Tensor { return g; };
+
+template <class... Rules>
+Derivative elementwise(Rules... rules) {
+  return {Derivative::Kind::elementwise, {Rule(rules)...}};
+}
+template <class... Rules>
+Derivative linear(Rules... transposes) {
+  return {Derivative::Kind::linear, {Rule(transposes)...}};
+}
+template <class... Rules>
+Derivative bilinear(Rules... transposes) {
+  return {Derivative::Kind::bilinear, {Rule(transposes)...}};
+}
+template <class... Rules>
+Derivative general(Rules... rules) {
+  return {Derivative::Kind::general, {Rule(rules)...}};
+}
+
+}  // namespace wb::ops

@@ -1,0 +1,237 @@
+// Ops that collapse axes.
+#include "ops/ops.h"
+
+namespace wb::ops {
+namespace {
+
+using enum Attribute::Kind;
+
+const Attribute kAxes{"axis", dims, None()}, kKeepDims{"keepdims", flag, false};
+
+Shape reduced_shape(const Shape& shape, const Attr& axis, bool keepdims) {
+  if (!shape.ranked()) return axis.is_none() && !keepdims ? Shape() : shape;
+  const AxisSet reduced = axis.axes(shape.rank());
+  Shape result;
+  for (int i = 0; i < shape.rank(); ++i) {
+    if (!reduced[i] || keepdims) result.push_back(reduced[i] ? 1 : shape[i]);
+  }
+  return result;
+}
+
+// How many elements go into each result.
+int64_t group_size(const Shape& shape, const Attr& axis) {
+  const AxisSet reduced = axis.axes(shape.rank());
+  Shape group;
+  for (int i = 0; i < shape.rank(); ++i) {
+    if (reduced[i]) group.push_back(shape[i]);
+  }
+  return group.count();
+}
+
+Types reduction_rule(const Call& call) {
+  const Tensor& x = call.inputs[0];
+  return only({x.dtype(), reduced_shape(x.shape(), call.attrs[0], call.attrs[1].flag())});
+}
+
+Types extremum_rule(const Call& call) {
+  const Shape& shape = call.inputs[0].shape();
+  if (shape.ranked() && group_size(shape, call.attrs[0]) == 0) {
+    fail(ErrorKind::value, "cannot choose among no elements: the shape ", shape,
+         " is empty along a reduced axis");
+  }
+  return reduction_rule(call);
+}
+
+Types position_rule(const Call& call) {
+  Types types = extremum_rule(call);
+  types[0].dtype = DType::int64;
+  return types;
+}
+
+// A result or its gradient, with the reduced axes put back so that it broadcasts against the input.
+Tensor with_axes_kept(const Tensor& result, const Site& site) {
+  if (result.rank() == 0) return result;
+  return reshaped(result, reduced_shape(site.shape(), site.attrs[0], true));
+}
+
+constexpr auto share_among_ties = [](Seed g, Input<0> x, Output best, const Site& site) {
+  const Tensor chosen = logical_or(x == with_axes_kept(best, site), isnan(x));
+  const Tensor ties = sum(astype(chosen, x.dtype()), site.attrs[0], true);
+  return keep_where(chosen, with_axes_kept(g, site) / ties);
+};
+
+// For each element of a matrix, the product of the others in its row. Halving instead of dividing
+// keeps derivatives of every order right at zeros.
+Tensor product_of_others(const Tensor& x) {
+  const int64_t rows = x.shape()[0], length = x.shape()[1], half = (length + 1) / 2;
+  if (length <= 1) return full(x.shape(), 1, x.dtype());
+  const Tensor padded = concat(x, full(Dims{rows, 2 * half - length}, 1, x.dtype()), 1);
+  const Tensor left = slice(padded, range_along(1, 0, half));
+  const Tensor right = slice(padded, range_along(1, half, 2 * half));
+  const Tensor other_pairs = product_of_others(left * right);
+  return slice(concat(other_pairs * right, other_pairs * left, 1), range_along(1, 0, length));
+}
+
+constexpr auto times_the_others = [](Seed g, Input<0> x, const Site& site) {
+  if (x.count() == 0) return zeros(x.type());
+  const Dims order = axes_last(x.rank(), site.attrs[0].axes(x.rank()));
+  const Tensor grouped = permuted(x, order);
+  const Tensor rows = reshape(grouped, Dims{-1, group_size(x.shape(), site.attrs[0])});
+  const Tensor others = reshape(product_of_others(rows), grouped.shape());
+  return with_axes_kept(g, site) * permuted(others, inverse_permutation(order));
+};
+
+// The attributes are axis, keepdims and correction.
+Tensor variance(const Call& call) {
+  const Tensor& x = call.inputs[0];
+  const Attr &axis = call.attrs[0], &keepdims = call.attrs[1];
+  const double freedom = group_size(x.shape(), axis) - call.attrs[2].number<double>();
+  // Centring first, unlike E[x²] - E[x]², loses nothing to a large mean.
+  return sum(square(x - mean(x, axis, true)), axis, keepdims) / std::max(freedom, 0.0);
+}
+
+}  // namespace
+
+Tensor sum_to(const Tensor& x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  const int added = x.rank() - shape.rank();
+  Dims axes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis < added || shape[axis - added] != x.shape()[axis]) axes.push_back(axis);
+  }
+  return reshaped(sum(x, axes, added == 0), shape);
+}
+
+const Op& sum = define({
+    .name = "sum",
+    .doc = "The total along some axes, or all. Bool and integers give int64.",
+    .formula = "Σ x",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .domain = Domain::accumulating,
+    .infer = reduction_rule,
+    .derivative = linear([](Seed g, const Site& site) {
+      return broadcast_to(with_axes_kept(g, site), site.shape());
+    }),
+});
+
+const Op& prod = define({
+    .name = "prod",
+    .doc = "The product along some axes, or all. Bool and integers give int64.",
+    .formula = "Π x",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .domain = Domain::accumulating,
+    .infer = reduction_rule,
+    .derivative = general(times_the_others),
+});
+
+const Op& max = define({
+    .name = "max",
+    .doc = "The largest element along some axes, or NaN if there is one. Ties share the gradient.",
+    .formula = "max x",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .infer = extremum_rule,
+    .derivative = general(share_among_ties),
+});
+
+const Op& min = define({
+    .name = "min",
+    .doc = "The smallest element along some axes, or NaN if there is one. Ties share the gradient.",
+    .formula = "min x",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .infer = extremum_rule,
+    .derivative = general(share_among_ties),
+});
+
+const Op& argmax = define({
+    .name = "argmax",
+    .doc = "The position of the first largest element, or of the first NaN. With no axis, or "
+           "several, positions count through them in row-major order.",
+    .formula = "arg max x",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .infer = position_rule,
+});
+
+const Op& argmin = define({
+    .name = "argmin",
+    .doc = "The position of the first smallest element, or of the first NaN, as in `argmax`.",
+    .formula = "arg min x",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .infer = position_rule,
+});
+
+const Op& any = define({
+    .name = "any",
+    .doc = "Whether some element along the axes is non-zero.",
+    .formula = "∃ x",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .domain = Domain::logical,
+    .infer = reduction_rule,
+});
+
+const Op& all = define({
+    .name = "all",
+    .doc = "Whether every element along the axes is non-zero.",
+    .formula = "∀ x",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .domain = Domain::logical,
+    .infer = reduction_rule,
+});
+
+const Op& mean = define({
+    .name = "mean",
+    .doc = "The average along some axes, or all. Bool and integers give float32.",
+    .formula = "Σ x / n",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .domain = Domain::floating,
+    .compose =
+        [](const Call& call) {
+          const Tensor total = sum(call.inputs[0], call.attrs[0], call.attrs[1]);
+          return total / static_cast<double>(group_size(call.inputs[0].shape(), call.attrs[0]));
+        },
+});
+
+const Op& var = define({
+    .name = "var",
+    .doc = "The variance along some axes, or all. `correction=1` gives the sample variance.",
+    .formula = "Σ (x - mean x)² / (n - correction)",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims, {"correction", number, 0}},
+    .domain = Domain::floating,
+    .compose = variance,
+});
+
+const Op& standard_deviation = define({
+    .name = "std",
+    .doc = "The standard deviation along some axes, or all.",
+    .formula = "√(var x)",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims, {"correction", number, 0}},
+    .domain = Domain::floating,
+    .compose = [](const Call& call) { return sqrt(variance(call)); },
+});
+
+const Op& summary = define({
+    .name = "summary",
+    .home = Home::internal,
+    .doc = "In one pass: the minimum and maximum of the finite elements; their mean and standard "
+           "deviation; the numbers of NaNs, infinities and zeros, and the flat position of the "
+           "first non-finite element, or -1.",
+    .formula = "(min, max), (mean, std), (nans, infs, zeros, first)",
+    .operands = {{"x"}},
+    .returns_tuple = true,
+    .infer =
+        [](const Call& call) {
+          return Types{{call.inputs[0].dtype(), {2}}, {DType::float64, {2}}, {DType::int64, {4}}};
+        },
+});
+
+}  // namespace wb::ops

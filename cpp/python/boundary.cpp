@@ -1,0 +1,135 @@
+#include "python/boundary.h"
+
+#include <unistd.h>
+
+#include <array>
+
+namespace wb::python {
+namespace {
+
+void drop_reference(void* object) {
+  constexpr auto drop = [](void* pending) {
+    Py_DECREF(static_cast<PyObject*>(pending));
+    return 0;
+  };
+  if (!Py_IsInitialized()) return;
+  PyGILState_Check() ? drop(object) : Py_AddPendingCall(drop, object);
+}
+
+// At exit, Python ends a daemon thread that asks for the GIL by unwinding its stack, which would
+// abort the process from inside a destructor. Such a thread waits for the end instead.
+void relock(void* token) {
+  try {
+    PyEval_RestoreThread(static_cast<PyThreadState*>(token));
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+// Remembers recent code objects, so that most ops cost no string comparison and no allocation.
+class CodeCache {
+ public:
+  struct Entry {
+    host::Object code;
+    bool is_ours = false;
+  };
+
+  const Entry& look_up(PyCodeObject* code) {
+    Entry& entry = entries_[reinterpret_cast<uintptr_t>(code) / 16 % entries_.size()];
+    if (entry.code.get() != code) {
+      const bool is_ours =
+          PyUnicode_Tailmatch(code->co_filename, package_.ptr(), 0, PY_SSIZE_T_MAX, -1) == 1;
+      entry = {host::Object(Py_NewRef(code), drop_reference), is_ours};
+    }
+    return entry;
+  }
+
+ private:
+  // The folder of the package's Python files, which an editable install keeps apart from ours.
+  const py::object package_ = [] {
+    const py::object path = py::module_::import("os.path");
+    const py::object file = py::module_::import("workbench").attr("__file__");
+    return path.attr("join")(path.attr("dirname")(file), "");
+  }();
+  std::array<Entry, 61> entries_;
+};
+
+CodeCache* code_cache;
+
+// The innermost frame outside this package.
+host::SourcePosition current_position() {
+  auto frame = py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+  while (frame) {
+    auto* raw = reinterpret_cast<PyFrameObject*>(frame.ptr());
+    PyCodeObject* code = PyFrame_GetCode(raw);
+    Py_DECREF(code);  // The frame keeps it alive.
+    if (const auto& entry = code_cache->look_up(code); !entry.is_ours) {
+      return {entry.code, PyFrame_GetLasti(raw)};
+    }
+    frame = py::reinterpret_steal<py::object>(reinterpret_cast<PyObject*>(PyFrame_GetBack(raw)));
+  }
+  return {};
+}
+
+PyObject* exception_type(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::value:
+      return PyExc_ValueError;
+    case ErrorKind::type:
+      return PyExc_TypeError;
+    case ErrorKind::index:
+      return PyExc_IndexError;
+    case ErrorKind::overflow:
+      return PyExc_OverflowError;
+    case ErrorKind::memory:
+      return PyExc_MemoryError;
+    case ErrorKind::runtime:
+      break;
+  }
+  return PyExc_RuntimeError;
+}
+
+}  // namespace
+
+void install_host_hooks() {
+  code_cache = new CodeCache;
+  host::install({
+      .unlock = []() -> void* { return PyEval_SaveThread(); },
+      .relock = relock,
+      .check_signals =
+          [] {
+            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+          },
+      .current_position = current_position,
+  });
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error&) {
+      raise_current_exception();
+    }
+  });
+}
+
+py::object code_of(const host::SourcePosition& position) {
+  if (!position.code) return py::none();
+  return py::reinterpret_borrow<py::object>(static_cast<PyObject*>(position.code.get()));
+}
+
+void raise_current_exception() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    PyErr_SetString(exception_type(error.kind()), error.what());
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const py::builtin_exception& error) {
+    error.set_error();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+}  // namespace wb::python

@@ -1,0 +1,210 @@
+#include "python/conversion.h"
+
+#include <pybind11/numpy.h>
+
+#include <cstring>
+
+#include "devices/cpu/cpu_device.h"
+#include "dispatch/handler.h"
+#include "ops/ops.h"
+#include "python/bindings.h"
+#include "python/dtypes.h"
+#include "python/handle.h"
+
+namespace wb::python {
+namespace {
+
+template <class T>
+T element_from(py::handle number) {
+  if (PyFloat_Check(number.ptr())) return convert<T>(PyFloat_AS_DOUBLE(number.ptr()));
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
+  if (overflow == 0) {
+    check_fits(value, dtype_of<T>());
+    return convert<T>(value);
+  }
+  const double rounded = PyLong_AsDouble(number.ptr());
+  PyErr_Clear();
+  if (!is_floating(dtype_of<T>()) || rounded == -1) {
+    fail(ErrorKind::overflow, "an integer of more than 64 bits does not fit in ", dtype_of<T>());
+  }
+  return convert<T>(rounded);
+}
+
+// Nested lists and tuples. Reading those that hold only Python numbers runs no Python code, so
+// they cannot change under us.
+class Nest {
+ public:
+  explicit Nest(py::handle root) : root_(root) {
+    std::vector<PyObject*> path;
+    for (py::handle level = root; is_sequence(level); level = item(level, 0)) {
+      if (std::ranges::count(path, level.ptr())) fail(ErrorKind::value, "the list holds itself");
+      path.push_back(level.ptr());
+      shape_.push_back(length(level));
+      check_limits(shape_);
+      if (shape_.back() == 0) break;
+    }
+  }
+
+  Tensor to_tensor(std::optional<DType> dtype) const {
+    // Repeated sublists can stand for more numbers than there is memory; find out before the walk.
+    cpu::allocate({dtype.value_or(DType::float32), shape_});
+    Kind kind = shape_.count() == 0 ? Kind::floating : Kind::boolean;
+    const auto widen = [&](py::handle number) { kind = std::max(kind, *number_kind(number)); };
+    if (!for_each_number(root_, 0, widen)) return stacked(dtype);
+
+    const Tensor out = cpu::allocate({dtype.value_or(default_dtype(kind)), shape_});
+    visit(out.dtype(), [&]<class T>() {
+      T* next = host_data<T>(out);
+      for_each_number(root_, 0, [&](py::handle number) { *next++ = element_from<T>(number); });
+    });
+    return out;
+  }
+
+ private:
+  static int64_t length(py::handle list) { return PySequence_Fast_GET_SIZE(list.ptr()); }
+  static py::handle item(py::handle list, int64_t i) {
+    return PySequence_Fast_GET_ITEM(list.ptr(), i);
+  }
+
+  // Stops and returns false at anything that is neither a list nor a Python number.
+  bool for_each_number(py::handle node, int depth, const auto& use) const {
+    const bool is_list = is_sequence(node);
+    if (!is_list && !number_kind(node)) return false;
+    if (depth == shape_.rank() && !is_list) return use(node), true;
+    if (depth == shape_.rank() || !is_list || length(node) != shape_[depth]) ragged(node, depth);
+    for (int64_t i = 0; i < shape_[depth]; ++i) {
+      if (!for_each_number(item(node, i), depth + 1, use)) return false;
+    }
+    return true;
+  }
+
+  [[noreturn]] void ragged(py::handle node, int depth) const {
+    if (node.is(root_)) fail(ErrorKind::value, "the list holds itself");
+    const auto describe = [](int64_t size) {
+      return size < 0 ? "a number" : "a list of " + std::to_string(size);
+    };
+    fail(ErrorKind::value, "the lists are ragged: along axis ", depth - 1, " there is ",
+         describe(depth < shape_.rank() ? shape_[depth] : -1), " and then ",
+         describe(is_sequence(node) ? length(node) : -1));
+  }
+
+  // Lists that hold tensors or arrays are stacked, which keeps them on the tape.
+  Tensor stacked(std::optional<DType> dtype) const {
+    static thread_local int depth = 0;
+    const Override deeper(depth, depth + 1);
+    if (depth > kMaxRank) fail(ErrorKind::value, "the list holds itself, or is nested too deep");
+    Tensors parts;
+    for (py::handle part : frozen(root_)) parts.push_back(python::to_tensor(part, dtype));
+    return ops::stack(parts, 0);
+  }
+
+  py::handle root_;
+  Shape shape_;
+};
+
+Tensor from_array(py::handle object, std::optional<DType> wanted) {
+  const py::object asarray = py::module_::import("numpy").attr("asarray");
+  const py::array array = asarray(object);
+  const char kind = array.dtype().kind();
+  // A data frame with columns of several types gives objects, which may still all be numbers.
+  if (kind == 'O' && array.ndim() > 0) return to_tensor(array.attr("tolist")(), wanted);
+  if (kind == 'U' || kind == 'S' || kind == 'T') {
+    fail(ErrorKind::type, "a tensor holds numbers, not text");
+  }
+  if (kind == 'O') fail(ErrorKind::type, "cannot make a tensor from ", type_name(object));
+
+  std::optional<DType> dtype = from_numpy_dtype(array.dtype());
+  if (!dtype) {
+    const bool is_real = std::strchr("iuf", kind);
+    if (!wanted || !is_real) {
+      fail(ErrorKind::type, "there is no dtype for NumPy's ", std::string(py::str(array.dtype())),
+           is_real ? "; ask for another, as in asarray(data, dtype=wb.float32)" : "");
+    }
+    dtype = wanted;
+  }
+  const py::array clean = asarray(array, info(*dtype).name, "C");
+  Tensor out =
+      cpu::allocate({*dtype, checked_shape({clean.shape(), clean.shape() + clean.ndim()})});
+  const auto* bytes = static_cast<const uint8_t*>(clean.data());
+  if (*dtype == DType::boolean) {
+    std::copy_n(bytes, out.count(), host_data<bool>(out));  // NumPy lets any byte stand for True.
+  } else {
+    std::memcpy(host_data(out), bytes, out.type().nbytes());
+  }
+  return wanted && wanted != dtype ? ops::astype(out, *wanted) : out;
+}
+
+Tensor leave_runtime(const Tensor& tensor, const char* how) {
+  note_escape(tensor, how);
+  return tensor.device().to_host(tensor);
+}
+
+// The array holds the value, so its storage is never reused while the array lives.
+py::array to_numpy(py::handle object) {
+  const Tensor tensor = leave_runtime(expect_handle(object, "self").read(), "numpy()");
+  std::vector<py::ssize_t> strides;
+  for (int64_t stride : tensor.strides()) strides.push_back(stride * itemsize(tensor.dtype()));
+  const py::capsule owner(new Tensor(tensor),
+                          [](void* held) { delete static_cast<Tensor*>(held); });
+  py::array array(py::dtype(info(tensor.dtype()).name),
+                  std::vector<py::ssize_t>(tensor.shape().begin(), tensor.shape().end()),
+                  std::move(strides), host_data(tensor), owner);
+  array.attr("setflags")(false);
+  return array;
+}
+
+// Always a new handle with an identity of its own.
+py::object new_tensor(py::handle object, py::handle dtype) {
+  return blaming("asarray", [&] {
+    std::optional<DType> wanted;
+    if (!dtype.is_none()) wanted = parse_dtype(dtype);
+    Tensor tensor = to_tensor(object, wanted);
+    const Handle* handle = handle_of(object);
+    return wrap(handle && handle->peek().dtype() == tensor.dtype() ? ops::identity(tensor)
+                                                                   : tensor);
+  });
+}
+
+}  // namespace
+
+Tensor from_number(py::handle number, DType dtype) {
+  Tensor out = cpu::allocate({dtype, {}});
+  visit(dtype, [&]<class T>() { *host_data<T>(out) = element_from<T>(number); });
+  return out;
+}
+
+bool is_array_like(py::handle object) {
+  return handle_of(object) || number_kind(object) || is_sequence(object) ||
+         py::hasattr(object, "__array__");
+}
+
+Tensor to_tensor(py::handle object, std::optional<DType> dtype) {
+  if (const Handle* handle = handle_of(object)) {
+    Tensor tensor = handle->read();
+    return dtype && dtype != tensor.dtype() ? ops::astype(tensor, *dtype) : tensor;
+  }
+  // NumPy's float64 is a Python float too, but as NumPy data it keeps its dtype.
+  if (PyFloat_CheckExact(object.ptr()) || PyLong_Check(object.ptr())) {
+    return from_number(object, dtype.value_or(default_dtype(*number_kind(object))));
+  }
+  return is_sequence(object) ? Nest(object).to_tensor(dtype) : from_array(object, dtype);
+}
+
+py::object to_number(const Tensor& tensor, const char* how) {
+  if (tensor.count() != 1) {
+    fail(ErrorKind::value, how, " needs a tensor of one element, not of shape ", tensor.shape());
+  }
+  const Tensor host = leave_runtime(tensor, how);
+  return visit(host.dtype(), [&]<class T>() { return py::cast(*host_data<T>(host)); });
+}
+
+void bind_conversion(py::module_& module) {
+  module.def("new_tensor", new_tensor);
+  module.def("to_numpy", to_numpy);
+  module.def("to_number", [](py::handle tensor) {
+    return to_number(expect_handle(tensor, "self").read(), "item()");
+  });
+}
+
+}  // namespace wb::python

@@ -1,0 +1,29 @@
+// Python numbers, nested lists and NumPy arrays, to tensors and back.
+#pragma once
+
+#include <optional>
+
+#include "core/tensor.h"
+#include "python/boundary.h"
+
+namespace wb::python {
+
+// The kind of a Python bool, int or float. Such a number takes the dtype of the tensors it meets.
+inline std::optional<Kind> number_kind(py::handle object) {
+  if (PyLong_Check(object.ptr())) return PyBool_Check(object.ptr()) ? Kind::boolean : Kind::integer;
+  if (PyFloat_Check(object.ptr())) return Kind::floating;
+  return std::nullopt;
+}
+
+Tensor from_number(py::handle number, DType dtype);
+
+// Whether `to_tensor` is meant for it. An operator leaves other objects to their own methods.
+bool is_array_like(py::handle object);
+
+// Reads our own tensors and copies anything else.
+Tensor to_tensor(py::handle object, std::optional<DType> dtype = std::nullopt);
+
+// The one element as a Python number. `how` names the way out, for errors and for tapes.
+py::object to_number(const Tensor& tensor, const char* how);
+
+}  // namespace wb::python

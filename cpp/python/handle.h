@@ -1,0 +1,67 @@
+// The Python `Tensor`. It is a plain CPython type: going through py::class_ would cost several
+// times what adding two small tensors does.
+#pragma once
+
+#include "core/op.h"
+#include "dispatch/variable.h"
+#include "python/boundary.h"
+
+namespace wb::python {
+
+// Where a handle came from, which tells whether a write through it would be lost.
+enum class Origin : uint8_t { own, part_of_another, loop_item };
+
+class Handle {
+ public:
+  Handle(Tensor tensor, Origin origin)
+      : tensor_(std::move(tensor)), birth_(tensor_.id()), origin_(origin) {}
+  explicit Handle(std::unique_ptr<Variable> variable)
+      : variable_(std::move(variable)), birth_(variable_->id) {}
+
+  Tensor read() const { return variable_ ? variable_->read() : tensor_; }
+  const Tensor& peek() const { return variable_ ? variable_->peek() : tensor_; }
+  Variable* variable() const { return variable_.get(); }
+  Origin origin() const { return origin_; }
+
+  // What a tape knows it by now, and what tells the handle apart through all its updates.
+  ValueId id() const { return variable_ ? variable_->id : tensor_.id(); }
+  ValueId birth() const { return birth_; }
+
+  void update(const Op& op, TensorSpan others, AttrSpan attrs = {});
+
+ private:
+  Tensor tensor_;
+  std::unique_ptr<Variable> variable_;
+  ValueId birth_;
+  Origin origin_ = Origin::own;
+};
+
+struct TensorObject {
+  PyObject base;
+  PyObject* weak_references;
+  Handle handle;
+};
+
+extern PyTypeObject* tensor_type;
+
+inline Handle* handle_of(py::handle object) {
+  if (!PyObject_TypeCheck(object.ptr(), tensor_type)) return nullptr;
+  return &reinterpret_cast<TensorObject*>(object.ptr())->handle;
+}
+
+// Refuses anything else, calling it `what`.
+Handle& expect_handle(py::handle object, const char* what);
+
+template <class... Args>
+py::object new_handle(PyTypeObject* type, Args&&... args) {
+  py::object object = owned(type->tp_alloc(type, 0));
+  new (&reinterpret_cast<TensorObject*>(object.ptr())->handle) Handle(std::forward<Args>(args)...);
+  return object;
+}
+
+// None for a null tensor.
+inline py::object wrap(Tensor tensor, Origin origin = Origin::own) {
+  return tensor ? new_handle(tensor_type, std::move(tensor), origin) : py::none();
+}
+
+}  // namespace wb::python

@@ -1,0 +1,14 @@
+#include "python/bindings.h"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace wb::python;
+  module.doc() = "The native runtime. Private: use the names in `workbench`.";
+  install_host_hooks();
+  bind_dtypes(module);
+  bind_runtime(module);
+  bind_tensor(module);
+  bind_conversion(module);
+  bind_ops(module);
+  bind_recording(module);
+  bind_tape(module);
+}
