@@ -1,0 +1,111 @@
+"""Write the type stubs and the op reference from the op table."""
+
+import inspect
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from workbench import _core, _op_table
+
+ROOT = Path(__file__).parents[1]
+NOTICE = "Written from the op table by `make generate`."
+
+ATTRIBUTE_TYPES = {
+    "flag": "bool",
+    "integer": "int",
+    "number": "float",
+    "dims": "ShapeLike",
+    "dtype": "DTypeLike",
+}
+BINARY_OPERATORS = "add sub mul truediv floordiv mod pow matmul and or xor"
+STUB_IMPORTS = """
+from collections.abc import Sequence
+from typing import Self
+from workbench._core import Tensor
+from workbench._typing import DTypeLike, ShapeLike, TensorLike
+"""
+
+
+def stub_of(op: _core.Op, *, method: bool = False) -> str:
+    descriptor = op._descriptor
+    types = {
+        name: "Sequence[TensorLike]" if variadic else "TensorLike"
+        for name, variadic in descriptor["operands"]
+    } | {name: ATTRIBUTE_TYPES[kind] for name, kind in descriptor["attributes"]}
+    parts = []
+    for name, parameter in inspect.signature(op).parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY and "*" not in parts:
+            parts.append("*")
+        optional = " | None" if parameter.default is None else ""
+        default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
+        parts.append(f"{name}: {types[name]}{optional}{default}")
+    if method:
+        parts[0] = "self"
+    if [kind for _, kind in descriptor["attributes"]] == ["dims"]:
+        parts.append("*more: int")  # As in x.reshape(2, 3).
+    result = "tuple[Tensor, ...]" if descriptor["returns_tuple"] else "Tensor"
+    doc = "\n    ".join(textwrap.wrap(op.__doc__ or "", 84))
+    return f'def {op.__name__}({", ".join(parts)}) -> {result}:\n    """{doc}"""\n'
+
+
+def namespace_stub(home: str) -> str:
+    table = _op_table.at_home(home)
+    return f"__all__ = {list(table)}\n" + "".join(map(stub_of, table.values()))
+
+
+def methods_stub() -> str:
+    members = [stub_of(op, method=True) for op in _op_table.methods().values()]
+    members += [
+        f"def __{name}__(self) -> Tensor: ...\n" for name in ("neg", "pos", "abs", "invert")
+    ]
+    results = dict.fromkeys(("lt", "le", "gt", "ge"), "Tensor")
+    for name in BINARY_OPERATORS.split():
+        results |= {name: "Tensor", f"r{name}": "Tensor", f"i{name}": "Self"}
+    members += [
+        f"def __{n}__(self, other: TensorLike, /) -> {r}: ...\n" for n, r in results.items()
+    ]
+    return "class OpMethods:\n" + textwrap.indent("".join(members), "    ")
+
+
+def tidied(stub: str) -> str:
+    text = f"# {NOTICE}\n{STUB_IMPORTS}{stub}"
+    for command in (["check", "--fix-only", "--select=F401,I"], ["format"]):
+        ruff = [sys.executable, "-m", "ruff", *command, "--quiet", "--stdin-filename=stub.pyi"]
+        text = subprocess.check_output(ruff, input=text, encoding="utf-8", cwd=ROOT)
+    return text
+
+
+def reference() -> str:
+    introduction = (ROOT / "tools" / "ops_introduction.md").read_text(encoding="utf-8")
+    lines = [f"<!-- {NOTICE} -->", introduction.rstrip()]
+    for home, title, note in (
+        ("root", "`wb`", ""),
+        ("nn", "`wb.nn`", ""),
+        ("internal", "Inner ops", "Other functions use these, so they appear on tapes.\n"),
+    ):
+        lines += ["", f"## {title}\n", *filter(None, [note])]
+        lines += ["| Op | Formula | Derivative | Meaning |", "|---|---|---|---|"]
+        for name, op in _op_table.at_home(home).items():
+            call = name if home == "internal" else f"{name}{inspect.signature(op)}"
+            about = op._descriptor
+            cells = [f"`{call}`", f"`{about['formula']}`", about["derivative"], str(op.__doc__)]
+            lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
+    return "\n".join(lines) + "\n"
+
+
+def generated_files() -> dict[Path, str]:
+    return {
+        ROOT / "workbench" / "_ops.pyi": tidied(namespace_stub("root")),
+        ROOT / "workbench" / "nn" / "_ops.pyi": tidied(namespace_stub("nn")),
+        ROOT / "workbench" / "_op_methods.pyi": tidied(methods_stub()),
+        ROOT / "docs" / "ops.md": reference(),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in generated_files().items():
+        if "--check" not in sys.argv:
+            path.write_text(text, encoding="utf-8")
+        elif path.read_text(encoding="utf-8") != text:
+            sys.exit(f"{path.relative_to(ROOT)} is stale: run `make generate`")

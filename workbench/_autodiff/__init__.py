@@ -1,0 +1,1 @@
+"""Gradients: the tape, the function transforms built on it, and the numerical check."""

@@ -1,0 +1,20 @@
+"""The one way from objects to their views. It is lazy, so that importing needs only NumPy."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from workbench.views import View
+
+
+def show(obj: object) -> "View":
+    """The interactive view of a tensor, a tape or a recording, which is also how they display.
+
+    Its `widget()` method gives the same view as an ipywidgets widget.
+    """
+    from workbench import views
+
+    return views.show(obj)
+
+
+def mimebundle(obj: object, include: Any = None, exclude: Any = None) -> Any:
+    return show(obj)._repr_mimebundle_(include, exclude)

@@ -1,0 +1,40 @@
+"""`summary`: what a view's header says of a tensor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench import _core
+from workbench._creation import asarray
+from workbench._errors import blaming
+from workbench._typing import TensorLike
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The first four describe the finite elements, and are None when there are none."""
+
+    min: float | None
+    max: float | None
+    mean: float | None
+    std: float | None
+    nans: int
+    infs: int
+    zeros: int
+    first_nonfinite: tuple[int, ...] | None
+
+
+def summary(x: TensorLike) -> Summary:
+    """The range, mean and spread of a tensor and its NaNs, infinities and zeros, in one pass.
+
+    No tape sees it.
+    """
+    with blaming("summary"):
+        x = _core.peek(asarray(x))
+        (low, high), (mean, std), (nans, infs, zeros, first) = (
+            part.tolist() for part in _core.ops["summary"](x)
+        )
+    if nans + infs == x.size:
+        low = high = mean = std = None
+    index = None if first < 0 else tuple(map(int, np.unravel_index(first, x.shape)))
+    return Summary(low, high, mean, std, nans, infs, zeros, index)
