@@ -1,0 +1,141 @@
+import base64
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench.views import graph
+
+
+def elements(snapshot):
+    data = base64.b64decode(snapshot["tile"]["data"])
+    return np.frombuffer(data, snapshot["dtype"]).reshape(snapshot["shape"])
+
+
+def box(snapshot, label):
+    [found] = [b for b in snapshot["boxes"] if b["label"] == label and b["parent"] is None]
+    return found
+
+
+def inspect(output, label):
+    found = box(output.snapshot, label)
+    response, _ = output.ask("inspect", value=found["value"], gradient=found["gradient"])
+    return response["result"]
+
+
+@pytest.fixture
+def tape():
+    w = wb.Variable([1.0, 2.0, 3.0], name="w")
+    with wb.GradientTape() as tape:
+        square = w * w
+        loss = (square + 0.5).mean()
+    tape.gradient(loss, w)
+    return tape
+
+
+def test_the_reads_of_a_variable_are_one_leaf_with_their_summed_gradient(output_of, tape):
+    output = output_of(tape)
+    leaf = box(output.snapshot, "w")
+    assert (leaf["kind"], leaf["inputs"]) == ("variable", [])
+    assert box(output.snapshot, "multiply")["inputs"] == [leaf["id"]] * 2
+    contents = inspect(output, "w")
+    np.testing.assert_array_equal(elements(contents["value"]), [1, 2, 3])
+    np.testing.assert_allclose(elements(contents["gradient"]), [2 / 3, 4 / 3, 2], rtol=1e-6)
+
+
+def test_a_weight_in_a_loop_is_drawn_near_its_users(output_of):
+    state = w = wb.Variable([1.0], name="w")
+    with wb.GradientTape() as tape:
+        for _ in range(10):
+            state = state * w
+    boxes = output_of(tape).snapshot["boxes"]
+    leaves = [b["id"] for b in boxes if b["label"] == "w"]
+    assert [sum(leaf in b["inputs"] for b in boxes) for leaf in leaves] == [4, 4, 2]
+
+
+def test_a_composed_op_is_one_box_around_its_parts(output_of, tape):
+    output = output_of(tape)
+    boxes = output.snapshot["boxes"]
+    assert {b["label"] for b in boxes if not b["parent"]} == {"w", "multiply", "0.5", "add", "mean"}
+    mean = box(output.snapshot, "mean")
+    assert mean["kind"] == "composed"
+    assert "sum" in [b["label"] for b in boxes if b["parent"] == mean["id"]]
+    assert elements(inspect(output, "mean")["value"]) == pytest.approx(15.5 / 3)
+
+
+def test_a_snapshot_holds_source_lines_values_and_gradients(output_of, tape):
+    snapshot = output_of(tape.recording).snapshot
+    multiply = box(snapshot, "multiply")
+    place = snapshot["places"][multiply["place"]]
+    assert place["source"] == "square = w * w"
+    assert place["where"].startswith("test_graph_view.py, line ")
+    preview = snapshot["previews"][multiply["id"]]
+    np.testing.assert_array_equal(elements(preview["value"]), [1, 4, 9])
+    np.testing.assert_allclose(elements(preview["gradient"]), [1 / 3] * 3, rtol=1e-6)
+
+
+def test_exact_tiles_of_a_large_value_and_its_gradient_can_be_fetched(output_of):
+    array = np.arange(250_000.0).reshape(500, 500)
+    x = wb.asarray(array)
+    with wb.GradientTape() as tape:
+        tape.watch(x)
+        y = (x * x).sum()
+    tape.gradient(y, x)
+    output = output_of(tape)
+    leaf = box(output.snapshot, "watched")
+    for part, expected in {"value": array, "gradient": 2 * array}.items():
+        _, [data] = output.ask("tile", part=part, id=leaf[part], region=[[7, 9], [0, 5]], centre=0)
+        assert data == expected[7:9, :5].tobytes()
+
+
+def test_a_value_past_the_budget_is_reported_missing(output_of):
+    w = wb.Variable(np.ones(10_000), name="w")
+    with wb.GradientTape(budget=1000) as tape:
+        loss = (w + 1).sum()
+    tape.gradient(loss, w)
+    output = output_of(tape)
+    assert output.snapshot["budget"] == 1000
+    assert inspect(output, "add") == {"value": None, "gradient": None, "has_gradient": True}
+
+
+def test_a_million_ops_give_a_bounded_output_that_says_what_it_left_out(output_of):
+    y = x = wb.asarray(1.0)
+    with wb.GradientTape() as tape:
+        tape.watch(x)
+        for _ in range(1_000_000):
+            y = -y
+    output = output_of(tape)
+    kinds = [b["kind"] for b in output.snapshot["boxes"]]
+    assert output.size <= 100_000
+    assert 100 < kinds.count("op") <= graph.MOST_NODES
+    assert kinds.count("earlier") == 1
+    assert output.snapshot["omitted"] + kinds.count("op") == output.snapshot["ops"] == 1_000_000
+
+
+@pytest.mark.parametrize("count", [3, 30, 300])
+def test_wide_graphs_with_long_names_stay_within_the_bound(output_of, count):
+    rng = np.random.default_rng(0)
+    weights = [wb.Variable(rng.normal(size=(70, 70)), name=f"{i}é" * 500) for i in range(count)]
+    with wb.GradientTape() as tape:
+        loss = sum(wb.tanh(w).mean() for w in weights)
+    tape.gradient(loss, weights)
+    output = output_of(tape)
+    assert output.size <= 100_000
+    assert output.snapshot["previews"]
+
+
+def test_the_ops_of_an_inner_backward_pass_are_marked(output_of):
+    w = wb.Variable(2.0, name="w")
+    with wb.GradientTape() as outer:
+        with wb.GradientTape() as inner:
+            y = wb.tanh(w)
+        inner.gradient(y, w)
+    snapshot = output_of(outer).snapshot
+    assert not box(snapshot, "tanh")["backward"]
+    assert box(snapshot, "multiply")["backward"]
+
+
+def test_an_empty_tape_shows(output_of):
+    output = output_of(wb.GradientTape())
+    assert (output.snapshot["ops"], output.snapshot["boxes"]) == (0, [])
+    assert output.data["text/plain"] == "<tape of 0 ops>"

@@ -1,0 +1,111 @@
+import base64
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench.views import tensor_picture
+from workbench.views.protocol import MIME_TYPE
+
+DTYPES = ["bool", "int32", "int64", "float32", "float64"]
+
+
+def noise(shape, dtype="float32"):
+    values = np.random.default_rng(0).normal(size=shape) * 100
+    return np.asarray(values > 0 if dtype == "bool" else values).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(), (1,), (5,), (3, 4), (64, 64), (2, 1, 3, 4)])
+def test_a_small_tensor_is_carried_whole(output_of, shape, dtype):
+    array = noise(shape, dtype)
+    snapshot = output_of(wb.asarray(array)).snapshot
+    assert (snapshot["shape"], snapshot["dtype"]) == (list(shape), dtype)
+    assert (snapshot["device"], snapshot["id"]) == ("cpu:0", None)
+    assert snapshot["summary"]["max"] == array.max()
+    assert base64.b64decode(snapshot["tile"]["data"]) == array.tobytes()
+
+
+def test_a_strided_tensor_is_carried_in_row_order(output_of):
+    array = noise((6, 8))
+    snapshot = output_of(wb.asarray(array).T[::2]).snapshot
+    assert base64.b64decode(snapshot["tile"]["data"]) == array.T[::2].tobytes()
+
+
+@pytest.mark.parametrize("shape", [(0,), (3, 0), (0, 2, 2)])
+def test_an_empty_tensor_has_no_tile(output_of, shape):
+    snapshot = output_of(wb.asarray(np.zeros(shape))).snapshot
+    assert (snapshot["shape"], snapshot["tile"]) == (list(shape), None)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "values",
+    [[np.nan], [np.inf, -np.inf], [1.7e308, -1.7e308, 1.7e308], [5e-324, 0], [7, 7], [0, 0]],
+)
+@pytest.mark.parametrize("repeats", [1, 5000])
+def test_extreme_values_get_a_usable_scale(output_of, values, repeats):
+    scale = output_of(wb.asarray(np.tile(np.array(values, float), repeats))).snapshot["scale"]
+    assert 0 < scale["reach"] < np.inf
+
+
+def test_an_outlier_does_not_wash_out_the_colours(output_of):
+    array = noise((50, 50))
+    usual = np.abs(array).max()
+    array[3, 4] = 1e9
+    scale = output_of(wb.asarray(array)).snapshot["scale"]
+    assert scale["origin"] == 0
+    assert usual / 2 < scale["reach"] <= usual
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(100, 100), (200, 200), (10**6,), (2000, 1500), (50, 62, 640)])
+def test_an_output_is_at_most_100_kb(output_of, shape, dtype):
+    assert output_of(wb.asarray(noise(shape, dtype))).size <= 100_000
+
+
+def test_an_output_has_a_picture_and_text_but_no_widget():
+    tensor = wb.asarray([1.0, 2.0])
+    data, _ = tensor._repr_mimebundle_()
+    assert set(data) == {MIME_TYPE, "image/png", "text/plain"}
+    assert data["text/plain"] == repr(tensor)
+    assert set(tensor._repr_mimebundle_(exclude=[MIME_TYPE])[0]) == {"image/png", "text/plain"}
+    assert set(tensor._repr_mimebundle_(include=["text/plain"])[0]) == {"text/plain"}
+
+
+def test_the_picture_shows_a_lone_nan(output_of):
+    array = noise((900, 900))
+    array[450, 450] = np.nan
+    picture = np.asarray(output_of(wb.asarray(array)).picture()).astype(int)
+    above_the_legend = picture[: len(picture) * 3 // 4]
+    assert np.abs(above_the_legend - tensor_picture.NAN).max(axis=-1).min() < 16
+
+
+def test_exact_values_come_in_one_binary_reply(output_of):
+    array = noise((3, 700, 900))
+    tensor = wb.asarray(array)
+    region = [[2, 3], [100, 228], [772, 900]]
+    response, [data] = output_of(tensor).ask("tile", region=region, centre=0)
+    assert response == {"ticket": "t", "result": {"region": region, "step": [1, 1, 1]}}
+    assert data == array[2, 100:228, 772:].tobytes()
+
+
+def test_a_view_keeps_the_value_it_was_made_of():
+    weights = wb.Variable(noise((2, 2)), name="w")
+    view = wb.show(weights)
+    weights -= 1
+    snapshot = view._repr_mimebundle_()[0][MIME_TYPE]
+    assert snapshot["name"] == "w"
+    assert base64.b64decode(snapshot["tile"]["data"]) == noise((2, 2)).tobytes()
+
+
+def test_looking_is_not_recorded(output_of):
+    weights = wb.Variable(noise((300, 300)))
+    with wb.GradientTape() as tape:
+        output_of(weights)
+    assert len(tape.recording.nodes) == 0
+
+
+def test_show_names_the_type_it_cannot_show():
+    with pytest.raises(TypeError, match=r"show: .* got dict"):
+        wb.show({})

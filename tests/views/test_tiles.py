@@ -1,0 +1,60 @@
+import itertools
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from workbench.analysis import tiles
+
+
+def whole(array):
+    return [(0, size) for size in np.atleast_2d(array).shape]
+
+
+@pytest.mark.parametrize("shape", [(1003,), (37, 53), (1001, 3), (2, 999), (3, 4, 19, 23)])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_each_cell_is_the_element_of_its_block_furthest_from_the_centre(shape, order):
+    array = np.asarray(np.random.default_rng(0).normal(size=shape), order=order)
+    tile = tiles.flatten(array, whole(array), centre=0.5, max_bytes=400)
+
+    *_, high, wide = tile.step
+    cells = tile.cells.reshape(tile.cells.shape[-2:])
+    assert cells.nbytes <= 400
+    assert np.all(np.multiply(cells.shape, (high, wide)) >= np.atleast_2d(array).shape[-2:])
+    for i, j in itertools.product(*map(range, cells.shape)):
+        block = np.atleast_2d(array)[..., i * high : (i + 1) * high, j * wide : (j + 1) * wide]
+        assert cells[i, j] == block.flat[np.abs(block - 0.5).argmax()]
+
+
+@pytest.mark.parametrize("stray", [np.nan, np.inf, -np.inf, 0.0, 1e9])
+@pytest.mark.parametrize("index", [(0, 0, 0), (2, 150, 77), (4, 300, 210)])
+def test_one_stray_element_always_shows(stray, index):
+    array = np.ones((5, 301, 211), np.float32)
+    array[index] = stray
+    cells = tiles.cover(array, centre=1, max_bytes=1000).cells
+    np.testing.assert_array_equal(cells[cells != 1], [stray])
+
+
+def test_a_small_region_is_exact_even_beyond_float_precision():
+    array = 2**62 + np.arange(1_000_000).reshape(1000, 1000)
+    tile = tiles.flatten(array, [(10, 20), (990, 1000)], centre=0, max_bytes=800)
+    assert tile.exact
+    np.testing.assert_array_equal(tile.cells, array[10:20, 990:])
+
+
+@pytest.mark.parametrize("shape", [(20_000_000,), (5001, 3999), (4, 50, 100_000)])
+def test_an_overview_never_copies_the_array(shape):
+    array = np.zeros(shape, np.float32).T
+    tracemalloc.start()
+    tiles.cover(array, centre=0, max_bytes=40_000)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < array.nbytes / 50
+
+
+@pytest.mark.parametrize(
+    "region", [[(0, 2)], [(0, 2), (0, 4)], [(1, 1), (0, 3)], [(-1, 2), (0, 3)]]
+)
+def test_a_region_outside_the_array_is_refused(region):
+    with pytest.raises(ValueError, match=r"not a region of the shape \(2, 3\)"):
+        tiles.flatten(np.zeros((2, 3)), region, centre=0, max_bytes=100)

@@ -1,0 +1,99 @@
+"""A still of a graph's snapshot: its outermost boxes in columns, the result on the right."""
+
+from graphlib import TopologicalSorter
+
+from PIL import Image
+
+from workbench.views.drawing import LINE_HEIGHT, MUTED, PAPER, RULE, Point, Sheet, text_width
+from workbench.views.protocol import Json, shorten
+
+ACCENT = (25, 118, 210)
+FILLS = {"variable": (218, 233, 248), "constant": (235, 235, 235)}
+LEAVES = ("variable", "watched", "constant")
+
+MOST_COLUMNS, MOST_BOXES = 10, 24
+BOX_HEIGHT, ROW_GAP, COLUMN_GAP, PADDING = 38, 14, 30, 20
+TOP = LINE_HEIGHT + 8
+
+
+def draw(snapshot: Json) -> Image.Image:
+    boxes = {box["id"]: box for box in snapshot["boxes"]}
+    inputs = _outermost_inputs(boxes)
+    columns = _columns(inputs)
+    title = f"Tape of {snapshot['ops']:,} op{'' if snapshot['ops'] == 1 else 's'}"
+    if snapshot["omitted"] or sum(map(len, columns)) < len(inputs):
+        title += ", of which only the last are drawn"
+    if any(box["has_gradient"] for box in boxes.values()):
+        title += ". Gradients flowed back along the blue edges."
+
+    # Each box's left edge, middle and width.
+    frames: dict[str, tuple[float, float, float]] = {}
+    tallest = max(map(len, columns), default=0)
+    x = 0.0
+    for column in columns:
+        width = PADDING + max(text_width(line) for key in column for line in _lines(boxes[key]))
+        for row, key in enumerate(column):
+            frames[key] = (x, TOP + BOX_HEIGHT / 2 + row * (BOX_HEIGHT + ROW_GAP), width)
+        x += width + COLUMN_GAP
+
+    sheet = Sheet(max(x - COLUMN_GAP, text_width(title)), TOP + tallest * (BOX_HEIGHT + ROW_GAP))
+    sheet.text((0, LINE_HEIGHT / 2), title)
+    edges = [
+        (boxes[source]["has_gradient"] and boxes[key]["has_gradient"], frames[source], frames[key])
+        for key in frames
+        for source in inputs[key]
+        if source in frames
+    ]
+    for flows, (left, middle, width), (x, y, _) in sorted(edges):  # blue goes over grey
+        sheet.line(_arrow((left + width, middle), (x, y)), ACCENT if flows else RULE)
+    for key, frame in frames.items():
+        _draw_box(sheet, boxes[key], *frame)
+    return sheet.image
+
+
+def _outermost_inputs(boxes: dict[str, Json]) -> dict[str, list[str]]:
+    """The edges that remain when every composed op is folded."""
+    outermost: dict[str, str] = {}
+    for key, box in boxes.items():
+        outermost[key] = outermost.get(box["parent"], key)
+    inputs: dict[str, list[str]] = {key: [] for key in outermost.values()}
+    for key, box in boxes.items():
+        sources = (outermost[source] for source in box["inputs"])
+        inputs[outermost[key]] += [source for source in sources if source != outermost[key]]
+    return inputs
+
+
+def _columns(inputs: dict[str, list[str]]) -> list[list[str]]:
+    """Puts each box just left of its first user, and keeps those nearest to the results."""
+    depth = dict.fromkeys(inputs, 0)
+    for key in reversed(list(TopologicalSorter(inputs).static_order())):
+        for source in inputs[key]:
+            depth[source] = max(depth[source], depth[key] + 1)
+    nearest = sorted(inputs, key=lambda key: (depth[key], not inputs[key]))[:MOST_BOXES]
+    columns = ([key for key in nearest if depth[key] == d] for d in reversed(range(MOST_COLUMNS)))
+    return [column for column in columns if column]
+
+
+def _lines(box: Json) -> tuple[str, str]:
+    shape = str(tuple(box["shape"])) if box["shape"] else "scalar"
+    return shorten(box["label"], 20), shorten(shape, 20)
+
+
+def _arrow(start: Point, end: Point) -> list[Point]:
+    """Runs between the rows when it skips a column."""
+    (x0, y0), (x1, y1) = start, end
+    path = [start]
+    if x1 - x0 > COLUMN_GAP + 1:
+        lane = y0 + (BOX_HEIGHT + ROW_GAP) / 2
+        path += [(x0 + COLUMN_GAP / 2, lane), (x1 - COLUMN_GAP * 0.7, lane)]
+    return [*path, (x1 - 8, y1), end, (x1 - 4, y1 - 3), end, (x1 - 4, y1 + 3)]
+
+
+def _draw_box(sheet: Sheet, box: Json, x: float, y: float, width: float) -> None:
+    kind = box["kind"]
+    outline = ACCENT if kind in ("variable", "watched") else RULE
+    radius = BOX_HEIGHT // 2 - 1 if kind in LEAVES else 6
+    sheet.box((x, y - BOX_HEIGHT / 2), (width, BOX_HEIGHT), FILLS.get(kind, PAPER), outline, radius)
+    label, shape = _lines(box)
+    sheet.text((x + width / 2, y - 7), label, anchor="mm")
+    sheet.text((x + width / 2, y + 8), shape, MUTED, anchor="mm")

@@ -1,0 +1,28 @@
+"""The names and shapes that the kernel and the browser agree on. See docs/views.md."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json"
+COMM_TARGET = "tensor-workbench.v1"
+
+Json = dict[str, Any]
+
+
+class Reply(NamedTuple):
+    data: Json
+    buffers: Sequence[bytes] = ()
+
+
+class UnavailableError(Exception):
+    """What a view asked for is gone. The message is shown to the user as it is."""
+
+
+def encoded_size(data: object) -> int:
+    return len(json.dumps(data))
+
+
+def shorten(text: str, length: int) -> str:
+    """Cuts a user's text, so that it cannot push a snapshot past its bound."""
+    return text if len(text) <= length else text[: length - 3] + "..."

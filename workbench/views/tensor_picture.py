@@ -1,0 +1,131 @@
+"""A still of a tensor's snapshot: header, heat map and legend."""
+
+import base64
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from workbench.views.drawing import INK, LINE_HEIGHT, MUTED, PAPER, Sheet, text_width
+from workbench.views.protocol import Json
+
+# The colours and limits of the interactive view.
+BELOW, ABOVE = (24, 110, 214), (228, 92, 18)
+NAN, PLUS_INFINITY, MINUS_INFINITY = (204, 0, 190), (255, 214, 10), (20, 222, 178)
+NUMBERED_ROWS, NUMBERED_COLUMNS = 16, 12
+MAP_WIDTH, MAP_HEIGHT, LARGEST_CELL = 640, 320, 20
+
+SHADES = 24  # on each side of the origin; few enough to keep the PNG small
+RAMP_WIDTH = 110
+LEGEND_WIDTH = 380
+
+
+def draw(snapshot: Json) -> Image.Image:
+    header = _header(snapshot)
+    top = len(header) * LINE_HEIGHT + 4
+    text_extent = max(map(text_width, header))
+    if snapshot["tile"] is None:
+        sheet = Sheet(text_extent, top)
+    else:
+        cells = _first_plane(snapshot)
+        numbers = _numbers(snapshot, cells)
+        width, height = _size(cells, numbers)
+        sheet = Sheet(max(text_extent, width, LEGEND_WIDTH), top + height + 6 + LINE_HEIGHT)
+        strength = 0.6 if numbers else 1.0  # paler colours keep the numbers legible
+        sheet.stretch(_shade(cells, snapshot["scale"], strength), (0, top), (width, height))
+        rows, columns = cells.shape
+        for (row, column), number in numbers.items():
+            at = ((column + 1) * width / columns - 7, top + (row + 0.5) * height / rows)
+            sheet.text(at, number, anchor="rm")
+        _draw_legend(sheet, top + height + 6 + LINE_HEIGHT / 2, snapshot, strength)
+    for row, line in enumerate(header):
+        sheet.text((0, (row + 0.5) * LINE_HEIGHT), line, MUTED if row else INK)
+    return sheet.image
+
+
+def _header(snapshot: Json) -> list[str]:
+    identity = [snapshot["name"], tuple(snapshot["shape"]), snapshot["dtype"], snapshot["device"]]
+    title = "   ".join(str(part) for part in identity if part is not None)
+    if snapshot["tile"] is None:
+        return [title, "no elements"]
+
+    summary, step = snapshot["summary"], snapshot["tile"]["step"]
+    moments = [key for key in ("min", "max", "mean", "std") if summary[key] is not None]
+    counts = {"zeros": summary["zeros"], "NaN": summary["nans"], "inf": summary["infs"]}
+    figures = [f"{key} {summary[key]:.4g}" for key in moments]
+    figures += [f"{key} {count:,}" for key, count in counts.items() if count]
+    lines = [title, "   ".join(figures)]
+    if math.prod(step) > 1:
+        lines.append(f"A cell shows the most extreme of {math.prod(step):,} elements.")
+    elif len(step) > 2:
+        lines.append(f"Showing [{'0, ' * (len(step) - 2)}:, :].")
+    return lines
+
+
+def _first_plane(snapshot: Json) -> NDArray[Any]:
+    tile = snapshot["tile"]
+    rows, columns = (
+        math.ceil((stop - start) / step)
+        for (start, stop), step in zip(tile["region"][-2:], tile["step"][-2:], strict=True)
+    )
+    cells = np.frombuffer(base64.b64decode(tile["data"]), snapshot["dtype"], rows * columns)
+    return cells.reshape(rows, columns)
+
+
+def _numbers(snapshot: Json, cells: NDArray[Any]) -> dict[tuple[int, ...], str]:
+    """The text of each cell, if the cells are elements and few enough."""
+    rows, columns = cells.shape
+    if max(snapshot["tile"]["step"]) > 1 or rows > NUMBERED_ROWS or columns > NUMBERED_COLUMNS:
+        return {}
+    style = ".4g" if cells.dtype.kind == "f" else ""
+    return {index: format(cell.item(), style) for index, cell in np.ndenumerate(cells)}
+
+
+def _size(cells: NDArray[Any], numbers: dict[tuple[int, ...], str]) -> tuple[float, float]:
+    rows, columns = cells.shape
+    if numbers:
+        return columns * (max(map(text_width, numbers.values())) + 14), rows * 22
+    side = min(MAP_WIDTH // columns, MAP_HEIGHT // rows, LARGEST_CELL)
+    return max(columns * side, LARGEST_CELL), max(rows * side, LARGEST_CELL)
+
+
+def _shade(cells: NDArray[Any], scale: Json, strength: float) -> Image.Image:
+    values = cells.astype(np.float64)[..., np.newaxis]
+    with np.errstate(over="ignore"):
+        signed = np.nan_to_num((values - scale["origin"]) / scale["reach"]).clip(-1, 1)
+    opacity = np.where(np.isfinite(values), np.round(np.abs(signed) * SHADES) / SHADES, 1)
+    hue = np.select(
+        [np.isnan(values), values == np.inf, values == -np.inf, signed < 0],
+        [NAN, PLUS_INFINITY, MINUS_INFINITY, BELOW],
+        ABOVE,
+    )
+    return Image.fromarray((PAPER + (hue - PAPER) * opacity * strength).round().astype(np.uint8))
+
+
+def _draw_legend(sheet: Sheet, y: float, snapshot: Json, strength: float) -> None:
+    summary, scale = snapshot["summary"], snapshot["scale"]
+    x = 0.0
+
+    def write(text: str) -> None:
+        nonlocal x
+        sheet.text((x, y), text, MUTED)
+        x += text_width(text) + 6
+
+    def swatch(values: NDArray[np.float64], width: int) -> None:
+        nonlocal x
+        sheet.stretch(_shade(values[np.newaxis], scale, strength), (x, y - 5), (width, 10))
+        x += width + 6
+
+    if summary["min"] is not None:
+        low = max(summary["min"], scale["origin"] - scale["reach"])
+        high = min(summary["max"], scale["origin"] + scale["reach"])
+        along = np.linspace(0, 1, RAMP_WIDTH)
+        write(f"{low:.4g}")
+        swatch(low * (1 - along) + high * along, RAMP_WIDTH)
+        write(f"{high:.4g}  ")
+    keys = [math.nan] * bool(summary["nans"]) + [math.inf, -math.inf] * bool(summary["infs"])
+    for key in keys:
+        swatch(np.array([key]), 10)
+        write(f"{key}  ")
