@@ -43,14 +43,14 @@ def test_the_reads_of_a_variable_are_one_leaf_with_their_summed_gradient(output_
     np.testing.assert_allclose(elements(contents["gradient"]), [2 / 3, 4 / 3, 2], rtol=1e-6)
 
 
-def test_a_weight_in_a_loop_is_drawn_near_its_users(output_of):
+def test_a_weight_in_a_loop_is_drawn_beside_each_user(output_of):
     state = w = wb.Variable([1.0], name="w")
     with wb.GradientTape() as tape:
         for _ in range(10):
             state = state * w
     boxes = output_of(tape).snapshot["boxes"]
     leaves = [b["id"] for b in boxes if b["label"] == "w"]
-    assert [sum(leaf in b["inputs"] for b in boxes) for leaf in leaves] == [4, 4, 2]
+    assert [sum(leaf in b["inputs"] for b in boxes) for leaf in leaves] == [1] * 10
 
 
 def test_a_composed_op_is_one_box_around_its_parts(output_of, tape):
@@ -122,6 +122,15 @@ def test_wide_graphs_with_long_names_stay_within_the_bound(output_of, count):
     output = output_of(tape)
     assert output.size <= 100_000
     assert output.snapshot["previews"]
+
+
+def test_a_busy_picture_shrinks_to_fit_beside_the_previews(output_of):
+    rng = np.random.default_rng(0)
+    rows = [wb.Variable(rng.normal(size=(70, 70)), name=rng.bytes(10).hex()) for _ in range(5)]
+    with wb.GradientTape() as tape:
+        for _ in range(5):
+            rows = [rows[i] @ rows[i - 2] for i in range(5)]
+    assert output_of(tape).size <= 100_000
 
 
 def test_the_ops_of_an_inner_backward_pass_are_marked(output_of):

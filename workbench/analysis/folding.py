@@ -8,8 +8,8 @@ from workbench._recording import Node, Recording, Value
 
 Kind = Literal["op", "composed", "variable", "watched", "constant", "earlier"]
 
-# A weight in a loop is drawn again beside later users, instead of with an edge to every step.
-USERS_PER_LEAF = 4
+# An input with more users, such as a weight in a loop, is drawn beside each to spare long edges.
+MOST_USERS = 8
 
 
 @dataclass
@@ -34,27 +34,36 @@ class Box:
 
 def fold(recording: Recording, nodes: range) -> list[Box]:
     """The boxes of some consecutive nodes, each after its parent. No other node is walked."""
-    folder = _Folder(recording)
-    for index in nodes:
-        node = recording.nodes[index]
-        if node.op != "read":  # a read is drawn as its variable, where it is used
-            folder.add_op(node)
+    # A read is drawn as its variable, where it is used.
+    ops = [node for index in nodes if (node := recording.nodes[index]).op != "read"]
+    folder = _Folder(recording, ops)
+    for node in ops:
+        folder.add_op(node)
     return list(folder.boxes.values())
 
 
+def _outermost(node: Node) -> str:
+    """The id of the box that stands for a node when everything is folded."""
+    return f"scope{node.scope[0].id}" if node.scope else f"op{node.index}"
+
+
 class _Folder:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, ops: list[Node]) -> None:
         self.recording = recording
         self.boxes: dict[str, Box] = {}
         self.makers: dict[int, Box] = {}  # by value id
-        self.leaf_users: defaultdict[int, set[str]] = defaultdict(set)  # by value id
+        self.users: defaultdict[str, set[str]] = defaultdict(set)  # by leaf id
+        for node in ops:
+            for value_id in node.inputs:
+                self.users[self.leaf(value_id).id].add(_outermost(node))
 
     def add_op(self, node: Node) -> None:
         result = self.recording.values[node.outputs[0]]
         parent = self.add_scopes(node, result)
         box = Box(f"op{node.index}", "op", node.op, result, result, node, parent, node.duration)
         for value_id in node.inputs:
-            box.inputs.append((self.makers.get(value_id) or self.add_leaf(value_id, box)).id)
+            source = self.makers.get(value_id) or self.add_leaf(value_id, node, parent)
+            box.inputs.append(source.id)
         self.boxes[box.id] = box
         self.makers.update(dict.fromkeys(node.outputs, box))
 
@@ -72,20 +81,20 @@ class _Folder:
             parent = key
         return parent
 
-    def add_leaf(self, value_id: int, user: Box) -> Box:
-        leaf = self.describe_leaf(self.recording.values[value_id])
+    def add_leaf(self, value_id: int, user: Node, parent: str | None) -> Box:
+        leaf = self.leaf(value_id)
         if leaf.kind == "constant" and leaf.value.shape == ():
             # A number belongs with the op that uses it, even inside a composed op.
-            leaf.id, leaf.parent = f"{leaf.id}-{user.id}", user.parent
-        else:
-            users = self.leaf_users[leaf.gradient.id]
-            users.add(self.outermost(user).id)
-            leaf.id += f"-{(len(users) - 1) // USERS_PER_LEAF}"
+            leaf.id, leaf.parent = f"{leaf.id}-op{user.index}", parent
+            leaf.label = self.number_text(leaf.value) or leaf.label
+        elif len(self.users[leaf.id]) > MOST_USERS:
+            leaf.id += f"-{_outermost(user)}"
         self.boxes[leaf.id] = leaf  # so a variable's box holds the latest of its reads
         return leaf
 
-    def describe_leaf(self, value: Value) -> Box:
-        key = f"value{value.id}"
+    def leaf(self, value_id: int) -> Box:
+        """The box for a value whose maker, if it has one, is not drawn."""
+        key, value = f"value{value_id}", self.recording.values[value_id]
         if value.producer is not None:
             node = self.recording.nodes[value.producer]
             if node.op != "read":
@@ -93,18 +102,12 @@ class _Folder:
             variable = self.recording.values[node.inputs[0]]
             name = variable.name or "variable"
             return Box(f"value{variable.id}", "variable", name, value, variable, node)
-        if value.role == "watched":
-            return Box(key, "watched", value.name or "watched", value, value)
-        return Box(key, "constant", value.name or self.constant_label(value), value, value)
+        kind: Kind = "watched" if value.role == "watched" else "constant"
+        return Box(key, kind, value.name or kind, value, value)
 
-    def constant_label(self, value: Value) -> str:
-        tensor = self.recording.value(value.id) if value.shape == () else None
+    def number_text(self, value: Value) -> str | None:
+        tensor = self.recording.value(value.id)
         if tensor is None:
-            return "constant"
+            return None
         number = tensor.numpy().item()
         return f"{number:.4g}" if isinstance(number, float) else str(number)
-
-    def outermost(self, box: Box) -> Box:
-        while box.parent is not None:
-            box = self.boxes[box.parent]
-        return box

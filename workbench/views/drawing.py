@@ -1,5 +1,6 @@
 """A sheet of paper for the static pictures, measured in CSS pixels."""
 
+import base64
 import io
 from collections.abc import Sequence
 
@@ -24,11 +25,13 @@ def text_width(text: str) -> float:
     return _FONT.getlength(text) / DENSITY
 
 
-def png(image: Image.Image) -> bytes:
-    """Encodes with a palette, which makes the file a third of the size."""
+def png(image: Image.Image, max_length: int) -> str:
+    """The image as a base64 PNG, at the highest resolution that fits."""
     file = io.BytesIO()
     image.quantize(128, Image.Quantize.MAXCOVERAGE).save(file, "PNG")
-    return file.getvalue()
+    encoded = base64.b64encode(file.getvalue()).decode()
+    fits = len(encoded) <= max_length or image.width == 1
+    return encoded if fits else png(image.reduce(2), max_length)
 
 
 class Sheet:

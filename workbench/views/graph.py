@@ -14,8 +14,8 @@ from workbench.views.protocol import Json, Reply, UnavailableError, encoded_size
 from workbench.views.view import View
 
 MOST_NODES = 256  # beyond a few hundred boxes, layout gets slow and the picture unreadable
-STRUCTURE_BYTES = 56_000
-SNAPSHOT_BYTES = 76_000  # the PNG needs room too
+STRUCTURE_BYTES = 54_000
+SNAPSHOT_BYTES = 70_000  # the PNG needs room too
 PREVIEW_FIGURES_BYTES = 500  # what a preview takes apart from its cells
 SMALLEST_PREVIEW_BYTES = 256
 

@@ -93,4 +93,4 @@ def _scale(low: float | None, high: float | None, whole: tiles.Tile | None) -> J
     reach = max(high - origin, origin - low)
     finite = whole.cells[np.isfinite(whole.cells)].astype(np.float64)
     bulk = float(np.quantile(np.abs(finite - origin), 0.99)) if finite.size else reach
-    return {"origin": origin, "reach": bulk if 0 < bulk < reach / 3 else reach}
+    return {"origin": origin, "reach": bulk if 0 < bulk < reach / 2 else reach}

@@ -1,6 +1,5 @@
 """What all views share: how they reach a notebook."""
 
-import base64
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import TYPE_CHECKING
@@ -8,10 +7,13 @@ from typing import TYPE_CHECKING
 from PIL.Image import Image
 
 from workbench.views import channel, drawing
-from workbench.views.protocol import MIME_TYPE, Json
+from workbench.views.protocol import MIME_TYPE, Json, encoded_size, shorten
 
 if TYPE_CHECKING:
     from ipywidgets import DOMWidget
+
+OUTPUT_BYTES = 100_000
+TEXT_LENGTH = 20_000
 
 
 class View(ABC):
@@ -29,8 +31,12 @@ class View(ABC):
         channel.listen()
         snapshot = self._snapshot()
         picture = self._picture(snapshot)
-        png = base64.b64encode(drawing.png(picture)).decode()
-        data = {MIME_TYPE: snapshot, "image/png": png, "text/plain": repr(self)}
+        data = {
+            MIME_TYPE: snapshot,
+            "text/plain": shorten(repr(self), TEXT_LENGTH),
+            "image/png": "",
+        }
+        data["image/png"] = drawing.png(picture, OUTPUT_BYTES - encoded_size(data))
         wanted = set(include or data) - set(exclude or ())
         metadata = {"image/png": {"width": picture.width // drawing.DENSITY}}
         return {mime: form for mime, form in data.items() if mime in wanted}, metadata

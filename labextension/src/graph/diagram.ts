@@ -27,6 +27,20 @@ export class Diagram {
     this.node.addEventListener("keydown", (event) => this.press(event));
     this.node.addEventListener("focusin", ({ target }) => this.setTabStop(target));
     this.draw();
+
+    // Scrolling has to wait until the diagram is on the page.
+    const observer = new ResizeObserver(() => {
+      if (this.node.clientWidth === 0) return;
+      observer.disconnect();
+      this.scrollToResult();
+    });
+    observer.observe(this.node);
+  }
+
+  /** The top left corner of a large graph may well be blank. */
+  private scrollToResult(): void {
+    const last = this.node.querySelector<HTMLElement>(".wb-box:last-child");
+    this.node.scrollTo(this.node.scrollWidth, (last?.offsetTop ?? 0) - this.node.clientHeight / 2);
   }
 
   private draw(): void {

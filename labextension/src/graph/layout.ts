@@ -73,9 +73,10 @@ export function arrange(boxes: Box[], open: ReadonlySet<string>): Layout {
     edges: edges.map(([from, to]) => {
       const [start, end] = [frameOf(from), frameOf(to)];
       // Dagre ends an edge anywhere on a box. The middles of the sides make a calmer picture.
+      const route: Point[] = graph.edge(from.id, to.id).points;
       const points = [
         { x: start.x + start.width, y: start.y + start.height / 2 },
-        ...graph.edge(from.id, to.id).points.slice(2, -2),
+        ...(route.length > 3 ? route.slice(1, -1) : []),
         { x: end.x, y: end.y + end.height / 2 },
       ];
       return { from, to, points };

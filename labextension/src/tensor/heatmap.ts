@@ -5,7 +5,7 @@ import { length, plane } from "./region";
 import type { Scale } from "./snapshot";
 import type { Viewport } from "./viewport";
 
-const NUMBERS = { rows: 16, columns: 12, rowHeight: 22 };
+const NUMBERS = { rows: 16, columns: 12 };
 const PIXELS = { width: 640, height: 320, cell: 20, thinnest: 96 };
 const MOST_RINGS = 48;
 
@@ -15,6 +15,7 @@ export function paint(surface: HTMLElement, viewport: Viewport, scale: Scale): v
   const values = viewport.values();
   const numbered = tile.exact && rows <= NUMBERS.rows && columns <= NUMBERS.columns;
   surface.classList.toggle("wb-numbered", numbered);
+  surface.removeAttribute("style");
   surface.replaceChildren(pixels(values, columns, scale));
 
   if (numbered) {
@@ -23,12 +24,13 @@ export function paint(surface: HTMLElement, viewport: Viewport, scale: Scale): v
     surface.append(...texts.map((text) => element("span", "wb-number", text)));
     surface.style.gridTemplateColumns = `repeat(${columns}, 1fr)`;
     surface.style.width = `${columns * (widest + 2)}ch`;
-    surface.style.height = `${rows * NUMBERS.rowHeight}px`;
   } else {
     const [width, height] = size(viewport);
     surface.append(...rings(values, viewport));
     surface.style.width = `${width}px`;
-    surface.style.height = `${height}px`;
+    // In a narrow output the map shrinks in proportion, but keeps a pixel for each row.
+    surface.style.aspectRatio = `${width} / ${height}`;
+    surface.style.minHeight = `${Math.max(rows, Math.min(height, PIXELS.cell))}px`;
   }
 }
 
