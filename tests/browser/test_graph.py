@@ -1,0 +1,74 @@
+from playwright.sync_api import expect
+
+MARKUP = "<img src=x onerror=window.ran=1>"
+TAPE = """\
+import numpy as np, workbench as wb
+w = wb.Variable([1.0, 2.0, 4.0, 5.0], name="w")
+with wb.GradientTape() as tape:
+    square = w * w
+    loss = square.mean()
+tape.gradient(loss, w)
+tape"""
+
+
+def numbers(view, part):
+    return view.locator(f".wb-{part}-pane .wb-number")
+
+
+def test_a_click_or_the_keyboard_shows_source_value_and_gradient(open_notebook):
+    notebook = open_notebook(TAPE)
+    notebook.run_all()
+    view = notebook.cell(0)
+    expect(view.locator(".wb-label")).to_have_text(["w", "multiply", "mean"])
+
+    notebook.box(view, "multiply").click()
+    expect(view.locator(".wb-place span")).to_have_text(["Cell In[1], line 4", "square = w * w"])
+    expect(numbers(view, "value")).to_have_text(["1", "4", "16", "25"])
+    expect(numbers(view, "gradient")).to_have_text(["0.25"] * 4)
+
+    for key in ["ArrowLeft", "Enter"]:
+        notebook.page.keyboard.press(key)
+    expect(numbers(view, "gradient")).to_have_text(["0.5", "1", "2", "2.5"])
+
+    for key in ["End", "Enter"]:
+        notebook.page.keyboard.press(key)
+    notebook.box(view, "sum").click()
+    expect(numbers(view, "value")).to_have_text("46")
+    view.get_by_label("Fold mean").click()
+    expect(view.locator(".wb-label")).to_have_text(["w", "multiply", "mean"])
+
+
+def test_the_view_says_what_it_does_not_have(open_notebook):
+    notebook = open_notebook(
+        "import numpy as np, workbench as wb\n"
+        "with wb.GradientTape(budget=1024) as tape:\n"
+        "    wb.Variable(np.ones(10_000)) + 1\n"
+        "tape",
+        "y = wb.Variable(1.0)\n"
+        "with wb.GradientTape() as long:\n"
+        "    for _ in range(5000):\n"
+        "        y = -y\n"
+        "long",
+    )
+    notebook.run_all()
+    view = notebook.cell(0)
+    notebook.box(view, "add").click()
+    expect(view.locator(".wb-value-pane")).to_contain_text("past this tape's budget of 1 KiB")
+    expect(view.locator(".wb-gradient-pane")).to_contain_text("call tape.gradient")
+    expect(notebook.cell(1).locator(".wb-notice")).to_contain_text("before them are left out")
+    expect(notebook.cell(1).locator(".wb-box").last).to_be_in_viewport()
+
+
+def test_names_and_source_lines_stay_text(open_notebook):
+    notebook = open_notebook(
+        f"import workbench as wb\nw = wb.Variable([1.0], name={MARKUP!r})\nw",
+        f"with wb.GradientTape() as tape:\n    wb.exp(w)  # {MARKUP}\ntape",
+    )
+    notebook.run_all()
+    expect(notebook.cell(0).locator(".wb-name")).to_have_text(MARKUP)
+    view = notebook.cell(1)
+    notebook.box(view, MARKUP).click()
+    expect(view.locator(".wb-inspector .wb-name")).to_have_text(MARKUP)
+    expect(view.locator(".wb-source")).to_have_text(f"wb.exp(w)  # {MARKUP}")
+    expect(notebook.page.locator(".wb-view img")).to_have_count(0)
+    assert notebook.page.evaluate("window.ran") is None

@@ -1,0 +1,37 @@
+"""Notebooks that are opened untrusted and with no kernel."""
+
+import json
+from pathlib import Path
+
+from nbformat.v4 import new_code_cell, new_output
+from playwright.sync_api import expect
+
+SAMPLES = Path(__file__).parents[1] / "views" / "samples"
+
+
+def cell_showing(snapshot):
+    data = {"application/vnd.tensor-workbench.view.v1+json": snapshot, "text/plain": "fallback"}
+    return new_code_cell(outputs=[new_output("display_data", data)])
+
+
+def test_version_1_snapshots_show(open_notebook):
+    samples = [
+        json.loads((SAMPLES / f"{name}.v1.json").read_text()) for name in ["tensor", "graph"]
+    ]
+    cells = map(cell_showing, [*samples, {"kind": "from the future"}])
+    notebook = open_notebook(*cells, kernel=False)
+
+    tensor = notebook.cell(0)
+    expect(tensor.locator(".wb-name")).to_have_text("ramp")
+    expect(notebook.hover(tensor, 1, 2, (2, 20))).to_have_text("[0, 1, 2] 22")
+    tensor.get_by_text("first non-finite").click()
+    expect(tensor.locator(".wb-tooltip")).to_have_text("[1, 0, 5] NaN")
+
+    graph = notebook.cell(1)
+    notebook.box(graph, "multiply").click()
+    expect(graph.locator(".wb-source")).to_have_text("square = w * w")
+    expect(graph.locator(".wb-value-pane .wb-number")).to_have_text(["1", "4", "16", "25"])
+    expect(graph.locator(".wb-gradient-pane .wb-number")).to_have_text(["0.25"] * 4)
+    expect(graph.locator(".wb-inspector > .wb-notice")).to_contain_text("the saved preview")
+
+    expect(notebook.cell(2)).to_contain_text("made by a newer version")
