@@ -3,10 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from workbench.views import View
+    from workbench._autodiff.tape import GradientTape
+    from workbench._core import Tensor
+    from workbench._recording import Recording
+    from workbench.views.view import View
 
 
-def show(obj: object) -> "View":
+def show(obj: "Tensor | GradientTape | Recording") -> "View":
     """The interactive view of a tensor, a tape or a recording, which is also how they display.
 
     Its `widget()` method gives the same view as an ipywidgets widget.
@@ -16,5 +19,5 @@ def show(obj: object) -> "View":
     return views.show(obj)
 
 
-def mimebundle(obj: object, include: Any = None, exclude: Any = None) -> Any:
+def mimebundle(obj: Any, include: Any = None, exclude: Any = None) -> Any:
     return show(obj)._repr_mimebundle_(include, exclude)

@@ -38,8 +38,8 @@ def seed(value: int) -> None:
 def uniform(
     shape: ShapeLike = (),
     *,
-    low: float = 0.0,
-    high: float = 1.0,
+    low: float | Tensor = 0.0,
+    high: float | Tensor = 1.0,
     dtype: DTypeLike = float32,
     device: DeviceLike | None = None,
 ) -> Tensor:
@@ -51,8 +51,8 @@ def uniform(
 def normal(
     shape: ShapeLike = (),
     *,
-    mean: float = 0.0,
-    std: float = 1.0,
+    mean: float | Tensor = 0.0,
+    std: float | Tensor = 1.0,
     dtype: DTypeLike = float32,
     device: DeviceLike | None = None,
 ) -> Tensor:
@@ -86,9 +86,10 @@ def _draw(op: str, device: DeviceLike | None, *attributes: object) -> Tensor:
     return ops[op](key, *attributes)
 
 
-def _stretched(x: Tensor, scale: float, shift: float) -> Tensor:
-    if scale != 1:
+def _stretched(x: Tensor, scale: float | Tensor, shift: float | Tensor) -> Tensor:
+    # A tensor is always applied, since a tape may be watching it.
+    if isinstance(scale, Tensor) or scale != 1:
         x *= scale
-    if shift != 0:
+    if isinstance(shift, Tensor) or shift != 0:
         x += shift
     return x

@@ -31,11 +31,17 @@ T element_from(py::handle number) {
   return convert<T>(rounded);
 }
 
+// NumPy's float64 is a Python float too, but as NumPy data it keeps its dtype.
+DType own_dtype(py::handle number, DType floats = default_dtype(Kind::floating)) {
+  if (PyFloat_CheckExact(number.ptr())) return floats;
+  return PyFloat_Check(number.ptr()) ? DType::float64 : default_dtype(*number_kind(number));
+}
+
 // Nested lists and tuples. Reading those that hold only Python numbers runs no Python code, so
 // they cannot change under us.
 class Nest {
  public:
-  explicit Nest(py::handle root) : root_(root) {
+  explicit Nest(py::handle root) : root_(py::reinterpret_borrow<py::object>(root)) {
     std::vector<PyObject*> path;
     for (py::handle level = root; is_sequence(level); level = item(level, 0)) {
       if (std::ranges::count(path, level.ptr())) fail(ErrorKind::value, "the list holds itself");
@@ -46,14 +52,17 @@ class Nest {
     }
   }
 
-  Tensor to_tensor(std::optional<DType> dtype) const {
+  // `floats` is the dtype that Python's floats stand for.
+  Tensor to_tensor(std::optional<DType> dtype, DType floats = default_dtype(Kind::floating)) const {
     // Repeated sublists can stand for more numbers than there is memory; find out before the walk.
     cpu::allocate({dtype.value_or(DType::float32), shape_});
-    Kind kind = shape_.count() == 0 ? Kind::floating : Kind::boolean;
-    const auto widen = [&](py::handle number) { kind = std::max(kind, *number_kind(number)); };
+    DType common = shape_.count() == 0 ? floats : DType::boolean;
+    const auto widen = [&](py::handle number) {
+      common = promote(common, own_dtype(number, floats));
+    };
     if (!for_each_number(root_, 0, widen)) return stacked(dtype);
 
-    const Tensor out = cpu::allocate({dtype.value_or(default_dtype(kind)), shape_});
+    const Tensor out = cpu::allocate({dtype.value_or(common), shape_});
     visit(out.dtype(), [&]<class T>() {
       T* next = host_data<T>(out);
       for_each_number(root_, 0, [&](py::handle number) { *next++ = element_from<T>(number); });
@@ -99,7 +108,7 @@ class Nest {
     return ops::stack(parts, 0);
   }
 
-  py::handle root_;
+  py::object root_;
   Shape shape_;
 };
 
@@ -108,7 +117,9 @@ Tensor from_array(py::handle object, std::optional<DType> wanted) {
   const py::array array = asarray(object);
   const char kind = array.dtype().kind();
   // A data frame with columns of several types gives objects, which may still all be numbers.
-  if (kind == 'O' && array.ndim() > 0) return to_tensor(array.attr("tolist")(), wanted);
+  if (kind == 'O' && array.ndim() > 0) {
+    return Nest(array.attr("tolist")()).to_tensor(wanted, DType::float64);
+  }
   if (kind == 'U' || kind == 'S' || kind == 'T') {
     fail(ErrorKind::type, "a tensor holds numbers, not text");
   }
@@ -184,10 +195,7 @@ Tensor to_tensor(py::handle object, std::optional<DType> dtype) {
     Tensor tensor = handle->read();
     return dtype && dtype != tensor.dtype() ? ops::astype(tensor, *dtype) : tensor;
   }
-  // NumPy's float64 is a Python float too, but as NumPy data it keeps its dtype.
-  if (PyFloat_CheckExact(object.ptr()) || PyLong_Check(object.ptr())) {
-    return from_number(object, dtype.value_or(default_dtype(*number_kind(object))));
-  }
+  if (number_kind(object)) return from_number(object, dtype.value_or(own_dtype(object)));
   return is_sequence(object) ? Nest(object).to_tensor(dtype) : from_array(object, dtype);
 }
 

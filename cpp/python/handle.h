@@ -8,20 +8,15 @@
 
 namespace wb::python {
 
-// Where a handle came from, which tells whether a write through it would be lost.
-enum class Origin : uint8_t { own, part_of_another, loop_item };
-
 class Handle {
  public:
-  Handle(Tensor tensor, Origin origin)
-      : tensor_(std::move(tensor)), birth_(tensor_.id()), origin_(origin) {}
+  explicit Handle(Tensor tensor) : tensor_(std::move(tensor)), birth_(tensor_.id()) {}
   explicit Handle(std::unique_ptr<Variable> variable)
       : variable_(std::move(variable)), birth_(variable_->id) {}
 
   Tensor read() const { return variable_ ? variable_->read() : tensor_; }
   const Tensor& peek() const { return variable_ ? variable_->peek() : tensor_; }
   Variable* variable() const { return variable_.get(); }
-  Origin origin() const { return origin_; }
 
   // What a tape knows it by now, and what tells the handle apart through all its updates.
   ValueId id() const { return variable_ ? variable_->id : tensor_.id(); }
@@ -29,11 +24,13 @@ class Handle {
 
   void update(const Op& op, TensorSpan others, AttrSpan attrs = {});
 
+  // Set on the rows that iteration yields, which refuse updates: they would not reach the tensor.
+  bool is_loop_item = false;
+
  private:
   Tensor tensor_;
   std::unique_ptr<Variable> variable_;
   ValueId birth_;
-  Origin origin_ = Origin::own;
 };
 
 struct TensorObject {
@@ -60,8 +57,8 @@ py::object new_handle(PyTypeObject* type, Args&&... args) {
 }
 
 // None for a null tensor.
-inline py::object wrap(Tensor tensor, Origin origin = Origin::own) {
-  return tensor ? new_handle(tensor_type, std::move(tensor), origin) : py::none();
+inline py::object wrap(Tensor tensor) {
+  return tensor ? new_handle(tensor_type, std::move(tensor)) : py::none();
 }
 
 }  // namespace wb::python

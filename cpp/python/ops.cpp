@@ -27,13 +27,9 @@ PyObject* call_op(PyObject* self, PyObject* const* args, size_t count, PyObject*
     const auto [inputs, attrs] = blaming(
         op.name, [&] { return parse_arguments(op, args, PyVectorcall_NARGS(count), names); });
     Tensors outputs = wb::apply(op, inputs, attrs);
-    const auto wrapped = [&](Tensor& output) {
-      const bool is_view = !inputs.empty() && &output.payload() == &inputs[0].payload();
-      return wrap(std::move(output), is_view ? Origin::part_of_another : Origin::own);
-    };
-    if (!op.returns_tuple) return wrapped(outputs[0]).release().ptr();
+    if (!op.returns_tuple) return wrap(std::move(outputs[0])).release().ptr();
     py::tuple tuple(outputs.size());
-    for (size_t i = 0; i < outputs.size(); ++i) tuple[i] = wrapped(outputs[i]);
+    for (size_t i = 0; i < outputs.size(); ++i) tuple[i] = wrap(std::move(outputs[i]));
     return tuple.release().ptr();
   });
 }

@@ -30,11 +30,7 @@ Tensor parse_index_array(py::handle object) {
   const py::object kind = py::getattr(py::getattr(object, "dtype", py::none()), "kind", py::none());
   const bool integers = kind.equal(py::str("i")) || kind.equal(py::str("u")) ||
                         (is_sequence(object) && py::len(object) == 0);
-  Tensor index = to_tensor(object, integers ? std::optional(DType::int64) : std::nullopt);
-  if (is_floating(index.dtype())) {
-    fail(ErrorKind::index, "indices must be integers or bools, not ", index.dtype());
-  }
-  return index;
+  return to_tensor(object, integers ? std::optional(DType::int64) : std::nullopt);
 }
 
 void add_item(Subscript& subscript, py::handle object) {
@@ -49,18 +45,27 @@ void add_item(Subscript& subscript, py::handle object) {
   } else if (PyIndex_Check(item) && !PyBool_Check(item) && !PySequence_Check(item)) {
     subscript.key.push_back({integer, parse_bound(item)});
   } else {
-    subscript.arrays.push_back(handle_of(item) ? handle_of(item)->read() : parse_index_array(item));
+    const Tensor index = handle_of(item) ? handle_of(item)->read() : parse_index_array(item);
+    if (is_floating(index.dtype())) {
+      fail(ErrorKind::index, "indices must be integers or bools, not ", index.dtype());
+    }
+    subscript.arrays.push_back(index);
     subscript.key.push_back({array});
   }
 }
 
-// Whether the statement being run holds the only reference, as it does to x[0] in x[0][1] = 5.
+// Whether an assignment statement holds the only reference, as it does to x[0] in x[0][1] = 5.
 bool is_temporary(PyObject* object) {
 #if PY_VERSION_HEX >= 0x030E0000
-  return PyUnstable_Object_IsUniqueReferencedTemporary(object);
-#else
-  return Py_REFCNT(object) == 1;
+  if (!PyUnstable_Object_IsUniqueReferencedTemporary(object)) return false;
 #endif
+  PyFrameObject* frame = Py_REFCNT(object) == 1 ? PyEval_GetFrame() : nullptr;
+  if (!frame) return false;
+  // Compiled callers, Cython's for one, hold a single reference to variables that live on.
+  const py::object code = owned(reinterpret_cast<PyObject*>(PyFrame_GetCode(frame)));
+  const py::object opcode = code.attr("co_code")[py::int_(PyFrame_GetLasti(frame))];
+  const py::object name = py::module_::import("dis").attr("opname")[opcode];
+  return name.cast<std::string>().starts_with("STORE_S");  // STORE_SUBSCR or STORE_SLICE.
 }
 
 }  // namespace
@@ -99,15 +104,17 @@ PyObject* get_item(PyObject* self, PyObject* subscript) {
       const auto [key, arrays] = parse_subscript(subscript);
       const Tensor x = handle_of(self)->read();
       Tensor part = arrays.empty() ? ops::slice(x, key) : ops::getitem(x, arrays, key);
-      return wrap(std::move(part), Origin::part_of_another).release().ptr();
+      return wrap(std::move(part)).release().ptr();
     });
   });
 }
 
 PyObject* get_row(PyObject* self, Py_ssize_t index) {
   return guarded([&] {
-    Tensor row = ops::slice(handle_of(self)->read(), Key{{KeyItem::Kind::integer, index}});
-    return wrap(std::move(row), Origin::loop_item).release().ptr();
+    py::object row =
+        wrap(ops::slice(handle_of(self)->read(), Key{{KeyItem::Kind::integer, index}}));
+    handle_of(row)->is_loop_item = true;
+    return row.release().ptr();
   });
 }
 
@@ -115,7 +122,7 @@ int set_item(PyObject* self, PyObject* subscript, PyObject* value) {
   const auto assign = [&] {
     Handle& handle = *handle_of(self);
     if (!value) fail(ErrorKind::type, "a tensor's elements cannot be deleted");
-    if (handle.origin() == Origin::part_of_another && is_temporary(self)) {
+    if (is_temporary(self)) {
       fail(ErrorKind::type, "this write would be lost: a slice, reshape or transpose is a tensor ",
            "of its own, and nothing keeps this one. Index the original once: x[0, 1] = 5 for ",
            "x[0][1] = 5, or w[:, 0] = 0 for w.T[0] = 0");

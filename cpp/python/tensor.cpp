@@ -158,12 +158,10 @@ PyGetSetDef tensor_properties[] = {
              [](PyObject* x) {
                Dims order;
                for (int axis = peek(x).rank() - 1; axis >= 0; --axis) order.push_back(axis);
-               return wrap(ops::permute_dims(handle_of(x)->read(), order), Origin::part_of_another);
+               return wrap(ops::permute_dims(handle_of(x)->read(), order));
              }),
     property("mT", "The last two axes swapped.",
-             [](PyObject* x) {
-               return wrap(ops::matrix_transpose(handle_of(x)->read()), Origin::part_of_another);
-             }),
+             [](PyObject* x) { return wrap(ops::matrix_transpose(handle_of(x)->read())); }),
     {},
 };
 
