@@ -53,6 +53,30 @@ def test_a_weight_in_a_loop_is_drawn_beside_each_user(output_of):
     assert [sum(leaf in b["inputs"] for b in boxes) for leaf in leaves] == [1] * 10
 
 
+def test_a_variable_assigned_on_the_tape_has_a_box_for_each_value(output_of):
+    w = wb.Variable(1.0, name="w")
+    with wb.GradientTape() as tape:
+        wb.exp(w)
+        wb.tanh(w.assign(5.0))
+    snapshot = output_of(tape).snapshot
+    for label, expected in {"exp": 1, "tanh": 5}.items():
+        [source] = box(snapshot, label)["inputs"]
+        assert elements(snapshot["previews"][source]["value"]) == expected
+
+
+def test_each_output_in_use_has_its_own_value_and_gradient(output_of):
+    w = wb.Variable([[1.0], [2.0], [3.0]], name="w")
+    with wb.GradientTape() as tape:
+        _, second, third = wb.unstack(w)
+        product = second * third
+    tape.gradient(product, w)
+    output = output_of(tape)
+    labels = [b["label"] for b in output.snapshot["boxes"]]
+    assert labels == ["w", "unstack[1]", "unstack[2]", "multiply"]
+    contents = inspect(output, "unstack[2]")
+    assert (elements(contents["value"]), elements(contents["gradient"])) == (3, 2)
+
+
 def test_a_composed_op_is_one_box_around_its_parts(output_of, tape):
     output = output_of(tape)
     boxes = output.snapshot["boxes"]

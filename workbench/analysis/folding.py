@@ -52,20 +52,25 @@ class _Folder:
         self.recording = recording
         self.boxes: dict[str, Box] = {}
         self.makers: dict[int, Box] = {}  # by value id
-        self.users: defaultdict[str, set[str]] = defaultdict(set)  # by leaf id
+        self.users: defaultdict[int, set[str]] = defaultdict(set)  # by value id
         for node in ops:
             for value_id in node.inputs:
-                self.users[self.leaf(value_id).id].add(_outermost(node))
+                self.users[value_id].add(_outermost(node))
 
     def add_op(self, node: Node) -> None:
-        result = self.recording.values[node.outputs[0]]
-        parent = self.add_scopes(node, result)
-        box = Box(f"op{node.index}", "op", node.op, result, result, node, parent, node.duration)
-        for value_id in node.inputs:
-            source = self.makers.get(value_id) or self.add_leaf(value_id, node, parent)
-            box.inputs.append(source.id)
-        self.boxes[box.id] = box
-        self.makers.update(dict.fromkeys(node.outputs, box))
+        """Adds a box for each output that a later op uses, or else for the first."""
+        values = self.recording.values
+        parent = self.add_scopes(node, values[node.outputs[0]])
+        inputs = [
+            (self.makers.get(value_id) or self.add_leaf(value_id, node, parent)).id
+            for value_id in node.inputs
+        ]
+        used = [i for i, value_id in enumerate(node.outputs) if value_id in self.users]
+        for i in used or [0]:
+            suffix = f"[{i}]" if len(node.outputs) > 1 else ""
+            key, label, value = f"op{node.index}{suffix}", node.op + suffix, values[node.outputs[i]]
+            box = Box(key, "op", label, value, value, node, parent, node.duration, inputs)
+            self.boxes[key] = self.makers[value.id] = box
 
     def add_scopes(self, node: Node, result: Value) -> str | None:
         """Counts a node in the composed ops around it, and returns the innermost."""
@@ -87,9 +92,9 @@ class _Folder:
             # A number belongs with the op that uses it, even inside a composed op.
             leaf.id, leaf.parent = f"{leaf.id}-op{user.index}", parent
             leaf.label = self.number_text(leaf.value) or leaf.label
-        elif len(self.users[leaf.id]) > MOST_USERS:
+        elif len(self.users[value_id]) > MOST_USERS:
             leaf.id += f"-{_outermost(user)}"
-        self.boxes[leaf.id] = leaf  # so a variable's box holds the latest of its reads
+        self.boxes[leaf.id] = leaf
         return leaf
 
     def leaf(self, value_id: int) -> Box:
@@ -100,8 +105,7 @@ class _Folder:
             if node.op != "read":
                 return Box(key, "earlier", node.op, value, value, node)
             variable = self.recording.values[node.inputs[0]]
-            name = variable.name or "variable"
-            return Box(f"value{variable.id}", "variable", name, value, variable, node)
+            return Box(key, "variable", variable.name or "variable", value, variable, node)
         kind: Kind = "watched" if value.role == "watched" else "constant"
         return Box(key, kind, value.name or kind, value, value)
 
