@@ -136,6 +136,17 @@ def test_a_million_ops_give_a_bounded_output_that_says_what_it_left_out(output_o
     assert output.snapshot["omitted"] + kinds.count("op") == output.snapshot["ops"] == 1_000_000
 
 
+def test_an_op_with_a_thousand_inputs_is_drawn_with_the_last_of_them(output_of):
+    w = wb.Variable([1.0], name="w")
+    with wb.GradientTape() as tape:
+        wb.concat([-w for _ in range(1000)])
+    output = output_of(tape)
+    parts = [b["id"] for b in output.snapshot["boxes"] if b["label"] == "negative"]
+    assert output.size <= 100_000
+    assert len(parts) > 32
+    assert box(output.snapshot, "concat of 1,000")["inputs"] == parts
+
+
 @pytest.mark.parametrize("count", [3, 30, 300])
 def test_wide_graphs_with_long_names_stay_within_the_bound(output_of, count):
     rng = np.random.default_rng(0)

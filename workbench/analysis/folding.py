@@ -10,6 +10,8 @@ Kind = Literal["op", "composed", "variable", "watched", "constant", "earlier"]
 
 # An input with more users, such as a weight in a loop, is drawn beside each to spare long edges.
 MOST_USERS = 8
+# An op with more inputs, such as a long concat, would otherwise fill the snapshot by itself.
+MOST_INPUTS = 32
 
 
 @dataclass
@@ -61,16 +63,20 @@ class _Folder:
         """Adds a box for each output that a later op uses, or else for the first."""
         values = self.recording.values
         parent = self.add_scopes(node, values[node.outputs[0]])
-        inputs = [
-            (self.makers.get(value_id) or self.add_leaf(value_id, node, parent)).id
-            for value_id in node.inputs
-        ]
+        drawn = self.drawn_inputs(node)
+        inputs = [(self.makers.get(v) or self.add_leaf(v, node, parent)).id for v in drawn]
+        name = node.op if len(drawn) == len(node.inputs) else f"{node.op} of {len(node.inputs):,}"
         used = [i for i, value_id in enumerate(node.outputs) if value_id in self.users]
         for i in used or [0]:
             suffix = f"[{i}]" if len(node.outputs) > 1 else ""
-            key, label, value = f"op{node.index}{suffix}", node.op + suffix, values[node.outputs[i]]
+            key, label, value = f"op{node.index}{suffix}", name + suffix, values[node.outputs[i]]
             box = Box(key, "op", label, value, value, node, parent, node.duration, inputs)
             self.boxes[key] = self.makers[value.id] = box
+
+    def drawn_inputs(self, node: Node) -> list[int]:
+        """The last few, and any others whose makers are drawn."""
+        earlier = dict.fromkeys(node.inputs[:-MOST_INPUTS])
+        return [*filter(self.makers.__contains__, earlier), *node.inputs[-MOST_INPUTS:]]
 
     def add_scopes(self, node: Node, result: Value) -> str | None:
         """Counts a node in the composed ops around it, and returns the innermost."""
