@@ -49,6 +49,16 @@ def test_small_tensors_show_their_numbers(open_notebook):
     expect(view.locator(".wb-tooltip")).to_have_text("[1, 1, 1] 10")
 
 
+def test_the_keyboard_cursor_stays_in_sight_in_a_narrow_window(open_notebook):
+    notebook = open_notebook(IMPORTS + "wb.arange(12) + 1_000_000", width=500)
+    notebook.run_all()
+    view = notebook.cell(0)
+    for _ in range(12):
+        view.locator(".wb-surface").press("ArrowRight")
+    expect(view.locator(".wb-tooltip")).to_have_text("[11] 1000011")
+    expect(view.locator(".wb-number").last).to_be_in_viewport(ratio=0.9)
+
+
 def test_a_large_tensor_is_explored_through_one_comm(open_notebook):
     notebook = open_notebook(
         BIG, "a = np.ones((6, 700, 900)); a[4, 345, 678] = np.nan; a[2] = 5\nwb.asarray(a)"

@@ -47,7 +47,8 @@ export class Diagram {
     const layout = arrange(this.boxes, this.open);
     const frames = layout.frames.map(([box, frame]) => this.drawBox(box, frame));
     this.node.replaceChildren(element("div", "wb-canvas", drawEdges(layout), ...frames));
-    this.setTabStop(this.buttons()[0]);
+    // The diagram opens at its end, and tabbing into it should not scroll away from there.
+    this.setTabStop(this.node.querySelector(".wb-box:last-child .wb-face"));
   }
 
   private drawBox(box: Box, { x, y, width, height }: Frame): HTMLElement {

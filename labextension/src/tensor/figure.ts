@@ -107,6 +107,9 @@ export class Figure {
     else if (event.key === "Enter") this.activate();
     else return;
     event.preventDefault();
+    // A grid of numbers scrolls in a narrow output, and the tooltip has to follow.
+    this.outline.scrollIntoView({ block: "nearest", inline: "nearest" });
+    this.refresh();
   }
 
   private activate(): void {
