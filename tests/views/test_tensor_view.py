@@ -23,6 +23,7 @@ def test_a_small_tensor_is_carried_whole(output_of, shape, dtype):
     assert (snapshot["shape"], snapshot["dtype"]) == (list(shape), dtype)
     assert (snapshot["device"], snapshot["id"]) == ("cpu:0", None)
     assert snapshot["summary"]["max"] == array.max()
+    assert not isinstance(snapshot["summary"]["max"], bool)
     assert base64.b64decode(snapshot["tile"]["data"]) == array.tobytes()
 
 

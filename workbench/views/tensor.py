@@ -49,6 +49,7 @@ def snapshot(
         key: None if isinstance(figure, float) and not math.isfinite(figure) else figure
         for key, figure in dataclasses.asdict(summary(tensor)).items()
     }
+    figures |= {key: int(figure) for key, figure in figures.items() if isinstance(figure, bool)}
     whole = tiles.cover(tensor.numpy(), figures["mean"] or 0, tile_bytes) if tensor.size else None
     return {
         "kind": "tensor",

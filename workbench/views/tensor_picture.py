@@ -26,7 +26,7 @@ def draw(snapshot: Json) -> Image.Image:
     header = _header(snapshot)
     top = len(header) * LINE_HEIGHT + 4
     text_extent = max(map(text_width, header))
-    if snapshot["tile"] is None:
+    if math.prod(snapshot["shape"]) <= 1:
         sheet = Sheet(text_extent, top)
     else:
         cells = _first_plane(snapshot)
@@ -50,6 +50,8 @@ def _header(snapshot: Json) -> list[str]:
     title = "   ".join(str(part) for part in identity if part is not None)
     if snapshot["tile"] is None:
         return [title, "no elements"]
+    if math.prod(snapshot["shape"]) == 1:  # it is its own summary, and needs no colour
+        return [title, str(_first_plane(snapshot)[0, 0])]
 
     summary, step = snapshot["summary"], snapshot["tile"]["step"]
     moments = [key for key in ("min", "max", "mean", "std") if summary[key] is not None]
