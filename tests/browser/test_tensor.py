@@ -155,3 +155,17 @@ def test_a_widget_works_in_a_vbox_and_after_a_reload(open_notebook):
     notebook.command("docmanager:save")
     notebook.load()
     explore()
+
+
+def test_widgets_side_by_side_share_the_width(open_notebook):
+    notebook = open_notebook(
+        IMPORTS + "from ipywidgets import HBox, VBox\n"
+        "view = wb.show(wb.ones((20, 20)))\n"
+        "HBox([view.widget(), VBox([view.widget()])])"
+    )
+    notebook.run_all()
+    views = notebook.cell(0).locator(".wb-view")
+    expect(views).to_have_count(2)
+    for view in views.all():
+        expect(view).to_be_in_viewport(ratio=0.99)
+        assert view.bounding_box()["width"] > 300

@@ -8,6 +8,7 @@ function mount({ model, el }: RenderProps<{ _snapshot: Snapshot }>): void {
   const exchange = new Exchange((request) => model.send(request));
   model.on("msg:custom", (response, buffers) => exchange.receive(response, buffers));
   const source: Source = (method, args) => exchange.request(snapshot.id, method, args);
+  el.classList.add("wb-widget");
   el.append(render(snapshot, source));
 }
 
