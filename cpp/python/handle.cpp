@@ -13,7 +13,7 @@ Handle& expect_handle(py::handle object, const char* what) {
 }
 
 void Handle::update(const Op& op, TensorSpan others, AttrSpan attrs) {
-  if (is_loop_item) {
+  if (is_loop_item_) {
     fail(ErrorKind::type, "this write would be lost: a row from iterating over a tensor does not ",
          "write back to it. Write x[i] += 1 to change x, or row = row + 1 for a new row");
   }

@@ -24,13 +24,14 @@ class Handle {
 
   void update(const Op& op, TensorSpan others, AttrSpan attrs = {});
 
-  // Set on the rows that iteration yields, which refuse updates: they would not reach the tensor.
-  bool is_loop_item = false;
+  // The rows that iteration yields refuse updates, which would not reach the tensor.
+  void mark_as_loop_item() { is_loop_item_ = true; }
 
  private:
   Tensor tensor_;
   std::unique_ptr<Variable> variable_;
   ValueId birth_;
+  bool is_loop_item_ = false;
 };
 
 struct TensorObject {

@@ -113,7 +113,7 @@ PyObject* get_row(PyObject* self, Py_ssize_t index) {
   return guarded([&] {
     py::object row =
         wrap(ops::slice(handle_of(self)->read(), Key{{KeyItem::Kind::integer, index}}));
-    handle_of(row)->is_loop_item = true;
+    handle_of(row)->mark_as_loop_item();
     return row.release().ptr();
   });
 }
