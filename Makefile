@@ -11,7 +11,7 @@ CXX_FILES = $(shell find cpp -name '*.cpp' -o -name '*.h')
 .PHONY: lab test check-full build lint format generate bench clean
 
 lab: build  ## Open JupyterLab on the tour.
-	"$(BIN)/jupyter" lab --ServerApp.root_dir=. $(LAB_FLAGS) examples/01_tour.ipynb
+	"$(BIN)/jupyter" lab --LabApp.default_url=/lab/tree/examples/01_tour.ipynb --allow-root $(LAB_FLAGS)
 
 test: build  ## Run the tests.
 	"$(BIN)/pytest" -m "not slow" $(TEST_FLAGS)

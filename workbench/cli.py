@@ -14,7 +14,9 @@ from workbench import _core, _installed
 
 __all__: list[str] = []
 
-_TOUR = "01_tour.ipynb"
+# As the default address, so that the link which the server prints opens the tour too. In a
+# container there is often no user but root.
+_LAB_OPTIONS = ["--LabApp.default_url=/lab/tree/01_tour.ipynb", "--allow-root"]
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -97,4 +99,4 @@ def _open_lab(folder: Path, options: list[str]) -> None:
     sys.stdout.flush()
     os.chdir(folder)
     # -P keeps a file of the user's, say random.py, from shadowing a module that the server needs.
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *options, "--", _TOUR])
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "jupyterlab", *_LAB_OPTIONS, *options])

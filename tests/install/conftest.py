@@ -19,7 +19,7 @@ def open_lab(tmp_path):
         browser.write_text(f'#!/bin/sh\necho "$1" > {shlex.quote(str(opened))}\n')
         browser.chmod(0o755)
         (tmp_path / "jupyter_server_config.py").write_text(
-            "c.ServerApp.update(dict(ip='127.0.0.1', allow_root=True, use_redirect_file=False))"
+            "c.ServerApp.update(dict(ip='127.0.0.1', use_redirect_file=False))"
         )
         environment = os.environ | {"BROWSER": str(browser)}
         for folder in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"):

@@ -35,26 +35,26 @@ def clone(tmp_path):
 
 
 def from_folder(clone):
-    return clone.as_uri()
+    return [f"{clone}[examples]"]
 
 
 def from_wheel(clone):
     run(sys.executable, "-m", "build", cwd=clone)  # An sdist, and then a wheel from that.
-    return next(clone.glob("dist/*.whl")).as_uri()
+    return [f"{next(clone.glob('dist/*.whl'))}[examples]"]
 
 
 def from_git(clone):
     run("git", "init", cwd=clone)
     run("git", "add", ".", cwd=clone)
     run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-m", "All", cwd=clone)
-    return f"git+{clone.as_uri()}"
+    return [f"git+{clone.as_uri()}", "scikit-learn"]
 
 
 @pytest.mark.parametrize("source", [from_folder, from_wheel, from_git])
 def test_an_install_runs_the_tour(source, clone, open_lab, tmp_path):
     venv.create(tmp_path / "environment", with_pip=True)
     scripts = tmp_path / "environment" / "bin"
-    run(scripts / "pip", "install", f"tensor-workbench[examples] @ {source(clone)}", cwd=tmp_path)
+    run(scripts / "pip", "install", *source(clone), cwd=tmp_path)
     shutil.rmtree(clone)
 
     assert "cpu:0" in run(scripts / "workbench", "info", cwd=tmp_path)
