@@ -6,6 +6,7 @@
 #include <span>
 #include <variant>
 
+#include "core/host.h"
 #include "core/key.h"
 #include "core/shape.h"
 
@@ -17,8 +18,8 @@ using None = std::monostate;
 
 class Attr {
  public:
-  using Variant =
-      std::variant<None, bool, int64_t, double, DType, Dims, Key, std::shared_ptr<const Graph>>;
+  using Variant = std::variant<None, bool, int64_t, double, DType, Dims, Key,
+                               std::shared_ptr<const Graph>, host::Object>;
 
   Attr() = default;
   template <class T>
@@ -32,6 +33,7 @@ class Attr {
   DType dtype() const { return std::get<DType>(value_); }
   const Dims& dims() const { return std::get<Dims>(value_); }
   const Key& key() const { return std::get<Key>(value_); }
+  const host::Object& object() const { return std::get<host::Object>(value_); }
 
   bool is_real() const { return std::holds_alternative<double>(value_); }
   // A number is stored as an integer when it is one, so that int64 values stay exact.

@@ -7,7 +7,8 @@
 //
 // A rule that returns `Tensors` gives the gradients of all the operands at once.
 //
-// The engine sums over broadcast axes and never calls a rule for an absent gradient.
+// The engine sums over broadcast axes, casts to the operand's dtype, never calls a rule for an
+// absent gradient, and derives forward mode from the same rules.
 #pragma once
 
 #include <vector>
@@ -17,8 +18,11 @@
 
 namespace wb {
 
+struct Op;
+
 // What a rule may know about the call it differentiates.
 struct Site {
+  const Op& op;
   size_t operand;  // The one whose gradient is wanted.
   AttrSpan attrs;
   std::span<const TensorType> input_types, output_types;
@@ -31,6 +35,7 @@ struct Site {
 // Parameter types of a rule, beside `const Site&`.
 struct Seed : Tensor {};
 struct Output : Tensor {};
+struct Outputs : TensorSpan {};
 template <size_t I>
 struct Input : Tensor {};
 template <size_t First>
@@ -48,7 +53,7 @@ class Rule {
   Tensor one(const Site& site) const { return one_(site); }
   Tensors all(const Site& site) const { return all_(site); }
 
-  bool reads_output() const { return reads_ & kOutputBit; }
+  bool reads_outputs() const { return reads_ & kOutputBit; }
   bool reads_input(size_t index) const { return reads_ & input_bit(index); }
 
  private:
@@ -61,6 +66,7 @@ class Rule {
   static const Site& fetch(Tag<const Site&>, const Site& site) { return site; }
   static Seed fetch(Tag<Seed>, const Site& site) { return {site.seeds[0]}; }
   static Output fetch(Tag<Output>, const Site& site) { return {site.outputs[0]}; }
+  static Outputs fetch(Tag<Outputs>, const Site& site) { return {site.outputs}; }
   template <size_t I>
   static Input<I> fetch(Tag<Input<I>>, const Site& site) {
     return {site.inputs[I]};
@@ -72,6 +78,7 @@ class Rule {
 
   static constexpr uint32_t reads(auto) { return 0; }
   static constexpr uint32_t reads(Tag<Output>) { return kOutputBit; }
+  static constexpr uint32_t reads(Tag<Outputs>) { return kOutputBit; }
   template <size_t I>
   static constexpr uint32_t reads(Tag<Input<I>>) {
     return input_bit(I);
@@ -103,11 +110,19 @@ struct Derivative {
     elementwise,  // Diagonal: each rule multiplies by a partial, in either direction.
     linear,       // The op is its own derivative; the rules are its transpose.
     bilinear,     // Linear in each operand while the other is held fixed.
-    general,
+    general,      // Forward mode transposes the rules, unless there is a `tangent`.
   };
 
   Kind kind = Kind::none;
   std::vector<Rule> rules{};  // One per operand; the last also serves a variadic tail.
+  // From the tangents of the inputs, given as the site's seeds, to those of the outputs.
+  Tensors (*tangent)(const Site&) = nullptr;
+  // Whether the attributes hold forward values, and so are let go with what the tape saved.
+  bool attrs_are_saved = false;
+
+  // A complex gradient is ∂L/∂re + i·∂L/∂im, so it is multiplied by conjugated partials. Rules of
+  // these kinds give plain partials, and the engine conjugates; the others are adjoints as written.
+  bool gives_plain_partials() const { return kind == Kind::elementwise || kind == Kind::bilinear; }
 
   const Rule* rule(size_t operand) const {
     if (rules.empty()) return nullptr;

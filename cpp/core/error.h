@@ -10,7 +10,7 @@
 namespace wb {
 
 // Each kind becomes the Python exception of the same name.
-enum class ErrorKind { value, type, index, overflow, memory, runtime };
+enum class ErrorKind { value, type, index, overflow, memory, buffer, runtime };
 
 class Error : public std::exception {
  public:

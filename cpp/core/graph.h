@@ -17,7 +17,7 @@ using NodeIndex = int32_t;
 using ValueIndex = int32_t;
 inline constexpr int32_t kNoIndex = -1;
 
-// One call of a composed op. Views fold the nodes that share a scope into one box.
+// One call of a composed op or a module. Views fold the nodes that share a scope into one box.
 struct Scope {
   uint64_t id;
   std::string name;
@@ -53,6 +53,7 @@ struct ValueInfo {
   Role role;
   NodeIndex producer = kNoIndex;
   std::shared_ptr<const std::string> name{};
+  uint64_t scope = 0;  // Of a constant: the id of the scope that it was made in, if any.
 
   bool differentiable() const { return role != Role::constant && role != Role::detached; }
 };

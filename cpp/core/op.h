@@ -24,21 +24,29 @@ struct Call {
 Tensors apply(const Op& op, TensorSpan inputs, AttrSpan attrs = {});
 
 // The dtypes that an op computes in. Its `value` operands are first cast to one such dtype.
-enum class Domain {
-  any,
-  numeric,       // Refuses bool.
-  integral,      // Refuses floats.
-  floating,      // Casts bool and integers to float32.
-  accumulating,  // Casts bool and integers to int64, so that totals do not wrap.
-  logical,       // Casts everything to bool.
+struct Domain {
+  Kind lowest = Kind::boolean, highest = Kind::complex;  // Kinds outside these are refused.
+  enum class Cast { none, to_bool, to_64_bits, to_float } cast = Cast::none;
+
+  static const Domain any, ordered, numeric, real, integral, integer;
+  static const Domain floating, real_floating, accumulating, logical;
 };
+inline constexpr Domain Domain::any{}, Domain::ordered{.highest = Kind::floating};
+inline constexpr Domain Domain::numeric{Kind::integer}, Domain::real{Kind::integer, Kind::floating};
+inline constexpr Domain Domain::integral{.highest = Kind::integer};
+inline constexpr Domain Domain::integer{Kind::integer, Kind::integer};
+// Bool and integers are cast to float32, or to 64 bits so that totals do not wrap.
+inline constexpr Domain Domain::floating{.cast = Cast::to_float};
+inline constexpr Domain Domain::real_floating{.highest = Kind::floating, .cast = Cast::to_float};
+inline constexpr Domain Domain::accumulating{.cast = Cast::to_64_bits};
+inline constexpr Domain Domain::logical{.cast = Cast::to_bool};
 
 struct Operand {
   enum class Role {
     value,      // Promoted together with the op's other values.
     condition,  // Cast to bool.
     index,      // Integers, cast to int64.
-    as_given,
+    as_given,   // Never cast, though a Python number still takes the width of the others.
   };
 
   const char* name;
@@ -47,7 +55,7 @@ struct Operand {
 };
 
 struct Attribute {
-  enum class Kind { flag, integer, number, dims, dtype, key };
+  enum class Kind { flag, integer, number, dims, dtype, key, object };
 
   const char* name;
   Kind kind;
@@ -73,6 +81,7 @@ struct Op {
   std::vector<Operand> operands{};
   std::vector<Attribute> attributes{};
   Domain domain = Domain::any;
+  bool takes_dtype = false;    // Whether callers may ask for it to work in, and give, a dtype.
   bool returns_tuple = false;  // Even when there happens to be one output.
 
   // A primitive has a shape rule, which reads only the types of its inputs, and a derivative.
@@ -80,6 +89,10 @@ struct Op {
   Derivative derivative{};
   // A composed op has a body of other ops instead.
   Tensor (*compose)(const Call&) = nullptr;
+
+  // An op that the host defines brings one kernel for all devices, and the object behind it.
+  Tensors (*kernel)(const Call&, const Types&) = nullptr;
+  host::Object definition{};
 
   size_t index = 0;  // Position in the table, by which devices find their kernels.
 

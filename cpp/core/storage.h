@@ -10,13 +10,20 @@ class Storage final : public Payload {
  public:
   explicit Storage(int64_t nbytes)
       : nbytes_(nbytes), data_(nbytes <= kInlineBytes ? inline_ : allocator::allocate(nbytes)) {}
+  // Over memory of another library, which is held for as long as `owner` is.
+  Storage(std::byte* data, int64_t nbytes, std::shared_ptr<void> owner)
+      : nbytes_(nbytes), data_(data), owner_(std::move(owner)) {
+    exposed = true;
+  }
   Storage(const Storage&) = delete;
   ~Storage() override {
-    if (data_ != inline_) allocator::release(data_, nbytes_);
+    if (data_ != inline_ && !owner_) allocator::release(data_, nbytes_);
   }
 
   int64_t nbytes() const override { return nbytes_; }
   std::byte* data() const { return data_; }
+
+  bool read_only = false;  // Only another library's memory can be.
 
  private:
   // Scalars and tiny tensors skip the allocator and its lock.
@@ -24,6 +31,7 @@ class Storage final : public Payload {
 
   int64_t nbytes_;
   std::byte* data_;
+  std::shared_ptr<void> owner_;
   alignas(16) std::byte inline_[kInlineBytes];
 };
 

@@ -31,16 +31,21 @@ class Payload {
 
   // The recording that last counted these bytes, so that it counts shared storage once.
   uint64_t counted_by = 0;
+  // Another library can write to this memory, so it is never reused and whoever needs the value
+  // to stay as it is takes a copy.
+  bool exposed = false;
 };
 
 struct Value {
-  Value(TensorType type, Device& device, std::shared_ptr<Payload> payload, Layout layout)
-      : type(std::move(type)),
+  Value(TensorType type, Device& device, std::shared_ptr<Payload> payload, Layout layout,
+        ValueId id = fresh_id())
+      : id(id),
+        type(std::move(type)),
         device(device),
         payload(std::move(payload)),
         layout(std::move(layout)) {}
 
-  const ValueId id = fresh_id();
+  const ValueId id;
   const TensorType type;
   Device& device;
   const std::shared_ptr<Payload> payload;
@@ -76,6 +81,11 @@ class Tensor {
     return {{dtype(), std::move(shape)}, device(), value_->payload, std::move(layout)};
   }
   Tensor alias() const { return view(shape(), layout()); }
+  // This payload under the id of a value that has the same elements.
+  Tensor standing_for(const Tensor& other) const {
+    return Tensor(
+        std::make_shared<const Value>(type(), device(), value_->payload, layout(), other.id()));
+  }
 
  private:
   std::shared_ptr<const Value> value_;

@@ -14,13 +14,24 @@ Types infer(const Call& call) {
   return types;
 }
 
+// As in a kernel, the parts of a floating-point op on 16-bit floats work in float32.
+Tensor run_body(const Call& call) {
+  const Op& op = call.op;
+  if (op.domain.cast != Domain::Cast::to_float || !is_half(call.inputs[0].dtype())) {
+    return op.compose(call);
+  }
+  Tensors wide;
+  for (const Tensor& x : call.inputs) {
+    wide.push_back(is_half(x.dtype()) ? ops::astype(x, DType::float32) : x);
+  }
+  return ops::astype(op.compose({op, wide, call.attrs}), call.inputs[0].dtype());
+}
+
 // Handlers see the primitives of a composed op, under a scope that bears its name.
 Tensor compose(const Call& call) {
-  if (!context.top) return call.op.compose(call);
-  const auto scope = std::make_shared<const Scope>(
-      Scope{fresh_id(), call.op.name, context.scope ? *context.scope : nullptr});
-  const Override inside(context.scope, &scope);
-  return call.op.compose(call);
+  if (!context.top) return run_body(call);
+  const Override inside(current_scope(), nested_scope(call.op.name));
+  return run_body(call);
 }
 
 Tensors run(const Call& call) { return call.op.compose ? only(compose(call)) : dispatch(call); }
@@ -28,8 +39,8 @@ Tensors run(const Call& call) { return call.op.compose ? only(compose(call)) : d
 // `call.inputs[0]` is a copy of the handle being updated, so two owners mean no other holder.
 Tensor try_in_place(const Call& call) {
   const Tensor& target = call.inputs[0];
-  const bool sole_holder =
-      target.value().use_count() == 2 && target.value()->payload.use_count() == 1;
+  const bool sole_holder = target.value().use_count() == 2 &&
+                           target.value()->payload.use_count() == 1 && !target.payload().exposed;
   if (context.top || !sole_holder || call.op.compose || needs_promotion(call.op, call.inputs) ||
       infer(call)[0] != target.type()) {
     return {};
@@ -39,7 +50,16 @@ Tensor try_in_place(const Call& call) {
 
 }  // namespace
 
-Tensors execute(const Call& call) { return place(call).execute(call, infer(call)); }
+Tensors execute(const Call& call) {
+  if (call.op.kernel) [[unlikely]] {
+    return call.op.kernel(call, infer(call));
+  }
+  return place(call).execute(call, infer(call));
+}
+
+Tensor snapshot(const Tensor& x) {
+  return x.payload().exposed ? execute({ops::copy, {&x, 1}, {}})[0] : x.alias();
+}
 
 Tensors dispatch(const Call& call) {
   if (!context.top) return execute(call);

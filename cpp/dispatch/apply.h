@@ -11,6 +11,9 @@ Tensors dispatch(const Call& call);
 // Infers the result's types and runs the device's kernel. No handler sees it.
 Tensors execute(const Call& call);
 
+// The elements of `x` under a new id, safe from other libraries' writes. No handler sees it.
+Tensor snapshot(const Tensor& x);
+
 // Points `target` at op(target, others...), keeping its shape and dtype, and reusing its storage
 // when nothing else holds it. On an error `target` is unchanged.
 void update(Tensor& target, const Op& op, TensorSpan others, AttrSpan attrs = {});

@@ -1,9 +1,44 @@
 // The backward pass. Rules apply ordinary ops, so a tape that is still open records this too.
 #include "dispatch/apply.h"
+#include "dispatch/pullback.h"
 #include "dispatch/tape.h"
 #include "ops/ops.h"
 
 namespace wb {
+
+namespace {
+
+// The gradients that reach one value. Runs of them are added in their own dtype and then emptied
+// into a wider total, so a weight that is used a million times does not drift.
+class GradientSum {
+ public:
+  void add(Tensor term) {
+    if (run_ && ++terms_ >= (is_half(run_.dtype()) ? 1 : kLongestRun)) {
+      const Tensor wide = ops::projected(run_, promote(run_.dtype(), DType::float64));
+      run_ = {}, terms_ = 0;
+      add_to(earlier_, wide);
+    }
+    add_to(run_, std::move(term));
+  }
+
+  // Null if nothing was added.
+  const Tensor& total() {
+    if (earlier_) run_ = ops::projected(ops::add(std::exchange(earlier_, {}), run_), run_.dtype());
+    return run_;
+  }
+
+ private:
+  static constexpr int kLongestRun = 32;
+
+  static void add_to(Tensor& sum, Tensor term) {
+    sum ? update(sum, ops::add, {&term, 1}) : void(sum = std::move(term));
+  }
+
+  Tensor run_, earlier_;
+  int terms_ = 0;
+};
+
+}  // namespace
 
 class Tape::Backward {
  public:
@@ -26,7 +61,7 @@ class Tape::Backward {
     const auto& [dtype, shape] = target.type;
     Tensor seed = target.seed ? target.seed : ops::constant(1, dtype);
     if (seed.dtype() != dtype) seed = ops::astype(seed, dtype);
-    accumulate(index, seed.shape() == shape ? seed : ops::broadcast_to(seed, shape));
+    gradients_[index].add(seed.shape() == shape ? seed : ops::broadcast_to(seed, shape));
   }
 
   std::vector<Tensor> run() {
@@ -37,7 +72,7 @@ class Tape::Backward {
     }
     std::vector<Tensor> results;
     for (ValueIndex source : sources_) {
-      const Tensor gradient = source == kNoIndex ? Tensor() : gradients_[source];
+      const Tensor gradient = source == kNoIndex ? Tensor() : gradients_[source].total();
       if (gradient && graph_.values[source].producer == kNoIndex) keep(source);
       // Two sources can get the same value, yet each result needs an identity of its own.
       results.push_back(gradient ? ops::identity(gradient) : gradient);
@@ -72,14 +107,15 @@ class Tape::Backward {
     const Indices outputs = graph_.nodes[index].outputs;
     Tensors seeds;
     for (ValueIndex output : outputs) {
-      if (gradients_[output]) keep(output);
-      const bool is_result = need_[output] == Need::as_result;
-      seeds.push_back(is_result ? gradients_[output] : std::move(gradients_[output]));
+      if (seeds.emplace_back(gradients_[output].total())) keep(output);
+      if (need_[output] != Need::as_result) gradients_[output] = {};
     }
     if (std::ranges::any_of(seeds, &Tensor::operator bool)) pull_back(index, outputs, seeds);
     // Every user of these outputs is a later node, and so has had its turn.
     if (tape_.spent_) {
       for (ValueIndex output : outputs) tape_.saved_[output] = {};
+      if (Node& node = tape_.graph_.nodes[index]; node.op->derivative.attrs_are_saved)
+        node.attrs = {};
     }
   }
 
@@ -102,27 +138,18 @@ class Tape::Backward {
     const Indices targets = graph_.nodes[index].inputs;
     const std::vector<Attr> attrs = graph_.nodes[index].attrs;
     const Operands inputs = look_up(targets), outputs = look_up(output_indices);
-    Site site{0, attrs, inputs.types, outputs.types, inputs.saved, outputs.saved, seeds};
     const Override phase(context.differentiating, graph_.values[output_indices[0]].id);
-
-    Tensors joint;
+    Pullback pullback(
+        {op, 0, attrs, inputs.types, outputs.types, inputs.saved, outputs.saved, seeds});
     for (size_t i = 0; i < targets.size(); ++i) {
       if (!flows_to(op, targets, i)) continue;
-      site.operand = i;
-      const Rule& rule = *op.derivative.rule(i);
-      if (rule.is_joint() && joint.empty()) joint = rule.all(site);
-      accumulate(targets[i],
-                 ops::sum_to(rule.is_joint() ? joint[i] : rule.one(site), site.shape()));
+      if (Tensor gradient = pullback.to(i)) gradients_[targets[i]].add(std::move(gradient));
     }
   }
 
-  void accumulate(ValueIndex index, Tensor gradient) {
-    if (gradients_[index]) return update(gradients_[index], ops::add, {&gradient, 1});
-    gradients_[index] = std::move(gradient);
-  }
-
   void keep(ValueIndex index) {
-    if (tape_.options_.inspectable) tape_.recording_->keep_gradient(index, gradients_[index]);
+    if (tape_.options_.inspectable)
+      tape_.recording_->keep_gradient(index, gradients_[index].total());
   }
 
   Tape& tape_;
@@ -130,11 +157,11 @@ class Tape::Backward {
   const NodeIndex node_count_;
   std::vector<ValueIndex> sources_;
   std::vector<Need> need_;
-  std::vector<Tensor> gradients_;
+  std::vector<GradientSum> gradients_;
 };
 
 std::vector<Tensor> Tape::gradient(std::span<const Target> targets,
-                                   std::span<const ValueId> sources) {
+                                   std::span<const ValueId> sources, bool again) {
   check_usable();
   for (const Target& target : targets) {
     if (target.seed && !broadcasts_to(target.seed.shape(), target.type.shape)) {
@@ -142,7 +169,7 @@ std::vector<Tensor> Tape::gradient(std::span<const Target> targets,
            " does not fit a target of shape ", target.type.shape);
     }
   }
-  spent_ = !options_.persistent;
+  spent_ = !options_.persistent && !again;
   recording_->forget_gradients();
   Backward backward(*this, sources);
   for (const Target& target : targets) backward.seed(target);

@@ -4,6 +4,15 @@ namespace wb {
 
 constinit thread_local Context context;
 
+std::shared_ptr<const Scope>& current_scope() {
+  static thread_local std::shared_ptr<const Scope> scope;
+  return scope;
+}
+
+std::shared_ptr<const Scope> nested_scope(std::string name) {
+  return std::make_shared<const Scope>(Scope{fresh_id(), std::move(name), current_scope()});
+}
+
 void Context::push(std::shared_ptr<Handler> handler) {
   if (handler->while_active_) fail(ErrorKind::runtime, "its `with` block is already open");
   handler->below_ = std::exchange(top, handler.get());

@@ -45,7 +45,6 @@ class Override {
 // A thread's state. It is trivial so that reaching it needs no initialization check.
 struct Context {
   Handler* top = nullptr;
-  const std::shared_ptr<const Scope>* scope = nullptr;
   // In a backward pass, the first output of the forward op whose rule is running.
   ValueId differentiating = kNoValue;
 
@@ -63,6 +62,23 @@ struct Context {
 };
 
 extern constinit thread_local Context context;
+
+// Keeps a handler on this thread's stack until the end of the block.
+class Pushed {
+ public:
+  explicit Pushed(std::shared_ptr<Handler> handler) : handler_(*handler) {
+    context.push(std::move(handler));
+  }
+  Pushed(const Pushed&) = delete;
+  ~Pushed() { context.remove(handler_); }
+
+ private:
+  Handler& handler_;
+};
+
+// The innermost scope that is open on this thread, and a new one inside that.
+std::shared_ptr<const Scope>& current_scope();
+std::shared_ptr<const Scope> nested_scope(std::string name);
 
 // Says that a value's elements were read out of the runtime, where no gradient can follow them.
 inline void note_escape(const Tensor& tensor, const char* how) {

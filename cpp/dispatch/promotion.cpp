@@ -36,24 +36,18 @@ DType wanted_dtype(const Operand& operand, DType given, DType working) {
 }  // namespace
 
 DType working_dtype(const Op& op, DType common) {
+  const auto [lowest, highest, cast] = op.domain;
   const Kind kind = kind_of(common);
-  switch (op.domain) {
-    case Domain::numeric:
-      if (kind == Kind::boolean) fail(ErrorKind::type, "needs numbers, not bool; cast with astype");
-      break;
-    case Domain::integral:
-      if (kind == Kind::floating) fail(ErrorKind::type, "needs bool or integers, not ", common);
-      break;
-    case Domain::floating:
-      return kind < Kind::floating ? default_dtype(Kind::floating) : common;
-    case Domain::accumulating:
-      return kind < Kind::floating ? default_dtype(Kind::integer) : common;
-    case Domain::logical:
-      return DType::boolean;
-    case Domain::any:
-      break;
+  if (kind < lowest) fail(ErrorKind::type, "needs numbers, not bool; cast with astype");
+  if (kind > highest) {
+    const char* whole = lowest == Kind::boolean ? "bool or integers" : "integers";
+    fail(ErrorKind::type, "needs ", highest == Kind::integer ? whole : "real numbers", ", not ",
+         common);
   }
-  return common;
+  if (cast == Domain::Cast::to_bool) return DType::boolean;
+  if (cast == Domain::Cast::none || kind >= Kind::floating) return common;
+  if (cast == Domain::Cast::to_float) return default_dtype(Kind::floating);
+  return info(common).is_unsigned ? DType::uint64 : DType::int64;
 }
 
 bool needs_promotion(const Op& op, TensorSpan inputs) {

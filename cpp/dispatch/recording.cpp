@@ -39,7 +39,7 @@ void Recording::keep(Shelf& shelf, ValueIndex index, const Tensor& tensor) {
   const int64_t room = budget / 2 - shelf.bytes - kOverheadBytes;
   Payload& payload = tensor.payload();
   const int64_t pinned = payload.counted_by == shelf.id ? 0 : payload.nbytes();
-  if (pinned > room) {
+  if (pinned > room || payload.exposed) {
     // A batch cut from a large data set fits once it no longer pins the rest.
     if (tensor.type().nbytes() > room) return;
     return keep(shelf, index, execute({ops::copy, {&tensor, 1}, {}})[0]);

@@ -4,6 +4,7 @@
 
 #include "dispatch/apply.h"
 #include "dispatch/variable.h"
+#include "ops/ops.h"
 
 namespace wb {
 namespace {
@@ -12,10 +13,17 @@ int64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+// A rule must see what the op saw, whatever another library writes there in between.
+bool needs_own_copy(const Call& call, size_t input) {
+  const auto reads = [&](const Rule& rule) { return rule.reads_input(input); };
+  return call.inputs[input].payload().exposed &&
+         std::ranges::any_of(call.op.derivative.rules, reads);
+}
+
 }  // namespace
 
 void check_has_gradient(DType dtype) {
-  if (!is_floating(dtype)) {
+  if (!is_inexact(dtype)) {
     fail(ErrorKind::type, "only floating-point tensors have gradients, not ", dtype);
   }
 }
@@ -63,6 +71,13 @@ Tensors Tape::handle(const Call& call) {
   // What lies past a cut in the path is recorded only to show where the gradient was lost.
   if (!differentiable && !(downstream && options_.inspectable)) return dispatch(call);
 
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    if (!differentiable || !needs_own_copy(call, i)) continue;
+    Tensors inputs(call.inputs.begin(), call.inputs.end());
+    inputs[i] = handle({ops::copy, call.inputs.subspan(i, 1), {}})[0];
+    return handle({call.op, inputs, call.attrs});
+  }
+
   const int64_t start = options_.inspectable ? now_ns() : 0;
   Tensors outputs = dispatch(call);
   if (outputs.empty()) return outputs;
@@ -78,7 +93,7 @@ Tensors Tape::handle(const Call& call) {
   }
   const auto producer = static_cast<NodeIndex>(graph_.nodes.size());
   for (const Tensor& output : outputs) {
-    const bool on_path = differentiable && is_floating(output.dtype());
+    const bool on_path = differentiable && is_inexact(output.dtype());
     node.outputs.push_back(add_tensor(output, on_path ? Role::computed : Role::detached, producer));
   }
   save_for_rules(node, call.inputs, outputs);
@@ -89,7 +104,7 @@ Tensors Tape::handle(const Call& call) {
 // Reads of one value share a node, and the variable's gradient is the sum over its nodes.
 Tensor Tape::read(const Variable& variable) {
   Tensor value = variable.read();
-  if (spent_ || !is_floating(value.dtype())) return value;
+  if (spent_ || !is_inexact(value.dtype())) return value;
   if (variable.trainable && options_.inspectable) watch(variable);
   const ValueIndex source = index_.find(variable.id);
   if (source == kNoIndex || find_differentiable(value.id()) != kNoIndex) return value;
@@ -126,7 +141,14 @@ ValueIndex Tape::add_value(ValueId id, const Tensor& like, Role role, NodeIndex 
 
 ValueIndex Tape::add_tensor(const Tensor& tensor, Role role, NodeIndex producer) {
   const ValueIndex index = add_value(tensor.id(), tensor, role, producer);
-  if (options_.inspectable) recording_->keep_value(index, tensor);
+  if (!options_.inspectable) return index;
+  recording_->keep_value(index, tensor);
+  if (role == Role::constant) {
+    // Scopes and values draw their ids from one counter, so an id tells which came first.
+    const Scope* scope = current_scope().get();
+    while (scope && scope->id > tensor.id()) scope = scope->parent.get();
+    if (scope) graph_.values[index].scope = scope->id;
+  }
   return index;
 }
 
@@ -134,7 +156,7 @@ Node Tape::make_node(const Op& op, Device& device) const {
   Node node{.op = &op, .device = &device};
   if (!options_.inspectable) return node;
   node.position = host::current_position();
-  if (context.scope) node.scope = *context.scope;
+  node.scope = current_scope();
   if (context.differentiating != kNoValue) {
     node.phase = Phase::backward;
     const ValueIndex result = index_.find(context.differentiating);
@@ -153,7 +175,9 @@ void Tape::save_for_rules(const Node& node, TensorSpan inputs, TensorSpan output
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (rule->reads_input(i)) saved_[node.inputs[i]] = inputs[i];
     }
-    if (rule->reads_output()) saved_[node.outputs[0]] = outputs[0];
+    for (size_t i = 0; i < outputs.size() && rule->reads_outputs(); ++i) {
+      saved_[node.outputs[i]] = outputs[i];
+    }
   }
 }
 

@@ -36,8 +36,10 @@ class Tape final : public Handler {
   void watch(const Variable& variable);
 
   // The gradient of the sum of the targets for each source; null where there is no path. Defined
-  // in backward.cpp.
-  std::vector<Tensor> gradient(std::span<const Target> targets, std::span<const ValueId> sources);
+  // in backward.cpp. With `again`, even a tape that is not persistent can be asked once more.
+  std::vector<Tensor> gradient(std::span<const Target> targets, std::span<const ValueId> sources,
+                               bool again = false);
+  bool tracks(ValueId id) const { return find_differentiable(id) != kNoIndex; }
 
   void check_usable() const;
   const std::shared_ptr<Recording>& recording() const { return recording_; }

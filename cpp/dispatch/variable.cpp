@@ -13,7 +13,7 @@ Tensor Variable::read() const {
 
 void Variable::assign(const Tensor& value) {
   const TensorType type = value_.type();
-  value_ = blaming("assign", [&] { return conform(value, type).alias(); });
+  value_ = blaming("assign", [&] { return snapshot(conform(value, type)); });
 }
 
 void Variable::update(const Op& op, TensorSpan others, AttrSpan attrs) {

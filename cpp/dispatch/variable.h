@@ -6,18 +6,22 @@
 #include <string>
 
 #include "core/op.h"
+#include "dispatch/apply.h"
 
 namespace wb {
 
 class Variable {
  public:
   Variable(const Tensor& initial, std::shared_ptr<const std::string> name, bool trainable)
-      : name(std::move(name)), trainable(trainable), value_(initial.alias()) {}
+      : name(std::move(name)), trainable(trainable), value_(snapshot(initial)) {}
 
   // The current value for an op to use, announced to the handlers.
   Tensor read() const;
   // The current value for its type or for a view; no handler hears of it.
   const Tensor& peek() const { return value_; }
+
+  // Moves the value to other storage; `same` has its id and its elements.
+  void relocate(Tensor same) { value_ = std::move(same); }
 
   // No gradient flows through an assignment.
   void assign(const Tensor& value);

@@ -134,6 +134,7 @@ const Op& stop_gradient = define({
 
 const Op& reshape = define({
     .name = "reshape",
+    .home = Home::internal,
     .doc = "The elements, in row-major order, in another shape. One size may be -1.",
     .formula = "x",
     .operands = {{"x"}},
@@ -187,15 +188,20 @@ const Op& broadcast_to = define({
 
 const Op& expand_dims = define({
     .name = "expand_dims",
-    .doc = "`x` with a new axis of size 1.",
+    .doc = "`x` with new axes of size 1, at these positions of the result.",
     .formula = "x",
     .operands = {{"x"}},
-    .attributes = {{"axis", integer, 0}},
+    .attributes = {{"axis", dims, Dims{0}}},
     .compose =
         [](const Call& call) {
-          Shape shape = call.inputs[0].shape();
-          shape.insert(normalize_axis(call.attrs[0].integer(), shape.rank() + 1), 1);
-          return reshape(call.inputs[0], shape);
+          const Tensor& x = call.inputs[0];
+          Shape shape(x.rank() + call.attrs[0].dims().size(), 1);
+          check_limits(shape);
+          const AxisSet added = call.attrs[0].axes(shape.rank());
+          for (int axis = 0, old = 0; axis < shape.rank(); ++axis) {
+            if (!added[axis]) shape[axis] = x.shape()[old++];
+          }
+          return reshape(x, shape);
         },
 });
 
@@ -223,6 +229,7 @@ const Op& squeeze = define({
 
 const Op& concat = define({
     .name = "concat",
+    .home = Home::internal,
     .doc = "Tensors joined end to end along an axis that they have.",
     .formula = "[x0 x1 ...]",
     .operands = {kMany},
@@ -245,7 +252,7 @@ const Op& stack = define({
               fail(ErrorKind::value, "the shapes ", call.inputs[0].shape(), " and ", part.shape(),
                    " differ");
             }
-            parts.push_back(expand_dims(part, call.attrs[0]));
+            parts.push_back(expand_dims(part, Dims{call.attrs[0].integer()}));
           }
           return concat(parts, call.attrs[0]);
         },

@@ -32,8 +32,8 @@ Types matmul_rule(const Call& call) {
 
 // The gradient with the axes restored that vector operands left out of the product.
 Tensor as_matrices(Tensor g, const Site& site) {
-  if (site.input_types[1].shape.rank() == 1) g = expand_dims(g, -1);
-  if (site.input_types[0].shape.rank() == 1) g = expand_dims(g, -2);
+  if (site.input_types[1].shape.rank() == 1) g = expand_dims(g, Dims{-1});
+  if (site.input_types[0].shape.rank() == 1) g = expand_dims(g, Dims{-2});
   return g;
 }
 
@@ -42,13 +42,14 @@ Tensor as_rows(const Tensor& x) {
 }
 
 constexpr auto to_left = [](Seed g, Input<1> b, const Site& site) {
-  return matmul(as_matrices(g, site), b.rank() == 1 ? expand_dims(b, 0) : matrix_transpose(b));
+  return matmul(as_matrices(g, site),
+                b.rank() == 1 ? expand_dims(b, Dims{0}) : matrix_transpose(b));
 };
 
 constexpr auto to_right = [](Seed g, Input<0> a, const Site& site) {
   const Tensor seed = as_matrices(g, site);
   if (site.shape().rank() > 2) {
-    return matmul(a.rank() == 1 ? expand_dims(a, 1) : matrix_transpose(a), seed);
+    return matmul(a.rank() == 1 ? expand_dims(a, Dims{1}) : matrix_transpose(a), seed);
   }
   // One matrix served the whole batch: one tall product, instead of a product per item and a sum.
   return reshaped(matmul(matrix_transpose(as_rows(a)), as_rows(seed)), site.shape());

@@ -1,4 +1,6 @@
 // Activations and losses. The scalar formulas of the elementwise ones are in formulas.inc.
+#include <numbers>
+
 #include "ops/ops.h"
 
 namespace wb::ops {
@@ -6,27 +8,49 @@ namespace {
 
 const Attribute kAxis{"axis", Attribute::Kind::integer, -1};
 
-Types along_axis_rule(const Call& call) {
-  const Shape& shape = call.inputs[0].shape();
-  if (shape.ranked()) normalize_axis(call.attrs[0].integer(), shape.rank());
-  return same_type_rule(call);
-}
-
 Tensor sum_along(const Tensor& x, const Site& site) {
   return sum(x, Dims{site.attrs[0].integer()}, true);
 }
 
+const Op& activation(const char* name, Home home, const char* formula, const char* doc, Rule rule) {
+  return define({.name = name,
+                 .home = home,
+                 .doc = doc,
+                 .formula = formula,
+                 .operands = {{"x"}},
+                 .domain = Domain::real_floating,
+                 .infer = same_type_rule,
+                 .derivative = elementwise(rule)});
+}
+
+using X = Input<0>;
+
 // A function of its own, since y · (1 - y) rounds to zero long before the slope is that small.
-const Op& sigmoid_slope = define({
-    .name = "sigmoid_slope",
-    .home = Home::internal,
-    .doc = "The derivative of `sigmoid`.",
-    .formula = "σ(x) · σ(-x)",
-    .operands = {{"x"}},
-    .domain = Domain::floating,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, Input<0> x, Output y) { return g * y * tanh(x * -0.5); }),
-});
+const Op& sigmoid_slope =
+    activation("sigmoid_slope", Home::internal, "σ(x) · σ(-x)", "The derivative of `sigmoid`.",
+               [](Seed g, X x, Output y) { return g * y * tanh(x * -0.5); });
+
+const Op& gelu_slope = activation(
+    "gelu_slope", Home::internal, "Φ(x) + x · φ(x)", "The derivative of `gelu`.", [](Seed g, X x) {
+      constexpr double kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+      return g * (exp(square(x) * -0.5) * kPeak * (2 - square(x)));
+    });
+
+Types standardize_rule(const Call& call) {
+  TensorType scale = call.inputs[0].type();
+  if (scale.shape.ranked()) scale.shape[normalize_axis(-1, scale.shape.rank())] = 1;
+  return {call.inputs[0].type(), scale};
+}
+
+constexpr auto through_standardize = [](Outputs outputs, const Site& site) {
+  const Tensor &y = outputs[0], &scale = outputs[1];
+  const Tensor g = site.seeds[0] ? site.seeds[0] : zeros(y.type());
+  const auto total = [](const Tensor& x) { return sum(x, Dims{-1}, true); };
+  Tensor along_y = total(g * y);
+  if (site.seeds[1]) along_y = along_y + site.seeds[1] * scale;
+  const double length = y.shape().back();
+  return (g - total(g) / length - y * (along_y / length)) * scale;
+};
 
 }  // namespace
 
@@ -36,20 +60,44 @@ const Op& relu = define({
     .doc = "Negative elements replaced by zero. The slope at 0 is 0.",
     .formula = "max(x, 0)",
     .operands = {{"x"}},
-    .domain = Domain::numeric,
+    .domain = Domain::real,
     .infer = same_type_rule,
     .derivative = elementwise([](Seed g, Output y) { return zero_where(y <= 0, g); }),
 });
 
-const Op& sigmoid = define({
-    .name = "sigmoid",
-    .home = Home::nn,
-    .doc = "Each element squashed into (0, 1).",
-    .formula = "1 / (1 + e⁻ˣ)",
+const Op& sigmoid =
+    activation("sigmoid", Home::nn, "1 / (1 + e⁻ˣ)", "Each element squashed into (0, 1).",
+               [](Seed g, X x) { return g * sigmoid_slope(x); });
+
+const Op& log_sigmoid =
+    activation("log_sigmoid", Home::nn, "-ln(1 + e⁻ˣ)",
+               "The logarithm of `sigmoid`, finite even where that rounds to 0.",
+               [](Seed g, X x) { return g * sigmoid(-x); });
+
+const Op& softplus =
+    activation("softplus", Home::nn, "ln(1 + eˣ)", "A smooth `relu`, without overflow.",
+               [](Seed g, X x) { return g * sigmoid(x); });
+
+const Op& silu =
+    activation("silu", Home::nn, "x · σ(x)", "Each element times its sigmoid; also called swish.",
+               [](Seed g, X x) { return g * (sigmoid(x) + x * sigmoid_slope(x)); });
+
+const Op& gelu = activation("gelu", Home::internal, "x · Φ(x)",
+                            "Each element times the chance that a standard normal is below it.",
+                            [](Seed g, X x) { return g * gelu_slope(x); });
+
+const Op& standardize = define({
+    .name = "standardize",
+    .home = Home::internal,
+    .doc = "Each row along the last axis with a mean of 0 and a variance of 1, and the factor that "
+           "it was scaled by.",
+    .formula = "(x - mean x) · s, s = 1 / √(var x + eps)",
     .operands = {{"x"}},
-    .domain = Domain::floating,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, Input<0> x) { return g * sigmoid_slope(x); }),
+    .attributes = {{"eps", Attribute::Kind::number}},
+    .domain = Domain::real_floating,
+    .returns_tuple = true,
+    .infer = standardize_rule,
+    .derivative = general(through_standardize),
 });
 
 const Op& softmax = define({
@@ -59,7 +107,7 @@ const Op& softmax = define({
     .formula = "eˣ / Σ eˣ",
     .operands = {{"x"}},
     .attributes = {kAxis},
-    .domain = Domain::floating,
+    .domain = Domain::real_floating,
     .infer = along_axis_rule,
     .derivative = general(
         [](Seed g, Output y, const Site& site) { return y * (g - sum_along(g * y, site)); }),
@@ -72,7 +120,7 @@ const Op& log_softmax = define({
     .formula = "x - ln Σ eˣ",
     .operands = {{"x"}},
     .attributes = {kAxis},
-    .domain = Domain::floating,
+    .domain = Domain::real_floating,
     .infer = along_axis_rule,
     .derivative =
         general([](Seed g, Output y, const Site& site) { return g - exp(y) * sum_along(g, site); }),
@@ -85,7 +133,7 @@ const Op& cross_entropy = define({
            "labels of shape (batch,), or of one row of logits against one label.",
     .formula = "-mean log_softmax(logits)[i, labels[i]]",
     .operands = {{"logits"}, {"labels", Operand::Role::index}},
-    .domain = Domain::floating,
+    .domain = Domain::real_floating,
     .compose =
         [](const Call& call) {
           const Tensor &logits = call.inputs[0], &labels = call.inputs[1];
@@ -98,7 +146,7 @@ const Op& cross_entropy = define({
           if (labels.rank() == 1) picks.push_back(arange(labels.shape(), 0, 1, DType::int64));
           picks.push_back(labels);
           const Tensor chosen = gather(log_softmax(logits, -1), picks, false);
-          return sum(chosen, None(), false) / -static_cast<double>(labels.count());
+          return (0 - sum(chosen, None(), false)) / static_cast<double>(labels.count());
         },
 });
 

@@ -7,17 +7,22 @@
 
 namespace wb::ops {
 
-// elementwise.cpp
-extern const Op &add, &subtract, &multiply, &divide, &negative, &pow, &square, &sqrt, &exp, &log;
-extern const Op &tanh, &sign, &floor_divide, &astype, &where;
+// arithmetic.cpp
+extern const Op &add, &subtract, &multiply, &divide, &negative, &pow, &square, &abs, &sign;
+extern const Op &floor_divide, &astype, &where;
+// elementary.cpp
+extern const Op &sqrt, &exp, &log, &sin, &cos, &sinh, &cosh, &tanh, &hypot;
+// complex.cpp
+extern const Op &real, &imag, &conj, &complex;
 // comparison.cpp
-extern const Op &equal, &less, &less_equal, &isnan, &logical_and, &logical_or;
+extern const Op &equal, &less, &less_equal, &isnan, &isfinite, &logical_and, &logical_or;
 // reduction.cpp
 extern const Op &sum, &mean;
 // creation.cpp
 extern const Op &full, &arange;
 // manipulation.cpp
-extern const Op &identity, &copy, &reshape, &permute_dims, &matrix_transpose, &broadcast_to;
+extern const Op &identity, &copy, &stop_gradient, &reshape, &permute_dims, &matrix_transpose,
+    &broadcast_to;
 extern const Op &expand_dims, &concat, &stack;
 // slicing.cpp
 extern const Op &slice, &slice_update, &gather, &scatter, &index_add, &nonzero;
@@ -25,6 +30,8 @@ extern const Op &slice, &slice_update, &gather, &scatter, &index_add, &nonzero;
 extern const Op &getitem, &setitem;
 // matmul.cpp
 extern const Op& matmul;
+// nn.cpp
+extern const Op& sigmoid;
 
 inline Tensor constant(double value, DType dtype) { return full(Shape(), value, dtype); }
 
@@ -41,7 +48,18 @@ inline Tensor keep_where(const Tensor& condition, const Tensor& x) {
   return where(condition, x, constant(0, x.dtype()));
 }
 
-// These two add no node when there is nothing to do.
+// A divisor or a radicand that is safe where the result is about to be discarded.
+inline Tensor or_one(const Tensor& x) {
+  return where(equal(x, constant(0, x.dtype())), constant(1, x.dtype()), x);
+}
+
+// These add no node when there is nothing to do.
+inline Tensor conjugated(const Tensor& x) { return is_complex(x.dtype()) ? conj(x) : x; }
+// A cast that takes the real part where it must: the transpose of every cast.
+inline Tensor projected(const Tensor& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  return is_complex(x.dtype()) && !is_complex(dtype) ? projected(real(x), dtype) : astype(x, dtype);
+}
 inline Tensor reshaped(const Tensor& x, const Shape& shape) {
   return x.shape() == shape ? x : reshape(x, shape);
 }
@@ -54,7 +72,10 @@ Tensor sum_to(const Tensor& x, const Shape& shape);
 
 #define WB_OPERATOR(symbol, op)                                                        \
   inline Tensor operator symbol(const Tensor& x, const Tensor& y) { return op(x, y); } \
-  inline Tensor operator symbol(const Tensor& x, double y) { return op(x, constant(y, x.dtype())); }
+  inline Tensor operator symbol(const Tensor& x, double y) {                           \
+    return op(x, constant(y, x.dtype()));                                              \
+  }                                                                                    \
+  inline Tensor operator symbol(double x, const Tensor& y) { return op(constant(x, y.dtype()), y); }
 WB_OPERATOR(+, add)
 WB_OPERATOR(-, subtract)
 WB_OPERATOR(*, multiply)
@@ -68,6 +89,8 @@ inline Tensor operator-(const Tensor& x) { return negative(x); }
 // Shape rules and rules that several families share.
 Types broadcast_rule(const Call& call);
 Types same_type_rule(const Call& call);
+Types real_type_rule(const Call& call);
+Types along_axis_rule(const Call& call);  // The first attribute is the axis.
 inline constexpr auto pass_through = [](Seed g) -> Tensor { return g; };
 
 template <class... Rules>

@@ -1,4 +1,6 @@
 // Ops that collapse axes.
+#include <cmath>
+
 #include "ops/ops.h"
 
 namespace wb::ops {
@@ -78,16 +80,31 @@ constexpr auto times_the_others = [](Seed g, Input<0> x, const Site& site) {
   const Tensor grouped = permuted(x, order);
   const Tensor rows = reshape(grouped, Dims{-1, group_size(x.shape(), site.attrs[0])});
   const Tensor others = reshape(product_of_others(rows), grouped.shape());
-  return with_axes_kept(g, site) * permuted(others, inverse_permutation(order));
+  return with_axes_kept(g, site) * conjugated(permuted(others, inverse_permutation(order)));
 };
 
 // The attributes are axis, keepdims and correction.
-Tensor variance(const Call& call) {
-  const Tensor& x = call.inputs[0];
-  const Attr &axis = call.attrs[0], &keepdims = call.attrs[1];
-  const double freedom = group_size(x.shape(), axis) - call.attrs[2].number<double>();
+Tensor variance(const Tensor& x, AttrSpan attrs) {
+  const Attr &axis = attrs[0], &keepdims = attrs[1];
+  const double freedom = group_size(x.shape(), axis) - attrs[2].number<double>();
   // Centring first, unlike E[x²] - E[x]², loses nothing to a large mean.
-  return sum(square(x - mean(x, axis, true)), axis, keepdims) / std::max(freedom, 0.0);
+  const Tensor centred = x - mean(x, axis, true);
+  const Tensor squares = is_complex(x.dtype()) ? real(centred * conj(centred)) : square(centred);
+  return sum(squares, axis, keepdims) / (freedom > 0 ? freedom : NAN);
+}
+
+Tensor deviation(const Tensor& x, AttrSpan attrs) {
+  const Tensor v = variance(x, attrs);
+  return zero_where(v == 0, sqrt(or_one(v)));
+}
+
+// Integers work in float64, since float32 would round large ones together before they are centred.
+template <Tensor (*measure)(const Tensor&, AttrSpan)>
+Tensor spread(const Call& call) {
+  const Tensor& x = call.inputs[0];
+  const DType dtype = promote(x.dtype(), wb::Kind::floating);
+  const DType working = is_inexact(x.dtype()) ? promote(dtype, DType::float32) : DType::float64;
+  return projected(measure(projected(x, working), call.attrs), real_dtype(dtype));
 }
 
 }  // namespace
@@ -104,11 +121,12 @@ Tensor sum_to(const Tensor& x, const Shape& shape) {
 
 const Op& sum = define({
     .name = "sum",
-    .doc = "The total along some axes, or all. Bool and integers give int64.",
+    .doc = "The total along some axes, or all. Bool and integers give 64 bits.",
     .formula = "Σ x",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
     .domain = Domain::accumulating,
+    .takes_dtype = true,
     .infer = reduction_rule,
     .derivative = linear([](Seed g, const Site& site) {
       return broadcast_to(with_axes_kept(g, site), site.shape());
@@ -117,11 +135,12 @@ const Op& sum = define({
 
 const Op& prod = define({
     .name = "prod",
-    .doc = "The product along some axes, or all. Bool and integers give int64.",
+    .doc = "The product along some axes, or all. Bool and integers give 64 bits.",
     .formula = "Π x",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
     .domain = Domain::accumulating,
+    .takes_dtype = true,
     .infer = reduction_rule,
     .derivative = general(times_the_others),
 });
@@ -132,6 +151,7 @@ const Op& max = define({
     .formula = "max x",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
+    .domain = Domain::ordered,
     .infer = extremum_rule,
     .derivative = general(share_among_ties),
 });
@@ -142,6 +162,7 @@ const Op& min = define({
     .formula = "min x",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
+    .domain = Domain::ordered,
     .infer = extremum_rule,
     .derivative = general(share_among_ties),
 });
@@ -153,6 +174,7 @@ const Op& argmax = define({
     .formula = "arg max x",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
+    .domain = Domain::ordered,
     .infer = position_rule,
 });
 
@@ -162,6 +184,7 @@ const Op& argmin = define({
     .formula = "arg min x",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
+    .domain = Domain::ordered,
     .infer = position_rule,
 });
 
@@ -192,6 +215,7 @@ const Op& mean = define({
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
     .domain = Domain::floating,
+    .takes_dtype = true,
     .compose =
         [](const Call& call) {
           const Tensor total = sum(call.inputs[0], call.attrs[0], call.attrs[1]);
@@ -205,18 +229,36 @@ const Op& var = define({
     .formula = "Σ (x - mean x)² / (n - correction)",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims, {"correction", number, 0}},
-    .domain = Domain::floating,
-    .compose = variance,
+    .compose = spread<variance>,
 });
 
 const Op& standard_deviation = define({
     .name = "std",
-    .doc = "The standard deviation along some axes, or all.",
+    .doc = "The standard deviation along some axes, or all. The slope is 0 where it is 0.",
     .formula = "√(var x)",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims, {"correction", number, 0}},
-    .domain = Domain::floating,
-    .compose = [](const Call& call) { return sqrt(variance(call)); },
+    .compose = spread<deviation>,
+});
+
+const Op& logsumexp = define({
+    .name = "logsumexp",
+    .home = Home::nn,
+    .doc = "The logarithm of the sum of exponentials along some axes, or all, without overflow.",
+    .formula = "ln Σ eˣ",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims},
+    .domain = Domain::real_floating,
+    .compose =
+        [](const Call& call) {
+          const Tensor& x = call.inputs[0];
+          const Attr &axis = call.attrs[0], &keepdims = call.attrs[1];
+          if (x.count() == 0) return log(sum(x, axis, keepdims));
+          const Tensor largest = max(stop_gradient(x), axis, true);
+          const Tensor shift = keep_where(isfinite(largest), largest);
+          const Tensor rest = log(sum(exp(x - shift), axis, keepdims));
+          return rest + reshaped(shift, rest.shape());
+        },
 });
 
 const Op& summary = define({
@@ -224,13 +266,16 @@ const Op& summary = define({
     .home = Home::internal,
     .doc = "In one pass: the minimum and maximum of the finite elements; their mean and standard "
            "deviation; the numbers of NaNs, infinities and zeros, and the flat position of the "
-           "first non-finite element, or -1.",
+           "first non-finite element, or -1. Of complex elements it takes the magnitudes.",
     .formula = "(min, max), (mean, std), (nans, infs, zeros, first)",
     .operands = {{"x"}},
     .returns_tuple = true,
     .infer =
         [](const Call& call) {
-          return Types{{call.inputs[0].dtype(), {2}}, {DType::float64, {2}}, {DType::int64, {4}}};
+          const DType given = call.inputs[0].dtype();
+          return Types{{is_inexact(given) ? DType::float64 : given, {2}},
+                       {DType::float64, {2}},
+                       {DType::int64, {4}}};
         },
 });
 

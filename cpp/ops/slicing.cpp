@@ -24,6 +24,7 @@ Shape gathered_shape(const Shape& source, TensorSpan indices) {
 }
 
 void check_fills(const Tensor& values, const Shape& selection) {
+  check_limits(selection);
   if (!broadcasts_to(values.shape(), selection)) {
     fail(ErrorKind::value, "cannot put values of shape ", values.shape(),
          " into a selection of shape ", selection);

@@ -22,7 +22,8 @@ const char* parameter_name(const Op& op, size_t i) {
 }
 
 void place_keyword(const Op& op, Objects& given, std::string_view name, PyObject* value) {
-  for (const auto& [synonym, ours] : kSynonyms) name = name == synonym ? ours : name;
+  for (const auto& [synonym, ours] : kSynonyms)
+    name = name == synonym && !op.definition ? ours : name;
   for (size_t i = 0; i < given.size(); ++i) {
     if (name != parameter_name(op, i)) continue;
     if (given[i]) fail(ErrorKind::type, name, " is given twice");
@@ -90,7 +91,7 @@ py::tuple tuple_of(const Range& items, Convert convert) {
 }  // namespace
 
 size_t positional_attributes(const Op& op) {
-  return op.home == Home::internal ? op.attributes.size() : !op.attributes.empty();
+  return op.home == Home::internal || op.definition ? op.attributes.size() : !op.attributes.empty();
 }
 
 Arguments parse_arguments(const Op& op, PyObject* const* args, size_t positional, PyObject* names) {
@@ -107,10 +108,16 @@ Arguments parse_arguments(const Op& op, PyObject* const* args, size_t positional
         tuple_of(std::span(args + operands, args + positional), py::reinterpret_borrow<py::object>);
     given.back() = spread.ptr();
   }
+  std::optional<DType> dtype;
   for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); ++i) {
     const char* name = PyUnicode_AsUTF8(PyTuple_GET_ITEM(names, i));
     if (!name) throw py::error_already_set();
-    place_keyword(op, given, name, args[positional + i]);
+    PyObject* value = args[positional + i];
+    if (op.takes_dtype && value != Py_None && std::string_view(name) == "dtype") {
+      dtype = parse_dtype(value);
+    } else {
+      place_keyword(op, given, name, value);
+    }
   }
 
   Attrs attrs;
@@ -123,7 +130,7 @@ Arguments parse_arguments(const Op& op, PyObject* const* args, size_t positional
       attrs.push_back(given[i] ? parse_attribute(*attribute, given[i]) : *attribute->fallback);
     }
   }
-  return {parse_inputs(op, given), std::move(attrs)};
+  return {parse_inputs(op, given), std::move(attrs), dtype};
 }
 
 Tensors parse_operands(const Op& op, std::span<PyObject* const> objects) {
@@ -132,7 +139,8 @@ Tensors parse_operands(const Op& op, std::span<PyObject* const> objects) {
   DType common = DType::boolean;
   for (size_t i = 0; i < objects.size(); ++i) {
     const Handle* handle = handle_of(objects[i]);
-    const bool is_value = op.operand(i).role == Operand::Role::value;
+    const Operand::Role role = op.operand(i).role;
+    const bool is_value = role == Operand::Role::value || role == Operand::Role::as_given;
     if (const auto kind = handle || !is_value ? std::nullopt : number_kind(objects[i])) {
       numbers = std::max(numbers, kind);
       inputs.emplace_back();
@@ -142,8 +150,7 @@ Tensors parse_operands(const Op& op, std::span<PyObject* const> objects) {
     if (is_value) common = promote(common, input.dtype());
   }
   if (!numbers) return inputs;
-  const DType dtype =
-      working_dtype(op, *numbers > kind_of(common) ? default_dtype(*numbers) : common);
+  const DType dtype = working_dtype(op, promote(common, *numbers));
   for (size_t i = 0; i < objects.size(); ++i) {
     if (!inputs[i]) inputs[i] = from_number(objects[i], dtype);
   }
@@ -154,7 +161,7 @@ Attr parse_attribute(const Attribute& attribute, py::handle object) {
   if (object.is_none() && attribute.fallback && attribute.fallback->is_none()) return None();
   switch (attribute.kind) {
     case Attribute::Kind::flag:
-      if (!PyLong_Check(object.ptr())) {
+      if (!PyLong_Check(object.ptr()) && std::string_view(type_name(object)) != "numpy.bool") {
         fail(ErrorKind::type, attribute.name, " must be True or False, not ", type_name(object));
       }
       return PyObject_IsTrue(object.ptr()) == 1;
@@ -166,6 +173,11 @@ Attr parse_attribute(const Attribute& attribute, py::handle object) {
       return parse_dims(object, attribute.name);
     case Attribute::Kind::dtype:
       return parse_dtype(object);
+    case Attribute::Kind::object:
+      if (handle_of(object)) {
+        fail(ErrorKind::type, attribute.name, " is an attribute, so it cannot be a tensor");
+      }
+      return hold(object);
     case Attribute::Kind::key:
       break;
   }
@@ -179,6 +191,7 @@ py::object to_python(const Attr& attr) {
     if constexpr (std::same_as<T, Dims>)
       return tuple_of(value, [](int64_t i) { return py::int_(i); });
     if constexpr (std::same_as<T, Key>) return tuple_of(value, key_item_object);
+    if constexpr (std::same_as<T, host::Object>) return held(value);
     return py::none();
   };
   return std::visit(convert, attr.variant());
@@ -189,6 +202,16 @@ py::object to_python(const Shape& shape) {
   return tuple_of(shape, [](int64_t size) -> py::object {
     return size == kUnknown ? py::none() : py::cast(size);
   });
+}
+
+py::tuple to_python(const TensorType& type) {
+  return py::make_tuple(to_python(type.shape), dtype_object(type.dtype));
+}
+
+py::dict by_name(const Op& op, AttrSpan attrs) {
+  py::dict named;
+  for (size_t i = 0; i < attrs.size(); ++i) named[op.attributes[i].name] = to_python(attrs[i]);
+  return named;
 }
 
 }  // namespace wb::python

@@ -11,6 +11,7 @@ namespace wb::python {
 struct Arguments {
   Tensors inputs;
   Attrs attrs;
+  std::optional<DType> dtype{};  // For an op that `takes_dtype`.
 };
 
 // The arguments of a vectorcall.
@@ -28,5 +29,8 @@ Attr parse_attribute(const Attribute& attribute, py::handle object);
 py::object to_python(const Attr& attr);
 // Unknown sizes, and an unknown rank, are None.
 py::object to_python(const Shape& shape);
+// (shape, dtype)
+py::tuple to_python(const TensorType& type);
+py::dict by_name(const Op& op, AttrSpan attrs);
 
 }  // namespace wb::python

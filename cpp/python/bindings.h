@@ -1,6 +1,7 @@
 // The parts of the module, one per file.
 #pragma once
 
+#include "core/op.h"
 #include "python/boundary.h"
 
 namespace wb::python {
@@ -12,5 +13,11 @@ void bind_conversion(py::module_& module);
 void bind_ops(py::module_& module);
 void bind_recording(py::module_& module);
 void bind_tape(py::module_& module);
+void bind_accumulator(py::module_& module);
+void bind_user_ops(py::module_& module);
+void bind_dlpack(py::module_& module);
+
+// The Python callable of an op, once `bind_ops` has run.
+py::object op_object(const Op& op);
 
 }  // namespace wb::python

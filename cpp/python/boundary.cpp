@@ -39,7 +39,7 @@ class CodeCache {
     if (entry.code.get() != code) {
       const bool is_ours =
           PyUnicode_Tailmatch(code->co_filename, package_.ptr(), 0, PY_SSIZE_T_MAX, -1) == 1;
-      entry = {host::Object(Py_NewRef(code), drop_reference), is_ours};
+      entry = {hold(reinterpret_cast<PyObject*>(code)), is_ours};
     }
     return entry;
   }
@@ -83,6 +83,8 @@ PyObject* exception_type(ErrorKind kind) {
       return PyExc_OverflowError;
     case ErrorKind::memory:
       return PyExc_MemoryError;
+    case ErrorKind::buffer:
+      return PyExc_BufferError;
     case ErrorKind::runtime:
       break;
   }
@@ -111,9 +113,11 @@ void install_host_hooks() {
   });
 }
 
-py::object code_of(const host::SourcePosition& position) {
-  if (!position.code) return py::none();
-  return py::reinterpret_borrow<py::object>(static_cast<PyObject*>(position.code.get()));
+host::Object hold(py::handle object) { return {Py_NewRef(object.ptr()), drop_reference}; }
+
+py::object held(const host::Object& object) {
+  if (!object) return py::none();
+  return py::reinterpret_borrow<py::object>(static_cast<PyObject*>(object.get()));
 }
 
 void raise_current_exception() {

@@ -14,8 +14,9 @@ namespace py = pybind11;
 
 void install_host_hooks();
 
-// The code object of a source position, or None.
-py::object code_of(const host::SourcePosition& position);
+// A Python object as the runtime keeps it, and back. A null one is None.
+host::Object hold(py::handle object);
+py::object held(const host::Object& object);
 
 // Sets the Python error that stands for the exception being handled.
 void raise_current_exception();

@@ -1,5 +1,6 @@
 #include "python/conversion.h"
 
+#include <pybind11/complex.h>
 #include <pybind11/numpy.h>
 
 #include <cstring>
@@ -16,25 +17,38 @@ namespace {
 
 template <class T>
 T element_from(py::handle number) {
-  if (PyFloat_Check(number.ptr())) return convert<T>(PyFloat_AS_DOUBLE(number.ptr()));
-  int overflow = 0;
-  const int64_t value = PyLong_AsLongLongAndOverflow(number.ptr(), &overflow);
-  if (overflow == 0) {
-    check_fits(value, dtype_of<T>());
-    return convert<T>(value);
+  PyObject* object = number.ptr();
+  if (PyFloat_Check(object)) return convert<T>(PyFloat_AS_DOUBLE(object));
+  if (PyComplex_Check(object)) {
+    if (!Complex<T> && !std::same_as<T, bool>) {
+      fail(ErrorKind::type, "a complex number does not fit in ", dtype_of<T>());
+    }
+    return convert<T>(std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object)));
   }
-  const double rounded = PyLong_AsDouble(number.ptr());
+  const auto checked = [](auto value) {
+    return check_fits(value, dtype_of<T>()), convert<T>(value);
+  };
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+  if (overflow == 0) return checked(value);
+  if (const uint64_t large = PyLong_AsUnsignedLongLong(object); !PyErr_Occurred()) {
+    return checked(large);
+  }
   PyErr_Clear();
-  if (!is_floating(dtype_of<T>()) || rounded == -1) {
+  const double rounded = PyLong_AsDouble(object);
+  PyErr_Clear();
+  if (Integer<T> || rounded == -1) {
     fail(ErrorKind::overflow, "an integer of more than 64 bits does not fit in ", dtype_of<T>());
   }
   return convert<T>(rounded);
 }
 
-// NumPy's float64 is a Python float too, but as NumPy data it keeps its dtype.
+// NumPy's float64 and complex128 are Python numbers too, but as NumPy data they keep their dtype.
 DType own_dtype(py::handle number, DType floats = default_dtype(Kind::floating)) {
-  if (PyFloat_CheckExact(number.ptr())) return floats;
-  return PyFloat_Check(number.ptr()) ? DType::float64 : default_dtype(*number_kind(number));
+  const Kind kind = *number_kind(number);
+  if (kind < Kind::floating) return default_dtype(kind);
+  const bool is_plain = PyFloat_CheckExact(number.ptr()) || PyComplex_CheckExact(number.ptr());
+  return promote(is_plain ? floats : DType::float64, kind);
 }
 
 // Nested lists and tuples. Reading those that hold only Python numbers runs no Python code, so
@@ -127,14 +141,14 @@ Tensor from_array(py::handle object, std::optional<DType> wanted) {
 
   std::optional<DType> dtype = from_numpy_dtype(array.dtype());
   if (!dtype) {
-    const bool is_real = std::strchr("iuf", kind);
+    const bool is_real = kind == 'f';
     if (!wanted || !is_real) {
       fail(ErrorKind::type, "there is no dtype for NumPy's ", std::string(py::str(array.dtype())),
            is_real ? "; ask for another, as in asarray(data, dtype=wb.float32)" : "");
     }
     dtype = wanted;
   }
-  const py::array clean = asarray(array, info(*dtype).name, "C");
+  const py::array clean = asarray(array, numpy_dtype(*dtype), "C");
   Tensor out =
       cpu::allocate({*dtype, checked_shape({clean.shape(), clean.shape() + clean.ndim()})});
   const auto* bytes = static_cast<const uint8_t*>(clean.data());
@@ -158,7 +172,7 @@ py::array to_numpy(py::handle object) {
   for (int64_t stride : tensor.strides()) strides.push_back(stride * itemsize(tensor.dtype()));
   const py::capsule owner(new Tensor(tensor),
                           [](void* held) { delete static_cast<Tensor*>(held); });
-  py::array array(py::dtype(info(tensor.dtype()).name),
+  py::array array(numpy_dtype(tensor.dtype()),
                   std::vector<py::ssize_t>(tensor.shape().begin(), tensor.shape().end()),
                   std::move(strides), host_data(tensor), owner);
   array.attr("setflags")(false);
@@ -172,8 +186,8 @@ py::object new_tensor(py::handle object, py::handle dtype) {
     if (!dtype.is_none()) wanted = parse_dtype(dtype);
     Tensor tensor = to_tensor(object, wanted);
     const Handle* handle = handle_of(object);
-    return wrap(handle && handle->peek().dtype() == tensor.dtype() ? ops::identity(tensor)
-                                                                   : tensor);
+    if (!handle || handle->peek().dtype() != tensor.dtype()) return wrap(tensor);
+    return wrap(tensor.payload().exposed ? ops::copy(tensor) : ops::identity(tensor));
   });
 }
 
@@ -204,7 +218,8 @@ py::object to_number(const Tensor& tensor, const char* how) {
     fail(ErrorKind::value, how, " needs a tensor of one element, not of shape ", tensor.shape());
   }
   const Tensor host = leave_runtime(tensor, how);
-  return visit(host.dtype(), [&]<class T>() { return py::cast(*host_data<T>(host)); });
+  return visit(host.dtype(),
+               [&]<class T>() { return py::cast(convert<Computed<T>>(*host_data<T>(host))); });
 }
 
 void bind_conversion(py::module_& module) {

@@ -8,10 +8,12 @@
 
 namespace wb::python {
 
-// The kind of a Python bool, int or float. Such a number takes the dtype of the tensors it meets.
+// The kind of a Python bool, int, float or complex. Such a number takes the dtype of the tensors it
+// meets.
 inline std::optional<Kind> number_kind(py::handle object) {
   if (PyLong_Check(object.ptr())) return PyBool_Check(object.ptr()) ? Kind::boolean : Kind::integer;
   if (PyFloat_Check(object.ptr())) return Kind::floating;
+  if (PyComplex_Check(object.ptr())) return Kind::complex;
   return std::nullopt;
 }
 

@@ -10,8 +10,10 @@ namespace wb::python {
 
 py::object dtype_object(DType dtype);
 
-// Ours, a NumPy dtype or type, a name, or Python's bool, int or float.
+// Ours, a NumPy dtype or type, a name, or one of Python's number types.
 DType parse_dtype(py::handle object);
+
+py::object numpy_dtype(DType dtype);
 
 // Empty for a NumPy dtype that we lack.
 std::optional<DType> from_numpy_dtype(py::handle numpy_dtype);

@@ -24,6 +24,10 @@ class Handle {
 
   void update(const Op& op, TensorSpan others, AttrSpan attrs = {});
 
+  // Marks the value as open to another library's writes, first moving it to storage of its own if
+  // those would show elsewhere. It keeps its id.
+  const Tensor& expose();
+
   // The rows that iteration yields refuse updates, which would not reach the tensor.
   void mark_as_loop_item() { is_loop_item_ = true; }
 

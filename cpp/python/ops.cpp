@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "devices/placement.h"
+#include "ops/ops.h"
 #include "python/arguments.h"
 #include "python/bindings.h"
 #include "python/dtypes.h"
@@ -21,13 +22,22 @@ struct OpObject {
 
 const Op& op_of(PyObject* self) { return *reinterpret_cast<OpObject*>(self)->op; }
 
+PyTypeObject* op_type;
+
+Tensor cast_for(const Op& op, const Tensor& x, DType dtype) {
+  return x.dtype() == dtype ? x : blaming(op.name, [&] { return ops::astype(x, dtype); });
+}
+
 PyObject* call_op(PyObject* self, PyObject* const* args, size_t count, PyObject* names) {
   return guarded([&] {
     const Op& op = op_of(self);
-    const auto [inputs, attrs] = blaming(
+    auto [inputs, attrs, dtype] = blaming(
         op.name, [&] { return parse_arguments(op, args, PyVectorcall_NARGS(count), names); });
+    if (dtype) inputs[0] = cast_for(op, inputs[0], *dtype);
     Tensors outputs = wb::apply(op, inputs, attrs);
-    if (!op.returns_tuple) return wrap(std::move(outputs[0])).release().ptr();
+    if (dtype) outputs[0] = cast_for(op, outputs[0], *dtype);
+    if (!op.returns_tuple && outputs.size() == 1)
+      return wrap(std::move(outputs[0])).release().ptr();
     py::tuple tuple(outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) tuple[i] = wrap(std::move(outputs[i]));
     return tuple.release().ptr();
@@ -50,6 +60,7 @@ std::string signature(const Op& op) {
     const auto& [name, kind, fallback] = op.attributes[i];
     add(name + (fallback ? "=" + std::string(py::repr(to_python(*fallback))) : ""));
   }
+  if (op.takes_dtype) add("dtype=None");
   return "(" + text + ")";
 }
 
@@ -66,8 +77,8 @@ py::dict describe(const Op& op) {
     operands.append(py::make_tuple(operand.name, operand.variadic));
   }
   for (const auto& [name, kind, fallback] : op.attributes) {
-    attributes.append(
-        py::make_tuple(name, name_of(kind, {"flag", "integer", "number", "dims", "dtype", "key"})));
+    attributes.append(py::make_tuple(
+        name, name_of(kind, {"flag", "integer", "number", "dims", "dtype", "key", "object"})));
   }
   const char* derivative =
       op.compose
@@ -135,13 +146,18 @@ py::list infer(const std::string& name,
     attrs.push_back(parse_attribute(op.attributes[i], arguments[i]));
   }
   py::list results;
-  for (const auto& [dtype, shape] : op.infer({op, inputs, attrs})) {
-    results.append(py::make_tuple(to_python(shape), dtype_object(dtype)));
-  }
+  for (const TensorType& type : op.infer({op, inputs, attrs})) results.append(to_python(type));
   return results;
 }
 
 }  // namespace
+
+py::object op_object(const Op& op) {
+  py::object object = owned(PyType_GenericAlloc(op_type, 0));
+  reinterpret_cast<OpObject*>(object.ptr())->vectorcall = call_op;
+  reinterpret_cast<OpObject*>(object.ptr())->op = &op;
+  return object;
+}
 
 void bind_ops(py::module_& module) {
   static PyType_Spec spec{"workbench._core.Op", sizeof(OpObject), 0,
@@ -150,14 +166,9 @@ void bind_ops(py::module_& module) {
                               Py_TPFLAGS_DISALLOW_INSTANTIATION,
                           op_slots};
   const py::object type = owned(PyType_FromSpec(&spec));
+  op_type = reinterpret_cast<PyTypeObject*>(type.inc_ref().ptr());
   py::dict table;
-  for (const Op& op : op_table()) {
-    const py::object object =
-        owned(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type.ptr()), 0));
-    reinterpret_cast<OpObject*>(object.ptr())->vectorcall = call_op;
-    reinterpret_cast<OpObject*>(object.ptr())->op = &op;
-    table[op.name] = object;
-  }
+  for (const Op& op : op_table()) table[op.name] = op_object(op);
   module.attr("Op") = type;
   module.attr("ops") = table;
   module.def("infer", infer);

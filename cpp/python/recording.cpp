@@ -3,6 +3,7 @@
 #include "dispatch/recording.h"
 
 #include "devices/device.h"
+#include "dispatch/handler.h"
 #include "python/arguments.h"
 #include "python/bindings.h"
 #include "python/handle.h"
@@ -21,16 +22,13 @@ py::tuple indices(std::span<const ValueIndex> values) {
 // These work on copies: making Python objects can run other threads, which may grow the graph.
 py::tuple node_at(const Recording& recording, size_t index) {
   const Node node = recording.graph.nodes.at(index);
-  py::dict attrs;
-  for (size_t i = 0; i < node.attrs.size(); ++i) {
-    attrs[node.op->attributes[i].name] = to_python(node.attrs[i]);
-  }
+  const py::dict attrs = by_name(*node.op, node.attrs);
   py::list scopes;
   for (const Scope* scope = node.scope.get(); scope; scope = scope->parent.get()) {
     scopes.insert(0, py::make_tuple(scope->id, scope->name));
   }
-  return py::make_tuple(code_of(node.position), node.position.offset, scopes, node.op->name, attrs,
-                        indices(node.inputs), indices(node.outputs),
+  return py::make_tuple(held(node.position.code), node.position.offset, scopes, node.op->name,
+                        attrs, indices(node.inputs), indices(node.outputs),
                         node.phase == Phase::forward ? "forward" : "backward",
                         index_or_none(node.forward), node.device->name(), node.start_ns * 1e-9,
                         node.duration_ns * 1e-9);
@@ -42,12 +40,14 @@ py::tuple value_at(const Recording& recording, size_t index) {
   return py::make_tuple(to_python(value.type.shape), info(value.type.dtype).name,
                         value.device->name(), value.name ? py::cast(*value.name) : py::none(),
                         index_or_none(value.producer), kRoles[static_cast<size_t>(value.role)],
-                        recording.has_gradient(static_cast<ValueIndex>(index)));
+                        recording.has_gradient(static_cast<ValueIndex>(index)),
+                        value.scope ? py::cast(value.scope) : py::none());
 }
 
 py::tuple escape_at(const Recording& recording, size_t index) {
   const Escape escape = recording.escapes.at(index);
-  return py::make_tuple(escape.value, escape.how, code_of(escape.position), escape.position.offset);
+  return py::make_tuple(escape.value, escape.how, held(escape.position.code),
+                        escape.position.offset);
 }
 
 // Under an id of its own, so that nothing done with it reaches a tape.
@@ -74,6 +74,11 @@ void bind_recording(py::module_& module) {
       .def("value", peek_at<&Recording::value>)
       .def("gradient", peek_at<&Recording::gradient>);
   module.attr("DEFAULT_BUDGET") = Recording::kDefaultBudget;
+  module.def("open_scope",
+             [](std::string name) { current_scope() = nested_scope(std::move(name)); });
+  module.def("close_scope", [] {
+    if (auto& scope = current_scope()) scope = std::shared_ptr(scope->parent);
+  });
   module.def("inspection_bytes", Recording::total_bytes);
 }
 

@@ -26,11 +26,8 @@ Tensor parse_index_array(py::handle object) {
     fail(ErrorKind::index, "an index is an integer, a slice, ..., None, or a tensor of integers ",
          "or bools, not ", type_name(object));
   }
-  // Any of NumPy's integers will do, and an empty list has no floats in it.
-  const py::object kind = py::getattr(py::getattr(object, "dtype", py::none()), "kind", py::none());
-  const bool integers = kind.equal(py::str("i")) || kind.equal(py::str("u")) ||
-                        (is_sequence(object) && py::len(object) == 0);
-  return to_tensor(object, integers ? std::optional(DType::int64) : std::nullopt);
+  const bool is_empty = (is_range || is_sequence(object)) && py::len(object) == 0;
+  return to_tensor(object, is_empty ? std::optional(DType::int64) : std::nullopt);
 }
 
 void add_item(Subscript& subscript, py::handle object) {
@@ -46,7 +43,7 @@ void add_item(Subscript& subscript, py::handle object) {
     subscript.key.push_back({integer, parse_bound(item)});
   } else {
     const Tensor index = handle_of(item) ? handle_of(item)->read() : parse_index_array(item);
-    if (is_floating(index.dtype())) {
+    if (is_inexact(index.dtype())) {
       fail(ErrorKind::index, "indices must be integers or bools, not ", index.dtype());
     }
     subscript.arrays.push_back(index);

@@ -38,7 +38,7 @@ class HandleTape {
   }
 
   py::list gradient(const py::list& targets, const py::list& seeds, const py::list& sources,
-                    bool zeros) {
+                    bool zeros, bool again) {
     return blaming("gradient", [&] {
       std::vector<Tape::Target> starts;
       for (size_t i = 0; i < targets.size(); ++i) {
@@ -50,7 +50,7 @@ class HandleTape {
       std::vector<ValueId> ids;
       for (py::handle source : sources) ids.push_back(source_id(expect_handle(source, "a source")));
 
-      std::vector<Tensor> gradients = tape_->gradient(starts, ids);
+      std::vector<Tensor> gradients = tape_->gradient(starts, ids, again);
       py::list results(gradients.size());
       for (size_t i = 0; i < gradients.size(); ++i) {
         if (!gradients[i] && zeros) gradients[i] = ops::zeros(handle_of(sources[i])->peek().type());
@@ -58,6 +58,10 @@ class HandleTape {
       }
       return results;
     });
+  }
+
+  bool tracks(py::handle object) const {
+    return tape_->tracks(expect_handle(object, "a result").id());
   }
 
   std::shared_ptr<Recording> recording() const { return tape_->recording(); }
@@ -83,6 +87,7 @@ void bind_tape(py::module_& module) {
       .def("exit", &HandleTape::exit)
       .def("watch", &HandleTape::watch)
       .def("gradient", &HandleTape::gradient)
+      .def("tracks", &HandleTape::tracks)
       .def("recording", &HandleTape::recording);
 }
 

@@ -160,6 +160,10 @@ PyGetSetDef tensor_properties[] = {
                for (int axis = peek(x).rank() - 1; axis >= 0; --axis) order.push_back(axis);
                return wrap(ops::permute_dims(handle_of(x)->read(), order));
              }),
+    property("real", "The real part of each element.",
+             [](PyObject* x) { return wrap(ops::real(handle_of(x)->read())); }),
+    property("imag", "The imaginary part of each element.",
+             [](PyObject* x) { return wrap(ops::imag(handle_of(x)->read())); }),
     property("mT", "The last two axes swapped.",
              [](PyObject* x) { return wrap(ops::matrix_transpose(handle_of(x)->read())); }),
     {},
@@ -191,6 +195,8 @@ PyType_Slot tensor_slots[] = {
     WB_OPERATOR(and, "bitwise_and"),
     WB_OPERATOR(or, "bitwise_or"),
     WB_OPERATOR(xor, "bitwise_xor"),
+    WB_OPERATOR(lshift, "bitwise_left_shift"),
+    WB_OPERATOR(rshift, "bitwise_right_shift"),
     slot(Py_nb_power, power),
     slot(Py_nb_inplace_power, power_in_place),
     slot(Py_nb_negative, unary<"negative">),
@@ -228,7 +234,7 @@ void assign(py::handle self, py::handle value) {
   Variable& variable = variable_of(self);
   // Python's floats have no width of their own, and must not pass through float32 on the way.
   const DType own = variable.peek().dtype();
-  const auto dtype = is_floating(own) ? std::optional(own) : std::nullopt;
+  const auto dtype = is_inexact(own) ? std::optional(own) : std::nullopt;
   variable.assign(blaming("assign", [&] { return to_tensor(value, dtype); }));
 }
 
@@ -253,8 +259,6 @@ void bind_tensor(py::module_& module) {
   });
   module.def("is_trainable", [](py::handle self) { return variable_of(self).trainable; });
 
-  module.def("is_floating",
-             [](py::handle x) { return is_floating(expect_handle(x, "x").peek().dtype()); });
   module.def("peek", [](py::handle x) { return wrap(expect_handle(x, "x").peek().alias()); });
   py::class_<WeakValue>(module, "WeakValue")
       .def(py::init([](py::handle x) { return WeakValue{expect_handle(x, "x").peek().value()}; }))

@@ -41,6 +41,8 @@ Blas load() {
   void* library = open_single_threaded();
   return {find<Gemm<float>>(library, "scipy_cblas_sgemm"),
           find<Gemm<double>>(library, "scipy_cblas_dgemm"),
+          find<Blas::ComplexGemm>(library, "scipy_cblas_cgemm"),
+          find<Blas::ComplexGemm>(library, "scipy_cblas_zgemm"),
           find<const char* (*)()>(library, "scipy_openblas_get_config")()};
 }
 

@@ -48,7 +48,7 @@ void copy_into(const Tensor& to, const Tensor& from) {
   if (to.count() == 0) return;
   const Dims from_strides = broadcast_strides(from.shape(), from.strides(), to.shape());
   const Walk<2> walk(to.shape(), {to.strides().data(), from_strides.data()});
-  visit(to.dtype(), [&]<class T>() {
+  visit_by_size(to.dtype(), [&]<class T>() {
     T* target = host_data<T>(to);
     const T* source = host_data<T>(from);
     if (transposes(walk)) return copy_in_blocks(target, source, walk, to.count());

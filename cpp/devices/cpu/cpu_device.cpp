@@ -1,6 +1,7 @@
 #include "devices/cpu/cpu_device.h"
 
 #include "core/host.h"
+#include "devices/cpu/copy.h"
 
 namespace wb::cpu {
 namespace {
@@ -8,15 +9,17 @@ namespace {
 class CpuDevice final : public Device {
  public:
   explicit CpuDevice(std::string name) : Device(std::move(name)) {
-    for (auto add : {add_creation_kernels, add_elementwise_kernels, add_gather_kernels,
-                     add_manipulation_kernels, add_matmul_kernel, add_random_kernels,
-                     add_reduction_kernels, add_summary_kernel}) {
+    for (auto add : {add_along_axis_kernels, add_convolution_kernels, add_creation_kernels,
+                     add_elementwise_kernels, add_gather_kernels, add_manipulation_kernels,
+                     add_matmul_kernel, add_pooling_kernels, add_random_kernels,
+                     add_reduction_kernels, add_sorting_kernels, add_summary_kernel}) {
       add(kernels_);
     }
   }
 
   Tensors execute(const Call& call, Types&& types) override {
     const Kernel& kernel = kernels_.of(call.op);
+    if (needs_widening(kernel, call)) return execute_in_float32(call, types);
     if (kernel.make) return kernel.make(call, std::move(types));
     if (!kernel.fill) fail(ErrorKind::runtime, "there is no kernel for it on ", name());
     Tensors outputs = only(allocate(std::move(types[0]), *this));
@@ -26,7 +29,8 @@ class CpuDevice final : public Device {
 
   Tensor execute_in_place(const Call& call) override {
     const Kernel& kernel = kernels_.of(call.op);
-    if (!kernel.in_place || !call.inputs[0].is_contiguous()) return {};
+    if (!kernel.in_place || needs_widening(kernel, call) || !call.inputs[0].is_contiguous())
+      return {};
     // The old value must not be read, through a weak reference say, nor left half overwritten.
     const host::Indivisible indivisible;
     Tensor out = call.inputs[0].alias();
@@ -37,6 +41,21 @@ class CpuDevice final : public Device {
   Tensor to_host(const Tensor& tensor) override { return tensor; }
 
  private:
+  static bool needs_widening(const Kernel& kernel, const Call& call) {
+    return kernel.widens && is_half(call.inputs[0].dtype());
+  }
+
+  Tensors execute_in_float32(const Call& call, const Types& types) {
+    const auto wide = [](DType dtype) { return is_half(dtype) ? DType::float32 : dtype; };
+    Tensors inputs;
+    for (const Tensor& x : call.inputs) inputs.push_back(cast(x, wide(x.dtype())));
+    Types wide_types = types;
+    for (TensorType& type : wide_types) type.dtype = wide(type.dtype);
+    Tensors outputs = execute({call.op, inputs, call.attrs}, std::move(wide_types));
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = cast(outputs[i], types[i].dtype);
+    return outputs;
+  }
+
   KernelTable kernels_;
 };
 

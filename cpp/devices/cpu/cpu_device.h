@@ -25,6 +25,8 @@ struct Kernel {
   Tensors (*make)(const Call& call, Types&& types) = nullptr;
   // Whether `fill` may be given the storage of its first input as `out`.
   bool in_place = false;
+  // Whether it computes, and so is given float32 in place of 16-bit floats.
+  bool widens = false;
 };
 
 class KernelTable {
@@ -37,13 +39,17 @@ class KernelTable {
 };
 
 // One per file of kernels.
+void add_along_axis_kernels(KernelTable& table);
+void add_convolution_kernels(KernelTable& table);
 void add_creation_kernels(KernelTable& table);
 void add_elementwise_kernels(KernelTable& table);
 void add_gather_kernels(KernelTable& table);
 void add_manipulation_kernels(KernelTable& table);
 void add_matmul_kernel(KernelTable& table);
+void add_pooling_kernels(KernelTable& table);
 void add_random_kernels(KernelTable& table);
 void add_reduction_kernels(KernelTable& table);
+void add_sorting_kernels(KernelTable& table);
 void add_summary_kernel(KernelTable& table);
 
 }  // namespace wb::cpu

@@ -59,22 +59,27 @@ void cast_loop(const void* const* inputs, void* out, int64_t count) {
 
 Tensors astype_kernel(const Call& call, Types&& types) {
   const Tensor& x = call.inputs[0];
-  if (x.dtype() == types[0].dtype) return only(x.alias());
-  const MapLoop loop = visit(types[0].dtype, [&]<class To>() {
-    return visit(x.dtype(), []<class From>() -> MapLoop { return cast_loop<To, From>; });
-  });
-  Tensor out = allocate(std::move(types[0]), x.device());
-  map(loop, call.inputs, out);
-  return only(std::move(out));
+  return only(x.dtype() == types[0].dtype ? x.alias() : cast(x, types[0].dtype));
 }
 
 }  // namespace
 
+Tensor cast(const Tensor& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  const MapLoop loop = visit(dtype, [&]<class To>() {
+    return visit(x.dtype(), []<class From>() -> MapLoop { return cast_loop<To, From>; });
+  });
+  Tensor out = allocate({dtype, x.shape()}, x.device());
+  map(loop, {&x, 1}, out);
+  return out;
+}
+
 void add_elementwise_kernels(KernelTable& table) {
-#define WB_UNARY(name, expression) table[#name] = {.fill = formula_kernel, .in_place = true};
+#define WB_UNARY(name, expression) \
+  table[#name] = {.fill = formula_kernel, .in_place = true, .widens = true};
 #define WB_BINARY WB_UNARY
 #include "ops/formulas.inc"
-  table["where"] = {.fill = formula_kernel};
+  table["where"] = table["nextafter"] = {.fill = formula_kernel};
   table["astype"] = {.make = astype_kernel};
 }
 

@@ -1,4 +1,7 @@
 // Reading and writing through index tensors.
+#include <algorithm>
+#include <vector>
+
 #include "core/parallel.h"
 #include "devices/cpu/copy.h"
 #include "devices/cpu/cpu_device.h"
@@ -44,7 +47,7 @@ void gather_kernel(const Call& call, const Tensor& out) {
   const Shape block = block_shape(x, indices);
   const int64_t size = block.count();
   const Walk<1> walk(block, {x.strides().data() + indices.size()});
-  visit(x.dtype(), [&]<class T>() {
+  visit_by_size(x.dtype(), [&]<class T>() {
     const int64_t* offset = host_data<int64_t>(offsets);
     const T* from = host_data<T>(x);
     parallel_for(offsets.count(), grain_for(size), [&](int64_t begin, int64_t end) {
@@ -75,7 +78,7 @@ void scatter_kernel(const Call& call, const Tensor& out) {
   check_limits(written);
   const Tensor values = contiguous(strided::broadcast(call.inputs[1], written));
   copy_into(out, call.inputs[0]);
-  visit(out.dtype(), [&]<class T>() {
+  const auto write = [&]<class T>() {
     serial_for(offsets.count(), grain_for(size), [&](int64_t begin, int64_t end) {
       const int64_t* offset = host_data<int64_t>(offsets);
       const T* from = host_data<T>(values) + begin * size;
@@ -85,7 +88,36 @@ void scatter_kernel(const Call& call, const Tensor& out) {
         for (int64_t j = 0; j < size; ++j) to[j] = Accumulate ? T(to[j] + from[j]) : from[j];
       }
     });
-  });
+  };
+  if constexpr (Accumulate) {
+    visit(out.dtype(), [&]<Number T>() { write.template operator()<T>(); });
+  } else {
+    visit_by_size(out.dtype(), write);
+  }
+}
+
+// Whether some place is added to so often that float32 would drift.
+bool adds_up_long_sums(const Call& call, const Tensor& out) {
+  constexpr int kMostTerms = 16;
+  const TensorSpan indices = call.inputs.subspan(2);
+  if (real_dtype(out.dtype()) != DType::float32 || out.count() == 0) return false;
+  const Tensor offsets = block_offsets(out, indices, call.attrs[0].flag());
+  if (offsets.count() <= kMostTerms) return false;
+  const int64_t size = block_shape(out, indices).count();
+  std::vector<uint8_t> terms(out.count() / size);
+  const int64_t* offset = host_data<int64_t>(offsets);
+  return std::any_of(offset, offset + offsets.count(),
+                     [&](int64_t at) { return ++terms[at / size] > kMostTerms; });
+}
+
+void index_add_kernel(const Call& call, const Tensor& out) {
+  if (!adds_up_long_sums(call, out)) return scatter_kernel<true>(call, out);
+  const DType wide = promote(out.dtype(), DType::float64);
+  Tensors inputs(call.inputs.begin(), call.inputs.end());
+  for (int i : {0, 1}) inputs[i] = cast(inputs[i], wide);
+  const Tensor totals = allocate({wide, out.shape()}, out.device());
+  scatter_kernel<true>({call.op, inputs, call.attrs}, totals);
+  copy_into(out, cast(totals, out.dtype()));
 }
 
 Tensors nonzero_kernel(const Call& call, Types&&) {
@@ -118,7 +150,7 @@ Tensors nonzero_kernel(const Call& call, Types&&) {
 void add_gather_kernels(KernelTable& table) {
   table["gather"] = {.fill = gather_kernel};
   table["scatter"] = {.fill = scatter_kernel<false>};
-  table["index_add"] = {.fill = scatter_kernel<true>};
+  table["index_add"] = {.fill = index_add_kernel, .widens = true};
   table["nonzero"] = {.make = nonzero_kernel};
 }
 

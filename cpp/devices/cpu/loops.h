@@ -5,6 +5,13 @@
 
 #include "core/dtype.h"
 
+// Says that no iteration of the next loop reads or writes what another one writes.
+#ifdef __clang__
+#define WB_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define WB_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 namespace wb::cpu {
 
 // All operands are contiguous. `out` may be the first input.
@@ -16,11 +23,15 @@ using ColumnsLoop = void (*)(const void* x, int64_t rows, int64_t stride, int64_
 
 inline constexpr int64_t kColumnTile = 1024;
 
+using StandardizeLoop = void (*)(const void* x, int64_t rows, int64_t length, double eps, void* out,
+                                 void* scales);
+
 // The loops of one op on one dtype; only those that suit the op are set.
 struct Loops {
   MapLoop map = nullptr;
   RowsLoop rows = nullptr;
   ColumnsLoop columns = nullptr;
+  StandardizeLoop standardize = nullptr;
 };
 
 class LoopSink {

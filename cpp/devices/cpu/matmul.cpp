@@ -14,6 +14,7 @@ namespace {
 // In multiply-adds. Below the first a second thread does not pay; the second takes about a tenth
 // of a second, which bounds how long the stop button waits.
 constexpr double kSmallestBlock = 1 << 19, kLargestBlock = 1ll << 31;
+constexpr int64_t kLongestFloatSum = 1 << 14, kFewSums = 16;
 // How much slower the plain loop is than BLAS.
 constexpr double kPlainLoopCost = 32;
 
@@ -116,9 +117,7 @@ class Product {
   template <class T>
   Gemm<T> blas_for() const {
     if (std::max({m_, n_, k_, a_.layout.leading, b_.layout.leading}) > INT_MAX) return nullptr;
-    if constexpr (std::same_as<T, float>) return blas().sgemm;
-    if constexpr (std::same_as<T, double>) return blas().dgemm;
-    return nullptr;
+    return gemm_for<T>();
   }
 
   template <class T>
@@ -147,19 +146,28 @@ void matmul_kernel(const Call& call, const Tensor& out) {
   const int64_t k = a.shape().back();
   if (out.count() == 0) return;
   if (k == 0) return void(std::fill_n(host_data(out), out.type().nbytes(), std::byte{0}));
+  // A few very long dot products cost little more in float64, where they do not drift.
+  if (real_dtype(out.dtype()) == DType::float32 && k > kLongestFloatSum &&
+      out.count() <= kFewSums) {
+    const DType wide = promote(out.dtype(), DType::float64);
+    const Tensor totals = allocate({wide, out.shape()}, out.device());
+    matmul_kernel({call.op, Tensors{cast(a, wide), cast(b, wide)}, call.attrs}, totals);
+    return copy_into(out, cast(totals, out.dtype()));
+  }
+
   if (b.rank() == 1) b = strided::reshape(b, {k, 1});
   // A vector is one row, and a batch that shares its right factor is one tall matrix.
   if (a.rank() == 1 || (a.rank() > 2 && b.rank() == 2)) {
     if (Tensor rows = strided::reshape(a, {a.count() / k, k})) a = std::move(rows);
   }
   const Product product(a, b);
-  visit(out.dtype(), [&]<class T>() {
-    if constexpr (!std::same_as<T, bool>) product.write(host_data<T>(out));
-  });
+  visit(out.dtype(), [&]<Number T>() { product.write(host_data<T>(out)); });
 }
 
 }  // namespace
 
-void add_matmul_kernel(KernelTable& table) { table["matmul"] = {.fill = matmul_kernel}; }
+void add_matmul_kernel(KernelTable& table) {
+  table["matmul"] = {.fill = matmul_kernel, .widens = true};
+}
 
 }  // namespace wb::cpu

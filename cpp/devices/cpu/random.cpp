@@ -5,11 +5,10 @@
 #include <array>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
-#include "core/host.h"
 #include "core/parallel.h"
 #include "devices/cpu/cpu_device.h"
+#include "devices/cpu/sorting.h"
 
 namespace wb::cpu {
 namespace {
@@ -38,8 +37,8 @@ void draw(const Tensor& key, const Tensor& out, const auto& pair) {
   parallel_for(ceil_div(count, 2), grain_for(16), [&](int64_t begin, int64_t end) {
     for (int64_t block = begin; block < end; ++block) {
       const auto values = pair(philox(seed, number, block));
-      to[2 * block] = static_cast<T>(values[0]);
-      if (2 * block + 1 < count) to[2 * block + 1] = static_cast<T>(values[1]);
+      to[2 * block] = convert<T>(values[0]);
+      if (2 * block + 1 < count) to[2 * block + 1] = convert<T>(values[1]);
     }
   });
 }
@@ -47,19 +46,25 @@ void draw(const Tensor& key, const Tensor& out, const auto& pair) {
 // In [0, 1), from only as many bits as T holds, so that rounding cannot give 1.
 template <class T>
 double unit(uint64_t word) {
-  constexpr int kBits = std::min(std::numeric_limits<T>::digits, 53);
+  constexpr int kBits = [] {
+    if constexpr (Half<T>) return T::kDigits;
+    return std::numeric_limits<Computed<T>>::digits;
+  }();
   return static_cast<double>(word >> (64 - kBits)) / static_cast<double>(uint64_t{1} << kBits);
 }
 
+template <class T>
+concept Floating = kKindOf<T> == Kind::floating;
+
 void uniform_kernel(const Call& call, const Tensor& out) {
-  visit(out.dtype(), [&]<class T>() {
+  visit(out.dtype(), [&]<Floating T>() {
     draw<T>(call.inputs[0], out, [](Words w) { return std::array{unit<T>(w[0]), unit<T>(w[1])}; });
   });
 }
 
 // The Box-Muller transform.
 void normal_kernel(const Call& call, const Tensor& out) {
-  visit(out.dtype(), [&]<class T>() {
+  visit(out.dtype(), [&]<Floating T>() {
     draw<T>(call.inputs[0], out, [](Words w) {
       const double radius = std::sqrt(-2 * std::log(1 - unit<double>(w[0])));
       const double angle = 2 * std::numbers::pi * unit<double>(w[1]);
@@ -74,24 +79,15 @@ void integers_kernel(const Call& call, const Tensor& out) {
   const auto scaled = [=](uint64_t word) {
     return static_cast<int64_t>(low + static_cast<uint64_t>(__uint128_t{word} * range >> 64));
   };
-  visit(out.dtype(), [&]<class T>() {
+  visit(out.dtype(), [&]<Integer T>() {
     draw<T>(call.inputs[0], out, [&](Words w) { return std::array{scaled(w[0]), scaled(w[1])}; });
   });
 }
 
 // Sorting, unlike shuffling in place, is something that every device can do alike.
 void permutation_kernel(const Call& call, const Tensor& out) {
-  const Tensor lots = allocate(out.type(), out.device());
-  draw<uint64_t>(call.inputs[0], lots, [](Words w) { return w; });
-  const uint64_t* lot = host_data<uint64_t>(lots);
-  int64_t* order = host_data<int64_t>(out);
-  const host::Unlocked unlocked;
-  std::iota(order, order + out.count(), int64_t{0});
-  uint16_t until_poll = 0;
-  std::sort(order, order + out.count(), [&](int64_t a, int64_t b) {
-    if (++until_poll == 0) host::poll();
-    return lot[a] != lot[b] ? lot[a] < lot[b] : a < b;
-  });
+  draw<uint64_t>(call.inputs[0], out, [](Words w) { return w; });
+  sort_keys(out, out.count());
 }
 
 }  // namespace

@@ -1,10 +1,11 @@
-// Reductions and softmax. Long ones are cut into chunks whose sizes depend on the shape alone,
+// Reductions. Long ones are cut into chunks whose sizes depend on the shape alone,
 // and the partial results are reduced the same way again: a fixed tree, which is accurate and
 // gives the same bits at any thread count.
 #include "core/parallel.h"
 #include "devices/cpu/copy.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/cpu/instruction_set.h"
+#include "devices/cpu/rows.h"
 #include "devices/strided.h"
 
 namespace wb::cpu {
@@ -19,18 +20,7 @@ struct Grouped {
   int64_t outer, length, inner;
 };
 
-// Moves the reduced axes to the end, copying if they are not contiguous there.
-Grouped group_in_rows(const Tensor& x, AxisSet reduced) {
-  Grouped grouped{{}, 1, 1, 1};
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    (reduced[axis] ? grouped.length : grouped.outer) *= x.shape()[axis];
-  }
-  const Dims order = axes_last(x.rank(), reduced);
-  grouped.data = contiguous(std::ranges::is_sorted(order) ? x : strided::permute(x, order));
-  return grouped;
-}
-
-// Avoids that copy where the reduced axes already lie together.
+// Copies nothing where the reduced axes already lie together.
 Grouped group(const Tensor& x, AxisSet reduced) {
   const auto span_of = [&](int first, int end) {
     return Shape(x.shape().begin() + first, x.shape().begin() + end).count();
@@ -48,7 +38,8 @@ Grouped group(const Tensor& x, AxisSet reduced) {
     return {leading, 1, Shape(leading.shape().begin(), split).count(),
             Shape(split, leading.shape().end()).count()};
   }
-  return group_in_rows(x, reduced);
+  const Rows rows(x, reduced);
+  return {rows.data, rows.count, rows.length, 1};
 }
 
 // Reduces each chunk of `chunk` along the middle axis, writing (outer, chunks, inner) to `out`.
@@ -96,9 +87,9 @@ void reduce_kernel(const Call& call, const Tensor& out) {
 
 template <class Better>
 void position_kernel(const Call& call, const Tensor& out) {
-  const Grouped x = group_in_rows(call.inputs[0], call.attrs[0].axes(call.inputs[0].rank()));
-  visit(x.data.dtype(), [&]<class T>() {
-    parallel_for(x.outer, grain_for(x.length), [&](int64_t begin, int64_t end) {
+  const Rows x(call.inputs[0], call.attrs[0].axes(call.inputs[0].rank()));
+  visit(x.data.dtype(), [&]<Ordered T>() {
+    parallel_for(x.count, grain_for(x.length), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
         const T* line = host_data<T>(x.data) + row * x.length;
         int64_t best = 0;
@@ -111,31 +102,14 @@ void position_kernel(const Call& call, const Tensor& out) {
   });
 }
 
-Tensors softmax_kernel(const Call& call, Types&&) {
-  const Tensor& input = call.inputs[0];
-  const AxisSet along = AxisSet().set(normalize_axis(call.attrs[0].integer(), input.rank()));
-  const Grouped x = group_in_rows(input, along);
-  Tensor out = allocate(x.data.type(), input.device());
-  const RowsLoop loop = loops_for(call.op, out.dtype()).rows;
-  const int64_t row_bytes = x.length * itemsize(out.dtype());
-  parallel_for(x.length > 0 ? x.outer : 0, grain_for(4 * x.length),
-               [&](int64_t begin, int64_t end) {
-                 loop(host_data(x.data) + begin * row_bytes, end - begin, x.length,
-                      host_data(out) + begin * row_bytes);
-               });
-  if (along[input.rank() - 1]) return only(std::move(out));
-  return only(strided::permute(out, inverse_permutation(axes_last(input.rank(), along))));
-}
-
 }  // namespace
 
 void add_reduction_kernels(KernelTable& table) {
   for (const char* op : {"sum", "prod", "max", "min", "any", "all"}) {
-    table[op] = {.fill = reduce_kernel};
+    table[op] = {.fill = reduce_kernel, .widens = true};
   }
-  table["argmax"] = {.fill = position_kernel<std::greater<>>};
-  table["argmin"] = {.fill = position_kernel<std::less<>>};
-  table["softmax"] = table["log_softmax"] = {.make = softmax_kernel};
+  table["argmax"] = {.fill = position_kernel<std::greater<>>, .widens = true};
+  table["argmin"] = {.fill = position_kernel<std::less<>>, .widens = true};
 }
 
 }  // namespace wb::cpu

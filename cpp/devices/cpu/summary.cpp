@@ -10,6 +10,16 @@
 namespace wb::cpu {
 namespace {
 
+// What is summarized of an element: itself, or of a complex one its magnitude.
+template <class T>
+auto measure(T x) {
+  if constexpr (Complex<T>) {
+    return x != x ? NAN : std::abs(std::complex<double>(x));
+  } else {
+    return convert<Computed<T>>(x);
+  }
+}
+
 template <class T>
 struct Summary {
   // Of the finite elements. A deviation is kept, as a variance would overflow long before them.
@@ -47,12 +57,12 @@ double average(int64_t count, const auto& term) {
 }
 
 // The tile is in the L1 cache, so its second and third reading cost no memory traffic.
-template <class T>
-Summary<T> summarize_tile(const T* x, int64_t begin, int64_t length) {
+template <class T, class Element>
+Summary<T> summarize_tile(const Element* x, int64_t begin, int64_t length) {
   Summary<T> tile;
   double finite[kTile];
   for (int64_t i = 0; i < length; ++i) {
-    const T value = x[i];
+    const T value = measure(x[i]);
     if (value - value == 0) [[likely]] {
       tile.min = std::min(tile.min, value), tile.max = std::max(tile.max, value);
       tile.zeros += value == 0;
@@ -79,7 +89,7 @@ Summary<T> summarize_tile(const T* x, int64_t begin, int64_t length) {
   return tile;
 }
 
-template <class T>
+template <class Element, class T = decltype(measure(Element()))>
 Summary<T> summarize(const Tensor& x) {
   // Rounds of fixed size bound the partial results, since a broadcast view can be of any size.
   constexpr int64_t kRound = 1024 * kGrain;
@@ -91,7 +101,8 @@ Summary<T> summarize(const Tensor& x) {
       TileReader reader(x, x.shape());
       Summary<T> part;
       for_tiles(start + begin, start + end, [&](int64_t at, int64_t length) {
-        part.merge(summarize_tile(static_cast<const T*>(reader.read(at, length)), at, length));
+        part.merge(
+            summarize_tile<T>(static_cast<const Element*>(reader.read(at, length)), at, length));
       });
       parts[begin / kGrain] = part;
     });
@@ -109,8 +120,9 @@ Tensors summary_kernel(const Call& call, Types&& types) {
     std::ranges::copy(values, host_data<T>(outputs.back()));
   };
   visit(x.dtype(), [&]<class T>() {
-    const Summary<T> summary = summarize<T>(x);
-    output(std::initializer_list<T>{summary.min, summary.max});
+    const auto summary = summarize<T>(x);
+    using Bound = std::conditional_t<std::integral<T>, T, double>;
+    output(std::initializer_list<Bound>{summary.min, summary.max});
     output(std::initializer_list<double>{summary.mean, summary.deviation});
     output(std::initializer_list<int64_t>{summary.nans, summary.infs, summary.zeros,
                                           summary.first_nonfinite});

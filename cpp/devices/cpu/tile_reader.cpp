@@ -13,13 +13,13 @@ TileReader::TileReader(const Tensor& x, const Shape& shape)
     if (walk_->axes().size() > 1 || walk_->step(0) != 0) return;
   }
   mode_ = Mode::repeated;
-  visit(dtype_, [&]<class T>() {
+  visit_by_size(dtype_, [&]<class T>() {
     std::fill_n(reinterpret_cast<T*>(buffer_), std::min(count, kTile), *host_data<T>(x));
   });
 }
 
 const void* TileReader::gather(int64_t begin, int64_t length) {
-  return visit(dtype_, [&]<class T>() -> const void* {
+  return visit_by_size(dtype_, [&]<class T>() -> const void* {
     const int64_t step = walk_->step(0);
     T* next = reinterpret_cast<T*>(buffer_);
     const T* tile = next;

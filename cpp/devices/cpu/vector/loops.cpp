@@ -2,22 +2,17 @@
 // file may call.
 #include "devices/cpu/loops.h"
 
+#include "devices/cpu/vector/complex.h"
 #include "devices/cpu/vector/math.h"
 #include "devices/cpu/vector/reduce.h"
-
-// An output either is its input or lies apart from it, and both are safe to vectorize.
-#ifdef __clang__
-#define WB_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define WB_INDEPENDENT _Pragma("GCC ivdep")
-#endif
+#include "devices/cpu/vector/special.h"
 
 namespace wb::cpu {
 namespace {
 
-// Comparisons give bool; the rest give T, whatever C++ promoted their expression to.
+// C++ promotes small integers to int on the way.
 template <class T, class Value>
-using Result = std::conditional_t<std::same_as<Value, bool>, bool, T>;
+using Result = std::conditional_t<std::same_as<Value, int>, T, Value>;
 
 template <class Formula, class T>
 void unary_loop(const void* const* inputs, void* output, int64_t count) {
@@ -80,16 +75,19 @@ void add_loops(LoopSink& sink) {
 #include "ops/formulas.inc"
   sink.add("where", dtype_of<T>(), {.map = where_loop<T>});
 
-  add_reduction<Largest, T>(sink, "max");
-  add_reduction<Smallest, T>(sink, "min");
+  if constexpr (Ordered<T>) {
+    add_reduction<Largest, T>(sink, "max");
+    add_reduction<Smallest, T>(sink, "min");
+  }
   if constexpr (std::same_as<T, bool>) {
     add_reduction<Largest, T>(sink, "any");
     add_reduction<Smallest, T>(sink, "all");
-  } else {
+  } else if constexpr (Real<T> || sizeof(T) >= 8) {
     add_reduction<Sum, T>(sink, "sum");
     add_reduction<Product, T>(sink, "prod");
   }
   if constexpr (Real<T>) {
+    sink.add("standardize", dtype_of<T>(), {.standardize = standardize_rows<T>});
     sink.add("softmax", dtype_of<T>(), {.rows = softmax_rows<false, T>});
     sink.add("log_softmax", dtype_of<T>(), {.rows = softmax_rows<true, T>});
   }
@@ -99,7 +97,7 @@ void add_loops(LoopSink& sink) {
 
 void WB_ISA::collect_loops(LoopSink& sink) {
 #ifdef WB_ALL_DTYPES
-#define WB_ROW(id, name, type, kind) add_loops<type>(sink);
+#define WB_ROW(id, name, type) add_loops<type>(sink);
   WB_DTYPES(WB_ROW)
 #else
   add_loops<float>(sink);

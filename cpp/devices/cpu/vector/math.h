@@ -11,15 +11,12 @@
 #include <limits>
 #include <type_traits>
 
+#include "core/dtype.h"
+
 #define WB_INLINE [[gnu::always_inline]] inline
 
 namespace wb::cpu {
 namespace {
-
-template <class T>
-concept Real = std::floating_point<T>;
-template <class T>
-concept Integer = std::signed_integral<T>;
 
 template <Real T>
 struct Format;
@@ -83,6 +80,26 @@ WB_BUILTIN(floor)
 WB_BUILTIN(fmod)
 WB_BUILTIN(fma)
 WB_BUILTIN(pow)
+WB_BUILTIN(ceil)
+WB_BUILTIN(trunc)
+WB_BUILTIN(rint)
+WB_BUILTIN(nextafter)
+WB_BUILTIN(expm1)
+WB_BUILTIN(log2)
+WB_BUILTIN(log10)
+WB_BUILTIN(sin)
+WB_BUILTIN(cos)
+WB_BUILTIN(tan)
+WB_BUILTIN(asin)
+WB_BUILTIN(acos)
+WB_BUILTIN(atan)
+WB_BUILTIN(atan2)
+WB_BUILTIN(sinh)
+WB_BUILTIN(cosh)
+WB_BUILTIN(asinh)
+WB_BUILTIN(acosh)
+WB_BUILTIN(atanh)
+WB_BUILTIN(hypot)
 #undef WB_BUILTIN
 
 // a·b + c, fused where that is one instruction. Nothing else is fused (-ffp-contract=off), so a
@@ -140,7 +157,7 @@ WB_INLINE T exp(T x) {
 
 // From e²ˣ - 1, which keeps its precision near zero.
 template <Real T>
-WB_INLINE T tanh(T x) {
+WB_INLINE T hyperbolic_tangent(T x) {
   const T size = fabs(x) > Format<T>::kTanhHigh ? Format<T>::kTanhHigh : fabs(x);
   const auto [n, excess] = split_exp(size + size);
   const T scale = from_bits<T>((n + kBias<T>) << kMantissa<T>);
@@ -158,6 +175,11 @@ template <Real T>
 WB_INLINE T logistic_slope(T x) {
   const T small = exp(-fabs(x));
   return small / mul_add(small, small + 2, T(1));
+}
+
+template <Real T>
+WB_INLINE T tanh_slope(T x) {
+  return 4 * logistic_slope(2 * x);
 }
 
 // x = 2ⁿ · (1 + f) with 1 + f in [√½, √2), and ln(1 + f) = 2 atanh(f / (2 + f)).
@@ -183,17 +205,22 @@ WB_INLINE T divide(T x, T y) {
   return x / y;
 }
 
+template <Integer T>
+WB_INLINE bool is_minus_one(T x) {
+  return std::is_signed_v<T> && x == T(-1);
+}
+
 // Integer division by 0, and of the lowest integer by -1, would raise a signal.
 template <Integer T>
 WB_INLINE T remainder(T x, T y) {
-  if (y == 0 || y == -1) return 0;
+  if (y == 0 || is_minus_one(y)) return 0;
   const T rest = x % y;
   return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
 template <Integer T>
 WB_INLINE T floor_divide(T x, T y) {
-  if (y == 0 || y == -1) return x * y;
+  if (y == 0 || is_minus_one(y)) return x * y;
   return x / y - (x % y != 0 && (x < 0) != (y < 0));
 }
 
@@ -208,26 +235,33 @@ WB_INLINE T remainder(T x, T y) {
 template <Real T>
 WB_INLINE T floor_divide(T x, T y) {
   const T rest = fmod(x, y);
-  if (rest != rest) return x / y;
+  if (rest != rest || fabs(y) == kInfinity<T>) return x / y;
   const T quotient = (x - rest) / y - (rest != 0 && (rest < 0) != (y < 0));
   const T whole = floor(quotient);
   return quotient == 0 ? copysign(T(0), x / y) : whole + (quotient - whole > T(0.5));
 }
 
 template <Integer T>
-WB_INLINE T pow(T x, T y) {
-  if (y < 0) return x == 1 || x == -1 ? (y % 2 == 0 ? 1 : x) : 0;
+WB_INLINE T power(T x, T y) {
+  if (y < 0) return x == 1 || is_minus_one(x) ? (y % 2 == 0 ? 1 : x) : 0;
   T result = 1;
   for (; y > 0; y /= 2, x *= x) result *= y % 2 == 1 ? x : 1;
   return result;
 }
 
+template <Real T>
+WB_INLINE T power(T x, T y) {
+  return pow(x, y);
+}
+
 // These two also take compiler vectors, for the reductions.
 template <class T>
+  requires(!Half<T> && !Complex<T>)
 WB_INLINE T maximum(T x, T y) {
   return x != x ? x : (x > y ? x : y);
 }
 template <class T>
+  requires(!Half<T> && !Complex<T>)
 WB_INLINE T minimum(T x, T y) {
   return x != x ? x : (x < y ? x : y);
 }
@@ -241,16 +275,60 @@ WB_INLINE T abs(T x) {
   return x < 0 ? -x : x;
 }
 
-template <class T>
-  requires std::is_signed_v<T>
+template <Ordered T>
 WB_INLINE T sign(T x) {
-  return x > 0 ? 1 : (x < 0 ? -1 : x);
+  return x > T(0) ? T(1) : (x < T(0) ? T(-1) : x);
 }
 
-template <class T>
+template <Ordered T>
 WB_INLINE bool is_infinite(T x) {
   if constexpr (Real<T>) return fabs(x) == kInfinity<T>;
   return false;
+}
+
+// What leaves an integer as it is, and a real number.
+#define WB_UNCHANGED(Types, name) \
+  template <Types T>              \
+  WB_INLINE T name(T x) {         \
+    return x;                     \
+  }
+WB_UNCHANGED(std::integral, floor)
+WB_UNCHANGED(std::integral, ceil)
+WB_UNCHANGED(std::integral, trunc)
+WB_UNCHANGED(std::integral, rint)
+WB_UNCHANGED(Ordered, real)
+WB_UNCHANGED(Ordered, conj)
+#undef WB_UNCHANGED
+
+template <Ordered T>
+WB_INLINE T imag(T) {
+  return 0;
+}
+
+// Steps the bits, since a step in float32 would round back to where it began.
+template <Half T>
+T nextafter(T x, T toward) {
+  const float from = x.widened(), to = toward.widened();
+  if (from != from || to != to) return T::from(from + to);
+  if (from == to) return toward;
+  if (from == 0) return {static_cast<uint16_t>((toward.bits & 0x8000) | 1)};
+  return {static_cast<uint16_t>((from < to) == (from > 0) ? x.bits + 1 : x.bits - 1)};
+}
+
+// C++ leaves a shift by the width or more undefined.
+template <Integer T>
+WB_INLINE bool is_shiftable(T count) {
+  return static_cast<std::make_unsigned_t<T>>(count) < 8 * sizeof(T);
+}
+
+template <Integer T>
+WB_INLINE T shift_left(T x, T count) {
+  return is_shiftable(count) ? x << count : 0;
+}
+
+template <Integer T>
+WB_INLINE T shift_right(T x, T count) {
+  return is_shiftable(count) ? x >> count : (x < 0 ? -1 : 0);
 }
 
 template <std::integral T>

@@ -17,9 +17,6 @@ constexpr int kVectorBytes = 32;
 constexpr int kVectorBytes = 16;
 #endif
 
-template <class T>
-using Widened = std::conditional_t<Real<T>, double, T>;
-
 struct Sum {
   template <class T>
   using Total = Widened<T>;
@@ -89,7 +86,14 @@ WB_INLINE T reduce_row(const T* x, int64_t length) {
       total = R::combine(total, Total{fold<R, kLanes / kVectors>(scalars)});
     }
   }
-  for (; i < length; ++i) total = R::combine(total, Total{x[i]});
+  // The rest in short runs, which does the same for complex numbers.
+  constexpr int64_t kRun = 128;
+  while (i < length) {
+    const int64_t end = length - i < kRun ? length : i + kRun;
+    Total run{x[i++]};
+    for (; i < end; ++i) run = R::combine(run, Total{x[i]});
+    total = R::combine(total, run);
+  }
   return static_cast<T>(total);
 }
 
@@ -144,6 +148,21 @@ void softmax_rows(const void* matrix, int64_t rows, int64_t length, void* result
         out[i] = Logarithm ? (x[i] - largest[row]) - scale : out[i] * scale;
       }
     }
+  }
+}
+
+// Centring before squaring loses nothing to a large mean.
+template <Real T>
+void standardize_rows(const void* matrix, int64_t rows, int64_t length, double eps, void* result,
+                      void* scales) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const T* __restrict x = static_cast<const T*>(matrix) + row * length;
+    T* __restrict out = static_cast<T*>(result) + row * length;
+    const T mean = reduce_row<Sum>(x, length) / length;
+    for (int64_t i = 0; i < length; ++i) out[i] = (x[i] - mean) * (x[i] - mean);
+    const T scale = 1 / sqrt(reduce_row<Sum>(out, length) / length + static_cast<T>(eps));
+    for (int64_t i = 0; i < length; ++i) out[i] = (x[i] - mean) * scale;
+    static_cast<T*>(scales)[row] = scale;
   }
 }
 

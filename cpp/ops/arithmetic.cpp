@@ -1,4 +1,4 @@
-// Arithmetic and the elementary functions. Their scalar formulas are in formulas.inc.
+// Arithmetic, rounding and casts. Their scalar formulas are in formulas.inc.
 #include "ops/ops.h"
 
 namespace wb::ops {
@@ -15,21 +15,35 @@ Tensor share_of_larger(const Tensor& g, const Tensor& mine, const Tensor& other)
   return where(mine == other, g * 0.5, zero_where(mine < other, g));
 }
 
-// A function of its own, since 1 - tanh(x)² rounds to zero long before the slope is that small.
-const Op& tanh_slope = define({
-    .name = "tanh_slope",
-    .home = Home::internal,
-    .doc = "The derivative of `tanh`.",
-    .formula = "1 / cosh(x)²",
-    .operands = {{"x"}},
-    .domain = Domain::floating,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, X x, Output y) { return g * y * tanh(x) * -2; }),
-});
+const Op& rounding(const char* name, const char* formula, const char* doc, Domain domain) {
+  return define({.name = name,
+                 .doc = doc,
+                 .formula = formula,
+                 .operands = {{"x"}},
+                 .domain = domain,
+                 .infer = same_type_rule,
+                 .derivative = elementwise(flat)});
+}
+
+// A complex sign only turns: it keeps the part of a change that is across its own direction.
+constexpr auto across_the_radius = [](Seed g, X x, Output unit) {
+  if (!is_complex(g.dtype())) return zeros(g.type());
+  return zero_where(x == 0, g - unit * real(conj(unit) * g)) / or_one(abs(x));
+};
 
 }  // namespace
 
 Types same_type_rule(const Call& call) { return only(call.inputs[0].type()); }
+
+Types along_axis_rule(const Call& call) {
+  const Shape& shape = call.inputs[0].shape();
+  if (shape.ranked()) normalize_axis(call.attrs[0].integer(), shape.rank());
+  return same_type_rule(call);
+}
+
+Types real_type_rule(const Call& call) {
+  return only({real_dtype(call.inputs[0].dtype()), call.inputs[0].shape()});
+}
 
 Types broadcast_rule(const Call& call) {
   Types types = only(call.inputs[0].type());
@@ -85,7 +99,7 @@ const Op& floor_divide = define({
     .doc = "The quotient rounded down. An integer divided by zero gives 0.",
     .formula = "⌊x1 / x2⌋",
     .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::numeric,
+    .domain = Domain::real,
     .infer = broadcast_rule,
     .derivative = elementwise(flat, flat),
 });
@@ -95,7 +109,7 @@ const Op& remainder = define({
     .doc = "What `floor_divide` leaves, with the sign of `x2`. An integer modulo zero gives 0.",
     .formula = "x1 - ⌊x1 / x2⌋ · x2",
     .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::numeric,
+    .domain = Domain::real,
     .infer = broadcast_rule,
     .derivative =
         elementwise(pass_through, [](Seed g, X x, Y y) { return -(g * floor_divide(x, y)); }),
@@ -114,9 +128,7 @@ const Op& pow = define({
           return g * (y * pow(x, zero_where(logical_and(x == 0, y == 0), y - 1)));
         },
         // 0ʸ is constant in y, so its slope must not become 0 · log 0.
-        [](Seed g, X x, Output p) {
-          return g * (p * log(where(x == 0, constant(1, x.dtype()), x)));
-        }),
+        [](Seed g, X x, Output p) { return g * (p * log(or_one(x))); }),
 });
 
 const Op& maximum = define({
@@ -124,6 +136,7 @@ const Op& maximum = define({
     .doc = "The larger of each pair, or NaN if either is. Ties share the gradient evenly.",
     .formula = "max(x1, x2)",
     .operands = {{"x1"}, {"x2"}},
+    .domain = Domain::ordered,
     .infer = broadcast_rule,
     .derivative = elementwise([](Seed g, X x, Y y) { return share_of_larger(g, x, y); },
                               [](Seed g, X x, Y y) { return share_of_larger(g, y, x); }),
@@ -134,6 +147,7 @@ const Op& minimum = define({
     .doc = "The smaller of each pair, or NaN if either is. Ties share the gradient evenly.",
     .formula = "min(x1, x2)",
     .operands = {{"x1"}, {"x2"}},
+    .domain = Domain::ordered,
     .infer = broadcast_rule,
     .derivative = elementwise([](Seed g, X x, Y y) { return share_of_larger(g, y, x); },
                               [](Seed g, X x, Y y) { return share_of_larger(g, x, y); }),
@@ -165,18 +179,18 @@ const Op& abs = define({
     .formula = "|x|",
     .operands = {{"x"}},
     .domain = Domain::numeric,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, X x) { return g * sign(x); }),
+    .infer = real_type_rule,
+    .derivative = elementwise([](Seed g, X x) { return g * conjugated(sign(x)); }),
 });
 
 const Op& sign = define({
     .name = "sign",
-    .doc = "-1, 0 or 1 by the sign of each element. NaN stays NaN.",
+    .doc = "-1, 0 or 1 by the sign of each element, or a complex one over its magnitude.",
     .formula = "sgn(x)",
     .operands = {{"x"}},
     .domain = Domain::numeric,
     .infer = same_type_rule,
-    .derivative = elementwise(flat),
+    .derivative = general(across_the_radius),
 });
 
 const Op& square = define({
@@ -189,44 +203,40 @@ const Op& square = define({
     .derivative = elementwise([](Seed g, X x) { return g * (x + x); }),
 });
 
-const Op& sqrt = define({
-    .name = "sqrt",
-    .doc = "The square root of each element. The slope at 0 is infinite.",
-    .formula = "√x",
+const Op& reciprocal = define({
+    .name = "reciprocal",
+    .doc = "One over each element.",
+    .formula = "1 / x",
     .operands = {{"x"}},
     .domain = Domain::floating,
     .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, Output y) { return g / (y + y); }),
+    .derivative = elementwise([](Seed g, Output y) { return -(g * y * y); }),
 });
 
-const Op& exp = define({
-    .name = "exp",
-    .doc = "e raised to each element.",
-    .formula = "eˣ",
-    .operands = {{"x"}},
-    .domain = Domain::floating,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, Output y) { return g * y; }),
+const Op& floor = rounding("floor", "⌊x⌋", "Each element rounded down.", Domain::ordered);
+const Op& ceil = rounding("ceil", "⌈x⌉", "Each element rounded up.", Domain::ordered);
+const Op& trunc = rounding("trunc", "[x]", "Each element rounded toward zero.", Domain::ordered);
+const Op& round =
+    rounding("round", "⌊x⌉", "The nearest integer, and of two the even one.", Domain::any);
+
+const Op& copysign = define({
+    .name = "copysign",
+    .doc = "The magnitude of `x1` with the sign of `x2`.",
+    .formula = "|x1| · sgn(x2)",
+    .operands = {{"x1"}, {"x2"}},
+    .domain = Domain::real_floating,
+    .infer = broadcast_rule,
+    .derivative = elementwise([](Seed g, X x, Output y) { return g * (sign(x) * sign(y)); }, flat),
 });
 
-const Op& log = define({
-    .name = "log",
-    .doc = "The natural logarithm of each element.",
-    .formula = "ln x",
-    .operands = {{"x"}},
-    .domain = Domain::floating,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, X x) { return g / x; }),
-});
-
-const Op& tanh = define({
-    .name = "tanh",
-    .doc = "The hyperbolic tangent of each element.",
-    .formula = "(eˣ - e⁻ˣ) / (eˣ + e⁻ˣ)",
-    .operands = {{"x"}},
-    .domain = Domain::floating,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, X x) { return g * tanh_slope(x); }),
+const Op& nextafter = define({
+    .name = "nextafter",
+    .doc = "The float next to `x1` on the side of `x2`.",
+    .formula = "x1 ± ulp",
+    .operands = {{"x1"}, {"x2"}},
+    .domain = Domain::real_floating,
+    .infer = broadcast_rule,
+    .derivative = elementwise(pass_through, flat),
 });
 
 const Op& where = define({
@@ -242,14 +252,22 @@ const Op& where = define({
 
 const Op& astype = define({
     .name = "astype",
+    .home = Home::internal,
     .doc = "The elements in another dtype. Floats become integers by dropping the fraction; past "
            "the integer's range they stop at its limit, and NaN becomes 0.",
     .formula = "dtype(x)",
     .operands = {{"x"}},
     .attributes = {{"dtype", Attribute::Kind::dtype}},
-    .infer = [](const Call& call) { return only({call.attrs[0].dtype(), call.inputs[0].shape()}); },
-    .derivative =
-        linear([](Seed g, const Site& site) { return astype(g, site.input_types[0].dtype); }),
+    .infer =
+        [](const Call& call) {
+          const DType from = call.inputs[0].dtype(), to = call.attrs[0].dtype();
+          if (is_complex(from) && !is_complex(to) && to != DType::boolean) {
+            fail(ErrorKind::type, "a cast from ", from, " to ", to,
+                 " would drop the imaginary part; take real() or abs() first");
+          }
+          return only({to, call.inputs[0].shape()});
+        },
+    .derivative = linear(pass_through),
 });
 
 const Op& clip = define({
@@ -258,6 +276,7 @@ const Op& clip = define({
     .doc = "Each element held between two bounds. The slope at a bound is 1.",
     .formula = "min(max(x, low), high)",
     .operands = {{"x"}, {"low"}, {"high"}},
+    .domain = Domain::ordered,
     .compose =
         [](const Call& call) {
           const Tensor &x = call.inputs[0], &low = call.inputs[1], &high = call.inputs[2];
