@@ -6,7 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from workbench import _core, _op_table
+from workbench import _core, _methods, _op_table
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "Written from the op table by `make generate`."
@@ -18,7 +18,7 @@ ATTRIBUTE_TYPES = {
     "dims": "ShapeLike",
     "dtype": "DTypeLike",
 }
-BINARY_OPERATORS = "add sub mul truediv floordiv mod pow matmul and or xor"
+BINARY_OPERATORS = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
 STUB_IMPORTS = """
 from collections.abc import Sequence
 from typing import Self
@@ -27,12 +27,16 @@ from workbench._typing import DTypeLike, ShapeLike, TensorLike
 """
 
 
-def stub_of(op: _core.Op, *, method: bool = False) -> str:
+def stub_of(op: _core.Op, method: str | None = None) -> str:
     descriptor = op._descriptor
-    types = {
-        name: "Sequence[TensorLike]" if variadic else "TensorLike"
-        for name, variadic in descriptor["operands"]
-    } | {name: ATTRIBUTE_TYPES[kind] for name, kind in descriptor["attributes"]}
+    types = (
+        {"dtype": "DTypeLike"}
+        | {
+            name: "Sequence[TensorLike]" if variadic else "TensorLike"
+            for name, variadic in descriptor["operands"]
+        }
+        | {name: ATTRIBUTE_TYPES[kind] for name, kind in descriptor["attributes"]}
+    )
     parts = []
     for name, parameter in inspect.signature(op).parameters.items():
         if parameter.kind is parameter.KEYWORD_ONLY and "*" not in parts:
@@ -46,7 +50,7 @@ def stub_of(op: _core.Op, *, method: bool = False) -> str:
         parts.append("*more: int")  # As in x.reshape(2, 3).
     result = "tuple[Tensor, ...]" if descriptor["returns_tuple"] else "Tensor"
     doc = "\n    ".join(textwrap.wrap(op.__doc__ or "", 84))
-    return f'def {op.__name__}({", ".join(parts)}) -> {result}:\n    """{doc}"""\n'
+    return f'def {method or op.__name__}({", ".join(parts)}) -> {result}:\n    """{doc}"""\n'
 
 
 def namespace_stub(home: str) -> str:
@@ -55,7 +59,7 @@ def namespace_stub(home: str) -> str:
 
 
 def methods_stub() -> str:
-    members = [stub_of(op, method=True) for op in _op_table.methods().values()]
+    members = [stub_of(op, name) for name, op in sorted(_methods.NATIVE.items())]
     members += [
         f"def __{name}__(self) -> Tensor: ...\n" for name in ("neg", "pos", "abs", "invert")
     ]
@@ -65,7 +69,15 @@ def methods_stub() -> str:
     members += [
         f"def __{n}__(self, other: TensorLike, /) -> {r}: ...\n" for n, r in results.items()
     ]
-    return "class OpMethods:\n" + textwrap.indent("".join(members), "    ")
+    functions = sorted(_methods.FUNCTIONS.items())
+    imports = "".join(f"import {module}\n" for module in {f.__module__ for _, f in functions})
+    borrowed = [f"{name} = {f.__module__}.{f.__name__}\n" for name, f in functions]
+    # In a class of their own, where names such as `float` hide no annotation.
+    borrowed += [f"def {name}(self) -> Tensor: ...\n" for name in _methods.CASTS]
+    return (
+        f"{imports}class FunctionMethods:\n{textwrap.indent(''.join(borrowed), '    ')}"
+        f"class OpMethods(FunctionMethods):\n{textwrap.indent(''.join(members), '    ')}"
+    )
 
 
 def tidied(stub: str) -> str:

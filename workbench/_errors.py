@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_BAD_INPUT = (IndexError, MemoryError, OverflowError, TypeError, ValueError)
+BAD_INPUT = (BufferError, IndexError, MemoryError, OverflowError, TypeError, ValueError)
+
+
+def blame(error: Exception, caller: str) -> None:
+    """Put `caller` in place of the op's name at the start of the message."""
+    op, separator, cause = str(error).partition(": ")
+    named = separator and op.replace(".", "_").isidentifier()
+    error.args = (f"{caller}: {cause if named else error}",)
 
 
 @contextmanager
 def blaming(caller: str) -> Iterator[None]:
-    """Put `caller` in place of the op's name at the start of a message."""
     try:
         yield
-    except _BAD_INPUT as error:
-        op, separator, cause = str(error).partition(": ")
-        error.args = (f"{caller}: {cause if separator and op.isidentifier() else error}",)
+    except BAD_INPUT as error:
+        blame(error, caller)
         raise

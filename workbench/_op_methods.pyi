@@ -2,12 +2,72 @@
 
 from typing import Self
 
+import workbench._array.arithmetic
+import workbench._array.dtypes
+import workbench._array.exchange
+import workbench._array.manipulation
+import workbench._array.products
+import workbench._array.searching
+import workbench._methods
 from workbench._core import Tensor
 from workbench._typing import DTypeLike, ShapeLike, TensorLike
 
-class OpMethods:
+class FunctionMethods:
+    __array__ = workbench._methods.to_array
+    __array_namespace__ = workbench._methods.namespace
+    __complex__ = workbench._methods.to_complex
+    __divmod__ = workbench._methods.divided
+    __dlpack__ = workbench._array.exchange.export
+    __dlpack_device__ = workbench._array.exchange.device_of
+    __round__ = workbench._methods.rounded
+    argsort = workbench._array.searching.argsort
+    astype = workbench._array.dtypes.astype
+    chunk = workbench._methods.chunk
+    clamp = workbench._array.arithmetic.clip
+    clip = workbench._array.arithmetic.clip
+    cpu = workbench._methods.cpu
+    cumprod = workbench._array.arithmetic.cumprod
+    cumsum = workbench._array.arithmetic.cumsum
+    diagonal = workbench._array.manipulation.diagonal
+    dim = workbench._methods.dim
+    dot = workbench._array.products.dot
+    expand = workbench._methods.expand
+    flatten = workbench._array.manipulation.flatten
+    flip = workbench._array.manipulation.flip
+    gather = workbench._methods.gather
+    item = workbench._methods.item
+    masked_fill = workbench._methods.masked_fill
+    numel = workbench._methods.numel
+    numpy = workbench._methods.numpy
+    ravel = workbench._array.manipulation.flatten
+    repeat = workbench._array.manipulation.repeat
+    split = workbench._methods.split
+    swapaxes = workbench._array.manipulation.swapaxes
+    tile = workbench._array.manipulation.tile
+    to = workbench._methods.to
+    to_device = workbench._methods.to_device
+    tolist = workbench._methods.tolist
+    top_k = workbench._array.searching.top_k
+    topk = workbench._array.searching.top_k
+    trace = workbench._array.products.trace
+    transpose = workbench._array.manipulation.transpose
+    tril = workbench._array.manipulation.tril
+    triu = workbench._array.manipulation.triu
+    def bool(self) -> Tensor: ...
+    def int(self) -> Tensor: ...
+    def long(self) -> Tensor: ...
+    def half(self) -> Tensor: ...
+    def bfloat16(self) -> Tensor: ...
+    def float(self) -> Tensor: ...
+    def double(self) -> Tensor: ...
+
+class OpMethods(FunctionMethods):
     def abs(self) -> Tensor:
         """The magnitude of each element. The slope at 0 is 0."""
+    def acos(self) -> Tensor:
+        """The inverse cosine, from 0 to π."""
+    def acosh(self) -> Tensor:
+        """The inverse hyperbolic cosine."""
     def all(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """Whether every element along the axes is non-zero."""
     def any(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
@@ -17,19 +77,44 @@ class OpMethods:
         several, positions count through them in row-major order."""
     def argmin(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The position of the first smallest element, or of the first NaN, as in `argmax`."""
-    def astype(self, dtype: DTypeLike) -> Tensor:
-        """The elements in another dtype. Floats become integers by dropping the fraction; past
-        the integer's range they stop at its limit, and NaN becomes 0."""
+    def asin(self) -> Tensor:
+        """The inverse sine, from -π/2 to π/2."""
+    def asinh(self) -> Tensor:
+        """The inverse hyperbolic sine."""
+    def atan(self) -> Tensor:
+        """The inverse tangent, from -π/2 to π/2."""
+    def atanh(self) -> Tensor:
+        """The inverse hyperbolic tangent."""
     def bitwise_invert(self) -> Tensor:
         """Every bit flipped."""
     def broadcast_to(self, shape: ShapeLike, *more: int) -> Tensor:
         """`x` repeated along new leading axes and axes of size 1, without copying."""
+    def ceil(self) -> Tensor:
+        """Each element rounded up."""
+    def clone(self) -> Tensor:
+        """The same elements in contiguous storage of their own."""
+    def conj(self) -> Tensor:
+        """Each element with the sign of its imaginary part flipped."""
+    def contiguous(self) -> Tensor:
+        """The same elements in contiguous storage of their own."""
     def copy(self) -> Tensor:
         """The same elements in contiguous storage of their own."""
+    def cos(self) -> Tensor:
+        """The cosine of angles in radians."""
+    def cosh(self) -> Tensor:
+        """The hyperbolic cosine of each element."""
+    def detach(self) -> Tensor:
+        """The same elements, through which no gradient flows."""
+    def erf(self) -> Tensor:
+        """The error function."""
     def exp(self) -> Tensor:
         """e raised to each element."""
-    def expand_dims(self, axis: int = 0) -> Tensor:
-        """`x` with a new axis of size 1."""
+    def expand_dims(self, axis: ShapeLike = 0, *more: int) -> Tensor:
+        """`x` with new axes of size 1, at these positions of the result."""
+    def expm1(self) -> Tensor:
+        """`exp(x) - 1`, precise near zero."""
+    def floor(self) -> Tensor:
+        """Each element rounded down."""
     def isfinite(self) -> Tensor:
         """Where elements are neither infinite nor NaN."""
     def isinf(self) -> Tensor:
@@ -38,14 +123,35 @@ class OpMethods:
         """Where elements are NaN."""
     def log(self) -> Tensor:
         """The natural logarithm of each element."""
+    def log10(self) -> Tensor:
+        """The logarithm to base 10."""
+    def log1p(self) -> Tensor:
+        """`log(1 + x)`, precise near zero."""
+    def log2(self) -> Tensor:
+        """The logarithm to base 2."""
+    def log_sigmoid(self) -> Tensor:
+        """The logarithm of `sigmoid`, finite even where that rounds to 0."""
+    def log_softmax(self, axis: int = -1) -> Tensor:
+        """The logarithm of `softmax`, finite even where that rounds to zero."""
     def logical_not(self) -> Tensor:
         """Where elements are zero."""
+    def logsumexp(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
+        """The logarithm of the sum of exponentials along some axes, or all, without overflow."""
+    def matmul(self, x2: TensorLike) -> Tensor:
+        """The matrix product over the last two axes; leading axes broadcast. A vector acts as
+        a row on the left and as a column on the right."""
     def matrix_transpose(self) -> Tensor:
         """The last two axes swapped."""
     def max(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The largest element along some axes, or NaN if there is one. Ties share the
         gradient."""
-    def mean(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
+    def mean(
+        self,
+        axis: ShapeLike | None = None,
+        *,
+        keepdims: bool = False,
+        dtype: DTypeLike | None = None,
+    ) -> Tensor:
         """The average along some axes, or all. Bool and integers give float32."""
     def min(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The smallest element along some axes, or NaN if there is one. Ties share the
@@ -54,16 +160,46 @@ class OpMethods:
         """Each element with its sign flipped."""
     def nonzero(self) -> tuple[Tensor, ...]:
         """The positions of the non-zero elements, as a tuple of one index tensor per axis."""
+    def permute(self, axes: ShapeLike, *more: int) -> Tensor:
+        """The axes in another order: axis i of the result is axis `axes[i]` of `x`."""
     def permute_dims(self, axes: ShapeLike, *more: int) -> Tensor:
         """The axes in another order: axis i of the result is axis `axes[i]` of `x`."""
     def positive(self) -> Tensor:
         """Each element unchanged."""
-    def prod(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-        """The product along some axes, or all. Bool and integers give int64."""
+    def pow(self, x2: TensorLike) -> Tensor:
+        """Each element raised to a power. A negative power of an integer rounds toward zero."""
+    def prod(
+        self,
+        axis: ShapeLike | None = None,
+        *,
+        keepdims: bool = False,
+        dtype: DTypeLike | None = None,
+    ) -> Tensor:
+        """The product along some axes, or all. Bool and integers give 64 bits."""
+    def reciprocal(self) -> Tensor:
+        """One over each element."""
+    def relu(self) -> Tensor:
+        """Negative elements replaced by zero. The slope at 0 is 0."""
     def reshape(self, shape: ShapeLike, *more: int) -> Tensor:
         """The elements, in row-major order, in another shape. One size may be -1."""
+    def round(self) -> Tensor:
+        """The nearest integer, and of two the even one."""
+    def sigmoid(self) -> Tensor:
+        """Each element squashed into (0, 1)."""
     def sign(self) -> Tensor:
-        """-1, 0 or 1 by the sign of each element. NaN stays NaN."""
+        """-1, 0 or 1 by the sign of each element, or a complex one over its magnitude."""
+    def signbit(self) -> Tensor:
+        """Where the sign bit is set."""
+    def silu(self) -> Tensor:
+        """Each element times its sigmoid; also called swish."""
+    def sin(self) -> Tensor:
+        """The sine of angles in radians."""
+    def sinh(self) -> Tensor:
+        """The hyperbolic sine of each element."""
+    def softmax(self, axis: int = -1) -> Tensor:
+        """Scores turned into probabilities along an axis, without overflow."""
+    def softplus(self) -> Tensor:
+        """A smooth `relu`, without overflow."""
     def sqrt(self) -> Tensor:
         """The square root of each element. The slope at 0 is infinite."""
     def square(self) -> Tensor:
@@ -73,27 +209,35 @@ class OpMethods:
     def std(
         self, axis: ShapeLike | None = None, *, keepdims: bool = False, correction: float = 0
     ) -> Tensor:
-        """The standard deviation along some axes, or all."""
+        """The standard deviation along some axes, or all. The slope is 0 where it is 0."""
     def stop_gradient(self) -> Tensor:
         """The same elements, through which no gradient flows."""
-    def sum(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-        """The total along some axes, or all. Bool and integers give int64."""
+    def sum(
+        self,
+        axis: ShapeLike | None = None,
+        *,
+        keepdims: bool = False,
+        dtype: DTypeLike | None = None,
+    ) -> Tensor:
+        """The total along some axes, or all. Bool and integers give 64 bits."""
+    def take(self, indices: TensorLike, axis: int | None = None) -> Tensor:
+        """The slices at the given positions along an axis. With no axis, `x` is flattened."""
+    def tan(self) -> Tensor:
+        """The tangent of angles in radians."""
     def tanh(self) -> Tensor:
         """The hyperbolic tangent of each element."""
+    def trunc(self) -> Tensor:
+        """Each element rounded toward zero."""
+    def unsqueeze(self, axis: ShapeLike = 0, *more: int) -> Tensor:
+        """`x` with new axes of size 1, at these positions of the result."""
     def unstack(self, axis: int = 0) -> tuple[Tensor, ...]:
         """A tuple of the slices of `x` along an axis."""
     def var(
         self, axis: ShapeLike | None = None, *, keepdims: bool = False, correction: float = 0
     ) -> Tensor:
         """The variance along some axes, or all. `correction=1` gives the sample variance."""
-    def log_softmax(self, axis: int = -1) -> Tensor:
-        """The logarithm of `softmax`, finite even where that rounds to zero."""
-    def relu(self) -> Tensor:
-        """Negative elements replaced by zero. The slope at 0 is 0."""
-    def sigmoid(self) -> Tensor:
-        """Each element squashed into (0, 1)."""
-    def softmax(self, axis: int = -1) -> Tensor:
-        """Scores turned into probabilities along an axis, without overflow."""
+    def view(self, shape: ShapeLike, *more: int) -> Tensor:
+        """The elements, in row-major order, in another shape. One size may be -1."""
     def __neg__(self) -> Tensor: ...
     def __pos__(self) -> Tensor: ...
     def __abs__(self) -> Tensor: ...
@@ -135,3 +279,9 @@ class OpMethods:
     def __xor__(self, other: TensorLike, /) -> Tensor: ...
     def __rxor__(self, other: TensorLike, /) -> Tensor: ...
     def __ixor__(self, other: TensorLike, /) -> Self: ...
+    def __lshift__(self, other: TensorLike, /) -> Tensor: ...
+    def __rlshift__(self, other: TensorLike, /) -> Tensor: ...
+    def __ilshift__(self, other: TensorLike, /) -> Self: ...
+    def __rshift__(self, other: TensorLike, /) -> Tensor: ...
+    def __rrshift__(self, other: TensorLike, /) -> Tensor: ...
+    def __irshift__(self, other: TensorLike, /) -> Self: ...

@@ -1,18 +1,30 @@
-"""Look-ups in the native op table."""
+"""Look-ups among the ops: native, registered from Python, and composed in Python."""
+
+from collections.abc import Callable
+from typing import Any
 
 from workbench import _core
 
+registered: dict[str, _core.Op] = {}
+composed: list[Callable[..., Any]] = []
+
 
 def find(name: str) -> _core.Op:
-    return _core.ops[name]
+    if name not in _core.ops and name not in registered:
+        raise ValueError(f"there is no op named {name!r}; run its `register_op` first")
+    return registered.get(name) or _core.ops[name]
 
 
 def at_home(home: str) -> dict[str, _core.Op]:
-    """The ops of one namespace: "root", "nn" or "internal"."""
+    """The native ops of one namespace: "root", "nn" or "internal"."""
     return {name: op for name, op in sorted(_core.ops.items()) if op._descriptor["home"] == home}
 
 
 def methods() -> dict[str, _core.Op]:
-    """The public ops on a single tensor, which are also its methods."""
+    """The public ops on a single tensor, which are also its methods unless they are properties."""
     public = at_home("root") | at_home("nn")
-    return {name: op for name, op in public.items() if op._descriptor["operands"] == [("x", False)]}
+    return {
+        name: op
+        for name, op in public.items()
+        if op._descriptor["operands"] == [("x", False)] and name not in ("real", "imag")
+    }

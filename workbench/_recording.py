@@ -14,7 +14,7 @@ _Item = TypeVar("_Item")
 
 
 class Scope(NamedTuple):
-    """One call of a composed op."""
+    """One call of a composed op or a module, or one `scope` block."""
 
     id: int
     name: str
@@ -62,6 +62,7 @@ class Value:
     producer: int | None
     role: Literal["constant", "variable", "watched", "computed", "detached"]
     has_gradient: bool
+    scope: int | None  # Of a constant: the id of the scope that it was made in.
 
 
 @dataclass(frozen=True, slots=True)

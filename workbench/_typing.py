@@ -10,7 +10,7 @@ class SupportsArray(Protocol):
     def __array__(self) -> Any: ...
 
 
-TensorLike: TypeAlias = Tensor | float | Sequence[Any] | SupportsArray
+TensorLike: TypeAlias = Tensor | complex | Sequence[Any] | SupportsArray
 ShapeLike: TypeAlias = int | Sequence[int]
 DTypeLike: TypeAlias = DType | str | type
 DeviceLike: TypeAlias = Device | str

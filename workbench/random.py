@@ -7,14 +7,14 @@ import threading
 import numpy as np
 
 from workbench import _core
-from workbench._core import Tensor, float32, int64, ops
-from workbench._creation import asarray
+from workbench._array.creation import asarray
+from workbench._core import Tensor, float32, float64, int64, ops
 from workbench._errors import blaming
 from workbench._runtime import check_device
-from workbench._tensor import Variable
-from workbench._typing import DeviceLike, DTypeLike, ShapeLike
+from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
+from workbench._variable import Variable
 
-__all__ = ["integers", "normal", "permutation", "seed", "uniform"]
+__all__ = ["bernoulli", "categorical", "integers", "normal", "permutation", "seed", "uniform"]
 
 # The seed, and the number of draws made since it was set.
 _state = Variable([int.from_bytes(os.urandom(8), signed=True), 0], "random state", trainable=False)
@@ -58,6 +58,8 @@ def normal(
 ) -> Tensor:
     """Numbers from a normal distribution, the standard one by default."""
     with blaming("normal"):
+        if not isinstance(std, Tensor) and std < 0:
+            raise ValueError(f"std must not be negative, not {std}")
         return _stretched(_draw("normal", device, shape, dtype), std, mean)
 
 
@@ -73,9 +75,53 @@ def integers(
     return _draw("integers", device, shape, low, high, dtype)
 
 
-def permutation(n: int, *, device: DeviceLike | None = None) -> Tensor:
-    """The integers from 0 to `n` - 1 in random order."""
-    return _draw("permutation", device, n)
+def bernoulli(
+    p: TensorLike = 0.5,
+    shape: ShapeLike | None = None,
+    *,
+    dtype: DTypeLike = bool,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """True with probability `p`, in the shape of `p` unless one is given that it broadcasts to."""
+    with blaming("bernoulli"):
+        if isinstance(p, int | float) and not 0 <= p <= 1:
+            raise ValueError(f"p must be from 0 to 1, not {p}")
+        chances = asarray(p)
+        if shape is not None:
+            chances = chances.broadcast_to(shape)
+        draws = _draw(
+            "uniform", device, chances.shape, float64 if chances.dtype is float64 else float32
+        )
+        return (draws < chances).astype(dtype, copy=False)
+
+
+def categorical(
+    logits: TensorLike, shape: ShapeLike | None = None, *, device: DeviceLike | None = None
+) -> Tensor:
+    """Class numbers drawn with the probabilities `softmax(logits)` along the last axis.
+
+    There is one draw per row of logits, unless a shape is given that the rows broadcast to.
+    """
+    with blaming("categorical"):
+        scores = asarray(logits, float64).stop_gradient()
+        if scores.ndim == 0 or scores.shape[-1] == 0:
+            raise ValueError(f"logits of shape {scores.shape} have no classes")
+        ends = ops["running_sum"](scores.softmax(), -1)
+        if ends.isnan().any():
+            raise ValueError("a row of logits holds NaN or inf, or nothing but -inf")
+        totals = ends[..., -1] if shape is None else ends[..., -1].broadcast_to(shape)
+        draws = _draw("uniform", device, totals.shape, float64) * totals
+        if ends.ndim == 1:  # Many draws from one row need no table of draws by classes.
+            return ops["insertion_points"](ends, draws, True)
+        return (ends <= draws[..., None]).sum(-1)
+
+
+def permutation(n: int | TensorLike, *, device: DeviceLike | None = None) -> Tensor:
+    """The integers from 0 to `n` - 1 in random order, or the rows of a tensor."""
+    if np.ndim(n) == 0:
+        return _draw("permutation", device, n)
+    rows = asarray(n)
+    return rows[_draw("permutation", device, len(rows))]
 
 
 def _draw(op: str, device: DeviceLike | None, *attributes: object) -> Tensor:

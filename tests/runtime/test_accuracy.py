@@ -84,8 +84,8 @@ def test_special_values_match_numpy(name, dtype):
     operands = np.array(list(itertools.product(SPECIAL, repeat=reference.nin)), dtype).T
     with np.errstate(all="ignore"):
         expected = reference(*operands)
-        if name == "floor_divide":  # The Array API standard keeps an infinity; NumPy gives NaN.
-            expected = np.where(np.isinf(operands[0]), np.divide(*operands), expected)
+        if name == "floor_divide":  # At infinities, the Array API standard differs from NumPy.
+            expected = np.where(np.isinf(operands).any(0), np.divide(*operands), expected)
     assert_allclose(getattr(wb, name)(*operands).numpy(), expected, rtol=2e-7)
 
 

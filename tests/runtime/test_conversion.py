@@ -150,7 +150,7 @@ def test_habits():
     assert f"{x.mean():.2f} {int(x.max())} {float(x.min())} {bool(x.any())}" == "5.50 11 0.0 True"
     assert repr(wb.arange(3)) == "Tensor([0, 1, 2], dtype=int64)"
     assert (x == None) is False  # noqa: E711
-    assert str(inspect.signature(wb.sum)) == "(x, axis=None, *, keepdims=False)"
+    assert str(inspect.signature(wb.sum)) == "(x, axis=None, *, keepdims=False, dtype=None)"
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])

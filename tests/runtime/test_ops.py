@@ -2,26 +2,43 @@
 
 import numpy as np
 import pytest
-from op_cases import CASES, Data
+from cases import CASES
+from cases.spec import ALL, Data
 
 import workbench as wb
-from workbench import _core, _tree
+from workbench import _core, _op_table, _tree
 
-TOLERANCE = {"float32": 2e-6, "float64": 1e-13}
+TOLERANCE = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 2e-6, "float64": 1e-13}
+TOLERANCE |= {"complex64": 2e-6, "complex128": 1e-13}
 SMALL = 100  # Elements; finite differences take a call per element.
+
+
+def public_name(function):
+    package = function.__module__.split(".")[1]
+    return function.__name__ if package.startswith("_") else f"{package}.{function.__name__}"
+
+
+OPS = _core.ops | {public_name(function): function for function in _op_table.composed}
 
 
 def draw(spec, dtype, rng):
     if isinstance(spec, list):
         return [draw(item, dtype, rng) for item in spec]
-    if isinstance(spec, np.ndarray):
+    if callable(spec):
+        return spec(dtype, rng)
+    if not isinstance(spec, Data | tuple):
         return spec
     spec = spec if isinstance(spec, Data) else Data(spec)
     dtype = spec.dtype or dtype
     if dtype == "bool":
         return np.asarray(rng.random(spec.shape) < 0.7)
-    values = np.asarray(rng.uniform(spec.low, spec.high, spec.shape))
-    return np.asarray(values if dtype.startswith("float") else np.floor(values), dtype)
+    low = max(spec.low, 0) if dtype.startswith("u") else spec.low
+    values = np.asarray(rng.uniform(low, spec.high, spec.shape))
+    if dtype.startswith("complex"):  # Off the real axis, where the branch cuts are.
+        values = values + 1j * rng.uniform(0.2, 0.7, spec.shape)
+    return np.asarray(
+        np.floor(values) if "int" in dtype else values, _core.numpy_dtype(getattr(wb, dtype))
+    )
 
 
 def strided(array):
@@ -44,7 +61,10 @@ LAYOUTS = {
 
 
 def tree_map(function, tree):
-    return _tree.rebuild(tree, map(function, _tree.leaves(tree)))
+    """Leaves alone what is not an array, such as the subscripts of `einsum`."""
+    return _tree.rebuild(
+        tree, (function(x) if hasattr(x, "shape") else x for x in _tree.leaves(tree))
+    )
 
 
 def prepared(name, dtype):
@@ -60,68 +80,96 @@ def as_tuple(result):
 
 
 def widened(tensor):
-    array = tensor.numpy()
-    return array.astype(np.float64) if array.dtype.kind == "f" else array
+    return tensor.astype(
+        {"f": "float64", "c": "complex128"}.get(tensor.dtype._kind, tensor.dtype)
+    ).numpy()
 
 
 def test_every_op_has_a_row():
-    assert CASES.keys() == _core.ops.keys()
+    assert CASES.keys() == OPS.keys()
+    assert len(OPS) == len(_core.ops) + len(_op_table.composed)
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype"), [(name, dtype) for name, case in CASES.items() for dtype in case.dtypes]
-)
-def test_values(name, dtype, instruction_set):
+def rows(dtypes):
+    return [
+        (name, dtype) for name, case in CASES.items() for dtype in case.dtypes if dtype in dtypes
+    ]
+
+
+# Only these are built more than once.
+TUNED = ("float32", "float64")
+
+
+@pytest.mark.parametrize(("name", "dtype"), rows(TUNED))
+def test_values_on_each_instruction_set(name, dtype, instruction_set):
+    test_values(name, dtype)
+
+
+@pytest.mark.parametrize(("name", "dtype"), rows(set(ALL) - set(TUNED)))
+def test_values(name, dtype):
     case = CASES[name]
+    gives = case.gives(dtype) if callable(case.gives) else case.gives or dtype
     for arrays, attributes in prepared(name, dtype):
         for layout, lay_out in LAYOUTS.items():
+            # Repeating a row would spoil an operand that was made to have a structure.
+            if layout == "broadcast" and any(callable(x) for c in case.calls for x in c.operands):
+                continue
             operands = tree_map(lay_out, arrays)
             with np.errstate(divide="ignore"):
                 expected = case.reference(*tree_map(widened, operands), **attributes)
-            results = _core.ops[name](*operands, **attributes)
+            results = OPS[name](*operands, **attributes)
             where = f"{layout} {tree_map(np.shape, arrays)} {attributes}"
             for result, wanted in zip(as_tuple(results), as_tuple(expected), strict=True):
                 assert result.shape == np.shape(wanted), where
-                assert case.gives == "several" or result.dtype == (case.gives or dtype), where
-                tolerance = TOLERANCE.get(result.dtype.name, 0)
+                assert gives == "several" or result.dtype == gives, where
+                if result.dtype == "float16":  # What overflows must do so on both sides.
+                    wanted = np.where(np.abs(wanted) >= 65520, np.copysign(np.inf, wanted), wanted)
+                tolerance = case.slack * TOLERANCE.get(result.dtype.name, 0)
                 np.testing.assert_allclose(
-                    result.numpy(), wanted, rtol=tolerance, atol=tolerance / 2, err_msg=where
+                    widened(result), wanted, rtol=tolerance, atol=tolerance / 2, err_msg=where
                 )
 
 
-DIFFERENTIABLE = [name for name in CASES if _core.ops[name]._descriptor["derivative"] != "none"]
+def is_differentiable(name):
+    if name in _core.ops:
+        return _core.ops[name]._descriptor["derivative"] != "none"
+    return CASES[name].differentiable
+
+
+def differentiable(dtypes):
+    return [(name, dtype) for name, dtype in rows(dtypes) if is_differentiable(name)]
 
 
 @pytest.mark.parametrize("layout", ["contiguous", "transposed"])
-@pytest.mark.parametrize("name", DIFFERENTIABLE)
-def test_gradients_to_second_order(name, layout):
+@pytest.mark.parametrize(("name", "dtype"), differentiable(["float64", "complex128"]))
+def test_derivatives_to_second_order_in_every_mix_of_modes(name, dtype, layout):
     checked = 0
-    for arrays, attributes in prepared(name, "float64"):
-        if any(array.size > SMALL for array in _tree.leaves(arrays)):
+    for arrays, attributes in prepared(name, dtype):
+        if any(np.size(array) > SMALL for array in _tree.leaves(arrays)):
             continue
 
         def f(*operands, attributes=attributes):
             if layout == "transposed":
                 operands = tree_map(lambda x: wb.asarray(x).T.copy().T, operands)
             # Squared, so that a linear op's rule is itself differentiated at a non-zero seed.
-            return tree_map(wb.square, _core.ops[name](*operands, **attributes))
+            return tree_map(wb.square, OPS[name](*operands, **attributes))
 
-        checked += wb.check_grad(f, *arrays, order=2)
+        checked += wb.check_grad(f, *arrays, order=2, modes=("reverse", "forward"))
     assert checked > 0
 
 
-@pytest.mark.parametrize("name", DIFFERENTIABLE)
-def test_float32_gradients_follow_float64(name, instruction_set):
-    for arrays, attributes in prepared(name, "float32"):
+@pytest.mark.parametrize(("name", "dtype"), differentiable(["float32"]))
+def test_float32_gradients_follow_float64(name, dtype, instruction_set):
+    for arrays, attributes in prepared(name, dtype):
         found = []
-        for dtype in ("float32", "float64"):
+        for width in ("float32", "float64"):
             operands = tree_map(
-                lambda a, t=dtype: wb.asarray(a, t if a.dtype.kind == "f" else None), arrays
+                lambda a, t=width: wb.asarray(a, t if a.dtype.kind == "f" else None), arrays
             )
-            sources = [x for x in _tree.leaves(operands) if x.dtype == dtype]
+            sources = [x for x in _tree.leaves(operands) if getattr(x, "dtype", None) == width]
             with wb.GradientTape(budget=0) as tape:
                 tape.watch(sources)
-                result = _core.ops[name](*operands, **attributes)
+                result = OPS[name](*operands, **attributes)
             seeds = tree_map(lambda y: np.cos(np.arange(y.size)).reshape(y.shape), result)
             gradients = tape.gradient(result, sources, seeds, unconnected="zero")
             assert [(g.shape, g.dtype) for g in gradients] == [(x.shape, x.dtype) for x in sources]
@@ -137,7 +185,7 @@ def has_shape_rule(name):
     return not composed and name not in ("unstack", "nonzero")
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if has_shape_rule(name)])
+@pytest.mark.parametrize("name", [name for name in _core.ops if has_shape_rule(name)])
 @pytest.mark.parametrize(
     "forget",
     [
@@ -149,9 +197,8 @@ def has_shape_rule(name):
 )
 def test_shape_rules_accept_the_unknown(name, forget):
     op = _core.ops[name]
-    dtype = (
-        "bool" if name.startswith("logical") or name in ("any", "all") else CASES[name].dtypes[0]
-    )
+    takes_bool = name.startswith("logical") or name in ("any", "all")
+    dtype = "bool" if takes_bool else CASES[name].dtypes[0]
     for arrays, attributes in prepared(name, dtype):
         types = [(forget(array.shape), array.dtype) for array in _tree.leaves(arrays)]
         values = [attributes.get(key, False) for key, _ in op._descriptor["attributes"]]

@@ -2,12 +2,31 @@
 
 import math
 import numbers
+import operator
+
+import numpy as np
 
 from workbench import _core
-from workbench._core import Tensor, float32, int64, ops
+from workbench._array.exchange import from_dlpack
+from workbench._core import Tensor, complex64, complex128, float32, float64, int64, ops
 from workbench._errors import blaming
 from workbench._runtime import check_device
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
+
+__all__ = [
+    "arange",
+    "asarray",
+    "empty",
+    "empty_like",
+    "eye",
+    "full",
+    "full_like",
+    "linspace",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
 
 
 def asarray(
@@ -20,13 +39,15 @@ def asarray(
 
     Python floats become float32 and ints int64; NumPy data keeps its dtype. The data is copied, so
     later edits to it do not show. A tensor is returned as it is, unless `dtype` differs or `copy`
-    is true. With `copy=False`, anything that needs a copy is a `ValueError`.
+    is true. With `copy=False` an array's memory is shared, and what needs a copy is a `ValueError`.
     """
     check_device(device)
     if isinstance(data, Tensor) and not copy and (dtype is None or data.dtype == dtype):
         return data
     if copy is not None and not copy:
-        raise ValueError(f"asarray: this {type(data).__name__} has to be copied, but copy is False")
+        return _shared(data, dtype)
+    if hasattr(data, "__dlpack__") and str(getattr(data, "dtype", "")) == "torch.bfloat16":
+        data = from_dlpack(data)  # PyTorch cannot hand this dtype to NumPy.
     return _core.new_tensor(data, dtype)
 
 
@@ -52,6 +73,13 @@ def ones(
 ) -> Tensor:
     """A tensor of ones, float32 by default."""
     return _filled("ones", shape, 1.0, dtype, device)
+
+
+def empty(
+    shape: ShapeLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Tensor:
+    """A tensor to be filled in, float32 by default. It holds zeros, so that runs repeat."""
+    return _filled("empty", shape, 0.0, dtype, device)
 
 
 def full_like(
@@ -80,6 +108,29 @@ def ones_like(
     return full_like(x, 1, dtype, device)
 
 
+def empty_like(
+    x: TensorLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Tensor:
+    """`empty` with the shape of `x`, and by default its dtype and device."""
+    return full_like(x, 0, dtype, device)
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """A matrix with ones on diagonal `k` and zeros elsewhere, float32 by default."""
+    with blaming("eye"):
+        matrix = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device)
+        rows = arange(max(-k, 0), min(n_rows, matrix.shape[1] - k))
+        if len(rows):
+            matrix[rows, rows + k] = 1
+        return matrix
+
+
 def arange(
     start: float,
     stop: float | None = None,
@@ -105,7 +156,55 @@ def arange(
     else:
         start, stop, step = map(float, given)
         count, default = math.ceil((stop - start) / step), float32
-    return ops["arange"](max(count, 0), start, step, default if dtype is None else dtype)
+    with blaming("arange"):
+        dtype = _core.as_dtype(dtype or default)
+        if default is int64 and dtype._kind in "iu":
+            if count > 0:
+                asarray([start, start + step * (count - 1)], dtype)  # Refuses ends that do not fit.
+            # The kernel works in int64, which wraps around to the bits of any other integer.
+            start, step = ((x + 2**63) % 2**64 - 2**63 for x in (start, step))
+        else:
+            start, step = float(start), float(step)
+        return ops["arange"](max(count, 0), start, step, dtype)
+
+
+def linspace(
+    start: complex | Tensor,
+    stop: complex | Tensor,
+    num: int = 50,
+    *,
+    endpoint: bool = True,
+    dtype: DTypeLike | None = None,
+    device: DeviceLike | None = None,
+) -> Tensor:
+    """`num` evenly spaced numbers from `start` to `stop`, float32 or complex64 by default."""
+    with blaming("linspace"):
+        if operator.index(num) < 0:
+            raise ValueError(f"num must not be negative, not {num}")
+        is_complex = any(
+            isinstance(x, complex) or "complex" in str(getattr(x, "dtype", ""))
+            for x in (start, stop)
+        )
+        first, last = (asarray(x, complex128 if is_complex else float64) for x in (start, stop))
+        places = arange(num, dtype=float64, device=device)[(..., *[None] * (last - first).ndim)]
+        steps = max(num - 1 if endpoint else num, 1)
+        points = ops["where"](places == 0, first, first + places * ((last - first) / steps))
+        points = ops["where"](places == steps, last, points)
+        return points.astype(dtype or (complex64 if is_complex else float32))
+
+
+def _shared(data: TensorLike, dtype: DTypeLike | None) -> Tensor:
+    refusal = f"asarray: this {type(data).__name__} has to be copied, but copy is False"
+    try:
+        if not isinstance(data, Tensor):
+            shared = from_dlpack(
+                data if hasattr(data, "__dlpack__") else np.asarray(data, copy=False)
+            )
+            if dtype is None or shared.dtype == dtype:
+                return shared
+    except (BufferError, ValueError) as error:
+        raise ValueError(refusal) from error
+    raise ValueError(refusal)
 
 
 def _filled(

@@ -1,18 +1,21 @@
-"""`check_grad`: gradients against central differences, in float64."""
+"""`check_grad`: derivatives against central differences, in float64."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench import _core, _tree
+from workbench._array.creation import asarray
+from workbench._array.dtypes import is_inexact
+from workbench._autodiff.forward import jvp
 from workbench._autodiff.transforms import grad
-from workbench._core import Tensor, float64
-from workbench._creation import asarray
+from workbench._core import Tensor, complex128, float64, ops
 from workbench._typing import Tree
 
 _Array = NDArray[np.float64]
+_Mode = Literal["reverse", "forward"]
 
 _STEP = 1e-6
 _RELATIVE_TOLERANCE = 1e-5
@@ -22,57 +25,124 @@ _ROUNDING = 1e-13
 _MOST_ELEMENTS = 128
 
 
-def check_grad(f: Callable[..., Tree], *args: Tree, order: int = 1) -> bool:
+def check_grad(
+    f: Callable[..., Tree], *args: Tree, order: int = 1, modes: Sequence[_Mode] = ("reverse",)
+) -> bool:
     """Compare the derivatives of `f` at `args`, up to `order`, with finite differences.
 
     Returns True, or raises an `AssertionError` that names the argument and the element. Every
-    floating-point argument is checked, in float64; the others are passed on unchanged. Of a large
-    argument, 128 elements are checked singly, and then all of them along one random direction.
+    floating-point or complex argument is checked, in float64; the others are passed on unchanged.
+    Of a large argument, 128 elements are checked singly, and then all of them along one random
+    direction. With `modes=("reverse", "forward")`, every mix of the two is checked at each order.
     """
     if not isinstance(order, int) or order < 1:
         raise ValueError(f"check_grad: the order is an integer of at least 1, not {order!r}")
+    if not modes or not set(modes) <= {"reverse", "forward"}:
+        raise ValueError(f"check_grad: modes is a list of 'reverse' and 'forward', not {modes!r}")
     owners = [number for number, argument in enumerate(args) for _ in _tree.leaves(argument)]
     leaves = _tree.leaves(args)
-    checked = [i for i, leaf in enumerate(leaves) if _is_floating(leaf)]
+    checked = [i for i, leaf in enumerate(leaves) if _is_inexact(leaf)]
     checked = checked or [i for i, leaf in enumerate(leaves) if type(leaf) is int]
     if not checked:
         raise TypeError("check_grad: no argument is floating-point, so there is nothing to check")
+    parts = {i: [x.numpy() for x in _real_parts(leaves[i], peek=True)] for i in checked}
 
     def flat(*tensors: Tensor) -> Tree:
-        replaced = dict(zip(checked, tensors, strict=True))
-        return f(*_tree.rebuild(args, (replaced.get(i, leaf) for i, leaf in enumerate(leaves))))
+        supply, arguments = iter(tensors), list(leaves)
+        for i, own in parts.items():
+            arguments[i] = (
+                next(supply) if len(own) == 1 else ops["complex"](next(supply), next(supply))
+            )
+        return f(*_tree.rebuild(args, arguments))
 
-    points = [_core.peek(asarray(leaves[i], float64)).numpy() for i in checked]
-    # Our own generator, so that a check neither depends on wb.random nor disturbs it.
-    rng = np.random.default_rng(0)
-    function: Callable[..., Tree] = flat
-    for level in range(1, order + 1):
-        weighted = _Weighted(function, points, rng)
-        function = grad(weighted, range(len(points)))
-        for which, gradient in enumerate(function(*map(asarray, points))):
-            for place, direction in _directions(points[which], rng):
-                moving = direction != 0  # A NaN elsewhere must not be blamed on this element.
-                analytic = float(gradient.numpy()[moving] @ direction[moving])
-                numeric, tolerance = weighted.slope(which, direction)
-                if not abs(analytic - numeric) <= tolerance < np.inf:
-                    raise AssertionError(
-                        f"check_grad: at order {level}, for argument {owners[checked[which]]} "
-                        f"{place}, the gradient gives {analytic:.8g} but finite differences give "
-                        f"{numeric:.8g}"
-                    )
+    names = [
+        f"{part}argument {owners[i]}"
+        for i, own in parts.items()
+        for part in ([""] if len(own) == 1 else ["the real part of ", "the imaginary part of "])
+    ]
+    _Checker(names, _tree.leaves(parts), order, modes).check(flat, ())
     return True
 
 
+class _Checker:
+    def __init__(
+        self, names: list[str], points: list[_Array], order: int, modes: Sequence[_Mode]
+    ) -> None:
+        self._names, self._points, self._order, self._modes = names, points, order, modes
+        # Our own generator, so that a check neither depends on wb.random nor disturbs it.
+        self._rng = np.random.default_rng(0)
+
+    def check(self, function: Callable[..., Tree], taken: tuple[_Mode, ...]) -> None:
+        """Checks a function that is itself a derivative in the modes `taken`, then goes on."""
+        weighted = _Weighted(function, self._points, self._rng)
+        for mode in self._modes:
+            path = (*taken, mode)
+            derivative = (
+                self._reverse(weighted, path)
+                if mode == "reverse"
+                else self._forward(weighted, path)
+            )
+            if len(path) < self._order:
+                self.check(derivative, path)
+
+    def _reverse(self, weighted: "_Weighted", path: tuple[_Mode, ...]) -> Callable[..., Tree]:
+        derivative = grad(weighted, range(len(self._points)))
+        for which, gradient in enumerate(derivative(*map(asarray, self._points))):
+            for place, direction in _directions(self._points[which], self._rng):
+                moving = direction != 0  # A NaN elsewhere must not be blamed on this element.
+                analytic = float(gradient.numpy()[moving] @ direction[moving])
+                self._compare(weighted, path, which, place, direction, analytic)
+        return derivative
+
+    def _forward(self, weighted: "_Weighted", path: tuple[_Mode, ...]) -> Callable[..., Tree]:
+        directions = [np.asarray(self._rng.uniform(0.5, 1.5, x.shape)) for x in self._points]
+
+        def slope_in(which: int, tensors: Sequence[Tensor]) -> Tensor:
+            def of_one(x: Tensor) -> Tensor:
+                return weighted(*tensors[:which], x, *tensors[which + 1 :])
+
+            slope: Tensor = jvp(of_one, (tensors[which],), (directions[which],))[1]
+            return slope
+
+        for which, direction in enumerate(directions):
+            if direction.size:
+                analytic = float(slope_in(which, list(map(asarray, self._points))))
+                self._compare(
+                    weighted, path, which, "along a random direction", direction, analytic
+                )
+        return lambda *tensors: [slope_in(which, tensors) for which in range(len(tensors))]
+
+    def _compare(
+        self,
+        weighted: "_Weighted",
+        path: tuple[_Mode, ...],
+        which: int,
+        place: str,
+        direction: _Array,
+        analytic: float,
+    ) -> None:
+        numeric, tolerance = weighted.slope(which, direction)
+        if not abs(analytic - numeric) <= tolerance < np.inf:
+            mix = f" ({' over '.join(reversed(path))})" if "forward" in path else ""
+            raise AssertionError(
+                f"check_grad: at order {len(path)}{mix}, for {self._names[which]} {place}, the "
+                f"gradient gives {analytic:.8g} but finite differences give {numeric:.8g}"
+                + (", for a randomly weighted sum of the outputs" if weighted.is_random else "")
+            )
+
+
 class _Weighted:
-    """A function's outputs in one number. The weights are random: a plain sum of a softmax, say,
-    has no slope at all."""
+    """A function's outputs in one number. Several are weighted at random: a plain sum of a
+    softmax, say, has no slope at all."""
 
     def __init__(
         self, function: Callable[..., Tree], points: list[_Array], rng: np.random.Generator
     ) -> None:
         self._function, self._points = function, points
         outputs = self._outputs(*map(asarray, points))
-        self._weights = [rng.uniform(0.5, 1.5, output.shape) for output in outputs]
+        self.is_random = sum(output.size for output in outputs) > 1
+        spread = 0.5 * self.is_random
+        self._weights = [rng.uniform(1 - spread, 1 + spread, output.shape) for output in outputs]
         terms = zip(outputs, self._weights, strict=True)
         self._rounding = _ROUNDING * sum(np.abs(y.numpy() * w).sum() for y, w in terms)
 
@@ -94,13 +164,21 @@ class _Weighted:
         return slope, _RELATIVE_TOLERANCE * abs(slope) + self._rounding / step + _ABSOLUTE_TOLERANCE
 
     def _outputs(self, *tensors: Tensor) -> list[Tensor]:
-        return [asarray(output, float64) for output in _tree.leaves(self._function(*tensors))]
+        return [x for output in _tree.leaves(self._function(*tensors)) for x in _real_parts(output)]
 
 
-def _is_floating(leaf: Any) -> bool:
-    if isinstance(leaf, Tensor):
-        return _core.is_floating(leaf)
-    return isinstance(leaf, float | np.ndarray | np.generic) and np.asarray(leaf).dtype.kind == "f"
+def _is_inexact(leaf: Any) -> bool:
+    is_data = isinstance(leaf, Tensor | float | complex | np.ndarray | np.generic)
+    return is_data and is_inexact(asarray(leaf))
+
+
+def _real_parts(leaf: Any, *, peek: bool = False) -> list[Tensor]:
+    if peek and isinstance(leaf, Tensor):
+        leaf = _core.peek(leaf)
+    if isinstance(leaf, int) or asarray(leaf).dtype._kind != "c":
+        return [asarray(leaf, float64)]
+    wide = asarray(leaf, complex128)
+    return [wide.real, wide.imag]
 
 
 def _directions(point: _Array, rng: np.random.Generator) -> Iterator[tuple[str, _Array]]:

@@ -1,8 +1,13 @@
 """`GradientTape`: the native tape, for nested targets and sources."""
 
-from typing import Literal, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, Self
 
 from workbench import _core, _display, _tree
+from workbench._array.creation import arange
+from workbench._array.dtypes import is_inexact
+from workbench._core import Tensor, ops
 from workbench._recording import Recording
 from workbench._typing import Tree
 
@@ -49,17 +54,23 @@ class GradientTape:
         `output_gradients`, nested as `target` is, weighs the elements in that sum. A source that
         the target does not depend on gets None, or zeros with `unconnected="zero"`.
         """
-        if unconnected not in ("none", "zero"):
-            raise ValueError(f"gradient: unconnected is 'none' or 'zero', not {unconnected!r}")
-        targets = _tree.leaves(target)
-        seeds = [None] * len(targets)
-        if output_gradients is not None:
-            try:
-                seeds = _tree.leaves_like(target, output_gradients)
-            except ValueError as error:
-                message = f"gradient: output_gradients must be nested as the target is: {error}"
-                raise ValueError(message) from None
-        found = self._native.gradient(targets, seeds, _tree.leaves(sources), unconnected == "zero")
+        zeros = wants_zeros("gradient", unconnected)
+        seeds = seeds_for("gradient", target, output_gradients)
+        found = self._native.gradient(
+            _tree.leaves(target), seeds, _tree.leaves(sources), zeros, False
+        )
+        return _tree.rebuild(sources, found)
+
+    def jacobian(
+        self, target: Tensor, sources: Tree, unconnected: Literal["none", "zero"] = "none"
+    ) -> Tree:
+        """The derivative of every element of `target`, with one backward pass for each.
+
+        It is nested as `sources` is. A block has the shape of the target followed by a source's.
+        """
+        zeros = wants_zeros("jacobian", unconnected)
+        found = jacobians(self._native, target, _tree.leaves(sources), zeros)
+        self._native.gradient([], [], [], False, False)  # Spends a tape that is not persistent.
         return _tree.rebuild(sources, found)
 
     @property
@@ -71,3 +82,57 @@ class GradientTape:
         return f"<GradientTape of {len(self._recording.nodes)} ops>"
 
     _repr_mimebundle_ = _display.mimebundle
+
+
+@contextmanager
+def recording_on(tape: _core.Tape) -> Iterator[None]:
+    tape.enter()
+    try:
+        yield
+    finally:
+        tape.exit()
+
+
+def check_source(source: object) -> None:
+    if not isinstance(source, Tensor):
+        raise TypeError(f"needs tensors, not {type(source).__name__}")
+    if not is_inexact(source):
+        raise TypeError(f"only floating-point tensors have gradients, not {source.dtype}")
+
+
+def wants_zeros(caller: str, unconnected: str) -> bool:
+    if unconnected not in ("none", "zero"):
+        raise ValueError(f"{caller}: unconnected is 'none' or 'zero', not {unconnected!r}")
+    return unconnected == "zero"
+
+
+def seeds_for(caller: str, target: Tree, output_gradients: Tree) -> list[Any]:
+    """One for each leaf of the target; None stands for ones."""
+    if output_gradients is None:
+        return [None] * len(_tree.leaves(target))
+    try:
+        return _tree.leaves_like(target, output_gradients)
+    except ValueError as error:
+        message = f"{caller}: output_gradients must be nested as the target is: {error}"
+        raise ValueError(message) from None
+
+
+def jacobians(
+    tape: _core.Tape, target: Tensor, sources: list[Tensor], zeros: bool
+) -> list[Tensor | None]:
+    """The block of each source, which leaves the tape as it was."""
+    if not isinstance(target, Tensor) or target.dtype._kind == "c":
+        given = target.dtype if isinstance(target, Tensor) else type(target).__name__
+        raise TypeError(f"jacobian: the target must be a real tensor, not {given}")
+    places = arange(target.size).reshape(target.shape)
+    # An empty target takes one pass too, to learn which sources it is connected to.
+    rows = [
+        tape.gradient([target], [places == i], sources, zeros, True)
+        for i in range(max(target.size, 1))
+    ]
+    return [
+        None
+        if first is None
+        else ops["stack"]([first, *rest])[: target.size].reshape(target.shape + first.shape)
+        for first, *rest in zip(*rows, strict=True)
+    ]

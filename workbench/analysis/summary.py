@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench import _core
-from workbench._creation import asarray
+from workbench._array.creation import asarray
 from workbench._errors import blaming
 from workbench._typing import TensorLike
 

@@ -1,16 +1,32 @@
 # Written from the op table by `make generate`.
 
 from workbench._core import Tensor
-from workbench._typing import TensorLike
+from workbench._typing import ShapeLike, TensorLike
 
-__all__ = ["cross_entropy", "log_softmax", "relu", "sigmoid", "softmax"]
+__all__ = [
+    "cross_entropy",
+    "log_sigmoid",
+    "log_softmax",
+    "logsumexp",
+    "relu",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "softplus",
+]
 
 def cross_entropy(logits: TensorLike, labels: TensorLike) -> Tensor:
     """The mean classification loss of logits of shape (batch, classes) against integer
     labels of shape (batch,), or of one row of logits against one label."""
 
+def log_sigmoid(x: TensorLike) -> Tensor:
+    """The logarithm of `sigmoid`, finite even where that rounds to 0."""
+
 def log_softmax(x: TensorLike, axis: int = -1) -> Tensor:
     """The logarithm of `softmax`, finite even where that rounds to zero."""
+
+def logsumexp(x: TensorLike, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
+    """The logarithm of the sum of exponentials along some axes, or all, without overflow."""
 
 def relu(x: TensorLike) -> Tensor:
     """Negative elements replaced by zero. The slope at 0 is 0."""
@@ -18,5 +34,11 @@ def relu(x: TensorLike) -> Tensor:
 def sigmoid(x: TensorLike) -> Tensor:
     """Each element squashed into (0, 1)."""
 
+def silu(x: TensorLike) -> Tensor:
+    """Each element times its sigmoid; also called swish."""
+
 def softmax(x: TensorLike, axis: int = -1) -> Tensor:
     """Scores turned into probabilities along an axis, without overflow."""
+
+def softplus(x: TensorLike) -> Tensor:
+    """A smooth `relu`, without overflow."""

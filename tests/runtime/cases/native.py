@@ -1,83 +1,34 @@
-"""The case table: one row per op, which test_ops.py runs on every dtype, layout and instruction
-set, and differentiates twice. An op without a row fails the suite."""
+"""The ops of the native table."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import philox
 from scipy import special
 
-FLOATS = ("float32", "float64")
-INTEGERS = ("int32", "int64")
-NUMBERS = FLOATS + INTEGERS
-BITS = ("bool", *INTEGERS)
-ALL = ("bool", *NUMBERS)
-
-
-@dataclass(frozen=True)
-class Data:
-    """Random elements in [low, high), of the dtype under test unless one is given."""
-
-    shape: tuple[int, ...]
-    low: float = -3
-    high: float = 3
-    dtype: str | None = None
-
-
-class Call:
-    """Operands (a shape, `Data`, a fixed array, or a list of those) and attributes."""
-
-    def __init__(self, *operands, **attributes):
-        self.operands, self.attributes = operands, attributes
-
-
-@dataclass(frozen=True)
-class Case:
-    reference: Callable  # Given floats as float64.
-    calls: list[Call]
-    dtypes: tuple[str, ...] = ALL
-    gives: str | None = None  # The result's dtype, if not the one under test.
-
-
-def indices(shape, size, low=None):
-    return Data(shape, -size if low is None else low, size, "int64")
-
-
-# Sizes that leave a tail after the vectors, and one that spans several tiles and threads.
-UNARY_SHAPES = [(), (5,), (3, 7), (2, 0, 3), (67,), (259, 263)]
-BINARY_SHAPES = [
-    *((shape, shape) for shape in UNARY_SHAPES),
-    ((3, 1), (4,)),
-    ((), (2, 3)),
-    ((2, 1, 3), (2, 1)),
-    ((0, 3), (1, 3)),
-    ((259, 263), (263,)),
-    ((31, 1), (31, 2500)),
-]
-
-
-def unary(reference, dtypes=FLOATS, gives=None, low=-3, high=3):
-    return Case(reference, [Call(Data(s, low, high)) for s in UNARY_SHAPES], dtypes, gives)
-
-
-def binary(reference, dtypes=NUMBERS, gives=None, x=(-3, 3), y=(-3, 3)):
-    calls = [Call(Data(a, *x), Data(b, *y)) for a, b in BINARY_SHAPES]
-    return Case(reference, calls, dtypes, gives)
-
-
-def reduction(reference, dtypes=ALL, gives=None, *, empty=True, several=True, long=True, low=-3):
-    cases = [((), None), ((5,), 0), ((3, 4), None), ((3, 4), 0), ((2, 3, 4), 1), ((2, 3, 4), -1)]
-    cases += [((0, 3), 1)]
-    if long:
-        cases += [((70001,), None), ((3, 20001), 1), ((531, 1030), 0), ((3, 600, 5), 1)]
-    if several:
-        cases += [((2, 3, 4), (0, 2)), ((2, 3, 4), (1, 0)), ((3, 4), ())]
-    if empty:
-        cases += [((0, 3), 0), ((2, 0), None)]
-    calls = [Call(Data(shape, low), axis=axis) for shape, axis in cases]
-    calls.append(Call(Data((2, 3, 4), low), axis=1, keepdims=True))
-    return Case(reference, calls, dtypes, gives)
+from cases import windows
+from cases.spec import (
+    ALL,
+    BINARY_SHAPES,
+    BITS,
+    FLOATS,
+    INEXACT,
+    INTEGERS,
+    NUMBERS,
+    ORDERED,
+    REALS,
+    SIGNED,
+    UNARY_SHAPES,
+    Call,
+    Case,
+    Data,
+    binary,
+    indices,
+    real_of,
+    reduction,
+    total_of,
+    unary,
+)
 
 
 def spread(reference):
@@ -85,12 +36,34 @@ def spread(reference):
     calls = [
         call for call in case.calls if call.operands[0].shape and call.attributes["axis"] != ()
     ]
-    return Case(reference, [*calls, Call((3, 4), axis=1, correction=1)], FLOATS)
+    return Case(reference, [*calls, Call((3, 4), axis=1, correction=1)], INEXACT, real_of)
 
 
-def along_axis(reference):
-    cases = [((5,), -1), ((3, 4), 0), ((2, 3, 4), 1), ((0, 3), 1), ((700, 10), 1), ((5, 3001), 1)]
-    return Case(reference, [Call(shape, axis=axis) for shape, axis in cases], FLOATS)
+def along_axis(reference, dtypes=FLOATS, gives=None, within=(-3, 3), longest=3001, **attributes):
+    cases = [
+        ((5,), -1),
+        ((3, 4), 0),
+        ((2, 3, 4), 1),
+        ((0, 3), 1),
+        ((700, 10), 1),
+        ((5, longest), 1),
+    ]
+    calls = [Call(Data(shape, *within), axis=axis, **attributes) for shape, axis in cases]
+    return Case(reference, calls, dtypes, gives)
+
+
+def standardize(x, eps):
+    scale = (x.var(-1, keepdims=True) + eps) ** -0.5
+    return (x - x.mean(-1, keepdims=True)) * scale, scale
+
+
+def nextafter(x, y):
+    """Within the tolerance of `x`; test_accuracy.py checks the step itself."""
+    return x + 0 * y
+
+
+def density(x):
+    return np.exp(-x * x / 2) / np.sqrt(2 * np.pi)
 
 
 def same(x, **_):
@@ -115,6 +88,7 @@ def cross_entropy(logits, labels):
 
 
 def summary(x):
+    x = abs(x) if x.dtype.kind == "c" else x
     return [x.min(), x.max()], [x.mean(), x.std()], [0, 0, np.sum(x == 0), -1]
 
 
@@ -137,41 +111,76 @@ CASES = {
     "add": binary(np.add, ALL),
     "subtract": binary(np.subtract),
     "multiply": binary(np.multiply, ALL),
-    "divide": binary(np.divide, FLOATS, y=(1, 4)),
-    "floor_divide": binary(np.floor_divide, x=(-9, 9)),
-    "remainder": binary(np.remainder, x=(-9, 9)),
-    "pow": binary(np.power, x=(1, 4), y=(0, 4)),
-    "maximum": binary(np.maximum, ALL),
-    "minimum": binary(np.minimum, ALL),
+    "divide": binary(np.divide, INEXACT, y=(1, 4)),
+    "floor_divide": binary(np.floor_divide, REALS, x=(-9, 9)),
+    "remainder": binary(np.remainder, REALS, x=(-9, 9)),
+    "pow": binary(np.power, x=(1, 4), y=(0, 3)),
+    "copysign": binary(np.copysign, FLOATS),
+    "nextafter": replace(binary(nextafter, FLOATS), slack=2),
+    "reciprocal": unary(np.reciprocal, low=0.5),
+    "floor": unary(np.floor, ORDERED),
+    "ceil": unary(np.ceil, ORDERED),
+    "trunc": unary(np.trunc, ORDERED),
+    "round": unary(np.round, NUMBERS),
+    "maximum": binary(np.maximum, ORDERED),
+    "minimum": binary(np.minimum, ORDERED),
     "negative": unary(np.negative, NUMBERS),
     "positive": unary(np.positive, NUMBERS),
-    "abs": unary(np.abs, NUMBERS),
+    "abs": unary(np.abs, NUMBERS, real_of),
     "sign": unary(np.sign, NUMBERS),
     "square": unary(np.square, NUMBERS),
     "sqrt": unary(np.sqrt, low=0.1),
     "exp": unary(np.exp),
     "log": unary(np.log, low=0.1),
+    "expm1": unary(np.expm1),
+    "log1p": unary(np.log1p, low=-0.9),
+    "log2": unary(np.log2, low=0.1),
+    "log10": unary(np.log10, low=0.1),
+    "sin": unary(np.sin),
+    "cos": unary(np.cos),
+    "tan": unary(np.tan, low=-1.4, high=1.4),
+    "asin": unary(np.asin, low=-0.9, high=0.9),
+    "acos": unary(np.acos, low=-0.9, high=0.9),
+    "atan": unary(np.atan),
+    "sinh": unary(np.sinh),
+    "cosh": unary(np.cosh),
     "tanh": unary(np.tanh),
     "tanh_slope": unary(lambda x: np.cosh(x) ** -2),
+    "asinh": unary(np.asinh),
+    "acosh": unary(np.acosh, low=1.1),
+    "atanh": unary(np.atanh, low=-0.9, high=0.9),
+    "erf": unary(special.erf, FLOATS),
+    "atan2": binary(np.atan2, FLOATS),
+    "hypot": binary(np.hypot, FLOATS),
+    "logaddexp": binary(np.logaddexp, FLOATS),
+    "real": unary(np.real, ALL, real_of),
+    "imag": unary(np.imag, ALL, real_of),
+    "conj": unary(np.conj, NUMBERS),
+    "complex": binary(
+        lambda x, y: x + 1j * y, FLOATS, lambda t: "complex128" if t == "float64" else "complex64"
+    ),
     "where": Case(
         np.where, [Call(Data(a, dtype="bool"), b, a) for a, b in BINARY_SHAPES if a or b]
     ),
     "astype": Case(
         lambda x, dtype: x.astype(dtype),
-        [Call(shape, dtype="float64") for shape in UNARY_SHAPES],
-        gives="float64",
+        [Call(shape, dtype="complex128") for shape in UNARY_SHAPES],
+        gives="complex128",
     ),
-    "clip": Case(np.clip, [Call(a, Data(b, -2, 1), Data(a, 0, 2)) for a, b in BINARY_SHAPES]),
+    "clip": Case(
+        np.clip, [Call(a, Data(b, -2, 1), Data(a, 0, 2)) for a, b in BINARY_SHAPES], ORDERED
+    ),
     # Comparisons and logic
     "equal": binary(np.equal, ALL, "bool"),
     "not_equal": binary(np.not_equal, ALL, "bool"),
-    "less": binary(np.less, ALL, "bool"),
-    "less_equal": binary(np.less_equal, ALL, "bool"),
-    "greater": binary(np.greater, ALL, "bool"),
-    "greater_equal": binary(np.greater_equal, ALL, "bool"),
+    "less": binary(np.less, ORDERED, "bool"),
+    "less_equal": binary(np.less_equal, ORDERED, "bool"),
+    "greater": binary(np.greater, ORDERED, "bool"),
+    "greater_equal": binary(np.greater_equal, ORDERED, "bool"),
     "isnan": unary(np.isnan, ALL, "bool"),
     "isinf": unary(np.isinf, ALL, "bool"),
     "isfinite": unary(np.isfinite, ALL, "bool"),
+    "signbit": unary(np.signbit, FLOATS, "bool"),
     "logical_and": binary(np.logical_and, ALL, "bool"),
     "logical_or": binary(np.logical_or, ALL, "bool"),
     "logical_xor": binary(np.logical_xor, ALL, "bool"),
@@ -180,19 +189,42 @@ CASES = {
     "bitwise_or": binary(np.bitwise_or, BITS),
     "bitwise_xor": binary(np.bitwise_xor, BITS),
     "bitwise_invert": unary(np.invert, BITS),
+    "bitwise_left_shift": binary(np.left_shift, INTEGERS, x=(-99, 99), y=(-2, 70)),
+    "bitwise_right_shift": binary(np.right_shift, INTEGERS, x=(-99, 99), y=(-2, 70)),
     # Reductions
-    "sum": reduction(np.sum, (*FLOATS, "int64"), low=0),
+    "sum": reduction(np.sum, ALL, total_of, low=0),
     # A product's rounding error grows with its length, so long ones are tested on exact factors.
-    "prod": reduction(np.prod, (*FLOATS, "int64"), long=False),
-    "max": reduction(np.max, empty=False),
-    "min": reduction(np.min, empty=False),
-    "argmax": reduction(np.argmax, gives="int64", empty=False, several=False),
-    "argmin": reduction(np.argmin, gives="int64", empty=False, several=False),
+    "prod": reduction(np.prod, ALL, total_of, long=False),
+    "max": reduction(np.max, ORDERED, empty=False),
+    "min": reduction(np.min, ORDERED, empty=False),
+    "argmax": reduction(np.argmax, ORDERED, gives="int64", empty=False, several=False),
+    "argmin": reduction(np.argmin, ORDERED, gives="int64", empty=False, several=False),
     "any": reduction(np.any, gives="bool"),
     "all": reduction(np.all, gives="bool"),
-    "mean": reduction(np.mean, FLOATS, empty=False),
+    "mean": reduction(np.mean, INEXACT, empty=False),
     "var": spread(np.var),
     "std": spread(np.std),
+    "logsumexp": reduction(special.logsumexp, FLOATS, empty=False),
+    "running_sum": along_axis(np.cumsum, ALL, total_of, within=(0, 3)),
+    "running_product": along_axis(np.cumprod, ALL, total_of, within=(0.5, 1.5), longest=11),
+    "sorting_order": along_axis(
+        lambda x, axis, descending: np.argsort(x, axis, kind="stable"),
+        ORDERED,
+        "int64",
+        descending=False,
+    ),
+    "insertion_points": Case(
+        lambda ordered, values, right: np.searchsorted(
+            ordered, values, "right" if right else "left"
+        ),
+        [
+            Call(np.array([0, 1, 1, 2], "int8"), s, right=r)
+            for s in UNARY_SHAPES
+            for r in (False, True)
+        ],
+        REALS,
+        "int64",
+    ),
     "summary": Case(summary, [Call(s) for s in UNARY_SHAPES if 0 not in s], gives="several"),
     # Creation
     "full": Case(
@@ -202,14 +234,16 @@ CASES = {
     "arange": Case(
         lambda shape, start, step, dtype: start + step * np.arange(shape),
         [Call(shape=size, start=5, step=-2, dtype=...) for size in (0, 7, 70001)],
-        NUMBERS,
+        (*SIGNED[2:], "float32", "float64"),
     ),
-    "uniform": Case(philox.uniform, [Call(KEY, shape=s, dtype=...) for s in UNARY_SHAPES], FLOATS),
+    "uniform": Case(
+        philox.uniform, [Call(KEY, shape=s, dtype=...) for s in UNARY_SHAPES], FLOATS[:2]
+    ),
     "normal": Case(philox.normal, [Call(KEY, shape=s, dtype=...) for s in UNARY_SHAPES], FLOATS),
     "integers": Case(
         philox.integers,
-        [Call(KEY, shape=s, low=-5, high=1000, dtype=...) for s in UNARY_SHAPES],
-        INTEGERS,
+        [Call(KEY, shape=s, low=-5, high=100, dtype=...) for s in UNARY_SHAPES],
+        SIGNED,
     ),
     "permutation": Case(philox.permutation, [Call(KEY, n=n) for n in (0, 1, 9001)], ("int64",)),
     # Rearranging
@@ -229,7 +263,7 @@ CASES = {
     ),
     "matrix_transpose": Case(np.matrix_transpose, [Call((2, 3)), Call((2, 0, 4))]),
     "broadcast_to": Case(np.broadcast_to, [Call((3, 1), shape=s) for s in [(2, 3, 4), (3, 0)]]),
-    "expand_dims": Case(np.expand_dims, [Call((2, 3), axis=axis) for axis in (0, 1, -1)]),
+    "expand_dims": Case(np.expand_dims, [Call((2, 3), axis=axis) for axis in (0, 1, -1, (0, -2))]),
     "squeeze": Case(np.squeeze, [Call((1, 3, 1), axis=axis) for axis in (None, 0, (0, -1))]),
     "concat": Case(
         np.concat,
@@ -270,9 +304,18 @@ CASES = {
     ),
     # Products and networks
     "matmul": Case(np.matmul, [Call(Data(a, 0), Data(b, 0)) for a, b in PRODUCTS], NUMBERS),
-    "relu": unary(lambda x: np.maximum(x, 0), NUMBERS),
-    "sigmoid": unary(special.expit),
-    "sigmoid_slope": unary(lambda x: special.expit(x) * special.expit(-x)),
+    "relu": unary(lambda x: np.maximum(x, 0), REALS),
+    "sigmoid": unary(special.expit, FLOATS),
+    "log_sigmoid": unary(special.log_expit, FLOATS),
+    "softplus": unary(lambda x: np.logaddexp(x, 0), FLOATS),
+    "silu": unary(lambda x: x * special.expit(x), FLOATS),
+    "gelu": unary(lambda x: x * special.ndtr(x), FLOATS),
+    "gelu_slope": unary(lambda x: special.ndtr(x) + x * density(x), FLOATS),
+    "standardize": Case(
+        standardize, [Call(s, eps=0.1) for s in [(5,), (2, 3, 4), (0, 3), (700, 67)]], FLOATS
+    ),
+    **windows.CASES,
+    "sigmoid_slope": unary(lambda x: special.expit(x) * special.expit(-x), FLOATS),
     "softmax": along_axis(special.softmax),
     "log_softmax": along_axis(special.log_softmax),
     "cross_entropy": Case(

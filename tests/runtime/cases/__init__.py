@@ -1,0 +1,6 @@
+"""The case table: one row per op, which test_ops.py runs on every dtype, layout and instruction
+set, and differentiates twice in every mix of modes. An op without a row fails the suite."""
+
+from cases import arrays, native
+
+CASES = native.CASES | arrays.CASES

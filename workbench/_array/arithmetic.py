@@ -1,0 +1,167 @@
+"""Elementwise functions with optional arguments, differences, running totals and closeness."""
+
+import math
+
+from workbench._array.axes import along, one_axis, some_axes
+from workbench._array.creation import asarray
+from workbench._array.dtypes import finfo, iinfo, is_inexact
+from workbench._array.manipulation import concat, flatten, moveaxis, pad
+from workbench._array.searching import sort
+from workbench._core import Tensor, ops
+from workbench._scopes import composed
+from workbench._typing import DTypeLike, ShapeLike, TensorLike
+
+__all__ = [
+    "allclose",
+    "array_equal",
+    "clip",
+    "cumprod",
+    "cumsum",
+    "cumulative_prod",
+    "cumulative_sum",
+    "diff",
+    "isclose",
+    "median",
+    "nan_to_num",
+]
+
+
+def clip(x: TensorLike, min: TensorLike | None = None, max: TensorLike | None = None) -> Tensor:
+    """Each element held between `min` and `max`, either optional. The slope at a bound is 1."""
+    x = asarray(x)
+    low: TensorLike = -math.inf
+    high: TensorLike = math.inf
+    if x.dtype._kind in "iu":
+        limits = iinfo(x)
+        low, high = limits.min, limits.max
+        # An integer bound outside the dtype holds nothing back.
+        min = None if isinstance(min, int) and min < low else min
+        max = None if isinstance(max, int) and max > high else max
+    result = ops["clip"](x, low if min is None else min, high if max is None else max)
+    return result.astype(x.dtype, copy=False) if is_inexact(result) == is_inexact(x) else result
+
+
+@composed
+def nan_to_num(
+    x: TensorLike, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    """NaN replaced by `nan`, and infinities by the given numbers or the dtype's limits."""
+    x = asarray(x)
+    if not is_inexact(x):
+        return asarray(x, copy=True)
+    limits, where = finfo(x), ops["where"]
+    infinite = where(
+        x > 0,
+        asarray(limits.max if posinf is None else posinf, x.dtype),
+        limits.min if neginf is None else neginf,
+    )
+    return where(x.isnan(), nan, where(x.isinf(), infinite, x))
+
+
+@composed
+def isclose(
+    x1: TensorLike, x2: TensorLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> Tensor:
+    """Where the two differ by at most `atol + rtol * abs(x2)`."""
+    # The larger less the smaller, so that unsigned integers do not wrap.
+    gap = ops["subtract"](x1, x2)
+    gap = abs(gap) if is_inexact(gap) else ops["maximum"](x1, x2) - ops["minimum"](x1, x2)
+    close = ops["equal"](x1, x2) | (gap.isfinite() & (gap <= atol + rtol * ops["abs"](x2)))
+    return close | (ops["isnan"](x1) & ops["isnan"](x2)) if equal_nan else close
+
+
+def allclose(
+    x1: TensorLike, x2: TensorLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+) -> bool:
+    """Whether `isclose` holds everywhere."""
+    return bool(isclose(x1, x2, rtol, atol, equal_nan).all())
+
+
+def array_equal(x1: TensorLike, x2: TensorLike) -> bool:
+    """Whether the two have the same shape and equal elements."""
+    x1, x2 = asarray(x1), asarray(x2)
+    return x1.shape == x2.shape and bool((x1 == x2).all())
+
+
+@composed
+def cumulative_sum(
+    x: TensorLike,
+    axis: int | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    include_initial: bool = False,
+) -> Tensor:
+    """Running totals along an axis, which only a vector may leave out."""
+    return _running("running_sum", 0 if include_initial else None, asarray(x), axis, dtype)
+
+
+@composed
+def cumulative_prod(
+    x: TensorLike,
+    axis: int | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    include_initial: bool = False,
+) -> Tensor:
+    """Running products along an axis, which only a vector may leave out."""
+    return _running("running_product", 1 if include_initial else None, asarray(x), axis, dtype)
+
+
+@composed
+def cumsum(x: TensorLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
+    """Running totals along an axis. With no axis, `x` is flattened."""
+    return ops["running_sum"](flatten(x) if axis is None else x, axis or 0, dtype=dtype)
+
+
+@composed
+def cumprod(x: TensorLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
+    """Running products along an axis. With no axis, `x` is flattened."""
+    return ops["running_product"](flatten(x) if axis is None else x, axis or 0, dtype=dtype)
+
+
+@composed
+def diff(
+    x: TensorLike,
+    n: int = 1,
+    axis: int = -1,
+    *,
+    prepend: TensorLike | None = None,
+    append: TensorLike | None = None,
+) -> Tensor:
+    """The differences between neighbours along an axis, taken `n` times."""
+    x = asarray(x)
+    axis = one_axis(axis, x.ndim)
+    if n < 0:
+        raise ValueError(f"n must not be negative, not {n}")
+    edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+    parts = [asarray(part) for part in (prepend, x, append) if part is not None]
+    x = concat([part if part.ndim else part.broadcast_to(edge) for part in parts], axis)
+    difference = ops["not_equal" if x.dtype._kind == "b" else "subtract"]
+    for _ in range(min(n, x.shape[axis])):
+        x = difference(x[along(axis, slice(1, None))], x[along(axis, slice(-1))])
+    return x
+
+
+@composed
+def median(x: TensorLike, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
+    """The middle element along some axes, or the mean of the middle two; NaN if there is one."""
+    x = asarray(x)
+    axes = some_axes(axis, x.ndim)
+    gathered = moveaxis(x, axes, range(-len(axes), 0))
+    ordered = sort(flatten(gathered[..., None], -len(axes) - 1))
+    count = ordered.shape[-1]
+    middle = ordered[..., (count - 1) // 2 : count // 2 + 1].mean(-1)
+    result = ops["where"](ordered.isnan().any(-1), math.nan, middle)
+    return result.expand_dims(axes) if keepdims else result
+
+
+def _running(
+    op: str, initial: int | None, x: Tensor, axis: int | None, dtype: DTypeLike | None
+) -> Tensor:
+    if axis is None and x.ndim > 1:
+        raise ValueError(f"a tensor of shape {x.shape} needs an axis")
+    axis = one_axis(axis or 0, x.ndim)
+    result = ops[op](x, axis, dtype=dtype)
+    if initial is None:
+        return result
+    return pad(result, [(int(i == axis), 0) for i in range(x.ndim)], constant_values=initial)

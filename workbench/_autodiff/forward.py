@@ -1,0 +1,82 @@
+"""Forward mode: `ForwardAccumulator` and `jvp`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Self
+
+from workbench import _core, _tree
+from workbench._array.creation import asarray, zeros_like
+from workbench._autodiff.tape import check_source, wants_zeros
+from workbench._autodiff.transforms import own_copy
+from workbench._core import Tensor
+from workbench._errors import blaming
+from workbench._typing import Tree
+
+
+class ForwardAccumulator:
+    """Computes, as each op in its `with` block runs, how the result changes when the `primals`
+    move along their `tangents`.
+
+    An outer accumulator sees an inner one's work, and never the reverse. Around a tape and its
+    `gradient` call, it gives Hessian-vector products.
+    """
+
+    __module__ = "workbench"
+
+    def __init__(self, primals: Tree, tangents: Tree) -> None:
+        self._native = _core.Accumulator()
+        with blaming("ForwardAccumulator"):
+            try:
+                directions = _tree.leaves_like(primals, tangents)
+            except ValueError as error:
+                raise ValueError(
+                    f"the tangents must be nested as the primals are: {error}"
+                ) from None
+            for primal, direction in zip(_tree.leaves(primals), directions, strict=True):
+                self._watch(primal, direction)
+
+    def __enter__(self) -> Self:
+        self._native.enter()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._native.exit()
+
+    def jvp(self, target: Tree, unconnected: Literal["none", "zero"] = "none") -> Tree:
+        """The tangents of `target`, nested as it is.
+
+        What does not depend on a primal gets None, or zeros with `unconnected="zero"`.
+        """
+        zeros = wants_zeros("jvp", unconnected)
+
+        def tangent_of(value: Tensor) -> Tensor | None:
+            if (tangent := self._native.tangent(value)) is not None:
+                return asarray(tangent, copy=True)  # Several values can share one.
+            return zeros_like(value) if zeros else None
+
+        return _tree.rebuild(target, map(tangent_of, _tree.leaves(target)))
+
+    def _watch(self, primal: Tensor, direction: Any) -> None:
+        check_source(primal)
+        tangent = asarray(direction, primal.dtype, copy=True)
+        if tangent.shape != primal.shape:
+            raise ValueError(
+                f"a tangent of shape {tangent.shape} does not fit a primal of shape {primal.shape}"
+            )
+        if self._native.tangent(primal) is not None:
+            raise ValueError("a tensor is among the primals twice")
+        self._native.watch(primal, tangent)
+
+
+def jvp(
+    f: Callable[..., Tree], primals: Sequence[Tree], tangents: Sequence[Tree]
+) -> tuple[Tree, Tree]:
+    """The value of `f(*primals)`, and how it changes when they move along `tangents`."""
+    if not isinstance(primals, list | tuple):
+        raise TypeError(f"jvp: primals is a tuple of the arguments, not {type(primals).__name__}")
+    with blaming("jvp"):
+        arguments = _tree.rebuild(primals, map(own_copy, _tree.leaves(primals)))
+        accumulator = ForwardAccumulator(arguments, tangents)
+    with accumulator:
+        result = f(*arguments)
+        result = _tree.rebuild(result, (asarray(y, copy=True) for y in _tree.leaves(result)))
+    return result, accumulator.jvp(result, "zero")

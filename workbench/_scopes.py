@@ -1,0 +1,48 @@
+"""Scopes group the ops on a tape, so that a view can fold them into one box."""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+from workbench import _core, _op_table
+from workbench._errors import BAD_INPUT, blame
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# What PyTorch users type. Native ops know the same two.
+_SYNONYMS = (("dim", "axis"), ("keepdim", "keepdims"))
+
+
+@contextmanager
+def scope(name: str) -> Iterator[None]:
+    """Group the ops that this thread runs in a `with` block under a name."""
+    if not isinstance(name, str):
+        raise TypeError(f"scope: the name must be text, not {type(name).__name__}")
+    _core.open_scope(name)
+    try:
+        yield
+    finally:
+        _core.close_scope()
+
+
+def composed(function: _Function) -> _Function:
+    """Makes a function of other ops an op: one box on a tape, and the one name in its errors."""
+    name = function.__name__
+
+    @functools.wraps(function)
+    def op(*args: Any, **kwargs: Any) -> Any:
+        for synonym, ours in _SYNONYMS if kwargs else ():
+            if synonym in kwargs and ours not in kwargs:
+                kwargs[ours] = kwargs.pop(synonym)
+        _core.open_scope(name)
+        try:
+            return function(*args, **kwargs)
+        except BAD_INPUT as error:
+            blame(error, name)
+            raise
+        finally:
+            _core.close_scope()
+
+    _op_table.composed.append(op)
+    return cast(_Function, op)
