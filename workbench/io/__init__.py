@@ -1,0 +1,65 @@
+"""`save` and `load`: tensors in files, in the format that the suffix names."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from workbench._typing import TensorLike
+
+__all__ = ["load", "save"]
+
+_FAILURES = (ImportError, MemoryError, OverflowError, TypeError, ValueError)
+
+
+def save(path: str | os.PathLike[str], obj: TensorLike | Mapping[str, TensorLike]) -> None:
+    """Write one tensor to a `.npy` file, or a dict of them to a `.npz` or `.safetensors` file.
+
+    `path` may be an fsspec URL. What the format cannot hold exactly is refused, and a failure
+    part-way leaves any old file whole. No tape sees it.
+    """
+    from workbench.io import _formats, _storage  # Their libraries are slow to import.
+
+    with _naming("save", path) as name:
+        place = _storage.locate(name)
+        form = _formats.named_by(place.name)
+        contents = form.prepare(obj)
+        with place.replace() as file:
+            form.write(file, contents)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The tensor in a `.npy` file, or the dict of them in a `.npz` or `.safetensors` file.
+
+    `path` may be an fsspec URL. Nothing is ever unpickled. A damaged file, or one that holds
+    anything but tensors, is a `ValueError`.
+    """
+    from workbench.io import _formats, _storage
+
+    with _naming("load", path) as name:
+        place = _storage.locate(name)
+        form = _formats.named_by(place.name)
+        with place.open() as file:
+            return _formats.read(form, file)
+
+
+@contextmanager
+def _naming(caller: str, path: object) -> Iterator[str]:
+    """Gives the path as text, and puts it and the caller in every error."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"{caller}: the first argument must be a path, not {type(path).__name__}")
+    name = os.fsdecode(path)
+    try:
+        yield name
+    except OSError as error:
+        if error.errno is None:  # As from fsspec, where the type may be all that tells the cause.
+            error.args = (f"{caller}: {name!r}: {error!r}",)
+        else:
+            # The names that it has may be those of temporary files.
+            error.strerror, error.filename = f"{caller}: {error.strerror}", name
+            del error.filename2
+        raise
+    except _FAILURES as error:
+        # Libraries' subclasses may make their own messages, whatever their arguments.
+        kind = next(base for base in _FAILURES if isinstance(error, base))
+        raise kind(f"{caller}: {name!r}: {error}") from error.__cause__
