@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 WERROR ?= OFF
 CXX_FILES = $(shell find cpp -name '*.cpp' -o -name '*.h')
 
-.PHONY: lab test check-full build lint format generate bench clean
+.PHONY: lab test check-full build lint format generate peers bench clean
 
 lab: build  ## Open JupyterLab on the tour.
 	"$(BIN)/jupyter" lab --LabApp.default_url=/lab/tree/examples/01_tour.ipynb --allow-root $(LAB_FLAGS)
@@ -16,7 +16,7 @@ lab: build  ## Open JupyterLab on the tour.
 test: build  ## Run the tests.
 	"$(BIN)/pytest" -m "not slow" $(TEST_FLAGS)
 
-check-full: build lint  ## Lint, and run the slow tests too: each kind of install, long accuracy sweeps.
+check-full: build peers lint  ## Lint, and run the slow tests too: each kind of install, long accuracy sweeps.
 	"$(BIN)/pytest" $(TEST_FLAGS)
 
 # Without build isolation and with a kept build folder, only what changed is compiled again.
@@ -40,8 +40,10 @@ format: .venv/requirements.stamp  ## Format the Python and C++.
 generate: build  ## Rewrite the type stubs and the op reference from the op table.
 	"$(BIN)/python" tools/generate.py
 
-bench: build  ## Time us beside NumPy and PyTorch.
+peers: .venv/requirements.stamp  ## Install PyTorch, which is too large for `make test` to fetch.
 	$(PIP) install --quiet --requirement benchmarks/requirements.txt
+
+bench: build peers  ## Time us beside NumPy and PyTorch.
 	"$(BIN)/python" -m benchmarks $(BENCH_FLAGS)
 
 clean:  ## Remove the environment and everything built.

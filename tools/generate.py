@@ -6,6 +6,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+from reference import reference
+
 from workbench import _core, _methods, _op_table
 
 ROOT = Path(__file__).parents[1]
@@ -88,30 +90,12 @@ def tidied(stub: str) -> str:
     return text
 
 
-def reference() -> str:
-    introduction = (ROOT / "tools" / "ops_introduction.md").read_text(encoding="utf-8")
-    lines = [f"<!-- {NOTICE} -->", introduction.rstrip()]
-    for home, title, note in (
-        ("root", "`wb`", ""),
-        ("nn", "`wb.nn`", ""),
-        ("internal", "Inner ops", "Other functions use these, so they appear on tapes.\n"),
-    ):
-        lines += ["", f"## {title}\n", *filter(None, [note])]
-        lines += ["| Op | Formula | Derivative | Meaning |", "|---|---|---|---|"]
-        for name, op in _op_table.at_home(home).items():
-            call = name if home == "internal" else f"{name}{inspect.signature(op)}"
-            about = op._descriptor
-            cells = [f"`{call}`", f"`{about['formula']}`", about["derivative"], str(op.__doc__)]
-            lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
-    return "\n".join(lines) + "\n"
-
-
 def generated_files() -> dict[Path, str]:
     return {
         ROOT / "workbench" / "_ops.pyi": tidied(namespace_stub("root")),
         ROOT / "workbench" / "nn" / "_ops.pyi": tidied(namespace_stub("nn")),
         ROOT / "workbench" / "_op_methods.pyi": tidied(methods_stub()),
-        ROOT / "docs" / "ops.md": reference(),
+        ROOT / "docs" / "ops.md": f"<!-- {NOTICE} -->\n{reference()}",
     }
 
 

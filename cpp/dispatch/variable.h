@@ -28,7 +28,7 @@ class Variable {
   void update(const Op& op, TensorSpan others, AttrSpan attrs);
 
   const ValueId id = fresh_id();
-  const std::shared_ptr<const std::string> name;
+  std::shared_ptr<const std::string> name;  // Tapes keep the one that they saw.
   const bool trainable;
 
  private:

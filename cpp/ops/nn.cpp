@@ -128,7 +128,7 @@ const Op& log_softmax = define({
 
 const Op& cross_entropy = define({
     .name = "cross_entropy",
-    .home = Home::nn,
+    .home = Home::internal,
     .doc = "The mean classification loss of logits of shape (batch, classes) against integer "
            "labels of shape (batch,), or of one row of logits against one label.",
     .formula = "-mean log_softmax(logits)[i, labels[i]]",

@@ -40,7 +40,7 @@ class Handle {
 
 struct TensorObject {
   PyObject base;
-  PyObject* weak_references;
+  PyObject* weak_references;  // Python is told that it follows the base.
   Handle handle;
 };
 

@@ -170,7 +170,7 @@ PyGetSetDef tensor_properties[] = {
 };
 
 PyMemberDef tensor_members[] = {
-    {"__weaklistoffset__", T_PYSSIZET, offsetof(TensorObject, weak_references), READONLY, nullptr},
+    {"__weaklistoffset__", T_PYSSIZET, sizeof(PyObject), READONLY, nullptr},
     {},
 };
 
@@ -256,6 +256,9 @@ void bind_tensor(py::module_& module) {
   module.def("variable_name", [](py::handle self) {
     const auto& name = variable_of(self).name;
     return name ? std::optional(*name) : std::nullopt;
+  });
+  module.def("rename", [](py::handle self, std::string name) {
+    variable_of(self).name = std::make_shared<const std::string>(std::move(name));
   });
   module.def("is_trainable", [](py::handle self) { return variable_of(self).trainable; });
 

@@ -17,6 +17,11 @@ FUNCTIONS = [
     (wb.log, np.log),
     (wb.tanh, np.tanh),
     (wb.sqrt, np.sqrt),
+    (wb.sin, np.sin),
+    (wb.cos, np.cos),
+    (wb.log1p, np.log1p),
+    (wb.erf, lambda x: special.erf(x.astype(np.float64))),
+    (wb.nn.softplus, lambda x: np.logaddexp(x, 0)),
     (wb.nn.sigmoid, lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))),
 ]
 SPECIAL = [0.0, -0.0, 1, -1, 0.1, 2.5, -7, 1e-40, 3e38, inf, -inf, nan]
@@ -118,9 +123,39 @@ def test_long_products_miss_no_factor(dtype):
 
 def test_variance_survives_a_large_mean():
     assert wb.var([10001.0, 10002.0, 10003.0]).item() == np.float32(2 / 3)
+    assert wb.var([10**8 + 1, 10**8 + 2, 10**8 + 3]).item() == np.float32(2 / 3)
 
 
-@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_other_long_sums_do_not_drift():
+    tenths, first = wb.full(10**6, 0.1), wb.zeros(10**6, int)
+    totals = [tenths.cumsum()[-1], tenths @ wb.ones(10**6), (tenths * 1j).sum().imag]
+    totals.append(wb.grad(lambda x: (x[first] * 0.1).sum())(wb.ones(1))[0])
+    totals.append(wb.grad(lambda x: sum(x * 0.1 for _ in range(20_000)))(1.0) * 50)
+    assert_allclose([total.item() for total in totals], 100_000, rtol=1e-6)
+
+
+def test_logsumexp_takes_extremes():
+    found = wb.nn.logsumexp([[-inf, 2], [1000, 1000], [-inf, -inf], [inf, 1000]], axis=1)
+    assert_allclose(found.numpy(), [2, 1000.6931, -inf, inf], rtol=1e-7)
+    assert wb.nn.logsumexp(wb.zeros(0)).item() == -inf
+
+
+def test_activations_keep_their_tails():
+    x = np.float32([-inf, -200, -12, -5, 200, inf])
+    finite = np.nan_to_num(x.astype(float), neginf=-1e30, posinf=inf)
+    assert_allclose(wb.nn.silu(x).numpy(), finite * special.expit(finite), rtol=1e-6, atol=1e-45)
+    assert_allclose(wb.nn.gelu(x).numpy(), finite * special.ndtr(finite), rtol=1e-6)
+    assert_allclose(wb.nn.log_sigmoid(x).numpy(), special.log_expit(x), rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32", "uint64"])
+def test_the_largest_unsigned_integer_is_not_minus_one(dtype):
+    top = wb.iinfo(dtype).max
+    x, y = wb.asarray([7, 7, top], dtype), wb.asarray([0, top, top], dtype)
+    assert ((x // y).tolist(), (x % y).tolist()) == ([0, 0, 1], [0, 7, 0])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "int64"])
 def test_integer_division_never_signals(dtype):
     lowest = int(np.iinfo(dtype).min)
     x, y = wb.asarray([7, lowest, -7, 7], dtype), wb.asarray([0, -1, 2, -2], dtype)
@@ -140,6 +175,8 @@ def test_nan_wins_extremes(size, place):
         assert np.isnan(extreme(x).item())
         assert np.isnan(extreme(columns, axis=0).numpy()).all()
         assert position(x).item() == place
+    assert wb.argsort(x)[-1].item() == wb.top_k(x, 1).indices.item() == place
+    assert np.isnan(wb.median(x).item())
     assert np.isnan(wb.nn.relu(x)[place].item())
     assert np.isnan(wb.clip(x, 0, 1)[place].item())
 

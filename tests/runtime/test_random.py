@@ -49,3 +49,30 @@ def test_a_scale_can_be_learned():
     wb.random.seed(0)
     value, slope = wb.value_and_grad(lambda std: wb.random.normal(5, std=std).sum())(1.0)
     assert slope.item() == pytest.approx(value.item())
+
+
+def test_bernoulli_follows_its_chances():
+    wb.random.seed(0)
+    draws = wb.random.bernoulli([0, 0.3, 1], (20_000, 3))
+    assert draws.dtype == wb.bool
+    assert draws.mean(axis=0).tolist() == [0, pytest.approx(0.3, abs=0.01), 1]
+    with pytest.raises(ValueError, match="bernoulli: p must be from 0 to 1, not 2"):
+        wb.random.bernoulli(2)
+
+
+@pytest.mark.parametrize("rows", [(), (1,)])
+def test_categorical_follows_its_logits(rows):
+    wb.random.seed(0)
+    logits = (wb.log(wb.asarray([0, 0.2, 0, 0.8, 0])) + 1000).reshape(*rows, 5)
+    assert wb.random.categorical(logits).shape == rows
+    values, counts = wb.unique_counts(wb.random.categorical(logits, 20_000))
+    assert (values.tolist(), counts[0].item()) == ([1, 3], pytest.approx(4000, abs=200))
+    with pytest.raises(ValueError, match="categorical: a row of logits holds NaN"):
+        wb.random.categorical(logits - wb.inf)
+
+
+def test_permutation_shuffles_rows():
+    wb.random.seed(0)
+    rows = wb.arange(40).reshape(20, 2)
+    shuffled = wb.random.permutation(rows).tolist()
+    assert sorted(shuffled) == rows.tolist() != shuffled

@@ -49,15 +49,14 @@ class ForwardAccumulator:
         zeros = wants_zeros("jvp", unconnected)
 
         def tangent_of(value: Tensor) -> Tensor | None:
-            if (tangent := self._native.tangent(value)) is not None:
-                return asarray(tangent, copy=True)  # Several values can share one.
-            return zeros_like(value) if zeros else None
+            tangent = self._native.tangent(value)
+            return zeros_like(value) if tangent is None and zeros else tangent
 
         return _tree.rebuild(target, map(tangent_of, _tree.leaves(target)))
 
     def _watch(self, primal: Tensor, direction: Any) -> None:
         check_source(primal)
-        tangent = asarray(direction, primal.dtype, copy=True)
+        tangent = asarray(direction, primal.dtype)
         if tangent.shape != primal.shape:
             raise ValueError(
                 f"a tangent of shape {tangent.shape} does not fit a primal of shape {primal.shape}"

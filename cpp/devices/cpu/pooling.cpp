@@ -31,7 +31,7 @@ void max_kernel(const Call& call, const Tensor& out) {
         std::fill_n(best, taps.places(), -std::numeric_limits<T>::infinity());
         taps.walk([=](int64_t, int64_t place, int64_t pixel) {
           const T value = x[pixel], so_far = best[place];
-          best[place] = (value > so_far) | (value != value) ? value : so_far;
+          best[place] = ((value > so_far) | (value != value)) ? value : so_far;
         });
       }
     });
@@ -54,7 +54,7 @@ void tie_kernel(const Call& call, const Tensor& out) {
         const T* from = host_data<T>(flow) + plane * (ToImage ? places : pixels);
         T* to = host_data<T>(out) + plane * (ToImage ? pixels : places);
         const auto if_tied = [=](int64_t place, int64_t pixel, T amount) {
-          return (x[pixel] == best[place]) | (x[pixel] != x[pixel]) ? amount : 0;
+          return ((x[pixel] == best[place]) | (x[pixel] != x[pixel])) ? amount : 0;
         };
 
         std::fill_n(share, places, 0);

@@ -197,7 +197,7 @@ WB_INLINE T log(T x) {
   const T tail = z * polynomial<1, Format<T>::kLogTerms, atanh_coefficient>(z);
   const T result = mul_add(n, T(kLn2High), f + mul_add(s, tail - f, n * T(kLn2Low)));
   const T special = x == 0 ? -kInfinity<T> : x < 0 ? kNaN<T> : x;
-  return (x > 0) & (x < kInfinity<T>) ? result : special;
+  return ((x > 0) & (x < kInfinity<T>)) ? result : special;
 }
 
 template <Real T>

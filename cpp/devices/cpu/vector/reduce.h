@@ -70,11 +70,15 @@ WB_INLINE T reduce_row(const T* x, int64_t length) {
   Total total = R::template kStart<Total>;
   int64_t i = 0;
   if constexpr (Real<T>) {
-    typedef T Vector __attribute__((vector_size(kVectorBytes), aligned(alignof(T)), may_alias));
+    typedef T Vector __attribute__((vector_size(kVectorBytes)));
     constexpr int kVectors = 128 / kVectorBytes, kLanes = 128 / sizeof(T), kDepth = 16;
-    const auto load = [&](int v) -> Vector { return reinterpret_cast<const Vector*>(x + i)[v]; };
+    const auto load = [&](int v) {
+      Vector loaded;
+      __builtin_memcpy(&loaded, x + i + v * (kLanes / kVectors), kVectorBytes);
+      return loaded;
+    };
     while (length - i >= kLanes) {
-      decltype(load(0)) lanes[kVectors];
+      Vector lanes[kVectors];
       for (int v = 0; v < kVectors; ++v) lanes[v] = load(v);
       i += kLanes;
       for (int depth = 1; depth < kDepth && length - i >= kLanes; ++depth, i += kLanes) {

@@ -67,7 +67,7 @@ template <Real T>
 WB_INLINE T log1p(T x) {
   const T sum = 1 + x, plain = log(sum);
   const T mended = plain + (x - (sum - 1)) / sum;
-  return x == 0 ? x : ((sum > 0) & (sum < kInfinity<T>) ? mended : plain);
+  return x == 0 ? x : (((sum > 0) & (sum < kInfinity<T>)) ? mended : plain);
 }
 
 template <Real T>

@@ -1,0 +1,70 @@
+"""What NumPy and PyTorch users type."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import workbench as wb
+
+DATA = np.random.default_rng(0).standard_normal((2, 3, 4))
+
+
+def expect_same(code, theirs, their_x):
+    found, expected = (
+        eval(code, {"xp": wb, "x": wb.asarray(DATA)}),
+        eval(code, {"xp": theirs, "x": their_x}),
+    )
+    several = isinstance(expected, tuple | list)
+    for ours, wanted in zip(
+        *((found, expected) if several else ([found], [expected])), strict=True
+    ):
+        assert np.shape(ours) == np.shape(wanted)
+        assert_allclose(np.asarray(ours), np.asarray(wanted), rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "xp.array([[1, 2], [3, 4]]).T.ravel()",
+        "xp.concatenate([x, x], axis=None)",
+        "xp.concatenate((x, x), 1).flatten()",
+        "xp.linspace(-1, 1, 7), xp.linspace(0, 1, 4, endpoint=False), xp.linspace(2, 3, 1)",
+        "xp.linspace(x[0, 0], x[0, 1], 3), xp.linspace(0, 1j, 3)",
+        "xp.eye(3), xp.eye(2, 4, 1), xp.eye(3, k=-5), xp.eye(2, dtype=bool)",
+        "xp.arange(5, 0, -2, dtype=xp.uint8), xp.arange(0, 1, 0.25)",
+        "xp.arctan2(x, 2) + xp.power(2, x) + xp.mod(x, 1)",
+        "x.cumsum(), x.argsort(), x.swapaxes(0, 1), x.repeat(2, axis=1), x[0].diagonal()",
+        "x[0].dot(x[1].T), x.clip(0), x.take([1, 0], 1), x.astype(int).sum(dtype=xp.int8)",
+        "xp.unique(xp.round(x)), xp.median(x), xp.amax(x, 0)",
+        "xp.allclose(x, x + 1e-9), xp.array_equal(x, x[0]), xp.isclose(x, xp.inf)",
+        "xp.nan_to_num(xp.asarray([xp.nan, xp.inf, -xp.inf]), posinf=1, neginf=-1)",
+        "[*divmod(x, 0.5), round(x.sum()), round(x.sum(), 2), complex(x.sum())]",
+        "(x * 1j).conj().imag, x.real",
+    ],
+)
+def test_numpy(code):
+    expect_same(code, np, DATA)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "xp.cat([x, x], dim=1).view(2, -1).unsqueeze(0).permute(2, 0, 1).contiguous()",
+        "x.transpose(1, 2).flatten(1).detach().clone().cpu()",
+        "x.split(3, dim=2) + x.split([1, 2], 1) + x.chunk(2, dim=1)",
+        "x[:, :1].expand(5, -1, 3, -1), x.clamp(min=0).pow(2)",
+        "x.masked_fill(x > 0, -xp.inf).softmax(dim=1)[x <= 0]",
+        "x.gather(2, xp.tensor([[[3, 0], [1, 1]]]))",
+        "[*x.topk(2, dim=1), x.cumsum(dim=0), x.argsort(dim=1, descending=True)]",
+        "x.float(), x.long(), x.half(), x.bool(), x.to(xp.float32), x.to('cpu', dtype=xp.int32)",
+        "x.numel(), x.dim(), x.flip([0]), x.tril(), x.logsumexp(dim=1, keepdim=True)",
+    ],
+)
+def test_pytorch(code):
+    torch = pytest.importorskip("torch")
+    expect_same(code, torch, torch.tensor(DATA))
+
+
+def test_repr_is_short_at_any_rank():
+    assert len(repr(wb.zeros((6,) * 7))) < 20_000
+    assert repr(wb.zeros((2,) * 19)).startswith("Tensor(..., shape=(2, 2,")
