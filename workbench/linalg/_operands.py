@@ -1,0 +1,52 @@
+"""Checking the shapes of operands, and choosing the dtype to work in."""
+
+from workbench._array.creation import asarray
+from workbench._array.dtypes import finfo, is_inexact, result_type
+from workbench._array.manipulation import broadcast_shapes
+from workbench._core import Tensor, float32
+from workbench._typing import TensorLike
+from workbench._user_ops import TensorSpec
+
+
+def matrices(x: TensorLike) -> Tensor:
+    x = asarray(x)
+    if x.ndim < 2:
+        raise ValueError(f"needs a matrix or a stack of them, not the shape {x.shape}")
+    return x
+
+
+def square_matrices(x: TensorLike) -> Tensor:
+    x = matrices(x)
+    if x.shape[-2] != x.shape[-1]:
+        raise ValueError(f"needs square matrices, not the shape {x.shape}")
+    return x
+
+
+def linear_system(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, tuple[int, ...]]:
+    """Both sides of `a @ x = b` as matrices of one dtype, and the shape of their common stack."""
+    columns = b[:, None] if b.ndim == 1 else b
+    if b.ndim == 0 or columns.shape[-2] != a.shape[-2]:
+        raise ValueError(
+            f"the matrices {a.shape} need a right-hand side with {a.shape[-2]} rows, not {b.shape}"
+        )
+    try:
+        stack = broadcast_shapes(a.shape[:-2], columns.shape[:-2])
+    except ValueError:
+        raise ValueError(f"the stacks of {a.shape} and {b.shape} do not broadcast") from None
+    dtype = result_type(a, b)
+    return a.astype(dtype, copy=False), columns.astype(dtype, copy=False), stack
+
+
+def widened(x: Tensor) -> Tensor:
+    """`x` in a dtype that LAPACK has."""
+    return x if is_inexact(x) and x.dtype.itemsize > 2 else x.astype(float32)
+
+
+def narrowed(result: Tensor, x: Tensor) -> Tensor:
+    """A real result of `widened(x)` in the dtype of `x`, if that is a floating-point one."""
+    return result.astype(x.dtype, copy=False) if x.dtype._kind == "f" else result
+
+
+def real_spec(shape: tuple[int, ...], x: TensorSpec) -> TensorSpec:
+    """Real numbers with the precision of `x`."""
+    return TensorSpec(shape, finfo(x.dtype).dtype)

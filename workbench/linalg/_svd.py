@@ -1,0 +1,120 @@
+"""The singular value decomposition."""
+
+from typing import Any, Literal, NamedTuple, overload
+
+import numpy as np
+
+from workbench._array.creation import zeros_like
+from workbench._array.manipulation import concat
+from workbench._core import Tensor
+from workbench._scopes import composed
+from workbench._typing import TensorLike
+from workbench._user_ops import TensorSpec, define
+from workbench.linalg._algebra import (
+    adjoint,
+    leading_columns,
+    phases,
+    reciprocal_gaps,
+    reciprocal_off_diagonal,
+    skew_part,
+)
+from workbench.linalg._lapack import DIVERGED, Array, lapack
+from workbench.linalg._operands import matrices, narrowed, real_spec, widened
+
+
+class SVDResult(NamedTuple):
+    U: Tensor
+    S: Tensor
+    Vh: Tensor
+
+
+@overload
+def svd(
+    x: TensorLike, full_matrices: bool = True, compute_uv: Literal[True] = True
+) -> SVDResult: ...
+@overload
+def svd(x: TensorLike, full_matrices: bool = True, *, compute_uv: Literal[False]) -> Tensor: ...
+@composed
+def svd(x: TensorLike, full_matrices: bool = True, compute_uv: bool = True) -> SVDResult | Tensor:
+    """Orthonormal columns `U`, falling singular values `S` and orthonormal rows `Vh`, whose product
+    is `x`. With `full_matrices`, `U` and `Vh` are square. Without `compute_uv`, it is `svdvals`."""
+    if not compute_uv:
+        return svdvals(x)
+    x = matrices(x)
+    u, s, vh = _svd_op(widened(x), full=bool(full_matrices))
+    if x.dtype._kind == "c" and x.size:
+        # The two vectors of a singular value must turn together.
+        left, right, paired = phases(u), phases(adjoint(vh)), s.shape[-1]
+        u, vh = u / left, concat([left[..., :paired], right[..., paired:]], -1).mT * vh
+    return SVDResult(narrowed(u, x), narrowed(s, x), narrowed(vh, x))
+
+
+@composed
+def svdvals(x: TensorLike) -> Tensor:
+    """The singular values of each matrix, from the largest down."""
+    x = matrices(x)
+    return narrowed(_svdvals_op(widened(x)), x)
+
+
+def _svd(x: Array, *, full: bool) -> Any:
+    """The singular values, between their left and right vectors."""
+    return lapack(lambda x: np.linalg.svd(x, full), x, failure=DIVERGED)
+
+
+def _svd_specs(x: TensorSpec, full: bool) -> list[Any]:
+    *stack, rows, columns = x.shape
+    count = min(rows, columns)
+    return [
+        (*stack, rows, rows if full else count),
+        real_spec((*stack, count), x),
+        (*stack, columns if full else count, columns),
+    ]
+
+
+def _svd_gradient(
+    g: tuple[Tensor | None, ...], y: tuple[Tensor, ...], x: Tensor, full: bool
+) -> Tensor:
+    (to_u, to_s, to_vh), (u, s, vh) = g, y
+    count = s.shape[-1]
+    thin_u, thin_vh = u[..., :count], vh[..., :count, :]
+    gradient = zeros_like(x) if to_s is None else (thin_u * to_s[..., None, :]) @ thin_vh
+    if to_u is not None:
+        gradient = gradient + _through_left_vectors(to_u, u, s, thin_vh)
+    if to_vh is not None:  # The right vectors are the left ones of the transpose.
+        gradient = gradient + _through_left_vectors(to_vh.mT, vh.mT, s, thin_u.mT).mT
+    return gradient
+
+
+def _through_left_vectors(g: Tensor, u: Tensor, s: Tensor, vh: Tensor) -> Tensor:
+    g, u = leading_columns(g, u, s.shape[-1])
+    sums = s[..., None, :] + s[..., None]
+    # The diagonal turns a vector's phase. A real vector has none, and so may have a value of 0.
+    reciprocal_sums = 1 / sums if u.dtype._kind == "c" else reciprocal_off_diagonal(sums)
+    mixing = adjoint(u) @ g
+    left = u @ (skew_part(mixing) * (reciprocal_gaps(s) + reciprocal_sums))
+    if u.shape[-2] > u.shape[-1]:
+        left = left + (g - u @ mixing) / s[..., None, :]
+    return left @ vh
+
+
+def _svdvals(x: Array) -> Any:
+    """The singular values."""
+    return lapack(np.linalg.svdvals, x, failure=DIVERGED)
+
+
+_svd_op = define(
+    "linalg.svd",
+    _svd,
+    shape=_svd_specs,
+    gradient=_svd_gradient,
+    formula="U, S, Vᴴ, where x = U diag(S) Vᴴ",
+)
+_svdvals_op = define(
+    "linalg.svdvals",
+    _svdvals,
+    shape=lambda x: _svd_specs(x, False)[1],
+    gradient=lambda g, y, x: _svd_gradient(
+        (None, g, None), tuple(_svd_op(x, full=False)), x, False
+    ),
+    formula="S, where x = U diag(S) Vᴴ",
+)
