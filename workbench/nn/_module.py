@@ -1,0 +1,210 @@
+"""`Module`."""
+
+import re
+import reprlib
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Self, TypeAlias, TypeVar
+
+from workbench import _core
+from workbench._core import Tensor
+from workbench._typing import TensorLike
+from workbench._variable import Variable
+from workbench.nn import _state
+
+_Member: TypeAlias = "Module | Variable"
+_Kind = TypeVar("_Kind")
+
+# The last name in a path, with any positions after it: "mlp.2" of "blocks.0.mlp.2".
+_LAST_NAME = re.compile(r"[^.]*(\.\d+)*$")
+
+
+class Module:
+    """A part of a network. A subclass keeps its parts as attributes and defines `forward`.
+
+    The parts are variables and other modules, also inside lists, tuples and dicts. Trainable
+    variables are its parameters, and the rest its buffers. Each variable is named by its path, such
+    as "encoder.0.weight", and a call shows on a tape as one box that opens.
+    """
+
+    training = True
+    # Defaults on the class, so that a subclass may leave out `super().__init__()`.
+    __path = ""
+    __scope = ""
+    __called = False
+
+    forward: Callable[..., Any]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.__called:
+            self.__before_first_call()
+        _core.open_scope(self.__scope or type(self).__name__)
+        try:
+            return self.forward(*args, **kwargs)
+        finally:
+            _core.close_scope()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if isinstance(vars(self).get(name), Variable) and not isinstance(value, Variable | None):
+            raise TypeError(
+                f"{type(self).__name__}: {name} is a Variable, which a plain value would replace. "
+                f"Write {name}.assign(value), or give a new Variable"
+            )
+        self.__name_parts({name: value})
+        super().__setattr__(name, value)
+
+    def register_buffer(self, name: str, value: TensorLike) -> None:
+        """Keep a value that is saved with the module but not trained."""
+        setattr(self, name, Variable(value, trainable=False))
+
+    def parameters(self) -> list[Variable]:
+        """The trainable variables, here and in every submodule. A shared one comes once."""
+        return [variable for _, variable in self.named_parameters()]
+
+    def named_parameters(self) -> list[tuple[str, Variable]]:
+        """`parameters`, each after its path."""
+        return [pair for pair in _distinct(_walk(self), Variable) if pair[1].trainable]
+
+    def buffers(self) -> list[Variable]:
+        """The variables that are not trainable, such as running statistics."""
+        return [variable for _, variable in self.named_buffers()]
+
+    def named_buffers(self) -> list[tuple[str, Variable]]:
+        """`buffers`, each after its path."""
+        return [pair for pair in _distinct(_walk(self), Variable) if not pair[1].trainable]
+
+    def children(self) -> list["Module"]:
+        """The modules directly inside this one."""
+        return [module for _, module in self.named_children()]
+
+    def named_children(self) -> list[tuple[str, "Module"]]:
+        """`children`, each after its name."""
+        return _distinct(_parts(vars(self)), Module)
+
+    def modules(self) -> list["Module"]:
+        """This module and all those inside it."""
+        return [module for _, module in self.named_modules()]
+
+    def named_modules(self) -> list[tuple[str, "Module"]]:
+        """`modules`, each after its path."""
+        return [("", self), *_distinct(_walk(self), Module)]
+
+    def apply(self, function: Callable[["Module"], object]) -> Self:
+        """Call a function on every module, the inner ones first."""
+        for module in _inner_first(self, set()):
+            function(module)
+        return self
+
+    def train(self, mode: bool = True) -> Self:
+        """Switch dropout and batch statistics on, here and in every submodule."""
+        self.training = bool(mode)
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        """`train(False)`."""
+        return self.train(False)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """The present values of the parameters and buffers, by path."""
+        return _state.snapshot(self.__variables())
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, TensorLike], strict: bool = True
+    ) -> _state.UnmatchedKeys:
+        """Take values by path from tensors, NumPy arrays or PyTorch tensors: all of them, or none.
+
+        Missing and unexpected keys are a `ValueError`, or are returned if `strict` is false.
+        """
+        return _state.restore(self.__variables(), state_dict, strict)
+
+    def extra_repr(self) -> str:
+        """The settings that `repr` shows: by default, public attributes with plain values."""
+        return ", ".join(
+            f"{name}={reprlib.repr(value)}"
+            for name, value in vars(self).items()
+            if name != "training" and not name.startswith("_") and _is_plain(value)
+        )
+
+    def __repr__(self) -> str:
+        inside = self.extra_repr()
+        parts = _parts(vars(self))
+        if lines := [f"({name}): {part!r}" for name, part in parts if isinstance(part, Module)]:
+            inside = "\n" + textwrap.indent("\n".join(filter(None, [inside, *lines])), "  ") + "\n"
+        return f"{type(self).__name__}({inside})"
+
+    def __variables(self) -> dict[str, Variable]:
+        return {path: part for path, part in _walk(self) if isinstance(part, Variable)}
+
+    def __before_first_call(self) -> None:
+        if not hasattr(self, "forward"):
+            raise NotImplementedError(f"{type(self).__name__} has no forward method to call")
+        # Appending to a plain list is no assignment, so what was added that way has no name yet.
+        if not self.__path:
+            self.__name_parts(vars(self))
+        self.__called = True
+
+    def __name_parts(self, attributes: Mapping[str, object]) -> None:
+        prefix = f"{self.__path}." if self.__path else ""
+        for path, part in _distinct(_walk(self, prefix, attributes), object):
+            if isinstance(part, Variable):
+                _core.rename(part, path)
+            elif isinstance(part, Module) and (last_name := _LAST_NAME.search(path)):
+                part.__path, part.__scope = path, f"{last_name[0]}: {type(part).__name__}"
+
+
+def _parts(
+    container: Mapping[Any, object] | list[Any] | tuple[Any, ...], within: tuple[int, ...] = ()
+) -> Iterator[tuple[str, _Member]]:
+    """The variables and modules in nested containers, without looking into the modules."""
+    for key, item in container.items() if isinstance(container, Mapping) else enumerate(container):
+        if isinstance(item, Module | Variable):
+            yield str(key), item
+        elif isinstance(item, list | tuple | dict) and id(item) not in within:
+            for path, part in _parts(item, (*within, id(item))):
+                yield f"{key}.{path}", part
+
+
+def _walk(
+    module: Module,
+    prefix: str = "",
+    attributes: Mapping[str, object] | None = None,
+    within: tuple[int, ...] = (),
+) -> Iterator[tuple[str, _Member]]:
+    """Every path below a module. As in PyTorch, its own variables come before its submodules."""
+    if id(module) in within:
+        raise ValueError(
+            f"{type(module).__name__}: a module cannot be a part of itself, as at {prefix[:-1]!r}. "
+            "Refer to an outer module through weakref.ref"
+        )
+    within = (*within, id(module))
+    parts = list(_parts(vars(module) if attributes is None else attributes))
+    yield from ((prefix + name, part) for name, part in parts if isinstance(part, Variable))
+    for name, part in parts:
+        if isinstance(part, Module):
+            yield prefix + name, part
+            yield from _walk(part, f"{prefix}{name}.", None, within)
+
+
+def _distinct(named: Iterable[tuple[str, object]], kind: type[_Kind]) -> list[tuple[str, _Kind]]:
+    """Those of one kind, each under the first of its names."""
+    found: dict[int, tuple[str, _Kind]] = {}
+    for name, part in named:
+        if isinstance(part, kind):
+            found.setdefault(id(part), (name, part))
+    return list(found.values())
+
+
+def _inner_first(module: Module, seen: set[int]) -> Iterator[Module]:
+    if id(module) not in seen:
+        seen.add(id(module))
+        for child in module.children():
+            yield from _inner_first(child, seen)
+        yield module
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, int | float | str)
