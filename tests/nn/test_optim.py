@@ -1,0 +1,134 @@
+import copy
+import functools
+import math
+import re
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench import optim
+
+each_optimizer = pytest.mark.parametrize(
+    "make",
+    [functools.partial(optim.SGD, momentum=0.9, weight_decay=0.1), optim.Adam, optim.AdamW],
+    ids=["SGD", "Adam", "AdamW"],
+)
+
+
+def pair():
+    return [wb.Variable([1.0, 2.0], "w"), wb.Variable(3.0)]
+
+
+def everything(optimizer):
+    return [x.tolist() for x in (*optimizer.params, *optimizer.state_dict().values())]
+
+
+def test_parameters_may_be_nested_and_none_is_skipped():
+    w, b = pair()
+    optim.SGD({"layer": (w, [b])}, lr=0.5).step({"layer": ([2, 4], [None])})
+    assert (w.tolist(), b.item()) == ([0, 0], 3)
+    optim.SGD(b, lr=1).step(1.0)
+    optim.SGD(iter([b]), lr=1).step([1.0])
+    assert b.item() == 1
+
+
+@each_optimizer
+def test_a_step_leaves_gradients_and_earlier_values_alone(make):
+    optimizer, gradients = make(pair(), lr=0.1), [wb.ones(2), wb.ones(())]
+    earlier, state = optimizer.params[0].numpy(), optimizer.state_dict()
+    for _ in range(2):
+        optimizer.step(gradients)
+    assert [g.tolist() for g in gradients] == [[1, 1], 1]
+    assert earlier.tolist() == [1, 2] != optimizer.params[0].tolist()
+    assert not any(value.any() for key, value in state.items() if key != "lr")
+
+
+@each_optimizer
+@pytest.mark.parametrize(
+    ("gradients", "error", "cause"),
+    [
+        ([[1.0, 1.0]], ValueError, "nested as the parameters are"),
+        ([[1.0, 1.0], [1.0]], ValueError, "parameter 1 must have the shape (), not (1,)"),
+        ([1.0, 1.0], ValueError, "the gradient of w must have the shape (2,)"),
+        ([[1.0, 1.0], 1j], TypeError, "must be real"),
+    ],
+)
+def test_bad_gradients_change_nothing(make, gradients, error, cause):
+    optimizer = make(pair())
+    before = everything(optimizer)
+    with pytest.raises(error, match=rf"^\w+\.step: .*{re.escape(cause)}"):
+        optimizer.step(gradients)
+    assert everything(optimizer) == before
+
+
+@each_optimizer
+def test_training_resumes_from_a_state_dict_or_a_copy(make):
+    first = make(pair(), lr=0.1)
+    first.step([[1.0, -2.0], None])
+    first.lr = wb.asarray(0.25)
+    resumed, copied = make(copy.deepcopy(first.params)), copy.deepcopy(first)
+    resumed.load_state_dict({key: value.numpy() for key, value in first.state_dict().items()})
+    for optimizer in (first, resumed, copied):
+        optimizer.step([[0.5, 3.0], 1.0])
+    assert everything(first) == everything(resumed) == everything(copied)
+    assert resumed.lr == 0.25
+
+
+@pytest.mark.parametrize("make", [optim.Adam, optim.AdamW])
+def test_float16_parameters_have_float32_state(make):
+    w = wb.Variable(wb.ones(2, wb.float16))
+    make([w], lr=0.25, weight_decay=0).step([wb.asarray([0, 1e-4], wb.float16)])
+    assert (w.dtype, w.tolist()) == (wb.float16, [1, 0.75])
+
+
+@each_optimizer
+def test_bfloat16_parameters_follow_float32(make):
+    narrow, wide = (wb.Variable(wb.asarray([1, -2], dtype)) for dtype in (wb.bfloat16, wb.float32))
+    make([narrow, wide], lr=0.5).step([[0.5, 3.0]] * 2)
+    np.testing.assert_allclose(narrow.astype(wb.float32), wide, rtol=2**-7)
+
+
+def test_sgd_descends_in_complex_parameters():
+    z = wb.Variable(3 + 4j)
+    with wb.GradientTape() as tape:
+        loss = abs(z) ** 2
+    optim.SGD(z, lr=0.25).step(tape.gradient(loss, z))
+    assert complex(z) == pytest.approx(1.5 + 2j)
+
+
+def test_clipping_keeps_nesting_dtypes_and_none():
+    gradients = {"a": wb.asarray([3e30, 0]), "b": (None, wb.asarray(-4e30), wb.zeros(0))}
+    clipped, norm = optim.clip_grad_norm(gradients, 10)
+    assert norm.item() == pytest.approx(5e30)
+    np.testing.assert_allclose([*clipped["a"], clipped["b"][1]], [6, 0, -8], rtol=1e-6)
+    assert (clipped["b"][0], clipped["a"].dtype) == (None, wb.float32)
+    held = optim.clip_grad_value(gradients, 2)
+    assert (held["a"].tolist(), held["b"][0], held["b"][1].item()) == ([2, 0], None, -2)
+    assert optim.clip_grad_norm([None], 1)[1].item() == 0
+
+
+def test_repr():
+    expected = "SGD(2 variables, lr=0.1, weight_decay=0.0, momentum=0.9, nesterov=False)"
+    assert repr(optim.SGD(pair(), 0.1, 0.9)) == expected
+
+
+@pytest.mark.parametrize(
+    ("act", "error", "message"),
+    [
+        (lambda: optim.SGD([]), ValueError, "SGD: there are no parameters"),
+        (lambda: optim.SGD(wb.nn.Linear(1, 1)), TypeError, "model.parameters(), not Linear"),
+        (lambda: optim.SGD(pair() * 2), ValueError, "SGD: w is given twice"),
+        (lambda: optim.SGD(pair(), nesterov=True), ValueError, "nesterov needs a momentum"),
+        (lambda: optim.Adam(pair(), -1), ValueError, "Adam: lr must be"),
+        (lambda: setattr(optim.Adam(pair()), "lr", math.nan), ValueError, "Adam: lr must be"),
+        (lambda: optim.AdamW(pair(), betas=(0.9, 1)), ValueError, "AdamW: betas must be"),
+        (lambda: optim.Adam(wb.Variable(1j)), TypeError, "Adam: needs real parameters"),
+        (lambda: optim.Adam(pair()).load_state_dict({"lr": 1}), ValueError, "keys: '0.step'"),
+        (lambda: optim.clip_grad_norm(pair(), 1), TypeError, "clip_grad_norm: needs the gradients"),
+        (lambda: optim.clip_grad_value([], -1), ValueError, "clip_grad_value: clip_value must"),
+    ],
+)
+def test_bad_input(act, error, message):
+    with pytest.raises(error, match=re.escape(message)):
+        act()
