@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.libraries import Library
+from benchmarks.networks import NETWORKS
 
 Work = Callable[[], Any]
 
@@ -67,4 +68,5 @@ WORKLOADS = [
     _large("sum along axis 0", lambda xp, a, b: a.sum(0)),
     _large("sum along axis 1", lambda xp, a, b: a.sum(1)),
     _large("product", lambda xp, a, b: a @ b, (1024, 1024)),
+    *(Workload(f"training step, {n.name}", n.training_step, ("torch",), 1.3) for n in NETWORKS),
 ]

@@ -9,7 +9,7 @@ import pkgutil as _pkgutil
 # In a checkout this folder shadows the installed package, which has the compiled parts.
 __path__ = _pkgutil.extend_path(__path__, __name__)
 
-from workbench import _methods, _ops, nn, random  # noqa: F401
+from workbench import _methods, _ops, fft, linalg, nn, optim, random  # noqa: F401
 from workbench._array import aliases as _aliases
 from workbench._array import arithmetic as _arithmetic
 from workbench._array import creation as _creation
@@ -44,6 +44,7 @@ from workbench._scopes import scope
 from workbench._user_ops import TensorSpec, register_op
 from workbench._variable import Variable
 from workbench.analysis.summary import summary
+from workbench.io import load, save
 
 __all__ = [
     "DType",
@@ -56,14 +57,19 @@ __all__ = [
     "check_grad",
     "custom_gradient",
     "devices",
+    "fft",
     "get_num_threads",
     "grad",
     "hessian",
     "jacobian",
     "jvp",
+    "linalg",
+    "load",
     "nn",
+    "optim",
     "random",
     "register_op",
+    "save",
     "scope",
     "set_num_threads",
     "show",

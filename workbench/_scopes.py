@@ -10,8 +10,8 @@ from workbench._errors import BAD_INPUT, blame
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# What PyTorch users type. Native ops know the same two.
-_SYNONYMS = (("dim", "axis"), ("keepdim", "keepdims"))
+# What PyTorch users type for a parameter of ours.
+_SYNONYMS = {"axis": "dim", "axes": "dim", "keepdims": "keepdim"}
 
 
 @contextmanager
@@ -28,11 +28,13 @@ def scope(name: str) -> Iterator[None]:
 
 def composed(function: _Function) -> _Function:
     """Makes a function of other ops an op: one box on a tape, and the one name in its errors."""
-    name = function.__name__
+    name, code = function.__name__, function.__code__
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    synonyms = [(_SYNONYMS[ours], ours) for ours in parameters if ours in _SYNONYMS]
 
     @functools.wraps(function)
     def op(*args: Any, **kwargs: Any) -> Any:
-        for synonym, ours in _SYNONYMS if kwargs else ():
+        for synonym, ours in synonyms:
             if synonym in kwargs and ours not in kwargs:
                 kwargs[ours] = kwargs.pop(synonym)
         _core.open_scope(name)

@@ -4,7 +4,6 @@ from workbench._core import Tensor
 from workbench._typing import ShapeLike, TensorLike
 
 __all__ = [
-    "cross_entropy",
     "log_sigmoid",
     "log_softmax",
     "logsumexp",
@@ -14,10 +13,6 @@ __all__ = [
     "softmax",
     "softplus",
 ]
-
-def cross_entropy(logits: TensorLike, labels: TensorLike) -> Tensor:
-    """The mean classification loss of logits of shape (batch, classes) against integer
-    labels of shape (batch,), or of one row of logits against one label."""
 
 def log_sigmoid(x: TensorLike) -> Tensor:
     """The logarithm of `sigmoid`, finite even where that rounds to 0."""
