@@ -72,3 +72,20 @@ def test_names_and_source_lines_stay_text(open_notebook):
     expect(view.locator(".wb-source")).to_have_text(f"wb.exp(w)  # {MARKUP}")
     expect(notebook.page.locator(".wb-view img")).to_have_count(0)
     assert notebook.page.evaluate("window.ran") is None
+
+
+def test_scopes_and_attributes_stay_text(open_notebook):
+    notebook = open_notebook(
+        "import workbench as wb\n"
+        "tag = wb.register_op('tag', lambda x, note=None: x)\n"
+        f"with wb.GradientTape() as tape, wb.scope({MARKUP!r}), wb.scope('inner'):\n"
+        "    tag(wb.Variable(1.0), note='<img src=x>')\n"
+        "tape"
+    )
+    notebook.run_all()
+    view = notebook.cell(0)
+    for label in [MARKUP, "inner"]:
+        view.get_by_label(f"Expand {label}").click()
+    notebook.box(view, "tag").click()
+    expect(view.locator(".wb-inspector")).to_contain_text("note='<img src=x>'")
+    expect(notebook.page.locator(".wb-view img")).to_have_count(0)

@@ -35,3 +35,22 @@ def test_version_1_snapshots_show(open_notebook):
     expect(graph.locator(".wb-inspector > .wb-notice")).to_contain_text("the saved preview")
 
     expect(notebook.cell(2)).to_contain_text("made by a newer version")
+
+
+def test_complex_elements_and_several_results_show(open_notebook):
+    samples = [(SAMPLES / f"{name}.v1.json").read_text() for name in ["complex", "results"]]
+    notebook = open_notebook(*(cell_showing(json.loads(text)) for text in samples), kernel=False)
+
+    tensor = notebook.cell(0)
+    expect(notebook.hover(tensor, 0, 3, (1, 20))).to_have_text("[3] 3-4j  magnitude 5")
+    expect(tensor.locator(".wb-legend")).to_contain_text("magnitude")
+    expect(tensor.locator(".wb-ring")).to_have_count(1)
+
+    graph = notebook.cell(1)
+    expect(notebook.box(graph, "heads")).to_contain_text("2 results")
+    expect(graph.locator(".wb-flows")).to_have_count(1)
+    notebook.box(graph, "heads").click()
+    expect(graph.locator(".wb-value-pane .wb-number")).to_have_text(["False", "True"])
+    graph.locator(".wb-result", has_text="sum").click()
+    expect(graph.locator(".wb-value-pane .wb-number")).to_have_text("3")
+    expect(graph.locator(".wb-gradient-pane .wb-number")).to_have_text("1")

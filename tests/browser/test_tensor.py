@@ -49,6 +49,40 @@ def test_small_tensors_show_their_numbers(open_notebook):
     expect(view.locator(".wb-tooltip")).to_have_text("[1, 1, 1] 10")
 
 
+def test_every_dtype_is_read_exactly(open_notebook):
+    integers = [np.iinfo(f"{kind}{bits}") for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
+    readings = {info.dtype.name: [str(info.min), str(info.max)] for info in integers} | {
+        "float16": ["0.099975586", "-65504", "5.9604645e-8", "-0", "-inf", "NaN"],
+        "bfloat16": ["0.100097656", "-1024", "9.1835e-41", "3.3895314e+38", "inf", "NaN"],
+        "complex64": ["0.1-0.3j", "-2+infj"],
+        "complex128": ["0.30000000000000004+1e-300j", "NaN-1j"],
+    }
+    parsers = {"i": "int", "u": "int", "f": "float", "b": "float", "c": "complex"}
+    notebook = open_notebook(
+        *(
+            f"{IMPORTS}wb.asarray(list(map({parsers[dtype[0]]}, {texts})), wb.{dtype})"
+            for dtype, texts in readings.items()
+        )
+    )
+    notebook.run_all()
+    for index, texts in enumerate(readings.values()):
+        view = notebook.cell(index)
+        for column, text in enumerate(texts):
+            tooltip = notebook.hover(view, 0, column, (1, len(texts)))
+            expect(tooltip.locator(".wb-value")).to_have_text(text)
+
+
+def test_the_widest_dtype_is_explored_exactly(open_notebook):
+    notebook = open_notebook(
+        IMPORTS + "z = wb.asarray(np.arange(600)[:, None] + 1j * np.arange(600))\nz"
+    )
+    notebook.run_all()
+    tooltip = notebook.hover(notebook.cell(0), 300, 200, (600, 600))
+    expect(tooltip).to_contain_text("most extreme in cell")
+    row, column, real, imaginary = re.findall(r"\d+", tooltip.inner_text())[:4]
+    assert (real, imaginary) == (row, column)
+
+
 def test_the_keyboard_cursor_stays_in_sight_in_a_narrow_window(open_notebook):
     notebook = open_notebook(IMPORTS + "wb.arange(12) + 1_000_000", width=500)
     notebook.run_all()

@@ -1,10 +1,11 @@
 import base64
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import graph
+from workbench.views import graph, graph_picture
 
 
 def elements(snapshot):
@@ -183,3 +184,113 @@ def test_an_empty_tape_shows(output_of):
     output = output_of(wb.GradientTape())
     assert (output.snapshot["ops"], output.snapshot["boxes"]) == (0, [])
     assert output.data["text/plain"] == "<tape of 0 ops>"
+
+
+def outermost(snapshot):
+    return [b["label"] for b in snapshot["boxes"] if b["parent"] is None]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "complex64", "complex128"])
+def test_previews_keep_their_dtype(output_of, dtype):
+    w = wb.Variable(wb.ones((300, 300), dtype), name="w")
+    with wb.GradientTape() as tape:
+        loss = (w * 1.5).sum().real
+    tape.gradient(loss, w)
+    snapshot = output_of(tape).snapshot
+    assert box(snapshot, "1.5+0j" if "complex" in dtype else "1.5")["kind"] == "constant"
+    gradient = snapshot["previews"][box(snapshot, "w")["id"]]["gradient"]
+    assert gradient["dtype"] == dtype
+    assert set(np.frombuffer(base64.b64decode(gradient["tile"]["data"]), dtype)) == {1.5}
+
+
+def test_a_constant_made_by_a_composed_op_is_inside_it(output_of):
+    w, labels = wb.Variable(wb.ones((3, 4)), name="w"), wb.asarray([0, 1, 2])
+    with wb.GradientTape() as tape:
+        wb.nn.cross_entropy(w, labels)
+    output = output_of(tape)
+    assert sorted(outermost(output.snapshot)) == ["constant", "cross_entropy", "w"]
+    assert inspect(output, "constant")["value"]["shape"] == [3]
+
+
+def test_a_constant_stays_in_its_own_scope_wherever_it_is_used(output_of):
+    y = wb.Variable([1.0, 2.0], name="w")
+    with wb.GradientTape() as tape:
+        with wb.scope("outer"):
+            mask = wb.ones(2)
+            with wb.scope("inner"):
+                y = y * mask
+        for _ in range(10):
+            y = y * mask
+    snapshot = output_of(tape).snapshot
+    parents = [b["parent"] for b in snapshot["boxes"] if b["kind"] == "constant"]
+    assert parents == [box(snapshot, "outer")["id"]]
+
+
+def test_a_scope_holds_the_value_that_it_gives_and_lists_several(output_of):
+    w = wb.Variable([1.0, 2.0], name="w")
+    with wb.GradientTape() as tape:
+        with wb.scope("heads"):
+            with wb.scope("body"):
+                hidden = -wb.exp(w)
+            total, mask = hidden.sum(), hidden > 0
+        wb.where(mask, total, 0.0)
+    snapshot = output_of(tape).snapshot
+    boxes = {b["label"]: b for b in snapshot["boxes"]}
+    assert "results" not in boxes["body"]
+    assert boxes["body"]["value"] == boxes["negative"]["value"]
+    assert boxes["heads"]["results"] == [boxes["sum"]["id"], boxes["greater"]["id"]]
+    assert set(boxes["heads"]["results"]) <= snapshot["previews"].keys()
+
+
+def test_an_edge_into_a_scope_is_blue_if_any_of_its_parts_passed_a_gradient(output_of):
+    w = wb.Variable([1.0, 2.0], name="w")
+    with wb.GradientTape() as tape, wb.scope("step"):
+        loss = w.sum()
+        w.argmax()
+    tape.gradient(loss, w)
+    snapshot = output_of(tape).snapshot
+    edges = graph_picture._outermost_inputs({b["id"]: b for b in snapshot["boxes"]})
+    assert edges[box(snapshot, "step")["id"]] == {box(snapshot, "w")["id"]: True}
+
+
+def test_an_op_whose_results_are_all_unused_shows_the_first_few(output_of):
+    with wb.GradientTape() as tape:
+        wb.unstack(wb.Variable(wb.ones(1000), name="w"))
+    assert outermost(output_of(tape).snapshot) == ["w", *(f"unstack[{i}]" for i in range(4))]
+
+
+def test_scopes_a_thousand_deep_still_show_their_ops(output_of):
+    with wb.GradientTape() as tape, ExitStack() as scopes:
+        for depth in range(1000):
+            scopes.enter_context(wb.scope(f"level\n{depth}"))
+        wb.Variable([1.0], name="w") * wb.ones(1)
+    snapshot = output_of(tape).snapshot
+    assert (snapshot["omitted"], outermost(snapshot)) == (0, ["level 0", "w"])
+
+
+class Unprintable:
+    def __repr__(self):
+        raise RuntimeError("no text")
+
+
+class Odd:
+    def __repr__(self):
+        return "<b>two\nlines \ud800"
+
+
+@pytest.mark.parametrize(
+    ("option", "text"),
+    [
+        (Unprintable(), "option=<Unprintable"),
+        (Odd(), "option=<b>two lines ?"),
+        (list(range(10**5)), "option=[0, 1, 2, 3, 4, 5, ...]"),
+        (10**5000, "option=<int"),
+        (wb.float16, "option=float16"),
+    ],
+    ids=["unprintable", "odd", "long", "huge", "dtype"],
+)
+def test_any_attribute_becomes_a_short_line(output_of, option, text):
+    op = wb.register_op("configured", lambda x, option=None: x)
+    with wb.GradientTape() as tape:
+        op(wb.Variable(1.0), option=option)
+    assert box(output_of(tape).snapshot, "configured")["attrs"].startswith(text)

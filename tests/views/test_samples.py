@@ -20,6 +20,8 @@ def sample(name):
     ("name", "draw", "colours"),
     [
         ("tensor", tensor_picture.draw, [tensor_picture.NAN, tensor_picture.ABOVE]),
+        ("complex", tensor_picture.draw, [tensor_picture.NAN, tensor_picture.ABOVE]),
+        ("results", graph_picture.draw, [graph_picture.ACCENT]),
         ("graph", graph_picture.draw, [graph_picture.ACCENT, graph_picture.FILLS["variable"]]),
     ],
 )

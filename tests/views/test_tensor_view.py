@@ -7,22 +7,30 @@ import workbench as wb
 from workbench.views import tensor_picture
 from workbench.views.protocol import MIME_TYPE
 
-DTYPES = ["bool", "int32", "int64", "float32", "float64"]
+DTYPES = ["bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
+DTYPES += [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 
 
 def noise(shape, dtype="float32"):
-    values = np.random.default_rng(0).normal(size=shape) * 100
-    return np.asarray(values > 0 if dtype == "bool" else values).astype(dtype)
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=shape) * 100
+    if dtype.startswith("complex"):
+        values = values + 100j * rng.normal(size=shape)
+    values = np.asarray(values > 0 if dtype == "bool" else values)
+    return np.array(wb.asarray(values).astype(dtype))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("shape", [(), (1,), (5,), (3, 4), (64, 64), (2, 1, 3, 4)])
+@pytest.mark.parametrize("shape", [(), (1,), (5,), (3, 4), (50, 50), (2, 1, 3, 4)])
 def test_a_small_tensor_is_carried_whole(output_of, shape, dtype):
     array = noise(shape, dtype)
     snapshot = output_of(wb.asarray(array)).snapshot
     assert (snapshot["shape"], snapshot["dtype"]) == (list(shape), dtype)
     assert (snapshot["device"], snapshot["id"]) == ("cpu:0", None)
-    assert snapshot["summary"]["max"] == array.max()
+    if dtype.startswith("complex"):
+        assert snapshot["summary"]["max"] == pytest.approx(np.abs(array).max())
+    else:
+        assert snapshot["summary"]["max"] == array.max()
     assert not isinstance(snapshot["summary"]["max"], bool)
     assert base64.b64decode(snapshot["tile"]["data"]) == array.tobytes()
 
@@ -59,7 +67,7 @@ def test_an_outlier_does_not_wash_out_the_colours(output_of):
     assert usual / 2 < scale["reach"] <= usual
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "bfloat16", "float32", "int64", "complex128"])
 @pytest.mark.parametrize("shape", [(100, 100), (200, 200), (10**6,), (2000, 1500), (50, 62, 640)])
 def test_an_output_is_at_most_100_kb(output_of, shape, dtype):
     assert output_of(wb.asarray(noise(shape, dtype))).size <= 100_000
@@ -74,16 +82,35 @@ def test_an_output_has_a_picture_and_text_but_no_widget():
     assert set(tensor._repr_mimebundle_(include=["text/plain"])[0]) == {"text/plain"}
 
 
-def test_the_picture_shows_a_lone_nan(output_of):
-    array = noise((900, 900))
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "complex64"])
+def test_the_picture_shows_a_lone_nan(output_of, dtype):
+    array = noise((900, 900), dtype)
     array[450, 450] = np.nan
     picture = np.asarray(output_of(wb.asarray(array)).picture()).astype(int)
     above_the_legend = picture[: len(picture) * 3 // 4]
     assert np.abs(above_the_legend - tensor_picture.NAN).max(axis=-1).min() < 16
 
 
-def test_exact_values_come_in_one_binary_reply(output_of):
-    array = noise((3, 700, 900))
+def test_complex_numbers_are_coloured_by_magnitude(output_of):
+    array = np.tile([3 + 4j, -5, 5j, 10], (20, 5))
+    outputs = [output_of(wb.asarray(x)) for x in (array, array * 1j)]
+    assert outputs[0].snapshot["scale"] == {"origin": 5, "reach": 5}
+    assert outputs[0].picture() == outputs[1].picture()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_a_large_tensor_of_the_highest_rank_shows(output_of, dtype):
+    array = noise((2, *[1] * 61, 200, 200), dtype)
+    output = output_of(tensor := wb.asarray(array))
+    assert output.size <= 100_000
+    _, [data] = output.ask("tile", region=[[1, 2], *[[0, 1]] * 62, [0, 9]], centre=0)
+    assert data == tensor.numpy().reshape(2, -1)[1, :9].tobytes()
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_exact_values_come_in_one_binary_reply(output_of, dtype):
+    array = noise((3, 300, 900), dtype)
     tensor = wb.asarray(array)
     region = [[2, 3], [100, 228], [772, 900]]
     response, [data] = output_of(tensor).ask("tile", region=region, centre=0)

@@ -1,6 +1,7 @@
 import itertools
 import tracemalloc
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -13,8 +14,14 @@ def whole(array):
 
 @pytest.mark.parametrize("shape", [(1003,), (37, 53), (1001, 3), (2, 999), (3, 4, 19, 23)])
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_each_cell_is_the_element_of_its_block_furthest_from_the_centre(shape, order):
-    array = np.asarray(np.random.default_rng(0).normal(size=shape), order=order)
+@pytest.mark.parametrize("dtype", [np.float64, ml_dtypes.bfloat16, np.complex64])
+def test_each_cell_is_the_element_of_its_block_furthest_from_the_centre(
+    monkeypatch, shape, order, dtype
+):
+    monkeypatch.setattr(tiles, "PIECE", 16)
+    real, imaginary = np.random.default_rng(0).normal(size=(2, *shape))
+    array = (real + 1j * imaginary if dtype is np.complex64 else real).astype(dtype, order=order)
+    level = np.abs if dtype is np.complex64 else np.float64
     tile = tiles.flatten(array, whole(array), centre=0.5, max_bytes=400)
 
     *_, high, wide = tile.step
@@ -23,13 +30,15 @@ def test_each_cell_is_the_element_of_its_block_furthest_from_the_centre(shape, o
     assert np.all(np.multiply(cells.shape, (high, wide)) >= np.atleast_2d(array).shape[-2:])
     for i, j in itertools.product(*map(range, cells.shape)):
         block = np.atleast_2d(array)[..., i * high : (i + 1) * high, j * wide : (j + 1) * wide]
-        assert cells[i, j] == block.flat[np.abs(block - 0.5).argmax()]
+        distance = np.abs(level(block) - 0.5)
+        assert cells[i, j] in block[distance == distance.max()]
 
 
-@pytest.mark.parametrize("stray", [np.nan, np.inf, -np.inf, 0.0, 1e9])
+@pytest.mark.parametrize("stray", [np.nan, np.inf, -np.inf, 0.0, 1e4])
 @pytest.mark.parametrize("index", [(0, 0, 0), (2, 150, 77), (4, 300, 210)])
-def test_one_stray_element_always_shows(stray, index):
-    array = np.ones((5, 301, 211), np.float32)
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.complex64])
+def test_one_stray_element_always_shows(stray, index, dtype):
+    array = np.ones((5, 301, 211), dtype)
     array[index] = stray
     cells = tiles.cover(array, centre=1, max_bytes=1000).cells
     np.testing.assert_array_equal(cells[cells != 1], [stray])
@@ -43,8 +52,9 @@ def test_a_small_region_is_exact_even_beyond_float_precision():
 
 
 @pytest.mark.parametrize("shape", [(20_000_000,), (5001, 3999), (4, 50, 100_000)])
-def test_an_overview_never_copies_the_array(shape):
-    array = np.zeros(shape, np.float32).T
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_an_overview_never_copies_the_array(shape, dtype):
+    array = np.zeros(shape, dtype).T
     tracemalloc.start()
     tiles.cover(array, centre=0, max_bytes=40_000)
     _, peak = tracemalloc.get_traced_memory()

@@ -1,5 +1,6 @@
 """The graph view of a recording: its snapshot, and the values and gradients it asks for later."""
 
+import reprlib
 import weakref
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -18,6 +19,9 @@ STRUCTURE_BYTES = 54_000
 SNAPSHOT_BYTES = 70_000  # the PNG needs room too
 PREVIEW_FIGURES_BYTES = 500  # what a preview takes apart from its cells
 SMALLEST_PREVIEW_BYTES = 256
+
+_BOUNDED = reprlib.Repr()
+_BOUNDED.maxlevel, _BOUNDED.maxtuple, _BOUNDED.maxother = 3, 16, 60
 
 
 class GraphView(View):
@@ -76,18 +80,35 @@ def _encode(box: Box) -> Json:
     return {
         "id": box.id,
         "kind": box.kind,
-        "label": shorten(box.label, 80),
+        "label": _one_line(box.label, 80),
         "parent": box.parent,
         "inputs": box.inputs,
+        **({"results": box.results} if _several(box) else {}),
         "value": box.value.id,
         "gradient": box.gradient.id,
         "shape": box.value.shape,
         "has_gradient": box.gradient.has_gradient,
         "detached": box.value.role == "detached",
         "backward": box.node is not None and box.node.phase == "backward",
-        "attrs": shorten(", ".join(f"{name}={value}" for name, value in attrs.items()), 120),
+        "attrs": _one_line(", ".join(f"{name}={_text(x)}" for name, x in attrs.items()), 120),
         "seconds": box.seconds and float(f"{box.seconds:.3g}"),
     }
+
+
+def _several(box: Box) -> bool:
+    return len(box.results) > 1
+
+
+def _text(attribute: object) -> str:
+    """An attribute of a user's op may be any object: huge, circular, or unable to print."""
+    try:
+        return _BOUNDED.repr(attribute)
+    except Exception:
+        return f"<{type(attribute).__name__}>"
+
+
+def _one_line(text: str, length: int) -> str:
+    return shorten(" ".join(text.split()), length)
 
 
 def _where(file: str, line: int | None) -> str:
@@ -100,12 +121,14 @@ def _where(file: str, line: int | None) -> str:
 
 def _previews(recording: Recording, boxes: list[Box], room: int) -> Json:
     """Fills the room with small pictures, starting from the boxes in sight and the latest."""
-    queue = sorted(boxes, key=lambda box: box.parent is None)[::-1]
-    in_sight = sum(box.parent is None for box in boxes)
+    # A click on a box with several results shows those, in place of a preview of its own.
+    outermost = [box for box in boxes if box.parent is None]
+    sight = {key for box in outermost for key in (box.results if _several(box) else [box.id])}
+    queue = sorted((box for box in boxes if not _several(box)), key=lambda box: box.id in sight)
     previews = {}
-    for position, box in enumerate(queue):
+    for position, box in enumerate(reversed(queue)):
         # The boxes in sight share the room evenly, and leave some for the parts of composed ops.
-        sharers = in_sight - position + 1 if box.parent is None else len(queue) - position
+        sharers = len(sight) - position + 1 if box.id in sight else len(queue) - position
         characters = room // (2 * sharers) - PREVIEW_FIGURES_BYTES
         tile_bytes = max(characters * 3 // 4, SMALLEST_PREVIEW_BYTES)
         contents = _contents(recording, box.value.id, box.gradient.id, tile_bytes)

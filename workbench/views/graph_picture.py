@@ -39,9 +39,9 @@ def draw(snapshot: Json) -> Image.Image:
     sheet = Sheet(max(x - COLUMN_GAP, text_width(title)), TOP + tallest * (BOX_HEIGHT + ROW_GAP))
     sheet.text((0, LINE_HEIGHT / 2), title)
     edges = [
-        (boxes[source]["has_gradient"] and boxes[key]["has_gradient"], frames[source], frames[key])
+        (flows, frames[source], frames[key])
         for key in frames
-        for source in inputs[key]
+        for source, flows in inputs[key].items()
         if source in frames
     ]
     for flows, (left, middle, width), (x, y, _) in sorted(edges):  # blue goes over grey
@@ -51,19 +51,22 @@ def draw(snapshot: Json) -> Image.Image:
     return sheet.image
 
 
-def _outermost_inputs(boxes: dict[str, Json]) -> dict[str, list[str]]:
-    """The edges that remain when every composed op is folded."""
+def _outermost_inputs(boxes: dict[str, Json]) -> dict[str, dict[str, bool]]:
+    """The edges that remain when every composed op is folded, and whether a gradient took each."""
     outermost: dict[str, str] = {}
     for key, box in boxes.items():
         outermost[key] = outermost.get(box["parent"], key)
-    inputs: dict[str, list[str]] = {key: [] for key in outermost.values()}
+    inputs: dict[str, dict[str, bool]] = {key: {} for key in outermost.values()}
     for key, box in boxes.items():
-        sources = (outermost[source] for source in box["inputs"])
-        inputs[outermost[key]] += [source for source in sources if source != outermost[key]]
+        for source in box["inputs"]:
+            start, end = outermost[source], outermost[key]
+            if start != end:
+                flows = box["has_gradient"] and boxes[source]["has_gradient"]
+                inputs[end][start] = inputs[end].get(start) or flows
     return inputs
 
 
-def _columns(inputs: dict[str, list[str]]) -> list[list[str]]:
+def _columns(inputs: dict[str, dict[str, bool]]) -> list[list[str]]:
     """Puts each box just left of its first user, and keeps those nearest to the results."""
     depth = dict.fromkeys(inputs, 0)
     for key in reversed(list(TopologicalSorter(inputs).static_order())):
@@ -76,6 +79,8 @@ def _columns(inputs: dict[str, list[str]]) -> list[list[str]]:
 
 def _lines(box: Json) -> tuple[str, str]:
     shape = str(tuple(box["shape"])) if box["shape"] else "scalar"
+    if "results" in box:
+        shape = f"{len(box['results'])} results"
     return shorten(box["label"], 20), shorten(shape, 20)
 
 

@@ -25,4 +25,5 @@ def encoded_size(data: object) -> int:
 
 def shorten(text: str, length: int) -> str:
     """Cuts a user's text, so that it cannot push a snapshot past its bound."""
+    text = text.encode(errors="replace").decode()  # UTF-8 has no lone surrogates
     return text if len(text) <= length else text[: length - 3] + "..."

@@ -92,6 +92,7 @@ def _scale(low: float | None, high: float | None, whole: tiles.Tile | None) -> J
         return {"origin": 0.0, "reach": abs(low) or 1.0}
     origin = min(max(low, 0.0), high)
     reach = max(high - origin, origin - low)
-    finite = whole.cells[np.isfinite(whole.cells)].astype(np.float64)
+    levels = tiles.levels(whole.cells)
+    finite = levels[np.isfinite(levels)]
     bulk = float(np.quantile(np.abs(finite - origin), 0.99)) if finite.size else reach
     return {"origin": origin, "reach": bulk if 0 < bulk < reach / 2 else reach}

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from workbench import _core
+from workbench.analysis.tiles import brief, levels
 from workbench.views.drawing import INK, LINE_HEIGHT, MUTED, PAPER, Sheet, text_width
 from workbench.views.protocol import Json
 
@@ -19,7 +21,7 @@ MAP_WIDTH, MAP_HEIGHT, LARGEST_CELL = 640, 320, 20
 
 SHADES = 24  # on each side of the origin; few enough to keep the PNG small
 RAMP_WIDTH = 110
-LEGEND_WIDTH = 380
+LEGEND_WIDTH = 450
 
 
 def draw(snapshot: Json) -> Image.Image:
@@ -58,12 +60,17 @@ def _header(snapshot: Json) -> list[str]:
     counts = {"zeros": summary["zeros"], "NaN": summary["nans"], "inf": summary["infs"]}
     figures = [f"{key} {summary[key]:.4g}" for key in moments]
     figures += [f"{key} {count:,}" for key, count in counts.items() if count]
-    lines = [title, "   ".join(figures)]
+    lines = [title, _measure(snapshot) + "   ".join(figures)]
     if math.prod(step) > 1:
         lines.append(f"A cell shows the most extreme of {math.prod(step):,} elements.")
     elif len(step) > 2:
         lines.append(f"Showing [{'0, ' * (len(step) - 2)}:, :].")
     return lines
+
+
+def _measure(snapshot: Json) -> str:
+    """What the figures and colours are of, when that is not the elements themselves."""
+    return "magnitude   " if snapshot["dtype"].startswith("complex") else ""
 
 
 def _first_plane(snapshot: Json) -> NDArray[Any]:
@@ -72,7 +79,8 @@ def _first_plane(snapshot: Json) -> NDArray[Any]:
         math.ceil((stop - start) / step)
         for (start, stop), step in zip(tile["region"][-2:], tile["step"][-2:], strict=True)
     )
-    cells = np.frombuffer(base64.b64decode(tile["data"]), snapshot["dtype"], rows * columns)
+    dtype = _core.numpy_dtype(_core.as_dtype(snapshot["dtype"]))
+    cells = np.frombuffer(base64.b64decode(tile["data"]), dtype, rows * columns)
     return cells.reshape(rows, columns)
 
 
@@ -81,8 +89,7 @@ def _numbers(snapshot: Json, cells: NDArray[Any]) -> dict[tuple[int, ...], str]:
     rows, columns = cells.shape
     if max(snapshot["tile"]["step"]) > 1 or rows > NUMBERED_ROWS or columns > NUMBERED_COLUMNS:
         return {}
-    style = ".4g" if cells.dtype.kind == "f" else ""
-    return {index: format(cell.item(), style) for index, cell in np.ndenumerate(cells)}
+    return {index: brief(cell.item()) for index, cell in np.ndenumerate(cells)}
 
 
 def _size(cells: NDArray[Any], numbers: dict[tuple[int, ...], str]) -> tuple[float, float]:
@@ -94,7 +101,7 @@ def _size(cells: NDArray[Any], numbers: dict[tuple[int, ...], str]) -> tuple[flo
 
 
 def _shade(cells: NDArray[Any], scale: Json, strength: float) -> Image.Image:
-    values = cells.astype(np.float64)[..., np.newaxis]
+    values = levels(cells)[..., np.newaxis]
     with np.errstate(over="ignore"):
         signed = np.nan_to_num((values - scale["origin"]) / scale["reach"]).clip(-1, 1)
     opacity = np.where(np.isfinite(values), np.round(np.abs(signed) * SHADES) / SHADES, 1)
@@ -124,10 +131,11 @@ def _draw_legend(sheet: Sheet, y: float, snapshot: Json, strength: float) -> Non
         low = max(summary["min"], scale["origin"] - scale["reach"])
         high = min(summary["max"], scale["origin"] + scale["reach"])
         along = np.linspace(0, 1, RAMP_WIDTH)
-        write(f"{low:.4g}")
+        write(f"{_measure(snapshot)}{low:.4g}")
         swatch(low * (1 - along) + high * along, RAMP_WIDTH)
         write(f"{high:.4g}  ")
-    keys = [math.nan] * bool(summary["nans"]) + [math.inf, -math.inf] * bool(summary["infs"])
+    infinities = [math.inf] if _measure(snapshot) else [math.inf, -math.inf]
+    keys = [math.nan] * bool(summary["nans"]) + infinities * bool(summary["infs"])
     for key in keys:
         swatch(np.array([key]), 10)
         write(f"{key}  ")

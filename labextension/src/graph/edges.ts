@@ -7,12 +7,12 @@ export function drawEdges({ width, height, edges }: Layout): SVGElement {
   const svg = document.createElementNS(SVG, "svg");
   svg.setAttribute("width", String(width));
   svg.setAttribute("height", String(height));
-  for (const { from, to, points } of edges) {
+  for (const { flows, points } of edges) {
     const path = document.createElementNS(SVG, "path");
     path.setAttribute("d", arrow(points));
     path.classList.add("wb-edge");
     // Where edges merge, one that carried a gradient lies on top.
-    const flows = path.classList.toggle("wb-flows", from.has_gradient && to.has_gradient);
+    path.classList.toggle("wb-flows", flows);
     if (flows) svg.append(path);
     else svg.prepend(path);
   }

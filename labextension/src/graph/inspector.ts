@@ -1,8 +1,9 @@
-import { element, muted, notice } from "../common/dom";
+import { button, element, muted, notice } from "../common/dom";
 import { formatBytes, formatSeconds } from "../common/format";
 import { reason, type Source } from "../common/source";
 import type { TensorSnapshot } from "../tensor/snapshot";
 import { tensorView } from "../tensor/view";
+import { subtitle } from "./layout";
 import type { Box, BoxKind, Contents, GraphSnapshot } from "./snapshot";
 
 export const KIND_NAMES: Record<BoxKind, string> = {
@@ -11,11 +12,34 @@ export const KIND_NAMES: Record<BoxKind, string> = {
   constant: "constant",
   earlier: "result of an earlier op",
   op: "op",
-  composed: "composed op",
+  composed: "group of ops",
 };
 
-/** One box's source line, value and gradient: saved previews at once, then the kernel's. */
+/** One box's source line, value and gradient. Of several results it shows one at a time. */
 export function inspector(box: Box, snapshot: GraphSnapshot, source: Source): HTMLElement {
+  const view = element("div", "wb-stack wb-inspector", title(box));
+  const results = snapshot.boxes.filter((part) => box.results?.includes(part.id));
+  if (results.length === 0) {
+    view.append(...details(box, snapshot, source));
+    return view;
+  }
+
+  const shown = element("div", "wb-stack");
+  const choices = results.map((result) => {
+    const choose = () => {
+      for (const other of choices) other.ariaPressed = String(other === choice);
+      shown.replaceChildren(...details(result, snapshot, source));
+    };
+    const choice = button("wb-result", choose, `${result.label} `, muted(subtitle(result)));
+    return choice;
+  });
+  view.append(element("div", "wb-row wb-results", muted("Results"), ...choices), shown);
+  choices.at(-1)?.click();
+  return view;
+}
+
+/** The saved previews show at once, and then the kernel's. */
+function details(box: Box, snapshot: GraphSnapshot, source: Source): HTMLElement[] {
   const preview = snapshot.previews[box.id];
   const panes = element("div", "wb-panes");
   const failure = notice();
@@ -44,11 +68,11 @@ export function inspector(box: Box, snapshot: GraphSnapshot, source: Source): HT
       const rest = preview ? "This is the saved preview." : "No preview of this box was saved.";
       failure.textContent = `${reason(error)} ${rest}`;
     });
-  return element("div", "wb-stack wb-inspector", ...origin(box, snapshot), failure, panes);
+  return [...origin(box, snapshot), failure, panes];
 }
 
-function origin(box: Box, { places }: GraphSnapshot): HTMLElement[] {
-  const title = element(
+function title(box: Box): HTMLElement {
+  return element(
     "div",
     "wb-row",
     element("span", "wb-name", box.label),
@@ -56,10 +80,13 @@ function origin(box: Box, { places }: GraphSnapshot): HTMLElement[] {
     muted(KIND_NAMES[box.kind] + (box.backward ? " of a backward pass" : "")),
     box.seconds !== null && muted(formatSeconds(box.seconds)),
   );
+}
+
+function origin(box: Box, { places }: GraphSnapshot): HTMLElement[] {
   const place = box.place === null ? undefined : places[box.place];
-  if (!place) return [title];
+  if (!place) return [];
   const line = element("span", "wb-code wb-source", place.source ?? "");
-  return [title, element("div", "wb-row wb-place", muted(place.where), line)];
+  return [element("div", "wb-row wb-place", muted(place.where), line)];
 }
 
 function pastBudget(budget: number): string {

@@ -17,7 +17,8 @@ export interface Layout {
   height: number;
   /** From left to right. The frame of an open box surrounds those of its parts. */
   frames: [Box, Frame][];
-  edges: { from: Box; to: Box; points: Point[] }[];
+  /** An edge flows if a gradient went back along any of those that are folded into it. */
+  edges: { flows: boolean; points: Point[] }[];
 }
 
 // In pixels. Boxes are set in a monospaced font, so their text need not be measured.
@@ -49,13 +50,16 @@ export function arrange(boxes: Box[], open: ReadonlySet<string>): Layout {
     graph.setNode(box.id, open.has(box.id) ? {} : { width: widthOf(box), height: BOX.height });
     if (box.parent !== null) graph.setParent(box.id, box.parent);
   }
-  const edges: [Box, Box][] = [];
+  const reached = new Set(boxes.filter((box) => box.has_gradient).map((box) => box.id));
+  const edges = new Map<string, { from: Box; to: Box; flows: boolean }>();
   for (const box of boxes) {
     for (const input of box.inputs) {
       const [from, to] = [drawnAs.get(input), drawnAs.get(box.id)];
-      if (!from || !to || from === to || graph.hasEdge(from.id, to.id)) continue;
+      if (!from || !to || from === to) continue;
       graph.setEdge(from.id, to.id, {});
-      edges.push([from, to]);
+      const key = `${from.id} ${to.id}`;
+      const flows = edges.get(key)?.flows || (reached.has(input) && reached.has(box.id));
+      edges.set(key, { from, to, flows });
     }
   }
   layout(graph);
@@ -70,7 +74,7 @@ export function arrange(boxes: Box[], open: ReadonlySet<string>): Layout {
     frames: visible
       .map((box): [Box, Frame] => [box, frameOf(box)])
       .sort(([, a], [, b]) => a.x - b.x),
-    edges: edges.map(([from, to]) => {
+    edges: [...edges.values()].map(({ from, to, flows }) => {
       const [start, end] = [frameOf(from), frameOf(to)];
       // Dagre ends an edge anywhere on a box. The middles of the sides make a calmer picture.
       const route: Point[] = graph.edge(from.id, to.id).points;
@@ -79,18 +83,19 @@ export function arrange(boxes: Box[], open: ReadonlySet<string>): Layout {
         ...(route.length > 3 ? route.slice(1, -1) : []),
         { x: end.x, y: end.y + end.height / 2 },
       ];
-      return { from, to, points };
+      return { flows, points };
     }),
   };
 }
 
-export function subtitle({ shape }: Box): string {
+export function subtitle({ shape, results }: Box): string {
+  if (results) return `${results.length} results`;
   return shape.length === 0 ? "scalar" : formatShape(shape);
 }
 
 function widthOf(box: Box): number {
   const label = Math.min(box.label.length, LONGEST_LABEL) * BOX.labelCharacter;
-  const shape = subtitle(box).length * BOX.shapeCharacter;
+  const shape = Math.min(subtitle(box).length, LONGEST_LABEL) * BOX.shapeCharacter;
   return (
     Math.ceil(Math.max(label, shape)) + BOX.padding + (box.kind === "composed" ? BOX.toggle : 0)
   );

@@ -26,6 +26,8 @@ export interface Box {
   parent: string | null;
   /** Empty for a composed op, whose parts have the edges. */
   inputs: string[];
+  /** Only if a composed op gives several values: the parts that make them. It holds the last. */
+  results?: string[];
   /** The ids in the recording of the value it holds, and of the one that takes its gradient. */
   value: number;
   gradient: number;

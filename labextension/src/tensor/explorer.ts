@@ -1,8 +1,8 @@
 import { button, type Child, element, muted, notice } from "../common/dom";
-import { formatCount } from "../common/format";
+import { formatBrief, formatCount } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { reason } from "../common/source";
-import { exactText } from "./elements";
+import { briefText, exactText, level, type Scalar } from "./elements";
 import { Figure, type FigureOwner } from "./figure";
 import {
   around,
@@ -79,20 +79,23 @@ export class Explorer implements FigureOwner {
   describe(index: Index): Child[] {
     const { tile } = this.viewport;
     const rank = this.snapshot.shape.length;
-    const reading = (region: Region, text: string): Child[] => [
+    const reading = (region: Region, value: Scalar): Child[] => [
       rank > 0 && muted(`${formatRegion(region, rank)} `),
-      element("span", "wb-value", text),
+      element("span", "wb-value", exactText(value, tile.dtype)),
+      Array.isArray(value) && muted(`  magnitude ${formatBrief(level(value))}`),
     ];
     const block = tile.blockAt(index);
-    const cell = exactText(tile.at(index), tile.dtype);
+    const cell = tile.at(index);
     if (volume(block) === 1) return reading(block, cell);
 
     // Across several planes, no single element lies under the cursor.
     if (volume(leading(block)) === 1) {
       const exact = this.tiles.holding(index);
       if (exact) {
-        const value = exactText(exact.at(index), tile.dtype);
-        return [...reading(index.map(only), value), muted(`  most extreme in cell ${cell}`)];
+        // Four floats in full would make the tooltip wider than the map.
+        const text = Array.isArray(cell) ? briefText : exactText;
+        const extreme = muted(`  most extreme in cell ${text(cell, tile.dtype)}`);
+        return [...reading(index.map(only), exact.at(index)), extreme];
       }
       void this.probe(index);
     }

@@ -1,6 +1,7 @@
 import { button, element, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatShape } from "../common/format";
-import type { Summary, TensorSnapshot } from "./snapshot";
+import { isComplex } from "./elements";
+import type { TensorSnapshot } from "./snapshot";
 
 export function identity({ name, shape, dtype, device, nbytes }: TensorSnapshot): HTMLElement {
   return element(
@@ -14,7 +15,10 @@ export function identity({ name, shape, dtype, device, nbytes }: TensorSnapshot)
   );
 }
 
-export function statistics(summary: Summary, reveal: (index: number[]) => void): HTMLElement {
+export function statistics(
+  { dtype, summary }: TensorSnapshot,
+  reveal: (index: number[]) => void,
+): HTMLElement {
   const { min, max, mean, std, zeros, nans, infs, first_nonfinite: first } = summary;
   const figure = (label: string, text: string) => element("span", "", muted(`${label} `), text);
   const moments = Object.entries({ min, max, mean, std }).map(
@@ -26,6 +30,7 @@ export function statistics(summary: Summary, reveal: (index: number[]) => void):
   return element(
     "div",
     "wb-row wb-statistics",
+    isComplex(dtype) && min !== null && muted("magnitude:"),
     ...moments,
     ...counts,
     first && button("wb-link", () => reveal(first), `first non-finite at [${first.join(", ")}]`),

@@ -1,6 +1,6 @@
 import { element } from "../common/dom";
 import { colourOf } from "./colour";
-import { briefText, type Scalar } from "./elements";
+import { briefText, level, type Scalar } from "./elements";
 import { length, plane } from "./region";
 import type { Scale } from "./snapshot";
 import type { Viewport } from "./viewport";
@@ -37,7 +37,7 @@ export function paint(surface: HTMLElement, viewport: Viewport, scale: Scale): v
 function pixels(values: Scalar[], columns: number, scale: Scale): HTMLCanvasElement {
   const image = new ImageData(columns, values.length / columns);
   values.forEach((value, cell) => {
-    image.data.set(colourOf(Number(value), scale), 4 * cell);
+    image.data.set(colourOf(level(value), scale), 4 * cell);
   });
   const canvas = element("canvas", "");
   canvas.width = image.width;
@@ -58,7 +58,7 @@ function size(viewport: Viewport): [width: number, height: number] {
 
 /** Circles stray non-finite cells, which may be a pixel wide. Crowds are plain without help. */
 function rings(values: Scalar[], { rows, columns }: Viewport): HTMLElement[] {
-  const cells = values.flatMap((value, cell) => (Number.isFinite(Number(value)) ? [] : [cell]));
+  const cells = values.flatMap((value, cell) => (Number.isFinite(level(value)) ? [] : [cell]));
   if (cells.length > MOST_RINGS) return [];
   return cells.map((cell) => {
     const ring = element("span", "wb-ring");

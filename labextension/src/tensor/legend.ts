@@ -1,17 +1,19 @@
-import { element } from "../common/dom";
+import { element, muted } from "../common/dom";
 import { formatBrief } from "../common/format";
 import { colourOf, css, MINUS_INFINITY, NAN, PLUS_INFINITY, type Rgba } from "./colour";
+import { isComplex } from "./elements";
 import type { Scale, TensorSnapshot } from "./snapshot";
 
 /** Explains every colour that the tensor's heat map can contain. */
 export function legend({ dtype, summary, scale }: TensorSnapshot): HTMLElement {
   const { min, max, nans, infs } = summary;
-  const keys: HTMLElement[] = [];
+  const keys: HTMLElement[] = isComplex(dtype) ? [muted("magnitude")] : [];
   if (dtype === "bool")
     keys.push(key(colourOf(0, scale), "False"), key(colourOf(1, scale), "True"));
   else if (min !== null && max !== null) keys.push(ramp(min, max, scale));
   if (nans > 0) keys.push(key(NAN, "NaN"));
-  if (infs > 0) keys.push(key(PLUS_INFINITY, "inf"), key(MINUS_INFINITY, "-inf"));
+  if (infs > 0) keys.push(key(PLUS_INFINITY, "inf"));
+  if (infs > 0 && !isComplex(dtype)) keys.push(key(MINUS_INFINITY, "-inf"));
   return element("div", "wb-row wb-legend", ...keys);
 }
 

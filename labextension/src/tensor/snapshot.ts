@@ -16,7 +16,7 @@ export interface TensorSnapshot {
   tile: (TileLayout & { data: string }) | null;
 }
 
-/** The first four are of the finite elements, and null when there are none. */
+/** The first four are of the finite elements, or their magnitudes if complex; null with none. */
 export interface Summary {
   min: number | null;
   max: number | null;

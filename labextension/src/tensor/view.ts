@@ -21,7 +21,7 @@ export function tensorView(snapshot: TensorSnapshot, source: Source): HTMLElemen
   view.append(explorer.node);
   // A lone element is its own summary, and needs no colour.
   if (volume(saved.region) > 1) {
-    header.append(statistics(snapshot.summary, (index) => explorer.reveal(index)));
+    header.append(statistics(snapshot, (index) => explorer.reveal(index)));
     view.append(legend(snapshot));
   } else {
     view.classList.add("wb-lone");
