@@ -68,10 +68,8 @@ def _function_rows(functions: dict[str, Any]) -> str:
 
 
 def _parameters(function: Any) -> str:
-    if isinstance(function, type) and not any(
-        map(inspect.isfunction, (function.__init__, function.__new__))
-    ):  # type: ignore[misc]
-        return ""
+    if function in (wb.Device, wb.DType, wb.Tensor, wb.linalg.LinAlgError):
+        return ""  # Users do not make these.
     parameters = inspect.signature(function).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
     return str(inspect.Signature(bare)).replace("<class 'bool'>", "bool")

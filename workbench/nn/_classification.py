@@ -44,9 +44,7 @@ def cross_entropy(
         logits, labels = asarray(logits), asarray(labels)
         soft = labels.dtype._kind == "f" and labels.shape == logits.shape
         plain = weight is None and ignore_index is None and reduction == "mean"
-        # The native op sums in the logits' own dtype.
-        native = logits.ndim <= 2 and logits.dtype.itemsize > 2
-        if plain and native and not soft and label_smoothing == 0:
+        if plain and logits.ndim <= 2 and not soft and label_smoothing == 0:
             return ops["cross_entropy"](logits, labels)
         with scope("cross_entropy"):
             logits, smoothing = floats(logits), fraction("label_smoothing", label_smoothing)
