@@ -86,7 +86,9 @@ class SplitKey {
 
   void add_mask(const Tensor& mask) {
     if (mask.rank() == 0) return add_index(nonzero(reshape(mask, Dims{1})), {.kind = new_axis});
-    if (!std::equal(mask.shape().begin(), mask.shape().end(), shape_.begin() + source_axis_)) {
+    const auto fits = [](int64_t size, int64_t axis) { return size == axis || size == 0; };
+    if (!std::equal(mask.shape().begin(), mask.shape().end(), shape_.begin() + source_axis_,
+                    fits)) {
       fail(ErrorKind::index, "a mask of shape ", mask.shape(), " does not match ", shape_,
            " from axis ", source_axis_);
     }

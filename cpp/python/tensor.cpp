@@ -262,6 +262,7 @@ void bind_tensor(py::module_& module) {
   });
   module.def("is_trainable", [](py::handle self) { return variable_of(self).trainable; });
 
+  module.def("read", [](py::handle x) { return wrap(to_tensor(x)); });
   module.def("peek", [](py::handle x) { return wrap(expect_handle(x, "x").peek().alias()); });
   py::class_<WeakValue>(module, "WeakValue")
       .def(py::init([](py::handle x) { return WeakValue{expect_handle(x, "x").peek().value()}; }))

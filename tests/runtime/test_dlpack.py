@@ -38,6 +38,12 @@ def test_pytorch_both_ways_without_a_copy(dtype):
     assert wb.asarray(theirs).tolist() == theirs.tolist()
 
 
+def test_asarray_copies_whatever_pytorch_has():
+    torch = pytest.importorskip("torch")
+    z = torch.tensor([1 + 2j], requires_grad=True)
+    assert [wb.asarray(x).item() for x in (z, z.conj(), z.conj().imag)] == [1 + 2j, 1 - 2j, -2]
+
+
 @pytest.mark.parametrize("share", [wb.from_dlpack, lambda a: wb.asarray(a, copy=False)])
 def test_their_writes_show_and_ours_never_reach_them(share):
     array = np.zeros(100)[::-1]

@@ -146,3 +146,7 @@ def test_a_failed_write_changes_nothing():
     with pytest.raises(ValueError, match=r"\(2, 3\) cannot replace one of shape \(3,\)"):
         x += wb.ones((2, 3), wb.int64)
     assert x.tolist() == [0, 1, 2]
+
+
+def test_an_empty_mask_selects_nothing_from_an_axis_of_any_size():
+    assert wb.ones((2, 3))[wb.zeros(0, bool)].shape == np.ones((2, 3))[np.zeros(0, bool)].shape

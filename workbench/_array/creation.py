@@ -46,8 +46,9 @@ def asarray(
         return data
     if copy is not None and not copy:
         return _shared(data, dtype)
-    if hasattr(data, "__dlpack__") and str(getattr(data, "dtype", "")) == "torch.bfloat16":
-        data = from_dlpack(data)  # PyTorch cannot hand this dtype to NumPy.
+    if hasattr(data, "resolve_conj"):
+        # PyTorch hands NumPy neither bfloat16, nor a parameter, nor a lazy conjugate.
+        data = from_dlpack(data.detach().resolve_conj().resolve_neg())  # type: ignore[union-attr]
     return _core.new_tensor(data, dtype)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench import _core, _tree
-from workbench._array.creation import asarray, zeros_like
+from workbench._array.creation import zeros_like
 from workbench._autodiff.rules import checked
 from workbench._autodiff.tape import recording_on
 from workbench._core import Tensor
@@ -26,17 +26,17 @@ def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callab
     def call(*args: Tree, **kwargs: Any) -> Tree:
         with scope(name):
             # Variables among the arguments are read here, so the probe sees only the others.
-            inputs = [asarray(leaf, copy=True) for leaf in _tree.leaves(args)]
+            inputs = list(map(_core.read, _tree.leaves(args)))
             arguments = _tree.rebuild(args, inputs)
             probe = _core.Tape(False, True, 0)
             with recording_on(probe):
-                returned = f(*_tree.rebuild(args, map(_own_handle, inputs)), **kwargs)
+                returned = f(*_tree.rebuild(args, map(_core.read, inputs)), **kwargs)
                 if not (
                     isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])
                 ):
                     raise TypeError(f"{name}: it must return its result and a gradient function")
                 result, gradient = returned
-                outputs = [asarray(leaf, copy=True) for leaf in _tree.leaves(result)]
+                outputs = list(map(_core.read, _tree.leaves(result)))
             if any(map(probe.tracks, outputs)):
                 raise TypeError(
                     f"{name}: it uses a trainable variable whose gradient would be lost; pass the "
@@ -55,11 +55,6 @@ def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callab
             return _tree.rebuild(result, finals)
 
     return call
-
-
-def _own_handle(x: Tensor) -> Tensor:
-    """So that `x += 1` inside the function does not change which value the rule answers for."""
-    return asarray(x, copy=True)
 
 
 def _per_leaf(name: str, found: Any, arguments: tuple[Tree, ...]) -> list[Tensor | None]:

@@ -77,5 +77,5 @@ def jvp(
         accumulator = ForwardAccumulator(arguments, tangents)
     with accumulator:
         result = f(*arguments)
-        result = _tree.rebuild(result, (asarray(y, copy=True) for y in _tree.leaves(result)))
+        result = _tree.rebuild(result, map(_core.read, _tree.leaves(result)))
     return result, accumulator.jvp(result, "zero")

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from workbench import _core, _tree
-from workbench._array.creation import asarray
 from workbench._autodiff.tape import check_source, jacobians, recording_on, seeds_for
 from workbench._core import Tensor
 from workbench._errors import BAD_INPUT, blame
@@ -140,7 +139,7 @@ def _differentiated(taped: _Taped, has_aux: bool) -> Callable[..., tuple[Any, Tr
 
 def _read_on(tape: _core.Tape, result: Tree) -> list[Tensor]:
     with recording_on(tape):
-        return [asarray(leaf, copy=True) for leaf in _tree.leaves(result)]
+        return list(map(_core.read, _tree.leaves(result)))
 
 
 def _check_value(caller: str, value: object) -> None:

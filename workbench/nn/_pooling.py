@@ -2,8 +2,7 @@
 
 import math
 
-from workbench._array.axes import along
-from workbench._array.creation import ones
+from workbench._array.creation import arange, ones
 from workbench._core import Tensor, ops
 from workbench._scopes import composed
 from workbench._typing import ShapeLike, TensorLike
@@ -136,5 +135,11 @@ def _averaged_to(x: Tensor, axis: int, parts: int) -> Tensor:
     if size % parts == 0:
         cut = (*x.shape[:axis], parts, size // parts, *x.shape[axis + 1 :])
         return x.reshape(cut).mean(axis + 1)
-    spans = [slice(i * size // parts, math.ceil((i + 1) * size / parts)) for i in range(parts)]
-    return ops["stack"]([x[along(axis, span)].mean(axis) for span in spans], axis)
+    # Windows differ in length, so the shorter ones are filled up with zeros.
+    numbers = arange(parts)[:, None]
+    starts, stops = numbers * size // parts, -(-(numbers + 1) * size // parts)
+    places = starts + arange(size // parts + 2)
+    trailing = (..., *[None] * (x.ndim - axis - 1))
+    windows = ops["take"](x, places.clip(max=size - 1), axis)
+    totals = ops["where"]((places < stops)[trailing], windows, 0).sum(axis + 1)
+    return totals / (stops - starts)[:, 0][trailing]
