@@ -1,5 +1,5 @@
 import builtins
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, TypeVar, final
 
@@ -10,6 +10,7 @@ from workbench._op_methods import OpMethods
 from workbench._typing import DTypeLike, TensorLike
 
 _Bool = builtins.bool
+_Result = TypeVar("_Result")
 _Subclass = TypeVar("_Subclass", bound=Tensor)
 
 @final
@@ -130,6 +131,13 @@ def to_numpy(tensor: Tensor, /) -> NDArray[Any]: ...
 def to_number(tensor: Tensor, /) -> Any: ...
 def read(data: object, /) -> Tensor:
     """A new handle to the same value, which later writes to `data` do not move."""
+
+def storage_of(tensor: Tensor, /) -> dict[str, Any]:
+    """Its `strides` in elements and the `holders` of its value. Of its storage: an `address` that
+    tells it apart, its `nbytes`, how many `values` lie in it, and whether it is `exposed`."""
+
+def unobserved(work: Callable[[], _Result], /) -> _Result:
+    """Calls `work` where no tape or recording sees it."""
 
 def peek(tensor: Tensor, /) -> Tensor: ...
 def as_dtype(dtype: object, /) -> DType: ...

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from workbench import _core
-from workbench._core import Tensor, bfloat16, float32
+from workbench._core import Tensor, bfloat16
 
 
 def describe(tensor: Tensor, kind: str, *details: str) -> str:
@@ -23,7 +23,7 @@ def describe(tensor: Tensor, kind: str, *details: str) -> str:
     elements = "..."
     if edge is not None:
         # NumPy aligns and rounds only its own floats.
-        array = (value.astype(float32) if value.dtype is bfloat16 else value).numpy()
+        array = value.numpy().astype("float32") if value.dtype is bfloat16 else value.numpy()
         elements = np.array2string(array, separator=", ", prefix=f"{kind}(", edgeitems=edge)
     return f"{kind}({', '.join([elements, *details])})"
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "devices/device.h"
+#include "dispatch/handler.h"
 #include "ops/ops.h"
 #include "python/arguments.h"
 #include "python/bindings.h"
@@ -262,6 +263,19 @@ void bind_tensor(py::module_& module) {
   });
   module.def("is_trainable", [](py::handle self) { return variable_of(self).trainable; });
 
+  module.def("storage_of", [](py::handle object) {
+    using namespace py::literals;
+    const Tensor& x = expect_handle(object, "x").peek();
+    return py::dict("strides"_a = to_python(Attr(x.strides())),
+                    "address"_a = reinterpret_cast<uintptr_t>(&x.payload()),
+                    "nbytes"_a = x.payload().nbytes(), "values"_a = x.value()->payload.use_count(),
+                    "holders"_a = x.value().use_count(), "exposed"_a = x.payload().exposed);
+  });
+  module.def("unobserved", [](py::function work) {
+    const Override hidden(context.top, nullptr);
+    const Override unscoped(current_scope(), nullptr);
+    return work();
+  });
   module.def("read", [](py::handle x) { return wrap(to_tensor(x)); });
   module.def("peek", [](py::handle x) { return wrap(expect_handle(x, "x").peek().alias()); });
   py::class_<WeakValue>(module, "WeakValue")

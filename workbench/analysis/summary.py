@@ -32,7 +32,7 @@ def summary(x: TensorLike) -> Summary:
     with blaming("summary"):
         x = _core.peek(asarray(x))
         (low, high), (mean, std), (nans, infs, zeros, first) = (
-            part.tolist() for part in _core.ops["summary"](x)
+            part.tolist() for part in _core.unobserved(lambda: _core.ops["summary"](x))
         )
     if nans + infs == x.size:
         low = high = mean = std = None

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from workbench import _core
 from workbench.views.protocol import Json, Reply, UnavailableError
 
 MOST_OUTPUTS = 1024
@@ -41,7 +42,7 @@ def respond(request: Json) -> Reply:
     """The response to a request from any transport. A failure is a response too."""
     ticket = request.get("ticket")
     try:
-        result, buffers = _handle(request)
+        result, buffers = _core.unobserved(lambda: _handle(request))
     except UnavailableError as error:
         return Reply({"ticket": ticket, "error": str(error)})
     except Exception as error:

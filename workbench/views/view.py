@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from PIL.Image import Image
 
+from workbench import _core
 from workbench.views import channel, drawing
 from workbench.views.protocol import MIME_TYPE, Json, encoded_size, shorten
 
@@ -23,13 +24,13 @@ class View(ABC):
         """A new ipywidgets widget of this view. It keeps what it shows alive until it is closed."""
         from workbench.views.widget import ViewWidget  # ipywidgets is slow to import
 
-        return ViewWidget(self._snapshot(), owner=self)
+        return ViewWidget(_core.unobserved(self._snapshot), owner=self)
 
     def _repr_mimebundle_(
         self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
     ) -> tuple[Json, Json]:
         channel.listen()
-        snapshot = self._snapshot()
+        snapshot = _core.unobserved(self._snapshot)
         picture = self._picture(snapshot)
         data = {
             MIME_TYPE: snapshot,

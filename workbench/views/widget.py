@@ -38,6 +38,7 @@ class ViewWidget(anywidget.AnyWidget):
     """
     _library = anywidget.WidgetTrait().tag(sync=True)
     _snapshot = traitlets.Dict().tag(sync=True)
+    selection = traitlets.Dict(help="What is picked in the view; observe or set it.").tag(sync=True)
 
     def __init__(self, snapshot: Json, owner: object) -> None:
         super().__init__(_library=_Library.shared(), _snapshot=snapshot)
