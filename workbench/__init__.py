@@ -9,7 +9,7 @@ import pkgutil as _pkgutil
 # In a checkout this folder shadows the installed package, which has the compiled parts.
 __path__ = _pkgutil.extend_path(__path__, __name__)
 
-from workbench import _methods, _ops, fft, linalg, nn, optim, random  # noqa: F401
+from workbench import _magic, _methods, _ops, fft, linalg, nn, optim, random  # noqa: F401
 from workbench._array import aliases as _aliases
 from workbench._array import arithmetic as _arithmetic
 from workbench._array import creation as _creation
@@ -39,6 +39,7 @@ from workbench._core import Device, DType, Tensor
 from workbench._display import show
 from workbench._installed import VERSION as __version__  # noqa: F401
 from workbench._ops import *
+from workbench._recording import Recording, record
 from workbench._runtime import devices, get_num_threads, set_num_threads
 from workbench._scopes import scope
 from workbench._user_ops import TensorSpec, register_op
@@ -51,6 +52,7 @@ __all__ = [
     "Device",
     "ForwardAccumulator",
     "GradientTape",
+    "Recording",
     "Tensor",
     "TensorSpec",
     "Variable",
@@ -68,6 +70,7 @@ __all__ = [
     "nn",
     "optim",
     "random",
+    "record",
     "register_op",
     "save",
     "scope",
@@ -88,3 +91,5 @@ __all__ += _manipulation.__all__
 __all__ += _ops.__all__
 __all__ += _products.__all__
 __all__ += _searching.__all__
+
+_magic.register()

@@ -1,16 +1,26 @@
-"""What a tape saw, as plain data. Analysis and views read nothing else."""
+"""What a tape or `record` saw, as plain data. Analysis and views read nothing else."""
 
-import linecache
-from collections.abc import Callable, Sequence
+import itertools
+import sys
+import uuid
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from types import CodeType
-from typing import Any, Literal, NamedTuple, TypeVar, overload
+from functools import cached_property
+from types import CodeType, FrameType
+from typing import Any, Literal, NamedTuple, Self, TypeVar, overload
 
-from workbench import _core, _display
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench import _core, _display, _op_table
+from workbench._columns import Columns
 from workbench._core import Tensor
+from workbench._sites import Site, locate
+from workbench.analysis.summary import Summary, summary_from
 
 _Item = TypeVar("_Item")
+Part = Literal["value", "gradient", "tangent"]
 
 
 class Scope(NamedTuple):
@@ -18,19 +28,25 @@ class Scope(NamedTuple):
 
     id: int
     name: str
+    site: Site
 
 
 @dataclass(frozen=True, slots=True)
 class _Located:
-    file: str | None
-    line: int | None
+    site: Site
+
+    @property
+    def file(self) -> str | None:
+        return self.site.file
+
+    @property
+    def line(self) -> int | None:
+        return self.site.line
 
     @property
     def source(self) -> str | None:
-        """The text of the user's line, if it can still be found."""
-        if self.file is None or self.line is None:
-            return None
-        return linecache.getline(self.file, self.line).strip() or None
+        """The text of the user's line, if it could still be found."""
+        return self.site.source
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +60,12 @@ class Node(_Located):
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     phase: Literal["forward", "backward"]
-    forward: int | None  # For a backward node, the node that it differentiates.
+    forward: int | None  # For a backward node, the node that it differentiates, if any.
+    for_tangent: bool  # Whether forward mode ran it, and not the user.
     device: str
     start: float  # Seconds, on a monotonic clock.
     duration: float
+    error: str | None  # What it raised. Then it has no outputs.
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,22 +80,50 @@ class Value:
     producer: int | None
     role: Literal["constant", "variable", "watched", "computed", "detached"]
     has_gradient: bool
+    has_tangent: bool
     scope: int | None  # Of a constant: the id of the scope that it was made in.
 
 
 @dataclass(frozen=True, slots=True)
 class Escape(_Located):
-    """A place where a watched value left the runtime, through `numpy()` or `item()` for example."""
+    """A place where a value left the runtime, through `numpy()` or `item()` for example."""
 
     value: int
     how: str
 
 
 class Recording:
-    """The nodes of a tape, with the values and gradients that fit its budget."""
+    """The nodes of a tape or of `record`, with the values and derivatives that fit its budget."""
 
-    def __init__(self, native: _core.Recording) -> None:
-        self._native = native
+    __module__ = "workbench"
+
+    def __init__(
+        self,
+        native: _core.Recording,
+        origin: Literal["tape", "record", "file"] = "tape",
+        recorder: _core.Recorder | None = None,
+    ) -> None:
+        self._native, self._origin, self._recorder = native, origin, recorder
+        self._state: Literal["ready", "open", "closed"] = "ready" if recorder else "closed"
+        self._on_close: list[Callable[[], None]] = []  # Each is called once, as the block ends.
+        self._sites: dict[tuple[int, int], Site] = {}
+        _alive[next(_serials)] = self
+
+    def __enter__(self) -> Self:
+        if self._recorder is None:
+            raise TypeError(f"this recording comes from a {self._origin}; use wb.record()")
+        self._recorder.enter()
+        self._state = "open"
+        self._learn_names_in(sys._getframe(1))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        assert self._recorder is not None
+        self._recorder.exit()
+        self._state = "closed"
+        self._learn_names_in(sys._getframe(1))
+        while self._on_close:
+            self._on_close.pop(0)()
 
     @property
     def nodes(self) -> Sequence[Node]:
@@ -93,40 +139,126 @@ class Recording:
         return _Lazy(self._native.escape_count, self._escape)
 
     @property
+    def dropped(self) -> int:
+        """How many ops ran after the million that a recording holds."""
+        return self._native.dropped_nodes
+
+    @property
     def budget(self) -> int:
-        """The bytes it may keep: half for values and half for gradients."""
+        """The bytes it may keep: half for values and half for derivatives."""
         return self._native.budget
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that it keeps now."""
+        return self._native.nbytes()
 
     def value(self, id: int) -> Tensor | None:
         """The elements of a value, or None if they were past the budget."""
-        return self._native.value(id)
+        return self._kept("value", id)
 
     def gradient(self, id: int) -> Tensor | None:
         """Its gradient in the latest backward pass; None if there was none or it was not kept."""
-        return self._native.gradient(id)
+        return self._kept("gradient", id)
+
+    def tangent(self, id: int) -> Tensor | None:
+        """Its tangent in forward mode; None if there was none or it was not kept."""
+        return self._kept("tangent", id)
+
+    def summary(self, id: int, part: Part = "value") -> Summary | None:
+        """The `summary` of a value or a derivative. `record` has it even past the budget."""
+        figures = self._native.figures(_part(part), id)
+        return figures and summary_from(figures, self.values[id].shape)
 
     def __repr__(self) -> str:
         return f"<Recording of {len(self.nodes)} ops>"
 
     _repr_mimebundle_ = _display.mimebundle
 
+    @cached_property
+    def _key(self) -> str:
+        """What the views of this recording know each other by."""
+        return uuid.uuid4().hex
+
+    def _kept(self, part: Part, id: int) -> Tensor | None:
+        return self._native.kept(_part(part), id)
+
+    def _columns(self) -> Columns:
+        found = self._native.columns()
+        found["sites"] = list(map(self._site, found["sites"]))
+        return Columns(**found)
+
+    def _sizes(self, part: Part) -> NDArray[np.float64]:
+        """By value, the root mean square: NaN or inf if an element is, and -1 if it is unknown."""
+        return self._native.sizes(_part(part))
+
+    def _storages(self) -> set[int]:
+        return self._native.storages()
+
+    def _rerun(self, node: Node, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        """A node's op on other inputs, or a `ValueError` if that op is not to be had."""
+        if node.op in ("read", "custom_gradient") or node.error is not None:
+            raise ValueError(f"this {node.op} cannot be run again")
+        op = self._native.op_at(node.index) or _op_table.find(node.op)
+        operands: list[Any] = list(inputs)
+        described = op._descriptor["operands"]
+        if described and described[-1][1]:
+            operands[len(described) - 1 :] = [operands[len(described) - 1 :]]
+        results = op(*operands, **node.attrs)
+        return results if isinstance(results, tuple) else (results,)
+
+    def _learn_names(self, variables: Mapping[str, Any]) -> None:
+        """Names the values that are among the user's variables."""
+        self._native.learn_names(variables if isinstance(variables, dict) else dict(variables))
+
+    def _learn_names_in(self, frame: FrameType) -> None:
+        self._learn_names(frame.f_locals)
+        self._learn_names(frame.f_globals)
+
+    def _site(self, position: tuple[CodeType | Site | None, int]) -> Site:
+        # Code objects compare equal across files. The recording keeps these alive, so ids will do.
+        key = id(position[0]), position[1]
+        return self._sites.get(key) or self._sites.setdefault(key, locate(*position))
+
     def _node(self, index: int) -> Node:
-        code, offset, scopes, *fields = self._native.node_at(index)
-        return Node(*_locate(code, offset), index, tuple(map(Scope._make, scopes)), *fields)
+        position, around, *fields = self._native.node_at(index)
+        scopes = tuple(Scope(id, name, self._site(at)) for id, name, at in around)
+        return Node(self._site(position), index, scopes, *fields)
 
     def _escape(self, index: int) -> Escape:
-        value, how, code, offset = self._native.escape_at(index)
-        return Escape(*_locate(code, offset), value, how)
+        position, *fields = self._native.escape_at(index)
+        return Escape(self._site(position), *fields)
 
 
-def _locate(code: CodeType | None, offset: int) -> tuple[str | None, int | None]:
-    # Code objects compare equal across files, so only the line may come from a cache.
-    return (None, None) if code is None else (code.co_filename, _line_at(code, offset))
+def record(*, budget: int = _core.DEFAULT_BUDGET) -> Recording:
+    """A recording of every op that this thread runs in its `with` block, to be looked at.
+
+    It holds backward and forward-mode ops too, and the derivatives that they find. It keeps up to
+    `budget` bytes of values and derivatives, and the summaries of the rest.
+    """
+    recorder = _core.Recorder(checked_budget("record", budget))
+    return Recording(recorder.recording(), "record", recorder)
 
 
-@lru_cache(maxsize=1024)
-def _line_at(code: CodeType, offset: int) -> int | None:
-    return next((line for start, end, line in code.co_lines() if start <= offset < end), None)
+def recent() -> list[Recording]:
+    """The recordings that something still holds, those of tapes included, the newest first."""
+    return [found for weak in reversed(_alive.valuerefs()) if (found := weak()) is not None]
+
+
+def checked_budget(caller: str, budget: int) -> int:
+    if not isinstance(budget, int) or not 0 <= budget < 2**63:
+        raise ValueError(f"{caller}: the budget is a number of bytes, not {budget!r}")
+    return budget
+
+
+_alive: weakref.WeakValueDictionary[int, Recording] = weakref.WeakValueDictionary()
+_serials = itertools.count()
+
+
+def _part(name: Part) -> _core.Part:
+    if name not in _core.Part.__members__:
+        raise ValueError(f"the part is 'value', 'gradient' or 'tangent', not {name!r}")
+    return _core.Part.__members__[name]
 
 
 class _Lazy(Sequence[_Item]):

@@ -39,12 +39,14 @@ def composed(function: _Function) -> _Function:
                 kwargs[ours] = kwargs.pop(synonym)
         _core.open_scope(name)
         try:
-            return function(*args, **kwargs)
+            try:
+                return function(*args, **kwargs)
+            finally:
+                _core.close_scope()
         except BAD_INPUT as error:
             blame(error, name)
+            _core.report_failure(name, (*args, *kwargs.values()), str(error))
             raise
-        finally:
-            _core.close_scope()
 
     _op_table.composed.append(op)
     return cast(_Function, op)

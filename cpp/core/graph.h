@@ -22,9 +22,13 @@ struct Scope {
   uint64_t id;
   std::string name;
   std::shared_ptr<const Scope> parent;
+  host::SourcePosition position;
 };
 
 enum class Phase : uint8_t { forward, backward };
+
+// The tensors that can belong to one value of a graph.
+enum class Part : uint8_t { value, gradient, tangent };
 
 struct Node {
   const Op* op;
@@ -35,6 +39,7 @@ struct Node {
   std::shared_ptr<const Scope> scope{};
   host::SourcePosition position{};
   Phase phase = Phase::forward;
+  bool for_tangent = false;      // Whether forward mode ran it, and not the user.
   NodeIndex forward = kNoIndex;  // The node that a backward node differentiates.
 };
 

@@ -33,6 +33,12 @@ Tensors Accumulator::handle(const Call& call) {
       std::ranges::none_of(outputs, is_inexact, &Tensor::dtype)) {
     return outputs;
   }
+  // A recorder may have met a primal only just now.
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (given[i])
+      context.tell(&Handler::hear_derivative, Part::tangent, call.inputs[i].id(), given[i]);
+  }
+  const Override phase(context.pushing_forward, true);
   Tensors found = push_forward(call, outputs, given);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (found[i]) remember(outputs[i], std::move(found[i]));
@@ -47,6 +53,7 @@ Tensor Accumulator::read(const Variable& variable) {
 }
 
 void Accumulator::remember(const Tensor& value, Tensor tangent) {
+  context.tell(&Handler::hear_derivative, Part::tangent, value.id(), tangent);
   bytes_ += weight(tangent);
   tangents_[value.id()] = {value.value(), std::move(tangent)};
   if (bytes_ > next_sweep_) forget_the_dead();

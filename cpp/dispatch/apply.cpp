@@ -67,12 +67,17 @@ Tensors dispatch(const Call& call) {
 }
 
 Tensors apply(const Op& op, TensorSpan inputs, AttrSpan attrs) {
-  return blaming(op.name, [&] {
-    if (!needs_promotion(op, inputs)) [[likely]] {
-      return run({op, inputs, attrs});
-    }
-    return run({op, promoted(op, inputs), attrs});
-  });
+  try {
+    return blaming(op.name, [&] {
+      if (!needs_promotion(op, inputs)) [[likely]] {
+        return run({op, inputs, attrs});
+      }
+      return run({op, promoted(op, inputs), attrs});
+    });
+  } catch (const std::exception& error) {
+    if (context.top) context.tell(&Handler::hear_failure, Call{op, inputs, attrs}, error.what());
+    throw;
+  }
 }
 
 Tensor conform(const Tensor& value, const TensorType& type) {

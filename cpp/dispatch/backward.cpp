@@ -48,6 +48,7 @@ class Tape::Backward {
         node_count_(static_cast<NodeIndex>(graph_.nodes.size())),
         need_(graph_.values.size(), Need::none),
         gradients_(graph_.values.size()) {
+    tape.saved_.resize(graph_.values.capacity());
     for (ValueId id : sources) {
       sources_.push_back(tape.find_differentiable(id));
       if (sources_.back() != kNoIndex) need_[sources_.back()] = Need::as_result;
@@ -148,8 +149,9 @@ class Tape::Backward {
   }
 
   void keep(ValueIndex index) {
-    if (tape_.options_.inspectable)
-      tape_.recording_->keep_gradient(index, gradients_[index].total());
+    const Tensor& gradient = gradients_[index].total();
+    if (tape_.inspectable_) tape_.recording_->keep(Part::gradient, index, gradient);
+    context.tell(&Handler::hear_derivative, Part::gradient, graph_.values[index].id, gradient);
   }
 
   Tape& tape_;
@@ -169,8 +171,10 @@ std::vector<Tensor> Tape::gradient(std::span<const Target> targets,
            " does not fit a target of shape ", target.type.shape);
     }
   }
-  spent_ = !options_.persistent && !again;
+  spent_ = !persistent_ && !again;
   recording_->forget_gradients();
+  // Seeding and summing are backward work too, though of no op in particular.
+  const Override phase(context.differentiating, fresh_id());
   Backward backward(*this, sources);
   for (const Target& target : targets) backward.seed(target);
   std::vector<Tensor> gradients = backward.run();

@@ -10,13 +10,21 @@ std::shared_ptr<const Scope>& current_scope() {
 }
 
 std::shared_ptr<const Scope> nested_scope(std::string name) {
-  return std::make_shared<const Scope>(Scope{fresh_id(), std::move(name), current_scope()});
+  return std::make_shared<const Scope>(
+      Scope{fresh_id(), std::move(name), current_scope(),
+            context.top ? host::current_position() : host::SourcePosition()});
 }
 
-void Context::push(std::shared_ptr<Handler> handler) {
+void Context::insert(Handler** link, std::shared_ptr<Handler> handler) {
   if (handler->while_active_) fail(ErrorKind::runtime, "its `with` block is already open");
-  handler->below_ = std::exchange(top, handler.get());
-  top->while_active_ = std::move(handler);
+  handler->below_ = std::exchange(*link, handler.get());
+  (*link)->while_active_ = std::move(handler);
+}
+
+void Context::push_beneath(std::shared_ptr<Handler> handler) {
+  Handler** link = &top;
+  while (*link) link = &(*link)->below_;
+  insert(link, std::move(handler));
 }
 
 void Context::remove(Handler& handler) {

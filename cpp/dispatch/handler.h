@@ -22,6 +22,10 @@ class Handler {
   virtual Tensor read(const Variable& variable) = 0;
   virtual void escape(const Tensor& tensor, const char* how) = 0;
 
+  // News for whoever wants it, through `Context::tell`. These pass nothing on.
+  virtual void hear_derivative(Part, ValueId, const Tensor&) {}
+  virtual void hear_failure(const Call&, std::string_view) {}
+
  private:
   friend struct Context;
   Handler* below_ = nullptr;
@@ -47,8 +51,10 @@ struct Context {
   Handler* top = nullptr;
   // In a backward pass, the first output of the forward op whose rule is running.
   ValueId differentiating = kNoValue;
+  bool pushing_forward = false;
 
-  void push(std::shared_ptr<Handler> handler);
+  void push(std::shared_ptr<Handler> handler) { insert(&top, std::move(handler)); }
+  void push_beneath(std::shared_ptr<Handler> handler);
   // Need not be the top one: generators leave their `with` blocks in any order.
   void remove(Handler& handler);
 
@@ -59,6 +65,14 @@ struct Context {
     const Override beneath(top, handler.below_);
     return event(handler);
   }
+
+  template <class Method, class... Args>
+  void tell(Method method, const Args&... args) {
+    for (Handler* handler = top; handler; handler = handler->below_) (handler->*method)(args...);
+  }
+
+ private:
+  static void insert(Handler** link, std::shared_ptr<Handler> handler);
 };
 
 extern constinit thread_local Context context;

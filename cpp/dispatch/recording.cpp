@@ -24,30 +24,25 @@ Holders& holders() {
 
 int64_t Recording::total_bytes() { return holders().bytes; }
 
-void Recording::keep_gradient(ValueIndex index, const Tensor& gradient) {
-  reached_.resize(graph.values.size());
-  reached_[index] = true;
-  keep(gradients_, index, gradient);
-}
-
-void Recording::forget_gradients() {
-  reached_.clear();
-  clear(gradients_);
-}
-
-void Recording::keep(Shelf& shelf, ValueIndex index, const Tensor& tensor) {
-  const int64_t room = budget / 2 - shelf.bytes - kOverheadBytes;
+void Recording::keep(Part part, ValueIndex index, const Tensor& tensor) {
+  // Values get half the budget and derivatives the rest, so a long forward pass leaves room.
+  Shelf& on = shelf(part);
+  const int64_t used = part == Part::value ? on.bytes : bytes() - shelf(Part::value).bytes;
+  const int64_t room = budget / 2 - used - kOverheadBytes;
   Payload& payload = tensor.payload();
-  const int64_t pinned = payload.counted_by == shelf.id ? 0 : payload.nbytes();
+  const int64_t pinned = payload.counted_by == on.id ? 0 : payload.nbytes();
   if (pinned > room || payload.exposed) {
     // A batch cut from a large data set fits once it no longer pins the rest.
-    if (tensor.type().nbytes() > room) return;
-    return keep(shelf, index, execute({ops::copy, {&tensor, 1}, {}})[0]);
+    if (tensor.type().nbytes() <= room)
+      return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0]);
+    return keep_figures(part, index,
+                        summarizes_ ? std::optional(Figures::of(tensor)) : std::nullopt);
   }
-  if (index >= std::ssize(shelf.tensors)) shelf.tensors.resize(graph.values.capacity());
-  shelf.tensors[index] = tensor;
-  payload.counted_by = shelf.id;
-  shelf.bytes += pinned + kOverheadBytes;
+
+  note(on, index);
+  on.tensors[index] = tensor;
+  payload.counted_by = on.id;
+  on.bytes += pinned + kOverheadBytes;
 
   auto& [line, total] = holders();
   total += pinned + kOverheadBytes;
@@ -57,15 +52,49 @@ void Recording::keep(Shelf& shelf, ValueIndex index, const Tensor& tensor) {
   }
 }
 
+void Recording::keep_figures(Part part, ValueIndex index, const std::optional<Figures>& figures) {
+  note(shelf(part), index);
+  shelf(part).tensors[index] = {};  // A variable's gradient from an earlier pass.
+  if (figures) shelf(part).figures[index] = *figures;
+}
+
+std::optional<Figures> Recording::figures(Part part, ValueIndex index) const {
+  if (const Tensor tensor = kept(part, index)) return Figures::of(tensor);
+  const auto found = shelf(part).figures.find(index);
+  return found == shelf(part).figures.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Recording::note(Shelf& shelf, ValueIndex index) {
+  if (index >= std::ssize(shelf.tensors)) {
+    shelf.tensors.resize(graph.values.capacity());
+    shelf.exists.resize(graph.values.capacity());
+  }
+  shelf.exists[index] = true;
+}
+
 void Recording::clear(Shelf& shelf) {
   holders().bytes -= shelf.bytes;
   shelf = {};
 }
 
 void Recording::evict() {
+  const host::Indivisible
+      indivisible;  // Another thread could change the line that is being walked.
+  for (Shelf& shelf : shelves_) {
+    for (ValueIndex i = 0; summarizes_ && i < std::ssize(shelf.tensors); ++i) {
+      if (shelf.tensors[i]) shelf.figures[i] = Figures::of(shelf.tensors[i]);
+    }
+  }
+  release();
+}
+
+void Recording::release() {
   if (!place_in_line_) return;
-  clear(values_);
-  clear(gradients_);
+  for (Shelf& shelf : shelves_) {
+    holders().bytes -= std::exchange(shelf.bytes, 0);
+    shelf.tensors = {};
+    shelf.id = fresh_id();
+  }
   holders().oldest_first.erase(*std::exchange(place_in_line_, std::nullopt));
 }
 

@@ -1,12 +1,15 @@
-// A graph together with as many of its values and gradients as its budget allows, kept only so
+// A graph together with as many of its values and derivatives as its budget allows, kept only so
 // that they can be looked at. What a backward pass needs is held by the tape, and never evicted.
 #pragma once
 
+#include <array>
 #include <list>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "core/graph.h"
+#include "dispatch/figures.h"
 
 namespace wb {
 
@@ -23,45 +26,55 @@ class Recording {
   // Shared by all recordings, since a notebook's `Out` keeps whatever was displayed.
   static constexpr int64_t kSharedBudget = int64_t{256} << 20;
 
-  explicit Recording(int64_t budget) : budget(budget) {}
+  // One that `summarizes` keeps the figures of what it has no room for, at a pass over each.
+  Recording(int64_t budget, bool summarizes) : budget(budget), summarizes_(summarizes) {}
   Recording(const Recording&) = delete;
-  ~Recording() { evict(); }
+  ~Recording() { release(); }
 
-  void keep_value(ValueIndex index, const Tensor& value) { keep(values_, index, value); }
-  void keep_gradient(ValueIndex index, const Tensor& gradient);
-  void forget_gradients();
+  void keep(Part part, ValueIndex index, const Tensor& tensor);
+  // Notes that the part exists, with what is known of it.
+  void keep_figures(Part part, ValueIndex index, const std::optional<Figures>& figures);
+  void forget_gradients() { clear(shelf(Part::gradient)); }
 
-  // Null if it was not kept.
-  Tensor value(ValueIndex index) const { return values_.at(index); }
-  Tensor gradient(ValueIndex index) const { return gradients_.at(index); }
-  bool has_gradient(ValueIndex index) const {
-    return index < std::ssize(reached_) && reached_[index];
+  // Whether the part exists, kept or not.
+  bool has(Part part, ValueIndex index) const {
+    return index < std::ssize(shelf(part).exists) && shelf(part).exists[index];
   }
+  // Null if it was not kept.
+  Tensor kept(Part part, ValueIndex index) const {
+    return index < std::ssize(shelf(part).tensors) ? shelf(part).tensors[index] : Tensor();
+  }
+  std::optional<Figures> figures(Part part, ValueIndex index) const;
 
+  int64_t bytes() const { return shelves_[0].bytes + shelves_[1].bytes + shelves_[2].bytes; }
   static int64_t total_bytes();
 
   const int64_t budget;
   Graph graph;
   std::vector<Escape> escapes;
+  std::unordered_map<NodeIndex, std::string> failures;
+  std::unordered_map<ValueId, std::string> names;  // What the user's code calls a value.
+  int64_t dropped_nodes = 0;
 
  private:
-  // Values and gradients get half the budget each, so a long forward pass leaves room for both.
   struct Shelf {
-    Tensor at(ValueIndex index) const {
-      return index < std::ssize(tensors) ? tensors[index] : Tensor();
-    }
-
     std::vector<Tensor> tensors;
+    std::vector<bool> exists;
+    std::unordered_map<ValueIndex, Figures> figures;
     int64_t bytes = 0;
     uint64_t id = fresh_id();
   };
 
-  void keep(Shelf& shelf, ValueIndex index, const Tensor& tensor);
+  Shelf& shelf(Part part) { return shelves_[static_cast<size_t>(part)]; }
+  const Shelf& shelf(Part part) const { return shelves_[static_cast<size_t>(part)]; }
+
+  void note(Shelf& shelf, ValueIndex index);
   void clear(Shelf& shelf);
   void evict();
+  void release();
 
-  Shelf values_, gradients_;
-  std::vector<bool> reached_;
+  const bool summarizes_;
+  std::array<Shelf, 3> shelves_;
   std::optional<std::list<Recording*>::iterator> place_in_line_;
 };
 

@@ -4,16 +4,14 @@
 #include <memory>
 #include <vector>
 
-#include "dispatch/handler.h"
-#include "dispatch/id_map.h"
-#include "dispatch/recording.h"
+#include "dispatch/transcript.h"
 
 namespace wb {
 
 // Refuses a dtype that cannot be a source.
 void check_has_gradient(DType dtype);
 
-class Tape final : public Handler {
+class Tape final : public Handler, public Transcript {
  public:
   struct Options {
     bool persistent = false;
@@ -42,7 +40,6 @@ class Tape final : public Handler {
   bool tracks(ValueId id) const { return find_differentiable(id) != kNoIndex; }
 
   void check_usable() const;
-  const std::shared_ptr<Recording>& recording() const { return recording_; }
 
   Tensors handle(const Call& call) override;
   Tensor read(const Variable& variable) override;
@@ -50,19 +47,12 @@ class Tape final : public Handler {
 
  private:
   class Backward;
-  using Role = ValueInfo::Role;
 
   // kNoIndex unless a gradient can reach the value.
   ValueIndex find_differentiable(ValueId id) const;
-  ValueIndex add_value(ValueId id, const Tensor& like, Role role, NodeIndex producer = kNoIndex);
-  ValueIndex add_tensor(const Tensor& tensor, Role role, NodeIndex producer = kNoIndex);
-  Node make_node(const Op& op, Device& device) const;
   void save_for_rules(const Node& node, TensorSpan inputs, TensorSpan outputs);
 
-  const Options options_;
-  const std::shared_ptr<Recording> recording_;
-  Graph& graph_;
-  IdMap index_;
+  const bool persistent_;
   std::vector<Tensor> saved_;  // By value index: those that a rule will read.
   bool spent_ = false;
 };

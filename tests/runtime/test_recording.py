@@ -43,7 +43,8 @@ def test_an_outer_tape_links_backward_nodes_to_forward_ones():
         inner.gradient(y, v)
     nodes = outer.recording.nodes
     backward = [node for node in nodes if node.phase == "backward"]
-    assert [(node.op, nodes[node.forward].op) for node in backward] == [("multiply", "exp")]
+    assert [node.op for node in backward] == ["multiply", "identity"]
+    assert (nodes[backward[0].forward].op, backward[1].forward) == ("exp", None)
 
 
 def test_cuts_and_escapes_are_kept():

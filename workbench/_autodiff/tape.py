@@ -8,7 +8,7 @@ from workbench import _core, _display, _tree
 from workbench._array.creation import arange
 from workbench._array.dtypes import is_inexact
 from workbench._core import Tensor, ops
-from workbench._recording import Recording
+from workbench._recording import Recording, checked_budget
 from workbench._typing import Tree
 
 
@@ -25,9 +25,7 @@ class GradientTape:
     __module__ = "workbench"
 
     def __init__(self, persistent: bool = False, *, budget: int = _core.DEFAULT_BUDGET) -> None:
-        if not isinstance(budget, int) or not 0 <= budget < 2**63:
-            raise ValueError(f"GradientTape: the budget is a number of bytes, not {budget!r}")
-        self._native = _core.Tape(bool(persistent), True, budget)
+        self._native = _core.Tape(bool(persistent), True, checked_budget("GradientTape", budget))
         self._recording = Recording(self._native.recording())
 
     def __enter__(self) -> Self:

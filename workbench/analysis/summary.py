@@ -1,6 +1,9 @@
 """`summary`: what a view's header says of a tensor."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -31,10 +34,14 @@ def summary(x: TensorLike) -> Summary:
     """
     with blaming("summary"):
         x = _core.peek(asarray(x))
-        (low, high), (mean, std), (nans, infs, zeros, first) = (
-            part.tolist() for part in _core.unobserved(lambda: _core.ops["summary"](x))
-        )
-    if nans + infs == x.size:
+        parts = _core.unobserved(lambda: _core.ops["summary"](x))
+        return summary_from([figure for part in parts for figure in part.tolist()], x.shape)
+
+
+def summary_from(figures: Sequence[Any], shape: tuple[int, ...]) -> Summary:
+    """From the eight numbers that the native op gives."""
+    low, high, mean, std, nans, infs, zeros, first = figures
+    if nans + infs == math.prod(shape):
         low = high = mean = std = None
-    index = None if first < 0 else tuple(map(int, np.unravel_index(first, x.shape)))
+    index = None if first < 0 else tuple(map(int, np.unravel_index(first, shape)))
     return Summary(low, high, mean, std, nans, infs, zeros, index)

@@ -1,0 +1,20 @@
+// What a recording keeps of a tensor whose elements it cannot.
+#pragma once
+
+#include "core/tensor.h"
+
+namespace wb {
+
+// The results of the `summary` op, as plain numbers.
+struct Figures {
+  double min, max, mean, std;
+  int64_t nans, infs, zeros, first_nonfinite;
+
+  // No handler sees it.
+  static Figures of(const Tensor& tensor);
+
+  // The root mean square: NaN or infinite if any element is.
+  double size() const;
+};
+
+}  // namespace wb

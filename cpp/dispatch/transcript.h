@@ -1,0 +1,38 @@
+// Writes ops into a recording as they run. Tapes and recorders differ only in which ops they write.
+#pragma once
+
+#include "dispatch/handler.h"
+#include "dispatch/id_map.h"
+#include "dispatch/recording.h"
+
+namespace wb {
+
+class Transcript {
+ public:
+  const std::shared_ptr<Recording>& recording() const { return recording_; }
+
+ protected:
+  using Role = ValueInfo::Role;
+
+  // Unless it is `inspectable`, it keeps no values, times, scopes or source positions.
+  Transcript(std::shared_ptr<Recording> recording, bool inspectable);
+
+  ValueIndex add_tensor(const Tensor& tensor, Role role, NodeIndex producer = kNoIndex);
+  ValueIndex add_variable(const Variable& variable);
+  void add_read(ValueIndex variable, const Tensor& value);
+  // Inputs that are new become constants. The outputs that can have a gradient get `role`.
+  Node& add_node(const Call& call, TensorSpan outputs, Role role);
+  // Hands the call on to the handlers beneath, and adds its node.
+  Tensors run_and_add(const Call& call, Role role);
+
+  const std::shared_ptr<Recording> recording_;
+  Graph& graph_;
+  IdMap index_;
+  const bool inspectable_;
+
+ private:
+  ValueIndex add_value(ValueId id, const Tensor& like, Role role, NodeIndex producer);
+  Node make_node(const Op& op, Device& device) const;
+};
+
+}  // namespace wb

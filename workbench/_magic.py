@@ -1,0 +1,47 @@
+"""The `%%record` cell magic."""
+
+import ast
+import sys
+from typing import Any
+
+from workbench._recording import record
+
+
+def register() -> None:
+    """Adds the magic if IPython is running, without importing it otherwise."""
+    if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
+        shell.register_magic_function(record_cell, "cell", "record")
+
+
+def record_cell(line: str, cell: str) -> Any:
+    """Run the cell inside `wb.record()` and show the recording. `%%record name` also keeps it."""
+    ipython = sys.modules["IPython"]
+    shell, name = ipython.get_ipython(), line.strip()
+    if name and not name.isidentifier():
+        raise ipython.core.error.UsageError(f"%%record takes a variable's name, not {name!r}")
+
+    # Not `run_cell`, which would swallow an error. The comment stands for the magic's own line.
+    source = shell.transform_cell(f"# %%record {name}\n{cell}")
+    file = shell.compile.cache(source, _running_cell(shell))
+    tree = shell.compile.ast_parse(source, file)
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+
+    recording = record()
+    # Without a name, the last one is held so that its output stays alive.
+    shell.user_ns[name or "_recording"] = recording
+    ipython.display.display(recording)
+    with recording:
+        recording._learn_names(shell.user_ns)
+        try:
+            exec(shell.compile(tree, file, "exec"), shell.user_global_ns, shell.user_ns)
+            if isinstance(last, ast.Expr):
+                code = shell.compile(ast.Expression(last.value), file, "eval")
+                return eval(code, shell.user_global_ns, shell.user_ns)
+        finally:
+            recording._learn_names(shell.user_ns)
+    return None
+
+
+def _running_cell(shell: Any) -> int:
+    # Versions of IPython differ in when they advance `execution_count`.
+    return len(shell.history_manager.input_hist_raw) - 1

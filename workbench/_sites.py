@@ -1,0 +1,62 @@
+"""Places in the user's code, resolved from a code object and an offset only when someone looks."""
+
+import bisect
+import dis
+import itertools
+import linecache
+import sys
+from dataclasses import dataclass
+from functools import lru_cache
+from types import CodeType
+
+_STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
+# What can stand between an op and the store of its result.
+_PASSING = ("COPY", "EXTENDED_ARG")
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    file: str | None = None
+    line: int | None = None
+    source: str | None = None
+    """The text of the line, if it can still be found."""
+    cell: int | None = None
+    """The count that the notebook's cell ran under, if the file is one."""
+    assigns: str | None = None
+    """The name or names that the code gives to the result of what it calls here."""
+
+
+def locate(code: CodeType | Site | None, offset: int) -> Site:
+    """A recording that was loaded from a file has sites in place of code objects."""
+    if not isinstance(code, CodeType):
+        return code or Site()
+    file = code.co_filename
+    line = next((line for start, end, line in code.co_lines() if start <= offset < end), None)
+    source = linecache.getline(file, line or 0).strip() or None
+    return Site(file, line, source, _cell_of(file), _assigned(_instructions(code), offset))
+
+
+def _cell_of(file: str) -> int | None:
+    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    label = shell and shell.compile.format_code_name(file)  # As ("Cell", "In[4]").
+    return int(label[1].strip("In[]")) if label else None
+
+
+@lru_cache(maxsize=64)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return list(dis.get_instructions(code))
+
+
+def _assigned(instructions: list[dis.Instruction], offset: int) -> str | None:
+    after = bisect.bisect_right(instructions, offset, key=lambda step: step.offset)
+    after += instructions[after - 1].opname == "PRECALL"  # Python 3.11 may call from there.
+    steps = [step for step in instructions[after : after + 12] if step.opname not in _PASSING]
+    if len(steps) > 1 and steps[0].opname.startswith("LOAD_") and steps[1].opname == "STORE_ATTR":
+        return f"{steps[0].argval}.{steps[1].argval}"
+    count = steps.pop(0).argval if steps and steps[0].opname == "UNPACK_SEQUENCE" else 1
+    stores = itertools.takewhile(lambda step: step.opname.startswith(_STORES), steps)
+    # From Python 3.13, one instruction may name two variables.
+    names = [
+        name for x in stores for name in (x.argval if isinstance(x.argval, tuple) else [x.argval])
+    ]
+    return ", ".join(names[:count]) or None
