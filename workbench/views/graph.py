@@ -2,7 +2,7 @@
 
 import reprlib
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
 from IPython.core.getipython import get_ipython
@@ -38,7 +38,7 @@ class GraphView(View):
 
     def _snapshot(self) -> Json:
         subject = weakref.ref(self._recording)
-        output_id = registry.register(subject, {"inspect": _inspect, "tile": _tile})
+        output_id = registry.register(subject, HANDLERS)
         return snapshot(self._recording) | {"id": output_id}
 
 
@@ -54,6 +54,7 @@ def snapshot(recording: Recording) -> Json:
         shown = shown * 3 // 4
     return {
         "kind": "graph",
+        "recording": recording._key,
         "ops": count,
         "omitted": count - shown,
         "budget": recording.budget,
@@ -156,3 +157,7 @@ def _tile(recording: Recording, part: str, id: int, region: Sequence[Span], cent
     if found is None:
         raise UnavailableError(f"The tape no longer holds this {part}.")
     return tensor.tile(found, region, centre)
+
+
+HANDLERS: dict[str, Callable[..., Reply]] = {"inspect": _inspect, "tile": _tile}
+"""Each takes the recording first. A view that embeds the graph forwards these."""

@@ -4,6 +4,8 @@ export interface GraphSnapshot {
   kind: "graph";
   /** What the kernel knows this output by. */
   id: string;
+  /** The key that selections name the recording by. */
+  recording?: string;
   /** How many ops were recorded, and how many of the earliest have no box. */
   ops: number;
   omitted: number;

@@ -7,7 +7,16 @@ import type { Box, BoxKind, GraphSnapshot } from "./snapshot";
 
 const LEAVES: BoxKind[] = ["variable", "watched", "constant", "earlier"];
 
-export function graphView(snapshot: GraphSnapshot, source: Source): HTMLElement {
+export interface GraphOptions {
+  /** False for a view that embeds the graph and shows the selection in its own way. */
+  inspector?: boolean;
+}
+
+export function graphView(
+  snapshot: GraphSnapshot,
+  source: Source,
+  options: GraphOptions = {},
+): HTMLElement {
   const { ops, omitted, boxes } = snapshot;
   const title = element("span", "wb-name", "Tape");
   const header = element("div", "wb-row", title, muted(plural(ops, "op")), legend(boxes));
@@ -24,7 +33,8 @@ export function graphView(snapshot: GraphSnapshot, source: Source): HTMLElement 
   const diagram = new Diagram(boxes, (box) =>
     details.replaceChildren(inspector(box, snapshot, source)),
   );
-  view.append(diagram.node, details);
+  view.append(diagram.node);
+  if (options.inspector !== false) view.append(details);
   return view;
 }
 
