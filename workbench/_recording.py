@@ -167,7 +167,7 @@ class Recording:
 
     def summary(self, id: int, part: Part = "value") -> Summary | None:
         """The `summary` of a value or a derivative. `record` has it even past the budget."""
-        figures = self._native.figures(_part(part), id)
+        figures = self._figures(part, id)
         return figures and summary_from(figures, self.values[id].shape)
 
     def __repr__(self) -> str:
@@ -182,6 +182,9 @@ class Recording:
 
     def _kept(self, part: Part, id: int) -> Tensor | None:
         return self._native.kept(_part(part), id)
+
+    def _figures(self, part: Part, id: int) -> Any:
+        return self._native.figures(_part(part), id)
 
     def _columns(self) -> Columns:
         found = self._native.columns()

@@ -1,8 +1,7 @@
 """Scopes group the ops on a tape, so that a view can fold them into one box."""
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from workbench import _core, _op_table
@@ -14,15 +13,21 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SYNONYMS = {"axis": "dim", "axes": "dim", "keepdims": "keepdim"}
 
 
-@contextmanager
-def scope(name: str) -> Iterator[None]:
-    """Group the ops that this thread runs in a `with` block under a name."""
-    if not isinstance(name, str):
-        raise TypeError(f"scope: the name must be text, not {type(name).__name__}")
-    _core.open_scope(name)
-    try:
-        yield
-    finally:
+class scope:
+    """Groups the ops that this thread runs in its `with` block under a name."""
+
+    __module__ = "workbench"
+
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"scope: the name must be text, not {type(name).__name__}")
+        self._name = name
+
+    # Not a generator, whose place in the code would be that of `contextlib`.
+    def __enter__(self) -> None:
+        _core.open_scope(self._name)
+
+    def __exit__(self, *exception: object) -> None:
         _core.close_scope()
 
 

@@ -21,8 +21,13 @@ inline constexpr int32_t kNoIndex = -1;
 struct Scope {
   uint64_t id;
   std::string name;
-  std::shared_ptr<const Scope> parent;
+  mutable std::shared_ptr<const Scope> parent;
   host::SourcePosition position;
+
+  // In a loop, since a chain of scopes can be of any length.
+  ~Scope() {
+    while (parent.use_count() == 1) parent = std::shared_ptr(std::move(parent->parent));
+  }
 };
 
 enum class Phase : uint8_t { forward, backward };

@@ -26,12 +26,10 @@ int64_t Recording::total_bytes() { return holders().bytes; }
 
 void Recording::keep(Part part, ValueIndex index, const Tensor& tensor) {
   // Values get half the budget and derivatives the rest, so a long forward pass leaves room.
-  Shelf& on = shelf(part);
+  const Shelf& on = shelf(part);
   const int64_t used = part == Part::value ? on.bytes : bytes() - shelf(Part::value).bytes;
   const int64_t room = budget / 2 - used - kOverheadBytes;
-  Payload& payload = tensor.payload();
-  const int64_t pinned = payload.counted_by == on.id ? 0 : payload.nbytes();
-  if (pinned > room || payload.exposed) {
+  if (unpinned_bytes(on, tensor) > room || tensor.payload().exposed) {
     // A batch cut from a large data set fits once it no longer pins the rest.
     if (tensor.type().nbytes() <= room)
       return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0]);
@@ -39,9 +37,15 @@ void Recording::keep(Part part, ValueIndex index, const Tensor& tensor) {
                         summarizes_ ? std::optional(Figures::of(tensor)) : std::nullopt);
   }
 
+  keep_regardless(part, index, tensor);
+}
+
+void Recording::keep_regardless(Part part, ValueIndex index, const Tensor& tensor) {
+  Shelf& on = shelf(part);
+  const int64_t pinned = unpinned_bytes(on, tensor);
   note(on, index);
   on.tensors[index] = tensor;
-  payload.counted_by = on.id;
+  tensor.payload().counted_by = on.id;
   on.bytes += pinned + kOverheadBytes;
 
   auto& [line, total] = holders();
@@ -62,6 +66,10 @@ std::optional<Figures> Recording::figures(Part part, ValueIndex index) const {
   if (const Tensor tensor = kept(part, index)) return Figures::of(tensor);
   const auto found = shelf(part).figures.find(index);
   return found == shelf(part).figures.end() ? std::nullopt : std::optional(found->second);
+}
+
+int64_t Recording::unpinned_bytes(const Shelf& shelf, const Tensor& tensor) {
+  return tensor.payload().counted_by == shelf.id ? 0 : tensor.payload().nbytes();
 }
 
 void Recording::note(Shelf& shelf, ValueIndex index) {

@@ -32,6 +32,8 @@ class Recording {
   ~Recording() { release(); }
 
   void keep(Part part, ValueIndex index, const Tensor& tensor);
+  // Whatever the budget says, for a recording that is being restored.
+  void keep_regardless(Part part, ValueIndex index, const Tensor& tensor);
   // Notes that the part exists, with what is known of it.
   void keep_figures(Part part, ValueIndex index, const std::optional<Figures>& figures);
   void forget_gradients() { clear(shelf(Part::gradient)); }
@@ -68,6 +70,8 @@ class Recording {
   Shelf& shelf(Part part) { return shelves_[static_cast<size_t>(part)]; }
   const Shelf& shelf(Part part) const { return shelves_[static_cast<size_t>(part)]; }
 
+  // What keeping a tensor would add to the memory that a shelf holds.
+  static int64_t unpinned_bytes(const Shelf& shelf, const Tensor& tensor);
   void note(Shelf& shelf, ValueIndex index);
   void clear(Shelf& shelf);
   void evict();

@@ -80,8 +80,8 @@ class Restorer {
   }
 
   void keep(Part part, int64_t index, py::handle tensor) {
-    recording->keep(part, checked_value(*recording, index),
-                    expect_handle(tensor, "a value").peek());
+    recording->keep_regardless(part, checked_value(*recording, index),
+                               expect_handle(tensor, "a value").peek());
   }
 
   using Numbers = std::tuple<double, double, double, double, int64_t, int64_t, int64_t, int64_t>;

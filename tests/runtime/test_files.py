@@ -122,7 +122,7 @@ def test_any_text_is_a_name(suffix, order):
 @pytest.mark.parametrize(
     ("name", "obj", "kind", "cause"),
     [
-        ("x.pt", 1, ValueError, "must end in .npy, .npz or .safetensors"),
+        ("x.pt", 1, ValueError, "must end in .npy, .npz, .safetensors or .wb"),
         ("x.npy", {"a": 1}, TypeError, "save a dict as .npz"),
         ("x.npy", np.array(["a"]), TypeError, "not text"),
         ("x.npz", wb.ones(2), TypeError, "not Tensor; save one tensor as .npy"),

@@ -18,6 +18,7 @@ def test_it_holds_every_op_with_its_scopes():
         wb.arange(3).mean() > 0  # noqa: B015
     assert ops(recording) == ["arange", "astype", "sum", "full", "divide", "greater"]
     assert [scope.name for scope in recording.nodes[2].scope] == ["encoder", "mean"]
+    assert recording.nodes[0].scope[0].site.file == __file__
     assert recording.value(recording.nodes[-1].outputs[0]).item() is True
 
 

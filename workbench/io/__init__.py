@@ -1,10 +1,12 @@
-"""`save` and `load`: tensors in files, in the format that the suffix names."""
+"""`save` and `load`: tensors and recordings in files, in the format that the suffix names."""
 
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from workbench._autodiff.tape import GradientTape
+from workbench._recording import Recording
 from workbench._typing import TensorLike
 
 __all__ = ["load", "save"]
@@ -12,8 +14,12 @@ __all__ = ["load", "save"]
 _FAILURES = (ImportError, MemoryError, OverflowError, TypeError, ValueError)
 
 
-def save(path: str | os.PathLike[str], obj: TensorLike | Mapping[str, TensorLike]) -> None:
-    """Write one tensor to a `.npy` file, or a dict of them to a `.npz` or `.safetensors` file.
+def save(
+    path: str | os.PathLike[str],
+    obj: TensorLike | Mapping[str, TensorLike] | Recording | GradientTape,
+) -> None:
+    """Write one tensor to a `.npy` file, a dict of them to a `.npz` or `.safetensors` file, or a
+    recording or a tape to a `.wb` file.
 
     `path` may be an fsspec URL. What the format cannot hold exactly is refused, and a failure
     part-way leaves any old file whole. No tape sees it.
@@ -29,7 +35,8 @@ def save(path: str | os.PathLike[str], obj: TensorLike | Mapping[str, TensorLike
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The tensor in a `.npy` file, or the dict of them in a `.npz` or `.safetensors` file.
+    """The tensor in a `.npy` file, the dict of them in a `.npz` or `.safetensors` file, or the
+    recording in a `.wb` file.
 
     `path` may be an fsspec URL. Nothing is ever unpickled. A damaged file, or one that holds
     anything but tensors, is a `ValueError`.

@@ -3,7 +3,7 @@
 import re
 from typing import IO, Any, Protocol
 
-from workbench.io import _npy, _npz, _safetensors
+from workbench.io import _npy, _npz, _safetensors, _wb
 
 
 class Format(Protocol):
@@ -20,7 +20,7 @@ class Format(Protocol):
         """The contents of a local file, or a `ValueError` that says what is wrong with it."""
 
 
-_FORMATS: tuple[Format, ...] = (_npy, _npz, _safetensors)
+_FORMATS: tuple[Format, ...] = (_npy, _npz, _safetensors, _wb)
 
 _CONVERT = "which is never loaded, since it can run code; save its tensors as .safetensors"
 
@@ -30,6 +30,11 @@ _SIGNATURES = (
     (rb"\x93NUMPY", _npy, "it is a .npy file; rename it"),
     (rb".{4}\0{4}\{", _safetensors, "it is a .safetensors file; rename it"),
     (rb"PK\x03\x04.{26}[^/]*/data\.pkl(?!\.npy)", None, f"it is a PyTorch pickle, {_CONVERT}"),
+    (
+        rb"PK\x03\x04.{26}(elements\.bin|recording\.json)(?!\.npy)",
+        _wb,
+        "it is a .wb file; rename it",
+    ),
     (rb"PK(\x03\x04|\x05\x06)", _npz, "it is a zip archive; if it is a .npz file, rename it"),
     (rb"\x80[\x02-\x05]", None, f"it is a pickle, {_CONVERT}"),
     (rb"version https://git-lfs", None, "it is a Git LFS pointer; fetch it with `git lfs pull`"),

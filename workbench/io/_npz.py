@@ -13,7 +13,7 @@ SUFFIX = ".npz"
 
 _LONGEST_NAME = 0xFFFF - len(_npy.SUFFIX)
 # Damage can also pass for encryption or an unknown method, or send a seek before the start.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
+DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
 
 
 def prepare(obj: object) -> dict[str, Array]:
@@ -42,6 +42,6 @@ def read(file: IO[bytes]) -> dict[str, Tensor]:
                     if name in tensors:
                         raise ValueError("the archive has two of this name")
                     tensors[name] = _npy.read_sized(member, info.file_size)
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise ValueError(f"it is truncated, damaged or not .npz: {error}") from error
     return tensors
