@@ -137,3 +137,27 @@ def test_looking_is_not_recorded(output_of):
 def test_show_names_the_type_it_cannot_show():
     with pytest.raises(TypeError, match=r"show: .* got dict"):
         wb.show({})
+
+
+def test_the_header_tells_how_a_tensor_lies_in_its_storage(output_of):
+    x = wb.ones((3, 4))
+    assert output_of(x).snapshot["storage"] == {"strides": [4, 1], "nbytes": 48, "sharing": None}
+    column = x.T[1]
+    assert output_of(column).snapshot["storage"]["strides"] == [4]
+    assert [output_of(t).snapshot["storage"]["sharing"] for t in (x, column)] == ["tensors"] * 2
+    assert output_of(wb.from_dlpack(np.ones(2))).snapshot["storage"]["sharing"] == "library"
+    assert output_of(wb.Variable([1.0, 2.0])).snapshot["storage"]["sharing"] is None
+
+
+def test_the_picture_of_an_overview_keeps_the_proportions(output_of):
+    picture = np.asarray(output_of(wb.ones((400, 900))).picture()).astype(int)
+    filled = np.abs(picture - tensor_picture.ABOVE).max(axis=-1) < 16
+    assert filled.sum(axis=1).max() / filled.sum(axis=0).max() == pytest.approx(9 / 4, rel=0.06)
+
+
+def test_the_picture_of_a_long_vector_is_a_line_that_shows_a_nan(output_of):
+    array = np.sin(np.linspace(0, 9, 100_000))
+    array[77_777] = np.nan
+    picture = np.asarray(output_of(wb.asarray(array)).picture()).astype(int)
+    for colour in tensor_picture.BELOW, tensor_picture.NAN:
+        assert np.abs(picture[: len(picture) * 3 // 4] - colour).max(axis=-1).min() < 16

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.analysis.pieces import levels, outermost_axis
+
 Span = tuple[int, int]
 
 # A view gives every cell at least one pixel.
@@ -17,6 +19,8 @@ MOST_COLUMNS = 640
 
 # NumPy is slow over short runs of elements, so narrow blocks are reduced down their columns first.
 SHORT_RUN = 32
+# A long axis of short runs is first folded, this many times or more, into runs of so many bytes.
+FEWEST_FOLDS, LONG_RUN_BYTES = 64, 2048
 # The most elements whose levels are held at once.
 PIECE = 2**15
 
@@ -37,15 +41,6 @@ class Tile:
         return all(step == 1 for step in self.step)
 
 
-def levels(array: NDArray[Any]) -> NDArray[np.float64]:
-    """The numbers that colour stands for: the elements, or the magnitudes of complex ones."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        if array.dtype.kind != "c":
-            return array.astype(np.float64)
-        # As in `summary`, a NaN counts even when the other part is infinite.
-        return np.where(np.isnan(array), np.nan, np.abs(array.astype(np.complex128)))
-
-
 def brief(number: complex) -> str:
     """An element as it is written in a cell: floats are rounded, and others are in full."""
     return str(number) if isinstance(number, int) else f"{number:.4g}"
@@ -61,8 +56,14 @@ def cover(array: NDArray[Any], centre: float, max_bytes: int) -> Tile:
     return flatten(array, region, centre, max_bytes)
 
 
-def flatten(array: NDArray[Any], region: Sequence[Span], centre: float, max_bytes: int) -> Tile:
-    """A region of an array as one plane of cells, in at most `max_bytes`.
+def flatten(
+    array: NDArray[Any],
+    region: Sequence[Span],
+    centre: float,
+    max_bytes: int,
+    step: Sequence[int] | None = None,
+) -> Tile:
+    """A region of an array in at most `max_bytes`: in blocks of `step`, or else as one plane.
 
     A cell is the most extreme element of its block: a NaN if there is one, or else the element
     whose level is furthest from `centre`. An average would hide the lone bad value that people
@@ -75,15 +76,34 @@ def flatten(array: NDArray[Any], region: Sequence[Span], centre: float, max_byte
         raise ValueError(f"tile: {region} is not a region of the shape {array.shape}")
 
     part = array[tuple(slice(*span) for span in region)]
-    *leading, rows, columns = part.shape
-    steps = _plane_steps(rows, columns, max_bytes // array.itemsize)
-    cells = np.empty((math.ceil(rows / steps[0]), math.ceil(columns / steps[1])), part.dtype)
+    most_cells = max_bytes // array.itemsize
+    if step is None:
+        *leading, rows, columns = part.shape
+        step = (*leading, *_plane_steps(rows, columns, most_cells))
+    elif len(step) != part.ndim or min(step) < 1 or math.prod(_counts(part, step)) > most_cells:
+        raise ValueError(f"tile: steps of {step} do not bring {region} within {most_cells} cells")
+    spans = tuple((start, stop) for start, stop in region)
+    return Tile(spans, tuple(step), _extremes(part, step, centre))
+
+
+def _counts(part: NDArray[Any], step: Sequence[int]) -> list[int]:
+    return [math.ceil(size / block) for size, block in zip(part.shape, step, strict=True)]
+
+
+def _extremes(part: NDArray[Any], step: Sequence[int], centre: float) -> NDArray[Any]:
+    """The cells, made a plane at a time. The plane is of the two axes that have the most."""
+    counts = _counts(part, step)
+    *others, first, second = sorted(range(part.ndim), key=counts.__getitem__)
+    rows, columns = sorted((first, second), key=lambda axis: -abs(part.strides[axis]))
+    cells = np.empty(counts, part.dtype)
+    source, target = (x.transpose(*others, rows, columns) for x in (part, cells))
     # NumPy orders complex numbers by their real parts, and compares 16-bit floats slowly.
     ordered = part.dtype.kind in "biu" or part.dtype in (np.float32, np.float64)
-    for place, blocks in _blocks(part, *steps):
-        cells[place] = (_by_order if ordered else _by_search)(blocks, centre)
-    spans = tuple((start, stop) for start, stop in region)
-    return Tile(spans, (*leading, *steps), cells.reshape((1,) * len(leading) + cells.shape))
+    for plane in itertools.product(*(range(counts[axis]) for axis in others)):
+        depth = (slice(i * step[a], (i + 1) * step[a]) for i, a in zip(plane, others, strict=True))
+        for place, blocks in _blocks(source[tuple(depth)], step[rows], step[columns]):
+            target[plane][place] = (_by_order if ordered else _by_search)(blocks, centre)
+    return cells
 
 
 def _plane_steps(rows: int, columns: int, most_cells: int) -> tuple[int, int]:
@@ -114,17 +134,33 @@ def _blocks(
 
 def _by_order(blocks: NDArray[Any], centre: float) -> NDArray[Any]:
     """The most extreme element of each block, which is either its highest or its lowest."""
-    outer = (*range(blocks.ndim - 4), -3)
-    highest, lowest = (
-        extreme.reduce(extreme.reduce(blocks, axis=outer), axis=-1)
-        if blocks.shape[-1] <= SHORT_RUN
-        else extreme.reduce(blocks, axis=(*outer, -1))
-        for extreme in (np.maximum, np.minimum)
-    )
+    highest, lowest = (_reduce(extreme, blocks) for extreme in (np.maximum, np.minimum))
     with np.errstate(over="ignore"):
         above, below = levels(highest) - centre, centre - levels(lowest)
     cells: NDArray[Any] = np.where(above >= below, highest, lowest)
     return cells
+
+
+def _reduce(extreme: np.ufunc, blocks: NDArray[Any]) -> NDArray[Any]:
+    outer = (*range(blocks.ndim - 4), blocks.ndim - 3)
+    blocks = _fold(extreme, blocks, max(outer, key=blocks.shape.__getitem__))
+    cells: NDArray[Any] = (
+        extreme.reduce(extreme.reduce(blocks, axis=outer), axis=-1)
+        if blocks.shape[-1] <= SHORT_RUN
+        else extreme.reduce(blocks, axis=(*outer, -1))
+    )
+    return cells
+
+
+def _fold(extreme: np.ufunc, blocks: NDArray[Any], axis: int) -> NDArray[Any]:
+    """Shortens an axis and keeps its extremes, by laying its stretches over one another."""
+    stretch = max(LONG_RUN_BYTES // (abs(blocks.strides[axis]) or LONG_RUN_BYTES), 1)
+    folds = blocks.shape[axis] // stretch
+    if folds < FEWEST_FOLDS:
+        return blocks
+    body, rest = np.split(blocks, [folds * stretch], axis)
+    stacked = body.reshape(*body.shape[:axis], folds, stretch, *body.shape[axis + 1 :])
+    return np.concatenate([extreme.reduce(stacked, axis=axis), rest], axis)
 
 
 def _by_search(blocks: NDArray[Any], centre: float) -> NDArray[Any]:
@@ -133,8 +169,7 @@ def _by_search(blocks: NDArray[Any], centre: float) -> NDArray[Any]:
     if blocks.size <= PIECE:
         moved = np.moveaxis(blocks, (rows, columns), (0, 1))
         return _furthest(moved.reshape(*moved.shape[:2], -1), centre)
-    # Cutting the axis with the longest stride keeps each half together in memory.
-    axis = max(range(blocks.ndim), key=lambda i: (blocks.shape[i] > 1, abs(blocks.strides[i])))
+    axis = outermost_axis(blocks)
     halves = [_by_search(half, centre) for half in np.array_split(blocks, 2, axis)]
     if axis in (rows, columns):
         return np.concatenate(halves, axis=int(axis == columns))
@@ -150,6 +185,7 @@ def _furthest(candidates: NDArray[Any], centre: float) -> NDArray[Any]:
 def _runs(size: int, step: int) -> Iterator[tuple[slice, slice]]:
     """The elements and the cells of an axis's full blocks, then of its shorter last block."""
     full, rest = divmod(size, step)
-    yield slice(0, full * step), slice(0, full)
+    if full:
+        yield slice(0, full * step), slice(0, full)
     if rest:
         yield slice(full * step, size), slice(full, full + 1)

@@ -3,11 +3,11 @@
 This package is internal. Its public face is `workbench.show` and the view that it returns.
 """
 
-from workbench import Tensor
 from workbench._autodiff.tape import GradientTape
 from workbench._recording import Recording
 from workbench.views.graph import GraphView
 from workbench.views.tensor import TensorView
+from workbench.views.tensor_subject import is_array
 from workbench.views.view import View
 
 __all__ = ["View", "show"]
@@ -18,7 +18,7 @@ def show(obj: object) -> View:
 
     A notebook displays the view as it would display `obj`. `view.widget()` gives it as a widget.
     """
-    if isinstance(obj, Tensor):
+    if is_array(obj):
         return TensorView(obj)
     if isinstance(obj, GradientTape):
         return GraphView(obj.recording)

@@ -1,4 +1,4 @@
-"""A still of a tensor's snapshot: header, heat map and legend."""
+"""A still of a tensor's snapshot: header, heat map or line, and legend."""
 
 import base64
 import math
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from workbench import _core
-from workbench.analysis.tiles import brief, levels
-from workbench.views.drawing import INK, LINE_HEIGHT, MUTED, PAPER, Sheet, text_width
+from workbench.analysis.pieces import levels
+from workbench.analysis.tiles import brief
+from workbench.views.drawing import INK, LINE_HEIGHT, MUTED, PAPER, RULE, Sheet, text_width
 from workbench.views.protocol import Json
 
 # The colours and limits of the interactive view.
@@ -18,6 +19,7 @@ BELOW, ABOVE = (24, 110, 214), (228, 92, 18)
 NAN, PLUS_INFINITY, MINUS_INFINITY = (204, 0, 190), (255, 214, 10), (20, 222, 178)
 NUMBERED_ROWS, NUMBERED_COLUMNS = 16, 12
 MAP_WIDTH, MAP_HEIGHT, LARGEST_CELL = 640, 320, 20
+THINNEST_MAP, LINE_PLOT_HEIGHT = 96, 120
 
 SHADES = 24  # on each side of the origin; few enough to keep the PNG small
 RAMP_WIDTH = 110
@@ -28,12 +30,16 @@ def draw(snapshot: Json) -> Image.Image:
     header = _header(snapshot)
     top = len(header) * LINE_HEIGHT + 4
     text_extent = max(map(text_width, header))
-    if math.prod(snapshot["shape"]) <= 1:
+    if snapshot["tile"] is None or math.prod(snapshot["shape"]) == 1:
         sheet = Sheet(text_extent, top)
+    elif _is_line(snapshot):
+        sheet = Sheet(max(text_extent, MAP_WIDTH), top + LINE_PLOT_HEIGHT + 6 + LINE_HEIGHT)
+        _draw_line(sheet, top, snapshot)
+        _draw_legend(sheet, top + LINE_PLOT_HEIGHT + 6 + LINE_HEIGHT / 2, snapshot, 1.0)
     else:
         cells = _first_plane(snapshot)
         numbers = _numbers(snapshot, cells)
-        width, height = _size(cells, numbers)
+        width, height = _size(snapshot, cells, numbers)
         sheet = Sheet(max(text_extent, width, LEGEND_WIDTH), top + height + 6 + LINE_HEIGHT)
         strength = 0.6 if numbers else 1.0  # paler colours keep the numbers legible
         sheet.stretch(_shade(cells, snapshot["scale"], strength), (0, top), (width, height))
@@ -47,9 +53,29 @@ def draw(snapshot: Json) -> Image.Image:
     return sheet.image
 
 
+def draw_comparison(snapshot: Json) -> Image.Image:
+    """The difference, which is what a reader of a still wants to know."""
+    a, b = (snapshot[side]["name"] or side for side in "ab")
+    return draw(snapshot["difference"] | {"name": f"{a} - {b}"})
+
+
+def coloured_range(snapshot: Json) -> tuple[float, ...]:
+    """The levels at the two ends of the legend; none if no element is finite."""
+    summary, scale = snapshot["summary"], snapshot["scale"]
+    if summary["min"] is None or summary["max"] is None:
+        return ()
+    return (
+        float(max(summary["min"], scale["origin"] - scale["reach"])),
+        float(min(summary["max"], scale["origin"] + scale["reach"])),
+    )
+
+
 def _header(snapshot: Json) -> list[str]:
-    identity = [snapshot["name"], tuple(snapshot["shape"]), snapshot["dtype"], snapshot["device"]]
+    identity = [snapshot["name"], snapshot.get("library"), tuple(snapshot["shape"])]
+    identity += [snapshot["dtype"], snapshot["device"]]
     title = "   ".join(str(part) for part in identity if part is not None)
+    if state := snapshot.get("state"):
+        return [title, ": ".join(filter(None, [state["kind"], state.get("message")]))]
     if snapshot["tile"] is None:
         return [title, "no elements"]
     if math.prod(snapshot["shape"]) == 1:  # it is its own summary, and needs no colour
@@ -92,12 +118,43 @@ def _numbers(snapshot: Json, cells: NDArray[Any]) -> dict[tuple[int, ...], str]:
     return {index: brief(cell.item()) for index, cell in np.ndenumerate(cells)}
 
 
-def _size(cells: NDArray[Any], numbers: dict[tuple[int, ...], str]) -> tuple[float, float]:
-    rows, columns = cells.shape
+def _size(
+    snapshot: Json, cells: NDArray[Any], numbers: dict[tuple[int, ...], str]
+) -> tuple[float, float]:
+    """Elements are square, unless that would make the map too thin or lose some of its cells."""
     if numbers:
-        return columns * (max(map(text_width, numbers.values())) + 14), rows * 22
-    side = min(MAP_WIDTH // columns, MAP_HEIGHT // rows, LARGEST_CELL)
-    return max(columns * side, LARGEST_CELL), max(rows * side, LARGEST_CELL)
+        return cells.shape[1] * (max(map(text_width, numbers.values())) + 14), len(cells) * 22
+    rows, columns = (stop - start for start, stop in snapshot["tile"]["region"][-2:])
+    fit = min(MAP_WIDTH / columns, MAP_HEIGHT / rows, LARGEST_CELL)
+    side = math.floor(fit) or fit
+    height, width = (
+        round(max(elements * side, min(elements * LARGEST_CELL, THINNEST_MAP), count))
+        for elements, count in zip((rows, columns), cells.shape, strict=True)
+    )
+    return width, height
+
+
+def _is_line(snapshot: Json) -> bool:
+    shape, plotted = snapshot["shape"], not snapshot["dtype"].startswith(("bool", "complex"))
+    return plotted and len(shape) == 1 and shape[0] > NUMBERED_COLUMNS
+
+
+def _draw_line(sheet: Sheet, top: float, snapshot: Json) -> None:
+    """The line breaks at a NaN or an infinity, where a bar of that colour stands."""
+    values = levels(_first_plane(snapshot)[0])
+    low, high = (snapshot["summary"][end] or 0 for end in ("min", "max"))
+    span = high / 2 - low / 2  # halves cannot overflow
+    heights = (values / 2 - low / 2) / span if span else np.full_like(values, 0.5)
+    xs = (np.arange(len(values)) + 0.5) * MAP_WIDTH / len(values)
+    ys = top + 4 + (1 - heights) * (LINE_PLOT_HEIGHT - 8)
+    sheet.box((0, top), (MAP_WIDTH, LINE_PLOT_HEIGHT), None, RULE)
+    for i, value in enumerate(values):
+        if not math.isfinite(value):
+            colour = NAN if math.isnan(value) else PLUS_INFINITY if value > 0 else MINUS_INFINITY
+            sheet.box((xs[i] - 1, top), (2, LINE_PLOT_HEIGHT), colour, colour)
+        else:
+            before = i - 1 if i and math.isfinite(values[i - 1]) else i
+            sheet.line([(xs[before] - 0.5, ys[before]), (xs[i], ys[i])], BELOW)
 
 
 def _shade(cells: NDArray[Any], scale: Json, strength: float) -> Image.Image:
@@ -127,9 +184,8 @@ def _draw_legend(sheet: Sheet, y: float, snapshot: Json, strength: float) -> Non
         sheet.stretch(_shade(values[np.newaxis], scale, strength), (x, y - 5), (width, 10))
         x += width + 6
 
-    if summary["min"] is not None:
-        low = max(summary["min"], scale["origin"] - scale["reach"])
-        high = min(summary["max"], scale["origin"] + scale["reach"])
+    if ends := () if _is_line(snapshot) else coloured_range(snapshot):
+        low, high = ends
         along = np.linspace(0, 1, RAMP_WIDTH)
         write(f"{_measure(snapshot)}{low:.4g}")
         swatch(low * (1 - along) + high * along, RAMP_WIDTH)

@@ -1,0 +1,134 @@
+"""What a tensor view is of: one of our values, or another library's array, read where it lies."""
+
+import weakref
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from workbench import Tensor, Variable, _core, asarray, from_dlpack
+from workbench._errors import blaming
+from workbench.views.protocol import Json, UnavailableError, shorten
+
+Reference = Callable[[], "Callable[[], Tensor] | None"]
+"""Gives None once the subject is gone, and until then a function that reads it."""
+
+LIBRARIES = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "jaxlib": "JAX"}
+SAMPLED_ELEMENTS = 1024
+
+
+class Subject(Protocol):
+    value: Tensor
+    name: str | None
+    handle: Json
+    """The fields of a snapshot that describe the user's object, and not its elements."""
+
+    def reference(self) -> Reference:
+        """A weak reference to the elements as they are now."""
+
+
+def is_array(obj: object) -> bool:
+    return isinstance(obj, Tensor | np.generic) or hasattr(obj, "__dlpack__")
+
+
+def subject_of(obj: object) -> Subject:
+    if isinstance(obj, Tensor):
+        return _Own(obj)
+    with blaming("show"):
+        return _core.unobserved(lambda: _Foreign(obj))
+
+
+def storage(tensor: Tensor) -> Json:
+    """Ask before making another handle to the tensor, which would count as sharing."""
+    found = _core.storage_of(tensor)
+    shared = found["values"] > 1 or found["holders"] > 1
+    return {
+        "strides": found["strides"],
+        "nbytes": found["nbytes"],
+        "sharing": "library" if found["exposed"] else "tensors" if shared else None,
+    }
+
+
+class _Own:
+    def __init__(self, tensor: Tensor) -> None:
+        self.handle: Json = {"storage": storage(tensor)}
+        self.value = _core.peek(tensor)
+        self.name = tensor.name if isinstance(tensor, Variable) else None
+        # An output is live while the user holds either the tensor or a view of it.
+        self._holders = (_core.WeakValue(tensor), _core.WeakValue(self.value))
+
+    def reference(self) -> Reference:
+        return partial(_first_alive, self._holders)
+
+
+class _Foreign:
+    def __init__(self, array: Any) -> None:
+        if isinstance(array, np.ma.MaskedArray):
+            raise TypeError("show: a masked array would lose its mask; show x.filled(np.nan)")
+        self._array = array
+        self.name: str | None = None
+        try:
+            self.value, self._borrowed = _borrow(array), True
+        except (AttributeError, BufferError, RuntimeError, TypeError, ValueError):
+            self.value, self._borrowed = _copy(array), False
+        self.handle: Json = {"library": _library(array), "device": _device(array)}
+        if self._borrowed:
+            self.handle["storage"] = storage(self.value)
+
+    def reference(self) -> Reference:
+        if not self._borrowed:
+            return partial(_first_alive, (_core.WeakValue(self.value),))
+        return partial(_reader, weakref.ref(self._array), _fingerprint(self._array, self.value))
+
+
+def _first_alive(holders: tuple[_core.WeakValue, ...]) -> Callable[[], Tensor] | None:
+    value = next((found for weak in holders if (found := weak.get()) is not None), None)
+    return None if value is None else lambda: value
+
+
+def _reader(owner: Callable[[], Any], fingerprint: object) -> Callable[[], Tensor] | None:
+    if (array := owner()) is None:
+        return None
+
+    def read() -> Tensor:
+        value = _borrow(array)
+        if _fingerprint(array, value) != fingerprint:
+            raise UnavailableError("The array has changed since it was shown; show it again.")
+        return value
+
+    return read
+
+
+def _fingerprint(array: Any, value: Tensor) -> object:
+    """Tells most changes apart. To read every element for each request would be too slow."""
+    positions = np.random.default_rng(0).integers(value.size, size=SAMPLED_ELEMENTS)
+    elements = np.atleast_1d(value.numpy().squeeze())
+    sample = elements[np.unravel_index(positions, elements.shape)]
+    counted = _library(array) == "PyTorch" and not array.is_inference()
+    writes = array._version if counted else None
+    return value.shape, value.dtype, writes, hash(sample.tobytes())
+
+
+def _borrow(array: Any) -> Tensor:
+    if _library(array) != "PyTorch":
+        return from_dlpack(array)
+    if array.is_neg():
+        raise BufferError("DLPack would drop the sign that PyTorch has yet to apply")
+    return from_dlpack(array.detach())
+
+
+def _copy(array: Any) -> Tensor:
+    """For memory that we cannot read as it is: on a GPU, unaligned, or in another byte order."""
+    if _library(array) == "PyTorch":
+        return from_dlpack(array.detach().to_dense().resolve_conj().resolve_neg().cpu())
+    return asarray(np.asarray(array))
+
+
+def _library(array: object) -> str:
+    packages = [kind.__module__.partition(".")[0] for kind in type(array).__mro__]
+    return next((LIBRARIES[p] for p in packages if p in LIBRARIES), shorten(packages[0], 40))
+
+
+def _device(array: object) -> str:
+    return shorten(str(getattr(array, "device", "cpu")), 40)
