@@ -84,7 +84,7 @@ def methods_stub() -> str:
 
 def tidied(stub: str) -> str:
     text = f"# {NOTICE}\n{STUB_IMPORTS}{stub}"
-    for command in (["check", "--fix-only", "--select=F401,I"], ["format"]):
+    for command in (["check", "--fix-only", "--select=F401,I,RUF022"], ["format"]):
         ruff = [sys.executable, "-m", "ruff", *command, "--quiet", "--stdin-filename=stub.pyi"]
         text = subprocess.check_output(ruff, input=text, encoding="utf-8", cwd=ROOT)
     return text
