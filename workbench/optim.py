@@ -129,6 +129,8 @@ class SGD(Optimizer):
             self._add_slot("momentum_buffer")
 
     def _update(self, variable: Variable, gradient: Tensor, slots: dict[str, Variable]) -> None:
+        if self.momentum and not slots:  # It was switched on after the optimiser was made.
+            self._add_slot("momentum_buffer")
         direction = self._with_decay(gradient, variable)
         if (velocity := slots.get("momentum_buffer")) is not None:
             velocity *= self.momentum

@@ -132,3 +132,11 @@ def test_repr():
 def test_bad_input(act, error, message):
     with pytest.raises(error, match=re.escape(message)):
         act()
+
+
+def test_momentum_can_be_switched_on_later():
+    sgd = optim.SGD([wb.Variable(0.0), wb.Variable(0.0)], lr=1)
+    sgd.momentum = 0.5
+    for _ in range(2):
+        sgd.step([1.0, 2.0])
+    assert [w.item() for w in sgd.params] == [-2.5, -5]
