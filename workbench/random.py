@@ -36,31 +36,43 @@ def seed(value: int) -> None:
 
 
 def uniform(
-    shape: ShapeLike = (),
+    shape: ShapeLike | None = None,
     *,
     low: float | Tensor = 0.0,
     high: float | Tensor = 1.0,
     dtype: DTypeLike = float32,
     device: DeviceLike | None = None,
 ) -> Tensor:
-    """Numbers spread evenly over [0, 1), or scaled from there to lie between `low` and `high`."""
+    """Numbers spread evenly over [0, 1), or over [`low`, `high`).
+
+    The shape is by default the one that those two broadcast to.
+    """
     with blaming("uniform"):
-        return _stretched(_draw("uniform", device, shape, dtype), high - low, low)
+        draws = _draw("uniform", device, _shape(shape, low, high), dtype)
+        draws = _stretched(draws, high - low, low)
+        if isinstance(low, int | float) and isinstance(high, int | float) and (low, high) != (0, 1):
+            # Rounding can carry a draw up to the bound that is left out.
+            last = ops["nextafter"](asarray(high, draws.dtype), low)
+            return ops["minimum" if low < high else "maximum"](draws, last)
+        return draws
 
 
 def normal(
-    shape: ShapeLike = (),
+    shape: ShapeLike | None = None,
     *,
     mean: float | Tensor = 0.0,
     std: float | Tensor = 1.0,
     dtype: DTypeLike = float32,
     device: DeviceLike | None = None,
 ) -> Tensor:
-    """Numbers from a normal distribution, the standard one by default."""
+    """Numbers from a normal distribution, the standard one by default.
+
+    The shape is by default the one that `mean` and `std` broadcast to.
+    """
     with blaming("normal"):
-        if not isinstance(std, Tensor) and std < 0:
+        if not isinstance(std, Tensor) and np.any(np.less(std, 0)):
             raise ValueError(f"std must not be negative, not {std}")
-        return _stretched(_draw("normal", device, shape, dtype), std, mean)
+        return _stretched(_draw("normal", device, _shape(shape, mean, std), dtype), std, mean)
 
 
 def integers(
@@ -132,10 +144,16 @@ def _draw(op: str, device: DeviceLike | None, *attributes: object) -> Tensor:
     return ops[op](key, *attributes)
 
 
+def _shape(given: ShapeLike | None, *parameters: float | Tensor) -> ShapeLike:
+    return np.broadcast_shapes(*map(np.shape, parameters)) if given is None else given
+
+
 def _stretched(x: Tensor, scale: float | Tensor, shift: float | Tensor) -> Tensor:
+    # The scale may not fit 16 bits even where the results do.
+    wide = x.astype(_core.promote(x.dtype, float32), copy=False)
     # A tensor is always applied, since a tape may be watching it.
-    if isinstance(scale, Tensor) or scale != 1:
-        x *= scale
-    if isinstance(shift, Tensor) or shift != 0:
-        x += shift
-    return x
+    if not isinstance(scale, int | float) or scale != 1:
+        wide *= scale
+    if not isinstance(shift, int | float) or shift != 0:
+        wide += shift
+    return wide.astype(x.dtype, copy=False)

@@ -76,3 +76,19 @@ def test_permutation_shuffles_rows():
     rows = wb.arange(40).reshape(20, 2)
     shuffled = wb.random.permutation(rows).tolist()
     assert sorted(shuffled) == rows.tolist() != shuffled
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "dtype"),
+    [(1, 2, "bfloat16"), (1e6, 1e6 + 1, "float32"), (-60_000, 60_000, "float16")],
+)
+def test_uniform_stays_below_its_upper_bound(low, high, dtype):
+    wb.random.seed(0)
+    draws = wb.random.uniform(10_000, low=low, high=high, dtype=dtype)
+    assert low <= draws.min().item() < draws.max().item() < high
+
+
+def test_parameters_give_the_shape_and_may_be_arrays():
+    draws = wb.random.normal(mean=wb.zeros((2, 1)), std=wb.ones(3).numpy())
+    assert wb.unique(draws).size == 6
+    assert wb.random.uniform(high=wb.ones(3)).shape == (3,)
