@@ -214,3 +214,14 @@ def test_a_wrong_custom_gradient_names_its_function(returned, message):
 
     with pytest.raises((TypeError, ValueError), match=f"^faulty: .*{message}"):
         wb.grad(lambda x: faulty(x, x).sum())(wb.ones(2))
+
+
+def test_a_custom_gradient_passes_plain_arguments_as_they_are():
+    class Scaler:
+        @wb.custom_gradient
+        def apply(self, x, factor, rows, note):
+            assert (type(factor), type(rows), note) == (float, int, None)
+            return x * factor, lambda g: (None, g * factor * rows, None, None, None)
+
+    value, slope = wb.value_and_grad(lambda x: Scaler().apply(x, 0.1, 2, None))(np.float64(1))
+    assert (value.item(), slope.item()) == (0.1, 0.2)

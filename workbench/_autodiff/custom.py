@@ -19,6 +19,7 @@ def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callab
     That function takes the gradient of the result, or one for each item of a tuple of results, and
     gives one gradient per positional argument, nested as the argument is. Written with tensor
     ops, it serves every order and both modes. Keyword arguments and outside tensors are constants.
+    Beside an array, other arguments such as numbers and `self` are passed as they are.
     """
     name = getattr(f, "__name__", type(f).__name__)
 
@@ -26,11 +27,12 @@ def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callab
     def call(*args: Tree, **kwargs: Any) -> Tree:
         with scope(name):
             # Variables among the arguments are read here, so the probe sees only the others.
-            inputs = list(map(_core.read, _tree.leaves(args)))
-            arguments = _tree.rebuild(args, inputs)
+            leaves = _read(_tree.leaves(args))
+            inputs = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
+            arguments = _tree.rebuild(args, leaves)
             probe = _core.Tape(False, True, 0)
             with recording_on(probe):
-                returned = f(*_tree.rebuild(args, map(_core.read, inputs)), **kwargs)
+                returned = f(*_tree.rebuild(args, _read(leaves)), **kwargs)
                 if not (
                     isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])
                 ):
@@ -57,6 +59,14 @@ def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callab
     return call
 
 
+def _read(leaves: list[Any]) -> list[Any]:
+    """A new handle for each array. Without any, it is the numbers that the function works on."""
+    chosen = [hasattr(leaf, "__array__") for leaf in leaves]
+    if not any(chosen):
+        chosen = [isinstance(leaf, int | float | complex) for leaf in leaves]
+    return [_core.read(leaf) if read else leaf for leaf, read in zip(leaves, chosen, strict=True)]
+
+
 def _per_leaf(name: str, found: Any, arguments: tuple[Tree, ...]) -> list[Tensor | None]:
     if len(arguments) == 1 and not (
         isinstance(arguments[0], Tensor) and isinstance(found, list | tuple)
@@ -76,5 +86,6 @@ def _per_leaf(name: str, found: Any, arguments: tuple[Tree, ...]) -> list[Tensor
         except ValueError as error:
             raise ValueError(f"{name}: for the gradient of argument {number}, {error}") from None
         for leaf, item in zip(leaves, given, strict=True):
-            gradients += checked(name, "gradient", [item], {f"argument {number}": leaf})
+            if isinstance(leaf, Tensor):
+                gradients += checked(name, "gradient", [item], {f"argument {number}": leaf})
     return gradients
