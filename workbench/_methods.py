@@ -4,7 +4,7 @@ import itertools
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from workbench._core import Device, Tensor, ops
 from workbench._errors import blaming
 from workbench._runtime import check_device
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
+from workbench.linalg import vector_norm
 
 
 def numpy(self: Tensor) -> NDArray[Any]:
@@ -42,10 +43,16 @@ def to_device(self: Tensor, device: DeviceLike, *, stream: None = None) -> Tenso
     return self
 
 
-def to(self: Tensor, *targets: DeviceLike | DTypeLike, **named: DeviceLike | DTypeLike) -> Tensor:
-    """This tensor on a device, in a dtype, or both."""
+def to(
+    self: Tensor, *targets: DeviceLike | DTypeLike | Tensor, **named: DeviceLike | DTypeLike
+) -> Tensor:
+    """This tensor on a device, in a dtype, or both, which may be those of another tensor."""
     for target in (*targets, *named.values()):
-        if isinstance(target, Device) or (isinstance(target, str) and not hasattr(dtypes, target)):
+        if isinstance(target, Tensor):
+            self = to(self, target.device, target.dtype)
+        elif isinstance(target, Device) or (
+            isinstance(target, str) and not hasattr(dtypes, target)
+        ):
             self = self.to_device(target)
         else:
             self = self.astype(target, copy=False)
@@ -110,12 +117,25 @@ def gather(self: Tensor, dim: int, index: TensorLike) -> Tensor:
         return ops["take_along_axis"](self[part], index, axis)
 
 
+def norm(self: Tensor, p: float = 2, dim: ShapeLike | None = None, keepdim: bool = False) -> Tensor:
+    """`linalg.vector_norm` as PyTorch has it."""
+    with blaming("norm"):
+        return vector_norm(self, p, dim, keepdim)
+
+
+def t(self: Tensor) -> Tensor:
+    """`T` of a matrix, as in PyTorch."""
+    if self.ndim > 2:
+        raise ValueError(f"t: needs at most two axes, not the shape {self.shape}; use mT")
+    return self.T
+
+
 def cast_to(dtype: DTypeLike) -> Callable[[Tensor], Tensor]:
-    def cast(self: Tensor) -> Tensor:
+    def convert(self: Tensor) -> Tensor:
         return self.astype(dtype, copy=False)
 
-    cast.__doc__ = f"This tensor as {dtype}."
-    return cast
+    convert.__doc__ = f"This tensor as {dtype}."
+    return convert
 
 
 def namespace(self: Tensor, *, api_version: str | None = None) -> ModuleType:
@@ -143,6 +163,14 @@ def divided(self: Tensor, other: TensorLike) -> tuple[Tensor, Tensor]:
     return self // other, self % other
 
 
+def copied(self: Tensor, memo: object = None) -> Tensor:
+    """A copy that stays on the tape. That of a variable is a new variable."""
+    if type(self) is Tensor:
+        return asarray(self, copy=True)
+    make, arguments = cast(tuple[Any, ...], self.__reduce__())
+    return cast(Tensor, make(*arguments))
+
+
 def reduce(self: Tensor) -> tuple[Any, ...]:
     return asarray, (self.numpy(),)
 
@@ -166,9 +194,11 @@ _BY_OWN_NAME: list[Callable[..., Any]] = [
         gather,
         item,
         masked_fill,
+        norm,
         numel,
         numpy,
         split,
+        t,
         to,
         to_device,
         tolist,
@@ -220,6 +250,8 @@ for _name, _member in {
     **{name: cast_to(dtype) for name, dtype in CASTS.items()},
     # Makes `ndarray + tensor` ours to compute, so that it stays on the tape.
     "__array_priority__": 1000,
+    "__copy__": copied,
+    "__deepcopy__": copied,
     "__format__": _printing.tensor_format,
     "__reduce__": reduce,
     "__repr__": _printing.tensor_repr,

@@ -37,12 +37,14 @@ class FunctionMethods:
     gather = workbench._methods.gather
     item = workbench._methods.item
     masked_fill = workbench._methods.masked_fill
+    norm = workbench._methods.norm
     numel = workbench._methods.numel
     numpy = workbench._methods.numpy
     ravel = workbench._array.manipulation.flatten
     repeat = workbench._array.manipulation.repeat
     split = workbench._methods.split
     swapaxes = workbench._array.manipulation.swapaxes
+    t = workbench._methods.t
     tile = workbench._array.manipulation.tile
     to = workbench._methods.to
     to_device = workbench._methods.to_device

@@ -40,6 +40,13 @@ def expect_same(code, theirs, their_x):
         "xp.nan_to_num(xp.asarray([xp.nan, xp.inf, -xp.inf]), posinf=1, neginf=-1)",
         "[*divmod(x, 0.5), round(x.sum()), round(x.sum(), 2), complex(x.sum())]",
         "(x * 1j).conj().imag, x.real",
+        "xp.pad(x[..., :2], ((1, 1), (0, 2), (0, 0)), constant_values=(1, 2))",
+        "xp.pad(x[0], 1, constant_values=((1, 2), (3, 4)))",
+        "xp.sort(x, axis=None), xp.argsort(x, None), xp.transpose(x, axes=(1, 2, 0))",
+        "xp.linspace(-3, 0, 5, dtype=int), xp.nan_to_num(x + xp.asarray(complex(1, xp.nan)))",
+        "xp.allclose(x > 0, x > 0), xp.isclose(xp.array([2**62, 5]), xp.array([-(2**62), 5]))",
+        "xp.isclose(xp.array([127], dtype='int8'), xp.array([-128], dtype='int8'))",
+        "xp.isin(xp.array([1], dtype='int8'), 1000)",
     ],
 )
 def test_numpy(code):
@@ -57,6 +64,8 @@ def test_numpy(code):
         "x.gather(2, xp.tensor([[[3, 0], [1, 1]]]))",
         "[*x.topk(2, dim=1), x.cumsum(dim=0), x.argsort(dim=1, descending=True)]",
         "x.float(), x.long(), x.half(), x.bool(), x.to(xp.float32), x.to('cpu', dtype=xp.int32)",
+        "x.to(x.long()), x[0].t(), x.norm(), x.norm(1, dim=-1, keepdim=True)",
+        "x.triu(diagonal=1), xp.tril(x, diagonal=-1)",
         "x.numel(), x.dim(), x.flip([0]), x.tril(), x.logsumexp(dim=1, keepdim=True)",
     ],
 )
@@ -68,3 +77,30 @@ def test_pytorch(code):
 def test_repr_is_short_at_any_rank():
     assert len(repr(wb.zeros((6,) * 7))) < 20_000
     assert repr(wb.zeros((2,) * 19)).startswith("Tensor(..., shape=(2, 2,")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "wb.array_equal(x, [0.1]) and wb.array_equal(0.1, x[0]) and wb.allclose(x, [0.1], 0, 0)",
+        "wb.isin(x, [0.1]) and wb.searchsorted(x, [0.1]) == 0 and wb.diff(x, prepend=0.1) == 0",
+        "wb.dot(x, 0.1) == wb.outer([0.1], x) == wb.vecdot(x, [0.1]) == x * x",
+        "wb.scatter_add(x, [0], [-0.1]) == 0",
+        "wb.isin(x * 1j, 0.1j) and wb.allclose([0.1j], x * 1j, 0, 0)",
+        "wb.isclose(x * 1e31, 10**30)",
+        "wb.isin(wb.asarray([2**63, 2**63 + 1], wb.uint64), 2**63).tolist() == [True, False]",
+    ],
+)
+def test_python_numbers_are_not_rounded_on_their_way_to_64_bits(code):
+    assert eval(code, {"wb": wb, "x": wb.asarray([0.1], wb.float64)})
+
+
+def test_einsum_of_float16_rounds_only_its_result():
+    large = wb.full(2, 512, wb.float16)
+    result = wb.einsum("i,i,i", large, large, 1 / large)
+    assert (result.item(), result.dtype) == (1024, wb.float16)
+
+
+def test_separate_sizes_get_a_hint():
+    with pytest.raises(TypeError, match="zeros: the sizes go in one tuple"):
+        wb.zeros(2, 3, 4)

@@ -3,11 +3,11 @@
 import math
 
 from workbench._array.axes import along, one_axis, some_axes
-from workbench._array.creation import asarray
-from workbench._array.dtypes import finfo, iinfo, is_inexact
+from workbench._array.creation import asarray, beside, pair
+from workbench._array.dtypes import finfo, iinfo, is_inexact, result_type
 from workbench._array.manipulation import concat, flatten, moveaxis, pad
 from workbench._array.searching import sort
-from workbench._core import Tensor, ops
+from workbench._core import Tensor, float64, ops, uint64
 from workbench._scopes import composed
 from workbench._typing import DTypeLike, ShapeLike, TensorLike
 
@@ -49,6 +49,8 @@ def nan_to_num(
     x = asarray(x)
     if not is_inexact(x):
         return asarray(x, copy=True)
+    if x.dtype._kind == "c":
+        return ops["complex"](*(nan_to_num(part, nan, posinf, neginf) for part in (x.real, x.imag)))
     limits, where = finfo(x), ops["where"]
     infinite = where(
         x > 0,
@@ -63,11 +65,14 @@ def isclose(
     x1: TensorLike, x2: TensorLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Tensor:
     """Where the two differ by at most `atol + rtol * abs(x2)`."""
-    # The larger less the smaller, so that unsigned integers do not wrap.
-    gap = ops["subtract"](x1, x2)
-    gap = abs(gap) if is_inexact(gap) else ops["maximum"](x1, x2) - ops["minimum"](x1, x2)
-    close = ops["equal"](x1, x2) | (gap.isfinite() & (gap <= atol + rtol * ops["abs"](x2)))
-    return close | (ops["isnan"](x1) & ops["isnan"](x2)) if equal_nan else close
+    x1, x2 = pair(x1, x2)
+    if result_type(x1, x2)._kind in "fc":
+        gap, size = abs(x1 - x2), abs(x2)
+    else:  # The larger less the smaller always fits 64 unsigned bits.
+        gap = ops["maximum"](x1, x2).astype(uint64) - ops["minimum"](x1, x2).astype(uint64)
+        size = abs(x2.astype(float64))
+    close = (x1 == x2) | (gap.isfinite() & (gap <= atol + rtol * size))
+    return close | (x1.isnan() & x2.isnan()) if equal_nan else close
 
 
 def allclose(
@@ -79,7 +84,7 @@ def allclose(
 
 def array_equal(x1: TensorLike, x2: TensorLike) -> bool:
     """Whether the two have the same shape and equal elements."""
-    x1, x2 = asarray(x1), asarray(x2)
+    x1, x2 = pair(x1, x2)
     return x1.shape == x2.shape and bool((x1 == x2).all())
 
 
@@ -134,7 +139,7 @@ def diff(
     if n < 0:
         raise ValueError(f"n must not be negative, not {n}")
     edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-    parts = [asarray(part) for part in (prepend, x, append) if part is not None]
+    parts = [beside(x, part) for part in (prepend, x, append) if part is not None]
     x = concat([part if part.ndim else part.broadcast_to(edge) for part in parts], axis)
     difference = ops["not_equal" if x.dtype._kind == "b" else "subtract"]
     for _ in range(min(n, x.shape[axis])):

@@ -1,5 +1,6 @@
 """Functions that make tensors."""
 
+import contextlib
 import math
 import numbers
 import operator
@@ -27,6 +28,8 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+_KINDS_THAT_HOLD: dict[type, str] = {int: "iufc", float: "fc", complex: "c"}
 
 
 def asarray(
@@ -191,7 +194,31 @@ def linspace(
         steps = max(num - 1 if endpoint else num, 1)
         points = ops["where"](places == 0, first, first + places * ((last - first) / steps))
         points = ops["where"](places == steps, last, points)
+        if dtype is not None and _core.as_dtype(dtype)._kind in "iu":
+            points = points.floor()
         return points.astype(dtype or (complex64 if is_complex else float32))
+
+
+def beside(x: Tensor, other: TensorLike) -> Tensor:
+    """`other` as a tensor. A Python number takes the dtype of `x` if it fits, as it does in an op,
+    and Python floats are not rounded to 32 bits on their way to 64."""
+    if x.dtype._kind in _KINDS_THAT_HOLD.get(type(other), ""):
+        with contextlib.suppress(OverflowError):
+            return asarray(other, x.dtype)
+    tensor = asarray(other)
+    is_wide = x.dtype in (float64, complex128)
+    if is_wide and isinstance(other, complex | list | tuple) and tensor.dtype._kind in "fc":
+        return asarray(other, _core.promote(tensor.dtype, float64))
+    return tensor
+
+
+def pair(x1: TensorLike, x2: TensorLike) -> tuple[Tensor, Tensor]:
+    """The two as tensors, with Python's numbers and lists read `beside` the other."""
+    if isinstance(x1, int | float | complex | list | tuple) and hasattr(x2, "dtype"):
+        second = asarray(x2)
+        return beside(second, x1), second
+    first = asarray(x1)
+    return first, beside(first, x2)
 
 
 def _shared(data: TensorLike, dtype: DTypeLike | None) -> Tensor:
@@ -216,4 +243,6 @@ def _filled(
     device: DeviceLike | None,
 ) -> Tensor:
     with blaming(caller):
+        if isinstance(dtype, int):
+            raise TypeError(f"the sizes go in one tuple, such as (2, 3); {dtype} is not a dtype")
         return ops["copy"](ops["broadcast_to"](asarray(value, dtype, device), shape))

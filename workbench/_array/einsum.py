@@ -10,7 +10,7 @@ from typing import NamedTuple
 from workbench._array.creation import asarray
 from workbench._array.dtypes import result_type
 from workbench._array.manipulation import diagonal, moveaxis
-from workbench._core import Tensor
+from workbench._core import Tensor, float32
 from workbench._scopes import composed
 from workbench._typing import TensorLike
 
@@ -50,8 +50,10 @@ def einsum(subscripts: str, *operands: TensorLike, optimize: object = True) -> T
     inputs, output = _parse(subscripts, [x.ndim for x in tensors])
     sizes = _sizes(inputs, tensors)
     dtype = result_type(*tensors)
+    # A partial result may overflow 16 bits where the whole does not.
+    working = result_type(dtype, float32) if dtype._kind == "f" else dtype
     terms = [
-        _simplified(x.astype(dtype, copy=False), labels, sizes)
+        _simplified(x.astype(working, copy=False), labels, sizes)
         for x, labels in zip(tensors, inputs, strict=True)
     ]
 
@@ -64,7 +66,8 @@ def einsum(subscripts: str, *operands: TensorLike, optimize: object = True) -> T
         i, j = min(pairs, key=lambda pair: math.prod(sizes[label] for label in needed(pair)))
         terms[i] = _contracted(terms[i], terms[j], needed((i, j)), sizes)
         del terms[j]
-    return terms[0].keeping(output).arranged(*([label] for label in output))
+    result = terms[0].keeping(output).arranged(*([label] for label in output))
+    return result.astype(dtype, copy=False)
 
 
 def _parse(subscripts: str, ranks: list[int]) -> tuple[list[list[_Label]], list[_Label]]:

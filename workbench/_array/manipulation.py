@@ -57,17 +57,18 @@ def concat(arrays: Sequence[TensorLike], axis: int | None = 0, *, dim: int | Non
     return ops["concat"](arrays, axis if dim is None else dim)
 
 
-def transpose(x: TensorLike, *axes: ShapeLike | None) -> Tensor:
+def transpose(x: TensorLike, *order: ShapeLike | None, axes: ShapeLike | None = None) -> Tensor:
     """The axes reversed, or in a given order as in NumPy. Two separate integers swap those axes."""
     x = asarray(x)
     with blaming("transpose"):
-        match axes:
+        given = order if axes is None else (*order, integers(axes))
+        match given:
             case () | (None,):
                 return x.T
-            case (int(first), int(second)):
-                return _swapped(x, first, second)
+            case (int() | np.integer() as first, int() | np.integer() as second):
+                return _swapped(x, int(first), int(second))
             case _:
-                return ops["permute_dims"](x, *axes)
+                return ops["permute_dims"](x, *given)
 
 
 @composed
@@ -190,7 +191,7 @@ def repeat(x: TensorLike, repeats: int | TensorLike, axis: int | None = None) ->
             f"repeats must be one count or {x.shape[axis]}, none negative, not {counts}"
         )
     if counts.size == 1:
-        return _repeated(x, axis, counts.item(), together=True)
+        return _repeated(asarray(x, copy=True), axis, counts.item(), together=True)
     ends = ops["running_sum"](counts.astype(int64), 0)
     sources = ops["insertion_points"](ends, arange(sum(counts.tolist())), True)
     return ops["take"](x, sources, axis)
@@ -212,42 +213,56 @@ def pad(
 ) -> Tensor:
     """`x` extended by a (before, after) pair of widths per axis, as in NumPy.
 
-    The mode is "constant", "edge", "reflect", "symmetric" or "wrap".
+    The mode is "constant", "edge", "reflect", "symmetric" or "wrap". The `constant_values` are one
+    number, or pairs as the widths are.
     """
     x = asarray(x)
     if mode not in _PAD_MODES:
         raise ValueError(f"{mode!r} is not one of the modes: {', '.join(_PAD_MODES)}")
-    given = np.asarray(pad_width)
+    given, pairs = np.asarray(pad_width), ((), (1,), (2,), (1, 2), (x.ndim, 1), (x.ndim, 2))
     if given.dtype.kind not in "iu" or (given < 0).any():
         raise ValueError(f"the widths must be integers and not negative, not {pad_width}")
-    if given.shape not in ((), (1,), (2,), (1, 2), (x.ndim, 1), (x.ndim, 2)):
+    if given.shape not in pairs:
         raise ValueError(f"{x.shape} needs a (before, after) pair for each axis, not {pad_width}")
     widths = np.broadcast_to(given, (x.ndim, 2)).tolist()
-    if mode == "constant":
+    fillers = asarray(constant_values, x.dtype)
+    if fillers.shape not in pairs:
+        raise ValueError(
+            f"{x.shape} needs one constant or a pair for each axis, not {fillers.shape}"
+        )
+    if mode == "constant" and fillers.ndim == 0:
         spans = list(zip(widths, x.shape, strict=True))
         shape = [before + size + after for (before, after), size in spans]
         inside = tuple(slice(before, before + size) for (before, _), size in spans)
-        return ops["slice_update"](asarray(constant_values, x.dtype).broadcast_to(shape), x, inside)
+        return ops["slice_update"](fillers.broadcast_to(shape), x, inside)
     result = asarray(x, copy=True)
     for axis, width in enumerate(widths):
-        if any(width):
+        if mode == "constant":
+            head, tail = (
+                filler.broadcast_to((*result.shape[:axis], count, *result.shape[axis + 1 :]))
+                for filler, count in zip(
+                    fillers.broadcast_to((x.ndim, 2))[axis], width, strict=True
+                )
+            )
+            result = concat([head, result, tail], axis)
+        elif any(width):
             sources = np.pad(np.arange(x.shape[axis]), width, mode)  # type: ignore[call-overload]
             result = ops["take"](result, sources, axis)
     return result
 
 
 @composed
-def tril(x: TensorLike, k: int = 0) -> Tensor:
-    """The matrices with zeros above diagonal `k`."""
+def tril(x: TensorLike, k: int = 0, *, diagonal: int | None = None) -> Tensor:
+    """The matrices with zeros above diagonal `k`, which PyTorch calls `diagonal`."""
     x = asarray(x)
-    return ops["where"](_diagonal_numbers(x) <= k, x, False)
+    return ops["where"](_diagonal_numbers(x) <= (k if diagonal is None else diagonal), x, False)
 
 
 @composed
-def triu(x: TensorLike, k: int = 0) -> Tensor:
-    """The matrices with zeros below diagonal `k`."""
+def triu(x: TensorLike, k: int = 0, *, diagonal: int | None = None) -> Tensor:
+    """The matrices with zeros below diagonal `k`, which PyTorch calls `diagonal`."""
     x = asarray(x)
-    return ops["where"](_diagonal_numbers(x) >= k, x, False)
+    return ops["where"](_diagonal_numbers(x) >= (k if diagonal is None else diagonal), x, False)
 
 
 @composed

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from workbench._array.axes import one_axis, some_axes
-from workbench._array.creation import asarray
+from workbench._array.creation import pair
 from workbench._array.dtypes import result_type
 from workbench._array.manipulation import diagonal, flatten, moveaxis
 from workbench._core import Tensor, float32
@@ -18,7 +18,7 @@ __all__ = ["dot", "outer", "tensordot", "trace", "vecdot"]
 def tensordot(x1: TensorLike, x2: TensorLike, axes: int | Sequence[ShapeLike] = 2) -> Tensor:
     """The sum of products over the last `axes` axes of `x1` and the first of `x2`, or over two
     lists of axes."""
-    a, b = asarray(x1), asarray(x2)
+    a, b = pair(x1, x2)
     if not isinstance(axes, Sequence):
         if not 0 <= axes <= min(a.ndim, b.ndim):
             raise ValueError(f"cannot sum over {axes} axes of {a.shape} and {b.shape}")
@@ -39,7 +39,7 @@ def tensordot(x1: TensorLike, x2: TensorLike, axes: int | Sequence[ShapeLike] = 
 @composed
 def vecdot(x1: TensorLike, x2: TensorLike, *, axis: int = -1) -> Tensor:
     """The dot products along an axis, with `x1` conjugated. The other axes broadcast."""
-    a, b = asarray(x1), asarray(x2)
+    a, b = pair(x1, x2)
     a, b = (moveaxis(x, one_axis(axis, x.ndim), -1) for x in (a, b))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"the vectors have {a.shape[-1]} and {b.shape[-1]} elements")
@@ -52,7 +52,7 @@ def vecdot(x1: TensorLike, x2: TensorLike, *, axis: int = -1) -> Tensor:
 @composed
 def dot(x1: TensorLike, x2: TensorLike) -> Tensor:
     """NumPy's `dot`: sums over the last axis of `x1` and the last but one of `x2`."""
-    a, b = asarray(x1), asarray(x2)
+    a, b = pair(x1, x2)
     if a.ndim == 0 or b.ndim == 0:
         return a * b
     return a @ b if b.ndim <= 2 else tensordot(a, b, (-1, -2))
@@ -61,7 +61,8 @@ def dot(x1: TensorLike, x2: TensorLike) -> Tensor:
 @composed
 def outer(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The matrix of every element of `x1` times every element of `x2`."""
-    return flatten(x1)[:, None] * flatten(x2)
+    a, b = pair(x1, x2)
+    return flatten(a)[:, None] * flatten(b)
 
 
 @composed

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from workbench._array.axes import along, one_axis
-from workbench._array.creation import arange, asarray, ones, zeros
+from workbench._array.creation import arange, asarray, beside, ones, pair, zeros
 from workbench._array.dtypes import result_type
 from workbench._array.manipulation import concat, flatten, moveaxis
 from workbench._core import Tensor, int64, ops
@@ -49,15 +49,18 @@ class UniqueInverse(NamedTuple):
 
 @composed
 def argsort(
-    x: TensorLike, axis: int = -1, *, descending: bool = False, stable: bool = True
+    x: TensorLike, axis: int | None = -1, *, descending: bool = False, stable: bool = True
 ) -> Tensor:
     """The positions that sort each line along an axis. It is always stable; NaN is the largest."""
-    return ops["sorting_order"](x, axis, descending)
+    return ops["sorting_order"](flatten(x) if axis is None else x, axis or 0, descending)
 
 
 @composed
-def sort(x: TensorLike, axis: int = -1, *, descending: bool = False, stable: bool = True) -> Tensor:
-    """Each line along an axis in the order of `argsort`."""
+def sort(
+    x: TensorLike, axis: int | None = -1, *, descending: bool = False, stable: bool = True
+) -> Tensor:
+    """Each line along an axis in the order of `argsort`. With None, `x` is flattened."""
+    x, axis = flatten(x) if axis is None else x, axis or 0
     return ops["take_along_axis"](x, ops["sorting_order"](x, axis, descending), axis)
 
 
@@ -82,6 +85,7 @@ def searchsorted(
     """Where each element of `x2` belongs in the sorted vector `x1`: before its equals, or after."""
     if side not in ("left", "right"):
         raise ValueError(f"side is 'left' or 'right', not {side!r}")
+    x1, x2 = pair(x1, x2)
     ordered = x1 if sorter is None else ops["take"](x1, sorter, 0)
     return ops["insertion_points"](ordered, x2, side == "right")
 
@@ -103,6 +107,9 @@ def scatter_add(x: TensorLike, indices: TensorLike, values: TensorLike, axis: in
     """
     x, indices = asarray(x), asarray(indices)
     axis = one_axis(axis, x.ndim)
+    if isinstance(values, int | float | complex):
+        values = asarray(values, result_type(x, values))
+    values = beside(x, values)
     if indices.ndim == x.ndim:
         lines = [
             arange(size)[(..., *[None] * (x.ndim - 1 - i))] for i, size in enumerate(indices.shape)
@@ -111,9 +118,7 @@ def scatter_add(x: TensorLike, indices: TensorLike, values: TensorLike, axis: in
     if indices.ndim != 1:
         raise ValueError(f"indices of shape {indices.shape} need one axis, or as many as {x.shape}")
     picked = (*x.shape[:axis], len(indices), *x.shape[axis + 1 :])
-    if isinstance(values, int | float | complex):
-        values = asarray(values, result_type(x, values))
-    slices = moveaxis(asarray(values).broadcast_to(picked), axis, 0)
+    slices = moveaxis(values.broadcast_to(picked), axis, 0)
     return moveaxis(ops["index_add"](moveaxis(x, axis, 0), slices, [indices], True), 0, axis)
 
 
@@ -160,9 +165,7 @@ def unique_values(x: TensorLike) -> Tensor:
 @composed
 def isin(x1: TensorLike, x2: TensorLike, *, invert: bool = False) -> Tensor:
     """Where the elements of `x1` are among those of `x2`."""
-    x1, x2 = (x if isinstance(x, int | float | complex) else asarray(x) for x in (x1, x2))
-    dtype = result_type(x1, x2)
-    wanted, among = asarray(x1, dtype), asarray(x2, dtype)
+    wanted, among = pair(x1, x2)
     values, numbers = unique_inverse(concat([wanted, among], None))
     present = zeros(len(values), bool)
     present[numbers[wanted.size :]] = True
