@@ -158,3 +158,15 @@ def test_what_cannot_be_shared_says_why():
         wb.from_dlpack([1])
     with pytest.raises(BufferError, match=r"device \(2, 0\)"):
         wb.ones(1).__dlpack__(dl_device=(2, 0))
+
+
+def test_later_foreign_writes_change_no_tangent_gradient_or_repeat():
+    array = np.ones(2)
+    shared, x = wb.from_dlpack(array), wb.zeros(2, wb.float64)
+    results = [
+        wb.jvp(lambda x: x + 1, (x,), (shared,))[1],
+        wb.vjp(lambda x: x + 1, x)[1](shared)[0],
+        wb.repeat(shared, 1),
+    ]
+    array += 1
+    assert [result.tolist() for result in results] == [[1, 1]] * 3

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 from workbench import _core, _display, _tree
-from workbench._array.creation import arange
+from workbench._array.creation import arange, asarray
 from workbench._array.dtypes import is_inexact
 from workbench._core import Tensor, ops
 from workbench._recording import Recording, checked_budget
@@ -109,10 +109,12 @@ def seeds_for(caller: str, target: Tree, output_gradients: Tree) -> list[Any]:
     if output_gradients is None:
         return [None] * len(_tree.leaves(target))
     try:
-        return _tree.leaves_like(target, output_gradients)
+        seeds = _tree.leaves_like(target, output_gradients)
     except ValueError as error:
         message = f"{caller}: output_gradients must be nested as the target is: {error}"
         raise ValueError(message) from None
+    # A seed can come back as a gradient, which another library's writes must not change.
+    return [asarray(seed, copy=True) if isinstance(seed, Tensor) else seed for seed in seeds]
 
 
 def jacobians(
