@@ -33,7 +33,9 @@ const Op& sigmoid_slope =
 const Op& gelu_slope = activation(
     "gelu_slope", Home::internal, "Φ(x) + x · φ(x)", "The derivative of `gelu`.", [](Seed g, X x) {
       constexpr double kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-      return g * (exp(square(x) * -0.5) * kPeak * (2 - square(x)));
+      // Where the bell has reached 0, a square that overflowed would make 0 · inf.
+      const Tensor bell = exp(square(x) * -0.5);
+      return g * (bell * kPeak * (2 - square(zero_where(bell == 0, x))));
     });
 
 Types standardize_rule(const Call& call) {

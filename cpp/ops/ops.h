@@ -60,6 +60,8 @@ inline Tensor projected(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
   return is_complex(x.dtype()) && !is_complex(dtype) ? projected(real(x), dtype) : astype(x, dtype);
 }
+// For a rule of several steps, whose intermediate results would overflow 16 bits.
+inline Tensor widened(const Tensor& x) { return projected(x, promote(x.dtype(), DType::float32)); }
 inline Tensor reshaped(const Tensor& x, const Shape& shape) {
   return x.shape() == shape ? x : reshape(x, shape);
 }

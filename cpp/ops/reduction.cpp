@@ -58,8 +58,8 @@ Tensor with_axes_kept(const Tensor& result, const Site& site) {
 
 constexpr auto share_among_ties = [](Seed g, Input<0> x, Output best, const Site& site) {
   const Tensor chosen = logical_or(x == with_axes_kept(best, site), isnan(x));
-  const Tensor ties = sum(astype(chosen, x.dtype()), site.attrs[0], true);
-  return keep_where(chosen, with_axes_kept(g, site) / ties);
+  const Tensor flow = widened(with_axes_kept(g, site));
+  return keep_where(chosen, flow / sum(astype(chosen, flow.dtype()), site.attrs[0], true));
 };
 
 // For each element of a matrix, the product of the others in its row. Halving instead of dividing
@@ -77,7 +77,7 @@ Tensor product_of_others(const Tensor& x) {
 constexpr auto times_the_others = [](Seed g, Input<0> x, const Site& site) {
   if (x.count() == 0) return zeros(x.type());
   const Dims order = axes_last(x.rank(), site.attrs[0].axes(x.rank()));
-  const Tensor grouped = permuted(x, order);
+  const Tensor grouped = permuted(widened(x), order);
   const Tensor rows = reshape(grouped, Dims{-1, group_size(x.shape(), site.attrs[0])});
   const Tensor others = reshape(product_of_others(rows), grouped.shape());
   return with_axes_kept(g, site) * conjugated(permuted(others, inverse_permutation(order)));
@@ -87,8 +87,10 @@ constexpr auto times_the_others = [](Seed g, Input<0> x, const Site& site) {
 Tensor variance(const Tensor& x, AttrSpan attrs) {
   const Attr &axis = attrs[0], &keepdims = attrs[1];
   const double freedom = group_size(x.shape(), axis) - attrs[2].number<double>();
-  // Centring first, unlike E[x²] - E[x]², loses nothing to a large mean.
-  const Tensor centred = x - mean(x, axis, true);
+  // Centring first, unlike E[x²] - E[x]², loses nothing to a large mean. A second time takes out
+  // the rounding of that mean, which would give even equal elements a spread.
+  const Tensor near_zero = x - mean(stop_gradient(x), axis, true);
+  const Tensor centred = near_zero - mean(near_zero, axis, true);
   const Tensor squares = is_complex(x.dtype()) ? real(centred * conj(centred)) : square(centred);
   return sum(squares, axis, keepdims) / (freedom > 0 ? freedom : NAN);
 }

@@ -29,7 +29,7 @@ Tensor shifted(const Tensor& x, int axis, int64_t by, double filler) {
 // solved by doubling its reach and never by dividing, so every order is right at zeros.
 constexpr auto through_running_product = [](Seed g, Input<0> x, Output y, const Site& site) {
   const int axis = axis_of(site);
-  Tensor total = g, factor = shifted(conjugated(x), axis, 1, 0);
+  Tensor total = widened(g), factor = shifted(conjugated(widened(x)), axis, 1, 0);
   for (int64_t reach = 1; reach < x.shape()[axis]; reach *= 2) {
     total = total + factor * shifted(total, axis, reach, 0);
     factor = factor * shifted(factor, axis, reach, 0);

@@ -1,5 +1,6 @@
 """`grad`, `check_grad`, and the conventions at kinks, ties and zeros."""
 
+import copy
 from collections import namedtuple
 
 import numpy as np
@@ -158,3 +159,29 @@ def test_check_grad_covers_every_element_of_a_large_argument():
 def test_check_grad_fails_on_nan():
     with pytest.raises(AssertionError, match=r"element \[1\] = -1, the gradient gives nan"):
         wb.check_grad(lambda x: wb.where(x > 0, wb.sqrt(x), 0), wb.asarray([4.0, -1]))
+
+
+def test_rules_of_several_steps_do_not_overflow_float16():
+    ties = wb.zeros(2**16, wb.float16)
+    assert grad(wb.max)(ties)[0].item() == 2**-16
+    assert wb.jvp(wb.min, (ties,), (ties + 1,))[1].item() == 1
+    x = wb.asarray([2**-9, 2**9, 2**9, 2**-9, 1], wb.float16)
+    assert grad(lambda x: wb.cumprod(x)[-1])(x)[:3].tolist() == [2**9, 2**-9, 2**-9]
+    x = wb.asarray([2**9, 2**-9, 2**9, 2**-9], wb.float16)
+    assert grad(wb.prod)(x).tolist() == (1 / x).tolist()
+
+
+@pytest.mark.parametrize("x", [wb.asarray(300, wb.float16), wb.asarray(-1e30)])
+def test_gelu_is_straight_far_out(x):
+    assert grad(grad(wb.nn.gelu))(x).item() == 0
+
+
+def test_the_rounding_of_a_mean_adds_no_spread():
+    assert_allclose(wb.var([1e8, 1e8 + 8, 1e8 + 8]).item(), 128 / 9, rtol=1e-6)
+    for dtype in (wb.float32, wb.float64):
+        assert not any(wb.std(wb.full(n, 0.7, dtype)) for n in range(1, 60))
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_stays_on_the_tape(duplicate):
+    assert grad(lambda p: duplicate(p)["w"] * duplicate(p["w"]))({"w": 3.0})["w"].item() == 6
