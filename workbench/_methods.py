@@ -4,7 +4,7 @@ import itertools
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,31 @@ from workbench._errors import blaming
 from workbench._runtime import check_device
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench.linalg import vector_norm
+
+_OPERATORS = {
+    **{
+        getattr(np, name): name
+        for name in (
+            "add",
+            "subtract",
+            "multiply",
+            "divide",
+            "floor_divide",
+            "remainder",
+            "pow",
+            "matmul",
+        )
+    },
+    **{
+        getattr(np, name): name
+        for name in ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+    },
+    **{
+        getattr(np, name): name
+        for name in ops
+        if name.startswith("bitwise_") and name != "bitwise_invert"
+    },
+}
 
 
 def numpy(self: Tensor) -> NDArray[Any]:
@@ -150,6 +175,29 @@ def to_array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArr
     return np.array(self.numpy(), dtype=dtype, copy=copy)
 
 
+def apply_ufunc(self: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    """`ndarray + tensor` is ours, so that it stays on the tape. All else is NumPy's work on the
+    elements, `ndarray += tensor` included."""
+    if ufunc in _OPERATORS and method == "__call__" and not options:
+        return ops[_OPERATORS[ufunc]](*inputs)
+    if any(isinstance(x, Tensor) for x in options.get("out", ())):
+        raise TypeError(f"NumPy's {ufunc.__name__} cannot write into a tensor")
+    options = {name: x.numpy() if isinstance(x, Tensor) else x for name, x in options.items()}
+    return getattr(ufunc, method)(
+        *(x.numpy() if isinstance(x, Tensor) else x for x in inputs), **options
+    )
+
+
+def pointer_to_the_tape(name: str) -> property:
+    def refuse(self: Tensor) -> NoReturn:
+        raise AttributeError(
+            f"a tensor has no {name}. Make weights with wb.Variable, compute the loss inside "
+            "`with wb.GradientTape() as tape:`, and call tape.gradient(loss, weights)"
+        )
+
+    return property(refuse)
+
+
 def to_complex(self: Tensor) -> complex:
     return complex(self.item())
 
@@ -207,6 +255,7 @@ _BY_OWN_NAME: list[Callable[..., Any]] = [
         arithmetic.clip,
         arithmetic.cumprod,
         arithmetic.cumsum,
+        arithmetic.round,
         dtypes.astype,
         products.dot,
         products.trace,
@@ -248,8 +297,12 @@ for _name, _member in {
     **NATIVE,
     **FUNCTIONS,
     **{name: cast_to(dtype) for name, dtype in CASTS.items()},
-    # Makes `ndarray + tensor` ours to compute, so that it stays on the tape.
-    "__array_priority__": 1000,
+    **{
+        name: pointer_to_the_tape(name)
+        for name in ("backward", "grad", "requires_grad", "requires_grad_")
+    },
+    "__array_priority__": 1000,  # For pandas, and NumPy's subclasses.
+    "__array_ufunc__": apply_ufunc,
     "__copy__": copied,
     "__deepcopy__": copied,
     "__format__": _printing.tensor_format,

@@ -42,6 +42,7 @@ class FunctionMethods:
     numpy = workbench._methods.numpy
     ravel = workbench._array.manipulation.flatten
     repeat = workbench._array.manipulation.repeat
+    round = workbench._array.arithmetic.round
     split = workbench._methods.split
     swapaxes = workbench._array.manipulation.swapaxes
     t = workbench._methods.t
@@ -184,8 +185,6 @@ class OpMethods(FunctionMethods):
         """Negative elements replaced by zero. The slope at 0 is 0."""
     def reshape(self, shape: ShapeLike, *more: int) -> Tensor:
         """The elements, in row-major order, in another shape. One size may be -1."""
-    def round(self) -> Tensor:
-        """The nearest integer, and of two the even one."""
     def sigmoid(self) -> Tensor:
         """Each element squashed into (0, 1)."""
     def sign(self) -> Tensor:

@@ -77,7 +77,6 @@ __all__ = [
     "real",
     "reciprocal",
     "remainder",
-    "round",
     "sign",
     "signbit",
     "sin",
@@ -328,9 +327,6 @@ def reciprocal(x: TensorLike) -> Tensor:
 
 def remainder(x1: TensorLike, x2: TensorLike) -> Tensor:
     """What `floor_divide` leaves, with the sign of `x2`. An integer modulo zero gives 0."""
-
-def round(x: TensorLike) -> Tensor:
-    """The nearest integer, and of two the even one."""
 
 def sign(x: TensorLike) -> Tensor:
     """-1, 0 or 1 by the sign of each element, or a complex one over its magnitude."""

@@ -12,9 +12,13 @@ def devices() -> list[Device]:
     return _core.devices()
 
 
+def find_device(device: DeviceLike) -> Device:
+    return _core.find_device(str(device))
+
+
 def check_device(device: DeviceLike | None) -> None:
     if device is not None:
-        _core.find_device(str(device))
+        find_device(device)
 
 
 def get_num_threads() -> int:

@@ -15,8 +15,10 @@ Tensor share_of_larger(const Tensor& g, const Tensor& mine, const Tensor& other)
   return where(mine == other, g * 0.5, zero_where(mine < other, g));
 }
 
-const Op& rounding(const char* name, const char* formula, const char* doc, Domain domain) {
+const Op& rounding(const char* name, const char* formula, const char* doc, Domain domain,
+                   Home home = Home::root) {
   return define({.name = name,
+                 .home = home,
                  .doc = doc,
                  .formula = formula,
                  .operands = {{"x"}},
@@ -216,8 +218,8 @@ const Op& reciprocal = define({
 const Op& floor = rounding("floor", "⌊x⌋", "Each element rounded down.", Domain::ordered);
 const Op& ceil = rounding("ceil", "⌈x⌉", "Each element rounded up.", Domain::ordered);
 const Op& trunc = rounding("trunc", "[x]", "Each element rounded toward zero.", Domain::ordered);
-const Op& round =
-    rounding("round", "⌊x⌉", "The nearest integer, and of two the even one.", Domain::any);
+const Op& round = rounding("round", "⌊x⌉", "The nearest integer, and of two the even one.",
+                           Domain::any, Home::internal);
 
 const Op& copysign = define({
     .name = "copysign",

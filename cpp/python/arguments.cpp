@@ -136,6 +136,7 @@ Arguments parse_arguments(const Op& op, PyObject* const* args, size_t positional
 Tensors parse_operands(const Op& op, std::span<PyObject* const> objects) {
   Tensors inputs;
   std::optional<Kind> numbers;
+  SmallVector<size_t, 2> lists;
   DType common = DType::boolean;
   for (size_t i = 0; i < objects.size(); ++i) {
     const Handle* handle = handle_of(objects[i]);
@@ -146,8 +147,17 @@ Tensors parse_operands(const Op& op, std::span<PyObject* const> objects) {
       inputs.emplace_back();
       continue;
     }
+    if (!handle && is_value && is_sequence(objects[i])) {
+      lists.push_back(i);
+      inputs.emplace_back();
+      continue;
+    }
     const Tensor& input = inputs.emplace_back(handle ? handle->read() : to_tensor(objects[i]));
     if (is_value) common = promote(common, input.dtype());
+  }
+  for (size_t i : lists) {
+    inputs[i] = from_list_beside(objects[i], common);
+    common = promote(common, inputs[i].dtype());
   }
   if (!numbers) return inputs;
   const DType dtype = working_dtype(op, promote(common, *numbers));

@@ -127,6 +127,12 @@ class Nest {
 };
 
 Tensor from_array(py::handle object, std::optional<DType> wanted) {
+  // PyTorch hands NumPy neither bfloat16, nor a parameter, nor a lazy conjugate.
+  if (py::hasattr(object, "resolve_conj")) {
+    const py::object plain = object.attr("detach")().attr("resolve_conj")().attr("resolve_neg")();
+    return from_array(py::module_::import("workbench").attr("from_dlpack")(plain).attr("numpy")(),
+                      wanted);
+  }
   const py::object asarray = py::module_::import("numpy").attr("asarray");
   const py::array array = asarray(object);
   const char kind = array.dtype().kind();
@@ -197,6 +203,10 @@ Tensor from_number(py::handle number, DType dtype) {
   Tensor out = cpu::allocate({dtype, {}});
   visit(dtype, [&]<class T>() { *host_data<T>(out) = element_from<T>(number); });
   return out;
+}
+
+Tensor from_list_beside(py::handle list, DType other) {
+  return Nest(list).to_tensor(std::nullopt, promote(real_dtype(other), DType::float32));
 }
 
 bool is_array_like(py::handle object) {

@@ -19,6 +19,9 @@ inline std::optional<Kind> number_kind(py::handle object) {
 
 Tensor from_number(py::handle number, DType dtype);
 
+// Its floats keep their precision beside a float64 tensor.
+Tensor from_list_beside(py::handle list, DType other);
+
 // Whether `to_tensor` is meant for it. An operator leaves other objects to their own methods.
 bool is_array_like(py::handle object);
 

@@ -20,6 +20,11 @@ void bind_runtime(py::module_& module) {
       .def("__eq__", [](const Device& self,
                         py::handle other) { return py::str(self.name()).equal(py::str(other)); })
       .def("__hash__", [](const Device& self) { return py::hash(py::str(self.name())); })
+      .def("__reduce__",
+           [](const Device& self) {
+             return py::make_tuple(py::module_::import("workbench._runtime").attr("find_device"),
+                                   py::make_tuple(self.name()));
+           })
       .attr("__module__") = "workbench";
   module.def("devices", [] { return std::vector(devices().begin(), devices().end()); }, borrowed);
   module.def("find_device", find_device, borrowed);

@@ -30,6 +30,19 @@ Tensor parse_index_array(py::handle object) {
   return to_tensor(object, is_empty ? std::optional(DType::int64) : std::nullopt);
 }
 
+// Arrays of any library may claim to be integers too.
+bool is_integer(PyObject* item) {
+  if (PyLong_Check(item)) return !PyBool_Check(item);
+  return PyIndex_Check(item) && !handle_of(item) && !py::hasattr(item, "__len__");
+}
+
+// NumPy lets the values of an assignment have more axes than their place, if those have size 1.
+Tensor without_leading_ones(const Tensor& values) {
+  const Shape& shape = values.shape();
+  return ops::reshaped(
+      values, {std::ranges::find_if(shape, [](int64_t n) { return n != 1; }), shape.end()});
+}
+
 void add_item(Subscript& subscript, py::handle object) {
   using enum KeyItem::Kind;
   PyObject* item = object.ptr();
@@ -39,7 +52,7 @@ void add_item(Subscript& subscript, py::handle object) {
                              parse_bound(slice->step).value_or(1)});
   } else if (item == Py_None || item == Py_Ellipsis) {
     subscript.key.push_back({item == Py_None ? new_axis : ellipsis});
-  } else if (PyIndex_Check(item) && !PyBool_Check(item) && !PySequence_Check(item)) {
+  } else if (is_integer(item)) {
     subscript.key.push_back({integer, parse_bound(item)});
   } else {
     const Tensor index = handle_of(item) ? handle_of(item)->read() : parse_index_array(item);
@@ -126,7 +139,7 @@ int set_item(PyObject* self, PyObject* subscript, PyObject* value) {
     }
     auto [key, others] = parse_subscript(subscript);
     const Op& op = others.empty() ? ops::slice_update : ops::setitem;
-    others.insert(0, to_tensor(value, handle.peek().dtype()));
+    others.insert(0, without_leading_ones(to_tensor(value, handle.peek().dtype())));
     const Attr attr = std::move(key);
     handle.update(op, others, {&attr, 1});
     return 0;

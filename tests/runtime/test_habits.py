@@ -1,5 +1,7 @@
 """What NumPy and PyTorch users type."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -39,6 +41,7 @@ def expect_same(code, theirs, their_x):
         "xp.allclose(x, x + 1e-9), xp.array_equal(x, x[0]), xp.isclose(x, xp.inf)",
         "xp.nan_to_num(xp.asarray([xp.nan, xp.inf, -xp.inf]), posinf=1, neginf=-1)",
         "[*divmod(x, 0.5), round(x.sum()), round(x.sum(), 2), complex(x.sum())]",
+        "xp.round(x, 2), (x * 100).round(-1), xp.arange(30).round(-1), x + [0.1] == x + 0.1",
         "(x * 1j).conj().imag, x.real",
         "xp.pad(x[..., :2], ((1, 1), (0, 2), (0, 0)), constant_values=(1, 2))",
         "xp.pad(x[0], 1, constant_values=((1, 2), (3, 4)))",
@@ -104,3 +107,36 @@ def test_einsum_of_float16_rounds_only_its_result():
 def test_separate_sizes_get_a_hint():
     with pytest.raises(TypeError, match="zeros: the sizes go in one tuple"):
         wb.zeros(2, 3, 4)
+
+
+def test_an_array_is_updated_in_place_by_a_tensor():
+    array = same = np.ones(2)
+    array -= wb.asarray([0.5, 2.0])
+    assert array is same
+    assert array.tolist() == [0.5, -1]
+    assert isinstance(np.exp(wb.ones(1)), np.ndarray)
+    assert (np.float64(0.5) * wb.ones(1)).dtype == wb.float32
+
+
+def test_assigned_values_may_have_leading_axes_of_one():
+    x = wb.zeros((2, 3))
+    x[0] = wb.ones((1, 1, 3))
+    x[[1], [2]] = [[5]]
+    assert x.tolist() == [[1, 1, 1], [0, 0, 5]]
+
+
+def test_a_device_can_be_copied():
+    assert copy.deepcopy(wb.devices()) == wb.devices()
+
+
+def test_pytorchs_tensors_are_operands_and_indices():
+    torch = pytest.importorskip("torch")
+    w = wb.Variable(torch.nn.Parameter(torch.arange(3.0)))
+    assert wb.add(w[torch.tensor([2, 0])], torch.ones(2).bfloat16()).tolist() == [3, 1]
+    with pytest.raises(AttributeError, match=r"no backward\. .*tape\.gradient"):
+        w.sum().backward()
+
+
+def test_layer_norm_centres_far_from_zero():
+    found = wb.nn.layer_norm(wb.asarray([1e8, 1e8 + 8, 1e8 + 8]))
+    assert_allclose(found.numpy(), np.array([-2, 1, 1]) / np.sqrt(2), rtol=1e-5)

@@ -1,6 +1,7 @@
 """Elementwise functions with optional arguments, differences, running totals and closeness."""
 
 import math
+import operator
 
 from workbench._array.axes import along, one_axis, some_axes
 from workbench._array.creation import asarray, beside, pair
@@ -23,6 +24,7 @@ __all__ = [
     "isclose",
     "median",
     "nan_to_num",
+    "round",
 ]
 
 
@@ -39,6 +41,19 @@ def clip(x: TensorLike, min: TensorLike | None = None, max: TensorLike | None = 
         max = None if isinstance(max, int) and max > high else max
     result = ops["clip"](x, low if min is None else min, high if max is None else max)
     return result.astype(x.dtype, copy=False) if is_inexact(result) == is_inexact(x) else result
+
+
+def round(x: TensorLike, decimals: int = 0) -> Tensor:
+    """Each element to this many decimal places. A tie goes to the even neighbour."""
+    x = asarray(x)
+    if decimals == 0 or (decimals > 0 and not is_inexact(x)):
+        return ops["round"](x)
+    scale = 10.0 ** abs(operator.index(decimals))
+    wide = x.astype(result_type(x, "float64"))
+    rounded = (
+        ops["round"](wide * scale) / scale if decimals > 0 else ops["round"](wide / scale) * scale
+    )
+    return rounded.astype(x.dtype)
 
 
 @composed

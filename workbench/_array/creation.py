@@ -49,9 +49,6 @@ def asarray(
         return data
     if copy is not None and not copy:
         return _shared(data, dtype)
-    if hasattr(data, "resolve_conj"):
-        # PyTorch hands NumPy neither bfloat16, nor a parameter, nor a lazy conjugate.
-        data = from_dlpack(data.detach().resolve_conj().resolve_neg())  # type: ignore[union-attr]
     return _core.new_tensor(data, dtype)
 
 

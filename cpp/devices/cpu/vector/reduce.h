@@ -163,9 +163,11 @@ void standardize_rows(const void* matrix, int64_t rows, int64_t length, double e
     const T* __restrict x = static_cast<const T*>(matrix) + row * length;
     T* __restrict out = static_cast<T*>(result) + row * length;
     const T mean = reduce_row<Sum>(x, length) / length;
-    for (int64_t i = 0; i < length; ++i) out[i] = (x[i] - mean) * (x[i] - mean);
+    for (int64_t i = 0; i < length; ++i) out[i] = x[i] - mean;
+    const T rest = reduce_row<Sum>(out, length) / length;  // What rounding the mean left over.
+    for (int64_t i = 0; i < length; ++i) out[i] = (out[i] - rest) * (out[i] - rest);
     const T scale = 1 / sqrt(reduce_row<Sum>(out, length) / length + static_cast<T>(eps));
-    for (int64_t i = 0; i < length; ++i) out[i] = (x[i] - mean) * scale;
+    for (int64_t i = 0; i < length; ++i) out[i] = (x[i] - mean - rest) * scale;
     static_cast<T*>(scales)[row] = scale;
   }
 }
