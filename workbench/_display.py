@@ -1,6 +1,6 @@
 """The one way from objects to their views. It is lazy, so that importing needs only NumPy."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from workbench._autodiff.tape import GradientTape
@@ -9,14 +9,17 @@ if TYPE_CHECKING:
     from workbench.views.view import View
 
 
-def show(obj: "Tensor | GradientTape | Recording") -> "View":
+def show(
+    obj: "Tensor | GradientTape | Recording", view: Literal["graph", "tape"] | None = None
+) -> "View":
     """The interactive view of a tensor, a tape or a recording, which is also how they display.
 
+    For a tape or a recording, `view="tape"` steps through its derivatives in place of the "graph".
     Its `widget()` method gives the same view as an ipywidgets widget.
     """
     from workbench import views
 
-    return views.show(obj)
+    return views.show(obj, view)
 
 
 def mimebundle(obj: Any, include: Any = None, exclude: Any = None) -> Any:

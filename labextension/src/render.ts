@@ -4,14 +4,17 @@ import type { Source } from "./common/source";
 import graph from "./graph/graph.css";
 import type { GraphSnapshot } from "./graph/snapshot";
 import { graphView } from "./graph/view";
+import type { TapeSnapshot } from "./tape/snapshot";
+import tape from "./tape/tape.css";
+import { tapeView } from "./tape/view";
 import type { TensorSnapshot } from "./tensor/snapshot";
 import tensor from "./tensor/tensor.css";
 import { tensorView } from "./tensor/view";
 
-export type Snapshot = TensorSnapshot | GraphSnapshot;
+export type Snapshot = TensorSnapshot | GraphSnapshot | TapeSnapshot;
 
 const sheet = new CSSStyleSheet();
-sheet.replaceSync(base + tensor + graph);
+sheet.replaceSync(base + tensor + graph + tape);
 document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
 
 const OWN_KEYS = /^(Arrow\w+|Home|End|Enter| )$/;
@@ -38,6 +41,8 @@ function view(snapshot: Snapshot, source: Source): HTMLElement {
       return tensorView(snapshot, source);
     case "graph":
       return graphView(snapshot, source);
+    case "tape":
+      return tapeView(snapshot, source);
     default:
       throw new Error("it was made by a newer version of Tensor Workbench");
   }

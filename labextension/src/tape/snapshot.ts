@@ -1,0 +1,112 @@
+import type { GraphSnapshot } from "../graph/snapshot";
+import type { TensorSnapshot } from "../tensor/snapshot";
+
+export interface TapeSnapshot {
+  kind: "tape";
+  /** What the kernel knows this output by. */
+  id: string;
+  /** What other views know the recording by. */
+  recording: string;
+  graph: GraphSnapshot;
+  /** The backward pass, then the forward-mode one; either may be missing. */
+  passes: Pass[];
+}
+
+export type Mode = "reverse" | "forward";
+
+export interface Pass {
+  mode: Mode;
+  /** Tells this pass from a later one on the same tape. */
+  stamp: string;
+  length: number;
+  chart: Sizes;
+  /** As many of the first steps as there was room for, and small pictures of their tensors. */
+  steps: Step[];
+  contents: Contents;
+}
+
+/** Of a long pass, only the extremes of each stretch of steps. */
+export interface Sizes {
+  /** A step, and the root mean square of the derivative at its result; in order. */
+  sizes: [number, number][];
+  zeros: number[];
+  nonfinite: number[];
+  /** How many steps have a derivative that was not kept. */
+  unknown: number;
+}
+
+/** By key: a scalar as it is written, a tensor, or null for what was not kept. */
+export type Contents = Record<string, string | TensorSnapshot | null>;
+
+export interface Step {
+  number: number;
+  node: number;
+  op: string;
+  /** The innermost few, outermost first. */
+  scopes: string[];
+  place: Place | null;
+  call: string;
+  definition: string | null;
+  results: Quantity[];
+  incoming: Quantity[];
+  /** The values that the rule reads. */
+  saved: Quantity[];
+  outgoing: Outgoing[];
+  /** How many more derivatives go out than are listed. */
+  unlisted: number;
+  /** Why there are no formulas, and why there are no checks. */
+  problem: string | null;
+  unchecked: string | null;
+}
+
+/** It has either a file or a cell. */
+export interface Place {
+  file: string | null;
+  cell: number | null;
+  line: number | null;
+  source: string | null;
+}
+
+export interface Quantity {
+  symbol: string;
+  /** The id of the value that it is, or is a derivative of. */
+  value: number;
+  key: string;
+}
+
+export interface Outgoing {
+  quantity: Quantity;
+  formula: string | null;
+  /** The formula with numbers for its symbols, if they are all scalars. */
+  worked: string | null;
+  sum: Sum | null;
+  check: Check | null;
+}
+
+/** How a gradient adds up at a value that is used several times. */
+export interface Sum {
+  count: number;
+  /** Of this step's term among them all. */
+  position: number;
+  /** The terms around this step's, and how many come before those. */
+  terms: Term[];
+  skipped: number;
+  /** Keys of contents. There is no running total where it would take too long to find. */
+  so_far: string | null;
+  total: string;
+  /** Whether the total is known to hold more than the terms. */
+  seeded: boolean;
+}
+
+export interface Term {
+  step: number;
+  op: string;
+  /** The number, or the root mean square of a tensor. */
+  size: string | null;
+}
+
+export interface Check {
+  verdict: "agrees" | "differs" | "kink" | "nonfinite";
+  rule: string;
+  differences: string;
+}

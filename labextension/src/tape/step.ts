@@ -1,0 +1,171 @@
+import { button, type Child, element, muted, notice } from "../common/dom";
+import { formatCount } from "../common/format";
+import { reveal } from "../common/selection";
+import type { Source } from "../common/source";
+import { tensorView } from "../tensor/view";
+import type { Check, Contents, Mode, Outgoing, Place, Quantity, Step, Sum } from "./snapshot";
+import { DERIVATIVES, typeset } from "./words";
+
+/** What a step needs from the view around it. */
+export interface Setting {
+  mode: Mode;
+  contents: Contents;
+  checked: boolean;
+  sourceOf(key: string): Source;
+  go(number: number): void;
+}
+
+const VERDICTS: Record<Check["verdict"], string> = {
+  agrees: "✓ Agrees",
+  differs: "✗ Differs",
+  kink: "Not smooth here",
+  nonfinite: "Not finite",
+};
+
+const NOT_KEPT =
+  "What is marked as not kept is past the budget, or made room for newer tapes. " +
+  "wb.GradientTape(budget=…) and wb.record(budget=…) raise it.";
+
+export function keysOf({ results, incoming, saved, outgoing }: Step): string[] {
+  const quantities = [...results, ...incoming, ...saved, ...outgoing.map((x) => x.quantity)];
+  const sums = outgoing.flatMap(({ sum }) => (sum ? [sum.so_far ?? sum.total, sum.total] : []));
+  return [...quantities.map(({ key }) => key), ...sums];
+}
+
+/** One step, in the order it is told: the op, what comes in, what it saved, and what goes out. */
+export function stepView(step: Step, setting: Setting): HTMLElement {
+  const derivative = DERIVATIVES[setting.mode];
+  const list = (quantities: Quantity[]) =>
+    quantities.map(({ symbol, key }) => equation([symbol], key, setting));
+  const unsaved = step.problem ? "unknown" : "none needed";
+  const parts = element(
+    "div",
+    "wb-tape-parts",
+    element(
+      "div",
+      "wb-tape-given",
+      section("incoming", `incoming ${derivative}`, ...incoming(step, setting)),
+      section("saved", "saved values", ...list(step.saved), !step.saved.length && muted(unsaved)),
+    ),
+    section(
+      "outgoing",
+      `local rule and outgoing ${derivative}`,
+      ...step.outgoing.map((one) => outgoing(one, setting)),
+      step.unlisted > 0 && muted(`and ${formatCount(step.unlisted)} more`),
+    ),
+  );
+  const shown = keysOf({ ...step, results: [] }).map((key) => setting.contents[key]);
+  const hasTensors = shown.some((content) => content && typeof content !== "string");
+  parts.classList.toggle("wb-tape-tensors", hasTensors);
+  return element(
+    "div",
+    "wb-stack wb-tape-step",
+    title(step, setting),
+    step.place && origin(step.place),
+    parts,
+    notice(step.problem ?? (setting.checked ? (step.unchecked ?? "") : "")),
+    notice(shown.includes(null) && !step.problem ? NOT_KEPT : ""),
+  );
+}
+
+function title({ call, definition, results, scopes }: Step, { contents }: Setting): HTMLElement {
+  const result = results.length === 1 && results[0] && contents[results[0].key];
+  const text = typeof result === "string" ? `${call} = ${typeset(result)}` : call;
+  return element(
+    "div",
+    "wb-row wb-tape-title",
+    element("span", "wb-tape-math wb-tape-call", text),
+    definition !== null && element("span", "wb-code wb-muted", definition),
+    scopes.length > 0 && muted(`in ${scopes.join(" › ")}`),
+  );
+}
+
+function origin({ file, cell, line, source }: Place): HTMLElement {
+  const where = `${cell === null ? file : `Cell In[${cell}]`}, line ${line}`;
+  const show = () => {
+    if (cell === null || line === null || reveal(row, { cell, line })) return;
+    row.replaceChildren(muted(`${where} (not in this notebook now)`), text);
+  };
+  const text = element("span", "wb-code wb-tape-source", source ?? "");
+  const label = cell === null ? muted(where) : button("wb-link", show, where);
+  const row = element("div", "wb-row wb-tape-place", label, text);
+  return row;
+}
+
+function section(name: string, heading: string, ...children: Child[]): HTMLElement {
+  const items = element("div", "wb-tape-items", ...children);
+  const title = element("div", "wb-tape-heading", heading);
+  return element("section", `wb-tape-${name}`, title, items);
+}
+
+function incoming({ incoming, results }: Step, setting: Setting): HTMLElement[] {
+  return incoming.map(({ symbol, value, key }) => {
+    const result = setting.mode === "reverse" && results.find((x) => x.value === value);
+    return equation(result ? [symbol, `∂L/∂${result.symbol}`] : [symbol], key, setting);
+  });
+}
+
+/** Equal things in a row, ending in a number or standing over a tensor. */
+function equation(sides: (string | null)[], key: string, setting: Setting, sign = "=") {
+  const content = setting.contents[key];
+  const number = typeof content === "string" ? typeset(content) : null;
+  const [first, ...rest] = new Set(sides.filter((side) => side !== null && side !== number));
+  const written = rest.length > 0 ? `${first} ${sign} ${rest.join(" = ")}` : `${first}`;
+  const line = element("div", "wb-tape-math", written);
+  // After "+=" the number is the term, so it equals the formula and not the total.
+  const link = rest.length > 0 ? "=" : sign;
+  if (number !== null) line.append(` ${link} `, element("b", "wb-tape-number", number));
+  else if (!content) line.append(" ", element("span", "wb-tape-absent", "not kept"));
+  const made = element("div", "wb-stack wb-tape-item", line);
+  if (content && typeof content !== "string") {
+    made.append(tensorView(content, setting.sourceOf(key)));
+  }
+  return made;
+}
+
+function outgoing({ quantity, formula, worked, sum, check }: Outgoing, setting: Setting) {
+  const made = equation(
+    [quantity.symbol, formula, worked],
+    quantity.key,
+    setting,
+    sum ? "+=" : "=",
+  );
+  const isScalar = typeof setting.contents[quantity.key] === "string";
+  if (check && setting.checked) made.firstElementChild?.after(verdict(check, isScalar));
+  if (sum) made.append(addition(quantity.symbol, sum, isScalar, setting));
+  return made;
+}
+
+function verdict({ verdict, rule, differences }: Check, isScalar: boolean): HTMLElement {
+  const slopes = `the rule gives ${typeset(rule)}, finite differences ${typeset(differences)}`;
+  const text = ` ${slopes}${isScalar ? "" : ", along a random direction"}`;
+  const made = element("div", "wb-tape-check", element("b", "", `${VERDICTS[verdict]}:`), text);
+  made.dataset.verdict = verdict;
+  return made;
+}
+
+function addition(symbol: string, sum: Sum, isScalar: boolean, setting: Setting): HTMLElement {
+  const { count, position, skipped, terms, so_far, total, seeded } = sum;
+  const chips = terms.map(({ step, op, size }, i) => {
+    const text = size === null ? "?" : `${isScalar ? "" : "RMS "}${typeset(size)}`;
+    const chip = button("wb-tape-term", () => setting.go(step), text, " ", muted(op));
+    chip.title = `Go to step ${formatCount(step + 1)}`;
+    chip.ariaCurrent = String(skipped + i === position);
+    chip.classList.toggle("wb-tape-later", skipped + i > position);
+    return chip;
+  });
+  const more = (count: number) => (count > 0 ? [muted(`${formatCount(count)} more`)] : []);
+  const row = [...more(skipped), ...chips, ...more(count - skipped - terms.length)];
+  const isWhole = position + 1 === count && !seeded;
+  return element(
+    "div",
+    "wb-stack wb-tape-sum",
+    muted(`Term ${formatCount(position + 1)} of the ${formatCount(count)} that add up here`),
+    element("div", "wb-row wb-tape-terms", ...row.flatMap((x, i) => (i ? [" + ", x] : [x]))),
+    so_far !== null && !isWhole && equation(["so far"], so_far, setting),
+    // Two more pictures under each term would bury it.
+    (isScalar || so_far === null || position + 1 === count) &&
+      equation([`${symbol} in all`], total, setting),
+    seeded && muted("The rest came straight from the target, or from another pass."),
+  );
+}

@@ -1,0 +1,69 @@
+"""One op's derivative rule, run again by itself. Internal.
+
+Recordings hold totals. What one op contributed, and by what formula, is found by giving its kept
+operands to the real rule, so that it cannot differ from what the runtime does.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from workbench import _core
+from workbench._autodiff.forward import ForwardAccumulator
+from workbench._autodiff.tape import recording_on
+from workbench._core import Tensor
+from workbench._recording import Node, Recording, record
+from workbench.analysis.formulas import Formula, Leaf
+from workbench.analysis.passes import Mode
+
+
+@dataclass(frozen=True)
+class Call:
+    """No two of its tensors may be the same one, or their terms could not be told apart."""
+
+    recording: Recording
+    node: Node
+    mode: Mode
+    inputs: Sequence[Tensor]
+    seeds: Sequence[Tensor | None]
+    """The derivatives that come in: by output in reverse mode, and by input in forward mode."""
+
+    def run(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        return self.recording._rerun(self.node, inputs)
+
+    def derivatives(self, wanted: Sequence[int]) -> list[Tensor | None]:
+        """What goes out: to some inputs in reverse mode, or to some outputs. None is zero."""
+        return self._differentiate(wanted)[1]
+
+    def formulas(self, wanted: Sequence[int]) -> list[Formula]:
+        """How `derivatives` are computed."""
+        # With no budget it keeps no tensor, and the summaries give the constants.
+        with record(budget=0) as trace:
+
+            def position(tensor: Tensor) -> int:
+                _core.ops["identity"](tensor)
+                return trace.nodes[-1].inputs[0]
+
+            outputs, found = self._differentiate(wanted)
+            leaves: dict[int, Leaf] = {
+                position(tensor): Leaf(role, i)
+                for role, tensors in zip(
+                    ("output", "input", "seed"), (outputs, self.inputs, self.seeds), strict=True
+                )
+                for i, tensor in enumerate(tensors)
+                if tensor is not None
+            }
+            results = [None if tensor is None else position(tensor) for tensor in found]
+        return [Formula(trace, result, leaves) for result in results]
+
+    def _differentiate(self, wanted: Sequence[int]) -> tuple[Sequence[Tensor], list[Tensor | None]]:
+        seeded = {i: seed for i, seed in enumerate(self.seeds) if seed is not None}
+        if self.mode == "reverse":
+            tape, sources = _core.Tape(False, False, 0), [self.inputs[i] for i in wanted]
+            with recording_on(tape):
+                tape.watch(sources)
+                outputs = self.run(self.inputs)
+            targets = [outputs[i] for i in seeded]
+            return outputs, tape.gradient(targets, [*seeded.values()], sources, False, False)
+        with ForwardAccumulator([self.inputs[i] for i in seeded], [*seeded.values()]) as moving:
+            outputs = self.run(self.inputs)
+        return outputs, moving.jvp([outputs[i] for i in wanted])

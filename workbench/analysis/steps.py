@@ -1,0 +1,278 @@
+"""What happened at one step of a pass: what came in, the rule, and what went out. Internal."""
+
+import contextlib
+import functools
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from workbench import _core
+from workbench._array.creation import full
+from workbench._core import Tensor
+from workbench._recording import Node, Recording
+from workbench.analysis import finite_differences
+from workbench.analysis.formulas import MOST_OPERANDS, Formula, Leaf
+from workbench.analysis.passes import PARTS, Pass
+from workbench.analysis.rules import Call
+from workbench.analysis.symbols import Symbols
+from workbench.analysis.tiles import brief
+
+MOST_TERMS = 6
+# Each term of a running total takes a run of its op.
+MOST_TERMS_ADDED = 128
+MOST_ELEMENTS_ADDED = 1 << 22
+MOST_STAND_IN_ELEMENTS = 1 << 22
+ELEMENTS_PER_CALL = 1024  # what handling a tensor costs, however small it is
+
+Key = str
+"""Names a tensor: "value 7", "gradient 7", "tangent 7", "term <step> <operand>", or
+"sum <value> <count>" for the first few terms of a gradient."""
+
+
+@dataclass(frozen=True)
+class Quantity:
+    symbol: str
+    value: int
+    """The value in the recording that it is, or is a derivative of."""
+    key: Key
+
+
+@dataclass(frozen=True)
+class Term:
+    step: int
+    op: str
+    size: str | None
+    """The number, or the root mean square of a tensor. None if it cannot be found again."""
+
+
+@dataclass(frozen=True)
+class Sum:
+    """How a gradient adds up at a value that is used several times."""
+
+    count: int
+    position: int
+    """Of this step's term."""
+    skipped: int
+    terms: list[Term]
+    """Those around this step's, after the `skipped` first ones."""
+    so_far: Key | None
+    total: Key
+    seeded: bool
+    """Whether the total is known to hold more than the terms."""
+
+
+@dataclass
+class Outgoing:
+    quantity: Quantity
+    formula: str | None = None
+    worked: str | None = None
+    """The formula with numbers in place of its symbols, if all are scalars."""
+    sum: Sum | None = None
+    check: finite_differences.Check | None = None
+
+
+@dataclass
+class Step:
+    node: Node
+    call: str
+    definition: str | None
+    results: list[Quantity]
+    incoming: list[Quantity]
+    outgoing: list[Outgoing]
+    unlisted: int
+    saved: list[Quantity] = field(default_factory=list)
+    problem: str | None = None
+    unchecked: str | None = None
+
+
+class UnrepeatableError(Exception):
+    """Says why an op is not run again."""
+
+
+class Stepper:
+    """Explains the steps of a pass. It holds on to the terms it finds, so it is for one request."""
+
+    def __init__(self, recording: Recording, walk: Pass) -> None:
+        self._recording, self._pass = recording, walk
+        self._part, self._reverse = PARTS[walk.mode], walk.mode == "reverse"
+        self._terms: dict[tuple[int, int], Tensor | None] = {}
+
+    def step(self, number: int, checked: bool = False) -> Step:
+        node = self._node(number)
+        inward, outward = self._sides(node)
+        symbols = Symbols(self._recording, node, self._reverse, len(self._having(inward)) > 1)
+        flowing = self._having(outward)
+        wanted = flowing[:MOST_OPERANDS]
+        step = Step(
+            node,
+            symbols.call(),
+            symbols.definition(),
+            results=[
+                self._quantity(node, Leaf("output", i), symbols)
+                for i in range(min(len(node.outputs), MOST_OPERANDS))
+            ],
+            incoming=[
+                self._quantity(node, Leaf("seed", i), symbols)
+                for i in self._having(inward)[:MOST_OPERANDS]
+            ],
+            outgoing=[self._outgoing(number, i, outward[i], symbols.outgoing(i)) for i in wanted],
+            unlisted=len(flowing) - len(wanted),
+        )
+        try:
+            call, missing = self._call(node)
+            self._add_rules(step, call.formulas(wanted), symbols)
+        except Exception as error:  # A user's op or rule may raise anything.
+            step.problem = step.unchecked = _why(node, error)
+            return step
+        if checked and missing:
+            step.unchecked = "Not all of this op's values were kept, so it cannot be checked."
+        elif checked:
+            try:
+                for i, outgoing in zip(wanted, step.outgoing, strict=True):
+                    outgoing.check = finite_differences.check(call, i)
+            except Exception as error:
+                step.unchecked = f"{node.op} does not run in double precision: {error}"
+        return step
+
+    def cost(self, number: int) -> int:
+        """Roughly how many elements it takes to explain a step."""
+        node, known = self._node(number), self._recording.values
+        values = (*node.inputs, *node.outputs)
+        return sum(max(math.prod(known[id].shape), ELEMENTS_PER_CALL) for id in values)
+
+    def tensor(self, key: Key) -> Tensor | None:
+        """None if it was not kept, or cannot be found from what was."""
+        match key.split():
+            case "value" | "gradient" | "tangent" as part, value:
+                kept: Tensor | None = getattr(self._recording, part)(int(value))
+                return kept
+            case "term", number, operand:
+                return self._term(int(number), int(operand))
+            case "sum", value, count:
+                uses = self._pass.uses(int(value))[: int(count)].tolist()
+                terms = [term for use in uses if (term := self._term(*use)) is not None]
+                return functools.reduce(operator.add, terms) if len(terms) == len(uses) else None
+        raise ValueError(f"no tensor is called {key!r}")
+
+    def _node(self, number: int) -> Node:
+        if not 0 <= number < len(self._pass.nodes):
+            raise IndexError(f"there is no step {number} in a pass of {len(self._pass.nodes)}")
+        return self._recording.nodes[int(self._pass.nodes[number])]
+
+    def _sides(self, node: Node) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The values where derivatives come in, and those where they go out."""
+        return (node.outputs, node.inputs) if self._reverse else (node.inputs, node.outputs)
+
+    def _having(self, values: Sequence[int]) -> list[int]:
+        known = self._recording.values
+        return [i for i, id in enumerate(values) if getattr(known[id], f"has_{self._part}")]
+
+    def _quantity(self, node: Node, leaf: Leaf, symbols: Symbols) -> Quantity:
+        among = {"input": node.inputs, "output": node.outputs, "seed": self._sides(node)[0]}
+        value = among[leaf.role][leaf.position]
+        part = self._part if leaf.role == "seed" else "value"
+        return Quantity(symbols.of(leaf), value, f"{part} {value}")
+
+    def _add_rules(self, step: Step, rules: Sequence[Formula], symbols: Symbols) -> None:
+        reads = sorted({leaf for rule in rules for leaf in rule.reads})
+        quantities = {leaf: self._quantity(step.node, leaf, symbols) for leaf in reads}
+        saved = {x.key: x for leaf, x in quantities.items() if leaf.role != "seed"}
+        step.saved = list(saved.values())[:MOST_OPERANDS]
+        numbers = {
+            leaf: brief(found.item())
+            for leaf, quantity in quantities.items()
+            if (found := self.tensor(quantity.key)) is not None and found.ndim == 0
+        }
+        for outgoing, rule in zip(step.outgoing, rules, strict=True):
+            outgoing.formula = rule.written(symbols.of)
+            if rule.reads <= numbers.keys():
+                outgoing.worked = rule.written(numbers.__getitem__)
+
+    def _outgoing(self, number: int, position: int, value: int, symbol: str) -> Outgoing:
+        total = f"{self._part} {value}"
+        if self._reverse and (added := self._sum(number, position, value)):
+            return Outgoing(Quantity(symbol, value, f"term {number} {position}"), sum=added)
+        kept = self.tensor(total) is not None or not self._reverse
+        return Outgoing(Quantity(symbol, value, total if kept else f"term {number} {position}"))
+
+    def _sum(self, number: int, operand: int, value: int) -> Sum | None:
+        uses, total = self._pass.uses(value), self._recording.gradient(value)
+        count, position = len(uses), int((uses == (number, operand)).all(axis=1).argmax())
+        size = math.prod(self._recording.values[value].shape)
+        affordable = min(MOST_TERMS_ADDED, max(MOST_ELEMENTS_ADDED // max(size, 1), 2))
+        so_far = f"sum {value} {position + 1}" if position < affordable else None
+        whole = self.tensor(so_far) if so_far and position + 1 == count else None
+        seeded = whole is not None and total is not None and not _same(whole, total)
+        if count == 1 and not seeded:
+            return None
+        skipped = max(0, min(position - MOST_TERMS // 2, count - MOST_TERMS))
+        terms = [
+            Term(step, self._node(step).op, _size(self._term(step, i)))
+            for step, i in uses[skipped : skipped + MOST_TERMS].tolist()
+        ]
+        return Sum(count, position, skipped, terms, so_far, f"gradient {value}", seeded)
+
+    def _term(self, number: int, operand: int) -> Tensor | None:
+        if (number, operand) not in self._terms:
+            self._terms[number, operand] = None
+            with contextlib.suppress(Exception):  # That op's own step says what is wrong with it.
+                call, missing = self._call(self._node(number))
+                if not (missing and missing & call.formulas([operand])[0].reads):
+                    found, x = call.derivatives([operand])[0], call.inputs[operand]
+                    zero = full(x.shape, 0, x.dtype) if found is None else found
+                    self._terms[number, operand] = zero
+        return self._terms[number, operand]
+
+    def _call(self, node: Node) -> tuple[Call, set[Leaf]]:
+        """With stand-ins for what was not kept, which still give the rule; and the leaves that
+        therefore are not what they were."""
+        inward = self._sides(node)[0]
+        missing: set[Leaf] = set()
+
+        def kept(leaf: Leaf, value: int) -> Tensor:
+            found = self.tensor(f"{self._part if leaf.role == 'seed' else 'value'} {value}")
+            if found is not None:
+                return found
+            missing.add(leaf)
+            if leaf.role == "input":
+                missing.update(Leaf("output", i) for i in range(len(node.outputs)))
+            like = self._recording.values[value]
+            if math.prod(like.shape) > MOST_STAND_IN_ELEMENTS:
+                raise UnrepeatableError("This op's values were too large to keep or to run again.")
+            dtype = _core.as_dtype(like.dtype)
+            return full(like.shape, int(dtype._kind in "fc"), dtype)  # Zero is a safe index.
+
+        seeded = set(self._having(inward))
+        inputs = [kept(Leaf("input", i), value) for i, value in enumerate(node.inputs)]
+        seeds = [kept(Leaf("seed", i), x) if i in seeded else None for i, x in enumerate(inward)]
+        return Call(self._recording, node, self._pass.mode, inputs, seeds), missing
+
+
+def _why(node: Node, error: Exception) -> str:
+    if isinstance(error, UnrepeatableError):
+        return str(error)
+    if node.op == "custom_gradient":
+        return "The rule is your own gradient function, which a recording does not keep."
+    return f"{node.op} cannot be run again to show its rule: {error}"
+
+
+def _size(term: Tensor | None) -> str | None:
+    if term is None or term.ndim == 0:
+        return None if term is None else brief(term.item())
+    with np.errstate(all="ignore"):
+        return brief(float(np.linalg.norm(_wide(term))) / math.sqrt(max(term.size, 1)))
+
+
+def _same(a: Tensor, b: Tensor) -> bool:
+    """Up to the rounding of terms that were added in another order."""
+    x, y = _wide(a), _wide(b)
+    with np.errstate(all="ignore"):
+        return not np.linalg.norm(x - y) > 0.05 * (np.linalg.norm(x) + np.linalg.norm(y)) + 1e-5
+
+
+def _wide(tensor: Tensor) -> Any:
+    return _core.new_tensor(tensor, _core.promote(tensor.dtype, _core.float64)).numpy().ravel()

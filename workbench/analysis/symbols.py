@@ -1,0 +1,82 @@
+"""What the values around one op are called in its formulas. Internal."""
+
+import contextlib
+from typing import Any
+
+from workbench import _op_table
+from workbench._recording import Node, Recording
+from workbench.analysis import formulas
+from workbench.analysis.formulas import MOST_OPERANDS, Leaf
+
+LONGEST_SYMBOL = 24
+
+
+class Symbols:
+    """The user's names for an op's operands and results, or the op's own where those fail."""
+
+    def __init__(self, recording: Recording, node: Node, reverse: bool, several: bool) -> None:
+        self._node, self._reverse, self._several = node, reverse, several
+        self._descriptor: dict[str, Any] = {}
+        with contextlib.suppress(ValueError):
+            self._descriptor = _op_table.find(node.op)._descriptor
+        operands = self._descriptor.get("operands", [])
+        own = [name for name, variadic in operands if not variadic]
+        own += [f"x{i}" for i in range(len(node.inputs) - len(own))]
+        results = [f"y{i}" for i in range(len(node.outputs))] if len(node.outputs) > 1 else ["y"]
+
+        values = [*node.inputs[:MOST_OPERANDS], *node.outputs[:MOST_OPERANDS]]
+        self._names = dict(zip((*node.inputs, *node.outputs), (*own, *results), strict=False))
+        given = {value: name for value in values if (name := _name(recording, value))}
+        # In `h = tanh(h)` two values have one name. The user's get first pick, then primes help.
+        taken = {"g"} if reverse else set()
+        for value in sorted(dict.fromkeys(values), key=lambda value: value not in given):
+            name = given.get(value, self._names[value])
+            while name in taken:
+                name += "\N{PRIME}"
+            taken.add(name)
+            self._names[value] = name
+
+    def of(self, leaf: Leaf) -> str:
+        if leaf.role == "seed" and self._reverse:
+            return f"g{leaf.position}" if self._several else "g"
+        among = self._node.outputs if leaf.role == "output" else self._node.inputs
+        return "d" * (leaf.role == "seed") + self._names[among[leaf.position]]
+
+    def outgoing(self, position: int) -> str:
+        if self._reverse:
+            return f"∂L/∂{self.of(Leaf('input', position))}"
+        return f"d{self.of(Leaf('output', position))}"
+
+    def call(self) -> str:
+        node = self._node
+        results = [self._names[value] for value in node.outputs[:MOST_OPERANDS]]
+        results += ["…"] * (len(node.outputs) > MOST_OPERANDS)
+        operands = [formulas.atom(self._names[value]) for value in node.inputs]
+        return f"{', '.join(results)} = {formulas.call(node, operands).text}"
+
+    def definition(self) -> str | None:
+        """The op's own formula, unless the call says as much."""
+        operands = ", ".join(name for name, _ in self._descriptor.get("operands", []))
+        formula = self._descriptor.get("formula")
+        telling = formula and formula != operands and f"{self._node.op}(" in self.call()
+        return f"{self._node.op}({operands}) = {formula}" if telling else None
+
+
+def _name(recording: Recording, id: int) -> str | None:
+    value = recording.values[id]
+    name = value.name
+    if value.producer is not None:
+        node = recording.nodes[value.producer]
+        if node.op == "read":
+            name = recording.values[node.inputs[0]].name or name
+        elif name is None and node.phase == "forward" and _ends_its_call(recording, node):
+            names = (node.site.assigns or "").split(", ")
+            name = names[node.outputs.index(id)] if len(names) == len(node.outputs) else None
+    return name and (name if len(name) <= LONGEST_SYMBOL else f"…{name[1 - LONGEST_SYMBOL :]}")
+
+
+def _ends_its_call(recording: Recording, node: Node) -> bool:
+    """All the parts of a composed op share a place in the code, but only the last is assigned."""
+    call = next((scope for scope in node.scope if scope.site == node.site), None)
+    following = recording.nodes[node.index + 1 : node.index + 2]
+    return not any(call in later.scope and not later.for_tangent for later in following)
