@@ -114,9 +114,9 @@ def test_an_op_that_takes_one_value_twice_gives_two_terms():
 
 
 def test_a_value_that_is_also_a_target_says_so():
-    steps = Steps(taped(lambda a: [square := a * a, 5 * square], 3.0))
+    steps = Steps(taped(lambda a: [square := a * a, 500 * square], 3.0))
     added = steps[0]["outgoing"][0]["sum"]
-    assert (steps.held(added["so_far"]), steps.held(added["total"])) == ("5", "6")
+    assert (steps.held(added["so_far"]), steps.held(added["total"])) == ("500", "501")
     assert added["seeded"]
 
 
@@ -253,6 +253,10 @@ def test_the_chart_marks_zeros_and_nans():
 def test_a_wide_op_lists_a_few_operands():
     step = Steps(taped(lambda a: wb.concat([a * i for i in range(500)]), [1.0]))[0]
     assert (len(step["outgoing"]), step["unlisted"]) == (6, 494)
+    steps = Steps(taped(lambda a: [wb.unstack(a)[1] * 3], wb.ones(2000)))
+    assert "too many operands or results" in steps[1]["problem"]
+    figures = steps.contents[steps[1]["outgoing"][0]["quantity"]["key"]]["summary"]
+    assert (figures["max"], figures["zeros"]) == (3, 1999)
 
 
 def test_a_variable_leads_to_the_step_that_completes_its_gradient():

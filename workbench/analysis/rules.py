@@ -15,6 +15,12 @@ from workbench._recording import Node, Recording, record
 from workbench.analysis.formulas import Formula, Leaf
 from workbench.analysis.passes import Mode
 
+MOST_VALUES_TRACED = 1000
+
+
+class UnrepeatableError(Exception):
+    """Says why an op is not run again."""
+
 
 @dataclass(frozen=True)
 class Call:
@@ -36,6 +42,8 @@ class Call:
 
     def formulas(self, wanted: Sequence[int]) -> list[Formula]:
         """How `derivatives` are computed."""
+        if len(self.node.inputs) + len(self.node.outputs) > MOST_VALUES_TRACED:
+            raise UnrepeatableError("This op has too many operands or results to write its rule.")
         # With no budget it keeps no tensor, and the summaries give the constants.
         with record(budget=0) as trace:
 

@@ -12,12 +12,13 @@ import numpy as np
 
 from workbench import _core
 from workbench._array.creation import full
+from workbench._array.dtypes import finfo
 from workbench._core import Tensor
 from workbench._recording import Node, Recording
 from workbench.analysis import finite_differences
 from workbench.analysis.formulas import MOST_OPERANDS, Formula, Leaf
 from workbench.analysis.passes import PARTS, Pass
-from workbench.analysis.rules import Call
+from workbench.analysis.rules import Call, UnrepeatableError
 from workbench.analysis.symbols import Symbols
 from workbench.analysis.tiles import brief
 
@@ -89,10 +90,6 @@ class Step:
     unchecked: str | None = None
 
 
-class UnrepeatableError(Exception):
-    """Says why an op is not run again."""
-
-
 class Stepper:
     """Explains the steps of a pass. It holds on to the terms it finds, so it is for one request."""
 
@@ -153,9 +150,8 @@ class Stepper:
             case "term", number, operand:
                 return self._term(int(number), int(operand))
             case "sum", value, count:
-                uses = self._pass.uses(int(value))[: int(count)].tolist()
-                terms = [term for use in uses if (term := self._term(*use)) is not None]
-                return functools.reduce(operator.add, terms) if len(terms) == len(uses) else None
+                terms = self._first_terms(int(value), int(count))
+                return None if terms is None else functools.reduce(operator.add, terms)
         raise ValueError(f"no tensor is called {key!r}")
 
     def _node(self, number: int) -> Node:
@@ -205,8 +201,8 @@ class Stepper:
         size = math.prod(self._recording.values[value].shape)
         affordable = min(MOST_TERMS_ADDED, max(MOST_ELEMENTS_ADDED // max(size, 1), 2))
         so_far = f"sum {value} {position + 1}" if position < affordable else None
-        whole = self.tensor(so_far) if so_far and position + 1 == count else None
-        seeded = whole is not None and total is not None and not _same(whole, total)
+        every = self._first_terms(value, count) if so_far and position + 1 == count else None
+        seeded = every is not None and total is not None and _fall_short(every, total)
         if count == 1 and not seeded:
             return None
         skipped = max(0, min(position - MOST_TERMS // 2, count - MOST_TERMS))
@@ -215,6 +211,14 @@ class Stepper:
             for step, i in uses[skipped : skipped + MOST_TERMS].tolist()
         ]
         return Sum(count, position, skipped, terms, so_far, f"gradient {value}", seeded)
+
+    def _first_terms(self, value: int, count: int) -> list[Tensor] | None:
+        terms = []
+        for use in self._pass.uses(value)[:count].tolist():
+            if (term := self._term(*use)) is None:
+                return None
+            terms.append(term)
+        return terms
 
     def _term(self, number: int, operand: int) -> Tensor | None:
         if (number, operand) not in self._terms:
@@ -232,8 +236,10 @@ class Stepper:
         therefore are not what they were."""
         inward = self._sides(node)[0]
         missing: set[Leaf] = set()
+        room = MOST_STAND_IN_ELEMENTS
 
         def kept(leaf: Leaf, value: int) -> Tensor:
+            nonlocal room
             found = self.tensor(f"{self._part if leaf.role == 'seed' else 'value'} {value}")
             if found is not None:
                 return found
@@ -241,7 +247,7 @@ class Stepper:
             if leaf.role == "input":
                 missing.update(Leaf("output", i) for i in range(len(node.outputs)))
             like = self._recording.values[value]
-            if math.prod(like.shape) > MOST_STAND_IN_ELEMENTS:
+            if (room := room - math.prod(like.shape)) < 0:
                 raise UnrepeatableError("This op's values were too large to keep or to run again.")
             dtype = _core.as_dtype(like.dtype)
             return full(like.shape, int(dtype._kind in "fc"), dtype)  # Zero is a safe index.
@@ -267,11 +273,12 @@ def _size(term: Tensor | None) -> str | None:
         return brief(float(np.linalg.norm(_wide(term))) / math.sqrt(max(term.size, 1)))
 
 
-def _same(a: Tensor, b: Tensor) -> bool:
-    """Up to the rounding of terms that were added in another order."""
-    x, y = _wide(a), _wide(b)
+def _fall_short(terms: Sequence[Tensor], total: Tensor) -> bool:
+    """Whether the terms miss their total by more than rounding could."""
+    wide = list(map(_wide, terms))
     with np.errstate(all="ignore"):
-        return not np.linalg.norm(x - y) > 0.05 * (np.linalg.norm(x) + np.linalg.norm(y)) + 1e-5
+        rounding = 8 * finfo(total.dtype).eps * sum(np.linalg.norm(term) for term in wide)
+        return bool(np.linalg.norm(sum(wide) - _wide(total)) > rounding)
 
 
 def _wide(tensor: Tensor) -> Any:

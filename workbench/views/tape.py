@@ -16,7 +16,7 @@ from workbench.views import graph, registry, tape_picture, tensor
 from workbench.views.protocol import Json, Reply, UnavailableError, encoded_size, shorten
 from workbench.views.view import View
 
-SNAPSHOT_BYTES = 82_000  # the PNG needs room too
+SNAPSHOT_BYTES = 76_000  # the PNG needs room too
 CHART_STRETCHES = 120
 PREVIEW_TILE_BYTES = 512
 STEP_TILE_BYTES = 16_000
