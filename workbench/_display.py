@@ -3,23 +3,21 @@
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from workbench._autodiff.tape import GradientTape
-    from workbench._core import Tensor
-    from workbench._recording import Recording
     from workbench.views.view import View
 
 
 def show(
-    obj: "Tensor | GradientTape | Recording", view: Literal["graph", "tape"] | None = None
+    obj: object, view: Literal["graph", "tape"] | None = None, *, compare: object = None
 ) -> "View":
     """The interactive view of a tensor, a tape or a recording, which is also how they display.
 
+    It takes NumPy, PyTorch and JAX arrays too. `compare` adds a second, and their difference.
     For a tape or a recording, `view="tape"` steps through its derivatives in place of the "graph".
     Its `widget()` method gives the same view as an ipywidgets widget.
     """
     from workbench import views
 
-    return views.show(obj, view)
+    return views.show(obj, view, compare=compare)
 
 
 def mimebundle(obj: Any, include: Any = None, exclude: Any = None) -> Any:

@@ -7,11 +7,12 @@ import { graphView } from "./graph/view";
 import type { TapeSnapshot } from "./tape/snapshot";
 import tape from "./tape/tape.css";
 import { tapeView } from "./tape/view";
-import type { TensorSnapshot } from "./tensor/snapshot";
+import { comparisonView } from "./tensor/comparison";
+import type { ComparisonSnapshot, TensorSnapshot } from "./tensor/snapshot";
 import tensor from "./tensor/tensor.css";
 import { tensorView } from "./tensor/view";
 
-export type Snapshot = TensorSnapshot | GraphSnapshot | TapeSnapshot;
+export type Snapshot = TensorSnapshot | ComparisonSnapshot | GraphSnapshot | TapeSnapshot;
 
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(base + tensor + graph + tape);
@@ -38,7 +39,9 @@ export function render(snapshot: Snapshot, source: Source): HTMLElement {
 function view(snapshot: Snapshot, source: Source): HTMLElement {
   switch (snapshot.kind) {
     case "tensor":
-      return tensorView(snapshot, source);
+      return tensorView(snapshot, source, true);
+    case "comparison":
+      return comparisonView(snapshot, source);
     case "graph":
       return graphView(snapshot, source);
     case "tape":

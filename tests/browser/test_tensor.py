@@ -31,7 +31,8 @@ def test_small_tensors_show_their_numbers(open_notebook):
         assert notebook.cell(index).locator(".wb-view").bounding_box()["height"] < 120
 
     view = notebook.cell(3)
-    expect(view.locator(".wb-identity span")).to_have_text(["(4,)", "float32", "cpu:0", "16 B"])
+    handle = ["(4,)", "float32", "cpu:0", "16 B", "strides (1,)"]
+    expect(view.locator(".wb-identity span")).to_have_text(handle)
     expect(view.locator(".wb-legend .wb-key")).to_have_text(["0.3333", "NaN", "inf", "-inf"])
     expect(notebook.hover(view, 0, 0, (1, 4))).to_have_text(f"[0] {np.float32(1 / 3)!s}")
     pixels = view.locator("canvas").evaluate(

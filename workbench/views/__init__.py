@@ -8,17 +8,22 @@ from workbench._recording import Recording
 from workbench.views.graph import GraphView
 from workbench.views.tape import TapeView
 from workbench.views.tensor import TensorView
+from workbench.views.tensor_comparison import ComparisonView
 from workbench.views.tensor_subject import is_array
 from workbench.views.view import View
 
 __all__ = ["View", "show"]
 
 
-def show(obj: object, view: str | None = None) -> View:
+def show(obj: object, view: str | None = None, *, compare: object = None) -> View:
     """A view of a tensor's present value, or of the graph on a tape or a recording.
 
     A notebook displays the view as it would display `obj`. `view.widget()` gives it as a widget.
     """
+    if compare is not None:
+        if view is not None:
+            raise ValueError(f"show: a comparison has no {view!r} view")
+        return ComparisonView(obj, compare)
     if view is not None:
         return _chosen(obj, view)
     if is_array(obj):

@@ -30,6 +30,10 @@ export function isComplex(dtype: Dtype): boolean {
   return dtype.startsWith("complex");
 }
 
+export function itemSize(dtype: Dtype): number {
+  return Number(/\d+/.exec(dtype)?.[0] ?? 8) / 8;
+}
+
 /** The number that colour stands for: the element, or the magnitude of a complex one. */
 export function level(value: Scalar): number {
   if (!Array.isArray(value)) return Number(value);

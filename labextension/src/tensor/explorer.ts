@@ -1,154 +1,176 @@
-import { button, type Child, element, muted, notice } from "../common/dom";
-import { formatBrief, formatCount } from "../common/format";
+import { button, element, muted, notice } from "../common/dom";
+import { formatCount } from "../common/format";
 import { latestOnly } from "../common/latest";
-import { reason } from "../common/source";
-import { briefText, exactText, level, type Scalar } from "./elements";
-import { Figure, type FigureOwner } from "./figure";
-import {
-  around,
-  formatRegion,
-  type Index,
-  leading,
-  length,
-  only,
-  plane,
-  type Region,
-  same,
-  volume,
-  zip,
-} from "./region";
-import { AxisSlider } from "./slider";
+import { announce, type Selection } from "../common/selection";
+import { reason, type Source } from "../common/source";
+import { naturalScale, type Spread } from "./colour";
+import { Controls } from "./controls";
+import { Frame, NUMBERS } from "./frame";
+import { Pane, type PaneOwner } from "./pane";
+import { type Index, length, zip } from "./region";
+import { fromTensor, subscript, toTensor, wholeSlice } from "./slice";
 import type { TensorSnapshot } from "./snapshot";
-import type { Tiles } from "./tiles";
-import type { Viewport } from "./viewport";
+import type { Target } from "./store";
+import { Tile } from "./tile";
 
-/** A click opens this many of the overview's cells along each axis, and no fewer elements. */
-const ZOOM = { cells: 8, elements: 64 };
+/** Marks a pick as some tensor view's own. Being a symbol, it does not reach the kernel. */
+const PICKED = Symbol.for("tensor-workbench.picked");
 
-/** The interactive part of a tensor view: which region is on screen, and what is under the cursor. */
-export class Explorer implements FigureOwner {
-  readonly node: HTMLElement;
-  private readonly figure: Figure;
-  private readonly sliders: AxisSlider[];
-  private readonly caption = element("div", "wb-row wb-caption");
-  private readonly failure = notice();
-  private viewport: Viewport;
-  /** Runs ahead of the viewport's region while a request is on its way. */
-  private wanted: Region;
+export interface Part {
+  snapshot: TensorSnapshot & { tile: object };
+  spread: Spread;
+  source: Source;
+}
 
-  constructor(
-    private readonly snapshot: TensorSnapshot,
-    private readonly tiles: Tiles,
-  ) {
-    this.viewport = tiles.home;
-    this.wanted = tiles.home.region;
-    this.figure = new Figure(tiles.home, snapshot.scale, this);
-    this.sliders = leading(snapshot.shape).map(
-      (size, axis) =>
-        new AxisSlider(axis, size, !tiles.saved.exact, (span) =>
-          this.go(this.wanted.with(axis, span)),
-        ),
-    );
-    const axes = element("div", "wb-row", ...this.sliders.map((slider) => slider.node));
-    axes.hidden = this.sliders.length === 0;
-    this.node = element("div", "wb-stack", axes, this.caption, this.figure.node, this.failure);
-    this.showControls();
+/** Steers the panes of one or more tensors of one shape, which always show the same frame. */
+export class Explorer implements PaneOwner {
+  readonly panes: Pane[];
+  readonly controls: Controls;
+  readonly caption = element("div", "wb-row wb-caption");
+  readonly failure = notice();
+  private readonly shape: number[];
+  private readonly whole: Frame["slice"];
+  private frame: Frame;
+  /** Runs ahead of the frame while a request is on its way. */
+  private wanted: Frame;
+  private picked: Index | null = null;
+  /** The element to put the cursor on once the wanted frame is on screen. */
+  private pointer: { index: Index; focus: Pane | null } | null = null;
+
+  constructor([first, ...others]: [Part, ...Part[]]) {
+    this.panes = [first, ...others].map(({ snapshot, spread, source }) => {
+      return new Pane(snapshot, Tile.decode(snapshot.tile, snapshot.dtype), spread, source, this);
+    });
+    const { shape, dtype, tile } = first.snapshot;
+    this.shape = shape;
+    this.whole = wholeSlice(tile.region.map(length));
+    const long = shape.length === 1 && (shape[0] ?? 0) > NUMBERS.columns;
+    const scales = this.panes.map((pane) => naturalScale(pane.spread));
+    this.frame = this.wanted = Frame.of({
+      slice: this.whole,
+      mode: "map",
+      scale: scales.includes("diverging") ? "diverging" : "sequential",
+      overview: this.panes.some((pane) => !pane.saved.exact),
+    });
+    const steer = (change: (frame: Frame) => Frame) => this.steer(change);
+    this.controls = new Controls(shape, this.frame, steer);
+    steer((frame) => (long && !/bool|complex/.test(dtype) ? frame.inMode("line") : frame));
   }
 
-  /** Goes to one element, given by the tensor's own index. */
-  async reveal(tensorIndex: number[]): Promise<void> {
-    const { saved } = this.tiles;
-    const index = [0, 0, ...tensorIndex].slice(-saved.region.length);
-    const nearby = zip(plane(index), plane(saved.region)).map(([i, bounds]) =>
-      saved.exact ? bounds : around(i, ZOOM.elements, bounds),
-    );
-    const region = [...leading(index).map(only), ...nearby];
-    await this.go(region);
-    if (same(this.viewport.region, region)) this.figure.pointAt(index);
+  get failing(): boolean {
+    return this.failure.textContent !== "";
   }
 
-  activate(index: Index): void {
-    const { region, tile } = this.viewport;
-    if (plane(tile.step).every((step) => step === 1)) return;
-    const closer = zip(index, zip(region, tile.step)).map(([i, [bounds, step]]) =>
-      around(i, Math.max(ZOOM.cells * step, ZOOM.elements), bounds),
-    );
-    void this.go([...leading(region), ...plane(closer)]);
+  steer(change: (frame: Frame) => Frame): void {
+    this.pointer = null;
+    this.go(change(this.wanted));
   }
 
-  describe(index: Index): Child[] {
-    const { tile } = this.viewport;
-    const rank = this.snapshot.shape.length;
-    const reading = (region: Region, value: Scalar): Child[] => [
-      rank > 0 && muted(`${formatRegion(region, rank)} `),
-      element("span", "wb-value", exactText(value, tile.dtype)),
-      Array.isArray(value) && muted(`  magnitude ${formatBrief(level(value))}`),
-    ];
-    const block = tile.blockAt(index);
-    const cell = tile.at(index);
-    if (volume(block) === 1) return reading(block, cell);
-
-    // Across several planes, no single element lies under the cursor.
-    if (volume(leading(block)) === 1) {
-      const exact = this.tiles.holding(index);
-      if (exact) {
-        // Four floats in full would make the tooltip wider than the map.
-        const text = Array.isArray(cell) ? briefText : exactText;
-        const extreme = muted(`  most extreme in cell ${text(cell, tile.dtype)}`);
-        return [...reading(index.map(only), exact.at(index)), extreme];
-      }
-      void this.probe(index);
-    }
-    return [...reading(block, cell), muted("  most extreme")];
+  pick(index: Index): void {
+    this.choose(toTensor(this.frame.slice, index));
+    for (const pane of this.panes) pane.pointAt(index, false);
   }
 
-  private go(region: Region): Promise<void> {
-    this.wanted = region;
-    this.showControls();
-    return this.load(region);
+  report(error: unknown): void {
+    this.failure.textContent = `${reason(error)} The view keeps what it has.`;
   }
 
-  private readonly load = latestOnly(async (region: Region) => {
+  /** Goes to the next match in a pane, after the element that was picked last. */
+  async seek(pane: Pane, target: Target): Promise<void> {
     try {
-      this.viewport = await this.tiles.viewport(region);
-      this.figure.show(this.viewport);
-      this.failure.textContent = "";
+      const found = await pane.store.find(target, this.picked);
+      if (found) this.jump(pane, found);
     } catch (error) {
-      this.wanted = this.viewport.region;
       this.report(error);
     }
-    this.showControls();
-  });
-
-  private readonly probe = latestOnly(async (index: Index) => {
-    // After a failure only a deliberate action tries again, not every move of the pointer.
-    if (this.failure.textContent || this.tiles.holding(index)) return;
-    await this.tiles.probe(index).catch((error) => this.report(error));
-    this.figure.refresh();
-  });
-
-  private report(error: unknown): void {
-    this.failure.textContent = `${reason(error)} Only the saved overview can be shown.`;
   }
 
-  private showControls(): void {
-    for (const [slider, span] of zip(this.sliders, this.wanted)) slider.show(span);
+  /** Picks an element by the tensor's own index, and goes there. */
+  jump(pane: Pane, index: Index): void {
+    this.choose(this.padded(index));
+    this.reveal(this.padded(index), pane);
+  }
 
-    const { region, tile } = this.viewport;
-    const whole = [...leading(region), ...plane(this.tiles.saved.region)];
+  /** Goes to the element that a widget's trait names. What other views pick is not of this tensor. */
+  obey(selection: Selection): void {
+    const { index, recording } = selection;
+    if (PICKED in selection || recording !== undefined || !Array.isArray(index)) return;
+    // A widget's trait may hand back a copy of what was just picked here.
+    if (String(this.padded(index)) === String(this.picked)) return;
+    if (index.length === this.shape.length && fromTensor(this.whole, this.padded(index))) {
+      this.picked = this.padded(index);
+      this.reveal(this.picked, null);
+    } else {
+      this.failure.textContent = `The selection [${index.join(", ")}] is not in this tensor.`;
+    }
+  }
+
+  private padded(index: Index): Index {
+    return [0, 0, ...index].slice(-this.whole.length);
+  }
+
+  private choose(index: Index): void {
+    this.picked = index;
+    const selection = { index: index.slice(index.length - this.shape.length), [PICKED]: true };
+    announce(this.caption, selection);
+  }
+
+  private reveal(tensorIndex: Index, focus: Pane | null): void {
+    const within = fromTensor(this.wanted.slice, tensorIndex);
+    const index = within ?? tensorIndex;
+    this.pointer = { index, focus };
+    this.go((within ? this.wanted : this.wanted.sliced(this.whole)).revealing(index));
+  }
+
+  private go(frame: Frame): void {
+    this.wanted = frame;
+    this.controls.show(frame);
+    void this.load(frame);
+  }
+
+  private readonly load = latestOnly(async (frame: Frame) => {
+    for (const pane of this.panes) pane.node.ariaBusy = "true";
+    try {
+      const painters = await Promise.all(this.panes.map((pane) => pane.prepare(frame)));
+      for (const paint of painters) paint();
+      this.frame = frame;
+      this.failure.textContent = "";
+      this.showCaption();
+      if (frame === this.wanted) this.point();
+    } catch (error) {
+      if (frame === this.wanted) this.wanted = this.frame;
+      this.controls.show(this.wanted);
+      this.report(error);
+    }
+    for (const pane of this.panes) pane.node.ariaBusy = null;
+  });
+
+  private point(): void {
+    if (this.pointer === null) return;
+    const { index, focus } = this.pointer;
+    for (const pane of this.panes) pane.pointAt(index, pane === focus);
+    this.pointer = null;
+  }
+
+  private showCaption(): void {
+    const { frame } = this;
     const parts: HTMLElement[] = [];
-    if (!same(region, whole)) {
-      parts.push(element("span", "wb-code", formatRegion(region, this.snapshot.shape.length)));
-      parts.push(button("wb-link", () => this.go(whole), "Zoom out"));
+    if (frame.zoomed) {
+      const place = subscript(frame.slice, frame.region, this.shape.length);
+      const fit = () => this.steer((now) => now.fitted());
+      parts.push(element("span", "wb-code", place), button("wb-link", fit, "Zoom out"));
     }
-    if (!tile.exact) {
-      const block = tile.blockAt(this.viewport.indexAt(0, 0));
-      const hint = plane(block).some((span) => length(span) > 1) ? " Click to zoom in." : "";
-      parts.push(
-        muted(`A cell shows the most extreme of ${formatCount(volume(block))} elements.${hint}`),
+    const steps = this.panes.map((pane) => pane.shown?.tile.step ?? []);
+    const block = Math.max(...steps.map((step) => step.reduce((a, b) => a * b, 1)));
+    if (block > 1) {
+      const coarse = steps.some((step) =>
+        zip(step, frame.roles).some(([size, role]) => size > 1 && role !== "slider"),
       );
+      const mark = frame.mode === "line" ? "point" : "cell";
+      const most = `${steps.length > 1 ? "up to " : ""}${formatCount(block)} elements`;
+      const hint = coarse ? " Click to zoom in." : "";
+      parts.push(muted(`A ${mark} shows the most extreme of ${most}.${hint}`));
     }
-    this.caption.replaceChildren(...parts);
-    this.caption.hidden = parts.length === 0;
+    this.caption.replaceChildren(...(frame.mode === "histogram" ? [] : parts));
   }
 }

@@ -1,7 +1,11 @@
 import { type Child, element } from "../common/dom";
-import { paint } from "./heatmap";
-import { type Index, plane, zip } from "./region";
-import type { Scale } from "./snapshot";
+import type { Frame } from "./frame";
+import { listen } from "./gestures";
+import { isNumbered, paintCells } from "./heatmap";
+import { paintLine } from "./line";
+import type { Look } from "./look";
+import { contains, type Index } from "./region";
+import { fitTicks, indexTicks } from "./ticks";
 import type { Viewport } from "./viewport";
 
 const ARROWS: Record<string, [rows: number, columns: number]> = {
@@ -10,64 +14,76 @@ const ARROWS: Record<string, [rows: number, columns: number]> = {
   ArrowLeft: [0, -1],
   ArrowRight: [0, 1],
 };
+const ZOOM_KEYS: Record<string, number> = { "+": 2, "=": 2, "-": 1 / 2 };
+
+/** A click opens this many of an overview's cells along each axis, and no fewer elements. */
+const ZOOM = { cells: 8, elements: 64 };
 
 export interface FigureOwner {
   /** The tooltip's content for the element under the cursor. */
-  describe(index: Index): Child[];
+  describe(index: Index, viewport: Viewport): Child[];
+  /** Changes what is on screen, starting from the frame that was last asked for. */
+  steer(change: (frame: Frame) => Frame): void;
   /** The user clicked an element, or pressed Enter on it. */
-  activate(index: Index): void;
+  pick(index: Index): void;
 }
 
-/** A heat map with a cursor, moved by the pointer or the arrow keys, and its tooltip. */
+/** A map, an image or a line, with a cursor that the pointer or the arrow keys move. */
 export class Figure {
   readonly node: HTMLElement;
+  private readonly title = element("div", "wb-facet-title");
   private readonly surface = element("div", "wb-surface");
+  private readonly scroller = element("div", "wb-scroller", this.surface);
   private readonly outline = element("span", "wb-cursor");
   private readonly tooltip = element("div", "wb-tooltip");
-  /** In cells from the top left, with fractions. */
-  private cursor: [row: number, column: number] | null = null;
+  /** It stays on its element as the frame changes. */
+  private cursor: Index | null = null;
 
   constructor(
     private viewport: Viewport,
-    private readonly scale: Scale,
     private readonly owner: FigureOwner,
   ) {
     const { surface } = this;
-    this.node = element("div", "wb-figure", element("div", "wb-scroller", surface), this.tooltip);
+    this.node = element("div", "wb-figure", this.title, this.scroller, this.tooltip);
     this.tooltip.role = "status";
     surface.tabIndex = 0;
     surface.role = "application";
-    surface.ariaLabel = "Heat map. The arrow keys read its elements.";
-    surface.addEventListener("pointermove", (event) => this.follow(event));
-    surface.addEventListener("pointerleave", () => this.hideCursor());
-    surface.addEventListener("blur", () => this.hideCursor());
+    surface.ariaLabel = "Elements. The arrow keys read them, and plus and minus zoom.";
+    surface.addEventListener("pointerleave", () => this.moveCursor(null));
+    surface.addEventListener("blur", () => this.moveCursor(null));
     surface.addEventListener("keydown", (event) => this.press(event));
-    surface.addEventListener("click", (event) => {
-      this.follow(event);
-      this.activate();
+    listen(surface, {
+      point: (event) => this.follow(event),
+      click: (event) => {
+        this.follow(event);
+        this.activate(event.detail === 2);
+      },
+      drag: () => this.drag(),
+      magnify: (factor) => this.magnify(factor),
     });
-    this.show(viewport);
   }
 
-  show(viewport: Viewport): void {
+  show(viewport: Viewport, look: Look, title: string, indexed: boolean): void {
+    const { surface } = this;
+    const { frame } = viewport;
+    const carried = frame.slice === this.viewport.frame.slice && this.cursor;
     this.viewport = viewport;
-    paint(this.surface, viewport, this.scale);
-    this.surface.classList.toggle(
-      "wb-zoomable",
-      plane(viewport.tile.step).some((step) => step > 1),
-    );
-    this.surface.append(this.outline);
-    this.hideCursor();
+    this.title.textContent = title;
+    surface.removeAttribute("style");
+    surface.replaceChildren(...(indexed ? indexTicks(viewport) : []));
+    surface.classList.toggle("wb-numbered", isNumbered(viewport));
+    surface.classList.toggle("wb-zoomable", viewport.coarse);
+    (frame.mode === "line" ? paintLine : paintCells)(surface, viewport, look);
+    fitTicks(surface);
+    surface.append(this.outline);
+    this.moveCursor(carried && contains(frame.region, carried) ? carried : null);
   }
 
-  /** Puts the cursor on an element, ready for the arrow keys. */
-  pointAt(index: Index): void {
-    const { region, tile } = this.viewport;
-    const cells = zip(index, zip(region, tile.step)).map(
-      ([i, [[start], step]]) => (i - start) / step,
-    );
-    this.surface.focus({ preventScroll: true });
-    this.moveCursor(...plane(cells));
+  /** Puts the cursor on an element, and with `focus` makes it ready for the arrow keys. */
+  pointAt(index: Index, focus: boolean): void {
+    if (focus) this.surface.focus({ preventScroll: true });
+    this.moveCursor(index);
+    this.scrollToCursor();
   }
 
   /** Draws the cursor and asks the owner for the tooltip again. */
@@ -75,17 +91,18 @@ export class Figure {
     this.outline.hidden = this.tooltip.hidden = this.cursor === null;
     if (this.cursor === null) return;
     const { rows, columns } = this.viewport;
-    const [row, column] = this.cursor;
+    const [row, column] = this.viewport.cellOf(this.cursor);
     Object.assign(this.outline.style, {
       left: `${(100 * Math.floor(column)) / columns}%`,
       top: `${(100 * Math.floor(row)) / rows}%`,
       width: `${100 / columns}%`,
       height: `${100 / rows}%`,
     });
-    const content = this.owner.describe(this.viewport.indexAt(row, column));
+    const content = this.owner.describe(this.cursor, this.viewport);
     this.tooltip.replaceChildren(element("span", "", ...content));
 
-    const frame = this.node.getBoundingClientRect();
+    // It is placed within the whole view, since a facet is narrower than a tooltip.
+    const frame = (this.tooltip.offsetParent ?? this.node).getBoundingClientRect();
     const cell = this.outline.getBoundingClientRect();
     const centred = cell.left + cell.width / 2 - frame.left - this.tooltip.offsetWidth / 2;
     const left = Math.max(0, Math.min(centred, frame.width - this.tooltip.offsetWidth));
@@ -96,34 +113,82 @@ export class Figure {
   private follow({ clientX, clientY }: MouseEvent): void {
     const { left, top, width, height } = this.surface.getBoundingClientRect();
     const { rows, columns } = this.viewport;
-    this.moveCursor((rows * (clientY - top)) / height, (columns * (clientX - left)) / width);
+    const [down, right] = [Math.max(clientY - top, 0), Math.max(clientX - left, 0)];
+    this.moveCursor(this.viewport.indexAt((rows * down) / height, (columns * right) / width));
+  }
+
+  private drag(): (down: number, right: number) => void {
+    const start = this.viewport.frame;
+    const by = (part: number, role: "rows" | "columns") => Math.round(-part * start.extent(role));
+    this.moveCursor(null);
+    return (down, right) => {
+      if (start.zoomed)
+        this.owner.steer(() => start.panned(by(down, "rows"), by(right, "columns")));
+    };
+  }
+
+  private magnify(factor: number): void {
+    const anchor = this.cursor ?? undefined;
+    this.owner.steer((frame) => frame.magnified(factor, anchor));
   }
 
   private press(event: KeyboardEvent): void {
-    if (event.shiftKey || event.ctrlKey || event.metaKey || event.altKey) return;
-    const arrow = ARROWS[event.key];
-    if (arrow && this.cursor) this.moveCursor(this.cursor[0] + arrow[0], this.cursor[1] + arrow[1]);
-    else if (arrow) this.moveCursor(0, 0);
-    else if (event.key === "Enter") this.activate();
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const [arrow, factor] = [ARROWS[event.key], ZOOM_KEYS[event.key]];
+    if (factor) this.magnify(factor);
+    else if (arrow && event.shiftKey) this.page(...arrow);
+    else if (arrow) this.step(...arrow);
+    else if (event.key === "Home") this.owner.steer((frame) => frame.fitted());
+    else if (event.key === "Enter" && !event.shiftKey) this.activate(false);
     else return;
     event.preventDefault();
-    // A grid of numbers scrolls in a narrow output, and the tooltip has to follow.
-    this.outline.scrollIntoView({ block: "nearest", inline: "nearest" });
+    event.stopPropagation();
+  }
+
+  private page(down: number, right: number): void {
+    this.owner.steer((frame) =>
+      frame.panned(
+        down * Math.ceil(frame.extent("rows") / 2),
+        right * Math.ceil(frame.extent("columns") / 2),
+      ),
+    );
+  }
+
+  /** Moves the cursor by one cell, or at an edge the frame. */
+  private step(down: number, right: number): void {
+    const { viewport, cursor } = this;
+    const [fromRow, fromColumn] = cursor ? viewport.cellOf(cursor) : [-down, -right];
+    const [row, column] = [fromRow + down, fromColumn + right];
+    if (row >= 0 && row < viewport.rows && column >= 0 && column < viewport.columns) {
+      this.pointAt(viewport.indexAt(row, column), false);
+    } else if (viewport.frame.zoomed) {
+      const [rows, columns] = [down * viewport.step("rows"), right * viewport.step("columns")];
+      this.owner.steer((frame) => frame.panned(rows, columns));
+    }
+  }
+
+  private activate(twice: boolean): void {
+    const { cursor, viewport } = this;
+    if (cursor === null) return;
+    if (viewport.coarse) {
+      const block = Math.max(viewport.step("rows"), viewport.step("columns"));
+      const side = Math.max(ZOOM.cells * block, ZOOM.elements);
+      this.owner.steer((frame) => frame.closeTo(cursor, side));
+    } else if (twice) this.owner.steer((frame) => frame.closeTo(cursor, 0));
+    else if (viewport.tile.exact) this.owner.pick(cursor);
+  }
+
+  /** Scrolls a grid that is wider than its output, and never the page. */
+  private scrollToCursor(): void {
+    const outer = this.scroller.getBoundingClientRect();
+    const cell = this.outline.getBoundingClientRect();
+    const [before, beyond] = [cell.left - outer.left - 8, cell.right - outer.right + 8];
+    this.scroller.scrollLeft += Math.min(before, 0) + Math.max(beyond, 0);
     this.refresh();
   }
 
-  private activate(): void {
-    if (this.cursor) this.owner.activate(this.viewport.indexAt(...this.cursor));
-  }
-
-  private moveCursor(row: number, column: number): void {
-    const within = (at: number, cells: number) => (at >= cells ? cells - 1 : Math.max(at, 0));
-    this.cursor = [within(row, this.viewport.rows), within(column, this.viewport.columns)];
-    this.refresh();
-  }
-
-  private hideCursor(): void {
-    this.cursor = null;
+  private moveCursor(index: Index | null): void {
+    this.cursor = index;
     this.refresh();
   }
 }

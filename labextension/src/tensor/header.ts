@@ -1,38 +1,62 @@
 import { button, element, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatShape } from "../common/format";
 import { isComplex } from "./elements";
-import type { TensorSnapshot } from "./snapshot";
+import type { Storage, TensorSnapshot } from "./snapshot";
+import type { Target } from "./store";
 
-export function identity({ name, shape, dtype, device, nbytes }: TensorSnapshot): HTMLElement {
+const SHARING = {
+  tensors: "Other tensors, or a tape or a view, hold the same memory. Writes never show through.",
+  library: "The memory is also another library's, which can change it.",
+};
+
+export function identity(snapshot: TensorSnapshot): HTMLElement {
+  const { name, library, shape, dtype, device, nbytes, storage, state } = snapshot;
   return element(
     "div",
     "wb-row wb-identity",
     name !== null && element("span", "wb-name", name),
+    library !== undefined && muted(library),
     element("span", "wb-code", formatShape(shape)),
     element("span", "wb-code", dtype),
     muted(device),
     muted(formatBytes(nbytes)),
+    ...(storage ? layout(storage) : []),
+    state !== undefined && element("span", `wb-state wb-state-${state.kind}`, state.kind),
   );
 }
 
+function layout({ strides, nbytes, sharing }: Storage): HTMLElement[] {
+  const parts = strides.length > 0 ? [muted(`strides ${formatShape(strides)}`)] : [];
+  if (sharing === null) return parts;
+  const badge = element("span", "wb-state", sharing === "library" ? "external memory" : "shared");
+  badge.title = `${SHARING[sharing]} It is ${formatBytes(nbytes)} in all.`;
+  return [...parts, badge];
+}
+
+/** The figures that stand for elements are links to them. */
 export function statistics(
   { dtype, summary }: TensorSnapshot,
+  seek: (target: Target) => void,
   reveal: (index: number[]) => void,
 ): HTMLElement {
   const { min, max, mean, std, zeros, nans, infs, first_nonfinite: first } = summary;
   const figure = (label: string, text: string) => element("span", "", muted(`${label} `), text);
-  const moments = Object.entries({ min, max, mean, std }).map(
-    ([label, value]) => value !== null && figure(label, formatBrief(value)),
-  );
-  const counts = Object.entries({ zeros, NaN: nans, inf: infs }).map(
-    ([label, count]) => count > 0 && figure(label, formatCount(count)),
-  );
+  const link = (label: string, text: string, target: Target, goal: string) => {
+    const made = button("wb-link", () => seek(target), muted(`${label} `), text);
+    made.title = `Go to the ${goal}`;
+    return made;
+  };
   return element(
     "div",
     "wb-row wb-statistics",
     isComplex(dtype) && min !== null && muted("magnitude:"),
-    ...moments,
-    ...counts,
+    min !== null && link("min", formatBrief(min), "min", "minimum"),
+    max !== null && link("max", formatBrief(max), "max", "maximum"),
+    mean !== null && figure("mean", formatBrief(mean)),
+    std !== null && figure("std", formatBrief(std)),
+    zeros > 0 && figure("zeros", formatCount(zeros)),
+    nans > 0 && link("NaN", formatCount(nans), "nan", "next NaN"),
+    infs > 0 && link("inf", formatCount(infs), "inf", "next infinity"),
     first && button("wb-link", () => reveal(first), `first non-finite at [${first.join(", ")}]`),
   );
 }

@@ -1,7 +1,4 @@
-/**
- * Regions and indices have at least two axes: scalars and vectors are padded in front.
- * The last two are the plane on screen, and the others are the leading axes.
- */
+/** Regions and indices have at least two axes: scalars and vectors are padded in front. */
 export type Region = Span[];
 export type Span = [start: number, stop: number];
 export type Index = number[];
@@ -12,14 +9,6 @@ export function length([start, stop]: Span): number {
 
 export function volume(region: Region): number {
   return region.reduce((product, span) => product * length(span), 1);
-}
-
-export function plane<T>(axes: T[]): [rows: T, columns: T] {
-  return axes.slice(-2) as [T, T];
-}
-
-export function leading<T>(axes: T[]): T[] {
-  return axes.slice(0, -2);
 }
 
 /** Pairs up two lists that have one entry per axis. */
@@ -45,8 +34,19 @@ export function only(i: number): Span {
   return [i, i + 1];
 }
 
-/** The subscript that selects the region from a tensor of this rank, such as `[3, 0:64]`. */
-export function formatRegion(region: Region, rank: number): string {
-  const spans = region.slice(region.length - rank);
-  return `[${spans.map((span) => (length(span) === 1 ? span[0] : span.join(":"))).join(", ")}]`;
+/** The place of an index in row-major order. */
+export function positionOf(index: Index, shape: number[]): number {
+  return zip(index, shape).reduce((outer, [i, size]) => outer * size + i, 0);
+}
+
+/** Every index of a shape, in row-major order. */
+export function* indices(shape: number[]): Generator<Index> {
+  const index = shape.map(() => 0);
+  for (let axis = 0; axis >= 0; ) {
+    yield [...index];
+    for (axis = shape.length - 1; axis >= 0; axis--) {
+      index[axis] = ((index[axis] ?? 0) + 1) % (shape[axis] ?? 1);
+      if (index[axis] !== 0) break;
+    }
+  }
 }

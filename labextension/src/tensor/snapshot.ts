@@ -14,6 +14,27 @@ export interface TensorSnapshot {
   scale: Scale;
   /** Covers the whole tensor, with its elements in base64; null for an empty tensor. */
   tile: (TileLayout & { data: string }) | null;
+  /** Whose array it is, if it is not ours. */
+  library?: string;
+  storage?: Storage;
+  /** Present when the tensor has no elements to show yet, or never will. */
+  state?: { kind: "pending" | "failed"; message?: string };
+}
+
+export interface Storage {
+  /** In elements. */
+  strides: number[];
+  nbytes: number;
+  /** What else lies in the same memory. */
+  sharing: "tensors" | "library" | null;
+}
+
+export interface ComparisonSnapshot {
+  kind: "comparison";
+  id: string | null;
+  a: TensorSnapshot;
+  b: TensorSnapshot;
+  difference: TensorSnapshot;
 }
 
 /** The first four are of the finite elements, or their magnitudes if complex; null with none. */

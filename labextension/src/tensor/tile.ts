@@ -1,37 +1,47 @@
 import { type Dtype, readElement, type Scalar } from "./elements";
-import { type Index, length, type Region, type Span, zip } from "./region";
+import { type Index, length, positionOf, type Region, type Span, zip } from "./region";
 import type { TileLayout } from "./snapshot";
 
 /** A grid of cells over a region. A cell holds the most extreme element of its block. */
 export class Tile {
   readonly region: Region;
   readonly step: number[];
+  /** How many cells there are along each axis. */
+  readonly counts: number[];
   /** Whether every block is a single element. */
   readonly exact: boolean;
 
   constructor(
-    layout: TileLayout,
-    readonly dtype: Dtype,
-    private readonly data: DataView,
+    { region, step }: TileLayout,
+    /** Gives a cell by its place in row-major order. */
+    readonly cell: (position: number) => Scalar,
   ) {
-    this.region = layout.region;
-    this.step = layout.step;
-    this.exact = layout.step.every((step) => step === 1);
+    this.region = region;
+    this.step = step;
+    this.counts = zip(region, step).map(([span, block]) => Math.ceil(length(span) / block));
+    this.exact = step.every((block) => block === 1);
+  }
+
+  static over(layout: TileLayout, dtype: Dtype, data: DataView): Tile {
+    return new Tile(layout, (position) => readElement(data, dtype, position));
   }
 
   static decode(encoded: TileLayout & { data: string }, dtype: Dtype): Tile {
     const bytes = Uint8Array.from(atob(encoded.data), (character) => character.charCodeAt(0));
-    return new Tile(encoded, dtype, new DataView(bytes.buffer));
+    return Tile.over(encoded, dtype, new DataView(bytes.buffer));
   }
 
   /** The value of the cell whose block holds this index. */
   at(index: Index): Scalar {
-    const position = this.region.reduce((outer, span, axis) => {
-      const step = this.step[axis] ?? 1;
-      const cell = Math.floor(((index[axis] ?? 0) - span[0]) / step);
-      return outer * Math.ceil(length(span) / step) + cell;
-    }, 0);
-    return readElement(this.data, this.dtype, position);
+    const cell = this.region.map(([start], axis) =>
+      Math.floor(((index[axis] ?? 0) - start) / (this.step[axis] ?? 1)),
+    );
+    return this.cell(positionOf(cell, this.counts));
+  }
+
+  values(): Scalar[] {
+    const count = this.counts.reduce((product, cells) => product * cells, 1);
+    return Array.from({ length: count }, (_, position) => this.cell(position));
   }
 
   blockAt(index: Index): Region {

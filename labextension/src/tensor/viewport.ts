@@ -1,37 +1,65 @@
 import type { Scalar } from "./elements";
-import { type Index, leading, length, plane, type Region } from "./region";
+import type { Frame, Role } from "./frame";
+import { type Index, zip } from "./region";
 import type { Tile } from "./tile";
 
-/** The part of a tile that is on screen: one plane of its cells. */
+/** One plane of a tile's cells: all that a frame shows, or one of its facets. */
 export class Viewport {
   readonly rows: number;
   readonly columns: number;
 
   constructor(
+    readonly frame: Frame,
     readonly tile: Tile,
-    readonly region: Region,
+    private readonly facet = 0,
   ) {
-    const [rows, columns] = plane(region);
-    const [rowStep, columnStep] = plane(tile.step);
-    this.rows = Math.ceil(length(rows) / rowStep);
-    this.columns = Math.ceil(length(columns) / columnStep);
+    this.rows = tile.counts[frame.axis("rows")] ?? 1;
+    this.columns = tile.counts[frame.axis("columns")] ?? 1;
+  }
+
+  /** How many elements a cell spans along the axis in a role. */
+  step(role: Role): number {
+    return this.tile.step[this.frame.axis(role)] ?? 1;
+  }
+
+  /** Whether zooming in would tell more elements apart. */
+  get coarse(): boolean {
+    return this.step("rows") > 1 || this.step("columns") > 1;
   }
 
   /** The element at a position counted in cells. Fractions reach inside a cell's block. */
-  indexAt(row: number, column: number): Index {
-    const [rows, columns] = plane(this.region);
-    const [rowStep, columnStep] = plane(this.tile.step);
-    return [
-      ...leading(this.region).map(([start]) => start),
-      Math.min(rows[0] + Math.floor(row * rowStep), rows[1] - 1),
-      Math.min(columns[0] + Math.floor(column * columnStep), columns[1] - 1),
-    ];
+  indexAt(row: number, column: number, channel = 0): Index {
+    const offsets = {
+      rows: Math.floor(row * this.step("rows")),
+      columns: Math.floor(column * this.step("columns")),
+      facets: this.facet,
+      channels: channel,
+      slider: 0,
+    };
+    return zip(this.frame.region, this.frame.roles).map(([[start, stop], role]) =>
+      Math.min(start + offsets[role], stop - 1),
+    );
+  }
+
+  /** The reverse, for an element that is in sight. */
+  cellOf(index: Index): [row: number, column: number] {
+    const place = (role: Role) => {
+      const axis = this.frame.axis(role);
+      return ((index[axis] ?? 0) - (this.frame.region[axis]?.[0] ?? 0) + 0.5) / this.step(role);
+    };
+    return [place("rows"), place("columns")];
   }
 
   /** Every cell's value, row by row. */
-  values(): Scalar[] {
-    return Array.from({ length: this.rows * this.columns }, (_, cell) =>
-      this.tile.at(this.indexAt(Math.floor(cell / this.columns), cell % this.columns)),
+  values(channel = 0): Scalar[] {
+    const { counts, cell } = this.tile;
+    // How far apart neighbours along an axis lie among the tile's cells.
+    const stride = (role: Role) =>
+      counts.slice(this.frame.axis(role) + 1).reduce((product, count) => product * count, 1);
+    const first = this.facet * stride("facets") + channel * stride("channels");
+    const [down, across] = [stride("rows"), stride("columns")];
+    return Array.from({ length: this.rows * this.columns }, (_, i) =>
+      cell(first + Math.floor(i / this.columns) * down + (i % this.columns) * across),
     );
   }
 }

@@ -1,0 +1,65 @@
+import { element, muted } from "../common/dom";
+import { type Frame, MOST_FACETS } from "./frame";
+import { Menu } from "./menu";
+import { length, only, type Span } from "./region";
+import { along } from "./slice";
+
+const ALL = -1;
+
+/**
+ * An axis's role, and a slider for its position: one element or, left of the first, all of them at
+ * once. For facets, the slider turns the page.
+ */
+export class AxisControl {
+  readonly node: HTMLElement;
+  private readonly role: Menu;
+  private readonly input = element("input", "");
+  private readonly label = element("span", "wb-code");
+
+  constructor(
+    private readonly axis: number,
+    /** As the user counts it, without the axes that pad a vector. */
+    name: string,
+    steer: (change: (frame: Frame) => Frame) => void,
+  ) {
+    this.role = new Menu(`role of ${name}`, (choice) =>
+      steer((frame) => {
+        const role = frame.rolesFor(axis).find((offered) => offered === choice);
+        return role ? frame.assigned(axis, role) : frame;
+      }),
+    );
+    this.input.type = "range";
+    this.input.ariaLabel = name;
+    this.input.addEventListener("input", () =>
+      steer((frame) => frame.with({ region: frame.region.with(axis, this.span(frame)) })),
+    );
+    this.node = element("span", "wb-slider", muted(name), this.role.node, this.input, this.label);
+  }
+
+  show(frame: Frame, withRole: boolean): void {
+    const { axis, input, label } = this;
+    const [role, range, span] = [frame.roles[axis], frame.slice[axis], frame.region[axis]];
+    if (!role || !range || !span) return;
+    const paged = role === "facets" && range.size > MOST_FACETS;
+    const slides = paged || role === "slider";
+    this.node.hidden = range.size === 1 || frame.mode === "histogram" || !(slides || withRole);
+    this.role.node.hidden = !withRole;
+    this.role.show(frame.rolesFor(axis), role);
+    input.hidden = label.hidden = !slides;
+
+    const all = !paged && length(span) > 1;
+    const min = frame.overview && !paged ? ALL : 0;
+    Object.assign(input, { min, max: range.size - 1, step: paged ? MOST_FACETS : 1 });
+    input.valueAsNumber = all ? ALL : span[0];
+    const ends = [...new Set([span[0], span[1] - 1])].map((i) => along(range, i));
+    input.ariaValueText = label.textContent = all ? `all ${range.size}` : ends.join("–");
+    // A fixed width keeps the next slider still while this one is dragged.
+    label.style.minWidth = `${String(range.size).length + 4}ch`;
+  }
+
+  private span(frame: Frame): Span {
+    const position = this.input.valueAsNumber;
+    if (frame.roles[this.axis] === "facets") return frame.facetPage(this.axis, position);
+    return position === ALL ? [0, frame.slice[this.axis]?.size ?? 1] : only(position);
+  }
+}

@@ -1,0 +1,58 @@
+import { element } from "../common/dom";
+import { formatBrief, formatCount, plural } from "../common/format";
+import { follow } from "../common/selection";
+import type { Source } from "../common/source";
+import { Explorer, type Part } from "./explorer";
+import { identity } from "./header";
+import { spreadOf } from "./look";
+import type { ComparisonSnapshot, TensorSnapshot } from "./snapshot";
+import { linkedStatistics } from "./view";
+
+/** Two tensors on one colour scale and their difference on its own, which all move together. */
+export function comparisonView(snapshot: ComparisonSnapshot, source: Source): HTMLElement {
+  const { a, b, difference } = snapshot;
+  const header = element(
+    "div",
+    "wb-row wb-header",
+    element("span", "wb-verdict", verdict(difference)),
+  );
+  const view = element("div", "wb-stack wb-tensor", header);
+  if (!a.tile || !b.tile || !difference.tile) return view;
+
+  const sourceOf =
+    (part: string): Source =>
+    (method, args) =>
+      source(method, { ...args, part });
+  const [first, second] = [a.name ?? "a", b.name ?? "b"];
+  const spread = spreadOf(a, b);
+  const parts: [Part, Part, Part] = [
+    { snapshot: { ...a, tile: a.tile, name: first }, spread, source: sourceOf("a") },
+    { snapshot: { ...b, tile: b.tile, name: second }, spread, source: sourceOf("b") },
+    {
+      snapshot: { ...difference, tile: difference.tile, name: `${first} − ${second}` },
+      spread: spreadOf(difference),
+      source: sourceOf("difference"),
+    },
+  ];
+  const explorer = new Explorer(parts);
+  const sections = explorer.panes.map((pane) => {
+    const heading = element("div", "", identity(pane.snapshot), linkedStatistics(pane, explorer));
+    return element("section", "wb-compared", heading, pane.node);
+  });
+  const { controls, caption, failure } = explorer;
+  header.append(controls.toggle);
+  view.append(controls.node, caption, element("div", "wb-comparison", ...sections), failure);
+  follow(view, (selection) => explorer.obey(selection));
+  return view;
+}
+
+function verdict({ shape, summary: { min, max, zeros, nans, infs } }: TensorSnapshot): string {
+  const size = shape.reduce((product, extent) => product * extent, 1);
+  if (zeros === size) return `No difference in ${plural(size, "element")}.`;
+  const count = `${formatCount(size - zeros)} of ${plural(size, "element")}`;
+  const differ = `${count} differ${size - zeros === 1 ? "s" : ""}`;
+  const largest = formatBrief(Math.max(-(min ?? 0), max ?? 0));
+  if (nans + infs === 0) return `${differ}, by at most ${largest}.`;
+  const rest = nans + infs + zeros < size ? `, and the rest by at most ${largest}` : "";
+  return `${differ}: ${formatCount(nans + infs)} by a NaN or an infinity${rest}.`;
+}

@@ -1,0 +1,71 @@
+import { element } from "../common/dom";
+import { formatBrief, plural } from "../common/format";
+import { css, shade } from "./colour";
+import type { Look } from "./look";
+
+const BINS = 48;
+
+/** Bins are even in colour, so a log scale has log bins. Small integers get one each. */
+export function binEdges(look: Look): number[] {
+  const { spread, palette } = look;
+  const whole = ownBins(look);
+  if (whole) return whole.slice(1);
+  if (spread.min === spread.max) return [];
+  const from = palette.strength(Math.max(palette.low, spread.min));
+  const to = palette.strength(Math.min(palette.high, spread.max));
+  return Array.from({ length: BINS - 1 }, (_, i) =>
+    palette.levelAt(from + ((to - from) * (i + 1)) / BINS),
+  );
+}
+
+/** The integers from the least element to the greatest, if they are few. */
+function ownBins({ dtype, spread: { min, max } }: Look): number[] | null {
+  const few = /int|bool/.test(dtype) && max - min < BINS && Number.isSafeInteger(min + max);
+  return few ? Array.from({ length: max - min + 1 }, (_, i) => min + i) : null;
+}
+
+/** A bar for each bin, never too short to see. The pointer or the arrow keys read one. */
+export function histogram(edges: number[], counts: number[], look: Look): HTMLElement {
+  const bounds = [look.spread.min, ...edges, look.spread.max];
+  const tallest = Math.max(...counts, 1);
+  const exact = ownBins(look) !== null || edges.length === 0;
+  const total = plural(
+    counts.reduce((sum, count) => sum + count),
+    "finite element",
+  );
+  const reading = element("span", "wb-bin-reading", total);
+  reading.role = "status";
+
+  let current = -1;
+  const read = (bin: number) => {
+    current = bin;
+    for (const [i, bar] of bars.entries()) bar.classList.toggle("wb-bin-current", i === bin);
+    const [from = "", to = ""] = bounds.slice(bin, bin + 2).map(formatBrief);
+    const range = exact ? from : `${from} to ${to}`;
+    reading.textContent = bin < 0 ? total : `${range}: ${plural(counts[bin] ?? 0, "element")}`;
+  };
+  const bars = counts.map((count, bin) => {
+    const fill = element("span", "");
+    fill.hidden = count === 0;
+    fill.style.height = `${(100 * count) / tallest}%`;
+    fill.style.background = css(shade(look.palette.strength(bounds[bin] ?? 0)));
+    const bar = element("span", "wb-bin", fill);
+    bar.addEventListener("pointerenter", () => read(bin));
+    return bar;
+  });
+
+  const chart = element("div", "wb-bins", ...bars);
+  chart.tabIndex = 0;
+  chart.role = "application";
+  chart.ariaLabel = "Histogram. The arrow keys read its bars.";
+  chart.addEventListener("pointerleave", () => read(-1));
+  chart.addEventListener("keydown", (event) => {
+    if (event.key !== "ArrowLeft" && event.key !== "ArrowRight") return;
+    event.preventDefault();
+    const next = current + (event.key === "ArrowLeft" ? -1 : 1);
+    read(Math.min(Math.max(next, 0), bars.length - 1));
+  });
+  const end = (value: number) => element("span", "wb-muted", formatBrief(value));
+  const axis = element("div", "wb-bin-axis", end(look.spread.min), reading, end(look.spread.max));
+  return element("div", "wb-histogram", chart, axis);
+}

@@ -1,0 +1,159 @@
+import { type Child, element, muted } from "../common/dom";
+import { formatBrief } from "../common/format";
+import { latestOnly } from "../common/latest";
+import type { Source } from "../common/source";
+import { paletteOf, type Spread } from "./colour";
+import { briefText, exactText, level, type Scalar } from "./elements";
+import { Figure, type FigureOwner } from "./figure";
+import type { Frame } from "./frame";
+import { isNumbered } from "./heatmap";
+import { binEdges, histogram } from "./histogram";
+import { legend } from "./legend";
+import type { Look } from "./look";
+import { around, contains, type Index, length, only, type Region, volume, zip } from "./region";
+import { along, isWhole, type Slice, subscript } from "./slice";
+import type { TensorSnapshot } from "./snapshot";
+import { type Store, storeOf } from "./store";
+import type { Tile } from "./tile";
+import { Viewport } from "./viewport";
+
+/** The side of the exact tiles that hovering fetches; nothing this small is reduced. */
+const PROBE_SIDE = 64;
+
+export interface PaneOwner extends Omit<FigureOwner, "describe"> {
+  report(error: unknown): void;
+  readonly failing: boolean;
+}
+
+/** One tensor's marks and legend, in whatever frame it is given. */
+export class Pane {
+  readonly store: Store;
+  readonly node: HTMLElement;
+  /** The cells that are on screen, or that were before a histogram. */
+  shown: { frame: Frame; tile: Tile } | null = null;
+  private readonly marks = element("div", "wb-marks");
+  private readonly keys = element("div", "wb-row wb-legend");
+  private figures: Figure[] = [];
+  private probed: { slice: Slice; tile: Tile } | null = null;
+
+  constructor(
+    readonly snapshot: TensorSnapshot,
+    readonly saved: Tile,
+    readonly spread: Spread,
+    source: Source,
+    private readonly owner: PaneOwner,
+  ) {
+    this.store = storeOf(snapshot, saved, source);
+    this.node = element("div", "wb-stack", this.marks, this.keys);
+  }
+
+  /** Gets what a frame needs, and gives the function that puts it on screen. */
+  async prepare(frame: Frame): Promise<() => void> {
+    const { spread, shown } = this;
+    const look = { dtype: this.snapshot.dtype, spread, palette: paletteOf(frame.scale, spread) };
+    if (frame.mode === "histogram") {
+      const edges = binEdges(look);
+      const counts = await this.store.histogram(frame.slice, edges);
+      return () => this.show([histogram(edges, counts, look)], frame, look);
+    }
+    const key = ({ slice, roles, region }: Frame) => JSON.stringify([slice, roles, region]);
+    const tile =
+      shown && key(shown.frame) === key(frame) ? shown.tile : await this.store.tile(frame);
+    return () => this.show(this.draw(frame, tile, look), frame, look);
+  }
+
+  pointAt(index: Index, focus: boolean): void {
+    const axis = this.shown?.frame.axis("facets") ?? -1;
+    const facet = (index[axis] ?? 0) - (this.shown?.frame.region[axis]?.[0] ?? 0);
+    this.figures[facet]?.pointAt(index, focus);
+  }
+
+  private show(marks: HTMLElement[], frame: Frame, look: Look): void {
+    // A figure that stays where it is keeps the focus, and the pointer that is dragging it.
+    const kept = this.marks.children;
+    if (marks.length !== kept.length || marks.some((mark, i) => mark !== kept[i])) {
+      this.marks.replaceChildren(...marks);
+    }
+    this.keys.replaceChildren(...legend(this.snapshot, frame, look));
+  }
+
+  private draw(frame: Frame, tile: Tile, look: Look): HTMLElement[] {
+    this.shown = { frame, tile };
+    const axis = frame.axis("facets");
+    const range = frame.slice[axis];
+    const partial = frame.zoomed || !isWhole(frame.slice, this.saved.region.map(length));
+    const owner: FigureOwner = {
+      describe: (index, viewport) => this.describe(index, viewport),
+      steer: (change) => this.owner.steer(change),
+      pick: (index) => this.owner.pick(index),
+    };
+    this.figures = Array.from({ length: frame.extent("facets") }, (_, facet) => {
+      const viewport = new Viewport(frame, tile, facet);
+      const figure = this.figures[facet] ?? new Figure(viewport, owner);
+      const title = range ? String(along(range, viewport.indexAt(0, 0)[axis] ?? 0)) : "";
+      const indexed = isNumbered(viewport) ? partial : !range && (partial || frame.mode === "line");
+      figure.show(viewport, look, title, indexed);
+      return figure;
+    });
+    return this.figures.map((figure) => figure.node);
+  }
+
+  private describe(index: Index, { frame, tile }: Viewport): Child[] {
+    const block = tile.blockAt(index);
+    if (volume(block) === 1) return this.reading(frame, tile, index, block);
+
+    // Across several planes, no single element lies under the cursor.
+    if (zip(block, frame.roles).every(([span, role]) => role !== "slider" || length(span) === 1)) {
+      const exact = this.holding(frame, index);
+      if (exact) {
+        const cell = tile.at(index);
+        // Four floats in full would make the tooltip wider than the map.
+        const text = (Array.isArray(cell) ? briefText : exactText)(cell, this.snapshot.dtype);
+        const extreme = frame.mode !== "image" && muted(`  most extreme in cell ${text}`);
+        return [...this.reading(frame, exact, index, index.map(only)), extreme];
+      }
+      void this.probe([frame, index]);
+    }
+    return [...this.reading(frame, tile, index, block), muted("  most extreme")];
+  }
+
+  /** A subscript and what is there, which in an image is each of a pixel's channels. */
+  private reading(frame: Frame, tile: Tile, index: Index, block: Region): Child[] {
+    const { shape, dtype } = this.snapshot;
+    const axis = frame.axis("channels");
+    const count = frame.extent("channels");
+    const values: Scalar[] =
+      axis < 0
+        ? [tile.at(index)]
+        : Array.from({ length: count }, (_, channel) => tile.at(index.with(axis, channel)));
+    const region = axis < 0 ? block : block.with(axis, [0, count]);
+    const [first] = values;
+    return [
+      shape.length > 0 && muted(`${subscript(frame.slice, region, shape.length)} `),
+      element("span", "wb-value", values.map((value) => exactText(value, dtype)).join(", ")),
+      count === 1 && Array.isArray(first) && muted(`  magnitude ${formatBrief(level(first))}`),
+    ];
+  }
+
+  /** The exact tile in hand, if it holds this element in all its channels. */
+  private holding(frame: Frame, index: Index): Tile | null {
+    if (this.probed?.slice !== frame.slice) return null;
+    const { tile } = this.probed;
+    const channels = tile.counts[frame.axis("channels")] ?? 1;
+    return contains(tile.region, index) && channels === frame.extent("channels") ? tile : null;
+  }
+
+  private readonly probe = latestOnly(async ([frame, index]: [Frame, Index]) => {
+    // After a failure only a deliberate action tries again, not every move of the pointer.
+    if (this.owner.failing || this.holding(frame, index)) return;
+    const region = zip(index, zip(frame.roles, frame.slice)).map(([i, [role, { size }]]) =>
+      role === "slider" || role === "facets" ? only(i) : around(i, PROBE_SIDE, [0, size]),
+    );
+    try {
+      this.probed = { slice: frame.slice, tile: await this.store.tile(frame.with({ region })) };
+    } catch (error) {
+      this.owner.report(error);
+    }
+    for (const figure of this.figures) figure.refresh();
+  });
+}

@@ -1,0 +1,84 @@
+"""Two tensors side by side, with their difference."""
+
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from workbench import Tensor, _core, from_dlpack
+from workbench.analysis.difference import difference
+from workbench.views import registry, tensor, tensor_picture
+from workbench.views.protocol import Json, Reply
+from workbench.views.tensor_subject import Reference, is_array, subject_of
+from workbench.views.view import View
+
+PART_TILE_BYTES = tensor.SNAPSHOT_TILE_BYTES // 3
+
+Readers = Mapping[str, Callable[[], Tensor]]
+
+
+class ComparisonView(View):
+    """The values that two tensors of one shape had when the view was made."""
+
+    _picture = staticmethod(tensor_picture.draw_comparison)
+
+    def __init__(self, a: object, b: object) -> None:
+        if not (is_array(a) and is_array(b)):
+            kinds = f"{type(a).__name__} and {type(b).__name__}"
+            raise TypeError(f"show: only tensors and arrays can be compared, got {kinds}")
+        self._a, self._b = subject_of(a), subject_of(b)
+        shapes = self._a.value.shape, self._b.value.shape
+        if shapes[0] != shapes[1]:
+            raise ValueError(f"show: cannot compare the shapes {shapes[0]} and {shapes[1]}")
+        # Kept for the latest output, which has to subtract again once this view is gone.
+        self._difference: Tensor | None = None
+
+    def __repr__(self) -> str:
+        return f"<comparison of two tensors of shape {self._a.value.shape}>"
+
+    def _snapshot(self) -> Json:
+        self._difference = _subtract(self._a.value, self._b.value)
+        a, b = (
+            tensor.snapshot(side.value, side.name, PART_TILE_BYTES) | side.handle
+            for side in (self._a, self._b)
+        )
+        a["scale"] = b["scale"] = _joint_scale(a, b)
+        gap = tensor.snapshot(self._difference, None, PART_TILE_BYTES)
+        made: Json = {"kind": "comparison", "id": None, "a": a, "b": b, "difference": gap}
+        if any(map(tensor.is_overview, (a, b, gap))):
+            kept = _core.WeakValue(self._difference)
+            readers = partial(_readers, self._a.reference(), self._b.reference(), kept)
+            made["id"] = registry.register(readers, _HANDLERS)
+        return made
+
+
+def _subtract(a: Tensor, b: Tensor) -> Tensor:
+    return from_dlpack(difference(a.numpy(), b.numpy()))
+
+
+def _joint_scale(a: Json, b: Json) -> Json:
+    """One scale for both, so that equal elements have equal colours."""
+    ends = [end for part in (a, b) for end in tensor_picture.coloured_range(part)]
+    low, high = min(ends, default=0.0), max(ends, default=0.0)
+    origin = 0.0 if low == high else min(max(low, 0.0), high)
+    reach = min(max(high - origin, origin - low), sys.float_info.max)
+    return {"origin": origin, "reach": reach or 1.0}
+
+
+def _readers(a: Reference, b: Reference, kept: _core.WeakValue) -> Readers | None:
+    read_a, read_b = a(), b()
+    if read_a is None or read_b is None:
+        return None
+
+    def read_difference() -> Tensor:
+        found = kept.get()
+        return _subtract(read_a(), read_b()) if found is None else found
+
+    return {"a": read_a, "b": read_b, "difference": read_difference}
+
+
+def _forward(handler: Callable[..., Reply], readers: Readers, part: str, **args: Any) -> Reply:
+    return handler(readers[part](), **args)
+
+
+_HANDLERS = {method: partial(_forward, handler) for method, handler in tensor.HANDLERS.items()}
