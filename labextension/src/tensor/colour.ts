@@ -53,7 +53,7 @@ function linear(low: number, high: number, origin: number, reach: number): Palet
   return {
     low,
     high,
-    strength: (level) => Math.min(Math.max(level, low) - origin, reach) / reach,
+    strength: (level) => Math.min(Math.max(level, Math.min(low, origin)) - origin, reach) / reach,
     levelAt: (strength) => origin + strength * reach,
   };
 }

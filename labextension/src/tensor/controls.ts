@@ -77,7 +77,7 @@ export class Controls {
 
   private applySlice(): void {
     try {
-      const padding = this.frame.slice.slice(0, -this.shape.length);
+      const padding = this.frame.slice.slice(0, Math.max(2 - this.shape.length, 0));
       const slice = [...padding, ...parseSlice(this.expression.value, this.shape)];
       this.mistake.textContent = "";
       // The box keeps the user's own spelling of this slice.

@@ -25,14 +25,16 @@ export function tensorView(snapshot: TensorSnapshot, source: Source, standalone 
   if (standalone) follow(view, (selection) => explorer.obey(selection));
   // A lone element is its own summary, and needs no colour.
   if (shape.every((size) => size === 1)) view.classList.add("wb-lone");
-  else header.append(...panes.map((pane) => linkedStatistics(pane, explorer)), controls.toggle);
+  else header.append(...panes.map((pane) => linkedStatistics(pane, explorer, controls.toggle)));
   return view;
 }
 
-export function linkedStatistics(pane: Pane, explorer: Explorer): HTMLElement {
-  return statistics(
+export function linkedStatistics(pane: Pane, explorer: Explorer, ...after: Node[]): HTMLElement {
+  const row = statistics(
     pane.snapshot,
     (target) => explorer.seek(pane, target),
     (index) => explorer.jump(pane, index),
   );
+  row.append(...after);
+  return row;
 }
