@@ -1,6 +1,9 @@
 // Writes build/labextension/ (the prebuilt JupyterLab extension) and build/widget.js.
+// Its argument is the folder of the example notebooks, which the launcher offers.
 import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import { build } from "esbuild";
 
 const { resolve } = createRequire(import.meta.url);
@@ -13,12 +16,19 @@ await build({
   minify: true,
 });
 
+const folder = process.argv[2] ?? "../examples";
+const examples = readdirSync(folder)
+  .filter((name) => name.endsWith(".ipynb"))
+  .sort()
+  .map((name) => ({ name, notebook: JSON.parse(readFileSync(join(folder, name), "utf8")) }));
+
 // Jupyter's builder takes JavaScript, and links its packages to those of the running JupyterLab.
 await build({
   ...common,
   entryPoints: ["src/jupyterlab/index.ts"],
   outfile: "build/plugin.js",
   packages: "external",
+  define: { EXAMPLES: JSON.stringify(examples) },
 });
 execFileSync(process.execPath, [
   resolve("@jupyter/builder/lib/build-labextension.js"),

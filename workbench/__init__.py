@@ -36,7 +36,7 @@ from workbench._autodiff.forward import ForwardAccumulator, jvp
 from workbench._autodiff.tape import GradientTape
 from workbench._autodiff.transforms import grad, hessian, jacobian, value_and_grad, vjp
 from workbench._core import Device, DType, Tensor
-from workbench._display import show
+from workbench._display import explore, show
 from workbench._installed import VERSION as __version__  # noqa: F401
 from workbench._ops import *
 from workbench._recording import Recording, record
@@ -59,6 +59,7 @@ __all__ = [
     "check_grad",
     "custom_gradient",
     "devices",
+    "explore",
     "fft",
     "get_num_threads",
     "grad",

@@ -20,5 +20,15 @@ def show(
     return views.show(obj, view, compare=compare)
 
 
+def explore(op_or_function: Any = None, *inputs: Any, **attributes: Any) -> "View":
+    """An op, or any function of tensors, with controls for its inputs and its derivatives on show.
+
+    With no argument it browses all the ops. Inputs that are left out get ready values.
+    """
+    from workbench.views.explorer import view
+
+    return view.explore(op_or_function, inputs, attributes)
+
+
 def mimebundle(obj: Any, include: Any = None, exclude: Any = None) -> Any:
     return show(obj)._repr_mimebundle_(include, exclude)

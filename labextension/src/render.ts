@@ -1,6 +1,9 @@
 import base from "./common/base.css";
 import { element, notice } from "./common/dom";
 import type { Source } from "./common/source";
+import explorer from "./explorer/explorer.css";
+import type { ExplorerSnapshot } from "./explorer/snapshot";
+import { explorerView } from "./explorer/view";
 import graph from "./graph/graph.css";
 import type { GraphSnapshot } from "./graph/snapshot";
 import { graphView } from "./graph/view";
@@ -12,10 +15,11 @@ import type { ComparisonSnapshot, TensorSnapshot } from "./tensor/snapshot";
 import tensor from "./tensor/tensor.css";
 import { tensorView } from "./tensor/view";
 
-export type Snapshot = TensorSnapshot | ComparisonSnapshot | GraphSnapshot | TapeSnapshot;
+export type Snapshot =
+  TensorSnapshot | ComparisonSnapshot | GraphSnapshot | TapeSnapshot | ExplorerSnapshot;
 
 const sheet = new CSSStyleSheet();
-sheet.replaceSync(base + tensor + graph + tape);
+sheet.replaceSync(base + tensor + graph + tape + explorer);
 document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
 
 const OWN_KEYS = /^(Arrow\w+|Home|End|Enter| )$/;
@@ -46,6 +50,8 @@ function view(snapshot: Snapshot, source: Source): HTMLElement {
       return graphView(snapshot, source);
     case "tape":
       return tapeView(snapshot, source);
+    case "explorer":
+      return explorerView(snapshot, source);
     default:
       throw new Error("it was made by a newer version of Tensor Workbench");
   }

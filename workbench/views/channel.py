@@ -3,11 +3,12 @@
 import comm
 from comm.base_comm import BaseComm
 
-from workbench.views import registry
+from workbench.views import registry, sidebar
 from workbench.views.protocol import COMM_TARGET, Json
 
 
 def listen() -> None:
+    registry.serve("sidebar", sidebar.HANDLERS)
     comm.get_comm_manager().register_target(COMM_TARGET, _accept)
 
 

@@ -20,6 +20,7 @@ class _Output(NamedTuple):
 # Requests arrive on a subshell's thread while cells register outputs on the main one.
 _lock = threading.Lock()
 _outputs: OrderedDict[str, _Output] = OrderedDict()  # least recently used first
+_services: dict[str, Mapping[str, Callable[..., Reply]]] = {}
 
 
 def register(subject: Callable[[], Any], handlers: Mapping[str, Callable[..., Reply]]) -> str:
@@ -38,6 +39,11 @@ def register(subject: Callable[[], Any], handlers: Mapping[str, Callable[..., Re
     return output_id
 
 
+def serve(name: str, handlers: Mapping[str, Callable[..., Reply]]) -> None:
+    """Answers under a fixed name, for what concerns the whole kernel and no one output."""
+    _services[name] = handlers
+
+
 def respond(request: Json) -> Reply:
     """The response to a request from any transport. A failure is a response too."""
     ticket = request.get("ticket")
@@ -51,6 +57,8 @@ def respond(request: Json) -> Reply:
 
 
 def _handle(request: Json) -> Reply:
+    if (service := _services.get(request["view"])) is not None:
+        return service[request["method"]](**request["args"])
     with _lock:
         output = _outputs.get(request["view"])
         if output is not None:

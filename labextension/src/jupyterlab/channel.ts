@@ -4,7 +4,7 @@ import { Exchange, type Request, type Response } from "../common/exchange";
 import { NO_KERNEL } from "../common/source";
 
 const TARGET = "tensor-workbench.v1";
-const ENDED: Kernel.Status[] = ["restarting", "autorestarting", "dead"];
+export const ENDED: Kernel.Status[] = ["restarting", "autorestarting", "dead"];
 
 const channels = new WeakMap<Kernel.IKernelConnection, Channel>();
 
@@ -13,6 +13,11 @@ export function channelTo(kernel: Kernel.IKernelConnection): Exchange {
   const channel = channels.get(kernel) ?? new Channel(kernel);
   channels.set(kernel, channel);
   return channel.exchange;
+}
+
+/** Whether the kernel has answered on its comm since it last started. */
+export function isAnswering(kernel: Kernel.IKernelConnection): boolean {
+  return channels.get(kernel)?.hasAnswered ?? false;
 }
 
 /**
@@ -24,6 +29,7 @@ export function channelTo(kernel: Kernel.IKernelConnection): Exchange {
  */
 class Channel {
   readonly exchange = new Exchange((request) => this.send(request));
+  hasAnswered = false;
   private subshell: Promise<string | null> | null = null;
   private commId: string | null = null;
 
@@ -65,6 +71,7 @@ class Channel {
 
   private receive(message: KernelMessage.IIOPubMessage): void {
     if (KernelMessage.isCommMsgMsg(message) && message.content.comm_id === this.commId) {
+      this.hasAnswered = true;
       this.exchange.receive(message.content.data as Response, message.buffers ?? []);
     } else if (KernelMessage.isCommCloseMsg(message) && message.content.comm_id === this.commId) {
       // A kernel that has shown no view has no such target, and closes the comm at once.
@@ -74,6 +81,7 @@ class Channel {
 
   private close(): void {
     this.commId = null;
+    this.hasAnswered = false;
     this.exchange.abandon(NO_KERNEL);
   }
 }

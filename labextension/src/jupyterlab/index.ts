@@ -1,7 +1,9 @@
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
+import { launcherPlugin } from "./launcher";
 import { rendererFactory } from "./renderer";
+import { sidebarPlugin } from "./sidebar";
 
 const plugin: JupyterFrontEndPlugin<void> = {
   id: "tensor-workbench:views",
@@ -19,4 +21,4 @@ const plugin: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default plugin;
+export default [plugin, sidebarPlugin, launcherPlugin];

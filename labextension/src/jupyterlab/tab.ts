@@ -1,0 +1,46 @@
+import type { JupyterFrontEnd } from "@jupyterlab/application";
+import type { Kernel } from "@jupyterlab/services";
+import { Widget } from "@lumino/widgets";
+import { noSource, type Source } from "../common/source";
+import { render, type Snapshot } from "../render";
+import type { Entry } from "../sidebar/inventory";
+import { channelTo } from "./channel";
+import { icon } from "./icon";
+
+/** Shows a snapshot in the main area. An entry that has a tab already gets that one, redrawn. */
+export function openTab(
+  shell: JupyterFrontEnd.IShell,
+  kernel: Kernel.IKernelConnection,
+  { key, name }: Entry,
+  snapshot: Snapshot,
+): void {
+  const id = `wb-tab-${key}`;
+  const tab = [...shell.widgets("main")].find((widget) => widget.id === id) ?? new Tab(id);
+  const source: Source = (method, args) =>
+    kernel.isDisposed
+      ? noSource(method, args)
+      : channelTo(kernel).request(snapshot.id, method, args);
+  tab.title.label = name;
+  if (!tab.isAttached) shell.add(tab, "main");
+  shell.activateById(id);
+  tab.node.replaceChildren(render(snapshot, source));
+}
+
+class Tab extends Widget {
+  constructor(id: string) {
+    super();
+    this.id = id;
+    this.addClass("wb-tab");
+    this.title.icon = icon;
+    this.title.closable = true;
+    this.node.tabIndex = -1;
+  }
+
+  protected override onActivateRequest(): void {
+    this.node.focus();
+  }
+
+  protected override onCloseRequest(): void {
+    this.dispose();
+  }
+}

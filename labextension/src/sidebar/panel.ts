@@ -1,0 +1,116 @@
+import { button, type Child, element, muted, notice } from "../common/dom";
+import { formatBytes, formatCount, formatShape, plural } from "../common/format";
+import type { Entry, Inventory, RecordingEntry, TensorEntry } from "./inventory";
+
+export interface Actions {
+  refresh(): void;
+  open(entry: Entry): void;
+}
+
+/** The sidebar's contents. It knows nothing of JupyterLab or kernels. */
+export class Panel {
+  readonly node: HTMLElement;
+  private readonly title = element("span", "wb-side-notebook");
+  private readonly filter = element("input", "wb-side-filter");
+  private readonly failure = notice();
+  private readonly body = element("div", "wb-side-body");
+  private inventory: Inventory | null = null;
+
+  constructor(private readonly actions: Actions) {
+    this.filter.type = "search";
+    this.filter.placeholder = this.filter.ariaLabel = "Filter by name or holder";
+    this.filter.addEventListener("input", () => this.inventory && this.show(this.inventory));
+    const refresh = button("wb-link", actions.refresh, "Refresh");
+    const header = element("div", "wb-side-line", this.title, refresh);
+    this.node = element("div", "wb-view wb-side", header, this.filter, this.failure, this.body);
+  }
+
+  name(notebook: string): void {
+    this.title.textContent = notebook;
+  }
+
+  /** Says why there is nothing to list. */
+  explain(why: string): void {
+    this.inventory = null;
+    this.filter.hidden = true;
+    this.failure.textContent = "";
+    this.body.replaceChildren(element("p", "wb-muted", why));
+  }
+
+  fail(why: string): void {
+    this.failure.textContent = why;
+  }
+
+  show(inventory: Inventory): void {
+    const { tensors, omitted, recordings } = inventory;
+    const focused = this.body.querySelector<HTMLElement>(":focus")?.dataset.key;
+    const wanted = this.filter.value.trim().toLowerCase();
+    const matches = ({ name, holders }: Entry) =>
+      [name, ...holders].some((text) => text.toLowerCase().includes(wanted));
+    const none = muted(wanted ? "None match." : "None yet.");
+    const list = (rows: HTMLElement[]) => (rows.length > 0 ? rows : [none.cloneNode(true)]);
+
+    this.inventory = inventory;
+    this.filter.hidden = false;
+    this.failure.textContent = "";
+    this.body.replaceChildren(
+      section("Memory", ...memory(inventory)),
+      section("Recordings", ...list(recordings.filter(matches).map((r) => this.recording(r)))),
+      section(
+        "Tensors",
+        ...list(tensors.filter(matches).map((entry) => this.tensor(entry))),
+        omitted > 0 && muted(`and ${formatCount(omitted)} more, none larger`),
+      ),
+    );
+    for (const row of this.body.querySelectorAll("button")) {
+      if (row.dataset.key === focused) row.focus();
+    }
+  }
+
+  private tensor(entry: TensorEntry): HTMLElement {
+    const { shape, dtype, device, nbytes, storage, shared } = entry;
+    const sharing = storage > nbytes ? `in ${formatBytes(storage)}` : "";
+    const note = `${sharing}${shared ? `${sharing && " of "}shared storage` : ""}`;
+    return this.row(entry, [`${formatShape(shape)} ${dtype}`, device, note]);
+  }
+
+  private recording(entry: RecordingEntry): HTMLElement {
+    return this.row(entry, [entry.origin, plural(entry.ops, "op"), entry.open ? "open" : ""]);
+  }
+
+  private row(entry: Entry, facts: string[]): HTMLElement {
+    const { key, name, nbytes, holders } = entry;
+    const row = button(
+      "wb-side-row",
+      () => this.actions.open(entry),
+      line(element("span", "wb-name", name), formatBytes(nbytes)),
+      element("span", "wb-muted wb-side-facts", facts.filter(Boolean).join(" · ")),
+      holders.length > 0 &&
+        element("span", "wb-muted wb-side-holders", `held by ${holders.join(", ")}`),
+    );
+    row.dataset.key = key;
+    return row;
+  }
+}
+
+function memory({ devices, allocator }: Inventory): HTMLElement[] {
+  const figure = (label: Child, bytes: number) =>
+    element("div", "wb-side-figure", line(label, formatBytes(bytes)));
+  return [
+    ...devices.map(({ name, tensors, nbytes }) =>
+      figure(element("span", "", name, muted(` · ${plural(tensors, "tensor")}`)), nbytes),
+    ),
+    figure(muted("All host memory in use"), allocator.live),
+    figure(muted("Freed, and cached for reuse"), allocator.cached),
+  ];
+}
+
+function line(label: Child, size: string): HTMLElement {
+  return element("span", "wb-side-line", label, element("span", "wb-side-size", size));
+}
+
+function section(title: string, ...children: Child[]): HTMLElement {
+  const made = element("section", "", element("h2", "", title), ...children);
+  made.ariaLabel = title;
+  return made;
+}

@@ -1,0 +1,90 @@
+import json
+import weakref
+
+import workbench as wb
+from workbench.analysis import holders
+from workbench.views import channel, registry, sidebar
+
+
+def listing(**namespace):
+    return json.loads(json.dumps(sidebar.inventory(holders.roots(namespace, {}))))
+
+
+def held_by(inventory):
+    return {row["name"]: row["holders"] for row in inventory["tensors"]}
+
+
+def open_row(row):
+    channel.listen()
+    return registry.respond({"view": "sidebar", "method": "open", "args": {"key": row["key"]}}).data
+
+
+def test_tensors_are_listed_largest_first_with_what_holds_them():
+    x, shown, w = wb.ones((4, 8)), wb.ones(300), wb.Variable(wb.ones(8))
+    with wb.GradientTape() as tape:
+        x * w
+    inventory = listing(x=x, same=x, batch={"w": [w]}, t=tape, _oh={7: shown, 8: x}, _7=shown, _=x)
+    assert list(held_by(inventory).items()) == [
+        ("Out[7]", ["Out[7]"]),
+        ("x", ["x", "same", "Out[8]", "t (tape)"]),
+        ("batch['w'][0]", ["batch", "t (tape)"]),
+    ]
+    row = inventory["tensors"][1]
+    facts = [row[key] for key in ("shape", "dtype", "device", "nbytes")]
+    assert facts == [[4, 8], "float32", "cpu:0", 128]
+
+
+def test_modules_and_optimisers_are_looked_into():
+    model = wb.nn.Sequential(wb.nn.Linear(2, 3, bias=False))
+    found = held_by(listing(opt=wb.optim.Adam(model.parameters()), model=model))
+    assert found["model[0].weight"] == ["opt", "model"]
+    assert found["0.weight.exp_avg in opt"] == ["opt"]
+
+
+def test_shared_storage_counts_once():
+    x = wb.ones((100, 10))
+    inventory = listing(x=x, row=x[0], other=wb.ones(5))
+    assert inventory["devices"][0] == {"name": "cpu:0", "tensors": 3, "nbytes": 4020}
+    assert [(row["shared"], row["storage"]) for row in inventory["tensors"]] == [
+        (True, 4000),
+        (True, 4000),
+        (False, 20),
+    ]
+    assert inventory["allocator"]["live"] >= 4000
+
+
+def test_recordings_are_listed_newest_first():
+    x = wb.Variable([1.0, 2.0])
+    with wb.GradientTape() as tape:
+        x * x
+    with wb.record() as rec:
+        wb.sin(wb.ones(3))
+        newest, older, *_ = listing(rec=rec, tape=tape)["recordings"]
+    assert (newest["name"], newest["open"], newest["ops"]) == ("rec", True, len(rec.nodes))
+    assert (older["name"], older["origin"]) == ("tape", "tape")
+    assert older["nbytes"] == tape.recording.nbytes
+    assert open_row(older)["result"]["kind"] == wb.show(tape)._snapshot()["kind"]
+
+
+def test_a_row_opens_its_tensor_and_does_not_keep_it():
+    x = wb.ones((500, 500))
+    (row,) = listing(x=x)["tensors"]
+    assert listing(x=x)["tensors"][0]["key"] == row["key"]
+    assert list(open_row(row)["result"]["shape"]) == [500, 500]
+    weak = wb._core.WeakValue(x), weakref.ref(x)
+    del x
+    assert (weak[0].get(), weak[1]()) == (None, None)
+    assert "no longer holds" in open_row(row)["error"]
+
+
+def test_searching_runs_no_code_of_the_users_and_ends():
+    class Touchy(dict):
+        def __getattribute__(self, name):
+            raise AssertionError(name)
+
+    loop = [wb.ones(1)]
+    loop.append(loop)
+    many = [wb.ones(2) for _ in range(300)]
+    inventory = listing(touchy=Touchy(x=wb.ones(3)), loop=loop, numbers=[0.5] * 10**6, many=many)
+    assert inventory["tensors"][0]["name"] == "touchy['x']"
+    assert (len(inventory["tensors"]), inventory["omitted"]) == (200, 102)

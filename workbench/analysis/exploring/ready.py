@@ -1,0 +1,146 @@
+"""Inputs to start from: small, easy to follow by hand, and inside each op's domain."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+
+class Sample(NamedTuple):
+    """A shape, and how to fill it or any other that the user changes it to."""
+
+    shape: Shape
+    fill: Callable[[Shape], Array]
+
+
+def _cycle(dtype: str, *elements: complex) -> Callable[..., Sample]:
+    def sample(*shape: int, skip: int = 0) -> Sample:
+        cycle = np.roll(np.array(elements, dtype), -skip)
+        return Sample(shape, lambda shape: np.resize(cycle, shape))
+
+    return sample
+
+
+# None is zero, which would hide a dependence. A prime count keeps rows from repeating.
+reals = _cycle("float32", 1, -2, 3, 0.5, -1.5, 2, -0.5, 4, 1.5, -1, 2.5, -3, 3.5)
+_positive = _cycle("float32", 1.5, 2, 4, 1.25, 3, 2.5, 5)
+_fractions = _cycle("float32", 0.1, 0.7, 0.2, 0.5, 0.25, 0.9, 0.4)
+_uneven = _cycle("float32", 1.25, -1.75, 2.5, 0.5, -0.25, 3.75, -2.5)
+_ties = _cycle("float32", 3, 1, 0, 3, 2, 1, 0)
+_special = _cycle("float32", 1, math.nan, -2, math.inf, 0, -math.inf, 3)
+_complex = _cycle("complex64", 1 + 2j, -1j, 3, 2 - 1j, -2 + 1j)
+_integers = _cycle("int64", 5, 3, 12, 1, 6, 2, 7)
+_labels = _cycle("int64", 2, 0, 1, 2, 1)
+_flags = _cycle("bool", True, False, True, True, False)
+
+
+def _positive_definite(shape: Shape) -> Array:
+    if len(shape) < 2:
+        return reals().fill(shape)
+    rows, columns = np.indices(shape[-2:])
+    matrix = np.where(rows == columns, 4 + rows, 0.5 ** (abs(rows - columns) - 1.0))
+    return np.broadcast_to(matrix, shape).astype("float32")
+
+
+def _ascending(shape: Shape) -> Array:
+    return np.arange(math.prod(shape), dtype="float32").reshape(shape)
+
+
+_SQUARE = Sample((3, 3), _positive_definite)
+_PAIR = [reals(2, 3), reals(2, 3, skip=6)]
+
+# By parameter. Where an op has no row, its first input is a matrix and the next a row, to show
+# broadcasting.
+_ROWS: dict[str, dict[str, Any]] = {
+    "acosh log log10 log1p log2 sqrt": {"x": _positive(2, 3)},
+    "acos asin atanh": {"x": _fractions(2, 3)},
+    "ceil floor round trunc": {"x": _uneven(2, 3)},
+    "isfinite isinf isnan nan_to_num": {"x": _special(2, 3)},
+    "conj imag real": {"x": _complex(2, 3)},
+    "nonzero unique_all unique_counts unique_inverse unique_values": {"x": _ties(6)},
+    "count_nonzero": {"x": _ties(2, 3), "axis": 1},
+    "pow": {"x1": _positive(2, 3)},
+    "bitwise_invert": {"x": _integers(2, 3)},
+    "bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift": {
+        "x1": _integers(2, 3),
+        "x2": _labels(3),
+    },
+    "logical_not": {"x": _flags(2, 3)},
+    "logical_and logical_or logical_xor": {"x1": _flags(2, 3), "x2": _flags(3, skip=1)},
+    "all any": {"x": _flags(2, 3, skip=3), "axis": 0},
+    "allclose array_equal equal isclose isin not_equal": {"x2": reals(3)},
+    "where": {"condition": _flags(2, 3), "x1": reals(2, 3)},
+    "argmax argmin logsumexp max mean median min prod std sum var vector_norm": {"axis": 1},
+    "cumprod cumsum cumulative_prod cumulative_sum flip": {"axis": 1},
+    "clip": {"min": -1.0, "max": 2.5},
+    "astype": {"dtype": "int32"},
+    "full": {"shape": (2, 3), "fill_value": reals()},
+    "full_like": {"fill_value": reals(skip=2)},
+    "linspace": {"start": reals(), "stop": reals(skip=2), "num": 5},
+    "broadcast_to": {"x": reals(3), "shape": (2, 3)},
+    "broadcast_arrays": {"arrays": (reals(2, 1), reals(3, skip=2))},
+    "meshgrid": {"arrays": (reals(3), reals(2, skip=3))},
+    "concat hstack stack vstack": {"arrays": _PAIR},
+    "diag": {"x": reals(3)},
+    "diagonal trace tril triu": {"x": reals(3, 3)},
+    "moveaxis": {"source": 0, "destination": 1},
+    "swapaxes": {"axis1": 0, "axis2": 1},
+    "permute_dims": {"axes": (1, 0)},
+    "pad": {"pad_width": 1},
+    "repeat": {"repeats": 2, "axis": 1},
+    "reshape": {"shape": (3, 2)},
+    "roll": {"shift": 1, "axis": 1},
+    "split": {"x": reals(2, 4), "indices_or_sections": 2, "axis": 1},
+    "squeeze": {"x": reals(2, 1, 3)},
+    "tile": {"repetitions": (2, 1)},
+    "top_k": {"k": 2},
+    "take": {"indices": _labels(4), "axis": 1},
+    "take_along_axis": {"indices": _labels(2, 2)},
+    "scatter_add": {"x": reals(3), "indices": _labels(4), "values": reals(4, skip=3)},
+    "searchsorted": {"x1": Sample((5,), _ascending)},
+    "matmul": {"x2": reals(3, 2, skip=6)},
+    "tensordot": {"x2": reals(3, 2, skip=6), "axes": 1},
+    "cross dot outer": {"x1": reals(3)},
+    "einsum": {"subscripts": "ik,kj->ij", "operands": (reals(2, 3), reals(3, 2, skip=6))},
+    "cholesky det eig eigh eigvals eigvalsh inv slogdet": {"x": _SQUARE},
+    "matrix_power": {"x": reals(2, 2), "n": 2},
+    "solve": {"x1": _SQUARE},
+    "lstsq": {"a": reals(3, 2)},
+    "qr svd": {"x": reals(3, 3)},
+    "fft fftshift hfft ifft ifftshift ihfft irfft rfft": {"x": reals(4)},
+    "conv1d": {"x": reals(1, 1, 7), "w": reals(1, 1, 3, skip=2)},
+    "conv2d": {"x": reals(1, 1, 5, 5), "w": reals(1, 1, 3, 3, skip=2)},
+    "avg_pool1d max_pool1d": {"x": reals(1, 1, 6), "size": 2},
+    "avg_pool2d max_pool2d": {"x": reals(1, 1, 4, 4), "size": 2},
+    "adaptive_avg_pool2d": {"x": reals(1, 1, 4, 4), "output_size": 2},
+    "batch_norm": {"x": reals(4, 2), "training": True},
+    "glu": {"x": reals(2, 4)},
+    "linear": {"weight": reals(2, 3, skip=6), "bias": reals(2, skip=3)},
+    "embedding": {"indices": _labels(4), "weight": reals(3, 2)},
+    "one_hot": {"labels": _labels(4)},
+    "cross_entropy": {"labels": _labels(2)},
+    "nll_loss": {"target": _labels(2)},
+    "huber_loss l1_loss mse_loss smooth_l1_loss": {"target": reals(2, 3, skip=6)},
+    "binary_cross_entropy": {"input": _fractions(2, 3), "target": _fractions(2, 3, skip=3)},
+    "binary_cross_entropy_with_logits kl_div": {"target": _fractions(2, 3)},
+    "scaled_dot_product_attention": {
+        "query": _fractions(3, 2),
+        "key": reals(3, 2),
+        "value": reals(3, 2, skip=6),
+    },
+}
+_BY_OP = {name: row for names, row in _ROWS.items() for name in names.split()}
+
+
+def arguments(op: str) -> dict[str, Any]:
+    """What a public op needs beyond `filler`."""
+    return _BY_OP.get(op.rpartition(".")[2], {})
+
+
+def filler(position: int) -> Sample:
+    return reals(3, skip=6 * position) if position else reals(2, 3)

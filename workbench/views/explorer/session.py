@@ -1,0 +1,86 @@
+"""The state of one explorer: its call, what that gives, and what the user has picked."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from IPython.core.getipython import get_ipython
+
+from workbench import _core, nn, random
+from workbench.analysis.exploring.call import Call
+from workbench.analysis.exploring.curves import curves
+from workbench.analysis.exploring.evaluation import Evaluation
+from workbench.analysis.exploring.ready import Shape
+from workbench.views.explorer.snapshot import Figure, describe
+from workbench.views.protocol import Json, shorten
+
+
+class Session:
+    """Controls edit it on one thread and the figure asks on another, so both take `lock`."""
+
+    def __init__(self, call: Call) -> None:
+        self.lock = threading.RLock()
+        self.revision = 0
+        self.open(call)
+
+    def open(self, call: Call) -> None:
+        with self.lock:
+            self.call = call
+            self.picked: tuple[int, Shape] = (0, ())  # An input, and the index being edited.
+            self.pinned: tuple[int, int] | None = None  # A result, and a cell of it.
+            self.edit(lambda: None)
+
+    def edit(self, change: Callable[[], object]) -> None:
+        """Makes a change and runs the call again. A change that raises ValueError is refused."""
+        with self.lock:
+            try:
+                change()
+            except ValueError as error:
+                self._error: str | None = str(error)
+                return
+            self.revision += 1
+            with _leaving_no_trace(self.call):
+                _core.unobserved(self._evaluate)
+
+    def snapshot(self) -> Json:
+        with self.lock:
+            return self.figure.snapshot(self._curves) | {
+                "revision": self.revision,
+                "error": self._error and shorten(self._error, 400),
+                "picked": self.picked,
+                "pinned": self.pinned,
+            }
+
+    def _evaluate(self) -> None:
+        try:
+            evaluation = Evaluation(self.call)
+        except Exception as error:
+            self.figure, self._curves = Figure(self.call, None), []
+            self._error = describe(error)
+        else:
+            self.figure = Figure(self.call, evaluation)
+            self._curves = curves(self.call, evaluation, self.picked[1])
+            self._error = self.figure.problem
+
+
+@contextmanager
+def _leaving_no_trace(call: Call) -> Iterator[None]:
+    """Puts back the random counter and a module's running statistics.
+
+    Not beside a running cell, though, whose own progress would be undone with ours.
+    """
+    state = [random._state]
+    if isinstance(call.function, nn.Module):
+        state += call.function.buffers()
+    before = [] if _is_beside_a_cell() else [(each, _core.peek(each)) for each in state]
+    try:
+        yield
+    finally:
+        if not _is_beside_a_cell():
+            _core.unobserved(lambda: [variable.assign(value) for variable, value in before])
+
+
+def _is_beside_a_cell() -> bool:
+    shell = get_ipython()
+    is_running = shell is not None and shell.displayhook.exec_result is not None
+    return is_running and threading.current_thread() is not threading.main_thread()

@@ -1,0 +1,124 @@
+"""What the sidebar lists. Its fields are defined in labextension/src/sidebar/inventory.ts."""
+
+import uuid
+import weakref
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+
+from workbench import Tensor, Variable, _core, _display, _recording
+from workbench._recording import Recording
+from workbench.analysis import holders
+from workbench.analysis.holders import Held
+from workbench.views.protocol import Json, Reply, UnavailableError, shorten
+
+MOST_TENSORS = 200
+MOST_RECORDINGS = 20
+MOST_HOLDERS = 6
+
+_ORIGINS = {"tape": "tape", "record": "recording", "file": "loaded recording"}
+
+# Keys are random, so that a row left from another kernel or a freed tensor opens nothing.
+_subjects: weakref.WeakValueDictionary[str, Tensor | Recording] = weakref.WeakValueDictionary()
+
+
+def inventory(variables: dict[str, Any]) -> Json:
+    found = holders.search(variables)
+    keys = {id(subject): key for key, subject in _subjects.items()}
+    by_id = {id(held.subject): held for held in found}
+
+    def key_of(subject: Tensor | Recording) -> str:
+        key = keys.get(id(subject)) or uuid.uuid4().hex
+        _subjects[key] = subject
+        return key
+
+    recordings = [
+        (recording, _recording_row(recording, by_id.get(id(recording))))
+        for recording in _recording.recent()[:MOST_RECORDINGS]
+    ]
+    kept = [(row["label"], recording._storages()) for recording, row in recordings]
+    tensors = [(held, held.subject) for held in found if isinstance(held.subject, Tensor)]
+    tensors.sort(key=lambda pair: -pair[1].nbytes)
+    storages = [_core.storage_of(tensor) for _, tensor in tensors]
+    users = Counter(storage["address"] for storage in storages)
+
+    rows = [
+        _tensor_row(tensor, held, storage, kept)
+        | {"key": key_of(tensor), "shared": users[storage["address"]] > 1}
+        for (held, tensor), storage in zip(tensors[:MOST_TENSORS], storages, strict=False)
+    ]
+    usage = _core.memory_usage()
+    return {
+        "tensors": rows,
+        "omitted": len(tensors) - len(rows),
+        "devices": _devices([tensor for _, tensor in tensors], storages),
+        "allocator": {"live": usage["live"], "cached": usage["cached"]},
+        "recordings": [row | {"key": key_of(recording)} for recording, row in recordings],
+    }
+
+
+def _tensor_row(
+    tensor: Tensor, held: Held, storage: Json, kept: Sequence[tuple[str, set[int]]]
+) -> Json:
+    name = held.path
+    if not held.is_exact:
+        own = tensor.name if isinstance(tensor, Variable) else None
+        name = f"{own or 'tensor'} in {name}"
+    keepers = [label for label, addresses in kept if storage["address"] in addresses]
+    return {
+        "name": shorten(name, 80),
+        "shape": tensor.shape,
+        "dtype": str(tensor.dtype),
+        "device": str(tensor.device),
+        "nbytes": tensor.nbytes,
+        "storage": storage["nbytes"],
+        "holders": _few(held.holders + keepers),
+    }
+
+
+def _recording_row(recording: Recording, held: Held | None) -> Json:
+    origin = _ORIGINS[recording._origin]
+    name = shorten(held.path, 80) if held else f"unnamed {origin}"
+    return {
+        "name": name,
+        "label": f"{name} ({origin})" if held and name != origin else name,
+        "origin": origin,
+        "ops": len(recording.nodes),
+        "nbytes": recording.nbytes,
+        "open": recording._state == "open",
+        "holders": _few(held.holders) if held and held.holders != [name] else [],
+    }
+
+
+def _devices(tensors: Sequence[Tensor], storages: Sequence[Json]) -> list[Json]:
+    """Storage that several tensors share is counted once."""
+    sizes: dict[str, dict[int, int]] = defaultdict(dict)
+    for tensor, storage in zip(tensors, storages, strict=True):
+        sizes[str(tensor.device)][storage["address"]] = storage["nbytes"]
+    counts = Counter(str(tensor.device) for tensor in tensors)
+    return [
+        {"name": name, "tensors": counts[name], "nbytes": sum(sizes[name].values())}
+        for name in dict.fromkeys([*map(str, _core.devices()), *counts])
+    ]
+
+
+def _few(names: list[str]) -> list[str]:
+    more = [f"{len(names) - MOST_HOLDERS:,} more"] if len(names) > MOST_HOLDERS else []
+    return [shorten(name, 40) for name in names[:MOST_HOLDERS]] + more
+
+
+def _list() -> Reply:
+    if (shell := get_ipython()) is None:
+        raise UnavailableError("The sidebar needs an IPython kernel.")
+    return Reply(inventory(holders.roots(shell.user_ns, shell.user_ns_hidden)))
+
+
+def _open(key: str) -> Reply:
+    if (subject := _subjects.get(key)) is None:
+        raise UnavailableError("The kernel no longer holds this.")
+    return Reply(_display.show(subject)._snapshot())
+
+
+HANDLERS: dict[str, Callable[..., Reply]] = {"list": _list, "open": _open}
