@@ -69,7 +69,7 @@ def test_axes_and_slices(open_notebook):
         "<b>x</b>": 'but got "<b>x</b>"',
     }.items():
         type_slice(view, expression)
-        expect(view.locator(".wb-controls .wb-notice")).to_contain_text(complaint)
+        expect(view.locator(".wb-mistake")).to_contain_text(complaint)
     expect_numbers(view, x[24:, :2, :2])
 
 

@@ -1,4 +1,4 @@
-import { button, element, notice } from "../common/dom";
+import { button, element } from "../common/dom";
 import { reason } from "../common/source";
 import { AxisControl } from "./axes";
 import type { Frame, Mode, ScaleKind } from "./frame";
@@ -18,7 +18,7 @@ export class Controls {
   private readonly scale: Menu;
   private readonly zoom: HTMLElement;
   private readonly expression = element("input", "wb-field wb-expression");
-  private readonly mistake = notice();
+  private readonly mistake = element("div", "wb-mistake");
 
   constructor(
     private readonly shape: number[],
@@ -42,6 +42,7 @@ export class Controls {
     const { expression } = this;
     Object.assign(expression, { ariaLabel: "slice", spellcheck: false });
     expression.placeholder = shape.length > 1 ? "slice, such as 0, 2:10" : "slice, such as 2:10";
+    this.mistake.role = "alert";
     expression.addEventListener("change", () => this.applySlice());
 
     const fields = [this.mode.node, this.scale.node, this.zoom, expression];
