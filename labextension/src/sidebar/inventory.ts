@@ -4,7 +4,7 @@ export interface Inventory {
   omitted: number;
   /** Of the tensors that were found, with shared storage counted once. */
   devices: { name: string; tensors: number; nbytes: number }[];
-  /** Host memory, whatever holds it. */
+  /** Host memory, whatever holds it. The smallest tensors take none of it. */
   allocator: { live: number; cached: number };
   /** The newest first. */
   recordings: RecordingEntry[];

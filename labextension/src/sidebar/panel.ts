@@ -100,8 +100,8 @@ function memory({ devices, allocator }: Inventory): HTMLElement[] {
     ...devices.map(({ name, tensors, nbytes }) =>
       figure(element("span", "", name, muted(` · ${plural(tensors, "tensor")}`)), nbytes),
     ),
-    figure(muted("All host memory in use"), allocator.live),
-    figure(muted("Freed, and cached for reuse"), allocator.cached),
+    figure(muted("Allocator, in use"), allocator.live),
+    figure(muted("Allocator, cached"), allocator.cached),
   ];
 }
 
