@@ -32,3 +32,8 @@ def explore(op_or_function: Any = None, *inputs: Any, **attributes: Any) -> "Vie
 
 def mimebundle(obj: Any, include: Any = None, exclude: Any = None) -> Any:
     return show(obj)._repr_mimebundle_(include, exclude)
+
+
+def live_display(obj: Any) -> Any:
+    """How the view of `obj` displays itself while it can still change; else an `AttributeError`."""
+    return show(obj)._ipython_display_  # type: ignore[attr-defined]

@@ -174,6 +174,7 @@ class Recording:
         return f"<Recording of {len(self.nodes)} ops>"
 
     _repr_mimebundle_ = _display.mimebundle
+    _ipython_display_ = property(_display.live_display)
 
     @cached_property
     def _key(self) -> str:

@@ -55,8 +55,18 @@ def test_the_view_says_what_it_does_not_have(open_notebook):
     notebook.box(view, "add").click()
     expect(view.locator(".wb-value-pane")).to_contain_text("past this tape's budget of 1 KiB")
     expect(view.locator(".wb-gradient-pane")).to_contain_text("call tape.gradient")
-    expect(notebook.cell(1).locator(".wb-notice")).to_contain_text("before them are left out")
-    expect(notebook.cell(1).locator(".wb-box").last).to_be_in_viewport()
+    long = notebook.cell(1)
+    expect(notebook.box(long, "loop")).to_contain_text("y = loop ×5,000")  # noqa: RUF001
+
+    notebook.box(long, "loop").click()
+    expect(long.get_by_text("Show in cell")).to_be_visible()
+    notebook.restart_kernel()
+    long.get_by_label("Expand loop").click()
+    notebook.box(long, "negative").click()
+    expect(long.locator(".wb-inspector > .wb-notice")).to_contain_text("the saved preview")
+    expect(long.get_by_text("Show in cell")).to_have_count(0)
+    long.get_by_label("Next iteration").click()
+    expect(long.locator(".wb-graph > .wb-notice")).to_contain_text("is not connected")
 
 
 def test_names_and_source_lines_stay_text(open_notebook):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import graph, graph_picture
+from workbench.views import graph_picture
 
 
 def elements(snapshot):
@@ -44,11 +44,12 @@ def test_the_reads_of_a_variable_are_one_leaf_with_their_summed_gradient(output_
     np.testing.assert_allclose(elements(contents["gradient"]), [2 / 3, 4 / 3, 2], rtol=1e-6)
 
 
-def test_a_weight_in_a_loop_is_drawn_beside_each_user(output_of):
+def test_a_weight_with_many_users_is_drawn_beside_each(output_of):
     state = w = wb.Variable([1.0], name="w")
     with wb.GradientTape() as tape:
-        for _ in range(10):
-            state = state * w
+        for number in range(10):
+            with wb.scope(f"layer {number}"):
+                state = state * w
     boxes = output_of(tape).snapshot["boxes"]
     leaves = [b["id"] for b in boxes if b["label"] == "w"]
     assert [sum(leaf in b["inputs"] for b in boxes) for leaf in leaves] == [1] * 10
@@ -123,29 +124,29 @@ def test_a_value_past_the_budget_is_reported_missing(output_of):
     assert inspect(output, "add") == {"value": None, "gradient": None, "has_gradient": True}
 
 
-def test_a_million_ops_give_a_bounded_output_that_says_what_it_left_out(output_of):
+def test_a_million_ops_give_a_bounded_output_that_leaves_none_out(output_of):
     y = x = wb.asarray(1.0)
     with wb.GradientTape() as tape:
         tape.watch(x)
         for _ in range(1_000_000):
             y = -y
     output = output_of(tape)
-    kinds = [b["kind"] for b in output.snapshot["boxes"]]
+    loop = box(output.snapshot, "loop")
     assert output.size <= 100_000
-    assert 100 < kinds.count("op") <= graph.MOST_NODES
-    assert kinds.count("earlier") == 1
-    assert output.snapshot["omitted"] + kinds.count("op") == output.snapshot["ops"] == 1_000_000
+    assert (loop["count"], loop["ops"], output.snapshot["omitted"]) == (1_000_000, 1_000_000, 0)
 
 
-def test_an_op_with_a_thousand_inputs_is_drawn_with_the_last_of_them(output_of):
+def test_an_op_with_a_thousand_inputs_has_edges_from_their_folds(output_of):
     w = wb.Variable([1.0], name="w")
     with wb.GradientTape() as tape:
         wb.concat([-w for _ in range(1000)])
+        wb.concat([wb.Variable([1.0]) for _ in range(1000)])
     output = output_of(tape)
-    parts = [b["id"] for b in output.snapshot["boxes"] if b["label"] == "negative"]
+    made, given = (b for b in output.snapshot["boxes"] if b["label"] == "concat")
+    labels = {b["id"]: b["label"] for b in output.snapshot["boxes"]}
     assert output.size <= 100_000
-    assert len(parts) > 32
-    assert box(output.snapshot, "concat of 1,000")["inputs"] == parts
+    assert [labels[key] for key in made["inputs"]] == ["negative", "999 later steps"]
+    assert [labels[key] for key in given["inputs"]] == ["variable"] * 12 + ["988 more inputs"]
 
 
 @pytest.mark.parametrize("count", [3, 30, 300])

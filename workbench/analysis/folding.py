@@ -1,150 +1,254 @@
-"""Turns a recording's nodes into the boxes that a person expects to see. Internal."""
+"""Turns an outline into the boxes that a person expects to see. Internal.
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Literal
+The work done in Python grows with the boxes, and not with the ops that are folded into them.
+"""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from workbench._recording import Node, Recording, Value
-from workbench.analysis.tiles import brief
-
-Kind = Literal["op", "composed", "variable", "watched", "constant", "earlier"]
+from workbench._sites import Site
+from workbench.analysis.outline import Item, Outline
 
 # An input with more users, such as a weight in a loop, is drawn beside each to spare long edges.
 MOST_USERS = 8
-# An op with more inputs, such as a long concat, would otherwise fill the snapshot by itself.
-MOST_INPUTS = 32
-# So would the scopes of a deep recursion, or the results of an unstack that nothing uses.
-MOST_DEPTH = 16
+# More tensors from outside than this, or more results of one op, share a box.
+MOST_LEAVES = 12
+MOST_RESULTS = 8
 MOST_UNUSED_RESULTS = 4
+# How many of a box's inputs are looked at one by one.
+MOST_CANDIDATES = 64
+NUMBER_BYTES = 8
 
 
 @dataclass
 class Box:
-    """An op, a scope such as a composed op, or a tensor that comes in from outside."""
+    """An item of the outline, or a leaf: a tensor that comes in from outside."""
 
     id: str
-    kind: Kind
+    kind: str
     label: str
-    value: Value
-    """What the box holds."""
-    gradient: Value
+    parent: "Box | None" = field(default=None, repr=False)
+    item: Item | None = None
+    value: Value | None = None
+    """What the box holds: of several results, the last. An op that failed has none."""
+    gradient: Value | None = None
     """What its gradient is filed under: `value`, or for a variable the sum over its reads."""
     node: Node | None = None
-    """The node that made the value."""
-    parent: str | None = None
-    """The composed op that the box is a part of."""
-    seconds: float | None = None
+    """The node that made the value, or that failed."""
+    site: Site | None = None
+    name: str | None = None
+    """What the user's code calls the value."""
+    step: int | None = None
+    """For a group whose parts have boxes: which iteration or page they are of."""
     inputs: list[str] = field(default_factory=list)
-    """Empty for a composed op: its parts have the edges."""
-    results: list[str] = field(default_factory=list)
-    """The parts of a composed op whose values it gives. It holds the last of them."""
+    """Empty if its parts have boxes, since then those have the edges."""
+    results: list[int] = field(default_factory=list)
+    """The last few values that it gives, of `result_count`."""
+    result_count: int = 1
+
+    def around(self) -> Iterator["Box"]:
+        box = self
+        while box.parent is not None:
+            yield (box := box.parent)
 
 
-def fold(recording: Recording, nodes: range) -> list[Box]:
-    """The boxes of some consecutive nodes, each after its parent. No other node is walked."""
-    # A read is drawn as its variable, where it is used.
-    ops = [node for index in nodes if (node := recording.nodes[index]).op != "read"]
-    folder = _Folder(recording, ops)
-    for node in ops:
-        folder.add_op(node)
-    folder.add_results()
-    return list(folder.boxes.values())
+def fold(
+    recording: Recording, outline: Outline, opened: Mapping[str, int], page: int, ahead: int = 0
+) -> list[Box]:
+    """The boxes in sight when the `opened` groups show those steps, each after its parent.
 
-
-def _outermost(node: Node) -> str:
-    """The id of the box that stands for a node when everything is folded."""
-    return f"scope{node.scope[0].id}" if node.scope else f"op{node.index}"
+    Other groups get their parts too, the outermost first, while there are at most `ahead` items.
+    """
+    folder = _Folder(recording, outline)
+    queue = deque[tuple[Item, Box | None]]((item, None) for item in outline.roots(page))
+    made: list[tuple[Item, Box]] = []
+    while queue:
+        item, parent = queue.popleft()
+        made.append((item, box := folder.box_of(item, parent)))
+        asked, room = box.id in opened or item.kind == "pages", ahead - len(made) - len(queue)
+        if item.kind not in ("op", "rest") and (asked or room > 0):
+            last = item.count - 1
+            step = max(0, min(opened.get(box.id, last if item.kind == "pages" else 0), last))
+            children = outline.children(item, step, page)
+            if asked or len(children) <= room:
+                box.step = step
+                queue.extend((child, box) for child in children)
+    return folder.connect(sorted(made, key=lambda pair: (pair[0].start, pair[0].depth)))
 
 
 class _Folder:
-    def __init__(self, recording: Recording, ops: list[Node]) -> None:
-        self.recording = recording
+    def __init__(self, recording: Recording, outline: Outline) -> None:
+        self.recording, self.outline, self.table = recording, outline, outline.table
         self.boxes: dict[str, Box] = {}
-        self.makers: dict[int, Box] = {}  # by value id
-        self.users: defaultdict[int, set[str]] = defaultdict(set)  # by value id
-        for node in ops:
-            for value_id in node.inputs:
-                self.users[value_id].add(_outermost(node))
+        self.split_results: dict[int, str] = {}  # by value, if its op has a box for each result
+        # The boxes that have no parts, in order, and the position where each starts.
+        self.ends: list[str] = []
+        self.starts = np.zeros(0, int)
 
-    def add_op(self, node: Node) -> None:
-        """Adds a box for each output that a later op uses, or else for the first few."""
-        values = self.recording.values
-        parent = self.add_scopes(node, values[node.outputs[0]])
-        drawn = self.drawn_inputs(node)
-        inputs = [(self.makers.get(v) or self.add_leaf(v, node, parent)).id for v in drawn]
-        name = node.op if len(drawn) == len(node.inputs) else f"{node.op} of {len(node.inputs):,}"
-        used = [i for i, value_id in enumerate(node.outputs) if value_id in self.users]
-        for i in used or range(min(len(node.outputs), MOST_UNUSED_RESULTS)):
-            suffix = f"[{i}]" if len(node.outputs) > 1 else ""
-            key, label, value = f"op{node.index}{suffix}", name + suffix, values[node.outputs[i]]
-            box = Box(key, "op", label, value, value, node, parent, node.duration, inputs)
-            self.boxes[key] = self.makers[value.id] = box
+    def box_of(self, item: Item, parent: Box | None) -> Box:
+        box = Box(self.outline.key(item), item.kind, "", parent, item)
+        results = self.outline.results_of(item)
+        box.results, box.result_count = results[-MOST_RESULTS:].tolist(), len(results)
+        position = item.stop - 1
+        if box.results:
+            box.value = box.gradient = self.recording.values[box.results[-1]]
+            position = int(self.outline.maker[box.value.id])
+        box.node = self.recording.nodes[int(self.outline.nodes[position])]
+        box.label, box.site = box.node.op, box.node.site
+        if item.kind == "composed":
+            box.label = self.table.labels[self.table.scope_label[item.scope]]
+            box.site = self.table.sites[self.table.scope_site[item.scope]]
+        elif item.kind == "rest" and parent and parent.item:
+            when = "earlier" if item.start == parent.item.start else "later"
+            noun = "page" if parent.kind == "pages" else "step"
+            box.label = f"{item.count:,} {when} {noun}{'s' * (item.count > 1)}"
+        elif item.kind != "op":
+            box.label = "loop" if item.kind == "repeat" else "pages"
+        if item.kind not in ("rest", "pages"):
+            box.name = self.name_at(position, item) or (box.value.name if box.value else None)
+        return box
 
-    def drawn_inputs(self, node: Node) -> list[int]:
-        """The last few, and any others whose makers are drawn."""
-        earlier = dict.fromkeys(node.inputs[:-MOST_INPUTS])
-        return [*filter(self.makers.__contains__, earlier), *node.inputs[-MOST_INPUTS:]]
+    def name_at(self, position: int, item: Item) -> str | None:
+        """What the user's line assigns, if the op at this position ends that call within `item`."""
+        table, nodes = self.table, self.outline.nodes
+        node = nodes[position]
+        if table.backward[node] or table.for_tangent[node]:
+            return None
+        site, scope = table.site[node], table.scope[node]
+        if item.kind == "composed" and table.sites[table.scope_site[item.scope]].assigns:
+            site, scope = table.scope_site[item.scope], table.scope_parent[item.scope]
+        if item.kind in ("op", "composed") and scope >= 0 and table.scope_site[scope] == site:
+            return None  # It is a part of a composed op, which has the name.
+        if item.kind == "op" and position + 1 < len(nodes):
+            after = nodes[position + 1]
+            if table.site[after] == site and table.op[after] != table.op[node]:
+                return None  # It prepares an operand, as an implicit cast does.
+        return table.sites[int(site)].assigns
 
-    def add_scopes(self, node: Node, result: Value) -> str | None:
-        """Counts a node in the composed ops around it, and returns the innermost."""
-        parent = None
-        for scope in node.scope[:MOST_DEPTH]:
-            key = f"scope{scope.id}"
-            box = Box(key, "composed", scope.name, result, result, node, parent)
-            box = self.boxes.setdefault(key, box)
-            box.seconds = (box.seconds or 0) + node.duration
-            parent = key
-        return parent
+    def connect(self, made: list[tuple[Item, Box]]) -> list[Box]:
+        """Adds the leaves and the edges of the boxes that have no parts."""
+        ends = [(item, box) for item, box in made if box.step is None]
+        self.starts, self.ends = np.array([x.start for x, _ in ends]), [box.id for _, box in ends]
+        leaves = {box.id: self.leaves_of(item, box) for item, box in ends}
+        pairs = {(x.id, _outermost(box).id) for _, box in ends for x in leaves[box.id][0]}
+        users = Counter(value for value, _ in pairs)
+        for item, box in made:
+            if box.step is None:
+                drawn, more = leaves[box.id]
+                sources = {x.id: self.add_leaf(x, box, users[x.id] > MOST_USERS) for x in drawn}
+                box.inputs = self.inputs_of(item, sources)
+                if more:
+                    others = Box(f"more-{box.id}", "more", f"{more:,} more inputs", box.parent)
+                    box.inputs.append(self.boxes.setdefault(others.id, others).id)
+            self.boxes |= {part.id: part for part in self.split(box)}
+        return list(self.boxes.values())
 
-    def add_results(self) -> None:
-        """A scope gives each value of its ops that is used outside it, or not used at all."""
-        users = defaultdict(list)
-        for box in self.boxes.values():
-            for source in box.inputs:
-                users[source].append(self.scopes_around(box))
-        for part in self.makers.values():
-            for key in self.scopes_around(part):
-                if not users[part.id] or any(key not in around for around in users[part.id]):
-                    scope = self.boxes[key]
-                    scope.results.append(part.id)
-                    scope.value, scope.gradient, scope.node = part.value, part.gradient, part.node
+    def inputs_of(self, item: Item, leaves: dict[int, str]) -> list[str]:
+        """An op lists the box of each operand. A group, or an op with many, lists each box once."""
+        values = self.outline.inputs_of(item)
+        in_full = item.kind == "op" and len(values) <= MOST_LEAVES
+        made = values[self.outline.maker[values] >= 0]
+        owners = self.starts.searchsorted(self.outline.maker[made], "right") - 1
+        if not in_full:
+            wanted = np.isin(made, list(self.split_results))
+            wanted[np.unique(owners, return_index=True)[1]] = True
+            made, owners = made[wanted], owners[wanted]
+        sources = leaves | {
+            value: self.split_results.get(value, self.ends[owner])
+            for value, owner in zip(made.tolist(), owners.tolist(), strict=True)
+        }
+        if in_full:
+            return [sources[value] for value in values.tolist()]
+        return list(dict.fromkeys(sources.values()))
 
-    def scopes_around(self, box: Box) -> list[str]:
-        keys = []
-        while box.parent is not None:
-            box = self.boxes[box.parent]
-            keys.append(box.id)
-        return keys
+    def split(self, box: Box) -> list[Box]:
+        """For an op with several results, a box for each in use, or else for the first few."""
+        if box.kind != "op" or box.node is None or len(outputs := box.node.outputs) < 2:
+            return [box]
+        used = np.flatnonzero(self.outline.last_user[list(outputs)] >= 0).tolist()
+        if len(used) > MOST_RESULTS:
+            return [box]
+        names = (box.name or "").split(", ")
+        parts = []
+        for i in used or range(min(len(outputs), MOST_UNUSED_RESULTS)):
+            value = self.recording.values[outputs[i]]
+            part = replace(box, id=f"{box.id}[{i}]", label=f"{box.label}[{i}]", result_count=1)
+            part.value, part.gradient, part.results = value, value, [value.id]
+            part.name = names[i] if len(names) == len(outputs) else value.name
+            self.split_results[value.id] = part.id
+            parts.append(part)
+        return parts
 
-    def add_leaf(self, value_id: int, user: Node, parent: str | None) -> Box:
-        leaf = self.leaf(value_id)
-        if leaf.kind == "constant" and leaf.value.shape == ():
+    def leaves_of(self, item: Item, box: Box) -> tuple[list[Value], int]:
+        """The tensors from outside that are drawn for a box, and how many more there are."""
+        outline, values = self.outline, self.outline.inputs_of(item)
+        values = values[outline.maker[values] < 0]
+        if item.kind == "op" and len(values) <= MOST_LEAVES:
+            return [self.recording.values[id] for id in dict.fromkeys(values.tolist())], 0
+        # A variable that a loop updates is drawn once, with the value that it began with.
+        _, firsts, uses = np.unique(outline.origin[values], return_index=True, return_counts=True)
+        values = values[firsts]
+        is_variable = outline.origin[values] != values
+        order = np.lexsort((-uses, ~is_variable))
+        if len(order) > MOST_CANDIDATES:  # Most likely, a loop has a number in it.
+            large = self.table.nbytes[values] > NUMBER_BYTES
+            order = order[(is_variable | (uses > 1) | large | (item.kind == "op"))[order]]
+        candidates = [self.recording.values[id] for id in values[order[:MOST_CANDIDATES]].tolist()]
+        drawn = [x for x in candidates if item.kind == "op" or not self.is_inside(x, item, box)]
+        more = len(drawn[MOST_LEAVES:]) + (len(order[MOST_CANDIDATES:]) if drawn else 0)
+        return drawn[:MOST_LEAVES], more
+
+    def is_inside(self, value: Value, item: Item, box: Box) -> bool:
+        """Whether a value is a constant that belongs among the parts of a closed group."""
+        if value.role != "constant" or value.producer is not None or value.name:
+            return False
+        if value.shape == ():
+            return True
+        if value.scope is None or self.home_of(value, box) is not None:
+            return False
+        scopes = self.table.scope[self.outline.nodes[item.start : item.stop]]
+        ids = self.table.scope_id[scopes[scopes >= 0]]
+        own = self.table.scope_id[item.scope] if item.kind == "composed" else None
+        return value.scope == own or bool(len(ids) and ids.min() <= value.scope <= ids.max())
+
+    def home_of(self, value: Value, user: Box) -> Box | None:
+        """The scope around a box that a constant was made in."""
+        scopes = ((box, box.item) for box in user.around() if box.kind == "composed")
+        ids = self.table.scope_id
+        return next((box for box, item in scopes if item and ids[item.scope] == value.scope), None)
+
+    def add_leaf(self, value: Value, user: Box, popular: bool) -> str:
+        leaf = self.leaf(value)
+        if leaf.kind == "constant" and value.shape == () and not value.name:
             # A number belongs with the op that uses it, even inside a composed op.
-            leaf.id, leaf.parent = f"{leaf.id}-op{user.index}", parent
-            leaf.label = self.number_text(leaf.value) or leaf.label
-        elif leaf.kind == "constant" and leaf.value.scope in {scope.id for scope in user.scope}:
-            # Its scope has no box if it is too deep.
-            home = f"scope{leaf.value.scope}"
-            leaf.parent = home if home in self.boxes else parent
-        elif leaf.id in self.boxes and self.boxes[leaf.id].parent is not None:
-            return self.boxes[leaf.id]  # It is used after the scope that made it has ended.
-        elif len(self.users[value_id]) > MOST_USERS:
-            leaf.id += f"-{_outermost(user)}"
-        self.boxes[leaf.id] = leaf
-        return leaf
+            leaf.id, leaf.parent = f"{leaf.id}-{user.id}", user.parent
+        elif leaf.kind == "constant" and (home := self.home_of(value, user)):
+            leaf.parent = home
+        elif popular and leaf.id not in self.boxes:
+            beside = _outermost(user)
+            leaf.id, leaf.parent = f"{leaf.id}-{beside.id}", beside.parent
+        return self.boxes.setdefault(leaf.id, leaf).id
 
-    def leaf(self, value_id: int) -> Box:
+    def leaf(self, value: Value) -> Box:
         """The box for a value whose maker, if it has one, is not drawn."""
-        key, value = f"value{value_id}", self.recording.values[value_id]
+        kind = "watched" if value.role == "watched" else "constant"
+        box = Box(f"value{value.id}", kind, value.name or kind, value=value, gradient=value)
         if value.producer is not None:
-            node = self.recording.nodes[value.producer]
-            if node.op != "read":
-                return Box(key, "earlier", node.op, value, value, node)
-            variable = self.recording.values[node.inputs[0]]
-            return Box(key, "variable", variable.name or "variable", value, variable, node)
-        kind: Kind = "watched" if value.role == "watched" else "constant"
-        return Box(key, kind, value.name or kind, value, value)
+            box.node = node = self.recording.nodes[value.producer]
+            box.site = node.site
+            if node.op == "read":
+                box.gradient = self.recording.values[node.inputs[0]]
+                box.kind, box.label = "variable", box.gradient.name or "variable"
+            else:
+                box.kind = "derivative"
+                box.label = value.name or ("tangent" if node.for_tangent else "gradient")
+        return box
 
-    def number_text(self, value: Value) -> str | None:
-        tensor = self.recording.value(value.id)
-        return None if tensor is None else brief(tensor.numpy().item())
+
+def _outermost(box: Box) -> Box:
+    """The box that stands for this one when all is folded. Pages are always open."""
+    return [box, *(outer for outer in box.around() if outer.kind != "pages")][-1]

@@ -1,27 +1,29 @@
-"""The graph view of a recording: its snapshot, and the values and gradients it asks for later."""
+"""The graph view of a recording: its snapshot, and what it asks for later."""
 
-import reprlib
 import weakref
-from collections.abc import Callable, Sequence
-from pathlib import PurePath
+from collections.abc import Callable
+from typing import Any, Literal
 
+import numpy as np
 from IPython.core.getipython import get_ipython
+from IPython.display import display
 
-from workbench._recording import Node, Recording
-from workbench.analysis.folding import Box, fold
-from workbench.analysis.tiles import Span
-from workbench.views import graph_picture, registry, tensor
-from workbench.views.protocol import Json, Reply, UnavailableError, encoded_size, shorten
+from workbench._recording import Part, Recording
+from workbench.analysis.outline import Outline
+from workbench.analysis.node_search import search
+from workbench.views import graph_boxes, graph_live, graph_picture, registry, tensor
+from workbench.views.graph_folds import Folds, outline_of, showing, structure
+from workbench.views.protocol import Json, Reply, UnavailableError, encoded_size
 from workbench.views.view import View
 
-MOST_NODES = 256  # beyond a few hundred boxes, layout gets slow and the picture unreadable
-STRUCTURE_BYTES = 54_000
+# Siblings on a page, and items sent ahead of being opened: the first pair that fits is used.
+ALLOWANCES = [(200, 100), (200, 50), (200, 0), (100, 0), (50, 0), (25, 0), (10, 0), (4, 0), (2, 0)]
+STRUCTURE_BYTES = 50_000
 SNAPSHOT_BYTES = 70_000  # the PNG needs room too
-PREVIEW_FIGURES_BYTES = 500  # what a preview takes apart from its cells
+PREVIEW_FIGURES_BYTES = 600  # what a preview takes apart from its cells
 SMALLEST_PREVIEW_BYTES = 256
-
-_BOUNDED = reprlib.Repr()
-_BOUNDED.maxlevel, _BOUNDED.maxtuple, _BOUNDED.maxother = 3, 16, 60
+SAVED_ROWS, MOST_ROWS = 10, 500
+MOST_OVERLAID = 24
 
 
 class GraphView(View):
@@ -34,114 +36,94 @@ class GraphView(View):
 
     def __repr__(self) -> str:
         count = len(self._recording.nodes)
-        return f"<tape of {count:,} op{'' if count == 1 else 's'}>"
+        return f"<{_title(self._recording).lower()} of {count:,} op{'' if count == 1 else 's'}>"
+
+    @property
+    def _ipython_display_(self) -> Callable[[], None]:
+        """IPython finds this only while the recording may grow. Other outputs are plain ones."""
+        if self._recording._state == "closed":
+            raise AttributeError("_ipython_display_")
+        return self._display_live
+
+    def _display_live(self) -> None:
+        data, metadata = self._repr_mimebundle_()
+        handle = display(data, metadata=metadata, raw=True, display_id=True)  # type: ignore[no-untyped-call]
+        subject = weakref.ref(self._recording)  # The recording holds the callback.
+
+        def rewrite() -> None:
+            if (recording := subject()) is not None:
+                data, metadata = GraphView(recording)._repr_mimebundle_()
+                handle.update(data, metadata=metadata, raw=True)
+
+        self._recording._on_close.append(rewrite)
 
     def _snapshot(self) -> Json:
-        subject = weakref.ref(self._recording)
-        output_id = registry.register(subject, HANDLERS)
+        output_id = registry.register(weakref.ref(self._recording), HANDLERS)
         return snapshot(self._recording) | {"id": output_id}
 
 
-def snapshot(recording: Recording) -> Json:
-    """As many of the latest ops as fit, since those lead to the result, then their previews."""
-    count = len(recording.nodes)
-    shown = min(count, MOST_NODES)
-    while True:
-        boxes = fold(recording, range(count - shown, count))
-        structure = _structure(boxes)
-        if encoded_size(structure) <= STRUCTURE_BYTES:
-            break
-        shown = shown * 3 // 4
-    return {
+def snapshot(recording: Recording, room: int = SNAPSHOT_BYTES) -> Json:
+    """The folded graph, the head of its profile, and previews in what is left of `room` bytes."""
+    if shell := get_ipython():
+        recording._learn_names(shell.user_ns)
+    # A backward op is on a tape to be differentiated in its turn, so there it has a box.
+    outline = outline_of(recording, overlay=recording._origin != "tape")
+    made = {
         "kind": "graph",
         "recording": recording._key,
-        "ops": count,
-        "omitted": count - shown,
+        "title": _title(recording),
+        "omitted": 0,
         "budget": recording.budget,
-        **structure,
-        "previews": _previews(recording, boxes, SNAPSHOT_BYTES - encoded_size(structure)),
+        **_fitted(recording, outline, room * STRUCTURE_BYTES // SNAPSHOT_BYTES),
+        "profile": {
+            "op": graph_boxes.rows(recording, outline, "op", SAVED_ROWS),
+            "line": graph_boxes.rows(recording, outline, "line", SAVED_ROWS),
+        },
     }
+    return made | {"previews": _previews(recording, made["boxes"], room - encoded_size(made))}
 
 
-def _structure(boxes: list[Box]) -> Json:
-    places: dict[tuple[str, str | None], int] = {}
-
-    def place_of(node: Node | None) -> int | None:
-        if node is None or node.file is None:
-            return None
-        source = node.source and shorten(node.source, 240)
-        return places.setdefault((_where(node.file, node.line), source), len(places))
-
-    encoded = [_encode(box) | {"place": place_of(box.node)} for box in boxes]
-    return {"boxes": encoded, "places": [{"where": at, "source": text} for at, text in places]}
+def _title(recording: Recording) -> str:
+    return "Tape" if recording._origin == "tape" else "Recording"
 
 
-def _encode(box: Box) -> Json:
-    attrs = box.node.attrs if box.node is not None and box.kind == "op" else {}
-    return {
-        "id": box.id,
-        "kind": box.kind,
-        "label": _one_line(box.label, 80),
-        "parent": box.parent,
-        "inputs": box.inputs,
-        **({"results": box.results} if _several(box) else {}),
-        "value": box.value.id,
-        "gradient": box.gradient.id,
-        "shape": box.value.shape,
-        "has_gradient": box.gradient.has_gradient,
-        "detached": box.value.role == "detached",
-        "backward": box.node is not None and box.node.phase == "backward",
-        "attrs": _one_line(", ".join(f"{name}={_text(x)}" for name, x in attrs.items()), 120),
-        "seconds": box.seconds and float(f"{box.seconds:.3g}"),
-    }
+def _fitted(recording: Recording, outline: Outline, room: int) -> Json:
+    """As much as fits, opened at the latest failure unless that lies too deep."""
+    for failure in [*outline.table.failed[-1:].tolist(), None]:
+        for page, ahead in ALLOWANCES:
+            folds = Folds(open={}, page=page, overlay=outline.overlay)
+            made = structure(recording, outline, showing(outline, folds, failure, None), ahead)
+            if encoded_size(made) <= room:
+                return made
+    return made
 
 
-def _several(box: Box) -> bool:
-    return len(box.results) > 1
-
-
-def _text(attribute: object) -> str:
-    """An attribute of a user's op may be any object: huge, circular, or unable to print."""
-    try:
-        return _BOUNDED.repr(attribute)
-    except Exception:
-        return f"<{type(attribute).__name__}>"
-
-
-def _one_line(text: str, length: int) -> str:
-    return shorten(" ".join(text.split()), length)
-
-
-def _where(file: str, line: int | None) -> str:
-    """A cell's number or a file's name. Folders would be of no use in a shared notebook."""
-    shell = get_ipython()
-    label = shell and shell.compile.format_code_name(file)
-    name = " ".join(label) if label else PurePath(file).name
-    return f"{shorten(name, 80)}, line {line}"
-
-
-def _previews(recording: Recording, boxes: list[Box], room: int) -> Json:
+def _previews(recording: Recording, boxes: list[Json], room: int) -> Json:
     """Fills the room with small pictures, starting from the boxes in sight and the latest."""
     # A click on a box with several results shows those, in place of a preview of its own.
-    outermost = [box for box in boxes if box.parent is None]
-    sight = {key for box in outermost for key in (box.results if _several(box) else [box.id])}
-    queue = sorted((box for box in boxes if not _several(box)), key=lambda box: box.id in sight)
+    tops = {None} | {box["id"] for box in boxes if box["kind"] == "pages"}
+    outermost = [box for box in boxes if box["parent"] in tops]
+    sight = {key for box in outermost for key in box.get("results", [box["id"]])}
+    queue = [box for box in boxes if "results" not in box and box["value"] >= 0]
+    queue.sort(key=lambda box: box["id"] in sight)
     previews = {}
     for position, box in enumerate(reversed(queue)):
-        # The boxes in sight share the room evenly, and leave some for the parts of composed ops.
-        sharers = len(sight) - position + 1 if box.id in sight else len(queue) - position
+        # The boxes in sight share the room evenly, and leave some for the parts of groups.
+        sharers = len(sight) - position + 1 if box["id"] in sight else len(queue) - position
         characters = room // (2 * sharers) - PREVIEW_FIGURES_BYTES
         tile_bytes = max(characters * 3 // 4, SMALLEST_PREVIEW_BYTES)
-        contents = _contents(recording, box.value.id, box.gradient.id, tile_bytes)
-        room -= encoded_size({box.id: contents})
+        contents = _contents(recording, box["value"], box["gradient"], tile_bytes)
+        room -= encoded_size({box["id"]: contents})
         if room < 0:
             break
-        previews[box.id] = contents
+        previews[box["id"]] = contents
     return previews
 
 
 def _contents(recording: Recording, value: int, gradient: int, tile_bytes: int) -> Json:
     kept = {"value": recording.value(value), "gradient": recording.gradient(gradient)}
+    if recording.values[value].has_tangent:
+        kept["tangent"] = recording.tangent(value)
     return {
         part: None if found is None else tensor.snapshot(found, tile_bytes=tile_bytes)
         for part, found in kept.items()
@@ -149,15 +131,61 @@ def _contents(recording: Recording, value: int, gradient: int, tile_bytes: int) 
 
 
 def _inspect(recording: Recording, value: int, gradient: int) -> Reply:
+    if value < 0:  # An op that failed. The answer still tells the view that its kernel is here.
+        return Reply({"value": None, "gradient": None, "has_gradient": False})
     return Reply(_contents(recording, value, gradient, tensor.SNAPSHOT_TILE_BYTES))
 
 
-def _tile(recording: Recording, part: str, id: int, region: Sequence[Span], centre: float) -> Reply:
-    found = {"value": recording.value, "gradient": recording.gradient}[part](id)
-    if found is None:
-        raise UnavailableError(f"The tape no longer holds this {part}.")
-    return tensor.tile(found, region, centre)
+def _unfold(
+    recording: Recording, folds: Folds, node: int | None = None, value: int | None = None
+) -> Reply:
+    """The graph under new folds with a node or value in sight, and the node that is drawn."""
+    outline = outline_of(recording, folds["overlay"], fresh=False)
+    graph = structure(recording, outline, showing(outline, folds, node, value))
+    drawn = int(outline.host[node]) if node is not None and 0 <= node < outline.size else None
+    return Reply({"graph": graph, "node": drawn})
 
 
-HANDLERS: dict[str, Callable[..., Reply]] = {"inspect": _inspect, "tile": _tile}
+def _overlaid(recording: Recording, node: int) -> Reply:
+    """The first few of the ops that differentiate one."""
+    guests = np.flatnonzero(outline_of(recording, overlay=True, fresh=False).host == node)
+    nodes = [recording.nodes[i] for i in guests[guests != node][:MOST_OVERLAID].tolist()]
+    ops = [
+        {"label": graph_boxes.one_line(x.op, 40), "value": x.outputs[-1], "seconds": x.duration}
+        for x in nodes
+    ]
+    return Reply({"ops": ops})
+
+
+def _search(recording: Recording, overlay: bool, text: str, at: int) -> Reply:
+    """How many ops match, and the node of match number `at`, which wraps around."""
+    found = search(recording, outline_of(recording, overlay, fresh=False), text)
+    return Reply({"count": len(found), "node": int(found[at % len(found)]) if len(found) else None})
+
+
+def _profile(recording: Recording, overlay: bool, by: Literal["op", "line"]) -> Reply:
+    outline = outline_of(recording, overlay, fresh=False)
+    return Reply(graph_boxes.rows(recording, outline, by, MOST_ROWS))
+
+
+def _forwarding(handler: Callable[..., Reply]) -> Callable[..., Reply]:
+    """Lets a tensor view's request reach one of the tensors that a recording keeps."""
+
+    def forward(recording: Recording, part: Part, id: int, **args: Any) -> Reply:
+        if (found := recording._kept(part, id)) is None:
+            raise UnavailableError(f"The {_title(recording).lower()} no longer holds this {part}.")
+        return handler(found, **args)
+
+    return forward
+
+
+HANDLERS: dict[str, Callable[..., Reply]] = {
+    "tile": _forwarding(tensor.tile),
+    "inspect": _inspect,
+    "unfold": _unfold,
+    "overlaid": _overlaid,
+    "search": _search,
+    "profile": _profile,
+    "poll": graph_live.poll,
+}
 """Each takes the recording first. A view that embeds the graph forwards these."""

@@ -8,8 +8,9 @@ from workbench.views.drawing import LINE_HEIGHT, MUTED, PAPER, RULE, Point, Shee
 from workbench.views.protocol import Json, shorten
 
 ACCENT = (25, 118, 210)
+FAILED = (211, 47, 47)
 FILLS = {"variable": (218, 233, 248), "constant": (235, 235, 235)}
-LEAVES = ("variable", "watched", "constant")
+LEAVES = ("variable", "watched", "constant", "derivative", "more")
 
 MOST_COLUMNS, MOST_BOXES = 10, 24
 BOX_HEIGHT, ROW_GAP, COLUMN_GAP, PADDING = 38, 14, 30, 20
@@ -20,11 +21,14 @@ def draw(snapshot: Json) -> Image.Image:
     boxes = {box["id"]: box for box in snapshot["boxes"]}
     inputs = _outermost_inputs(boxes)
     columns = _columns(inputs)
-    title = f"Tape of {snapshot['ops']:,} op{'' if snapshot['ops'] == 1 else 's'}"
+    count = snapshot["ops"]
+    title = f"{snapshot.get('title', 'Tape')} of {count:,} op{'' if count == 1 else 's'}"
     if snapshot["omitted"] or sum(map(len, columns)) < len(inputs):
         title += ", of which only the last are drawn"
     if any(box["has_gradient"] for box in boxes.values()):
         title += ". Gradients flowed back along the blue edges."
+    if "failure" in snapshot:
+        title = f"{title.rstrip('.')}. The red box failed."
 
     # Each box's left edge, middle and width.
     frames: dict[str, tuple[float, float, float]] = {}
@@ -55,7 +59,8 @@ def _outermost_inputs(boxes: dict[str, Json]) -> dict[str, dict[str, bool]]:
     """The edges that remain when every composed op is folded, and whether a gradient took each."""
     outermost: dict[str, str] = {}
     for key, box in boxes.items():
-        outermost[key] = outermost.get(box["parent"], key)
+        if box["kind"] != "pages":  # Those are always open.
+            outermost[key] = outermost.get(box["parent"], key)
     inputs: dict[str, dict[str, bool]] = {key: {} for key in outermost.values()}
     for key, box in boxes.items():
         for source in box["inputs"]:
@@ -79,9 +84,15 @@ def _columns(inputs: dict[str, dict[str, bool]]) -> list[list[str]]:
 
 def _lines(box: Json) -> tuple[str, str]:
     shape = str(tuple(box["shape"])) if box["shape"] else "scalar"
+    shape = box.get("numbers", {}).get("value", shape)
     if "results" in box:
         shape = f"{len(box['results'])} results"
-    return shorten(box["label"], 20), shorten(shape, 20)
+    if box["value"] < 0:
+        shape = "failed" if "error" in box else ""
+    label = f"{box['name']} = {box['label']}" if "name" in box else box["label"]
+    if box["kind"] == "repeat":
+        label += f" x{box['count']:,}"
+    return shorten(label, 28), shorten(shape, 20)
 
 
 def _arrow(start: Point, end: Point) -> list[Point]:
@@ -96,7 +107,7 @@ def _arrow(start: Point, end: Point) -> list[Point]:
 
 def _draw_box(sheet: Sheet, box: Json, x: float, y: float, width: float) -> None:
     kind = box["kind"]
-    outline = ACCENT if kind in ("variable", "watched") else RULE
+    outline = FAILED if "error" in box else ACCENT if kind in ("variable", "watched") else RULE
     radius = BOX_HEIGHT // 2 - 1 if kind in LEAVES else 6
     sheet.box((x, y - BOX_HEIGHT / 2), (width, BOX_HEIGHT), FILLS.get(kind, PAPER), outline, radius)
     label, shape = _lines(box)

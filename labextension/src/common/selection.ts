@@ -15,6 +15,8 @@ export interface Selection {
 export interface CellLine {
   cell: number;
   line: number;
+  /** Its text, which tells the cell from one that ran under the same count in an earlier kernel. */
+  source?: string | null;
 }
 
 declare global {

@@ -1,7 +1,10 @@
-import { button, element } from "../common/dom";
+import { type BoxActions, drawBox } from "./box";
+import type { Colouring } from "./colouring";
 import { drawEdges } from "./edges";
-import { arrange, type Frame, subtitle } from "./layout";
+import { arrange, type Edge, type Frame } from "./layout";
 import type { Box } from "./snapshot";
+import { type Direction, trace } from "./trace";
+import { Viewport } from "./viewport";
 
 const MOVES: Record<string, number> = {
   ArrowLeft: -1,
@@ -11,108 +14,164 @@ const MOVES: Record<string, number> = {
   Home: -Infinity,
   End: Infinity,
 };
+const CONTROLS = "button, input";
+
+/** How the boxes look, apart from where they are. */
+export interface Marks {
+  selected: string | null;
+  tracing: Direction | null;
+  colouring: Colouring | null;
+  matches: (box: Box) => boolean;
+}
 
 /** The boxes and their edges. It is one stop for the Tab key, and the arrows move within it. */
 export class Diagram {
-  readonly node = element("div", "wb-diagram");
-  private readonly open = new Set<string>();
-  private selected: Box | null = null;
+  readonly viewport = new Viewport();
+  readonly node = this.viewport.node;
+  private drawn = new Map<string, { box: Box; frame: Frame; node: HTMLElement }>();
+  private paths = new Map<Edge, SVGElement>();
+  private pressed = false;
+  private postponed: (() => void) | null = null;
 
+  /** `onSight` is called once the diagram is on the page, since scrolling has to wait until then. */
   constructor(
-    private readonly boxes: Box[],
-    private readonly onSelect: (box: Box) => void,
+    private readonly actions: BoxActions,
+    onSight: () => void,
   ) {
     this.node.role = "group";
     this.node.ariaLabel = "Graph. The arrow keys move between its boxes.";
     this.node.addEventListener("keydown", (event) => this.press(event));
     this.node.addEventListener("focusin", ({ target }) => this.setTabStop(target));
-    this.draw();
-
-    // Scrolling has to wait until the diagram is on the page.
+    this.node.addEventListener("pointerdown", () => this.holdStill());
     const observer = new ResizeObserver(() => {
       if (this.node.clientWidth === 0) return;
       observer.disconnect();
-      this.scrollToResult();
+      onSight();
     });
     observer.observe(this.node);
   }
 
-  /** The top left corner of a large graph may well be blank. */
-  private scrollToResult(): void {
-    const last = this.node.querySelector<HTMLElement>(".wb-box:last-child");
-    this.node.scrollTo(this.node.scrollWidth, (last?.offsetTop ?? 0) - this.node.clientHeight / 2);
+  /** The boxes in sight that are not frames around others. */
+  get boxes(): Box[] {
+    const closed = [...this.drawn.values()].filter(({ node }) => !node.matches(".wb-open"));
+    return closed.map(({ box }) => box);
   }
 
-  private draw(): void {
-    const layout = arrange(this.boxes, this.open);
-    const frames = layout.frames.map(([box, frame]) => this.drawBox(box, frame));
-    this.node.replaceChildren(element("div", "wb-canvas", drawEdges(layout), ...frames));
+  /** Runs a redraw, but not between a press and its click, which would then miss its box. */
+  whenStill(redraw: () => void): void {
+    if (this.pressed) this.postponed = redraw;
+    else redraw();
+  }
+
+  draw(boxes: Box[], open: ReadonlySet<string>): void {
+    const restoreFocus = this.rememberFocus();
+    this.node.hidden = boxes.length === 0;
+    if (boxes.length === 0) return;
+    const layout = arrange(boxes, open);
+    const [svg, paths] = drawEdges(layout);
+    const operands = new Set(layout.edges.filter((edge) => edge.fails).map((edge) => edge.from));
+    this.paths = paths;
+    this.drawn = new Map();
+    for (const [box, frame] of layout.frames) {
+      const node = drawBox(box, open.has(box.id), this.actions);
+      node.classList.toggle("wb-operand", operands.has(box));
+      Object.assign(node.style, {
+        left: `${frame.x}px`,
+        top: `${frame.y}px`,
+        width: `${frame.width}px`,
+        height: `${frame.height}px`,
+      });
+      this.drawn.set(box.id, { box, frame, node });
+    }
+    this.viewport.canvas.replaceChildren(svg, ...[...this.drawn.values()].map(({ node }) => node));
+    this.viewport.resize(layout.width, layout.height);
     // The diagram opens at its end, and tabbing into it should not scroll away from there.
     this.setTabStop(this.node.querySelector(".wb-box:last-child .wb-face"));
+    restoreFocus();
   }
 
-  private drawBox(box: Box, { x, y, width, height }: Frame): HTMLElement {
-    const face = button(
-      "wb-face",
-      () => this.select(box, face),
-      element("span", "wb-label", box.label),
-      element("span", "wb-shape", subtitle(box)),
-    );
-    face.ariaPressed = String(box === this.selected);
-
-    const frame = element("div", "wb-box", face, box.kind === "composed" && this.drawToggle(box));
-    frame.dataset.kind = box.kind;
-    frame.classList.toggle("wb-open", this.open.has(box.id));
-    frame.classList.toggle("wb-backward", box.backward);
-    Object.assign(frame.style, {
-      left: `${x}px`,
-      top: `${y}px`,
-      width: `${width}px`,
-      height: `${height}px`,
-    });
-    return frame;
-  }
-
-  private drawToggle(box: Box): HTMLElement {
-    const isOpen = this.open.has(box.id);
-    const toggle = button("wb-toggle", () => this.toggle(box), isOpen ? "−" : "+");
-    toggle.ariaExpanded = String(isOpen);
-    toggle.ariaLabel = toggle.title = `${isOpen ? "Fold" : "Expand"} ${box.label}`;
-    toggle.value = box.id;
-    return toggle;
-  }
-
-  private select(box: Box, face: HTMLElement): void {
-    this.selected = box;
-    for (const other of this.node.querySelectorAll(".wb-face")) {
-      other.ariaPressed = String(other === face);
+  mark({ selected, tracing, colouring, matches }: Marks): void {
+    const lit = tracing && selected && this.traced(selected, tracing);
+    const isDim = (box: Box) => Boolean(lit && !lit.has(box.id));
+    for (const { box, node } of this.drawn.values()) {
+      const isFrame = node.matches(".wb-open");
+      node.querySelector(".wb-face")?.setAttribute("aria-pressed", String(box.id === selected));
+      node.classList.toggle("wb-dim", !isFrame && isDim(box));
+      node.classList.toggle("wb-match", matches(box));
+      node.style.backgroundColor = colouring && !isFrame ? colouring.fill(box) : "";
+      node.title = isFrame ? "" : (colouring?.describe(box) ?? "");
     }
-    this.onSelect(box);
+    for (const [{ from, to }, path] of this.paths) {
+      path.classList.toggle("wb-dim", isDim(from) || isDim(to));
+    }
   }
 
-  private toggle(box: Box): void {
-    if (!this.open.delete(box.id)) this.open.add(box.id);
-    this.draw();
-    const toggle = this.buttons().find((control) => control.value === box.id);
-    toggle?.parentElement?.scrollIntoView({ block: "nearest", inline: "nearest" });
-    toggle?.focus();
+  /** With no id, the last box: the top left corner of a large graph may well be blank. */
+  bringIntoSight(id?: string): void {
+    const found = id === undefined ? [...this.drawn.values()].at(-1) : this.drawn.get(id);
+    if (found) this.viewport.bringIntoSight(found.frame);
+  }
+
+  /** An open group is traced from all of its parts. */
+  private traced(id: string, direction: Direction): Set<string> | null {
+    const starts = new Set([id]);
+    const within = (box?: Box): boolean =>
+      box?.parent != null && (box.parent === id || within(this.drawn.get(box.parent)?.box));
+    for (const { box } of this.drawn.values()) if (within(box)) starts.add(box.id);
+    return this.drawn.has(id) ? trace([...this.paths.keys()], starts, direction) : null;
+  }
+
+  private holdStill(): void {
+    const done = new AbortController();
+    const release = () => {
+      done.abort();
+      this.pressed = false;
+      setTimeout(() => {
+        this.postponed?.();
+        this.postponed = null;
+      });
+    };
+    this.pressed = true;
+    for (const end of ["pointerup", "pointercancel"]) {
+      window.addEventListener(end, release, { capture: true, signal: done.signal });
+    }
+  }
+
+  /** Gives a function that puts the focus, and any half-typed text, on the same control redrawn. */
+  private rememberFocus(): () => void {
+    const old = document.activeElement;
+    const holder = [...this.drawn.values()].find(({ node }) => node.contains(old));
+    return () => {
+      const controls = holder && this.drawn.get(holder.box.id)?.node.querySelectorAll(CONTROLS);
+      const same = [...(controls ?? [])].find(
+        (x) =>
+          x.className === old?.className &&
+          (!x.matches(".wb-turn") || x.ariaLabel === old.ariaLabel),
+      );
+      if (same instanceof HTMLElement) same.focus({ preventScroll: true });
+      const unturned = holder && this.drawn.get(holder.box.id)?.box.step === holder.box.step;
+      if (unturned && same instanceof HTMLInputElement && old instanceof HTMLInputElement) {
+        same.value = old.value;
+      }
+    };
   }
 
   private press(event: KeyboardEvent): void {
     const move = MOVES[event.key];
-    if (move === undefined) return;
-    const buttons = this.buttons();
-    const next = buttons.indexOf(event.target as HTMLButtonElement) + move;
-    buttons[Math.max(0, Math.min(next, buttons.length - 1))]?.focus();
+    const typing = event.target instanceof HTMLInputElement && !/Up|Down/.test(event.key);
+    if (move === undefined || typing) return;
+    const controls = this.controls();
+    const next = controls.indexOf(event.target as HTMLElement) + move;
+    controls[Math.max(0, Math.min(next, controls.length - 1))]?.focus();
     event.preventDefault();
   }
 
-  private setTabStop(target: EventTarget | null | undefined): void {
-    if (!(target instanceof HTMLButtonElement)) return;
-    for (const control of this.buttons()) control.tabIndex = control === target ? 0 : -1;
+  private setTabStop(target: EventTarget | null): void {
+    if (!(target instanceof HTMLElement && target.matches(CONTROLS))) return;
+    for (const control of this.controls()) control.tabIndex = control === target ? 0 : -1;
   }
 
-  private buttons(): HTMLButtonElement[] {
-    return [...this.node.querySelectorAll("button")];
+  private controls(): HTMLElement[] {
+    return [...this.node.querySelectorAll<HTMLElement>(CONTROLS)];
   }
 }

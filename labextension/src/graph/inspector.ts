@@ -1,105 +1,183 @@
 import { button, element, muted, notice } from "../common/dom";
-import { formatBytes, formatSeconds } from "../common/format";
+import { formatBytes, formatSeconds, plural } from "../common/format";
+import { reveal } from "../common/selection";
 import { reason, type Source } from "../common/source";
 import type { TensorSnapshot } from "../tensor/snapshot";
 import { tensorView } from "../tensor/view";
-import { subtitle } from "./layout";
-import type { Box, BoxKind, Contents, GraphSnapshot } from "./snapshot";
+import { KIND_NAMES, subtitle } from "./box";
+import type { Box, Contents, Graph, GraphSnapshot, Part, Place } from "./snapshot";
 
-export const KIND_NAMES: Record<BoxKind, string> = {
-  variable: "variable",
-  watched: "watched tensor",
-  constant: "constant",
-  earlier: "result of an earlier op",
-  op: "op",
-  composed: "group of ops",
-};
+/** A button's text, and what it shows. */
+type Choice = [label: string, detail: string, show: () => HTMLElement[]];
 
-/** One box's source line, value and gradient. Of several results it shows one at a time. */
-export function inspector(box: Box, snapshot: GraphSnapshot, source: Source): HTMLElement {
-  const view = element("div", "wb-stack wb-inspector", title(box));
-  const results = snapshot.boxes.filter((part) => box.results?.includes(part.id));
-  if (results.length === 0) {
-    view.append(...details(box, snapshot, source));
+/** One box's source line, value and derivatives. */
+export class Inspector {
+  constructor(
+    private readonly snapshot: GraphSnapshot,
+    private readonly graph: Graph,
+    private readonly source: Source,
+  ) {}
+
+  /** Of several results, or of the operands of an op that failed, it shows one at a time. */
+  of(box: Box): HTMLElement {
+    const view = element("div", "wb-stack wb-inspector", title(box));
+    const choices = (ids: string[], show: (part: Box) => HTMLElement[]) =>
+      ids.flatMap((id): Choice[] => {
+        const part = this.graph.boxes.find((other) => other.id === id);
+        return part ? [[part.name ?? part.label, subtitle(part), () => show(part)]] : [];
+      });
+    if (box.error !== undefined) view.append(element("div", "wb-raised", box.error));
+    if (box.results) {
+      view.append(
+        ...chooser(
+          "Results",
+          choices(box.results, (part) => this.details(part)),
+          -1,
+        ),
+      );
+    } else if (box.value >= 0) {
+      view.append(...this.details(box));
+    } else if (box.kind !== "more") {
+      const operands = choices(box.inputs, (part) => this.tensors(part).nodes);
+      const answered = this.source("inspect", { value: -1, gradient: -1 });
+      view.append(...this.origin(box, answered), ...chooser("Operands", operands, 0));
+    }
+    if (box.kind === "op" && box.overlaid) view.append(this.overlaid(box));
     return view;
   }
 
-  const shown = element("div", "wb-stack");
-  const choices = results.map((result) => {
-    const choose = () => {
-      for (const other of choices) other.ariaPressed = String(other === choice);
-      shown.replaceChildren(...details(result, snapshot, source));
+  private details(box: Box): HTMLElement[] {
+    const { nodes, answered } = this.tensors(box);
+    return [...this.origin(box, answered), ...nodes];
+  }
+
+  /** The saved previews show at once, and then the kernel's. */
+  private tensors(box: Box, only?: Part) {
+    const preview = this.snapshot.previews[box.id];
+    const panes = element("div", "wb-panes");
+    const failure = notice();
+    const show = ({ value, gradient, tangent, has_gradient }: Contents) => {
+      const dropped = this.pastBudget();
+      const why = has_gradient ? dropped : this.whyNoGradient(box);
+      panes.replaceChildren(this.pane("value", box.value, value, dropped));
+      if (only) return;
+      panes.append(this.pane("gradient", box.gradient, gradient, why));
+      if (tangent !== undefined) panes.append(this.pane("tangent", box.value, tangent, dropped));
     };
-    const choice = button("wb-result", choose, `${result.label} `, muted(subtitle(result)));
-    return choice;
-  });
-  view.append(element("div", "wb-row wb-results", muted("Results"), ...choices), shown);
-  choices.at(-1)?.click();
-  return view;
-}
 
-/** The saved previews show at once, and then the kernel's. */
-function details(box: Box, snapshot: GraphSnapshot, source: Source): HTMLElement[] {
-  const preview = snapshot.previews[box.id];
-  const panes = element("div", "wb-panes");
-  const failure = notice();
+    if (preview) show(preview);
+    const answered = this.source<Contents>("inspect", { value: box.value, gradient: box.gradient });
+    answered
+      .then(({ result }) => show(result))
+      .catch((error) => {
+        const rest = preview ? "This is the saved preview." : "No preview of this box was saved.";
+        failure.textContent = `${reason(error)} ${rest}`;
+      });
+    return { nodes: [failure, panes], answered };
+  }
 
-  const pane = (part: "value" | "gradient", tensor: TensorSnapshot | null, absence: string) => {
-    const tiles: Source = (method, args) => source(method, { ...args, part, id: box[part] });
+  private pane(part: Part, id: number, tensor: TensorSnapshot | null, absence: string) {
+    const tiles: Source = (method, args) => this.source(method, { ...args, part, id });
     return element(
       "section",
       `wb-stack wb-pane wb-${part}-pane`,
       element("div", "wb-heading", part),
       tensor ? tensorView(tensor, tiles) : muted(absence),
     );
-  };
-  const show = ({ value, gradient, has_gradient }: Contents) => {
-    const dropped = pastBudget(snapshot.budget);
-    panes.replaceChildren(
-      pane("value", value, dropped),
-      pane("gradient", gradient, has_gradient ? dropped : whyNoGradient(box, snapshot)),
-    );
-  };
+  }
 
-  if (preview) show(preview);
-  source<Contents>("inspect", { value: box.value, gradient: box.gradient })
-    .then(({ result }) => show(result))
-    .catch((error) => {
-      const rest = preview ? "This is the saved preview." : "No preview of this box was saved.";
-      failure.textContent = `${reason(error)} ${rest}`;
-    });
-  return [...origin(box, snapshot), failure, panes];
+  private origin(box: Box, answered: Promise<unknown>): HTMLElement[] {
+    const place = box.place === null ? undefined : this.graph.places[box.place];
+    const line = element("span", "wb-code wb-source", place?.source ?? "");
+    const row = element("div", "wb-row wb-place", muted(place?.where ?? ""), line);
+    // A cell's count means something only to the kernel that made the output, and only it answers.
+    answered.then(
+      () => place && row.append(...revealer(place)),
+      () => {},
+    );
+    return place ? [row] : [];
+  }
+
+  /** The ops that differentiate a box's op, each with its result. */
+  private overlaid(box: Box): HTMLElement {
+    type Ops = { ops: { label: string; value: number; seconds: number }[] };
+    const view = element("div", "wb-stack wb-derivative-ops");
+    this.source<Ops>("overlaid", { node: box.node }).then(
+      ({ result }) => {
+        const choices = result.ops.map(({ label, value, seconds }): Choice => {
+          const made = { ...box, id: "", value, gradient: value };
+          return [label, formatSeconds(seconds), () => this.tensors(made, "value").nodes];
+        });
+        view.append(...chooser("Its derivative ran", choices, null));
+      },
+      (error) => view.append(notice(`${reason(error)} Its derivative's ops were not saved.`)),
+    );
+    return view;
+  }
+
+  private pastBudget(): string {
+    const { title, budget } = this.snapshot;
+    const [noun, call] = title === "Recording" ? ["recording", "record"] : ["tape", "GradientTape"];
+    return (
+      `Not kept: it is past this ${noun}'s budget of ${formatBytes(budget)}, or made room for ` +
+      `newer ${noun}s. wb.${call}(budget=…) raises the budget.`
+    );
+  }
+
+  private whyNoGradient(box: Box): string {
+    if (box.kind === "constant") return "None: no tape watches this tensor.";
+    if (box.detached) return "None: this value is off the differentiable path.";
+    if (this.graph.boxes.some((other) => other.has_gradient)) {
+      return "None reached this value in the latest backward pass.";
+    }
+    return this.snapshot.title === "Recording"
+      ? "None: no backward pass was recorded."
+      : "None yet: call tape.gradient to run a backward pass.";
+  }
 }
 
 function title(box: Box): HTMLElement {
+  const { label, name, attrs, kind, ops, seconds, overlaid, nbytes, device, result_count } = box;
+  const facts = [
+    KIND_NAMES[kind] + (box.backward && kind !== "derivative" ? " of a backward pass" : ""),
+    box.count !== undefined && kind === "repeat" && plural(box.count, "iteration"),
+    ops !== undefined && plural(ops, "op"),
+    seconds !== null && formatSeconds(seconds),
+    overlaid && `${formatSeconds(overlaid[1])} in ${plural(overlaid[0], "derivative op")}`,
+    ops !== undefined && nbytes !== undefined && `makes ${formatBytes(nbytes)}`,
+    ops !== undefined && device,
+    result_count && !box.results && `showing the last of ${plural(result_count, "result")}`,
+  ];
   return element(
     "div",
     "wb-row",
-    element("span", "wb-name", box.label),
-    box.attrs !== "" && element("span", "wb-code", box.attrs),
-    muted(KIND_NAMES[box.kind] + (box.backward ? " of a backward pass" : "")),
-    box.seconds !== null && muted(formatSeconds(box.seconds)),
+    element("span", "wb-name", name === undefined ? label : `${name} = ${label}`),
+    attrs !== "" && element("span", "wb-code", attrs),
+    ...facts.flatMap((fact) => (fact ? [muted(fact)] : [])),
   );
 }
 
-function origin(box: Box, { places }: GraphSnapshot): HTMLElement[] {
-  const place = box.place === null ? undefined : places[box.place];
-  if (!place) return [];
-  const line = element("span", "wb-code wb-source", place.source ?? "");
-  return [element("div", "wb-row wb-place", muted(place.where), line)];
+function chooser(heading: string, choices: Choice[], first: number | null): HTMLElement[] {
+  const shown = element("div", "wb-stack");
+  const buttons = choices.map(([label, detail, show]) => {
+    const choose = () => {
+      for (const other of buttons) other.ariaPressed = String(other === made);
+      shown.replaceChildren(...show());
+    };
+    const made = button("wb-result", choose, `${label} `, muted(detail));
+    return made;
+  });
+  if (buttons.length === 0) return [];
+  if (first !== null) buttons.at(first)?.click();
+  return [element("div", "wb-row wb-results", muted(heading), ...buttons), shown];
 }
 
-function pastBudget(budget: number): string {
-  return (
-    `Not kept: it is past this tape's budget of ${formatBytes(budget)}, or made room for newer ` +
-    "tapes. wb.GradientTape(budget=…) raises the budget."
-  );
-}
-
-function whyNoGradient(box: Box, { boxes }: GraphSnapshot): string {
-  if (box.kind === "constant") return "None: the tape does not watch this tensor.";
-  if (box.detached) return "None: this value is off the differentiable path.";
-  return boxes.some((other) => other.has_gradient)
-    ? "None reached this value in the latest backward pass."
-    : "None yet: call tape.gradient to run a backward pass.";
+function revealer({ cell, line, source }: Place): HTMLElement[] {
+  if (cell === undefined || line === undefined) return [];
+  const ask = () => {
+    if (!reveal(link, { cell, line, source }))
+      link.replaceWith(muted("No cell here has that line now."));
+  };
+  const link = button("wb-link wb-reveal", ask, "Show in cell");
+  return [link];
 }

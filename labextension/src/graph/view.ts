@@ -1,11 +1,19 @@
-import { element, muted, notice } from "../common/dom";
+import { button, element, muted, notice } from "../common/dom";
 import { formatCount, plural } from "../common/format";
-import type { Source } from "../common/source";
+import { latestOnly } from "../common/latest";
+import { announce, follow, type Selection } from "../common/selection";
+import { reason, type Source } from "../common/source";
+import { COLOURINGS } from "./colouring";
 import { Diagram } from "./diagram";
-import { inspector, KIND_NAMES } from "./inspector";
-import type { Box, BoxKind, GraphSnapshot } from "./snapshot";
-
-const LEAVES: BoxKind[] = ["variable", "watched", "constant", "earlier"];
+import { Inspector } from "./inspector";
+import { legend } from "./legend";
+import { keepUp } from "./live";
+import { Model } from "./model";
+import { Profiler } from "./profiler";
+import { Search } from "./search";
+import type { Box, GraphSnapshot } from "./snapshot";
+import { colourMenu, tool, traceTools, zoomTools } from "./toolbar";
+import type { Direction } from "./trace";
 
 export interface GraphOptions {
   /** False for a view that embeds the graph and shows the selection in its own way. */
@@ -17,38 +25,193 @@ export function graphView(
   source: Source,
   options: GraphOptions = {},
 ): HTMLElement {
-  const { ops, omitted, boxes } = snapshot;
-  const title = element("span", "wb-name", "Tape");
-  const header = element("div", "wb-row", title, muted(plural(ops, "op")), legend(boxes));
-  const view = element("div", "wb-stack wb-graph", header);
-  if (omitted > 0) {
-    const shown = plural(ops - omitted, "op");
-    view.append(
-      notice(`Showing the last ${shown}. The ${formatCount(omitted)} before them are left out.`),
-    );
-  }
-  if (boxes.length === 0) return view;
-
-  const details = element("div", "", muted("Click a box for its source line, value and gradient."));
-  const diagram = new Diagram(boxes, (box) =>
-    details.replaceChildren(inspector(box, snapshot, source)),
-  );
-  view.append(diagram.node);
-  if (options.inspector !== false) view.append(details);
-  return view;
+  return new GraphView(snapshot, source, options.inspector ?? true).node;
 }
 
-function legend(boxes: Box[]): HTMLElement {
-  const keys = LEAVES.filter((kind) => boxes.some((box) => box.kind === kind)).map((kind) => {
-    const chip = element("span", "wb-chip");
-    chip.dataset.kind = kind;
-    return element("span", "wb-key", chip, KIND_NAMES[kind]);
-  });
-  if (boxes.some((box) => box.backward)) {
-    keys.push(element("span", "wb-key", element("span", "wb-chip wb-backward"), "backward op"));
+class GraphView {
+  readonly node = element("div", "wb-stack wb-graph");
+  private readonly model: Model;
+  private readonly diagram: Diagram;
+  private readonly search: Search;
+  private readonly status = element("span", "wb-row wb-graph-status");
+  private readonly tools = element("div", "wb-row wb-tools");
+  private readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
+  private readonly banner = element("div", "wb-raised");
+  private readonly problem = notice();
+  private readonly details: HTMLElement | null;
+  private readonly overlay = tool(
+    "Backward ops",
+    "Give the ops of derivatives boxes of their own",
+    () => this.attempt(this.model.setOverlay(!this.model.folds.overlay)),
+  );
+  private selected: string | null = null;
+  private tracing: Direction | null = null;
+  private colourBy = "kind";
+  private stalled = false;
+
+  constructor(
+    private readonly snapshot: GraphSnapshot,
+    private readonly source: Source,
+    inspecting: boolean,
+  ) {
+    const model = new Model(snapshot, source, () => this.diagram.whenStill(() => this.draw()));
+    const refolding = (box: Box, work: Promise<void>) =>
+      this.attempt(work.then(() => this.diagram.bringIntoSight(box.id)));
+    this.model = model;
+    this.diagram = new Diagram(
+      {
+        select: (box) => this.pick(box),
+        toggle: (box) => refolding(box, model.toggle(box)),
+        turn: (box, step) => refolding(box, model.turn(box, step)),
+      },
+      () => this.diagram.bringIntoSight(this.selected ?? this.failed?.id),
+    );
+    this.search = new Search(
+      model,
+      source,
+      () => this.mark(),
+      (found) => this.pickWhenFound(found),
+    );
+    const profiler = new Profiler(snapshot.profile, model, source, (node) =>
+      this.pickWhenFound(model.show({ node })),
+    );
+    const hint = muted("Click a box for its source line, value and gradient.");
+    this.details = inspecting ? element("div", "", hint) : null;
+    this.fillTools(profiler);
+
+    const title = element("span", "wb-name", snapshot.title ?? "Tape");
+    this.node.append(
+      element("div", "wb-row", title, this.status, this.tools),
+      ...omissions(snapshot),
+    );
+    this.node.append(this.banner, this.diagram.node, this.keys, this.problem, profiler.node);
+    if (this.details) this.node.append(this.details);
+    this.draw();
+
+    follow(
+      this.node,
+      latestOnly((selection) => this.obey(selection)),
+    );
+    keepUp(this.node, model, source).catch((error) => {
+      this.stalled = true;
+      this.draw();
+      this.problem.textContent = `${reason(error)} This is the graph before its block ended.`;
+    });
   }
-  if (boxes.some((box) => box.has_gradient)) {
-    keys.push(element("span", "wb-key", element("span", "wb-flow-key"), "gradient flowed back"));
+
+  private get failed(): Box | undefined {
+    return this.diagram.boxes.findLast((box) => box.error !== undefined);
   }
-  return element("div", "wb-row wb-legend wb-graph-legend", ...keys);
+
+  private fillTools(profiler: Profiler): void {
+    const profile = tool("Profile", "Time and memory by op and by source line", () => {
+      profiler.node.hidden = !profiler.node.hidden;
+      profile.ariaPressed = String(!profiler.node.hidden);
+      if (!profiler.node.hidden) void profiler.load();
+    });
+    profile.ariaPressed = "false";
+    const colours = colourMenu((name) => {
+      this.colourBy = name;
+      this.mark();
+    });
+    const tracers = traceTools((direction) => {
+      this.tracing = direction;
+      this.mark();
+    });
+    // The oldest snapshots have no figures to colour or to list.
+    profile.hidden = colours.hidden = this.snapshot.profile === undefined;
+    const zooms = zoomTools(this.diagram.viewport);
+    this.tools.append(this.search.node, colours, tracers, this.overlay, profile, zooms);
+  }
+
+  private draw(): void {
+    const { graph, folds, open } = this.model;
+    const { ops, dropped, live, derived, failure, boxes } = graph;
+    const following = live && this.selected === null && this.diagram.viewport.isAtEnd;
+    this.diagram.draw(boxes, open);
+    if (following) this.diagram.bringIntoSight();
+    this.mark();
+
+    this.status.replaceChildren(muted(plural(ops, "op")));
+    if (dropped)
+      this.status.append(muted(`and ${formatCount(dropped)} more that it had no room for`));
+    if (live && !this.stalled) this.status.append(element("span", "wb-key wb-live", "live"));
+    this.tools.hidden = boxes.length === 0;
+    if (this.details) this.details.hidden = boxes.length === 0;
+    this.overlay.hidden = !derived;
+    this.overlay.ariaPressed = String(!folds.overlay);
+    this.banner.hidden = !failure;
+    if (failure) {
+      const show = () => this.pickWhenFound(this.model.show({ node: failure.node }));
+      this.banner.replaceChildren(`${failure.error} `, button("wb-link", show, "Show"));
+    }
+  }
+
+  private mark(): void {
+    const { selected, tracing, diagram } = this;
+    const colouring = COLOURINGS[this.colourBy]?.(diagram.boxes) ?? null;
+    diagram.mark({ selected, tracing, colouring, matches: this.search.matches });
+    this.keys.replaceChildren(...legend(diagram.boxes, colouring));
+  }
+
+  private select(box: Box): void {
+    this.selected = box.id;
+    this.mark();
+    this.details?.replaceChildren(
+      new Inspector(this.snapshot, this.model.graph, this.source).of(box),
+    );
+  }
+
+  /** Selects a box for the user, and tells the other views. */
+  private pick(box: Box): void {
+    this.select(box);
+    const { recording } = this.snapshot;
+    if (recording === undefined) return;
+    announce(this.node, {
+      recording,
+      node: box.node ?? null,
+      value: box.value < 0 ? null : box.value,
+    });
+  }
+
+  private pickWhenFound(found: Promise<Box | undefined>): void {
+    const pick = (box?: Box) => {
+      if (!box) return;
+      this.pick(box);
+      this.diagram.bringIntoSight(box.id);
+    };
+    void this.attempt(found.then(pick));
+  }
+
+  /** A selection that names no recording was set on this view's own widget. */
+  private async obey({
+    recording = this.snapshot.recording,
+    node,
+    value,
+  }: Selection): Promise<void> {
+    if (recording !== this.snapshot.recording || (node == null && value == null)) return;
+    const select = (box?: Box) => {
+      if (!box) return;
+      this.select(box);
+      this.diagram.bringIntoSight(box.id);
+    };
+    await this.attempt(this.model.show({ node, value }).then(select));
+  }
+
+  private async attempt(work: Promise<void>): Promise<void> {
+    try {
+      await work;
+      if (!this.stalled) this.problem.textContent = "";
+    } catch (error) {
+      this.problem.textContent = `${reason(error)} Only the boxes in hand can be shown.`;
+    }
+  }
+}
+
+function omissions({ ops, omitted }: GraphSnapshot): HTMLElement[] {
+  if (omitted === 0) return [];
+  const shown = plural(ops - omitted, "op");
+  return [
+    notice(`Showing the last ${shown}. The ${formatCount(omitted)} before them are left out.`),
+  ];
 }

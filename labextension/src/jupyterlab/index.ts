@@ -3,6 +3,7 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { launcherPlugin } from "./launcher";
 import { rendererFactory } from "./renderer";
+import { revealLinesIn } from "./reveal";
 import { sidebarPlugin } from "./sidebar";
 
 const plugin: JupyterFrontEndPlugin<void> = {
@@ -16,6 +17,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     app.docRegistry.addWidgetExtension("Notebook", {
       createNew({ content, sessionContext }: NotebookPanel) {
         content.rendermime.addFactory(rendererFactory(() => sessionContext.session?.kernel));
+        revealLinesIn(content);
       },
     });
   },

@@ -1,0 +1,74 @@
+import { element } from "../common/dom";
+import { formatBrief, formatBytes, formatSeconds } from "../common/format";
+import type { Box, Size } from "./snapshot";
+
+export interface Colouring {
+  fill(box: Box): string;
+  describe(box: Box): string;
+  keys: HTMLElement[];
+}
+
+/** Each is scaled to the boxes in sight. */
+export const COLOURINGS: Record<string, (boxes: Box[]) => Colouring> = {
+  time: ramp((box) => (box.seconds ?? NaN) + (box.overlaid?.[1] ?? 0), formatSeconds),
+  memory: ramp((box) => box.nbytes, formatBytes),
+  device: byDevice,
+  "value size": ramp((box) => box.size, formatBrief),
+  "gradient size": ramp((box) => box.gradient_size, formatBrief),
+};
+
+const BLANK = "var(--wb-paper)";
+// From Okabe and Ito's palette for colour-blind readers.
+const HUES = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#0072b2"];
+const NOT_FINITE = tint("#cc2fa0", 55);
+const shade = (level: number) => tint("#009e73", 10 + 55 * level);
+
+function tint(colour: string, percent: number): string {
+  return `color-mix(in srgb, ${colour} ${Math.round(percent)}%, ${BLANK})`;
+}
+
+function key(background: string, text: string): HTMLElement {
+  const chip = element("span", "wb-chip");
+  chip.style.background = background;
+  return element("span", "wb-key", chip, text);
+}
+
+/** A logarithmic scale, since these figures span orders of magnitude. */
+function ramp(measure: (box: Box) => Size | undefined, format: (amount: number) => string) {
+  return (boxes: Box[]): Colouring => {
+    const sizes = boxes.map(measure);
+    const isPositive = (size?: Size): size is number => typeof size === "number" && size > 0;
+    const amounts = sizes.filter(isPositive);
+    const [low, high] = [Math.min(...amounts), Math.max(...amounts)];
+    const fill = (box: Box) => {
+      const size = measure(box);
+      if (typeof size === "string") return NOT_FINITE;
+      if (!isPositive(size)) return BLANK;
+      return shade(high > low ? Math.log(size / low) / Math.log(high / low) : 1);
+    };
+    const describe = (box: Box) => {
+      const size = measure(box) ?? NaN;
+      if (typeof size === "string") return `holds ${size}`;
+      return Number.isNaN(size) ? "" : format(size);
+    };
+
+    const bar = element("span", "wb-chip wb-scale");
+    bar.style.background = `linear-gradient(to right, ${shade(0)}, ${shade(1)})`;
+    const keys = [];
+    if (amounts.length > 0) keys.push(element("span", "wb-key", format(low), bar, format(high)));
+    if (sizes.some((size) => typeof size === "string")) keys.push(key(NOT_FINITE, "NaN or inf"));
+    if (boxes.some((box) => fill(box) === BLANK)) keys.push(key(BLANK, "zero or none"));
+    return { fill, describe, keys };
+  };
+}
+
+function byDevice(boxes: Box[]): Colouring {
+  const devices = [...new Set(boxes.flatMap((box) => box.device ?? []))].sort();
+  const colour = (device?: string) =>
+    device ? tint(HUES[devices.indexOf(device) % HUES.length] ?? BLANK, 45) : BLANK;
+  return {
+    fill: (box) => colour(box.device),
+    describe: (box) => box.device ?? "",
+    keys: devices.map((device) => key(colour(device), device)),
+  };
+}

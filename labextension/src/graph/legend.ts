@@ -1,0 +1,32 @@
+import { element } from "../common/dom";
+import { KIND_NAMES, overlaidBadge } from "./box";
+import type { Colouring } from "./colouring";
+import type { Box, LeafKind } from "./snapshot";
+
+const LEAVES: LeafKind[] = ["variable", "watched", "constant", "derivative", "earlier"];
+
+/** Explains each colour that the boxes have. A colouring takes the place of their own fills. */
+export function legend(boxes: Box[], colouring: Colouring | null): HTMLElement[] {
+  const key = (sample: HTMLElement, text: string) => element("span", "wb-key", sample, text);
+  const chip = (className: string) => element("span", `wb-chip ${className}`);
+  const keys =
+    colouring?.keys ??
+    LEAVES.filter((kind) => boxes.some((box) => box.kind === kind)).map((kind) => {
+      const sample = chip("");
+      sample.dataset.kind = kind;
+      return key(sample, KIND_NAMES[kind]);
+    });
+  const others: [(box: Box) => unknown, HTMLElement, string][] = [
+    [
+      (box) => !colouring && box.backward && box.kind !== "derivative",
+      chip("wb-backward"),
+      "backward op",
+    ],
+    [(box) => box.overlaid, overlaidBadge("n"), "its derivative's ops"],
+    [(box) => box.has_gradient, element("span", "wb-flow-key"), "gradient flowed back"],
+    [(box) => box.error, chip("wb-failed"), "failed"],
+    [(box) => box.error && box.kind === "op", chip("wb-operand"), "its operand"],
+  ];
+  const shown = others.filter(([applies]) => boxes.some(applies));
+  return [...keys, ...shown.map(([, sample, text]) => key(sample, text))];
+}

@@ -1,0 +1,115 @@
+import type { Source } from "../common/source";
+import type { Box, Folds, Graph, GraphSnapshot } from "./snapshot";
+
+/** A node or a value of the recording. */
+export interface Target {
+  node?: number | null;
+  value?: number | null;
+}
+
+/**
+ * The boxes in hand, and which groups are open. It asks the kernel only for boxes that it lacks,
+ * so a saved graph opens as far as its snapshot goes.
+ */
+export class Model {
+  graph: Graph;
+  folds: Folds;
+  private latest = 0;
+
+  constructor(
+    snapshot: GraphSnapshot,
+    private readonly source: Source,
+    private readonly onChange: () => void,
+  ) {
+    this.graph = snapshot;
+    this.folds = snapshot.folds ?? { open: {}, page: 200, overlay: false };
+  }
+
+  /** The ids of the groups that are drawn as frames around their parts. */
+  get open(): Set<string> {
+    const parents = new Set(this.graph.boxes.map((box) => box.parent));
+    const isOpen = ({ id, kind }: Box) =>
+      parents.has(id) && (kind === "pages" || id in this.folds.open);
+    return new Set(this.graph.boxes.filter(isOpen).map((box) => box.id));
+  }
+
+  box(id: string | null): Box | undefined {
+    return this.graph.boxes.find((box) => box.id === id);
+  }
+
+  adopt(graph: Graph): void {
+    this.graph = graph;
+    this.refold(graph.folds ?? this.folds);
+  }
+
+  async toggle(box: Box): Promise<void> {
+    if (!(box.id in this.folds.open)) return this.turn(box, box.step ?? 0);
+    const { [box.id]: _closed, ...open } = this.folds.open;
+    this.refold({ ...this.folds, open });
+  }
+
+  async turn(box: Box, step: number): Promise<void> {
+    const folds = { ...this.folds, open: { ...this.folds.open, [box.id]: step } };
+    const inHand = (box.step ?? 0) === step && this.graph.boxes.some((x) => x.parent === box.id);
+    if (inHand) this.refold(folds);
+    else await this.fetch(folds);
+  }
+
+  async setOverlay(overlay: boolean): Promise<void> {
+    await this.fetch({ ...this.folds, overlay });
+  }
+
+  /** Opens whatever hides a target, and gives its box. */
+  async show(target: Target): Promise<Box | undefined> {
+    const box = this.find(target);
+    if (box) {
+      this.uncover(box);
+      return box;
+    }
+    const reply = await this.fetch(this.folds, target);
+    return (
+      reply && (this.find({ ...target, node: reply.node }) ?? this.find({ value: target.value }))
+    );
+  }
+
+  uncover(box: Box): void {
+    const closed: Folds["open"] = {};
+    for (let outer = this.box(box.parent); outer; outer = this.box(outer.parent)) {
+      if (!(outer.id in this.folds.open)) closed[outer.id] = outer.step ?? 0;
+    }
+    if (Object.keys(closed).length === 0) return;
+    this.refold({ ...this.folds, open: { ...this.folds.open, ...closed } });
+  }
+
+  private find({ node, value }: Target): Box | undefined {
+    const plain = this.graph.boxes.filter(
+      (box) => box.ops === undefined && box.kind !== "composed",
+    );
+    const holds = (box: Box) => box.value === value || box.gradient === value;
+    if (typeof node !== "number") return plain.find(holds);
+    const made = plain.filter((box) => box.node === node && box.kind !== "derivative");
+    return made.find(holds) ?? made[0];
+  }
+
+  private refold(folds: Folds): void {
+    this.latest++;
+    this.folds = folds;
+    this.onChange();
+  }
+
+  /** Gives nothing if the user has moved on meanwhile. */
+  private async fetch(folds: Folds, { node = null, value = null }: Target = {}) {
+    const ticket = ++this.latest;
+    type Unfolded = { graph: Graph; node: number | null };
+    const { result } = await this.source<Unfolded>("unfold", { folds, node, value });
+    if (ticket !== this.latest) return undefined;
+    this.adopt(result.graph);
+    return result;
+  }
+
+  /** Takes a newer graph of the same folds, without calling off a request that is under way. */
+  grow(graph: Graph): void {
+    this.graph = graph;
+    this.onChange();
+  }
+}

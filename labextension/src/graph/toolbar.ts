@@ -1,0 +1,53 @@
+import { button, element } from "../common/dom";
+import { COLOURINGS } from "./colouring";
+import type { Direction } from "./trace";
+import type { Viewport } from "./viewport";
+
+const ZOOM = 1.25;
+
+export function tool(text: string, description: string, onClick: () => void): HTMLButtonElement {
+  const made = button("wb-tool", onClick, text);
+  made.title = description;
+  return made;
+}
+
+export function zoomTools(viewport: Viewport): HTMLElement {
+  const zoom = (text: string, name: string, factor: number) => {
+    const made = tool(text, `${name} (Ctrl and the wheel)`, () => viewport.zoom(factor));
+    made.ariaLabel = name;
+    return made;
+  };
+  const fit = tool("Fit", "Show the whole graph", () => viewport.fit());
+  return element(
+    "span",
+    "wb-tool-group",
+    zoom("−", "Zoom out", 1 / ZOOM),
+    zoom("+", "Zoom in", ZOOM),
+    fit,
+  );
+}
+
+export function traceTools(onChange: (direction: Direction | null) => void): HTMLElement {
+  const tracer = (text: string, direction: Direction, description: string) => {
+    const made = tool(text, description, () => {
+      const on = made.ariaPressed !== "true";
+      for (const other of both) other.ariaPressed = String(on && other === made);
+      onChange(on ? direction : null);
+    });
+    made.ariaPressed = "false";
+    return made;
+  };
+  const both: HTMLElement[] = [
+    tracer("Upstream", "upstream", "Trace what the selected box depends on"),
+    tracer("Downstream", "downstream", "Trace what depends on the selected box"),
+  ];
+  return element("span", "wb-tool-group", ...both);
+}
+
+export function colourMenu(onChange: (name: string) => void): HTMLElement {
+  const options = ["kind", ...Object.keys(COLOURINGS)].map((name) => new Option(name));
+  const menu = element("select", "wb-graph-menu", ...options);
+  menu.ariaLabel = "Colour by";
+  menu.addEventListener("change", () => onChange(menu.value));
+  return element("label", "wb-key", "Colour", menu);
+}

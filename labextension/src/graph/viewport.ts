@@ -1,0 +1,91 @@
+import { element } from "../common/dom";
+import type { Frame, Point } from "./layout";
+
+const SCALES = { least: 0.05, most: 3 };
+const TALLEST = 560;
+const MARGIN = 24;
+
+/** A window on a drawing, which zooms and pans. A plain wheel is left to scroll. */
+export class Viewport {
+  readonly canvas = element("div", "wb-canvas");
+  private readonly extent = element("div", "wb-extent", this.canvas);
+  readonly node = element("div", "wb-diagram", this.extent);
+  private size = { width: 0, height: 0 };
+  private scale = 1;
+  private fitting = false;
+
+  constructor() {
+    this.node.style.maxHeight = `${TALLEST}px`;
+    this.node.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    this.node.addEventListener("pointerdown", (event) => this.drag(event));
+  }
+
+  resize(width: number, height: number): void {
+    this.size = { width, height };
+    if (this.fitting) this.fit();
+    else this.rescale(this.scale);
+  }
+
+  /** Shows the whole drawing, and goes on doing so as it changes, until the next zoom. */
+  fit(): void {
+    const { width, height } = this.size;
+    this.fitting = true;
+    this.rescale(Math.min(1, (this.node.offsetWidth - 4) / width, (TALLEST - 4) / height));
+  }
+
+  /** Keeps the point under `anchor` still, or else the middle. */
+  zoom(factor: number, anchor?: Point): void {
+    const window = this.node.getBoundingClientRect();
+    const { x, y } = anchor ?? { x: window.x + window.width / 2, y: window.y + window.height / 2 };
+    const [before, old] = [this.extent.getBoundingClientRect(), this.scale];
+    this.fitting = false;
+    this.rescale(Math.max(SCALES.least, Math.min(old * factor, SCALES.most)));
+    const [after, growth] = [this.extent.getBoundingClientRect(), this.scale / old];
+    this.node.scrollBy(
+      after.x + (x - before.x) * growth - x,
+      after.y + (y - before.y) * growth - y,
+    );
+  }
+
+  /** Scrolls no further than it must, and never scrolls the page. The top left corner wins. */
+  bringIntoSight({ x, y, width, height }: Frame): void {
+    const { scrollLeft, scrollTop, clientWidth, clientHeight } = this.node;
+    const nearest = (now: number, room: number, start: number, length: number) =>
+      Math.min(
+        start * this.scale - MARGIN,
+        Math.max(now, (start + length) * this.scale + MARGIN - room),
+      );
+    this.node.scrollTo(
+      nearest(scrollLeft, clientWidth, x, width),
+      nearest(scrollTop, clientHeight, y, height),
+    );
+  }
+
+  get isAtEnd(): boolean {
+    return this.node.scrollLeft + this.node.clientWidth >= this.node.scrollWidth - MARGIN;
+  }
+
+  private rescale(scale: number): void {
+    this.scale = scale;
+    this.canvas.style.transform = `scale(${scale})`;
+    this.extent.style.width = `${this.size.width * scale}px`;
+    this.extent.style.height = `${this.size.height * scale}px`;
+  }
+
+  private wheel(event: WheelEvent): void {
+    if (!event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    const notches = Math.max(-1, Math.min(-event.deltaY / 50, 1));
+    this.zoom(1.25 ** notches, { x: event.clientX, y: event.clientY });
+  }
+
+  private drag({ target, pointerId, pointerType, button }: PointerEvent): void {
+    const onBackground = target instanceof Element && target.matches("svg, .wb-edge");
+    if (!onBackground || pointerType !== "mouse" || button !== 0) return;
+    const pan = (move: PointerEvent) => this.node.scrollBy(-move.movementX, -move.movementY);
+    const stop = () => this.node.removeEventListener("pointermove", pan);
+    this.node.setPointerCapture(pointerId);
+    this.node.addEventListener("pointermove", pan);
+    this.node.addEventListener("lostpointercapture", stop, { once: true });
+  }
+}

@@ -1,0 +1,208 @@
+"""Loops, pages, names, failures and derivatives on the graph of a recording."""
+
+import time
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import workbench as wb
+from workbench.analysis.repeats import find_repeats, mix
+
+
+def titles(graph, parent=None):
+    """The boxes directly in a group, as a person reads them."""
+    return [
+        f"{box['name']} = {box['label']}" if "name" in box else box["label"]
+        for box in graph["boxes"]
+        if box["parent"] == parent
+    ]
+
+
+def only(graph, **wanted):
+    [found] = [box for box in graph["boxes"] if wanted.items() <= box.items()]
+    return found
+
+
+def unfold(output, opened=None, overlay=True, **target):
+    folds = output.snapshot["folds"] | {"open": opened or {}, "overlay": overlay}
+    return output.ask("unfold", folds=folds, **target)[0]["result"]["graph"]
+
+
+@pytest.mark.parametrize(
+    ("text", "loops"),
+    [
+        ("", []),
+        ("abcd", []),
+        ("xaaaay", [["a"] * 4]),
+        ("xabcabcabcy", [["abc"] * 3]),
+        ("abaacabaac", [["abaac"] * 2]),
+        ("ababxcdcd", [["ab"] * 2, ["cd"] * 2]),
+        ("xababyxabababyxababy", [["xababy", "xabababy", "xababy"]]),
+        ("bcabcabc", [["abc"] * 2]),
+    ],
+)
+def test_loops_are_found(text, loops):
+    found = find_repeats(mix(np.frombuffer(text.encode(), np.uint8)))
+    assert [[text[a:b] for a, b in pairwise(x)] for x in found] == loops
+
+
+def test_100_000_ops_fold_to_one_box_and_any_iteration_opens(output_of):
+    w, u = wb.Variable(0.5, name="w"), wb.Variable(0.25, name="u")
+    xs, h = wb.linspace(0, 1, 20_000), wb.zeros(())
+    with wb.record() as recording:
+        for t in range(20_000):
+            h = wb.tanh(h * w + xs[t] * u)
+        loss = h * h  # noqa: F841
+    output = output_of(recording)
+    loop = only(output.snapshot, kind="repeat")
+    assert output.size <= 100_000
+    assert (loop["count"], loop["name"], output.snapshot["omitted"]) == (20_000, "h", 0)
+    assert loop["ops"] >= 100_000
+    assert {"w", "u", "xs", "h = loop", "loss = multiply"} <= set(titles(output.snapshot))
+
+    graph = unfold(output, {loop["id"]: 12_345})
+    inside = titles(graph, loop["id"])
+    assert (inside[0], *inside[-2:]) == ("12,345 earlier steps", "h = tanh", "7,654 later steps")
+    expected = 0.0
+    for t in range(12_346):
+        expected = np.tanh(expected * 0.5 + t / 19_999 * 0.25)
+    tanh = only(graph, label="tanh")
+    assert tanh["numbers"] == {"value": f"{expected:.4g}"}
+    assert tanh["id"] in only(graph, label="7,654 later steps")["inputs"]
+    assert unfold(output, node=tanh["node"])["folds"]["open"] == {loop["id"]: 12_345}
+
+
+def test_every_op_can_be_brought_into_sight(output_of):
+    layer, x = wb.nn.Linear(2, 2), wb.ones((1, 2))
+    with wb.record() as recording:
+        for length in range(2, 8):
+            with wb.GradientTape() as tape:
+                y = x
+                for _ in range(length):
+                    y = wb.tanh(layer(y))
+                loss = y.mean()
+            tape.gradient(loss, layer.parameters())
+    output = output_of(recording)
+    assert only(output.snapshot, kind="repeat", parent=None)["count"] == 6
+    for node in recording.nodes[::7]:
+        for overlay in [True, False]:
+            graph = unfold(output, overlay=overlay, node=node.index)
+            drawn = node.forward if overlay and node.forward is not None else node.index
+            ids = {box["id"] for box in graph["boxes"]}
+            assert all(source in ids for box in graph["boxes"] for source in box["inputs"])
+            if recording.nodes[drawn].op != "read":
+                assert only(graph, kind="op", node=drawn)["label"] == recording.nodes[drawn].op
+
+
+def test_many_siblings_come_in_pages(output_of):
+    y = wb.zeros(())
+    with wb.record() as recording:
+        for number in range(1000):
+            with wb.scope(f"part {number}"):
+                y = y + 1
+    output = output_of(recording)
+    pages, size = only(output.snapshot, kind="pages"), output.snapshot["folds"]["page"]
+    assert output.size <= 100_000
+    assert (pages["ops"], pages["count"]) == (1000, 1000 // size)
+    assert only(output.snapshot, label="part 999")["numbers"] == {"value": "1000"}
+    first = unfold(output, {pages["id"]: 0})
+    assert [box["label"] for box in first["boxes"] if box["kind"] == "composed"] == [
+        f"part {number}" for number in range(size)
+    ]
+
+
+def test_a_name_goes_to_the_op_or_group_that_ends_its_call(output_of):
+    def work(counts):
+        scaled = counts * wb.ones(3)
+        top, where = wb.top_k(scaled, 1)
+        total = scaled.mean()
+        return top, where, total
+
+    with wb.record() as recording:
+        work(wb.arange(3))
+    graph = unfold(output_of(recording))
+    named = [title for title in titles(graph) if " = " in title]
+    assert named == ["scaled = multiply", "top, where = top_k", "total = mean"]
+
+
+def test_a_failure_is_opened_and_has_its_operands(output_of):
+    def run():
+        h = wb.ones((2, 3))
+        for size in [3] * 9 + [4]:
+            h = h @ wb.ones((size, 3))
+
+    with pytest.raises(ValueError, match="matmul") as caught, wb.record() as recording:
+        run()
+    output = output_of(recording)
+    graph = output.snapshot
+    failed = only(graph, kind="op", error=str(caught.value))
+    assert graph["failure"] == {"node": failed["node"], "error": str(caught.value)}
+    assert [only(graph, id=source)["shape"] for source in failed["inputs"]] == [[2, 3], [4, 3]]
+    assert list(graph["folds"]["open"].values()) == [9]
+    assert output.picture().width > 0
+
+
+def test_derivatives_overlay_their_ops_and_scalars_are_numbers(output_of):
+    with wb.record() as recording:
+        wb.grad(lambda x: wb.sin(x * x))(3.0)
+        wb.jvp(wb.exp, (1.0,), (2.0,))
+    output = output_of(recording)
+    sine = only(output.snapshot, label="sin")
+    assert (sine["numbers"], sine["overlaid"][0]) == ({"value": "0.4121", "gradient": "1"}, 2)
+    assert only(output.snapshot, label="multiply")["numbers"]["gradient"] == "-0.9111"
+    assert only(output.snapshot, label="exp")["numbers"] == {"value": "2.718", "tangent": "5.437"}
+    ops = output.ask("overlaid", node=sine["node"])[0]["result"]["ops"]
+    assert [op["label"] for op in ops] == ["cos", "multiply"]
+    assert only(unfold(output, overlay=False), label="cos")["backward"]
+
+
+def test_sizes_outlast_the_budget_and_show_nans(output_of):
+    x = wb.full((1000,), 3.0)
+    with wb.record(budget=0) as recording:
+        wb.log(-x)
+    graph = output_of(recording).snapshot
+    assert (only(graph, label="negative")["size"], only(graph, label="log")["size"]) == (3, "NaN")
+    assert only(graph, label="log")["nbytes"] == 4000
+
+
+def test_the_profile_and_the_search_cover_folded_ops(output_of):
+    def run(x):
+        for _ in range(50):
+            with wb.scope("Block"):
+                hidden = wb.exp(-x)
+            x = -hidden
+
+    ones = wb.ones(10)
+    with wb.record() as recording:
+        run(ones)
+    output = output_of(recording)
+    by_op = {row["label"]: row for row in output.snapshot["profile"]["op"]["rows"]}
+    exps = [node for node in recording.nodes if node.op == "exp"]
+    assert (by_op["negative"]["calls"], by_op["negative"]["nbytes"]) == (100, 4000)
+    assert by_op["exp"]["seconds"] == pytest.approx(sum(node.duration for node in exps), rel=0.01)
+    assert recording.nodes[by_op["exp"]["node"]].duration == max(node.duration for node in exps)
+    lines = output.ask("profile", overlay=True, by="line")[0]["result"]["rows"]
+    calls = {row["source"]: row["calls"] for row in lines}
+    assert calls == {"hidden = wb.exp(-x)": 100, "x = -hidden": 50}
+
+    for text, at, found in [("NEG", 1, (100, 2)), ("hidden", -1, (50, 148)), ("block", 1, (50, 3))]:
+        result = output.ask("search", overlay=True, text=text, at=at)[0]["result"]
+        assert (result["count"], result["node"]) == found
+
+
+def test_polling_follows_an_open_recording_and_adds_nothing_to_it(output_of):
+    recording, y = wb.record(), wb.zeros(())
+    output = output_of(recording)
+
+    def poll(seen):
+        return output.ask("poll", folds=output.snapshot["folds"], seen=seen)[0]["result"]["graph"]
+
+    assert (output.snapshot["live"], poll(0)) == (True, None)
+    with recording:
+        for _ in range(7):
+            y = y + 1
+        while (graph := poll(0)) is None:
+            time.sleep(0.01)
+        assert (graph["live"], only(graph, kind="repeat")["count"], poll(7)) == (True, 7, None)
+    assert (poll(7)["live"], len(recording.nodes)) == (False, 7)
