@@ -76,7 +76,7 @@ def test_a_loop_opens_and_the_tools_find_colour_and_profile_its_ops(open_noteboo
     view.get_by_label("Search the graph").fill("tanh")
     expect(view.locator(".wb-match .wb-label")).to_have_text("tanh")
     keyboard.press("ArrowUp")
-    expect(view.locator(".wb-tools").first).to_contain_text("1,001 of 1,001")
+    expect(view.locator(".wb-graph-tools").first).to_contain_text("1,001 of 1,001")
     expect(selected(view)).to_contain_text(f"h = tanh{state(1001)}")
 
     tanh = view.locator(".wb-box", has_text="h = tanh")

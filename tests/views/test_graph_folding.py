@@ -91,7 +91,8 @@ def test_every_op_can_be_brought_into_sight(output_of):
             drawn = node.forward if overlay and node.forward is not None else node.index
             ids = {box["id"] for box in graph["boxes"]}
             assert all(source in ids for box in graph["boxes"] for source in box["inputs"])
-            if recording.nodes[drawn].op != "read":
+            stray = overlay and recording.nodes[drawn].phase == "backward"
+            if recording.nodes[drawn].op != "read" and not stray:
                 assert only(graph, kind="op", node=drawn)["label"] == recording.nodes[drawn].op
 
 
@@ -149,11 +150,12 @@ def test_derivatives_overlay_their_ops_and_scalars_are_numbers(output_of):
         wb.jvp(wb.exp, (1.0,), (2.0,))
     output = output_of(recording)
     sine = only(output.snapshot, label="sin")
-    assert (sine["numbers"], sine["overlaid"][0]) == ({"value": "0.4121", "gradient": "1"}, 2)
+    assert (sine["numbers"], sine["overlaid"][0]) == ({"value": "0.4121", "gradient": "1"}, 3)
     assert only(output.snapshot, label="multiply")["numbers"]["gradient"] == "-0.9111"
     assert only(output.snapshot, label="exp")["numbers"] == {"value": "2.718", "tangent": "5.437"}
     ops = output.ask("overlaid", node=sine["node"])[0]["result"]["ops"]
-    assert [op["label"] for op in ops] == ["cos", "multiply"]
+    assert [op["label"] for op in ops] == ["full", "cos", "multiply"]
+    assert not any(box["backward"] for box in output.snapshot["boxes"])
     assert only(unfold(output, overlay=False), label="cos")["backward"]
 
 

@@ -74,7 +74,8 @@ def fold(
             last = item.count - 1
             step = max(0, min(opened.get(box.id, last if item.kind == "pages" else 0), last))
             children = outline.children(item, step, page)
-            if asked or len(children) <= room:
+            # The parts would bring all of their leaves into sight, even while they are folded.
+            if asked or (len(children) <= room and not folder.leaves_of(item, box)[1]):
                 box.step = step
                 queue.extend((child, box) for child in children)
     return folder.connect(sorted(made, key=lambda pair: (pair[0].start, pair[0].depth)))
@@ -193,7 +194,7 @@ class _Folder:
         _, firsts, uses = np.unique(outline.origin[values], return_index=True, return_counts=True)
         values = values[firsts]
         is_variable = outline.origin[values] != values
-        order = np.lexsort((-uses, ~is_variable))
+        order = np.lexsort((firsts, uses == 1, ~is_variable))
         if len(order) > MOST_CANDIDATES:  # Most likely, a loop has a number in it.
             large = self.table.nbytes[values] > NUMBER_BYTES
             order = order[(is_variable | (uses > 1) | large | (item.kind == "op"))[order]]

@@ -53,7 +53,7 @@ class Outline:
         self.size = len(table.op)
         every = np.arange(self.size)
         self.is_read = table.op == (table.ops.index("read") if "read" in table.ops else -1)
-        self.host = hosts(table) if overlay else every
+        self.host = _adopting(hosts(table), table, self.is_read) if overlay else every
         self.nodes = np.flatnonzero((self.host == every) & ~self.is_read)
         # Arrays that are indexed by a producer have a last entry for -1, which stands for none.
         self.position = np.full(self.size + 1, -1)
@@ -183,3 +183,15 @@ def hosts(table: Columns) -> Positions:
     while (host[host] != host).any():  # Derivatives of derivatives.
         host = host[host]
     return host
+
+
+def _adopting(host: Positions, table: Columns, is_read: NDArray[np.bool]) -> Positions:
+    """Gives a pass's seed, and its sums at variables, the host of their nearest neighbour in it."""
+    every = np.arange(len(host))
+    stray = table.backward & (table.backward[host] | is_read[host])
+    stray[table.failed] = False
+    before = np.maximum.accumulate(np.where(stray, 0, every))
+    after = np.minimum.accumulate(np.where(stray, len(host) - 1, every)[::-1])[::-1]
+    hosted = table.backward & ~stray & (host != every)
+    adopted = np.where(hosted[before], host[before], np.where(hosted[after], host[after], every))
+    return np.where(stray, adopted, host)

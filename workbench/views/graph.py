@@ -180,7 +180,7 @@ def _forwarding(handler: Callable[..., Reply]) -> Callable[..., Reply]:
 
 
 HANDLERS: dict[str, Callable[..., Reply]] = {
-    "tile": _forwarding(tensor.tile),
+    **{method: _forwarding(handler) for method, handler in tensor.HANDLERS.items()},
     "inspect": _inspect,
     "unfold": _unfold,
     "overlaid": _overlaid,

@@ -97,7 +97,7 @@ export function arrange(boxes: Box[], open: ReadonlySet<string>): Layout {
   };
 }
 
-/** A variable that a closed loop updates is drawn once, whichever of its iterations has boxes. */
+/** A variable that a closed group updates is drawn once, as it is when its parts have no boxes. */
 function mergeVariables(boxes: Box[], drawnAs: Map<string, Box>): void {
   const users = new Map<string, Set<Box | undefined>>();
   for (const box of boxes) {
@@ -107,7 +107,7 @@ function mergeVariables(boxes: Box[], drawnAs: Map<string, Box>): void {
   const firsts = new Map<string, Box>();
   for (const box of boxes.filter(({ kind }) => kind === "variable")) {
     const [user, ...others] = users.get(box.id) ?? [];
-    if (user?.kind !== "repeat") continue;
+    if (user?.kind !== "repeat" && user?.kind !== "composed") continue;
     const key = `${box.gradient} ${user.id}`;
     const first = firsts.get(key);
     if (!first) firsts.set(key, box);

@@ -17,7 +17,7 @@ export class Model {
   private latest = 0;
 
   constructor(
-    snapshot: GraphSnapshot,
+    private readonly snapshot: GraphSnapshot,
     private readonly source: Source,
     private readonly onChange: () => void,
   ) {
@@ -46,6 +46,8 @@ export class Model {
     if (!(box.id in this.folds.open)) return this.turn(box, box.step ?? 0);
     const { [box.id]: _closed, ...open } = this.folds.open;
     this.refold({ ...this.folds, open });
+    // The kernel gathers a closed group's many inputs into one box. Without it, they stay apart.
+    if (this.graph !== this.snapshot) await this.fetch(this.folds).catch(() => {});
   }
 
   async turn(box: Box, step: number): Promise<void> {

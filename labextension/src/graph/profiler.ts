@@ -48,7 +48,11 @@ export class Profiler {
     });
     const hint = muted("Click a row for its slowest call.");
     const scroller = element("div", "wb-profile-scroller", this.table);
-    this.node.append(element("div", "wb-row wb-tools", ...choices, hint), scroller, this.note);
+    this.node.append(
+      element("div", "wb-row wb-graph-tools", ...choices, hint),
+      scroller,
+      this.note,
+    );
     this.node.hidden = true;
   }
 

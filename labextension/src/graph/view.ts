@@ -34,7 +34,7 @@ class GraphView {
   private readonly diagram: Diagram;
   private readonly search: Search;
   private readonly status = element("span", "wb-row wb-graph-status");
-  private readonly tools = element("div", "wb-row wb-tools");
+  private readonly tools = element("div", "wb-row wb-graph-tools");
   private readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
   private readonly banner = element("div", "wb-raised");
   private readonly problem = notice();
