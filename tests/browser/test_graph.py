@@ -56,7 +56,7 @@ def test_the_view_says_what_it_does_not_have(open_notebook):
     expect(view.locator(".wb-value-pane")).to_contain_text("past this tape's budget of 1 KiB")
     expect(view.locator(".wb-gradient-pane")).to_contain_text("call tape.gradient")
     long = notebook.cell(1)
-    expect(notebook.box(long, "loop")).to_contain_text("y = loop ×5,000")  # noqa: RUF001
+    expect(notebook.box(long, "loop")).to_contain_text("y = loop ×5,000")
 
     notebook.box(long, "loop").click()
     expect(long.get_by_text("Show in cell")).to_be_visible()

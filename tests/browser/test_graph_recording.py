@@ -97,7 +97,7 @@ def test_a_loop_opens_and_the_tools_find_colour_and_profile_its_ops(open_noteboo
     view.get_by_text("By line").click()
     view.get_by_text("Calls").click()
     top = view.locator(".wb-profile tbody tr").first
-    expect(top).to_contain_text("line 7h = wb.tanh(h * w + xs[t])4,004")
+    expect(top).to_contain_text("line 7h = wb.tanh(h * w + xs[t])4,005")  # and the read of w
     view.locator(".wb-profile").get_by_text("Cell In[1], line 8").click()
     expect(selected(view)).to_contain_text("loss = multiply")
 

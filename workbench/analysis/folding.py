@@ -15,8 +15,9 @@ from workbench.analysis.outline import Item, Outline
 
 # An input with more users, such as a weight in a loop, is drawn beside each to spare long edges.
 MOST_USERS = 8
-# More tensors from outside than this, or more results of one op, share a box.
-MOST_LEAVES = 12
+# Of more tensors from outside than this, a few are drawn and the others share a box.
+MOST_LEAVES, FEW_LEAVES = 12, 4
+# More results of one op than this share a box too.
 MOST_RESULTS = 8
 MOST_UNUSED_RESULTS = 4
 # How many of a box's inputs are looked at one by one.
@@ -190,6 +191,10 @@ class _Folder:
         values = values[outline.maker[values] < 0]
         if item.kind == "op" and len(values) <= MOST_LEAVES:
             return [self.recording.values[id] for id in dict.fromkeys(values.tolist())], 0
+        if item.kind != "op":  # A derivative that a group works out itself is no input to it.
+            producers = self.table.producer[values]
+            hosts = np.where(producers >= 0, outline.position[outline.host[producers]], -1)
+            values = values[(hosts < item.start) | (hosts >= item.stop)]
         # A variable that a loop updates is drawn once, with the value that it began with.
         _, firsts, uses = np.unique(outline.origin[values], return_index=True, return_counts=True)
         values = values[firsts]
@@ -200,8 +205,10 @@ class _Folder:
             order = order[(is_variable | (uses > 1) | large | (item.kind == "op"))[order]]
         candidates = [self.recording.values[id] for id in values[order[:MOST_CANDIDATES]].tolist()]
         drawn = [x for x in candidates if item.kind == "op" or not self.is_inside(x, item, box)]
-        more = len(drawn[MOST_LEAVES:]) + (len(order[MOST_CANDIDATES:]) if drawn else 0)
-        return drawn[:MOST_LEAVES], more
+        if not drawn or len(drawn) + len(order[MOST_CANDIDATES:]) <= MOST_LEAVES:
+            return drawn, 0
+        shown = 0 if item.kind == "rest" else FEW_LEAVES
+        return drawn[:shown], len(drawn) - shown + len(order[MOST_CANDIDATES:])
 
     def is_inside(self, value: Value, item: Item, box: Box) -> bool:
         """Whether a value is a constant that belongs among the parts of a closed group."""

@@ -9,8 +9,8 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from workbench._recording import Part, Recording
-from workbench.analysis.outline import Outline
 from workbench.analysis.node_search import search
+from workbench.analysis.outline import Outline
 from workbench.views import graph_boxes, graph_live, graph_picture, registry, tensor
 from workbench.views.graph_folds import Folds, outline_of, showing, structure
 from workbench.views.protocol import Json, Reply, UnavailableError, encoded_size

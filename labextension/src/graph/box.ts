@@ -38,7 +38,8 @@ export function subtitle({
 }: Box): string {
   const count = results?.length ?? result_count;
   if (value < 0) return error === undefined ? "" : "failed";
-  if (count && (kind === "composed" || kind === "op")) return `${formatCount(count)} results`;
+  if (count && kind !== "pages" && (results || numbers?.value === undefined))
+    return `${formatCount(count)} results`;
   return numbers?.value ?? shapeText(shape);
 }
 

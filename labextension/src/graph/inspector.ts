@@ -142,7 +142,7 @@ function title(box: Box): HTMLElement {
     KIND_NAMES[kind] + (box.backward && kind !== "derivative" ? " of a backward pass" : ""),
     box.count !== undefined && kind === "repeat" && plural(box.count, "iteration"),
     ops !== undefined && plural(ops, "op"),
-    seconds !== null && formatSeconds(seconds),
+    seconds && formatSeconds(seconds),
     overlaid && `${formatSeconds(overlaid[1])} in ${plural(overlaid[0], "derivative op")}`,
     ops !== undefined && nbytes !== undefined && `makes ${formatBytes(nbytes)}`,
     ops !== undefined && device,

@@ -46,7 +46,7 @@ export class Profiler {
       choice.ariaPressed = String(by === this.by);
       return choice;
     });
-    const hint = muted("Click a row for its slowest call.");
+    const hint = muted("Click a name for its slowest call.");
     const scroller = element("div", "wb-profile-scroller", this.table);
     this.node.append(
       element("div", "wb-row wb-graph-tools", ...choices, hint),
