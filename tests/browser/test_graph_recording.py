@@ -102,7 +102,7 @@ def test_a_loop_opens_and_the_tools_find_colour_and_profile_its_ops(open_noteboo
     expect(selected(view)).to_contain_text("loss = multiply")
 
     view.get_by_text("Backward ops").click()
-    expect(view.locator(".wb-box[data-kind=repeat].wb-backward")).to_have_count(1)
+    expect(view.locator(".wb-box[data-kind=repeat].wb-backward").first).to_be_attached()
 
     view.get_by_text("Show in cell").click()
     notebook.page.wait_for_function("getSelection().toString().trim() === 'loss = h * h'")

@@ -62,8 +62,8 @@ class GraphView(View):
         return snapshot(self._recording) | {"id": output_id}
 
 
-def snapshot(recording: Recording, room: int = SNAPSHOT_BYTES) -> Json:
-    """The folded graph, the head of its profile, and previews in what is left of `room` bytes."""
+def snapshot(recording: Recording) -> Json:
+    """The folded graph, the head of its profile, and previews in the room that is left."""
     if shell := get_ipython():
         recording._learn_names(shell.user_ns)
     # A backward op is on a tape to be differentiated in its turn, so there it has a box.
@@ -74,26 +74,27 @@ def snapshot(recording: Recording, room: int = SNAPSHOT_BYTES) -> Json:
         "title": _title(recording),
         "omitted": 0,
         "budget": recording.budget,
-        **_fitted(recording, outline, room * STRUCTURE_BYTES // SNAPSHOT_BYTES),
+        **_fitted(recording, outline),
         "profile": {
             "op": graph_boxes.rows(recording, outline, "op", SAVED_ROWS),
             "line": graph_boxes.rows(recording, outline, "line", SAVED_ROWS),
         },
     }
-    return made | {"previews": _previews(recording, made["boxes"], room - encoded_size(made))}
+    room = SNAPSHOT_BYTES - encoded_size(made)
+    return made | {"previews": _previews(recording, made["boxes"], room)}
 
 
 def _title(recording: Recording) -> str:
     return "Tape" if recording._origin == "tape" else "Recording"
 
 
-def _fitted(recording: Recording, outline: Outline, room: int) -> Json:
+def _fitted(recording: Recording, outline: Outline) -> Json:
     """As much as fits, opened at the latest failure unless that lies too deep."""
     for failure in [*outline.table.failed[-1:].tolist(), None]:
         for page, ahead in ALLOWANCES:
             folds = Folds(open={}, page=page, overlay=outline.overlay)
             made = structure(recording, outline, showing(outline, folds, failure, None), ahead)
-            if encoded_size(made) <= room:
+            if encoded_size(made) <= STRUCTURE_BYTES:
                 return made
     return made
 
