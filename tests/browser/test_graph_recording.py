@@ -88,7 +88,7 @@ def test_a_loop_opens_and_the_tools_find_colour_and_profile_its_ops(open_noteboo
     expect(view.locator(".wb-graph-legend .wb-scale")).to_be_visible()
 
     width = tanh.bounding_box()["width"]
-    view.get_by_label("Zoom in").click()
+    view.get_by_label("Zoom in", exact=True).click()
     assert round(tanh.bounding_box()["width"] / width, 2) == 1.25
     view.get_by_text("Fit", exact=True).click()
     assert view.locator(".wb-diagram").evaluate("x => x.scrollWidth <= x.clientWidth")
