@@ -1,5 +1,6 @@
 """What a tape or `record` saw, as plain data. Analysis and views read nothing else."""
 
+import inspect
 import itertools
 import sys
 import uuid
@@ -216,8 +217,13 @@ class Recording:
         self._native.learn_names(variables if isinstance(variables, dict) else dict(variables))
 
     def _learn_names_in(self, frame: FrameType) -> None:
-        self._learn_names(frame.f_locals)
+        variables = frame.f_locals
+        self._learn_names(variables)
         self._learn_names(frame.f_globals)
+        if isinstance(variables, dict) and frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+            # Before Python 3.13 a function keeps this copy, which would outlive a `del`.
+            for name in frame.f_code.co_varnames + frame.f_code.co_cellvars:
+                variables.pop(name, None)
 
     def _site(self, position: tuple[CodeType | Site | None, int]) -> Site:
         # Code objects compare equal across files. The recording keeps these alive, so ids will do.

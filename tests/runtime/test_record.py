@@ -1,6 +1,7 @@
 """`wb.record()`: what it holds, and that looking changes nothing."""
 
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -121,6 +122,14 @@ def test_it_sees_neither_looking_nor_other_threads():
         (thread := threading.Thread(target=wb.exp, args=[x])).start()
         thread.join()
     assert not recording.nodes
+
+
+def test_reading_names_keeps_no_local_alive():
+    alive = weakref.ref(x := wb.ones(3))
+    with wb.record():
+        pass
+    del x
+    assert alive() is None
 
 
 def test_columns_say_what_the_nodes_do():
