@@ -31,6 +31,9 @@ LONG = """with wb.GradientTape() as long:
 long.gradient(h, a)
 wb.show(long, view="tape")"""
 
+WIDGET = """widget = wb.show(tape, view="tape").widget()
+widget"""
+
 
 def press(view, name):
     view.get_by_role("button", name=name, exact=True).click()
@@ -68,13 +71,19 @@ def step_through_the_lecture(view):
 
 
 def test_stepping_playing_and_picking(open_notebook):
-    notebook = open_notebook(LECTURE, BOTH_MODES, LONG)
+    notebook = open_notebook(LECTURE, BOTH_MODES, LONG, WIDGET)
     notebook.run_all()
 
     view = notebook.cell(0)
     expect(view.locator(".wb-tape-source")).to_contain_text(MARKUP)
     step_through_the_lecture(view)
-    view.get_by_role("slider", name="Step").press("Home")
+    picked = view.locator(".wb-face[aria-pressed=true]")
+    expect(picked.locator(".wb-label")).to_have_text("add")
+    expect(picked.locator(".wb-scalar")).to_have_text("-4")
+    expect(picked.locator(".wb-slope")).to_have_text("grad -8")
+    notebook.box(view, "b").click()
+    expect_step(view, "3 of 3", "product = a · b = −6")
+    notebook.box(view, "square").click()
     expect_step(view, "1 of 3", "loss = total² = 16")
     press(view, "Play")
     expect_step(view, "3 of 3", "product = a · b = −6")
@@ -92,12 +101,21 @@ def test_stepping_playing_and_picking(open_notebook):
     expect(lines(view, "incoming")).to_have_text("dx2 = 2")
     expect(lines(view, "outgoing")).to_have_text("dy = dx2 · x1 = 2 · 3 = 6")
 
+    view = notebook.cell(3)
+    press(view, "Next step")
+    expect_step(view, "2 of 3", "total = product + a = −4")
+    notebook.evaluate("setattr(widget, 'selection', {'node': len(tape.recording.nodes) - 3})")
+    expect_step(view, "3 of 3", "product = a · b = −6")
+    view.get_by_role("button", name="Cell In[1], line 4").click()
+    expect(notebook.page.locator(".jp-Cell.jp-mod-active")).to_contain_text("product = a * b")
+
     view = notebook.cell(2)
     expect(view.locator(".wb-tape-axis > *")).to_have_text(["1e6", "1"])
     plot = view.locator(".wb-tape-plot")
     plot.click(position={"x": plot.bounding_box()["width"] * 0.8, "y": 1})
     expect(view.locator(".wb-tape-counter")).to_have_text("Step 4,000 of 5,000")
     expect(lines(view, "incoming")).to_contain_text("= 1e+06")
+    expect(view.locator(".wb-face[aria-pressed=true] .wb-slope")).to_contain_text("1e+06")
 
     notebook.restart_kernel()
     press(view, "Next step")
@@ -111,4 +129,4 @@ def test_a_saved_tape_steps_with_no_kernel(open_notebook):
     cell = new_code_cell(outputs=[new_output("display_data", data)])
     view = open_notebook(cell, kernel=False).cell(0)
     step_through_the_lecture(view)
-    expect(view.locator(".wb-tape-panel .wb-notice:visible")).to_have_count(0)
+    expect(view.locator(".wb-notice:visible")).to_have_count(0)

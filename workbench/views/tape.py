@@ -46,7 +46,7 @@ class TapeView(View):
 
 def snapshot(recording: Recording) -> Json:
     """The graph, a chart of each pass, and as many of its first steps as fit."""
-    drawn: Json = graph.snapshot(recording) | {"previews": {}}  # the steps show the values
+    drawn: Json = graph.snapshot(recording) | {"previews": {}}  # steps show the values
     found = passes(recording)
     _passes[recording] = {walk.mode: walk for walk in found}
     outlines = [_outline(recording, walk) for walk in found]

@@ -15,7 +15,8 @@ interface Shown {
 
 /** One pass: its chart, its controls, and the step on show. */
 export class Walk {
-  readonly node: HTMLElement;
+  readonly controls: HTMLElement;
+  readonly details: HTMLElement;
   private readonly player: Player;
   private readonly chart: Chart;
   private readonly checkbox = element("input", "");
@@ -38,14 +39,13 @@ export class Walk {
     const { buttons, counter, slider } = this.player;
     const { axis, plot, legend } = this.chart;
     const option = element("label", "wb-key", this.checkbox, "Check with finite differences");
-    this.node = element(
+    this.controls = element(
       "div",
       "wb-stack",
       element("div", "wb-tape-track", legend, axis, plot, slider),
       element("div", "wb-row wb-tape-controls", buttons, counter, option),
-      this.failure,
-      this.stage,
     );
+    this.details = element("div", "wb-stack", this.failure, this.stage);
   }
 
   /** Takes over the view, at the step where it was left. */
