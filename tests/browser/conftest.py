@@ -139,6 +139,10 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 
 
+def is_written(json_file):
+    return json_file.exists() and json_file.read_text().rstrip().endswith("}")
+
+
 @pytest.fixture(scope="session")
 def server(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("jupyter")
@@ -164,13 +168,13 @@ def server(browser, tmp_path_factory):
     ):
         try:
             deadline = time.monotonic() + PATIENCE_SECONDS
-            while "is running at" not in log.read_text():
+            # The server may log that it is running before it has written this file.
+            about = home / "JUPYTER_RUNTIME_DIR" / f"jpserver-{lab.pid}.json"
+            while "is running at" not in log.read_text() or not is_written(about):
                 assert lab.poll() is None, log.read_text()
                 assert time.monotonic() < deadline, log.read_text()
                 time.sleep(0.1)
-            info = json.loads(
-                (home / "JUPYTER_RUNTIME_DIR" / f"jpserver-{lab.pid}.json").read_text()
-            )
+            info = json.loads(about.read_text())
             yield Server(info["url"], info["token"], root)
         finally:
             lab.terminate()
