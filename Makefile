@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 WERROR ?= OFF
 CXX_FILES = $(shell find cpp -name '*.cpp' -o -name '*.h')
 
-.PHONY: lab test check-full build lint format generate peers bench clean
+.PHONY: lab test check-full build lint format generate peers bench bench-views clean
 
 lab: build  ## Open JupyterLab on the tour.
 	"$(BIN)/jupyter" lab --LabApp.default_url=/lab/tree/examples/01_tour.ipynb --allow-root $(LAB_FLAGS)
@@ -45,6 +45,10 @@ peers: .venv/requirements.stamp  ## Install PyTorch, which is too large for `mak
 
 bench: build peers  ## Time us beside NumPy and PyTorch.
 	"$(BIN)/python" -m benchmarks $(BENCH_FLAGS)
+
+bench-views: build  ## Time looking: in the kernel, and then on screen.
+	"$(BIN)/python" -m benchmarks.looking
+	"$(BIN)/pytest" --quiet --capture=no tests/browser/benchmark.py
 
 clean:  ## Remove the environment and everything built.
 	rm -rf .venv build dist labextension/node_modules
