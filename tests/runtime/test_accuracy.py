@@ -134,6 +134,10 @@ def test_other_long_sums_do_not_drift():
     assert_allclose([total.item() for total in totals], 100_000, rtol=1e-6)
 
 
+def test_the_sign_of_either_zero_is_plain_zero():
+    assert not wb.signbit(wb.sign([0.0, -0.0] * 20)).any()
+
+
 def test_logsumexp_takes_extremes():
     found = wb.nn.logsumexp([[-inf, 2], [1000, 1000], [-inf, -inf], [inf, 1000]], axis=1)
     assert_allclose(found.numpy(), [2, 1000.6931, -inf, inf], rtol=1e-7)

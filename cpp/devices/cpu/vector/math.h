@@ -277,7 +277,7 @@ WB_INLINE T abs(T x) {
 
 template <Ordered T>
 WB_INLINE T sign(T x) {
-  return x > T(0) ? T(1) : (x < T(0) ? T(-1) : x);
+  return x > T(0) ? T(1) : (x < T(0) ? T(-1) : T(x + 0));  // Adding turns -0 into 0.
 }
 
 template <Ordered T>
