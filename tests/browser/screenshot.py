@@ -25,6 +25,7 @@ def test_retake_the_picture_of_the_tour(open_notebook, tour_cells):
     left, right = (notebook.page.locator(".jp-NotebookPanel").nth(side) for side in range(2))
 
     tape = right.locator(".jp-Cell:has(.wb-graph)")
+    tape.get_by_text("Fit", exact=True).click()
     notebook.box(tape, "relu").click()
     expect(tape.locator(".wb-panes .wb-caption:visible")).to_have_count(0)
     tape.evaluate(SCROLL_TO_TOP)
