@@ -15,18 +15,6 @@ Tensor share_of_larger(const Tensor& g, const Tensor& mine, const Tensor& other)
   return where(mine == other, g * 0.5, zero_where(mine < other, g));
 }
 
-const Op& rounding(const char* name, const char* formula, const char* doc, Domain domain,
-                   Home home = Home::root) {
-  return define({.name = name,
-                 .home = home,
-                 .doc = doc,
-                 .formula = formula,
-                 .operands = {{"x"}},
-                 .domain = domain,
-                 .infer = same_type_rule,
-                 .derivative = elementwise(flat)});
-}
-
 // A complex sign only turns: it keeps the part of a change that is across its own direction.
 constexpr auto across_the_radius = [](Seed g, X x, Output unit) {
   if (!is_complex(g.dtype())) return zeros(g.type());
@@ -215,10 +203,11 @@ const Op& reciprocal = define({
     .derivative = elementwise([](Seed g, Output y) { return -(g * y * y); }),
 });
 
-const Op& floor = rounding("floor", "⌊x⌋", "Each element rounded down.", Domain::ordered);
-const Op& ceil = rounding("ceil", "⌈x⌉", "Each element rounded up.", Domain::ordered);
-const Op& trunc = rounding("trunc", "[x]", "Each element rounded toward zero.", Domain::ordered);
-const Op& round = rounding("round", "⌊x⌉", "The nearest integer, and of two the even one.",
+const Op& floor = function("floor", "⌊x⌋", "Each element rounded down.", flat, Domain::ordered);
+const Op& ceil = function("ceil", "⌈x⌉", "Each element rounded up.", flat, Domain::ordered);
+const Op& trunc =
+    function("trunc", "[x]", "Each element rounded toward zero.", flat, Domain::ordered);
+const Op& round = function("round", "⌊x⌉", "The nearest integer, and of two the even one.", flat,
                            Domain::any, Home::internal);
 
 const Op& copysign = define({

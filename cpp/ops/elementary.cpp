@@ -9,18 +9,6 @@ namespace {
 using X = Input<0>;
 using Y = Input<1>;
 
-const Op& function(const char* name, const char* formula, const char* doc, Rule rule,
-                   Domain domain = Domain::floating, Home home = Home::root) {
-  return define({.name = name,
-                 .home = home,
-                 .doc = doc,
-                 .formula = formula,
-                 .operands = {{"x"}},
-                 .domain = domain,
-                 .infer = same_type_rule,
-                 .derivative = elementwise(rule)});
-}
-
 const Op& function_of_two(const char* name, const char* formula, const char* doc, Rule first,
                           Rule second) {
   return define({.name = name,

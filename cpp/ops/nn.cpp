@@ -13,14 +13,7 @@ Tensor sum_along(const Tensor& x, const Site& site) {
 }
 
 const Op& activation(const char* name, Home home, const char* formula, const char* doc, Rule rule) {
-  return define({.name = name,
-                 .home = home,
-                 .doc = doc,
-                 .formula = formula,
-                 .operands = {{"x"}},
-                 .domain = Domain::real_floating,
-                 .infer = same_type_rule,
-                 .derivative = elementwise(rule)});
+  return function(name, formula, doc, rule, Domain::real_floating, home);
 }
 
 using X = Input<0>;

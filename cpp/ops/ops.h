@@ -112,4 +112,17 @@ Derivative general(Rules... rules) {
   return {Derivative::Kind::general, {Rule(rules)...}};
 }
 
+// Defines an elementwise op of one operand, whose result has its type.
+inline const Op& function(const char* name, const char* formula, const char* doc, Rule rule,
+                          Domain domain = Domain::floating, Home home = Home::root) {
+  return define({.name = name,
+                 .home = home,
+                 .doc = doc,
+                 .formula = formula,
+                 .operands = {{"x"}},
+                 .domain = domain,
+                 .infer = same_type_rule,
+                 .derivative = elementwise(rule)});
+}
+
 }  // namespace wb::ops
