@@ -4,6 +4,7 @@ project(workbench LANGUAGES CXX)
 
 option(WORKBENCH_FRONT_END "Build the JupyterLab extension, which needs npm packages" ON)
 option(WORKBENCH_WERROR "Treat compiler warnings as errors" OFF)
+set(WORKBENCH_SANITIZE "" CACHE STRING "An unoptimised, baseline-only build with this -fsanitize")
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 
@@ -14,3 +15,8 @@ endif()
 
 install(DIRECTORY examples/ DESTINATION workbench/_examples
         PATTERN .ipynb_checkpoints EXCLUDE)
+
+# With the Python and the examples, these make the source that `workbench share` bundles.
+install(FILES CMakeLists.txt README.md pyproject.toml DESTINATION workbench/_source)
+install(DIRECTORY cpp labextension DESTINATION workbench/_source
+        PATTERN node_modules EXCLUDE PATTERN build EXCLUDE)

@@ -23,6 +23,11 @@ add_compile_options(
   -ffp-contract=off                    # The same bits from vector and scalar code.
   -fno-math-errno -fno-trapping-math)  # Both let loops vectorize; neither changes a result.
 
+set(kernel_optimisation -O3)
+if(WORKBENCH_SANITIZE)
+  include(sanitize.cmake)
+endif()
+
 # Object libraries, since nothing refers to most ops by name and an archive would drop them.
 function(add_layer name)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
@@ -33,7 +38,7 @@ endfunction()
 function(add_instruction_set name)
   add_layer(${name}_loops devices/cpu/vector/*.cpp)
   target_compile_definitions(${name}_loops PRIVATE WB_ISA=${name})
-  target_compile_options(${name}_loops PRIVATE -O3 ${ARGN})
+  target_compile_options(${name}_loops PRIVATE ${kernel_optimisation} ${ARGN})
 endfunction()
 
 file(GLOB bindings CONFIGURE_DEPENDS python/*.cpp)
@@ -47,12 +52,17 @@ target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 install(TARGETS _core DESTINATION workbench)
 
 add_layer(runtime core/*.cpp ops/*.cpp devices/*.cpp dispatch/*.cpp)
+add_layer(graph graph/*.cpp graph/passes/*.cpp)
+add_layer(gpu devices/gpu/*.cpp)
+if(WORKBENCH_SANITIZE)
+  target_compile_options(gpu PRIVATE -fno-sanitize=all)  # No sanitized test has a GPU.
+endif()
 add_layer(cpu_kernels devices/cpu/*.cpp)
-target_compile_options(cpu_kernels PRIVATE -O3)
+target_compile_options(cpu_kernels PRIVATE ${kernel_optimisation})
 
 add_instruction_set(baseline -DWB_ALL_DTYPES)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_instruction_set(avx2 -mavx2 -mfma)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT WORKBENCH_SANITIZE)
+  add_instruction_set(avx2 -mavx2 -mfma -funroll-loops)
   add_instruction_set(avx512 -mavx512f -mavx512vl -mavx512bw -mavx512dq -mfma
                       -mprefer-vector-width=512)
 endif()

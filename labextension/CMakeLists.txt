@@ -32,4 +32,5 @@ add_custom_target(labextension ALL DEPENDS bundles.stamp)
 
 install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/build/labextension/
         DESTINATION ${SKBUILD_DATA_DIR}/share/jupyter/labextensions/tensor-workbench)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/build/widget.js DESTINATION workbench/_static)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/build/widget.js ${CMAKE_CURRENT_BINARY_DIR}/build/page.js
+        DESTINATION workbench/_static)

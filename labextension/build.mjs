@@ -1,4 +1,5 @@
-// Writes build/labextension/ (the prebuilt JupyterLab extension) and build/widget.js.
+// Writes build/labextension/ (the prebuilt JupyterLab extension), build/widget.js and
+// build/page.js, the script of stand-alone pages.
 // Its argument is the folder of the example notebooks, which the launcher offers.
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
@@ -11,8 +12,8 @@ const common = { bundle: true, format: "esm", target: "es2022", loader: { ".css"
 
 await build({
   ...common,
-  entryPoints: ["src/widget/index.ts"],
-  outfile: "build/widget.js",
+  entryPoints: { widget: "src/widget/index.ts", page: "src/page/index.ts" },
+  outdir: "build",
   minify: true,
 });
 

@@ -68,7 +68,8 @@ def _function_rows(functions: dict[str, Any]) -> str:
 
 
 def _parameters(function: Any) -> str:
-    if function in (wb.Device, wb.Recording, wb.DType, wb.Tensor, wb.linalg.LinAlgError):
+    results = wb.Finding, wb.Recording, wb.Report
+    if function in (wb.Device, wb.DType, wb.Tensor, wb.linalg.LinAlgError, *results):
         return ""  # Users do not make these.
     parameters = inspect.signature(function).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]

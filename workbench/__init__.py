@@ -4,7 +4,9 @@ The public names are those in `__all__`, here and in the modules that it lists. 
 is internal.
 """
 
+import importlib as _importlib
 import pkgutil as _pkgutil
+from typing import TYPE_CHECKING
 
 # In a checkout this folder shadows the installed package, which has the compiled parts.
 __path__ = _pkgutil.extend_path(__path__, __name__)
@@ -30,56 +32,139 @@ from workbench._array.info import *
 from workbench._array.manipulation import *
 from workbench._array.products import *
 from workbench._array.searching import *
-from workbench._autodiff.check import check_grad
-from workbench._autodiff.custom import custom_gradient
-from workbench._autodiff.forward import ForwardAccumulator, jvp
-from workbench._autodiff.tape import GradientTape
-from workbench._autodiff.transforms import grad, hessian, jacobian, value_and_grad, vjp
+from workbench._collectives import all_gather, all_reduce, broadcast
 from workbench._core import Device, DType, Tensor
 from workbench._display import explore, show
 from workbench._installed import VERSION as __version__  # noqa: F401
 from workbench._ops import *
-from workbench._recording import Recording, record
-from workbench._runtime import devices, get_num_threads, set_num_threads
+from workbench._placement import (
+    asynchronous,
+    device,
+    devices,
+    placement,
+    set_logical_cpus,
+    synchronize,
+)
+from workbench._replicas import ParallelDevice
+from workbench._runtime import get_num_threads, set_num_threads
 from workbench._scopes import scope
 from workbench._user_ops import TensorSpec, register_op
 from workbench._variable import Variable
-from workbench.analysis.summary import summary
-from workbench.io import load, save
+
+# These load when they are first used, so that importing adds little to NumPy's time.
+_LATER = {
+    "_autodiff.check": ["check_grad"],
+    "_autodiff.custom": ["custom_gradient"],
+    "_autodiff.forward": ["ForwardAccumulator", "jvp"],
+    "_autodiff.tape": ["GradientTape"],
+    "_autodiff.transforms": ["grad", "hessian", "jacobian", "value_and_grad", "vjp"],
+    "_custom_device": ["CustomDevice", "Operation"],
+    "_queue": ["TensorQueue"],
+    "_recording": ["Recording", "record"],
+    "_function.control_flow": ["cond", "while_loop"],
+    "_function.function": ["Function", "function"],
+    "_function.graph": ["Graph"],
+    "_function.passes": ["Rewrite", "keep", "register_pass"],
+    "analysis.explaining.explain": ["explain"],
+    "analysis.explaining.findings": ["Finding", "Report"],
+    "analysis.monitor": ["monitor"],
+    "analysis.summary": ["summary"],
+    "io": ["load", "save"],
+}
+if TYPE_CHECKING:
+    from workbench import cluster, metrics, onnx
+    from workbench._autodiff.check import check_grad
+    from workbench._autodiff.custom import custom_gradient
+    from workbench._autodiff.forward import ForwardAccumulator, jvp
+    from workbench._autodiff.tape import GradientTape
+    from workbench._autodiff.transforms import grad, hessian, jacobian, value_and_grad, vjp
+    from workbench._custom_device import CustomDevice, Operation
+    from workbench._function.control_flow import cond, while_loop
+    from workbench._function.function import Function, function
+    from workbench._function.graph import Graph
+    from workbench._function.passes import Rewrite, keep, register_pass
+    from workbench._queue import TensorQueue
+    from workbench._recording import Recording, record
+    from workbench.analysis.explaining.explain import explain
+    from workbench.analysis.explaining.findings import Finding, Report
+    from workbench.analysis.monitor import monitor
+    from workbench.analysis.summary import summary
+    from workbench.io import load, save
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("cluster", "metrics", "onnx"):
+            return _importlib.import_module(f"workbench.{name}")
+        for module, names in _LATER.items():
+            if name in names:
+                home = _importlib.import_module(f"workbench.{module}")
+                return globals().setdefault(name, getattr(home, name))
+        raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
+    "CustomDevice",
     "DType",
     "Device",
+    "Finding",
     "ForwardAccumulator",
+    "Function",
     "GradientTape",
+    "Graph",
+    "Operation",
+    "ParallelDevice",
     "Recording",
+    "Report",
+    "Rewrite",
     "Tensor",
+    "TensorQueue",
     "TensorSpec",
     "Variable",
+    "all_gather",
+    "all_reduce",
+    "asynchronous",
+    "broadcast",
     "check_grad",
+    "cluster",
+    "cond",
     "custom_gradient",
+    "device",
     "devices",
+    "explain",
     "explore",
     "fft",
+    "function",
     "get_num_threads",
     "grad",
     "hessian",
     "jacobian",
     "jvp",
+    "keep",
     "linalg",
     "load",
+    "metrics",
+    "monitor",
     "nn",
+    "onnx",
     "optim",
+    "placement",
     "random",
     "record",
     "register_op",
+    "register_pass",
     "save",
     "scope",
+    "set_logical_cpus",
     "set_num_threads",
     "show",
     "summary",
+    "synchronize",
     "value_and_grad",
     "vjp",
+    "while_loop",
 ]
 __all__ += _aliases.__all__
 __all__ += _arithmetic.__all__
@@ -93,4 +178,5 @@ __all__ += _ops.__all__
 __all__ += _products.__all__
 __all__ += _searching.__all__
 
+del TYPE_CHECKING
 _magic.register()

@@ -1,6 +1,7 @@
 """A whole recording as arrays, for analysis that cannot afford a Python object per node."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,28 @@ from numpy.typing import NDArray
 from workbench._sites import Site
 
 Indices = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class TransferColumns:
+    """By transfer. Sites and devices are positions in the lists of the `Columns` around it."""
+
+    site: Indices
+    source: Indices
+    destination: Indices
+    reason: Indices
+    nbytes: NDArray[np.int64]
+    start: NDArray[np.float64]
+    duration: NDArray[np.float64]
+    value: Indices
+    node: Indices
+    datum: NDArray[np.int64]
+    """Equal for the copies of one tensor, and for uploads of equal elements."""
+    source_memory: NDArray[np.int64]
+    """The bytes that tensors held there once it was made; so for its destination."""
+    destination_memory: NDArray[np.int64]
+
+    reasons: list[str]
 
 
 @dataclass(frozen=True)
@@ -23,7 +46,11 @@ class Columns:
     backward: NDArray[np.bool]
     for_tangent: NDArray[np.bool]
     forward: Indices
+    start: NDArray[np.float64]
+    """Seconds on a monotonic clock, or 0 for an op that raised."""
     duration: NDArray[np.float64]
+    memory: NDArray[np.int64]
+    """The bytes that tensors held on its device once it had run."""
     input_starts: Indices
     """Node i has the values `inputs[input_starts[i] : input_starts[i + 1]]`; so for outputs."""
     inputs: Indices
@@ -35,6 +62,9 @@ class Columns:
     # By value.
     producer: Indices
     nbytes: NDArray[np.int64]
+    count: NDArray[np.int64]
+    """Of elements."""
+    inexact: NDArray[np.bool]
 
     # By scope, each after the one around it.
     scope_id: NDArray[np.int64]
@@ -42,7 +72,36 @@ class Columns:
     scope_label: Indices
     scope_site: Indices
 
+    transfers: TransferColumns
+
     ops: list[str]
     sites: list[Site]
     devices: list[str]
     labels: list[str]
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Of one part, such as the gradient, by value. They are 0 where they are not `known`."""
+
+    exists: NDArray[np.bool]
+    known: NDArray[np.bool]
+    kept: NDArray[np.bool]
+    """Whether its elements are there too."""
+    size: NDArray[np.float64]
+    """The root mean square of the finite elements."""
+    nans: NDArray[np.float64]
+    infs: NDArray[np.float64]
+    zeros: NDArray[np.float64]
+
+    def __getitem__(self, values: slice) -> "Figures":
+        return Figures(*(getattr(self, field.name)[values] for field in fields(self)))
+
+    @cached_property
+    def nonfinite(self) -> NDArray[np.bool]:
+        return self.nans + self.infs > 0
+
+    @cached_property
+    def lost(self) -> NDArray[np.bool]:
+        """Past the budget."""
+        return self.exists & ~self.known

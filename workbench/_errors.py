@@ -20,3 +20,18 @@ def blaming(caller: str) -> Iterator[None]:
     except BAD_INPUT as error:
         blame(error, caller)
         raise
+
+
+def require(value: object, kind: type, subject: str) -> None:
+    """`subject` starts the error, as in "source: the node"."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{subject} must be a {kind.__name__}, not {type(value).__name__}")
+
+
+def native_text(text: object, subject: str) -> str:
+    """The runtime keeps text as UTF-8, which cannot hold half of a surrogate pair."""
+    if not isinstance(text, str):
+        raise TypeError(f"{subject} must be text, not {type(text).__name__}")
+    if not text.isascii() and text != text.encode(errors="replace").decode():
+        raise ValueError(f"{subject} must be valid Unicode, not {text[:80]!a}")
+    return text

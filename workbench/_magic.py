@@ -4,8 +4,6 @@ import ast
 import sys
 from typing import Any
 
-from workbench._recording import record
-
 
 def register() -> None:
     """Adds the magic if IPython is running, without importing it otherwise."""
@@ -15,6 +13,9 @@ def register() -> None:
 
 def record_cell(line: str, cell: str) -> Any:
     """Run the cell inside `wb.record()` and show the recording. `%%record name` also keeps it."""
+    __tracebackhide__ = True  # IPython then shows only the user's own frames.
+    from workbench._recording import record
+
     ipython = sys.modules["IPython"]
     shell, name = ipython.get_ipython(), line.strip()
     if name and not name.isidentifier():
@@ -24,7 +25,8 @@ def record_cell(line: str, cell: str) -> Any:
     source = shell.transform_cell(f"# %%record {name}\n{cell}")
     file = shell.compile.cache(source, _running_cell(shell))
     tree = shell.compile.ast_parse(source, file)
-    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    has_result = tree.body and isinstance(tree.body[-1], ast.Expr) and cell.rstrip()[-1] != ";"
+    last = tree.body.pop() if has_result else None
 
     recording = record()
     # Without a name, the last one is held so that its output stays alive.

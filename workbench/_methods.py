@@ -9,39 +9,22 @@ from typing import Any, NoReturn, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench import _core, _display, _op_table, _printing
+from workbench import _core, _display, _op_table, _placement, _printing
 from workbench._array import arithmetic, dtypes, exchange, info, manipulation, products, searching
 from workbench._array.axes import integers, one_axis
 from workbench._array.creation import asarray
 from workbench._core import Device, Tensor, ops
 from workbench._errors import blaming
-from workbench._runtime import check_device
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench.linalg import vector_norm
 
 _OPERATORS = {
-    **{
-        getattr(np, name): name
-        for name in (
-            "add",
-            "subtract",
-            "multiply",
-            "divide",
-            "floor_divide",
-            "remainder",
-            "pow",
-            "matmul",
-        )
-    },
-    **{
-        getattr(np, name): name
-        for name in ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
-    },
-    **{
-        getattr(np, name): name
-        for name in ops
-        if name.startswith("bitwise_") and name != "bitwise_invert"
-    },
+    getattr(np, name): name
+    for name in (
+        *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow", "matmul"),
+        *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+        *(name for name in ops if name.startswith("bitwise_") and name != "bitwise_invert"),
+    )
 }
 
 
@@ -62,10 +45,10 @@ def tolist(self: Tensor) -> Any:
 
 def to_device(self: Tensor, device: DeviceLike, *, stream: None = None) -> Tensor:
     """This tensor on `device`: itself, if it is already there."""
-    check_device(device)
+    destination = _placement.find_device(device)
     if stream is not None:
         raise ValueError(f"to_device: {device} has no streams, so stream must be None")
-    return self
+    return self if self.device is destination else _core.to_device(self, destination)
 
 
 def to(
@@ -112,14 +95,14 @@ def expand(self: Tensor, shape: ShapeLike, *more: int) -> Tensor:
 def masked_fill(self: Tensor, mask: TensorLike, value: TensorLike) -> Tensor:
     """This tensor with `value` where the mask holds."""
     with blaming("masked_fill"):
-        return ops["where"](mask, asarray(value, self.dtype), self)
+        return ops["where"](mask, asarray(value, self.dtype, self.device), self)
 
 
 def split(self: Tensor, size: ShapeLike, dim: int = 0) -> tuple[Tensor, ...]:
     """Parts of this size, or of these sizes, as in PyTorch. `wb.split` counts parts instead."""
     with blaming("split"):
         length, sizes = self.shape[one_axis(dim, self.ndim)], integers(size)
-        if np.ndim(size) == 0 and sizes[0] > 0:
+        if np.ndim(size) == 0 and len(sizes) == 1 and sizes[0] > 0:
             return manipulation.split(self, range(sizes[0], length, sizes[0]), dim)
         if sum(sizes) != length or min(sizes, default=0) < 0:
             raise ValueError(f"the sizes {size} do not add up to the {length} along axis {dim}")
@@ -212,11 +195,13 @@ def divided(self: Tensor, other: TensorLike) -> tuple[Tensor, Tensor]:
 
 
 def copied(self: Tensor, memo: object = None) -> Tensor:
-    """A copy that stays on the tape. That of a variable is a new variable."""
+    """A copy that stays on the tape. That of a variable is a new variable on its device."""
     if type(self) is Tensor:
         return asarray(self, copy=True)
-    make, arguments = cast(tuple[Any, ...], self.__reduce__())
-    return cast(Tensor, make(*arguments))
+    variable = cast(Any, self)
+    with _placement.FOLLOWING:
+        value = _core.unobserved(lambda: asarray(_core.peek(self), copy=True))
+        return cast(Tensor, type(variable)(value, variable.name, variable.trainable))
 
 
 def reduce(self: Tensor) -> tuple[Any, ...]:

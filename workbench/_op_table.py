@@ -5,6 +5,21 @@ from typing import Any
 
 from workbench import _core
 
+# Recordings name these steps as they do ops, and the views know them by those names.
+STEPS = frozenset(
+    {
+        "assign",
+        "cond",
+        "custom_gradient",
+        "fused",
+        "pack",
+        "read",
+        "to_device",
+        "unpack",
+        "while_loop",
+    }
+)
+
 registered: dict[str, _core.Op] = {}
 composed: list[Callable[..., Any]] = []
 

@@ -6,11 +6,21 @@ import numpy as np
 
 from workbench import _core
 from workbench._core import Tensor, bfloat16
+from workbench._replicas import components, is_packed
 
 
 def describe(tensor: Tensor, kind: str, *details: str) -> str:
     """Follows NumPy's print options, but stays short at any rank."""
     value = _core.peek(tensor)
+    if _core.is_symbolic(value):
+        return f"{kind}({', '.join(['<traced>', f'shape={value.shape}', *details])})"
+    if failure := _core.failure_of(value):
+        cause = failure.partition("\n")[0]
+        return f"{kind}({', '.join([f'<failed: {cause}>', f'shape={value.shape}', *details])})"
+    if is_packed(value):
+        device, parts = value.device, components(value)
+        rows = (describe(part, f"    {part.device}: Tensor") for part in parts)
+        return "\n".join([f"{kind}({', '.join([f'device={device}', *details])},", *rows, ")"])
     options = np.get_printoptions()
     if value.size == 0 or value.size > options["threshold"]:
         details = (f"shape={value.shape}", *details)
@@ -22,10 +32,26 @@ def describe(tensor: Tensor, kind: str, *details: str) -> str:
     edge = next(filter(fits, range(options["edgeitems"], 0, -1)), None)
     elements = "..."
     if edge is not None:
+        threshold = options["threshold"]
+        is_far = _core.handle_on_worker(value) or _core.is_read_on_gpu(value)
+        if value.size > threshold and is_far:
+            value, threshold = _core.unobserved(lambda: _corners(value, edge)), 0
         # NumPy aligns and rounds only its own floats.
         array = value.numpy().astype("float32") if value.dtype is bfloat16 else value.numpy()
-        elements = np.array2string(array, separator=", ", prefix=f"{kind}(", edgeitems=edge)
+        elements = np.array2string(
+            array, separator=", ", prefix=f"{kind}(", edgeitems=edge, threshold=threshold
+        )
     return f"{kind}({', '.join([elements, *details])})"
+
+
+def _corners(x: Tensor, edge: int) -> Tensor:
+    """All that NumPy prints of it, and one more along each long axis for the dots to stand for."""
+    for axis in sorted(range(x.ndim), key=lambda axis: -x.shape[axis]):
+        if x.shape[axis] > 2 * edge + 1:
+            before = (slice(None),) * axis
+            ends = [x[*before, : edge + 1], x[*before, -edge:]]
+            x = _core.ops["concat"](ends, axis=axis)
+    return x
 
 
 def tensor_repr(self: Tensor) -> str:

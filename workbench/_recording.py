@@ -1,7 +1,8 @@
 """What a tape or `record` saw, as plain data. Analysis and views read nothing else."""
 
-import inspect
 import itertools
+import math
+import operator
 import sys
 import uuid
 import weakref
@@ -15,13 +16,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench import _core, _display, _op_table
-from workbench._columns import Columns
+from workbench._columns import Columns, Figures, TransferColumns
 from workbench._core import Tensor
-from workbench._sites import Site, locate
-from workbench.analysis.summary import Summary, summary_from
+from workbench._figures import Summary, summary_from
+from workbench._sites import Site, local_variables, locate
 
 _Item = TypeVar("_Item")
 Part = Literal["value", "gradient", "tangent"]
+
+NOT_RUN = "a traced graph has not run; call its function under wb.record(), and use that recording"
 
 
 class Scope(NamedTuple):
@@ -44,6 +47,9 @@ class _Located:
     def line(self) -> int | None:
         return self.site.line
 
+
+@dataclass(frozen=True, slots=True)
+class _Quoted(_Located):
     @property
     def source(self) -> str | None:
         """The text of the user's line, if it could still be found."""
@@ -51,7 +57,7 @@ class _Located:
 
 
 @dataclass(frozen=True, slots=True)
-class Node(_Located):
+class Node(_Quoted):
     """One primitive op. `inputs` and `outputs` are positions in the recording's `values`."""
 
     index: int
@@ -67,6 +73,7 @@ class Node(_Located):
     start: float  # Seconds, on a monotonic clock.
     duration: float
     error: str | None  # What it raised. Then it has no outputs.
+    memory: int | None  # The bytes that tensors held on its device once it had run.
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,31 +91,75 @@ class Value:
     has_tangent: bool
     scope: int | None  # Of a constant: the id of the scope that it was made in.
 
+    @property
+    def _least_size(self) -> int:
+        """Its number of elements, leaving out any axis along which its components differ."""
+        return math.prod(size for size in self.shape if size is not None)
+
 
 @dataclass(frozen=True, slots=True)
-class Escape(_Located):
+class Escape(_Quoted):
     """A place where a value left the runtime, through `numpy()` or `item()` for example."""
 
     value: int
     how: str
+    nodes_before: int
+
+
+@dataclass(frozen=True, slots=True)
+class Transfer(_Located):
+    """One copy from a device to another."""
+
+    source: str
+    destination: str
+    nbytes: int
+    reason: Literal["requested", "implicit", "fallback", "gradient", "upload", "read"]
+    start: float
+    duration: float
+    value: int | None  # What was copied, if the recording knows it.
+    node: int | None  # Its `to_device` op. An upload or a read has none.
+    name: str | None  # What the user's code calls the tensor that was copied.
+
+
+class Target(NamedTuple):
+    value: int | None
+    outside: bool  # Whether it was made while the tape's block was not open.
+
+
+class Source(NamedTuple):
+    value: int | None
+    standing: Literal["connected", "unconnected", "unwatched", "frozen", "watched_late"]
+    name: str | None
+
+
+class Request(NamedTuple):
+    """One call for gradients."""
+
+    site: Site
+    targets: list[Target]
+    sources: list[Source]
 
 
 class Recording:
     """The nodes of a tape or of `record`, with the values and derivatives that fit its budget."""
 
     __module__ = "workbench"
+    _is_of_a_run = True  # The ops of a traced function's graph have yet to run.
 
     def __init__(
         self,
         native: _core.Recording,
-        origin: Literal["tape", "record", "file"] = "tape",
+        origin: Literal["tape", "record", "file", "function"] = "tape",
         recorder: _core.Recorder | None = None,
     ) -> None:
+        if not isinstance(native, _core.Recording):
+            raise TypeError("Recording: one comes from wb.record(), tape.recording or wb.load")
         self._native, self._origin, self._recorder = native, origin, recorder
         self._state: Literal["ready", "open", "closed"] = "ready" if recorder else "closed"
         self._on_close: list[Callable[[], None]] = []  # Each is called once, as the block ends.
         self._sites: dict[tuple[int, int], Site] = {}
-        _alive[next(_serials)] = self
+        if self._is_of_a_run:
+            _alive[next(_serials)] = self
 
     def __enter__(self) -> Self:
         if self._recorder is None:
@@ -138,6 +189,10 @@ class Recording:
     @property
     def escapes(self) -> Sequence[Escape]:
         return _Lazy(self._native.escape_count, self._escape)
+
+    @property
+    def transfers(self) -> Sequence[Transfer]:
+        return _Lazy(self._native.transfer_count, self._transfer)
 
     @property
     def dropped(self) -> int:
@@ -183,19 +238,48 @@ class Recording:
         return uuid.uuid4().hex
 
     def _kept(self, part: Part, id: int) -> Tensor | None:
-        return self._native.kept(_part(part), id)
+        return self._native.kept(_part(part), self._position(id))
 
     def _figures(self, part: Part, id: int) -> Any:
-        return self._native.figures(_part(part), id)
+        return self._native.figures(_part(part), self._position(id))
+
+    def _position(self, id: int) -> int:
+        if not 0 <= (position := operator.index(id)) < self._native.value_count():
+            raise IndexError(f"the recording has no value {position}")
+        return position
 
     def _columns(self) -> Columns:
         found = self._native.columns()
         found["sites"] = list(map(self._site, found["sites"]))
+        found["transfers"] = TransferColumns(**found["transfers"])
         return Columns(**found)
+
+    def _is_final(self) -> bool:
+        """Whether its block has ended, and devices have done all the work that they were given."""
+        return self._state == "closed" and self._native.is_settled()
 
     def _sizes(self, part: Part) -> NDArray[np.float64]:
         """By value, the root mean square: NaN or inf if an element is, and -1 if it is unknown."""
         return self._native.sizes(_part(part))
+
+    def _find_variables(self, variables: Sequence[Tensor]) -> list[int]:
+        """The position of each in `values`, or -1 if nothing read it."""
+        return self._native.find_variables(list(variables))
+
+    def _all_figures(self, part: Part) -> Figures:
+        exists, known, kept, *numbers = self._native.all_figures(_part(part)).T
+        return Figures(exists > 0, known > 0, kept > 0, *numbers)
+
+    def _handovers(self) -> list[Escape]:
+        """Where a tape's value went into a Variable, or escaped when already past a cut."""
+        return [Escape(self._site(at), *fields) for at, *fields in self._native.handovers()]
+
+    def _requests(self) -> list[Request]:
+        """Of a tape the latest. Of a recording, the latest from each place in the code."""
+        return [
+            Request(self._site(at), [Target(*x) for x in targets], [Source(*x) for x in sources])
+            for at, targets, sources in self._native.requests()
+        ]
 
     def _storages(self) -> set[int]:
         return self._native.storages()
@@ -217,13 +301,8 @@ class Recording:
         self._native.learn_names(variables if isinstance(variables, dict) else dict(variables))
 
     def _learn_names_in(self, frame: FrameType) -> None:
-        variables = frame.f_locals
-        self._learn_names(variables)
+        self._learn_names(local_variables(frame))
         self._learn_names(frame.f_globals)
-        if isinstance(variables, dict) and frame.f_code.co_flags & inspect.CO_OPTIMIZED:
-            # Before Python 3.13 a function keeps this copy, which would outlive a `del`.
-            for name in frame.f_code.co_varnames + frame.f_code.co_cellvars:
-                variables.pop(name, None)
 
     def _site(self, position: tuple[CodeType | Site | None, int]) -> Site:
         # Code objects compare equal across files. The recording keeps these alive, so ids will do.
@@ -234,6 +313,10 @@ class Recording:
         position, around, *fields = self._native.node_at(index)
         scopes = tuple(Scope(id, name, self._site(at)) for id, name, at in around)
         return Node(self._site(position), index, scopes, *fields)
+
+    def _transfer(self, index: int) -> Transfer:
+        position, *fields = self._native.transfer_at(index)
+        return Transfer(self._site(position), *fields)
 
     def _escape(self, index: int) -> Escape:
         position, *fields = self._native.escape_at(index)
@@ -263,12 +346,13 @@ def checked_budget(caller: str, budget: int) -> int:
 
 _alive: weakref.WeakValueDictionary[int, Recording] = weakref.WeakValueDictionary()
 _serials = itertools.count()
+_PARTS = _core.Part.__members__  # pybind11 builds it anew at each access.
 
 
 def _part(name: Part) -> _core.Part:
-    if name not in _core.Part.__members__:
+    if name not in _PARTS:
         raise ValueError(f"the part is 'value', 'gradient' or 'tangent', not {name!r}")
-    return _core.Part.__members__[name]
+    return _PARTS[name]
 
 
 class _Lazy(Sequence[_Item]):

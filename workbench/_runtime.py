@@ -1,24 +1,9 @@
-"""Devices and threads."""
+"""Threads."""
 
 import operator
 
 from workbench import _core
-from workbench._core import Device
-from workbench._typing import DeviceLike
-
-
-def devices() -> list[Device]:
-    """The devices that tensors can live on."""
-    return _core.devices()
-
-
-def find_device(device: DeviceLike) -> Device:
-    return _core.find_device(str(device))
-
-
-def check_device(device: DeviceLike | None) -> None:
-    if device is not None:
-        find_device(device)
+from workbench._placement import find_device  # noqa: F401  # Pickled devices name it here.
 
 
 def get_num_threads() -> int:

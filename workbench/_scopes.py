@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from workbench import _core, _op_table
-from workbench._errors import BAD_INPUT, blame
+from workbench import _core, _op_table, _replicas
+from workbench._errors import BAD_INPUT, blame, native_text
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -19,9 +19,7 @@ class scope:
     __module__ = "workbench"
 
     def __init__(self, name: str) -> None:
-        if not isinstance(name, str):
-            raise TypeError(f"scope: the name must be text, not {type(name).__name__}")
-        self._name = name
+        self._name = native_text(name, "scope: the name")
 
     # Not a generator, whose place in the code would be that of `contextlib`.
     def __enter__(self) -> None:
@@ -43,14 +41,20 @@ def composed(function: _Function) -> _Function:
             if synonym in kwargs and ours not in kwargs:
                 kwargs[ours] = kwargs.pop(synonym)
         _core.open_scope(name)
+        is_placed = _core.open_device_beside(args, kwargs)
         try:
             try:
+                if is_placed and _core.any_ragged(args, kwargs):
+                    return _replicas.run_apart(function, args, kwargs)
                 return function(*args, **kwargs)
             finally:
                 _core.close_scope()
+                if is_placed:
+                    _core.close_placement()
         except BAD_INPUT as error:
             blame(error, name)
-            _core.report_failure(name, (*args, *kwargs.values()), str(error))
+            message = str(error).encode(errors="backslashreplace").decode()
+            _core.report_failure(name, (*args, *kwargs.values()), message)
             raise
 
     _op_table.composed.append(op)

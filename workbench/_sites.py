@@ -2,12 +2,16 @@
 
 import bisect
 import dis
+import inspect
 import itertools
 import linecache
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from types import CodeType
+from pathlib import PurePath
+from types import CodeType, FrameType
+from typing import Any
 
 _STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
 # What can stand between an op and the store of its result.
@@ -25,6 +29,14 @@ class Site:
     assigns: str | None = None
     """The name or names that the code gives to the result of what it calls here."""
 
+    @property
+    def place(self) -> str:
+        """Such as "cell 4 line 3"."""
+        if self.file is None:
+            return "an unknown line"
+        where = PurePath(self.file).name if self.cell is None else f"cell {self.cell}"
+        return f"{where} line {self.line}"
+
 
 def locate(code: CodeType | Site | None, offset: int) -> Site:
     """A recording that was loaded from a file has sites in place of code objects."""
@@ -34,6 +46,22 @@ def locate(code: CodeType | Site | None, offset: int) -> Site:
     line = next((line for start, end, line in code.co_lines() if start <= offset < end), None)
     source = linecache.getline(file, line or 0).strip() or None
     return Site(file, line, source, _cell_of(file), _assigned(_instructions(code), offset))
+
+
+def describe(code: CodeType | None, offset: int) -> str:
+    site = locate(code, offset)
+    return site.place if site.source is None else f"{site.place}: {site.source}"
+
+
+def local_variables(frame: FrameType) -> Mapping[str, Any]:
+    if not frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+        return frame.f_locals
+    variables = dict(kept := frame.f_locals)
+    if isinstance(kept, dict):
+        # Before Python 3.13 a function keeps this copy, which would outlive a `del`.
+        for name in frame.f_code.co_varnames + frame.f_code.co_cellvars:
+            kept.pop(name, None)
+    return variables
 
 
 def _cell_of(file: str) -> int | None:

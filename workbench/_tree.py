@@ -11,6 +11,8 @@ _CONTAINERS = (list, tuple, dict)
 
 
 def leaves(tree: Tree) -> list[Any]:
+    if not isinstance(tree, _CONTAINERS):
+        return [tree]
     found: list[Any] = []
     _collect((tree,), found, 0)
     return found
@@ -51,5 +53,5 @@ def _fill(like: Tree, supply: Iterator[Any]) -> Tree:
         filled = copy.copy(like)  # Keeps an OrderedDict or a defaultdict what it is.
         filled.update((key, _fill(item, supply)) for key, item in like.items())
         return filled
-    items = [_fill(item, supply) for item in like]
+    items = [_fill(x, supply) if isinstance(x, _CONTAINERS) else next(supply) for x in like]
     return getattr(like, "_make", type(like))(items)  # A named tuple has `_make`.

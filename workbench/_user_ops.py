@@ -12,6 +12,7 @@ from workbench._array.dtypes import result_type
 from workbench._array.manipulation import broadcast_shapes
 from workbench._autodiff.rules import checked
 from workbench._core import Tensor
+from workbench._errors import native_text
 from workbench._typing import DTypeLike
 
 _Rule = Callable[..., Any]
@@ -20,9 +21,12 @@ _Maybe = list[Tensor | None]
 
 
 class TensorSpec(NamedTuple):
-    """The shape and dtype of a tensor, without its elements."""
+    """The shape and dtype of a tensor, without its elements.
 
-    shape: tuple[int, ...]
+    In the signature of a `function`, None leaves a size or the whole shape unknown.
+    """
+
+    shape: Any
     dtype: DTypeLike
 
 
@@ -52,8 +56,9 @@ def register_op(
     """
     if not isinstance(name, str) or not name.isidentifier():
         raise ValueError(f"register_op: the name must be an identifier, not {name!r}")
-    if name in _core.ops:
+    if name in _core.ops or name in _op_table.STEPS:
         raise ValueError(f"register_op: {name!r} is a built-in op; choose another name")
+    native_text(formula, "register_op: the formula")
     return define(name, forward, shape=shape, gradient=gradient, tangent=tangent, formula=formula)
 
 
@@ -132,6 +137,9 @@ class _Definition:
         return results
 
     def run(self, inputs: list[Tensor], types: list[Any], attributes: _Attributes) -> list[Tensor]:
+        # NumPy's LAPACK wrappers walk the other axes of an empty matrix, however long they are.
+        if self.name.startswith("linalg.") and all(0 in shape for shape, _ in types):
+            return [asarray(np.empty(shape), dtype) for shape, dtype in types]
         found = self._call(self._forward, *(x.numpy() for x in inputs), **attributes)
         arrays = [np.asarray(x) for x in (found if isinstance(found, tuple) else [found])]
         if len(arrays) != len(types):

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from workbench import _core
 from workbench._core import Tensor
+from workbench._errors import native_text
 from workbench._printing import describe
 from workbench._typing import TensorLike
 
@@ -19,8 +20,8 @@ class Variable(Tensor):
     __slots__ = ()
 
     def __new__(cls, value: TensorLike, name: str | None = None, trainable: bool = True) -> Self:
-        if not isinstance(name, str | None):
-            raise TypeError(f"Variable: the name must be text, not {type(name).__name__}")
+        if name is not None:
+            native_text(name, "Variable: the name")
         return _core.new_variable(cls, value, name, bool(trainable))
 
     @property

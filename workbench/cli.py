@@ -3,14 +3,18 @@
 import argparse
 import importlib.metadata
 import importlib.util
+import math
 import os
 import platform
 import shutil
+import signal
 import sys
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 from workbench import _core, _installed
+from workbench.share.errors import ShareError
 
 __all__: list[str] = []
 
@@ -18,8 +22,16 @@ __all__: list[str] = []
 # container there is often no user but root.
 _LAB_OPTIONS = ["--LabApp.default_url=/lab/tree/01_tour.ipynb", "--allow-root"]
 
+DIFFERENT, FAILED, INTERRUPTED = 1, 2, 130
+
 
 def main(argv: list[str] | None = None) -> None:
+    if status := run(argv):
+        sys.exit(status)
+
+
+def run(argv: list[str] | None = None) -> int:
+    """Gives the exit status. The commands in JupyterLab's menu call this in a kernel."""
     parser = argparse.ArgumentParser(prog="workbench", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=_installed.VERSION)
     commands = parser.add_subparsers(dest="command", required=True)
@@ -37,6 +49,7 @@ def main(argv: list[str] | None = None) -> None:
         default=Path("workbench-examples"),
         help="files already there are left as they are (default: %(default)s)",
     )
+    _add_sharing(commands)
     arguments, others = parser.parse_known_args(argv)
     if arguments.command == "lab":
         # In `--port 9000` the value would pass for the folder.
@@ -46,8 +59,108 @@ def main(argv: list[str] | None = None) -> None:
         _open_lab(arguments.folder.expanduser().resolve(), others)
     elif others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
-    else:
+    elif arguments.command == "info":
         _print_info()
+    else:
+        return _run_sharing(arguments)
+    return 0
+
+
+def _add_sharing(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.add_argument(
+            "--timeout", type=_seconds, metavar="SECONDS", help="the most that one cell may take"
+        )
+        return command
+
+    share = add("share", "run notebooks, and write a folder that launches on Binder")
+    share.add_argument("notebooks", nargs="+", type=_path, metavar="NOTEBOOK")
+    share.add_argument(
+        "--to", type=_path, required=True, metavar="DIR", help="a new folder, or one shared before"
+    )
+    share.add_argument(
+        "--include",
+        type=_path,
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="PATH",
+        help="files and folders that the notebooks need",
+    )
+    share.add_argument(
+        "--repo", help="where it will be pushed: a URL or OWNER/NAME (default: the git remote)"
+    )
+    share.add_argument("--ref", default="HEAD", help="the branch or tag to launch (default: HEAD)")
+
+    verify = add("verify", "run a shared folder again, and say what differs")
+    verify.epilog = "The exit status is 1 if a cell is different, and 2 if it could not be checked."
+    verify.add_argument("folder", type=_path, metavar="DIR")
+    verify.add_argument(
+        "--tolerance",
+        type=_amount,
+        help="for floats, as a share of a tensor's norm (default: the manifest's for its dtype)",
+    )
+    verify.add_argument("--strict", action="store_true", help="fail for any change of printed text")
+
+    export = add("export", "run a notebook, and write one HTML file whose views need no kernel")
+    export.add_argument("notebook", type=_path, metavar="NOTEBOOK")
+    export.add_argument("--to", type=_path, metavar="FILE", help="default: NOTEBOOK.html")
+    export.add_argument(
+        "--budget", type=_amount, default=20, metavar="MB", help="for embedded data (default: 20)"
+    )
+    export.add_argument("--saved", action="store_true", help="run nothing; use the saved outputs")
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for a file named "~x")
+
+
+def _amount(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"needs a number that is 0 or more, not {text!r}")
+
+
+def _seconds(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"needs a whole number of seconds, not {text!r}")
+    return int(text)
+
+
+def _run_sharing(given: argparse.Namespace) -> int:
+    # Being told to stop tidies up as Ctrl+C does.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _dispatch(given)
+    except (ShareError, OSError) as error:
+        print(f"workbench {given.command}: {error}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        print(f"workbench {given.command}: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _dispatch(given: argparse.Namespace) -> int:
+    # Each takes a while to import.
+    if given.command == "share":
+        from workbench.share.sharing import share
+
+        share(given.notebooks, given.to, given.include, given.repo, given.ref, given.timeout)
+    elif given.command == "export":
+        from workbench.share.exporting import export
+
+        export(given.notebook, given.to, round(given.budget * 1e6), given.saved, given.timeout)
+    else:
+        from workbench.share.verifying import verify
+
+        return (
+            0 if verify(given.folder, given.tolerance, given.strict, given.timeout) else DIFFERENT
+        )
+    return 0
 
 
 def _before(words: list[str], folder: Path) -> list[str]:

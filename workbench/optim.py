@@ -5,12 +5,14 @@ Whatever changes from step to step is a variable, and a step reads no tensor int
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 from workbench import _core, _tree
 from workbench._array.creation import asarray, zeros
 from workbench._core import DType, Tensor, float32, float64, ops
 from workbench._errors import blaming
+from workbench._placement import FOLLOWING, device
 from workbench._scopes import scope
 from workbench._typing import TensorLike, Tree
 from workbench._variable import Variable
@@ -32,7 +34,7 @@ class Optimizer(ABC):
             self._variables = _checked_parameters(_tree.leaves(params))
             self.params = _tree.rebuild(params, self._variables)
             self.weight_decay = not_negative("weight_decay", weight_decay)
-            self._lr = Variable(_checked_rate(lr), "lr", trainable=False)
+            self._lr = _number(_checked_rate(lr), "lr")
         self._slots: list[dict[str, Variable]] = [{} for _ in self._variables]
 
     @property
@@ -51,13 +53,14 @@ class Optimizer(ABC):
         If any gradient is unfit, nothing changes.
         """
         name = type(self).__name__
-        with scope(name):
+        with scope(name), FOLLOWING:
             with blaming(f"{name}.step"):
                 checked = self._checked_gradients(gradients)
             for variable, gradient, slots in zip(
                 self._variables, checked, self._slots, strict=True
             ):
                 if gradient is not None:
+                    _follow(variable, slots)
                     self._update(variable, gradient, slots)
 
     def state_dict(self) -> dict[str, Tensor]:
@@ -73,6 +76,12 @@ class Optimizer(ABC):
         shown = [f"{k}={v!r}" for k, v in settings.items() if k != "params" and k[0] != "_"]
         return f"{type(self).__name__}({len(self._variables)} variables, {', '.join(shown)})"
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A copy of a variable does not know that it was kept as a number."""
+        vars(self).update(state)
+        for number in [self._lr, *(slots["step"] for slots in self._slots if "step" in slots)]:
+            _core.keep_as_number(number)
+
     @abstractmethod
     def _update(self, variable: Variable, gradient: Tensor, slots: dict[str, Variable]) -> None:
         """One step for one parameter. It must not write to the gradient, which is the caller's."""
@@ -80,8 +89,13 @@ class Optimizer(ABC):
     def _add_slot(self, name: str, *, counter: bool = False) -> None:
         """Gives every parameter a piece of state that starts at zero."""
         for i, (variable, slots) in enumerate(zip(self._variables, self._slots, strict=True)):
-            start = 0 if counter else zeros(variable.shape, _working_dtype(variable))
-            slots[name] = Variable(start, f"{variable.name or i}.{name}", trainable=False)
+            label = f"{variable.name or i}.{name}"
+            if counter:
+                slots[name] = _number(0, label)
+                continue
+            with device(variable.device):
+                start = zeros(variable.shape, _working_dtype(variable))
+                slots[name] = Variable(start, label, trainable=False)
 
     def _with_decay(self, gradient: Tensor, variable: Variable) -> Tensor:
         if not self.weight_decay:
@@ -130,7 +144,7 @@ class SGD(Optimizer):
 
     def _update(self, variable: Variable, gradient: Tensor, slots: dict[str, Variable]) -> None:
         if self.momentum and not slots:  # It was switched on after the optimiser was made.
-            self._add_slot("momentum_buffer")
+            _outside_any_trace(partial(self._add_slot, "momentum_buffer"))
         direction = self._with_decay(gradient, variable)
         if (velocity := slots.get("momentum_buffer")) is not None:
             velocity *= self.momentum
@@ -246,6 +260,29 @@ def _working_dtype(x: Tensor) -> DType:
     return _core.promote(x.dtype, float32)
 
 
+def _number(value: TensorLike, name: str) -> Variable:
+    """It stays with the host, so arithmetic on it launches no kernel and copies nothing."""
+    with device("cpu"):
+        variable = Variable(asarray(value, device="cpu", copy=True), name, trainable=False)
+    _core.keep_as_number(variable)
+    return variable
+
+
+def _outside_any_trace(prepare: Callable[[], None]) -> None:
+    """State is made or moved once, and that is no part of the step which a trace repeats."""
+    if _core.is_tracing():
+        _core.unobserved(prepare)
+    else:
+        prepare()
+
+
+def _follow(variable: Variable, slots: dict[str, Variable]) -> None:
+    """The model may have moved since the optimiser was made."""
+    for name, slot in slots.items():
+        if name != "step" and slot.device is not variable.device:
+            _outside_any_trace(partial(_core.move_variable, slot, variable.device))
+
+
 def _checked_parameters(leaves: list[object]) -> list[Variable]:
     variables: dict[int, Variable] = {}
     for leaf in leaves:
@@ -265,7 +302,8 @@ def _checked_parameters(leaves: list[object]) -> list[Variable]:
 
 def _checked_rate(rate: float | Tensor) -> Tensor:
     value = shaped("lr", asarray(rate, float64), ())
-    if not isinstance(rate, Tensor) and not 0 <= rate < math.inf:
+    # Comparing a traced float would read it, and a schedule would then trace at every step.
+    if not isinstance(rate, Tensor) and not _core.is_symbolic(value) and not 0 <= rate < math.inf:
         raise ValueError(f"lr must be finite and 0 or more, not {rate}")
     return value
 

@@ -1,16 +1,20 @@
 """Random tensors. A seed gives the same numbers at every thread count."""
 
+import functools
 import operator
 import os
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from workbench import _core
+from workbench import _core, _placement, _replicas
 from workbench._array.creation import asarray
 from workbench._core import Tensor, float32, float64, int64, ops
 from workbench._errors import blaming
-from workbench._runtime import check_device
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench._variable import Variable
 
@@ -18,11 +22,28 @@ __all__ = ["bernoulli", "categorical", "integers", "normal", "permutation", "see
 
 # The seed, and the number of draws made since it was set.
 _state = Variable([int.from_bytes(os.urandom(8), signed=True), 0], "random state", trainable=False)
+_stream = ContextVar("stream", default=_state)
 _ONE_DRAW = asarray([0, 1])
+_UNQUEUED = _placement.asynchronous(False)
 _lock = threading.Lock()
 os.register_at_fork(
     before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
 )
+
+_Draw = TypeVar("_Draw", bound=Callable[..., Tensor])
+
+
+def _by_replica(function: _Draw) -> _Draw:
+    """With a packed argument, each replica makes a draw of its own."""
+
+    @functools.wraps(function)
+    def draw(*args: Any, device: DeviceLike | None = None, **named: Any) -> Tensor:
+        if not any(map(_replicas.is_packed, (*args, *named.values()))):
+            return function(*args, device=device, **named)
+        drawn: Tensor = _replicas.run_apart(function, args, named)
+        return drawn if device is None else drawn.to_device(device)
+
+    return cast(_Draw, draw)
 
 
 def seed(value: int) -> None:
@@ -32,9 +53,10 @@ def seed(value: int) -> None:
         if not 0 <= value < 2**64:
             raise ValueError(f"needs an integer from 0 to 2**64 - 1, not {value}")
     with _lock:
-        _state.assign(np.array([value, 0], np.uint64).view(np.int64))
+        _stream.get().assign(np.array([value, 0], np.uint64).view(np.int64))
 
 
+@_by_replica
 def uniform(
     shape: ShapeLike | None = None,
     *,
@@ -47,8 +69,8 @@ def uniform(
 
     The shape is by default the one that those two broadcast to.
     """
-    with blaming("uniform"):
-        draws = _draw("uniform", device, _shape(shape, low, high), dtype)
+    with blaming("uniform"), _placement.on(device), _placement.beside(low, high):
+        draws = _draw("uniform", _shape(shape, low, high), dtype)
         draws = _stretched(draws, high - low, low)
         if isinstance(low, int | float) and isinstance(high, int | float) and (low, high) != (0, 1):
             # Rounding can carry a draw up to the bound that is left out.
@@ -57,6 +79,7 @@ def uniform(
         return draws
 
 
+@_by_replica
 def normal(
     shape: ShapeLike | None = None,
     *,
@@ -69,10 +92,10 @@ def normal(
 
     The shape is by default the one that `mean` and `std` broadcast to.
     """
-    with blaming("normal"):
+    with blaming("normal"), _placement.on(device), _placement.beside(mean, std):
         if not isinstance(std, Tensor) and np.any(np.less(std, 0)):
             raise ValueError(f"std must not be negative, not {std}")
-        return _stretched(_draw("normal", device, _shape(shape, mean, std), dtype), std, mean)
+        return _stretched(_draw("normal", _shape(shape, mean, std), dtype), std, mean)
 
 
 def integers(
@@ -84,9 +107,11 @@ def integers(
     device: DeviceLike | None = None,
 ) -> Tensor:
     """Integers from `low` up to but not including `high`."""
-    return _draw("integers", device, shape, low, high, dtype)
+    with _placement.on(device):
+        return _draw("integers", shape, low, high, dtype)
 
 
+@_by_replica
 def bernoulli(
     p: TensorLike = 0.5,
     shape: ShapeLike | None = None,
@@ -95,18 +120,17 @@ def bernoulli(
     device: DeviceLike | None = None,
 ) -> Tensor:
     """True with probability `p`, in the shape of `p` unless one is given that it broadcasts to."""
-    with blaming("bernoulli"):
+    with blaming("bernoulli"), _placement.on(device), _placement.beside(p):
         if isinstance(p, int | float) and not 0 <= p <= 1:
             raise ValueError(f"p must be from 0 to 1, not {p}")
         chances = asarray(p)
         if shape is not None:
             chances = chances.broadcast_to(shape)
-        draws = _draw(
-            "uniform", device, chances.shape, float64 if chances.dtype is float64 else float32
-        )
+        draws = _draw("uniform", chances.shape, float64 if chances.dtype is float64 else float32)
         return (draws < chances).astype(dtype, copy=False)
 
 
+@_by_replica
 def categorical(
     logits: TensorLike, shape: ShapeLike | None = None, *, device: DeviceLike | None = None
 ) -> Tensor:
@@ -114,7 +138,7 @@ def categorical(
 
     There is one draw per row of logits, unless a shape is given that the rows broadcast to.
     """
-    with blaming("categorical"):
+    with blaming("categorical"), _placement.on(device), _placement.beside(logits):
         scores = asarray(logits, float64).stop_gradient()
         if scores.ndim == 0 or scores.shape[-1] == 0:
             raise ValueError(f"logits of shape {scores.shape} have no classes")
@@ -122,25 +146,39 @@ def categorical(
         if ends.isnan().any():
             raise ValueError("a row of logits holds NaN or inf, or nothing but -inf")
         totals = ends[..., -1] if shape is None else ends[..., -1].broadcast_to(shape)
-        draws = _draw("uniform", device, totals.shape, float64) * totals
+        draws = _draw("uniform", totals.shape, float64) * totals
         if ends.ndim == 1:  # Many draws from one row need no table of draws by classes.
             return ops["insertion_points"](ends, draws, True)
         return (ends <= draws[..., None]).sum(-1)
 
 
+@_by_replica
 def permutation(n: int | TensorLike, *, device: DeviceLike | None = None) -> Tensor:
     """The integers from 0 to `n` - 1 in random order, or the rows of a tensor."""
-    if np.ndim(n) == 0:
-        return _draw("permutation", device, n)
-    rows = asarray(n)
-    return rows[_draw("permutation", device, len(rows))]
+    with _placement.on(device):
+        if np.ndim(n) == 0:
+            return _draw("permutation", n)
+        with _placement.beside(n):
+            rows = asarray(n)
+            return rows[_draw("permutation", len(rows))]
 
 
-def _draw(op: str, device: DeviceLike | None, *attributes: object) -> Tensor:
-    check_device(device)
-    with _lock:
-        key = _core.new_tensor(_state, None)
-        _state.assign(key + _ONE_DRAW)
+@contextmanager
+def _apart() -> Iterator[None]:
+    """Gives this thread a stream of its own, so that a view can run code and move no counter."""
+    outer = _stream.set(Variable([0, 0], trainable=False))
+    try:
+        yield
+    finally:
+        _stream.reset(outer)
+
+
+def _draw(op: str, *attributes: object) -> Tensor:
+    state = _stream.get()
+    # A queued key would make every device's draws wait for cpu:0, and do so holding the lock.
+    with _lock, _placement.FOLLOWING, _UNQUEUED:
+        key = _core.new_tensor(state, None)
+        state.assign(key + _ONE_DRAW)
     return ops[op](key, *attributes)
 
 

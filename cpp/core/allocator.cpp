@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <iomanip>
@@ -13,6 +14,8 @@
 
 #include "core/error.h"
 #include "core/machine.h"
+#include "core/parallel.h"
+#include "core/poison.h"
 
 namespace wb::allocator {
 namespace {
@@ -35,8 +38,17 @@ struct SizeClass {
   int64_t bytes;
 };
 
+// OpenBLAS maps 32 MiB for each thread that calls it, and ends the process if it cannot. So under
+// `ulimit -v` tensors leave room for that, and for the library itself.
+bool leaves_address_space(int64_t bytes) {
+  const int64_t wanted = bytes + (thread_count() + 2) * (int64_t{32} << 20);
+  void* probe = mmap(nullptr, wanted, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return probe != MAP_FAILED && munmap(probe, wanted) == 0;
+}
+
 std::byte* system_allocate(int64_t bytes) {
   if (bytes < kMappedFrom) return static_cast<std::byte*>(std::aligned_alloc(kAlignment, bytes));
+  if (!leaves_address_space(bytes)) return nullptr;
   void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) return nullptr;
 #ifdef MADV_HUGEPAGE
@@ -46,9 +58,21 @@ std::byte* system_allocate(int64_t bytes) {
 }
 
 void system_release(void* block, int64_t bytes) {
+  unpoison(block, bytes);
   if (bytes < kMappedFrom) return std::free(block);
   munmap(block, bytes);
 }
+
+// Changed only under the cache's lock, but read without it, as a tape does for every op.
+class Tally {
+ public:
+  operator int64_t() const { return bytes_.load(std::memory_order_relaxed); }
+  void operator+=(int64_t bytes) { bytes_.store(*this + bytes, std::memory_order_relaxed); }
+  void operator-=(int64_t bytes) { *this += -bytes; }
+
+ private:
+  std::atomic<int64_t> bytes_ = 0;
+};
 
 class Cache {
  public:
@@ -68,6 +92,8 @@ class Cache {
            memory_ / kGiB, " GiB");
     }
     live_ += size.bytes;
+    poison(block, size.bytes);
+    unpoison(block, nbytes);
     return block;
   }
 
@@ -78,14 +104,13 @@ class Cache {
     if (size.bytes > limit_) return system_release(block, size.bytes);
     shrink_to(limit_ - size.bytes);
     Bin& bin = bins_[size.index];
+    poison(block, size.bytes);
+    unpoison(block, sizeof(FreeBlock));
     bin = {new (block) FreeBlock{bin.first}, size.bytes, ++clock_};
     cached_ += size.bytes;
   }
 
-  Usage usage() {
-    const std::lock_guard lock(mutex_);
-    return {live_, cached_, limit_};
-  }
+  Usage usage() const { return {live_, cached_, limit_}; }
 
  private:
   struct FreeBlock {
@@ -129,7 +154,7 @@ class Cache {
   const int64_t limit_ = std::min(kMaxCachedBytes, memory_ / 8);
   std::mutex mutex_;
   std::array<Bin, 4 * 64> bins_;
-  int64_t live_ = 0, cached_ = 0;
+  Tally live_, cached_;
   uint64_t clock_ = 0;
 };
 
@@ -139,6 +164,7 @@ std::byte* allocate(int64_t nbytes) { return Cache::instance().allocate(nbytes);
 void release(std::byte* block, int64_t nbytes) noexcept {
   Cache::instance().release(block, nbytes);
 }
+int64_t block_bytes(int64_t nbytes) { return SizeClass(nbytes).bytes; }
 Usage usage() { return Cache::instance().usage(); }
 
 }  // namespace wb::allocator

@@ -13,6 +13,8 @@ inline constexpr int64_t kAlignment = 64;
 // would exceed the memory that this process may use.
 std::byte* allocate(int64_t nbytes);
 void release(std::byte* block, int64_t nbytes) noexcept;
+// What such an allocation adds to `live_bytes`.
+int64_t block_bytes(int64_t nbytes);
 
 struct Usage {
   int64_t live_bytes, cached_bytes, cache_limit;

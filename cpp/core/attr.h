@@ -12,14 +12,14 @@
 
 namespace wb {
 
-struct Graph;
+class Routine;
 
 using None = std::monostate;
 
 class Attr {
  public:
   using Variant = std::variant<None, bool, int64_t, double, DType, Dims, Key,
-                               std::shared_ptr<const Graph>, host::Object>;
+                               std::shared_ptr<const Routine>, host::Object>;
 
   Attr() = default;
   template <class T>
@@ -34,6 +34,7 @@ class Attr {
   const Dims& dims() const { return std::get<Dims>(value_); }
   const Key& key() const { return std::get<Key>(value_); }
   const host::Object& object() const { return std::get<host::Object>(value_); }
+  const auto& routine() const { return std::get<std::shared_ptr<const Routine>>(value_); }
 
   bool is_real() const { return std::holds_alternative<double>(value_); }
   // A number is stored as an integer when it is one, so that int64 values stay exact.

@@ -11,6 +11,7 @@
 // absent gradient, and derives forward mode from the same rules.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "core/attr.h"
@@ -119,6 +120,9 @@ struct Derivative {
   Tensors (*tangent)(const Site&) = nullptr;
   // Whether the attributes hold forward values, and so are let go with what the tape saved.
   bool attrs_are_saved = false;
+  // If the first attribute is a rule of the host's: one that has `around` call that rule.
+  using Around = std::function<Tensors(const std::function<Tensors()>& rule)>;
+  Attr (*wrap_rule)(const Attr& rule, Around around) = nullptr;
 
   // A complex gradient is ∂L/∂re + i·∂L/∂im, so it is multiplied by conjugated partials. Rules of
   // these kinds give plain partials, and the engine conjugates; the others are adjoints as written.

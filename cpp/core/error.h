@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <memory>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -19,8 +20,15 @@ class Error : public std::exception {
   // Names the op at fault. The last caller wins, so a composed op is named instead of its parts.
   void blame(std::string_view op) { text_ = std::string(op) + ": " + cause_; }
 
+  void add_note(std::string_view note) {
+    for (std::string* text : {&cause_, &text_}) text->append(" (").append(note).append(")");
+  }
+
   ErrorKind kind() const { return kind_; }
   const char* what() const noexcept override { return text_.c_str(); }
+
+  // The host's own exception, if this only carries one from thread to thread.
+  std::shared_ptr<void> original;
 
  private:
   ErrorKind kind_;
@@ -29,10 +37,15 @@ class Error : public std::exception {
 };
 
 template <class... Parts>
+std::string joined(const Parts&... parts) {
+  std::ostringstream text;
+  (text << ... << parts);
+  return text.str();
+}
+
+template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorKind kind, const Parts&... parts) {
-  std::ostringstream cause;
-  (cause << ... << parts);
-  throw Error(kind, cause.str());
+  throw Error(kind, joined(parts...));
 }
 
 // Runs `body`, putting `name` in front of any error it raises.

@@ -41,6 +41,7 @@ struct Node {
   SmallVector<ValueIndex, 2> inputs{}, outputs{};
   Device* device = nullptr;
   int64_t start_ns = 0, duration_ns = 0;
+  int64_t held_bytes = -1;  // By all the values on its device once it had run, if that is known.
   std::shared_ptr<const Scope> scope{};
   host::SourcePosition position{};
   Phase phase = Phase::forward;

@@ -5,6 +5,9 @@
 #pragma once
 
 #include <memory>
+#include <string>
+
+#include "core/error.h"
 
 namespace wb::host {
 
@@ -20,13 +23,26 @@ struct SourcePosition {
 struct Hooks {
   void* (*unlock)();
   void (*relock)(void* token);
+  int (*attach)();  // Takes the lock on a thread that the host did not start.
+  void (*detach)(int token);
   void (*check_signals)();  // Throws when the user has asked to stop. Needs the lock.
   SourcePosition (*current_position)();
+  std::string (*describe)(const SourcePosition&);
+  Error (*caught)(const std::string& note);
+  void (*warn)(const std::string&);  // Throws if the user has made warnings errors.
 };
 
 void install(const Hooks& hooks);
 
+// While a trace is replayed, the line that was traced stands for the one that is running.
+extern constinit thread_local const SourcePosition* pinned_position;
+
 SourcePosition current_position();
+std::string describe(const SourcePosition& position);
+void warn(const std::string& message);
+
+// The exception being handled with a note added, in a form that can be thrown again and again.
+Error caught(const std::string& note);
 
 // Throws if the user has asked to stop. Cheap enough to call between pieces of long work.
 void poll();
@@ -40,6 +56,21 @@ class Unlocked {
 
  private:
   bool owner_;
+};
+
+// For a thread of the runtime's own, which has the lock only inside a `Locked`.
+void start_without_lock();
+
+// Holds the lock for as long as it lives, on a thread that started without it.
+class Locked {
+ public:
+  Locked();
+  Locked(const Locked&) = delete;
+  ~Locked();
+
+ private:
+  bool owner_;
+  int token_ = 0;
 };
 
 // Turns off `poll` and `Unlocked`, for work that must be neither seen nor left half done.

@@ -51,7 +51,8 @@ struct Operand {
 
   const char* name;
   Role role = Role::value;
-  bool variadic = false;  // Only the last operand may be.
+  bool variadic = false;      // Only the last operand may be.
+  bool read_by_host = false;  // So it stays where it is, wherever the op runs.
 };
 
 struct Attribute {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -44,17 +45,23 @@ bool spin_until(const auto& ready) {
   return false;
 }
 
+// Each thread starts on a stretch of its own and then helps with the others. So from one op to
+// the next a core meets the same part of a tensor, which its cache may still hold.
 class Job {
  public:
-  explicit Job(const detail::Chunks& chunks) : chunks_(chunks) {}
+  Job(const detail::Chunks& chunks, int threads) : chunks_(chunks) {
+    const int64_t runs = ceil_div(chunks.count, chunks.grain);
+    stretch_runs_ = ceil_div(runs, std::min(threads, kMostStretches));
+    stretches_ = static_cast<int>(ceil_div(runs, stretch_runs_));
+  }
 
-  void drain(bool polling) {
+  // Thread 0 is the caller, which also listens for the stop button.
+  void drain(int thread) {
     try {
-      while (!failed_) {
-        const int64_t begin = next_.fetch_add(chunks_.grain, std::memory_order_relaxed);
-        if (begin >= chunks_.count) return;
-        chunks_.run(chunks_.body, begin, std::min(begin + chunks_.grain, chunks_.count));
-        if (polling) host::poll();
+      for (int i = 0; i < stretches_; ++i) {
+        while (!failed_ && run_next((thread + i) % stretches_)) {
+          if (thread == 0) host::poll();
+        }
       }
     } catch (...) {
       if (!failed_.exchange(true)) error_ = std::current_exception();
@@ -66,8 +73,24 @@ class Job {
   }
 
  private:
+  static constexpr int kMostStretches = 16;  // More threads than this share them.
+
+  struct alignas(64) Cursor {
+    std::atomic<int64_t> taken{0};
+  };
+
+  bool run_next(int stretch) {
+    const int64_t run = cursors_[stretch].taken.fetch_add(1, std::memory_order_relaxed);
+    const int64_t begin = (stretch * stretch_runs_ + run) * chunks_.grain;
+    if (run >= stretch_runs_ || begin >= chunks_.count) return false;
+    chunks_.run(chunks_.body, begin, std::min(begin + chunks_.grain, chunks_.count));
+    return true;
+  }
+
   const detail::Chunks& chunks_;
-  std::atomic<int64_t> next_{0};
+  int64_t stretch_runs_;
+  int stretches_;
+  std::array<Cursor, kMostStretches> cursors_;
   std::atomic<bool> failed_{false};
   std::exception_ptr error_;
 };
@@ -89,7 +112,7 @@ class Pool {
     resize(thread_count() - 1);
     job_ = &job;
     wake();
-    job.drain(true);
+    job.drain(0);
     // Only workers that took the job are waited for, not those still waking up.
     job_ = nullptr;
     while (!spin_until([&] { return working_ == 0; })) std::this_thread::yield();
@@ -114,13 +137,15 @@ class Pool {
     stopping_ = false;
     size_ = size;
     try {
-      while (workers_.size() < size) workers_.emplace_back(&Pool::work, this, epoch_.load());
+      for (int thread = 1; workers_.size() < size; ++thread) {
+        workers_.emplace_back(&Pool::work, this, thread, epoch_.load());
+      }
     } catch (const std::system_error&) {
       // The system allows no more threads. Fewer give the same results.
     }
   }
 
-  void work(uint64_t seen) {
+  void work(int thread, uint64_t seen) {
     while (!stopping_) {
       const auto woken = [&] { return epoch_ != seen; };
       if (!spin_until(woken)) {
@@ -131,7 +156,7 @@ class Pool {
       }
       seen = epoch_;
       ++working_;
-      if (Job* job = job_) job->drain(false);
+      if (Job* job = job_) job->drain(thread);
       --working_;
     }
   }
@@ -163,10 +188,10 @@ void set_thread_count(int64_t count) {
 
 void detail::run(const Chunks& chunks, bool use_pool) {
   Pool& pool = Pool::instance();
-  Job job(chunks);
+  Job job(chunks, use_pool ? thread_count() : 1);
   {
     const host::Unlocked unlocked;
-    if (!use_pool || !pool.try_run(job)) job.drain(true);
+    if (!use_pool || !pool.try_run(job)) job.drain(0);
   }
   job.rethrow();
 }

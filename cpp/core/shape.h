@@ -52,7 +52,8 @@ struct TensorType {
   DType dtype;
   Shape shape;
 
-  int64_t nbytes() const { return shape.count() * itemsize(dtype); }
+  // Zero while a size is unknown.
+  int64_t nbytes() const { return std::max<int64_t>(shape.count(), 0) * itemsize(dtype); }
   friend bool operator==(const TensorType& a, const TensorType& b) = default;
 };
 

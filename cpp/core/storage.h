@@ -8,6 +8,11 @@ namespace wb {
 
 class Storage final : public Payload {
  public:
+  struct Account {
+    std::atomic<int64_t> bytes = 0;
+    std::atomic<int64_t> block_bytes = 0;  // What the allocator counts for them.
+  };
+
   explicit Storage(int64_t nbytes)
       : nbytes_(nbytes), data_(nbytes <= kInlineBytes ? inline_ : allocator::allocate(nbytes)) {}
   // Over memory of another library, which is held for as long as `owner` is.
@@ -17,7 +22,14 @@ class Storage final : public Payload {
   }
   Storage(const Storage&) = delete;
   ~Storage() override {
-    if (data_ != inline_ && !owner_) allocator::release(data_, nbytes_);
+    if (has_block()) allocator::release(data_, nbytes_);
+    if (Account* account = account_.load(std::memory_order_relaxed)) tally(*account, -1);
+  }
+
+  // Counts its bytes there for as long as it lives, unless they are counted somewhere already.
+  void charge_to(Account& account) {
+    if (Account* none = nullptr; account_.compare_exchange_strong(none, &account))
+      tally(account, 1);
   }
 
   int64_t nbytes() const override { return nbytes_; }
@@ -29,9 +41,16 @@ class Storage final : public Payload {
   // Scalars and tiny tensors skip the allocator and its lock.
   static constexpr int64_t kInlineBytes = 64;
 
+  bool has_block() const { return data_ != inline_ && !owner_; }
+  void tally(Account& account, int sign) const {
+    account.bytes += sign * nbytes_;
+    if (has_block()) account.block_bytes += sign * allocator::block_bytes(nbytes_);
+  }
+
   int64_t nbytes_;
   std::byte* data_;
   std::shared_ptr<void> owner_;
+  std::atomic<Account*> account_ = nullptr;
   alignas(16) std::byte inline_[kInlineBytes];
 };
 

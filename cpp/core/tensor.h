@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/layout.h"
+#include "core/recycler.h"
 #include "core/shape.h"
 
 namespace wb {
@@ -34,6 +35,16 @@ class Payload {
   // Another library can write to this memory, so it is never reused and whoever needs the value
   // to stay as it is takes a copy.
   bool exposed = false;
+  // Python data on its way into an op, or a number that an op made for itself. It is in host
+  // memory, and any device takes it as it is.
+  bool unplaced = false;
+  // It only stands for the result of a queued op, which `ready` waits for.
+  bool deferred = false;
+  // It is a `Symbol`.
+  bool symbolic = false;
+
+  // Whether a kernel must be given what `ready` makes of it instead.
+  bool stands_in() const { return deferred | symbolic; }
 };
 
 struct Value {
@@ -58,8 +69,8 @@ class Tensor {
   Tensor() = default;
   explicit Tensor(std::shared_ptr<const Value> value) : value_(std::move(value)) {}
   Tensor(TensorType type, Device& device, std::shared_ptr<Payload> payload, Layout layout)
-      : value_(std::make_shared<const Value>(std::move(type), device, std::move(payload),
-                                             std::move(layout))) {}
+      : value_(
+            make_recycled<Value>(std::move(type), device, std::move(payload), std::move(layout))) {}
 
   explicit operator bool() const { return value_ != nullptr; }
   const std::shared_ptr<const Value>& value() const { return value_; }
@@ -83,8 +94,7 @@ class Tensor {
   Tensor alias() const { return view(shape(), layout()); }
   // This payload under the id of a value that has the same elements.
   Tensor standing_for(const Tensor& other) const {
-    return Tensor(
-        std::make_shared<const Value>(type(), device(), value_->payload, layout(), other.id()));
+    return Tensor(make_recycled<Value>(type(), device(), value_->payload, layout(), other.id()));
   }
 
  private:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/key.h"
-#include "core/tensor.h"
+#include "core/op.h"
 
 namespace wb::strided {
 
@@ -31,6 +31,17 @@ inline Tensor slice(const Tensor& x, const Key& key) {
 inline Tensor reshape(const Tensor& x, const Shape& shape) {
   std::optional<Dims> strides = reshape_strides(x.shape(), x.strides(), shape);
   return strides ? x.view(shape, {std::move(*strides), x.layout().offset}) : Tensor();
+}
+
+// Calls `write(place, part)` for each input of a `concat`, with its place in the result.
+void for_each_part(const Call& call, const Tensor& out, const auto& write) {
+  const int axis = normalize_axis(call.attrs[0].integer(), out.rank());
+  int64_t start = 0;
+  for (const Tensor& part : call.inputs) {
+    const int64_t stop = start + part.shape()[axis];
+    write(slice(out, range_along(axis, start, stop)), part);
+    start = stop;
+  }
 }
 
 }  // namespace wb::strided

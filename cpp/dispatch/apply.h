@@ -2,17 +2,22 @@
 #pragma once
 
 #include "core/op.h"
+#include "devices/execute.h"
+#include "devices/placement.h"
+#include "dispatch/handler.h"
 
 namespace wb {
 
-// Hands a primitive with promoted inputs to the top handler, or to `execute` if there is none.
+// Hands a primitive with promoted inputs to the top handler, or to its device if there is none.
 Tensors dispatch(const Call& call);
 
-// Infers the result's types and runs the device's kernel. No handler sees it.
-Tensors execute(const Call& call);
-
-// The elements of `x` under a new id, safe from other libraries' writes. No handler sees it.
-Tensor snapshot(const Tensor& x);
+// Until the end of the block, this thread's ops run as if no `with` block were open.
+class Unobserved {
+  const Override<Handler*> hidden_{context.top, nullptr};
+  const Override<Staging*> untraced_{context.staging, nullptr};
+  const Override<std::shared_ptr<const Scope>> unscoped_{current_scope(), nullptr};
+  const Override<Placement> anywhere_{placement, Placement()};
+};
 
 // Points `target` at op(target, others...), keeping its shape and dtype, and reusing its storage
 // when nothing else holds it. On an error `target` is unchanged.

@@ -2,6 +2,7 @@
 #include "dispatch/apply.h"
 #include "dispatch/pullback.h"
 #include "dispatch/tape.h"
+#include "dispatch/variable.h"
 #include "ops/ops.h"
 
 namespace wb {
@@ -14,6 +15,7 @@ class GradientSum {
  public:
   void add(Tensor term) {
     if (run_ && ++terms_ >= (is_half(run_.dtype()) ? 1 : kLongestRun)) {
+      const Override follow(placement.device, nullptr);
       const Tensor wide = ops::projected(run_, promote(run_.dtype(), DType::float64));
       run_ = {}, terms_ = 0;
       add_to(earlier_, wide);
@@ -54,13 +56,15 @@ class Tape::Backward {
       if (sources_.back() != kNoIndex) need_[sources_.back()] = Need::as_result;
     }
     mark_paths_from_sources();
+    if (tape.inspectable_) reserve_for_sources();
   }
 
   void seed(const Target& target) {
     const ValueIndex index = tape_.find_differentiable(target.id);
     if (index == kNoIndex || index >= std::ssize(need_) || need_[index] == Need::none) return;
     const auto& [dtype, shape] = target.type;
-    Tensor seed = target.seed ? target.seed : ops::constant(1, dtype);
+    const Override there(placement.device, graph_.values[index].device);
+    Tensor seed = beside(index, target.seed ? target.seed : ops::constant(1, dtype));
     if (seed.dtype() != dtype) seed = ops::astype(seed, dtype);
     gradients_[index].add(seed.shape() == shape ? seed : ops::broadcast_to(seed, shape));
   }
@@ -73,8 +77,10 @@ class Tape::Backward {
     }
     std::vector<Tensor> results;
     for (ValueIndex source : sources_) {
+      const Override there(placement.device,
+                           source == kNoIndex ? nullptr : graph_.values[source].device);
       const Tensor gradient = source == kNoIndex ? Tensor() : gradients_[source].total();
-      if (gradient && graph_.values[source].producer == kNoIndex) keep(source);
+      if (gradient && graph_.values[source].producer == kNoIndex) keep(source, 0);
       // Two sources can get the same value, yet each result needs an identity of its own.
       results.push_back(gradient ? ops::identity(gradient) : gradient);
     }
@@ -103,12 +109,32 @@ class Tape::Backward {
     }
   }
 
+  // The gradients that were asked for come last, and the others must not have used up their room.
+  void reserve_for_sources() {
+    for (ValueIndex source : sources_) {
+      if (source == kNoIndex) continue;
+      const int64_t more = graph_.values[source].type.nbytes() + 2 * Recording::kOverheadBytes;
+      if (more <= tape_.recording_->budget / 2 - reserved_) reserved_ += more;
+    }
+  }
+
+  // What to leave of that room in keeping a node's output. A read's gradient is its variable's.
+  int64_t reserved_beside(const Node& node, ValueIndex output) {
+    const bool is_read = node.op == &read_op() && need_[node.inputs[0]] == Need::as_result;
+    if (!is_read && need_[output] != Need::as_result) return reserved_;
+    reserved_ = std::max<int64_t>(reserved_ - graph_.values[output].type.nbytes(), 0);
+    return 0;
+  }
+
   void step(NodeIndex index) {
     // Copied, here and below, because the graph grows if this tape records its own rules.
     const Indices outputs = graph_.nodes[index].outputs;
+    const Override there(placement.device, graph_.nodes[index].device);
     Tensors seeds;
     for (ValueIndex output : outputs) {
-      if (seeds.emplace_back(gradients_[output].total())) keep(output);
+      if (seeds.emplace_back(gradients_[output].total())) {
+        keep(output, reserved_beside(graph_.nodes[index], output));
+      }
       if (need_[output] != Need::as_result) gradients_[output] = {};
     }
     if (std::ranges::any_of(seeds, &Tensor::operator bool)) pull_back(index, outputs, seeds);
@@ -144,13 +170,22 @@ class Tape::Backward {
         {op, 0, attrs, inputs.types, outputs.types, inputs.saved, outputs.saved, seeds});
     for (size_t i = 0; i < targets.size(); ++i) {
       if (!flows_to(op, targets, i)) continue;
-      if (Tensor gradient = pullback.to(i)) gradients_[targets[i]].add(std::move(gradient));
+      if (Tensor gradient = pullback.to(i))
+        gradients_[targets[i]].add(beside(targets[i], std::move(gradient)));
     }
   }
 
-  void keep(ValueIndex index) {
+  Tensor beside(ValueIndex index, Tensor gradient) const {
+    Device& device = *graph_.values[index].device;
+    // A number on a parallel device would be counted once, and not once for each replica.
+    const bool may_stay = is_unplaced(gradient) && device.kind != Device::Kind::parallel;
+    if (&gradient.device() == &device || may_stay) return gradient;
+    return transfer(gradient, device, Transfer::Reason::gradient);
+  }
+
+  void keep(ValueIndex index, int64_t reserved) {
     const Tensor& gradient = gradients_[index].total();
-    if (tape_.inspectable_) tape_.recording_->keep(Part::gradient, index, gradient);
+    if (tape_.inspectable_) tape_.recording_->keep(Part::gradient, index, gradient, reserved);
     context.tell(&Handler::hear_derivative, Part::gradient, graph_.values[index].id, gradient);
   }
 
@@ -160,6 +195,7 @@ class Tape::Backward {
   std::vector<ValueIndex> sources_;
   std::vector<Need> need_;
   std::vector<GradientSum> gradients_;
+  int64_t reserved_ = 0;
 };
 
 std::vector<Tensor> Tape::gradient(std::span<const Target> targets,
@@ -175,6 +211,7 @@ std::vector<Tensor> Tape::gradient(std::span<const Target> targets,
   recording_->forget_gradients();
   // Seeding and summing are backward work too, though of no op in particular.
   const Override phase(context.differentiating, fresh_id());
+  const Override allowed(placement.copies, Placement::Copies::silent);
   Backward backward(*this, sources);
   for (const Target& target : targets) backward.seed(target);
   std::vector<Tensor> gradients = backward.run();

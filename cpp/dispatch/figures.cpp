@@ -3,14 +3,17 @@
 #include <cmath>
 
 #include "core/storage.h"
-#include "devices/device.h"
-#include "dispatch/apply.h"
+#include "devices/execute.h"
+#include "devices/parallel_device.h"
+#include "devices/pending.h"
 
 namespace wb {
+namespace {
 
-Figures Figures::of(const Tensor& tensor) {
+Figures measure(const Tensor& tensor) {
   static const Op& summary = find_op("summary");
-  Tensors parts = execute({summary, {&tensor, 1}, {}});
+  const Call call{summary, {&tensor, 1}, {}};
+  Tensors parts = run_kernel(tensor.device(), call, infer(call));
   for (Tensor& part : parts) part = part.device().to_host(part);
   const auto bound = [&](int i) {
     return visit(parts[0].dtype(),
@@ -19,6 +22,33 @@ Figures Figures::of(const Tensor& tensor) {
   const double* moments = host_data<double>(parts[1]);
   const int64_t* counts = host_data<int64_t>(parts[2]);
   return {bound(0), bound(1), moments[0], moments[1], counts[0], counts[1], counts[2], counts[3]};
+}
+
+// `first_nonfinite` is the place within the first component that has one.
+Figures measure_together(TensorSpan components) {
+  Figures all{INFINITY, -INFINITY, 0, 0, 0, 0, 0, -1};
+  double seen = 0, spread = 0;
+  for (const Tensor& component : components) {
+    const Figures one = measure(component);
+    all.nans += one.nans, all.infs += one.infs, all.zeros += one.zeros;
+    if (all.first_nonfinite < 0) all.first_nonfinite = one.first_nonfinite;
+    const double finite = component.count() - one.nans - one.infs, step = one.mean - all.mean;
+    if (finite == 0) continue;
+    all.min = std::min(all.min, one.min), all.max = std::max(all.max, one.max);
+    spread += finite * (one.std * one.std + step * step * seen / (seen + finite));
+    seen += finite;
+    all.mean += step * finite / seen;
+    all.std = std::sqrt(spread / seen);
+  }
+  return all;
+}
+
+}  // namespace
+
+std::optional<Figures> Figures::of(const Tensor& tensor) {
+  if (tensor.payload().symbolic || failure_of(tensor)) return std::nullopt;
+  const Tensor x = ready(tensor);
+  return is_packed(x) ? measure_together(components_of(x)) : measure(x);
 }
 
 double Figures::size() const {

@@ -1,6 +1,8 @@
 // What a recording keeps of a tensor whose elements it cannot.
 #pragma once
 
+#include <optional>
+
 #include "core/tensor.h"
 
 namespace wb {
@@ -10,8 +12,8 @@ struct Figures {
   double min, max, mean, std;
   int64_t nans, infs, zeros, first_nonfinite;
 
-  // No handler sees it.
-  static Figures of(const Tensor& tensor);
+  // Over all the components of a packed value, and nothing for a failed one. No handler sees it.
+  static std::optional<Figures> of(const Tensor& tensor);
 
   // The root mean square: NaN or infinite if any element is.
   double size() const;

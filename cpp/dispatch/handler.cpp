@@ -2,6 +2,9 @@
 
 namespace wb {
 
+// Each handler calls the next, so without a bound an op could overflow the thread's stack.
+constexpr int kMostHandlers = 128;
+
 constinit thread_local Context context;
 
 std::shared_ptr<const Scope>& current_scope() {
@@ -17,14 +20,33 @@ std::shared_ptr<const Scope> nested_scope(std::string name) {
 
 void Context::insert(Handler** link, std::shared_ptr<Handler> handler) {
   if (handler->while_active_) fail(ErrorKind::runtime, "its `with` block is already open");
+  int open = 0;
+  for (const Handler* one = context.top; one; one = one->below_) ++open;
+  if (open >= kMostHandlers) {
+    fail(ErrorKind::runtime, "a thread can have at most ", kMostHandlers,
+         " tapes, accumulators and recordings open at once");
+  }
+  if (context.staging) context.staging->require_sizes("a derivative");
   handler->below_ = std::exchange(*link, handler.get());
   (*link)->while_active_ = std::move(handler);
 }
 
 void Context::push_beneath(std::shared_ptr<Handler> handler) {
+  refuse_in_trace("a recording cannot be opened");
   Handler** link = &top;
   while (*link) link = &(*link)->below_;
   insert(link, std::move(handler));
+}
+
+void Context::refuse_in_trace(const char* what) const {
+  if (staging) fail(ErrorKind::runtime, what, " inside a traced function; do that outside it");
+}
+
+void Context::require_in_sight(const Handler& handler) const {
+  if (!staging || !handler.while_active_) return;
+  const Handler* found = top;
+  while (found && found != &handler) found = found->below_;
+  if (!found) refuse_in_trace("a tape that was opened outside cannot be used");
 }
 
 void Context::remove(Handler& handler) {

@@ -7,10 +7,13 @@
 
 #include "core/graph.h"
 #include "core/op.h"
+#include "dispatch/staging.h"
 
 namespace wb {
 
 class Variable;
+struct Request;
+struct Transfer;
 
 class Handler {
  public:
@@ -25,6 +28,10 @@ class Handler {
   // News for whoever wants it, through `Context::tell`. These pass nothing on.
   virtual void hear_derivative(Part, ValueId, const Tensor&) {}
   virtual void hear_failure(const Call&, std::string_view) {}
+  virtual void hear_transfer(const Transfer&, const Tensor& /*original*/) {}
+  virtual void hear_request(const Request&) {}
+  // A value was put into a variable, where no gradient can follow it.
+  virtual void hear_assignment(const Tensor&, const char*) {}
 
  private:
   friend struct Context;
@@ -49,6 +56,7 @@ class Override {
 // A thread's state. It is trivial so that reaching it needs no initialization check.
 struct Context {
   Handler* top = nullptr;
+  Staging* staging = nullptr;  // The tracer, if it is the handler at the bottom.
   // In a backward pass, the first output of the forward op whose rule is running.
   ValueId differentiating = kNoValue;
   bool pushing_forward = false;
@@ -57,6 +65,11 @@ struct Context {
   void push_beneath(std::shared_ptr<Handler> handler);
   // Need not be the top one: generators leave their `with` blocks in any order.
   void remove(Handler& handler);
+
+  // Refuses `what` while a function is being traced.
+  void refuse_in_trace(const char* what) const;
+  // The same, if the handler's block was opened outside that function, where it sees none of it.
+  void require_in_sight(const Handler& handler) const;
 
   // Calls `event(handler)` for the top handler, with only those beneath it on the stack.
   template <class Event>

@@ -23,8 +23,10 @@ class Pullback {
     if (rule.is_joint() && joint_.empty()) joint_ = rule.all(site_);
     Tensor gradient = rule.is_joint() ? joint_[operand] : rule.one(site_);
     if (!gradient) return gradient;
+    const TensorType& type = site_.input_types[operand];
+    if (gradient.type() == type && !is_complex(type.dtype)) return gradient;
     if (derivative.gives_plain_partials()) gradient = ops::conjugated(gradient);
-    return ops::projected(ops::sum_to(gradient, site_.shape()), site_.input_types[operand].dtype);
+    return ops::projected(ops::sum_to(gradient, type.shape), type.dtype);
   }
 
  private:

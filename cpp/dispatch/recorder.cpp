@@ -1,13 +1,26 @@
 #include "dispatch/recorder.h"
 
+#include "core/storage.h"
 #include "dispatch/apply.h"
 #include "dispatch/variable.h"
 
 namespace wb {
+namespace {
+
+// 0 unless the elements lie in a row in host memory.
+uint64_t fingerprint(const Tensor& x) {
+  if (!dynamic_cast<const Storage*>(&x.payload()) || !x.is_contiguous()) return 0;
+  return std::hash<std::string_view>()(
+      {host_data<char>(x), static_cast<size_t>(x.type().nbytes())});
+}
+
+}  // namespace
 
 Tensors Recorder::handle(const Call& call) {
   if (is_full()) return ++recording_->dropped_nodes, dispatch(call);
-  Tensors outputs = run_and_add(call, Role::computed);
+  // A tape does without a device's events, which would slow every training step.
+  Device* device = placement.asynchronous ? nullptr : placement.device;
+  Tensors outputs = run_and_add(call, Role::computed, device ? device->start_stopwatch() : nullptr);
   // A rule's closure would hold its tensors outside the budget.
   if (call.op.derivative.attrs_are_saved && !outputs.empty()) graph_.nodes.back().attrs = {};
   return outputs;
@@ -22,7 +35,7 @@ Tensor Recorder::read(const Variable& variable) {
 void Recorder::escape(const Tensor& tensor, const char* how) {
   note_escape(tensor, how);
   if (const ValueIndex index = index_.find(tensor.id()); index != kNoIndex && !is_full()) {
-    recording_->escapes.push_back({index, how, host::current_position()});
+    recording_->escapes.push_back(escape_here(index, how));
   }
 }
 
@@ -42,6 +55,23 @@ void Recorder::hear_failure(const Call& call, std::string_view message) {
   }
   recording_->failures[static_cast<NodeIndex>(graph_.nodes.size() - 1)] =
       message.substr(0, message.find('\n'));
+}
+
+void Recorder::hear_transfer(const Transfer& transfer, const Tensor& original) {
+  if (recording_->transfers.size() >= kMostNodes) return;
+  add_transfer(transfer);
+  if (transfer.reason == Transfer::Reason::upload) {
+    recording_->transfers.back().fingerprint = fingerprint(original);
+  }
+}
+
+void Recorder::hear_request(const Request& request) {
+  if (is_full()) return;
+  std::erase_if(recording_->requests, [&](const Request& earlier) {
+    return earlier.position.code.get() == request.position.code.get() &&
+           earlier.position.offset == request.position.offset;
+  });
+  add_request(request);
 }
 
 bool Recorder::last_node_failed_inside(const Op& op) const {

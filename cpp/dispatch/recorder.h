@@ -18,6 +18,8 @@ class Recorder final : public Handler, public Transcript {
   void escape(const Tensor& tensor, const char* how) override;
   void hear_derivative(Part part, ValueId id, const Tensor& derivative) override;
   void hear_failure(const Call& call, std::string_view message) override;
+  void hear_transfer(const Transfer& transfer, const Tensor& original) override;
+  void hear_request(const Request& request) override;
 
  private:
   bool is_full() const { return graph_.nodes.size() >= kMostNodes; }

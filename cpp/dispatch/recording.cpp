@@ -1,13 +1,12 @@
 #include "dispatch/recording.h"
 
-#include "dispatch/apply.h"
+#include "devices/execute.h"
+#include "devices/parallel_device.h"
+#include "devices/pending.h"
 #include "ops/ops.h"
 
 namespace wb {
 namespace {
-
-// What a kept value costs beside its elements, so that a million scalars are bounded too.
-constexpr int64_t kOverheadBytes = 320;
 
 // Guarded by the host's lock.
 struct Holders {
@@ -20,21 +19,27 @@ Holders& holders() {
   return instance;
 }
 
+// Whether its figures can be had without waiting, and without running the user's code.
+bool is_at_hand(const Tensor& x) {
+  if (!x || is_pending(x) || is_packed(x)) return false;
+  return x.device().kind != Device::Kind::custom && x.device().kind != Device::Kind::remote;
+}
+
 }  // namespace
 
 int64_t Recording::total_bytes() { return holders().bytes; }
 
-void Recording::keep(Part part, ValueIndex index, const Tensor& tensor) {
+void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved) {
+  if (tensor.payload().symbolic) return keep_figures(part, index, std::nullopt);
   // Values get half the budget and derivatives the rest, so a long forward pass leaves room.
   const Shelf& on = shelf(part);
   const int64_t used = part == Part::value ? on.bytes : bytes() - shelf(Part::value).bytes;
-  const int64_t room = budget / 2 - used - kOverheadBytes;
+  const int64_t room = budget / 2 - used - reserved - kOverheadBytes;
   if (unpinned_bytes(on, tensor) > room || tensor.payload().exposed) {
     // A batch cut from a large data set fits once it no longer pins the rest.
-    if (tensor.type().nbytes() <= room)
-      return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0]);
-    return keep_figures(part, index,
-                        summarizes_ ? std::optional(Figures::of(tensor)) : std::nullopt);
+    if (tensor.type().nbytes() <= room && !is_packed(tensor))
+      return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0], reserved);
+    return keep_figures(part, index, summarizes_ ? Figures::of(tensor) : std::nullopt);
   }
 
   keep_regardless(part, index, tensor);
@@ -68,6 +73,36 @@ std::optional<Figures> Recording::figures(Part part, ValueIndex index) const {
   return found == shelf(part).figures.end() ? std::nullopt : std::optional(found->second);
 }
 
+void Recording::time_later(Timed what, size_t index, std::shared_ptr<Stopwatch> stopwatch) {
+  // So that a long run does not hold on to a driver's events.
+  while (!unsettled_.empty() && try_to_settle(unsettled_.front())) unsettled_.pop_front();
+  unsettled_.push_back({what, index, std::move(stopwatch)});
+}
+
+void Recording::settle_times() {
+  unsettled_.remove_if([this](const Unsettled& entry) { return try_to_settle(entry); });
+}
+
+bool Recording::try_to_settle(const Unsettled& entry) {
+  const std::optional<Stopwatch::Reading> reading = entry.stopwatch->read();
+  if (!reading) return false;
+  const auto correct = [&](auto& timed) {
+    timed.start_ns = reading->start_ns;
+    timed.duration_ns = reading->duration_ns;
+  };
+  if (entry.what == Timed::transfer) {
+    Transfer& transfer = transfers[entry.index];
+    correct(transfer);
+    transfer.source_held_bytes = -1;  // It was read when the copy was queued.
+    transfer.destination_held_bytes = reading->held_bytes;
+    return true;
+  }
+  correct(graph.nodes[entry.index]);
+  if (reading->held_bytes >= 0) graph.nodes[entry.index].held_bytes = reading->held_bytes;
+  if (!reading->error.empty()) failures[static_cast<NodeIndex>(entry.index)] = reading->error;
+  return true;
+}
+
 int64_t Recording::unpinned_bytes(const Shelf& shelf, const Tensor& tensor) {
   return tensor.payload().counted_by == shelf.id ? 0 : tensor.payload().nbytes();
 }
@@ -90,7 +125,8 @@ void Recording::evict() {
       indivisible;  // Another thread could change the line that is being walked.
   for (Shelf& shelf : shelves_) {
     for (ValueIndex i = 0; summarizes_ && i < std::ssize(shelf.tensors); ++i) {
-      if (shelf.tensors[i]) shelf.figures[i] = Figures::of(shelf.tensors[i]);
+      if (!is_at_hand(shelf.tensors[i])) continue;
+      if (const auto figures = Figures::of(shelf.tensors[i])) shelf.figures[i] = *figures;
     }
   }
   release();

@@ -10,6 +10,8 @@
 
 #include "core/graph.h"
 #include "dispatch/figures.h"
+#include "dispatch/request.h"
+#include "dispatch/transfer.h"
 
 namespace wb {
 
@@ -18,6 +20,7 @@ struct Escape {
   ValueIndex value;
   const char* how;
   host::SourcePosition position;
+  NodeIndex nodes_before;
 };
 
 class Recording {
@@ -25,13 +28,16 @@ class Recording {
   static constexpr int64_t kDefaultBudget = int64_t{64} << 20;
   // Shared by all recordings, since a notebook's `Out` keeps whatever was displayed.
   static constexpr int64_t kSharedBudget = int64_t{256} << 20;
+  // What a kept value costs beside its elements, so that a million scalars are bounded too.
+  static constexpr int64_t kOverheadBytes = 320;
 
   // One that `summarizes` keeps the figures of what it has no room for, at a pass over each.
   Recording(int64_t budget, bool summarizes) : budget(budget), summarizes_(summarizes) {}
   Recording(const Recording&) = delete;
   ~Recording() { release(); }
 
-  void keep(Part part, ValueIndex index, const Tensor& tensor);
+  // Leaves `reserved` bytes of the budget for what is still to come.
+  void keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved = 0);
   // Whatever the budget says, for a recording that is being restored.
   void keep_regardless(Part part, ValueIndex index, const Tensor& tensor);
   // Notes that the part exists, with what is known of it.
@@ -48,12 +54,23 @@ class Recording {
   }
   std::optional<Figures> figures(Part part, ValueIndex index) const;
 
+  // The times of work that was only queued or launched are corrected once it is done. `index` is
+  // that of a node or a transfer, and whoever reads those calls `settle_times` first.
+  enum class Timed { node, transfer };
+  void time_later(Timed what, size_t index, std::shared_ptr<Stopwatch> stopwatch);
+  void settle_times();
+  bool is_settled() const { return unsettled_.empty(); }
+
   int64_t bytes() const { return shelves_[0].bytes + shelves_[1].bytes + shelves_[2].bytes; }
   static int64_t total_bytes();
 
   const int64_t budget;
   Graph graph;
   std::vector<Escape> escapes;
+  // Of a tape: where a value went into a variable, or left the runtime when already past a cut.
+  std::vector<Escape> handovers;
+  std::vector<Transfer> transfers;
+  std::vector<Request> requests;  // Of a tape the latest; else the latest from each line.
   std::unordered_map<NodeIndex, std::string> failures;
   std::unordered_map<ValueId, std::string> names;  // What the user's code calls a value.
   int64_t dropped_nodes = 0;
@@ -67,6 +84,14 @@ class Recording {
     uint64_t id = fresh_id();
   };
 
+  struct Unsettled {
+    Timed what;
+    size_t index;
+    std::shared_ptr<Stopwatch> stopwatch;
+  };
+
+  bool try_to_settle(const Unsettled& entry);
+
   Shelf& shelf(Part part) { return shelves_[static_cast<size_t>(part)]; }
   const Shelf& shelf(Part part) const { return shelves_[static_cast<size_t>(part)]; }
 
@@ -79,6 +104,7 @@ class Recording {
 
   const bool summarizes_;
   std::array<Shelf, 3> shelves_;
+  std::list<Unsettled> unsettled_;
   std::optional<std::list<Recording*>::iterator> place_in_line_;
 };
 

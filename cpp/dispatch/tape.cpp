@@ -57,7 +57,11 @@ Tensors Tape::handle(const Call& call) {
     downstream |= input.role != Role::constant;
   }
   // What lies past a cut in the path is recorded only to show where the gradient was lost.
-  if (!differentiable && !(downstream && inspectable_)) return dispatch(call);
+  if (!differentiable && !(downstream && inspectable_)) {
+    Tensors outputs = dispatch(call);
+    if (!outputs.empty()) last_passed_ = outputs[0].id();
+    return outputs;
+  }
 
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     if (!differentiable || !needs_own_copy(call, i)) continue;
@@ -83,9 +87,29 @@ Tensor Tape::read(const Variable& variable) {
 
 void Tape::escape(const Tensor& tensor, const char* how) {
   note_escape(tensor, how);
-  const ValueIndex index = find_differentiable(tensor.id());
-  if (index != kNoIndex && inspectable_ && !spent_) {
-    recording_->escapes.push_back({index, how, host::current_position()});
+  add_escape(tracks(tensor.id()) ? recording_->escapes : recording_->handovers, tensor, how);
+}
+
+void Tape::hear_assignment(const Tensor& tensor, const char* how) {
+  add_escape(recording_->handovers, tensor, how);
+}
+
+void Tape::add_escape(std::vector<Escape>& list, const Tensor& tensor, const char* how) {
+  const ValueIndex index = index_.find(tensor.id());
+  if (index == kNoIndex || !inspectable_ || spent_) return;
+  if (graph_.values[index].role != Role::constant) list.push_back(escape_here(index, how));
+}
+
+void Tape::note(Request request, TensorSpan targets) {
+  context.tell(&Handler::hear_request, request);
+  if (!inspectable_) return;
+  recording_->requests.clear();
+  add_request(std::move(request));
+  // Whatever the budget, it must be known whether the loss was finite.
+  for (const Tensor& target : targets) {
+    const ValueIndex index = index_.find(target.id());
+    if (index == kNoIndex || recording_->kept(Part::value, index)) continue;
+    recording_->keep_figures(Part::value, index, Figures::of(target));
   }
 }
 

@@ -32,6 +32,7 @@ class Tape final : public Handler, public Transcript {
 
   void watch(const Tensor& tensor);
   void watch(const Variable& variable);
+  bool inspectable() const { return inspectable_; }
 
   // The gradient of the sum of the targets for each source; null where there is no path. Defined
   // in backward.cpp. With `again`, even a tape that is not persistent can be asked once more.
@@ -39,22 +40,34 @@ class Tape final : public Handler, public Transcript {
                                bool again = false);
   bool tracks(ValueId id) const { return find_differentiable(id) != kNoIndex; }
 
+  bool holds(ValueId id) const { return index_.find(id) != kNoIndex; }
+  // Whether an op that the tape let pass can have used the value.
+  bool may_have_missed(ValueId id) const { return holds(id) || last_passed_ > id; }
+
   void check_usable() const;
+  // Tells this tape's recording and any that is open what `gradient` was asked.
+  void note(Request request, TensorSpan targets);
 
   Tensors handle(const Call& call) override;
   Tensor read(const Variable& variable) override;
   void escape(const Tensor& tensor, const char* how) override;
+  void hear_transfer(const Transfer& transfer, const Tensor&) override {
+    if (inspectable_ && !spent_) add_transfer(transfer);
+  }
+  void hear_assignment(const Tensor& tensor, const char* how) override;
 
  private:
   class Backward;
 
   // kNoIndex unless a gradient can reach the value.
   ValueIndex find_differentiable(ValueId id) const;
+  void add_escape(std::vector<Escape>& list, const Tensor& tensor, const char* how);
   void save_for_rules(const Node& node, TensorSpan inputs, TensorSpan outputs);
 
   const bool persistent_;
   std::vector<Tensor> saved_;  // By value index: those that a rule will read.
   bool spent_ = false;
+  ValueId last_passed_ = kNoValue;  // The latest result of an op that was not recorded.
 };
 
 }  // namespace wb

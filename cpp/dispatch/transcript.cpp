@@ -1,7 +1,7 @@
 #include "dispatch/transcript.h"
 
-#include <chrono>
-
+#include "core/clock.h"
+#include "devices/pending.h"
 #include "devices/placement.h"
 #include "dispatch/apply.h"
 #include "dispatch/variable.h"
@@ -9,8 +9,10 @@
 namespace wb {
 namespace {
 
-int64_t now_ns() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+// These two only regroup values, which keep the stopwatches of the ops that computed them.
+bool is_regrouped(const Call& call, const Tensor& output) {
+  return !output.payload().deferred && call.op.home == Home::internal &&
+         (call.op.name == std::string_view("pack") || call.op.name == std::string_view("unpack"));
 }
 
 }  // namespace
@@ -80,15 +82,48 @@ Node& Transcript::add_node(const Call& call, TensorSpan outputs, Role role) {
   return graph_.nodes[producer];
 }
 
-Tensors Transcript::run_and_add(const Call& call, Role role) {
+Tensors Transcript::run_and_add(const Call& call, Role role, std::shared_ptr<Stopwatch> stopwatch) {
   const int64_t start = inspectable_ ? now_ns() : 0;
   Tensors outputs = dispatch(call);
   if (outputs.empty()) return outputs;
   const int64_t duration = inspectable_ ? now_ns() - start : 0;
+  if (stopwatch) {
+    stopwatch->stop();
+  } else if (inspectable_ && !is_regrouped(call, outputs[0])) {
+    stopwatch = stopwatch_of(outputs[0]);
+  }
+  const size_t index = graph_.nodes.size();
   Node& node = add_node(call, outputs, role);
   node.start_ns = start;
   node.duration_ns = duration;
+  if (stopwatch) recording_->time_later(Recording::Timed::node, index, std::move(stopwatch));
   return outputs;
+}
+
+Escape Transcript::escape_here(ValueIndex value, const char* how) const {
+  return {value, how, host::current_position(), static_cast<NodeIndex>(graph_.nodes.size())};
+}
+
+void Transcript::add_transfer(Transfer transfer) {
+  transfer.position = host::current_position();
+  transfer.value = index_.find(transfer.id);
+  transfer.source_held_bytes = transfer.source->live_bytes();
+  transfer.destination_held_bytes = transfer.destination->live_bytes();
+  // A copy is told of as soon as its op has run.
+  if (const Node* last = graph_.nodes.empty() ? nullptr : &graph_.nodes.back();
+      last && last->op == &to_device_op() && last->start_ns >= transfer.start_ns) {
+    transfer.node = static_cast<NodeIndex>(graph_.nodes.size() - 1);
+  }
+  std::shared_ptr<Stopwatch> stopwatch = std::move(transfer.stopwatch);
+  const size_t index = recording_->transfers.size();
+  recording_->transfers.push_back(std::move(transfer));
+  if (stopwatch) recording_->time_later(Recording::Timed::transfer, index, std::move(stopwatch));
+}
+
+void Transcript::add_request(Request request) {
+  for (Request::Target& target : request.targets) target.value = index_.find(target.id);
+  for (Request::Source& source : request.sources) source.value = index_.find(source.id);
+  recording_->requests.push_back(std::move(request));
 }
 
 Node Transcript::make_node(const Op& op, Device& device) const {
@@ -96,6 +131,7 @@ Node Transcript::make_node(const Op& op, Device& device) const {
   if (!inspectable_) return node;
   node.position = host::current_position();
   node.scope = current_scope();
+  node.held_bytes = device.live_bytes();
   node.for_tangent = context.pushing_forward;
   if (context.differentiating != kNoValue) {
     node.phase = Phase::backward;

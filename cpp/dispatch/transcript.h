@@ -22,8 +22,11 @@ class Transcript {
   void add_read(ValueIndex variable, const Tensor& value);
   // Inputs that are new become constants. The outputs that can have a gradient get `role`.
   Node& add_node(const Call& call, TensorSpan outputs, Role role);
-  // Hands the call on to the handlers beneath, and adds its node.
-  Tensors run_and_add(const Call& call, Role role);
+  // Hands the call on to the handlers beneath, and adds its node. `stopwatch` has just started.
+  Tensors run_and_add(const Call& call, Role role, std::shared_ptr<Stopwatch> stopwatch = {});
+  Escape escape_here(ValueIndex value, const char* how) const;
+  void add_transfer(Transfer transfer);
+  void add_request(Request request);
 
   const std::shared_ptr<Recording> recording_;
   Graph& graph_;

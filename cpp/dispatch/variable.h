@@ -10,7 +10,7 @@
 
 namespace wb {
 
-class Variable {
+class Variable : public std::enable_shared_from_this<Variable> {
  public:
   Variable(const Tensor& initial, std::shared_ptr<const std::string> name, bool trainable)
       : name(std::move(name)), trainable(trainable), value_(snapshot(initial)) {}
@@ -23,6 +23,11 @@ class Variable {
   // Moves the value to other storage; `same` has its id and its elements.
   void relocate(Tensor same) { value_ = std::move(same); }
 
+  // Like an assignment, it is on no tape. Of several replicas it keeps the first.
+  void move_to(Device& device);
+  // For a scalar such as a learning rate, which then serves every device without being copied.
+  void keep_as_number() { is_number_ = value_.payload().unplaced = true; }
+
   // No gradient flows through an assignment.
   void assign(const Tensor& value);
   void update(const Op& op, TensorSpan others, AttrSpan attrs);
@@ -33,6 +38,7 @@ class Variable {
 
  private:
   Tensor value_;
+  bool is_number_ = false;
 };
 
 // The op of the node that leads from a variable to the value read. It is never applied.

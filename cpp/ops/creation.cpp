@@ -9,7 +9,7 @@ namespace {
 
 using enum Attribute::Kind;
 
-const Operand kKey{"key", Operand::Role::as_given};
+const Operand kKey{.name = "key", .role = Operand::Role::as_given, .read_by_host = true};
 const Attribute kShape{"shape", dims}, kDType{"dtype", dtype};
 
 // The first attribute is the shape and the last is the dtype.

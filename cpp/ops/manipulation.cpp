@@ -195,6 +195,7 @@ const Op& expand_dims = define({
     .compose =
         [](const Call& call) {
           const Tensor& x = call.inputs[0];
+          if (!x.shape().ranked()) return x;  // Only its type is being asked for.
           Shape shape(x.rank() + call.attrs[0].dims().size(), 1);
           check_limits(shape);
           const AxisSet added = call.attrs[0].axes(shape.rank());
@@ -214,10 +215,14 @@ const Op& squeeze = define({
     .compose =
         [](const Call& call) {
           const Tensor& x = call.inputs[0];
+          if (!x.shape().ranked()) return x;  // Only its type is being asked for.
+          if (call.attrs[0].is_none() && x.shape().count() == kUnknown) {
+            fail(ErrorKind::value, "needs an axis, as the sizes ", x.shape(), " are not all known");
+          }
           const AxisSet chosen = call.attrs[0].axes(x.rank());
           Shape shape;
           for (int axis = 0; axis < x.rank(); ++axis) {
-            if (chosen[axis] && x.shape()[axis] == 1) continue;
+            if (chosen[axis] && compatible(x.shape()[axis], 1)) continue;
             if (chosen[axis] && !call.attrs[0].is_none()) {
               fail(ErrorKind::value, "axis ", axis, " of ", x.shape(), " does not have size 1");
             }

@@ -37,15 +37,27 @@ Types standardize_rule(const Call& call) {
   return {call.inputs[0].type(), scale};
 }
 
-constexpr auto through_standardize = [](Outputs outputs, const Site& site) {
-  const Tensor &y = outputs[0], &scale = outputs[1];
-  const Tensor g = site.seeds[0] ? site.seeds[0] : zeros(y.type());
+// From the gradients of its two results, of which the second may be absent.
+Tensor through_standardize(TensorSpan results, const Tensor& g, const Tensor& of_scale = {}) {
+  const Tensor &y = results[0], &scale = results[1];
   const auto total = [](const Tensor& x) { return sum(x, Dims{-1}, true); };
   Tensor along_y = total(g * y);
-  if (site.seeds[1]) along_y = along_y + site.seeds[1] * scale;
+  if (of_scale) along_y = along_y + of_scale * scale;
   const double length = y.shape().back();
   return (g - total(g) / length - y * (along_y / length)) * scale;
-};
+}
+
+Types rescaled_rule(const Call& call) {
+  const Shape& shape = call.inputs[0].shape();
+  const Shape row{shape.ranked() ? shape[normalize_axis(-1, shape.rank())] : kUnknown};
+  for (const Tensor& factor : call.inputs.subspan(1)) {
+    const Shape& given = factor.shape();
+    if (given.ranked() && (given.rank() != 1 || !compatible(given[0], row[0]))) {
+      fail(ErrorKind::value, "rows of ", shape, " cannot take a weight or a bias of shape ", given);
+    }
+  }
+  return only(call.inputs[0].type());
+}
 
 }  // namespace
 
@@ -92,7 +104,27 @@ const Op& standardize = define({
     .domain = Domain::real_floating,
     .returns_tuple = true,
     .infer = standardize_rule,
-    .derivative = general(through_standardize),
+    .derivative = general([](Outputs results, const Site& site) {
+      const Tensor g = site.seeds[0] ? site.seeds[0] : zeros(results[0].type());
+      return through_standardize(results, g, site.seeds[1]);
+    }),
+});
+
+// One pass over memory in place of three, and one result to keep.
+const Op& standardize_rescaled = define({
+    .name = "standardize_rescaled",
+    .home = Home::internal,
+    .doc = "Each row along the last axis standardized, then scaled and shifted.",
+    .formula = "(x - mean x) / √(var x + eps) · weight + bias",
+    .operands = {{"x"}, {"weight"}, {"bias"}},
+    .attributes = {{"eps", Attribute::Kind::number}},
+    .domain = Domain::real_floating,
+    .infer = rescaled_rule,
+    .derivative = general([](Seed g, X x, Input<1> weight, const Site& site) {
+      const Tensors plain = wb::apply(standardize, Tensors{x}, site.attrs);
+      return Tensors{through_standardize(plain, g * weight), sum_to(g * plain[0], weight.shape()),
+                     sum_to(g, weight.shape())};
+    }),
 });
 
 const Op& softmax = define({

@@ -187,7 +187,7 @@ Attr parse_attribute(const Attribute& attribute, py::handle object) {
       if (handle_of(object)) {
         fail(ErrorKind::type, attribute.name, " is an attribute, so it cannot be a tensor");
       }
-      return hold(object);
+      return hold(is_traced_float(object) ? owned(PyNumber_Float(object.ptr())) : object);
     case Attribute::Kind::key:
       break;
   }

@@ -25,6 +25,9 @@ size_t positional_attributes(const Op& op);
 Tensors parse_operands(const Op& op, std::span<PyObject* const> objects);
 
 Attr parse_attribute(const Attribute& attribute, py::handle object);
+inline int64_t parse_count(py::handle object) {
+  return parse_attribute({"count", Attribute::Kind::integer}, object).integer();
+}
 
 py::object to_python(const Attr& attr);
 // Unknown sizes, and an unknown rank, are None.

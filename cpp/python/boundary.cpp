@@ -26,6 +26,38 @@ void relock(void* token) {
   }
 }
 
+int attach() {
+  try {
+    return PyGILState_Ensure();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+Error caught(const std::string& note) {
+  try {
+    throw;
+  } catch (const Error& error) {
+    if (!error.original) {
+      Error noted = error;
+      noted.add_note(note);
+      return noted;
+    }
+  } catch (const std::exception&) {
+    // Python has a type for it, as for the above.
+  }
+  raise_current_exception();
+  const py::error_already_set raised;
+  if (raised.trace()) PyException_SetTraceback(raised.value().ptr(), raised.trace().ptr());
+  // It fails only for an exception whose notes have been tampered with, which then goes without.
+  const py::str sentence("It was raised " + note + ".");
+  Py_XDECREF(PyObject_CallMethod(raised.value().ptr(), "add_note", "O", sentence.ptr()));
+  PyErr_Clear();
+  Error carrier(ErrorKind::runtime, raised.what());
+  carrier.original = hold(py::make_tuple(raised.value(), raised.value().attr("__traceback__")));
+  return carrier;
+}
+
 // Remembers recent code objects, so that most ops cost no string comparison and no allocation.
 class CodeCache {
  public:
@@ -71,6 +103,15 @@ host::SourcePosition current_position() {
   return {};
 }
 
+std::string describe_position(const host::SourcePosition& position) {
+  try {
+    return py::str(py::module_::import("workbench._sites")
+                       .attr("describe")(held(position.code), position.offset));
+  } catch (const py::error_already_set&) {
+    return "an unknown line";  // This is called while reporting another error.
+  }
+}
+
 PyObject* exception_type(ErrorKind kind) {
   switch (kind) {
     case ErrorKind::value:
@@ -98,11 +139,19 @@ void install_host_hooks() {
   host::install({
       .unlock = []() -> void* { return PyEval_SaveThread(); },
       .relock = relock,
+      .attach = attach,
+      .detach = [](int token) { PyGILState_Release(static_cast<PyGILState_STATE>(token)); },
       .check_signals =
           [] {
             if (PyErr_CheckSignals() != 0) throw py::error_already_set();
           },
       .current_position = current_position,
+      .describe = describe_position,
+      .caught = caught,
+      .warn =
+          [](const std::string& message) {
+            py::module_::import("workbench._placement").attr("warn")(message);
+          },
   });
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
@@ -124,7 +173,11 @@ void raise_current_exception() {
   try {
     throw;
   } catch (const Error& error) {
-    PyErr_SetString(exception_type(error.kind()), error.what());
+    if (!error.original) return PyErr_SetString(exception_type(error.kind()), error.what());
+    // Each raising starts from the first traceback, which would otherwise grow and grow.
+    const py::tuple carried = held(error.original);
+    PyException_SetTraceback(carried[0].ptr(), carried[1].ptr());
+    PyErr_SetObject(py::type::handle_of(carried[0]).ptr(), carried[0].ptr());
   } catch (py::error_already_set& error) {
     error.restore();
   } catch (const py::builtin_exception& error) {

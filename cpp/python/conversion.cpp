@@ -7,13 +7,23 @@
 
 #include "devices/cpu/cpu_device.h"
 #include "dispatch/handler.h"
+#include "dispatch/transfer.h"
 #include "ops/ops.h"
 #include "python/bindings.h"
 #include "python/dtypes.h"
 #include "python/handle.h"
 
 namespace wb::python {
+
+PyTypeObject* traced_float_type = nullptr;
+
 namespace {
+
+Tensor allocate_unplaced(TensorType type) {
+  Tensor tensor = cpu::allocate(std::move(type));
+  tensor.payload().unplaced = true;
+  return tensor;
+}
 
 template <class T>
 T element_from(py::handle number) {
@@ -47,7 +57,9 @@ T element_from(py::handle number) {
 DType own_dtype(py::handle number, DType floats = default_dtype(Kind::floating)) {
   const Kind kind = *number_kind(number);
   if (kind < Kind::floating) return default_dtype(kind);
-  const bool is_plain = PyFloat_CheckExact(number.ptr()) || PyComplex_CheckExact(number.ptr());
+  const bool is_plain = is_traced_float(number) ? !number.attr("_is_numpy").cast<bool>()
+                                                : PyFloat_CheckExact(number.ptr()) ||
+                                                      PyComplex_CheckExact(number.ptr());
   return promote(is_plain ? floats : DType::float64, kind);
 }
 
@@ -74,9 +86,9 @@ class Nest {
     const auto widen = [&](py::handle number) {
       common = promote(common, own_dtype(number, floats));
     };
-    if (!for_each_number(root_, 0, widen)) return stacked(dtype);
+    if (!for_each_number(root_, 0, widen)) return stacked(dtype, floats);
 
-    const Tensor out = cpu::allocate({dtype.value_or(common), shape_});
+    const Tensor out = allocate_unplaced({dtype.value_or(common), shape_});
     visit(out.dtype(), [&]<class T>() {
       T* next = host_data<T>(out);
       for_each_number(root_, 0, [&](py::handle number) { *next++ = element_from<T>(number); });
@@ -93,7 +105,7 @@ class Nest {
   // Stops and returns false at anything that is neither a list nor a Python number.
   bool for_each_number(py::handle node, int depth, const auto& use) const {
     const bool is_list = is_sequence(node);
-    if (!is_list && !number_kind(node)) return false;
+    if (!is_list && (!number_kind(node) || is_traced_float(node))) return false;
     if (depth == shape_.rank() && !is_list) return use(node), true;
     if (depth == shape_.rank() || !is_list || length(node) != shape_[depth]) ragged(node, depth);
     for (int64_t i = 0; i < shape_[depth]; ++i) {
@@ -113,12 +125,16 @@ class Nest {
   }
 
   // Lists that hold tensors or arrays are stacked, which keeps them on the tape.
-  Tensor stacked(std::optional<DType> dtype) const {
+  Tensor stacked(std::optional<DType> dtype, DType floats) const {
     static thread_local int depth = 0;
     const Override deeper(depth, depth + 1);
     if (depth > kMaxRank) fail(ErrorKind::value, "the list holds itself, or is nested too deep");
     Tensors parts;
-    for (py::handle part : frozen(root_)) parts.push_back(python::to_tensor(part, dtype));
+    for (py::handle part : frozen(root_)) {
+      parts.push_back(number_kind(part) ? from_number(part, dtype.value_or(own_dtype(part, floats)))
+                      : is_sequence(part) ? Nest(part).to_tensor(dtype, floats)
+                                          : python::to_tensor(part, dtype));
+    }
     return ops::stack(parts, 0);
   }
 
@@ -156,7 +172,7 @@ Tensor from_array(py::handle object, std::optional<DType> wanted) {
   }
   const py::array clean = asarray(array, numpy_dtype(*dtype), "C");
   Tensor out =
-      cpu::allocate({*dtype, checked_shape({clean.shape(), clean.shape() + clean.ndim()})});
+      allocate_unplaced({*dtype, checked_shape({clean.shape(), clean.shape() + clean.ndim()})});
   const auto* bytes = static_cast<const uint8_t*>(clean.data());
   if (*dtype == DType::boolean) {
     std::copy_n(bytes, out.count(), host_data<bool>(out));  // NumPy lets any byte stand for True.
@@ -168,7 +184,7 @@ Tensor from_array(py::handle object, std::optional<DType> wanted) {
 
 Tensor leave_runtime(const Tensor& tensor, const char* how) {
   note_escape(tensor, how);
-  return tensor.device().to_host(tensor);
+  return read_back(tensor);
 }
 
 // The array holds the value, so its storage is never reused while the array lives.
@@ -192,7 +208,8 @@ py::object new_tensor(py::handle object, py::handle dtype) {
     if (!dtype.is_none()) wanted = parse_dtype(dtype);
     Tensor tensor = to_tensor(object, wanted);
     const Handle* handle = handle_of(object);
-    if (!handle || handle->peek().dtype() != tensor.dtype()) return wrap(tensor);
+    if (!handle) return wrap(settle(tensor));
+    if (handle->peek().dtype() != tensor.dtype()) return wrap(tensor);
     return wrap(tensor.payload().exposed ? ops::copy(tensor) : ops::identity(tensor));
   });
 }
@@ -200,7 +217,13 @@ py::object new_tensor(py::handle object, py::handle dtype) {
 }  // namespace
 
 Tensor from_number(py::handle number, DType dtype) {
-  Tensor out = cpu::allocate({dtype, {}});
+  if (is_traced_float(number)) [[unlikely]] {
+    const Override with_the_host(placement.device, nullptr);
+    const Tensor cast = ops::astype(to_tensor(number.attr("_symbol")), dtype);
+    cast.payload().unplaced = true;
+    return cast;
+  }
+  Tensor out = allocate_unplaced({dtype, {}});
   visit(dtype, [&]<class T>() { *host_data<T>(out) = element_from<T>(number); });
   return out;
 }

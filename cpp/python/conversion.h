@@ -8,11 +8,17 @@
 
 namespace wb::python {
 
+// What a traced function gets for a float: an object whose `_symbol` is a float64 number.
+extern PyTypeObject* traced_float_type;
+inline bool is_traced_float(py::handle object) {
+  return Py_IS_TYPE(object.ptr(), traced_float_type);
+}
+
 // The kind of a Python bool, int, float or complex. Such a number takes the dtype of the tensors it
 // meets.
 inline std::optional<Kind> number_kind(py::handle object) {
   if (PyLong_Check(object.ptr())) return PyBool_Check(object.ptr()) ? Kind::boolean : Kind::integer;
-  if (PyFloat_Check(object.ptr())) return Kind::floating;
+  if (PyFloat_Check(object.ptr()) || is_traced_float(object)) return Kind::floating;
   if (PyComplex_Check(object.ptr())) return Kind::complex;
   return std::nullopt;
 }

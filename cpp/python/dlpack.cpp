@@ -1,8 +1,12 @@
 // DLPack capsules, in and out. workbench/_array/exchange.py speaks the Python side of the protocol.
+#include <pybind11/stl.h>
+
 #include <algorithm>
 #include <cstring>
 
 #include "devices/cpu/cpu_device.h"
+#include "devices/gpu/gpu_device.h"
+#include "devices/placement.h"
 #include "dispatch/handler.h"
 #include "python/bindings.h"
 #include "python/handle.h"
@@ -41,7 +45,7 @@ struct Versioned {
   Array array;
 };
 
-constexpr int32_t kCpu = 1;
+constexpr int32_t kCpu = 1, kCuda = 2, kPinned = 3, kOpenCl = 4, kOther = 12, kManaged = 13;
 constexpr uint64_t kReadOnly = 1, kCopied = 2;
 
 Element element_of(DType dtype) {
@@ -52,12 +56,52 @@ Element element_of(DType dtype) {
   return {code, static_cast<uint8_t>(8 * itemsize(dtype)), 1};
 }
 
+gpu::GpuDevice* as_gpu(Device& device) { return dynamic_cast<gpu::GpuDevice*>(&device); }
+
+// DLPack's type and number.
+std::pair<int32_t, int32_t> describe(Device& device) {
+  if (device.kind == Device::Kind::host) return {kCpu, 0};
+  const gpu::GpuDevice* gpu = as_gpu(device);
+  if (!gpu) return {kOther, 0};
+  return {gpu->driver().facts.dialect == gpu::Dialect::cuda ? kCuda : kOpenCl,
+          std::stoi(device.name().substr(device.name().find(':') + 1))};
+}
+
+Device& device_for(const Array& array) {
+  if (array.device_type == kCpu || array.device_type == kPinned) return cpu::host_device();
+  if (array.device_type != kCuda && array.device_type != kManaged) {
+    fail(ErrorKind::buffer, "the data is in neither the CPU's memory nor CUDA's");
+  }
+  try {
+    Device& device = find_device(joined("cuda:", array.device_id));
+    gpu::check_process();
+    several_devices = true;
+    return device;
+  } catch (const Error& error) {
+    fail(ErrorKind::buffer, error.what());
+  }
+}
+
+// Kernels take a number as an argument, so they would never see a write to its memory.
+bool can_be_written(const Tensor& x) {
+  if (!as_gpu(x.device())) return !static_cast<const Storage&>(x.payload()).read_only;
+  return !gpu::buffer_of(x).read_only && !gpu::buffer_of(x).is_number;
+}
+
+void* first_element(const Tensor& x) {
+  if (!as_gpu(x.device())) return host_data(x);
+  return static_cast<std::byte*>(gpu::buffer_of(x).address()) +
+         x.layout().offset * itemsize(x.dtype());
+}
+
 // Neither release touches Python, so a consumer may let go on any thread.
 template <class Managed>
 py::object lend(const Tensor& x, bool copied) {
+  const auto [type, number] = describe(x.device());
   auto* managed = new Managed{};
-  managed->array = {host_data(x),       kCpu, 0, x.rank(), element_of(x.dtype()), x.shape().data(),
-                    x.strides().data(), 0};
+  managed->array = {
+      first_element(x),   type, number, x.rank(), element_of(x.dtype()), x.shape().data(),
+      x.strides().data(), 0};
   managed->context = new Tensor(x);
   managed->release = [](Managed* self) {
     delete static_cast<Tensor*>(self->context);
@@ -72,7 +116,8 @@ py::object lend(const Tensor& x, bool copied) {
 }
 
 Tensor view_of(const Array& array, bool read_only, std::shared_ptr<void> owner) {
-  if (array.device_type != kCpu) fail(ErrorKind::buffer, "the data is not in the CPU's memory");
+  Device& device = device_for(array);
+  gpu::GpuDevice* gpu = as_gpu(device);
   const auto row = std::ranges::find(kDTypes, array.element,
                                      [](const DTypeInfo& ours) { return element_of(ours.dtype); });
   if (row == std::end(kDTypes)) {
@@ -80,10 +125,12 @@ Tensor view_of(const Array& array, bool read_only, std::shared_ptr<void> owner) 
          +array.element.bits, " bits");
   }
   TensorType type{row->dtype, checked_shape({array.shape, array.shape + array.rank})};
-  if (type.shape.count() == 0) return cpu::allocate(std::move(type));
+  if (type.shape.count() == 0) return gpu ? gpu->allocate(type) : cpu::allocate(type);
 
   std::byte* first = static_cast<std::byte*>(array.data) + array.byte_offset;
-  if (reinterpret_cast<uintptr_t>(first) % itemsize(real_dtype(type.dtype)) != 0) {
+  // A GPU moves a complex number in one piece.
+  if (reinterpret_cast<uintptr_t>(first) % itemsize(gpu ? type.dtype : real_dtype(type.dtype)) !=
+      0) {
     fail(ErrorKind::buffer, "the data is not aligned, so it cannot be shared");
   }
   Layout layout{array.strides ? Dims(array.strides, array.strides + array.rank)
@@ -94,10 +141,20 @@ Tensor view_of(const Array& array, bool read_only, std::shared_ptr<void> owner) 
     extent += std::abs(reach);
     layout.offset -= std::min<int64_t>(reach, 0);
   }
-  const auto storage = std::make_shared<Storage>(first - layout.offset * row->itemsize,
-                                                 extent * row->itemsize, std::move(owner));
-  storage->read_only = read_only;
-  return {std::move(type), cpu::host_device(), storage, std::move(layout)};
+  std::byte* lowest = first - layout.offset * row->itemsize;
+  if (!gpu) {
+    const auto storage =
+        std::make_shared<Storage>(lowest, extent * row->itemsize, std::move(owner));
+    storage->read_only = read_only;
+    return {std::move(type), device, storage, std::move(layout)};
+  }
+  // Kernels choose wide loads by the offset alone, so it is counted from an aligned address.
+  const int64_t slack = reinterpret_cast<uintptr_t>(lowest) % gpu::kAlignment;
+  layout.offset += slack / row->itemsize;
+  const auto buffer = std::make_shared<gpu::Buffer>(gpu->pool(), slack + extent * row->itemsize,
+                                                    lowest - slack, std::move(owner));
+  buffer->read_only = read_only;
+  return {std::move(type), device, buffer, std::move(layout)};
 }
 
 template <class Managed>
@@ -119,12 +176,17 @@ Tensor take_over(PyObject* capsule) {
 
 void bind_dlpack(py::module_& module) {
   using namespace dlpack;
-  module.def("to_dlpack", [](py::handle object, bool versioned, bool copied) {
-    Handle& handle = expect_handle(object, "self");
-    note_escape(handle.read(), "__dlpack__()");
-    const Tensor& x = handle.expose();
-    return versioned ? lend<Versioned>(x, copied) : lend<Unversioned>(x, copied);
-  });
+  module.def("dlpack_device", describe);
+  module.def("to_dlpack",
+             [](py::handle object, bool versioned, bool copied, std::optional<uintptr_t> stream) {
+               Handle& handle = expect_handle(object, "self");
+               note_escape(handle.read(), "__dlpack__()");
+               handle.wait();
+               const Tensor x = handle.expose(can_be_written(handle.peek()));
+               if (gpu::GpuDevice* gpu = as_gpu(x.device()); gpu && stream)
+                 gpu->driver().precede(*stream);
+               return versioned ? lend<Versioned>(x, copied) : lend<Unversioned>(x, copied);
+             });
   module.def("from_dlpack", [](py::handle capsule) {
     if (PyCapsule_IsValid(capsule.ptr(), Versioned::kName)) {
       return wrap(take_over<Versioned>(capsule.ptr()));

@@ -11,7 +11,7 @@ namespace wb::python {
 class Handle {
  public:
   explicit Handle(Tensor tensor) : tensor_(std::move(tensor)), birth_(tensor_.id()) {}
-  explicit Handle(std::unique_ptr<Variable> variable)
+  explicit Handle(std::shared_ptr<Variable> variable)
       : variable_(std::move(variable)), birth_(variable_->id) {}
 
   Tensor read() const { return variable_ ? variable_->read() : tensor_; }
@@ -24,16 +24,26 @@ class Handle {
 
   void update(const Op& op, TensorSpan others, AttrSpan attrs = {});
 
+  // Points it at another value of its type, as an update does.
+  void rebind(Tensor value);
+
+  // Takes the result of a queued op in place of what stood for it.
+  void wait();
+
   // Marks the value as open to another library's writes, first moving it to storage of its own if
   // those would show elsewhere. It keeps its id.
-  const Tensor& expose();
+  const Tensor& expose(bool can_be_written);
 
   // The rows that iteration yields refuse updates, which would not reach the tensor.
   void mark_as_loop_item() { is_loop_item_ = true; }
 
  private:
+  void check_updatable() const;
+  // `same` has the id and the elements of the present value.
+  void relocate(Tensor same);
+
   Tensor tensor_;
-  std::unique_ptr<Variable> variable_;
+  std::shared_ptr<Variable> variable_;
   ValueId birth_;
   bool is_loop_item_ = false;
 };
@@ -65,5 +75,14 @@ py::object new_handle(PyTypeObject* type, Args&&... args) {
 inline py::object wrap(Tensor tensor) {
   return tensor ? new_handle(tensor_type, std::move(tensor)) : py::none();
 }
+
+inline py::list wrap_all(TensorSpan tensors) {
+  py::list list(tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) list[i] = wrap(tensors[i]);
+  return list;
+}
+
+// None gives a null tensor.
+Tensors read_all(py::handle objects);
 
 }  // namespace wb::python

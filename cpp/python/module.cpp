@@ -6,6 +6,9 @@ PYBIND11_MODULE(_core, module) {
   install_host_hooks();
   bind_dtypes(module);
   bind_runtime(module);
+  bind_placement(module);
+  bind_custom_device(module);
+  bind_remote_device(module);
   bind_tensor(module);
   bind_conversion(module);
   bind_ops(module);
@@ -14,5 +17,10 @@ PYBIND11_MODULE(_core, module) {
   bind_tape(module);
   bind_accumulator(module);
   bind_user_ops(module);
+  bind_traces(module);
+  bind_tracing(module);
+  bind_signature(module);
+  bind_metrics(module);
   bind_dlpack(module);
+  bind_reading(module);
 }

@@ -139,7 +139,8 @@ py::list infer(const std::string& name,
     Shape shape = sizes ? Shape() : Shape::unranked();
     for (auto size : sizes.value_or(PartialShape::value_type()))
       shape.push_back(size.value_or(kUnknown));
-    inputs.emplace_back(TensorType{parse_dtype(dtype), shape}, default_device(), nullptr, Layout());
+    inputs.emplace_back(TensorType{parse_dtype(dtype), shape}, cpu::host_device(), nullptr,
+                        Layout());
   }
   Attrs attrs;
   for (size_t i = 0; i < arguments.size(); ++i) {

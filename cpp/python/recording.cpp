@@ -4,7 +4,8 @@
 
 #include <pybind11/stl.h>
 
-#include "devices/device.h"
+#include "devices/parallel_device.h"
+#include "devices/pending.h"
 #include "dispatch/recorder.h"
 #include "python/arguments.h"
 #include "python/bindings.h"
@@ -28,7 +29,8 @@ py::object text_or_none(const Map& texts, typename Map::key_type key) {
 }
 
 // These work on copies: making Python objects can run other threads, which may grow the graph.
-py::tuple node_at(const Recording& recording, size_t index) {
+py::tuple node_at(Recording& recording, size_t index) {
+  recording.settle_times();
   const Node node = recording.graph.nodes.at(index);
   py::list scopes;
   for (const Scope* scope = node.scope.get(); scope; scope = scope->parent.get()) {
@@ -39,7 +41,8 @@ py::tuple node_at(const Recording& recording, size_t index) {
                         node.phase == Phase::forward ? "forward" : "backward",
                         index_or_none(node.forward), node.for_tangent, node.device->name(),
                         node.start_ns * 1e-9, node.duration_ns * 1e-9,
-                        text_or_none(recording.failures, index));
+                        text_or_none(recording.failures, index),
+                        node.held_bytes < 0 ? py::none() : py::cast(node.held_bytes));
 }
 
 py::tuple value_at(const Recording& recording, ValueIndex index) {
@@ -52,15 +55,47 @@ py::tuple value_at(const Recording& recording, ValueIndex index) {
       value.scope ? py::cast(value.scope) : py::none());
 }
 
-py::tuple escape_at(const Recording& recording, size_t index) {
-  const Escape escape = recording.escapes.at(index);
-  return py::make_tuple(to_python(escape.position), escape.value, escape.how);
+py::tuple fields_of(const Escape escape) {
+  return py::make_tuple(to_python(escape.position), escape.value, escape.how, escape.nodes_before);
 }
 
-// Under an id of its own, so that nothing done with it reaches a tape.
+py::tuple transfer_at(Recording& recording, size_t index) {
+  recording.settle_times();
+  const Transfer x = recording.transfers.at(index);
+  return py::make_tuple(to_python(x.position), x.source->name(), x.destination->name(), x.nbytes,
+                        kReasonNames[static_cast<size_t>(x.reason)], x.start_ns * 1e-9,
+                        x.duration_ns * 1e-9, index_or_none(x.value), index_or_none(x.node),
+                        text_or_none(recording.names, x.id));
+}
+
+py::list handovers(const Recording& recording) {
+  py::list found;
+  for (const Escape& escape : std::vector(recording.handovers)) found.append(fields_of(escape));
+  return found;
+}
+
+py::list requests(const Recording& recording) {
+  py::list found;
+  for (const Request& request : std::vector(recording.requests)) {
+    py::list targets, sources;
+    for (const Request::Target& target : request.targets) {
+      targets.append(py::make_tuple(index_or_none(target.value), target.outside));
+    }
+    for (const Request::Source& source : request.sources) {
+      sources.append(py::make_tuple(
+          index_or_none(source.value), kStandingNames[static_cast<size_t>(source.standing)],
+          source.name ? py::cast(*source.name) : text_or_none(recording.names, source.id)));
+    }
+    found.append(py::make_tuple(to_python(request.position), targets, sources));
+  }
+  return found;
+}
+
+// Under an id of its own, so that nothing done with it reaches a tape. Of a packed value
+// there are only its figures to be had, and of a failed one nothing.
 py::object kept_at(const Recording& recording, Part part, ValueIndex index) {
   const Tensor tensor = recording.kept(part, checked_value(recording, index));
-  return wrap(tensor ? tensor.alias() : tensor);
+  return tensor && !is_packed(tensor) && !failure_of(tensor) ? wrap(tensor.alias()) : py::none();
 }
 
 py::object figures_at(const Recording& recording, Part part, ValueIndex index) {
@@ -79,6 +114,21 @@ void learn_names(Recording& recording, const py::dict& variables) {
       recording.names.try_emplace(handle->id(), std::move(text));
     }
   }
+}
+
+// Where each variable is among the values, or kNoIndex if nothing read it.
+std::vector<ValueIndex> find_variables(const Recording& recording, const py::list& variables) {
+  std::unordered_map<ValueId, ValueIndex> known;
+  for (ValueIndex i = 0; i < std::ssize(recording.graph.values); ++i) {
+    const ValueInfo& value = recording.graph.values[i];
+    if (value.role == ValueInfo::Role::variable) known[value.id] = i;
+  }
+  std::vector<ValueIndex> positions;
+  for (py::handle variable : variables) {
+    const auto found = known.find(expect_handle(variable, "a variable").id());
+    positions.push_back(found == known.end() ? kNoIndex : found->second);
+  }
+  return positions;
 }
 
 py::set storages(const Recording& recording) {
@@ -128,9 +178,13 @@ void bind_recording(py::module_& module) {
       .def("node_count", [](const Recording& self) { return self.graph.nodes.size(); })
       .def("value_count", [](const Recording& self) { return self.graph.values.size(); })
       .def("escape_count", [](const Recording& self) { return self.escapes.size(); })
+      .def("transfer_count", [](const Recording& self) { return self.transfers.size(); })
+      .def("transfer_at", transfer_at)
       .def("node_at", node_at)
       .def("value_at", value_at)
-      .def("escape_at", escape_at)
+      .def("escape_at",
+           [](const Recording& self, size_t index) { return fields_of(self.escapes.at(index)); })
+      .def("handovers", handovers)
       .def("op_at",
            [](const Recording& self, size_t index) -> py::object {
              const Op& op = *self.graph.nodes.at(index).op;
@@ -138,9 +192,13 @@ void bind_recording(py::module_& module) {
            })
       .def("kept", kept_at)
       .def("figures", figures_at)
-      .def("columns", columns_of)
+      .def("columns", [](Recording& self) { return self.settle_times(), columns_of(self); })
+      .def("is_settled", [](Recording& self) { return self.settle_times(), self.is_settled(); })
       .def("sizes", sizes_of)
+      .def("all_figures", figures_of)
+      .def("requests", requests)
       .def("learn_names", learn_names)
+      .def("find_variables", find_variables)
       .def("storages", storages);
 
   using Shared = std::shared_ptr<Recorder>;
@@ -151,6 +209,7 @@ void bind_recording(py::module_& module) {
       .def("recording", [](const Recorder& self) { return self.recording(); });
 
   module.attr("DEFAULT_BUDGET") = Recording::kDefaultBudget;
+  module.attr("KEPT_OVERHEAD") = Recording::kOverheadBytes;
   module.def("open_scope",
              [](std::string name) { current_scope() = nested_scope(std::move(name)); });
   module.def("close_scope", [] {

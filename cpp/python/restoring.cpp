@@ -19,6 +19,27 @@ const char* interned(const std::string& text) {
   return texts.insert(text).first->c_str();
 }
 
+template <class Enum>
+Enum named(std::span<const char* const> names, const std::string& name) {
+  const auto known = std::ranges::find(names, name);
+  if (known == names.end()) fail(ErrorKind::value, "nothing is called ", name);
+  return static_cast<Enum>(known - names.begin());
+}
+
+std::shared_ptr<const std::string> shared(const std::optional<std::string>& name) {
+  return name ? std::make_shared<const std::string>(*name) : nullptr;
+}
+
+using StoredSizes = std::vector<std::optional<int64_t>>;
+
+Shape shape_of(const StoredSizes& sizes) {
+  Dims known;
+  for (const auto& size : sizes) known.push_back(size.value_or(1));
+  Shape shape = checked_shape(known);
+  for (size_t axis = 0; axis < sizes.size(); ++axis) shape[axis] = sizes[axis].value_or(kUnknown);
+  return shape;
+}
+
 class Restorer {
  public:
   Restorer(int64_t budget, int64_t dropped_nodes)
@@ -32,18 +53,16 @@ class Restorer {
         std::make_shared<const Scope>(Scope{id, std::move(name), scope(parent), {hold(site)}});
   }
 
-  void add_value(const std::vector<int64_t>& shape, py::handle dtype, const std::string& device,
-                 const std::optional<std::string>& name, const std::string& role,
-                 std::optional<uint64_t> scope) {
-    const auto known = std::ranges::find(kRoleNames, role);
-    if (known == std::end(kRoleNames)) fail(ErrorKind::value, "no value has the role ", role);
+  void add_value(const std::optional<StoredSizes>& sizes, py::handle dtype,
+                 const std::string& device, const std::optional<std::string>& name,
+                 const std::string& role, std::optional<uint64_t> scope) {
     recording->graph.values.push_back(
         {fresh_id(),
-         {parse_dtype(dtype), checked_shape({shape.begin(), shape.end()})},
-         &find_device(device),
-         static_cast<ValueInfo::Role>(known - kRoleNames),
+         {parse_dtype(dtype), sizes ? shape_of(*sizes) : Shape::unranked()},
+         &absent_device(device),
+         named<ValueInfo::Role>(kRoleNames, role),
          kNoIndex,
-         name ? std::make_shared<const std::string>(*name) : nullptr,
+         shared(name),
          scope.value_or(0)});
   }
 
@@ -51,20 +70,20 @@ class Restorer {
                 const py::dict& attrs, const std::vector<int64_t>& inputs,
                 const std::vector<int64_t>& outputs, bool backward,
                 std::optional<NodeIndex> forward, bool for_tangent, const std::string& device,
-                int64_t start_ns, int64_t duration_ns, const std::optional<std::string>& error) {
+                int64_t start_ns, int64_t duration_ns, const std::optional<std::string>& error,
+                std::optional<int64_t> held_bytes) {
     Graph& graph = recording->graph;
     const auto index = static_cast<NodeIndex>(graph.nodes.size());
-    if (forward && (*forward < 0 || *forward >= index))
-      fail(ErrorKind::index, "there is no node ", *forward);
     Node node{.op = &stand_in(op, py::list(attrs).cast<std::vector<std::string>>()),
-              .device = &find_device(device),
+              .device = &absent_device(device),
               .start_ns = start_ns,
               .duration_ns = duration_ns,
+              .held_bytes = held_bytes.value_or(-1),
               .scope = scope(innermost),
               .position = {hold(site)},
               .phase = backward ? Phase::backward : Phase::forward,
-              .for_tangent = for_tangent,
-              .forward = forward.value_or(kNoIndex)};
+              .for_tangent = for_tangent};
+    if (forward) node.forward = checked_node(*forward);
     for (const auto [name, value] : attrs) node.attrs.emplace_back(hold(value));
     for (int64_t input : inputs) node.inputs.push_back(checked_value(*recording, input));
     for (int64_t output : outputs) {
@@ -75,8 +94,49 @@ class Restorer {
     if (error) recording->failures[index] = *error;
   }
 
-  void add_escape(py::handle site, int64_t value, const std::string& how) {
-    recording->escapes.push_back({checked_value(*recording, value), interned(how), {hold(site)}});
+  void add_escape(bool is_handover, py::handle site, int64_t value, const std::string& how,
+                  NodeIndex nodes_before) {
+    (is_handover ? recording->handovers : recording->escapes)
+        .push_back({checked_value(*recording, value), interned(how), {hold(site)}, nodes_before});
+  }
+
+  void add_transfer(py::handle site, const std::string& source, const std::string& destination,
+                    int64_t nbytes, const std::string& reason, int64_t start_ns,
+                    int64_t duration_ns, std::optional<int64_t> value,
+                    std::optional<NodeIndex> node, const std::optional<std::string>& name,
+                    int64_t datum, int64_t source_held_bytes, int64_t destination_held_bytes) {
+    if (nbytes < 0) fail(ErrorKind::value, "a copy cannot have ", nbytes, " bytes");
+    Transfer transfer{.source = &absent_device(source),
+                      .destination = &absent_device(destination),
+                      .nbytes = nbytes,
+                      .reason = named<Transfer::Reason>(kReasonNames, reason),
+                      .start_ns = start_ns,
+                      .duration_ns = duration_ns,
+                      .id = data_.try_emplace(datum, fresh_id()).first->second};
+    transfer.position.code = hold(site);
+    if (value) transfer.value = checked_value(*recording, *value);
+    transfer.source_held_bytes = source_held_bytes;
+    transfer.destination_held_bytes = destination_held_bytes;
+    if (node) transfer.node = checked_node(*node);
+    if (name) recording->names[transfer.id] = *name;
+    recording->transfers.push_back(std::move(transfer));
+  }
+
+  using Index = std::optional<int64_t>;
+  void add_request(
+      py::handle site, const std::vector<std::pair<Index, bool>>& targets,
+      const std::vector<std::tuple<Index, std::string, std::optional<std::string>>>& sources) {
+    const auto checked = [&](Index x) { return x ? checked_value(*recording, *x) : kNoIndex; };
+    Request request{{hold(site)}, {}, {}};
+    for (const auto& [value, outside] : targets) {
+      request.targets.push_back({kNoValue, outside, checked(value)});
+    }
+    for (const auto& [value, standing, name] : sources) {
+      request.sources.push_back({kNoValue,
+                                 named<Request::Source::Standing>(kStandingNames, standing),
+                                 shared(name), checked(value)});
+    }
+    recording->requests.push_back(std::move(request));
   }
 
   void keep(Part part, int64_t index, py::handle tensor) {
@@ -94,12 +154,19 @@ class Restorer {
   const std::shared_ptr<Recording> recording;
 
  private:
+  NodeIndex checked_node(NodeIndex index) const {
+    if (index < 0 || index >= std::ssize(recording->graph.nodes))
+      fail(ErrorKind::index, "there is no node ", index);
+    return index;
+  }
+
   std::shared_ptr<const Scope> scope(std::optional<uint64_t> id) const {
     if (id && !scopes_.contains(*id)) fail(ErrorKind::index, "there is no scope ", *id);
     return id ? scopes_.at(*id) : nullptr;
   }
 
   std::map<uint64_t, std::shared_ptr<const Scope>> scopes_;
+  std::unordered_map<int64_t, ValueId> data_;  // What each `datum` of the transfers goes by here.
 };
 
 }  // namespace
@@ -123,6 +190,8 @@ void bind_restoring(py::module_& module) {
       .def("add_value", &Restorer::add_value)
       .def("add_node", &Restorer::add_node)
       .def("add_escape", &Restorer::add_escape)
+      .def("add_transfer", &Restorer::add_transfer)
+      .def("add_request", &Restorer::add_request)
       .def("keep", &Restorer::keep)
       .def("keep_figures", &Restorer::keep_figures)
       .def_readonly("recording", &Restorer::recording);

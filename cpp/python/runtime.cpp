@@ -1,4 +1,4 @@
-// Devices, threads, memory and the instruction set.
+// Threads, memory and the instruction set.
 #include <pybind11/stl.h>
 
 #include "core/allocator.h"
@@ -6,32 +6,18 @@
 #include "core/parallel.h"
 #include "devices/cpu/blas.h"
 #include "devices/cpu/instruction_set.h"
-#include "devices/placement.h"
+#include "python/arguments.h"
 #include "python/bindings.h"
 
 namespace wb::python {
 
 void bind_runtime(py::module_& module) {
   using namespace py::literals;
-  constexpr auto borrowed = py::return_value_policy::reference;
-
-  py::class_<Device>(module, "Device", py::is_final(), "A place where tensors live and ops run.")
-      .def("__repr__", &Device::name)
-      .def("__eq__", [](const Device& self,
-                        py::handle other) { return py::str(self.name()).equal(py::str(other)); })
-      .def("__hash__", [](const Device& self) { return py::hash(py::str(self.name())); })
-      .def("__reduce__",
-           [](const Device& self) {
-             return py::make_tuple(py::module_::import("workbench._runtime").attr("find_device"),
-                                   py::make_tuple(self.name()));
-           })
-      .attr("__module__") = "workbench";
-  module.def("devices", [] { return std::vector(devices().begin(), devices().end()); }, borrowed);
-  module.def("find_device", find_device, borrowed);
 
   module.def("thread_count", thread_count);
-  module.def("set_thread_count",
-             [](int64_t count) { blaming("set_num_threads", [&] { set_thread_count(count); }); });
+  module.def("set_thread_count", [](py::handle count) {
+    blaming("set_num_threads", [&] { set_thread_count(parse_count(count)); });
+  });
   module.def("within_cgroup", [](int cpus, int64_t memory_bytes, const std::string& root) {
     const Allowance granted = within_cgroup({cpus, memory_bytes}, root);
     return std::pair(granted.cpus, granted.memory_bytes);

@@ -5,8 +5,14 @@
 
 #include <cstddef>
 
-#include "devices/device.h"
+#include "devices/cpu/squares.h"
+#include "devices/gpu/reading.h"
+#include "devices/parallel_device.h"
+#include "devices/pending.h"
+#include "devices/remote_device.h"
+#include "dispatch/figures.h"
 #include "dispatch/handler.h"
+#include "dispatch/transfer.h"
 #include "ops/ops.h"
 #include "python/arguments.h"
 #include "python/bindings.h"
@@ -118,8 +124,14 @@ int to_bool(PyObject* self) {
 
 Py_ssize_t length(PyObject* self) {
   const Shape& shape = peek(self).shape();
-  if (!shape.empty()) return shape[0];
-  PyErr_SetString(PyExc_TypeError, "a tensor of shape () has no length and no rows");
+  if (peek(self).payload().symbolic &&
+      (!shape.ranked() || (!shape.empty() && shape[0] == kUnknown))) {
+    PyErr_SetString(PyExc_ValueError, "len() needs a size that was left unknown");
+    return -1;
+  }
+  if (!shape.empty() && shape[0] != kUnknown) return shape[0];
+  PyErr_SetString(PyExc_TypeError, shape.empty() ? "a tensor of shape () has no length and no rows"
+                                                 : "the components differ in length; unpack them");
   return -1;
 }
 
@@ -142,14 +154,34 @@ void deallocate(PyObject* self) {
   Py_DECREF(type);
 }
 
+// None where components differ. A trace that left it open gives what refuses every use.
+py::object size_of(const Tensor& x, int64_t figure, bool is_known) {
+  if (is_known) return py::cast(figure);
+  if (is_packed(x)) return py::none();
+  return py::module_::import("workbench._function.specs").attr("UnknownSize")();
+}
+
+py::object total_of(const Tensor& x, int64_t figure) {
+  return size_of(x, figure, x.count() != kUnknown);
+}
+
+py::object shape_of(const Tensor& x) {
+  if (!x.payload().symbolic) return to_python(x.shape());
+  if (!x.shape().ranked()) return size_of(x, 0, false);
+  py::list sizes;
+  for (int64_t size : x.shape()) sizes.append(size_of(x, size, size != kUnknown));
+  return py::tuple(sizes);
+}
+
 PyGetSetDef tensor_properties[] = {
-    property("shape", "The size of each axis.",
-             [](PyObject* x) { return to_python(peek(x).shape()); }),
-    property("ndim", "The number of axes.", [](PyObject* x) { return py::int_(peek(x).rank()); }),
+    property("shape", "The size of each axis.", [](PyObject* x) { return shape_of(peek(x)); }),
+    property(
+        "ndim", "The number of axes.",
+        [](PyObject* x) { return size_of(peek(x), peek(x).rank(), peek(x).shape().ranked()); }),
     property("size", "The number of elements.",
-             [](PyObject* x) { return py::int_(peek(x).count()); }),
+             [](PyObject* x) { return total_of(peek(x), peek(x).count()); }),
     property("nbytes", "The bytes that the elements would take side by side.",
-             [](PyObject* x) { return py::int_(peek(x).type().nbytes()); }),
+             [](PyObject* x) { return total_of(peek(x), peek(x).type().nbytes()); }),
     property("dtype", "The type of the elements.",
              [](PyObject* x) { return dtype_object(peek(x).dtype()); }),
     property(
@@ -157,6 +189,7 @@ PyGetSetDef tensor_properties[] = {
         [](PyObject* x) { return py::cast(peek(x).device(), py::return_value_policy::reference); }),
     property("T", "The axes in reverse order.",
              [](PyObject* x) {
+               if (!peek(x).shape().ranked()) fail(ErrorKind::value, ".T needs a known rank");
                Dims order;
                for (int axis = peek(x).rank() - 1; axis >= 0; --axis) order.push_back(axis);
                return wrap(ops::permute_dims(handle_of(x)->read(), order));
@@ -226,9 +259,15 @@ py::object new_variable(py::type type, py::handle initial, std::optional<std::st
                         bool trainable) {
   auto* raw = reinterpret_cast<PyTypeObject*>(type.ptr());
   if (!PyType_IsSubtype(raw, tensor_type)) fail(ErrorKind::type, "not a subclass of Tensor");
-  const Tensor value = blaming("Variable", [&] { return to_tensor(initial); });
+  context.refuse_in_trace("a Variable cannot be made");
+  const Tensor value = blaming("Variable", [&] {
+    const Tensor given = settle(to_tensor(initial));
+    if (given.payload().symbolic) return ready(given);
+    return placement.device ? bring(given, *placement.device) : given;
+  });
+  context.tell(&Handler::hear_assignment, value, "Variable()");
   auto label = name ? std::make_shared<const std::string>(*name) : nullptr;
-  return new_handle(raw, std::make_unique<Variable>(value, std::move(label), trainable));
+  return new_handle(raw, std::make_shared<Variable>(value, std::move(label), trainable));
 }
 
 void assign(py::handle self, py::handle value) {
@@ -236,7 +275,9 @@ void assign(py::handle self, py::handle value) {
   // Python's floats have no width of their own, and must not pass through float32 on the way.
   const DType own = variable.peek().dtype();
   const auto dtype = is_inexact(own) ? std::optional(own) : std::nullopt;
-  variable.assign(blaming("assign", [&] { return to_tensor(value, dtype); }));
+  const Tensor given = blaming("assign", [&] { return to_tensor(value, dtype); });
+  variable.assign(given);
+  context.tell(&Handler::hear_assignment, given, "assign()");
 }
 
 // What views hold, so that displaying a tensor does not keep it alive.
@@ -266,14 +307,22 @@ void bind_tensor(py::module_& module) {
   module.def("storage_of", [](py::handle object) {
     using namespace py::literals;
     const Tensor& x = expect_handle(object, "x").peek();
-    return py::dict("strides"_a = to_python(Attr(x.strides())),
+    const Dims strides = is_pending(x) || failure_of(x) ? x.strides() : ready(x).strides();
+    return py::dict("strides"_a = to_python(Attr(strides)),
                     "address"_a = reinterpret_cast<uintptr_t>(&x.payload()),
                     "nbytes"_a = x.payload().nbytes(), "values"_a = x.value()->payload.use_count(),
                     "holders"_a = x.value().use_count(), "exposed"_a = x.payload().exposed);
   });
+  module.def("sum_of_squares", [](py::handle object) {
+    const Tensor x = ready(expect_handle(object, "x").peek());
+    if (is_remote(x) || gpu::is_read_in_place(x)) {
+      const std::optional<Figures> figures = Figures::of(x);
+      if (figures) return std::pow(figures->size(), 2) * x.count();
+    }
+    return cpu::sum_of_squares(x.device().to_host(x));
+  });
   module.def("unobserved", [](py::function work) {
-    const Override hidden(context.top, nullptr);
-    const Override unscoped(current_scope(), nullptr);
+    const Unobserved hidden;
     return work();
   });
   module.def("read", [](py::handle x) { return wrap(to_tensor(x)); });

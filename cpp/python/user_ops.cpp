@@ -13,20 +13,6 @@
 namespace wb::python {
 namespace {
 
-py::list wrap_all(TensorSpan tensors) {
-  py::list list;
-  for (const Tensor& tensor : tensors) list.append(wrap(tensor));
-  return list;
-}
-
-Tensors read_all(py::handle objects) {
-  Tensors tensors;
-  for (py::handle object : objects) {
-    tensors.push_back(object.is_none() ? Tensor() : expect_handle(object, "a result").read());
-  }
-  return tensors;
-}
-
 // Calls a method of the op's definition, with the attributes by name as its last argument.
 template <class... Args>
 py::object ask(const Op& op, const char* method, AttrSpan attrs, Args&&... args) {
@@ -85,6 +71,12 @@ py::object define_op(py::handle definition) {
   return op_object(op);
 }
 
+Attr wrap_rule(const Attr& rule, Derivative::Around around) {
+  return hold(py::cpp_function([rule, around = std::move(around)](py::handle seeds) {
+    return wrap_all(around([&] { return read_all(held(rule.object())(seeds)); }));
+  }));
+}
+
 // Takes a function's arguments and then its results, and gives those results again. Its rule
 // answers for the arguments alone, so no gradient reaches the ops that made the results.
 const Op& custom_gradient_op() {
@@ -112,7 +104,8 @@ const Op& custom_gradient_op() {
                        while (gradients.size() < site.input_types.size()) gradients.emplace_back();
                        return gradients;
                      }},
-                     .attrs_are_saved = true},
+                     .attrs_are_saved = true,
+                     .wrap_rule = wrap_rule},
       .kernel =
           [](const Call& call, const Types&) {
             Tensors outputs;

@@ -1,25 +1,50 @@
 import base from "./common/base.css";
+import { COLOUR_VARIABLES } from "./common/colours";
 import { element, notice } from "./common/dom";
 import type { Source } from "./common/source";
 import explorer from "./explorer/explorer.css";
 import type { ExplorerSnapshot } from "./explorer/snapshot";
 import { explorerView } from "./explorer/view";
+import functions from "./function/function.css";
+import type { FunctionSnapshot } from "./function/snapshot";
+import { functionView } from "./function/view";
 import graph from "./graph/graph.css";
 import type { GraphSnapshot } from "./graph/snapshot";
 import { graphView } from "./graph/view";
+import monitor from "./monitor/monitor.css";
+import type { MonitorSnapshot } from "./monitor/snapshot";
+import { monitorView } from "./monitor/view";
+import placement from "./placement/placement.css";
+import type { PlacementSnapshot } from "./placement/snapshot";
+import { placementView } from "./placement/view";
+import report from "./report/report.css";
+import type { ReportSnapshot } from "./report/snapshot";
+import { reportView } from "./report/view";
 import type { TapeSnapshot } from "./tape/snapshot";
 import tape from "./tape/tape.css";
 import { tapeView } from "./tape/view";
 import { comparisonView } from "./tensor/comparison";
-import type { ComparisonSnapshot, TensorSnapshot } from "./tensor/snapshot";
+import { componentsView } from "./tensor/components";
+import { pendingView } from "./tensor/pending";
+import type { ComparisonSnapshot, ComponentsSnapshot, TensorSnapshot } from "./tensor/snapshot";
 import tensor from "./tensor/tensor.css";
 import { tensorView } from "./tensor/view";
 
 export type Snapshot =
-  TensorSnapshot | ComparisonSnapshot | GraphSnapshot | TapeSnapshot | ExplorerSnapshot;
+  | TensorSnapshot
+  | ComparisonSnapshot
+  | ComponentsSnapshot
+  | GraphSnapshot
+  | FunctionSnapshot
+  | TapeSnapshot
+  | PlacementSnapshot
+  | ExplorerSnapshot
+  | MonitorSnapshot
+  | ReportSnapshot;
 
 const sheet = new CSSStyleSheet();
-sheet.replaceSync(base + tensor + graph + tape + explorer);
+const styles = [base, tensor, graph, functions, tape, placement, explorer, monitor, report];
+sheet.replaceSync(COLOUR_VARIABLES + styles.join(""));
 document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
 
 const OWN_KEYS = /^(Arrow\w+|Home|End|Enter| )$/;
@@ -43,15 +68,26 @@ export function render(snapshot: Snapshot, source: Source): HTMLElement {
 function view(snapshot: Snapshot, source: Source): HTMLElement {
   switch (snapshot.kind) {
     case "tensor":
-      return tensorView(snapshot, source, true);
+      if (snapshot.state?.kind === "pending") return pendingView(snapshot, source);
+      return tensorView(snapshot, source, { standalone: true });
+    case "components":
+      return componentsView(snapshot, source);
     case "comparison":
       return comparisonView(snapshot, source);
     case "graph":
       return graphView(snapshot, source);
+    case "function":
+      return functionView(snapshot, source);
     case "tape":
       return tapeView(snapshot, source);
+    case "placement":
+      return placementView(snapshot, source);
     case "explorer":
       return explorerView(snapshot, source);
+    case "monitor":
+      return monitorView(snapshot, source);
+    case "report":
+      return reportView(snapshot, source);
     default:
       throw new Error("it was made by a newer version of Tensor Workbench");
   }

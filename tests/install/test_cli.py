@@ -17,7 +17,7 @@ def test_info(capsys):
     assert rows["workbench"] == wb.__version__
     assert rows["instruction set"].startswith(_core.instruction_set())
     assert rows["threads"] == str(wb.get_num_threads())
-    assert rows["devices"] == "cpu:0"
+    assert rows["devices"] == ", ".join(map(str, wb.devices()))
     assert "OpenBLAS" in rows["blas"]
 
 

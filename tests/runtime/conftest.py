@@ -1,7 +1,3 @@
-import subprocess
-import sys
-import textwrap
-
 import pytest
 
 import workbench as wb
@@ -25,15 +21,9 @@ def set_threads():
 
 
 @pytest.fixture
-def run_python():
-    """Runs a script in a new process, for what could hang or kill the one that it runs in."""
-
-    def run(script):
-        source = "import workbench as wb\n" + textwrap.dedent(script)
-        done = subprocess.run(
-            [sys.executable, "-c", source], capture_output=True, text=True, timeout=120, check=False
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout.strip()
-
-    return run
+def own_metrics():
+    """Frees the names of the metrics that a test defines."""
+    yield
+    for name in wb.metrics.collect():
+        if not name.startswith("wb_"):
+            wb.metrics.remove(name)

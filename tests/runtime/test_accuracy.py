@@ -199,3 +199,13 @@ def test_casts_to_integers_are_defined_everywhere():
     assert x.astype(wb.int32).tolist() == [-1, 1, 0, 2**31 - 1, -(2**31)]
     assert x.astype(wb.int64).tolist() == [-1, 1, 0, 2**63 - 1, -(2**63)]
     assert wb.asarray([0.0, 0.2, nan]).astype(wb.bool).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize("exponent", [1, 2, 3, 4])
+def test_small_powers_are_rounded_once_whatever_their_neighbours(exponent):
+    bits = np.arange(0, 2**32, 40_009).astype(np.uint32)
+    x = np.append(bits.view(np.float32), np.float32(SPECIAL))
+    assert worst_ulps(lambda x: wb.pow(x, exponent), lambda x: x**exponent, x, np.float64) < 0.501
+
+    mixed = np.resize(np.float32([exponent, 0.5]), len(x))
+    assert_array_equal(wb.pow(x, mixed)[::2], wb.pow(x, exponent)[::2])

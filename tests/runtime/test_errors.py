@@ -49,7 +49,7 @@ REFUSALS = {
         "wb.asarray(holding_itself(2, [x]))": "asarray: the list holds itself",
         "wb.grad(wb.sum)(holding_itself(2))": "holds itself",
         "wb.asarray([1], copy=False)": "asarray: this list has to be copied",
-        "x.to_device('gpu')": "there is no device named 'gpu'; the devices are: cpu:0",
+        "x.to_device('tpu')": "there is no device named 'tpu'; the devices are: cpu:0",
         "wb.arange(0, 1, 0)": "arange: start, stop and step must be finite and step not 0",
         "wb.random.integers(3, 3)": "integers: low 3 must be below high 3",
         "wb.random.seed(-1)": "seed: needs an integer from 0 to 2**64 - 1, not -1",
@@ -88,6 +88,7 @@ REFUSALS = {
         "wb.Tensor([1])": "wb.asarray(data)",
     },
     OverflowError: {
+        "wb.set_num_threads(2**70)": "set_num_threads: count has an integer of more than 64 bits",
         "wb.zeros(2, wb.int32) + 2**40": "add: 1099511627776 does not fit in int32",
         "wb.asarray([2**70])": "asarray: an integer of more than 64 bits does not fit in int64",
     },

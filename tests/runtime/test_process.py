@@ -24,6 +24,39 @@ def test_stop_interrupts_a_long_op(run_python, work):
     assert run_python(script) == "64000000.0 []"
 
 
+def test_stop_unwinds_every_block(run_python):
+    script = """
+        import signal
+        wb.set_logical_cpus(2)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        with wb.record() as outer:
+            try:
+                with wb.record() as inner, wb.scope("stopped"), wb.device("cpu:1"):
+                    signal.setitimer(signal.ITIMER_REAL, 0.05)
+                    while True:
+                        wb.ones((2048, 2048)) @ wb.ones((2048, 2048))
+            except KeyboardInterrupt:
+                y = wb.exp(wb.ones(2))
+        last = outer.nodes[-1]
+        print(y.device, last.op, last.scope, "exp" in [node.op for node in inner.nodes])
+    """
+    assert run_python(script) == "cpu:0 exp () False"
+
+
+@pytest.mark.parametrize("op", ["wb.nn.softmax", "wb.cumsum"])
+def test_one_long_line_lets_other_threads_run(run_python, op):
+    # With so long a switch interval, the other thread gets the GIL only if the op gives it up.
+    script = f"""
+        import sys, threading
+        x, go, ran = wb.ones(5_000_000), threading.Event(), []
+        sys.setswitchinterval(1000)
+        threading.Thread(target=lambda: ran.append(go.wait())).start()
+        go.set()
+        print(any({op}(x) is not None and ran for _ in range(200)))
+    """
+    assert run_python(script) == "True"
+
+
 def test_stop_interrupts_a_long_backward_pass(run_python):
     script = """
         import signal
@@ -42,6 +75,7 @@ def test_stop_interrupts_a_long_backward_pass(run_python):
     assert run_python(script) == "False 300001.0"
 
 
+@pytest.mark.unsanitized  # A sanitizer keeps freed memory.
 @pytest.mark.parametrize("backward", [False, True])
 def test_a_million_ops_are_dropped_without_a_crash_or_a_leak(run_python, backward):
     script = f"""
@@ -96,7 +130,8 @@ def test_exit_is_clean_with_a_thread_in_a_kernel_and_a_tape_open(run_python):
 def test_import_needs_only_numpy(run_python):
     script = """
         import sys
-        heavy = {"IPython", "ipywidgets", "PIL", "comm", "workbench.views"}
+        heavy = {"IPython", "ipywidgets", "PIL", "comm", "prometheus_client", "workbench.views"}
+        heavy |= {"onnx"}
         print(sorted(heavy & set(sys.modules)))
     """
     assert run_python(script) == "[]"

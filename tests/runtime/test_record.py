@@ -139,6 +139,7 @@ def test_columns_say_what_the_nodes_do():
     for i, node in enumerate(recording.nodes):
         assert (table.ops[table.op[i]], table.sites[table.site[i]]) == (node.op, node.site)
         assert tuple(table.inputs[slice(*table.input_starts[i : i + 2])]) == node.inputs
+        assert (table.start[i], table.memory[i]) == (node.start, node.memory)
         assert table.backward[i] == (node.phase == "backward")
         scope = table.scope[i]
         for around in reversed(node.scope):
@@ -164,6 +165,7 @@ def test_the_magic_records_a_cell(run_python):
         shell.run_cell("import workbench as wb\\nx = wb.ones(2)", store_history=True)
         done = shell.run_cell("%%record mine\\ny = -x\\ny.size", store_history=True)
         failed = shell.run_cell("%%record\\nx @ 2", store_history=True)
+        assert shell.run_cell("%%record\\nx + 1;", store_history=True).result is None
         site, named = (mine := shell.user_ns["mine"]).nodes[0].site, [v.name for v in mine.values]
         print((done.result, failed.success, site.cell, site.line, site.source, named))
     """

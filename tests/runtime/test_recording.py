@@ -125,3 +125,18 @@ def test_bad_positions_are_refused():
     for look_up in (recording.value, recording.gradient, recording.nodes.__getitem__):
         with pytest.raises(IndexError):
             look_up(0)
+
+
+def test_the_gradients_of_sources_get_room_first():
+    w, b = wb.Variable(wb.ones((100, 100))), wb.Variable(wb.ones(100))
+    with wb.GradientTape(budget=200_000) as tape:
+        y = w + b
+        for _ in range(20):
+            y = wb.sin(y)
+        loss = y.sum()
+    tape.gradient(loss, [w, b])
+    recording = tape.recording
+    variables = [value for value in recording.values if value.role == "variable"]
+    assert [recording.gradient(value.id).shape for value in variables] == [(100, 100), (100,)]
+    assert recording.nbytes <= 200_000
+    assert recording.summary(recording.nodes[-1].outputs[0]).max == loss.item()

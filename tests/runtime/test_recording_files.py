@@ -36,6 +36,7 @@ def test_everything_comes_back(tmp_path):
     loaded = wb.load(tmp_path / "a.wb")
     assert list(loaded.values) == list(saved.values)
     assert list(loaded.escapes) == list(saved.escapes) != []
+    assert loaded._requests() == saved._requests() != []
     for ours, theirs in zip(loaded.nodes, saved.nodes, strict=True):
         assert ours.start == pytest.approx(theirs.start, abs=1e-8)
         assert dataclasses.replace(ours, start=theirs.start) == theirs
@@ -82,6 +83,23 @@ def test_version_1_opens():
     assert [recording.tangent(v.id).item() for v in recording.values if v.has_tangent] == [2, 2]
     assert recording.summary(next(n for n in recording.nodes if n.op == "log").outputs[0]).infs == 1
     assert recording.nodes[-1].error.startswith("matmul: cannot multiply")
+    assert product.memory is None
+
+
+def test_version_2_opens():
+    recording = wb.load(SAMPLE.with_name("recording.v2.wb"))
+    (request,) = recording._requests()
+    assert [(x.name, x.standing) for x in request.sources] == [
+        ("w", "connected"),
+        ("unused", "unconnected"),
+    ]
+    assert recording.gradient(request.sources[0].value).tolist() == [np.inf, 0.25]
+    assert [(x.how, x.line, x.nodes_before) for x in recording.escapes] == [("item()", 5, 4)]
+    copies = [(x.name, x.destination, x.nbytes, x.line) for x in recording.transfers]
+    assert copies == [("data", "cpu:1", 400, 7)] * 2
+    table = recording._columns().transfers
+    assert (len(set(table.datum)), list(table.destination_memory)) == (1, [400, 800])
+    assert [recording.nodes[x.node].memory for x in recording.transfers] == [400, 800]
 
 
 def rewritten(path, change):
@@ -94,17 +112,29 @@ def rewritten(path, change):
 
 def test_wrong_files_name_the_cause(tmp_path):
     with pytest.raises(
-        ValueError, match=r"new\.wb': it has format version 2; open it with a newer"
+        ValueError, match=r"new\.wb': it has format version 3; open it with a newer"
     ):
-        wb.load(rewritten(tmp_path / "new.wb", lambda document: document.update(version=2)))
+        wb.load(rewritten(tmp_path / "new.wb", lambda document: document.update(version=3)))
     (tmp_path / "cut.wb").write_bytes(SAMPLE.read_bytes()[:-30])
     with pytest.raises(ValueError, match=r"cut\.wb': it is truncated, damaged or not \.wb"):
         wb.load(tmp_path / "cut.wb")
     wb.save(tmp_path / "x.npz", {"x": 1})
     with pytest.raises(ValueError, match=r"if it is a \.npz file, rename it"):
         wb.load((tmp_path / "x.npz").rename(tmp_path / "x.wb"))
-    with pytest.raises(TypeError, match="holds a recording or a tape, not Tensor"):
+    with pytest.raises(TypeError, match="a recording or a tape, not Tensor"):
         wb.save(tmp_path / "x.wb", wb.ones(1))
+
+
+@pytest.mark.parametrize(
+    ("op", "message"),
+    [("matmul", r"damaged: op \d+ is matmul, which takes 2 .* has 1"), ("read", "has no variable")],
+)
+def test_an_op_that_lost_an_operand_is_named(op, message, tmp_path):
+    def damage(document):
+        next(node for node in document["nodes"] if node[2] == op)[4].pop()
+
+    with pytest.raises(ValueError, match=message):
+        wb.explain(wb.load(rewritten(tmp_path / "a.wb", damage)))
 
 
 def test_a_damaged_document_is_refused_or_still_readable(tmp_path):

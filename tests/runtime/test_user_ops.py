@@ -128,6 +128,7 @@ def test_a_wrong_rule_names_the_op(rules, error, message):
     ("arguments", "message"),
     [
         (("exp", np.exp), "'exp' is a built-in op"),
+        (("read", np.exp), "'read' is a built-in op"),
         (("<b>", np.exp), "must be an identifier"),
         (("f", 3), "forward must be a function"),
         (("f", lambda *xs: 0), "must name its parameters"),

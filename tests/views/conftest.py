@@ -13,8 +13,8 @@ from workbench.views.protocol import MIME_TYPE
 class Output:
     """What a notebook receives for an object, as it arrives there: through JSON."""
 
-    def __init__(self, obj):
-        data, _ = wb.show(obj)._repr_mimebundle_()
+    def __init__(self, obj, view=None):
+        data, _ = wb.show(obj, view)._repr_mimebundle_()
         text = json.dumps(data, allow_nan=False)
         self.size = len(text)
         self.data = json.loads(text)
@@ -23,7 +23,7 @@ class Output:
     def picture(self):
         return Image.open(io.BytesIO(base64.b64decode(self.data["image/png"]))).convert("RGB")
 
-    def ask(self, method, **args):
+    def ask(self, method, /, **args):
         request = {"ticket": "t", "view": self.snapshot["id"], "method": method, "args": args}
         response, buffers = registry.respond(request)
         return json.loads(json.dumps(response, allow_nan=False)), buffers

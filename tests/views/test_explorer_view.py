@@ -3,6 +3,7 @@
 import gc
 import inspect
 import json
+import threading
 from pathlib import Path
 
 import ipywidgets
@@ -19,8 +20,11 @@ from workbench.views.protocol import MIME_TYPE
 OTHERS = """
     __array_namespace_info__ arange array asarray broadcast_shapes can_cast check_grad
     custom_gradient devices empty empty_like explore eye fftfreq finfo from_dlpack get_num_threads
-    grad hessian iinfo isdtype jacobian jvp load ones record register_op result_type rfftfreq save
-    scope set_num_threads show summary value_and_grad vjp zeros
+    grad hessian iinfo isdtype jacobian jvp load monitor ones record register_op result_type
+    rfftfreq save scope set_num_threads show summary value_and_grad vjp zeros
+    device explain placement set_logical_cpus synchronize
+    all_gather all_reduce asynchronous broadcast
+    cond function keep register_pass while_loop
 """
 
 
@@ -129,7 +133,7 @@ def test_a_click_points_the_editor_at_an_element():
     driver = Driver(wb.add, [1.0, 2], [10.0, 20])
     driver.ask("pick", input=1, index=[1])
     assert [driver.control(c).value for c in ("element of", "at", "value")] == ["x2", "1", "20.0"]
-    assert driver.set("value", "nan").result == ["11", "nan"]
+    assert driver.set("value", "nan").result == ["11", "NaN"]
     assert np.isnan(driver.run_code()["x2"][1].item())
 
 
@@ -213,6 +217,30 @@ def test_exploring_changes_nothing():
     assert len(recording.nodes) == 0
     assert wb.random.normal(3).tolist() == expected
     assert norm.running_mean.tolist() == [0, 0]
+
+
+def test_exploring_beside_a_running_cell_neither_takes_nor_undoes_its_progress():
+    started, may_end = threading.Event(), threading.Event()
+
+    class Pausing(wb.nn.BatchNorm1d):
+        def forward(self, x):
+            if threading.current_thread() is explorer:
+                started.set()
+                may_end.wait()
+            return wb.nn.dropout(super().forward(x))
+
+    x, norm = wb.ones((4, 2)), Pausing(2, momentum=0.5)
+    explorer = threading.Thread(target=Driver, args=(norm, x))
+    wb.random.seed(1)
+    expected = [wb.random.normal(3).tolist() for _ in range(2)]
+    wb.random.seed(1)
+    explorer.start()
+    started.wait()
+    norm(x)  # Its dropout takes the first draw.
+    may_end.set()
+    explorer.join()
+    assert wb.random.normal(3).tolist() == expected[1]
+    assert norm.running_mean.tolist() == [0.5, 0.5]
 
 
 def test_exploring_keeps_no_tensor():

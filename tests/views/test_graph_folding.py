@@ -8,6 +8,7 @@ import pytest
 
 import workbench as wb
 from workbench.analysis.repeats import find_repeats, mix
+from workbench.views import graph_picture
 
 
 def titles(graph, parent=None):
@@ -113,6 +114,21 @@ def test_many_siblings_come_in_pages(output_of):
     ]
 
 
+def test_pages_inside_a_closed_group_are_drawn_as_that_group(output_of):
+    y = wb.zeros(())
+    with wb.record() as recording, wb.scope("long"):
+        y = -y
+        with wb.scope("parts"):
+            for number in range(205):
+                with wb.scope(f"part {number}"):
+                    y = -y
+        wb.exp(y)
+    output = output_of(recording)
+    boxes = {box["id"]: box for box in output.snapshot["boxes"]}
+    assert only(output.snapshot, kind="pages")["parent"] is not None
+    assert [boxes[key]["label"] for key in graph_picture._outermost_inputs(boxes)] == ["long", "y"]
+
+
 def test_a_name_goes_to_the_op_or_group_that_ends_its_call(output_of):
     def work(counts):
         scaled = counts * wb.ones(3)
@@ -157,6 +173,65 @@ def test_derivatives_overlay_their_ops_and_scalars_are_numbers(output_of):
     assert [op["label"] for op in ops] == ["full", "cos", "multiply"]
     assert not any(box["backward"] for box in output.snapshot["boxes"])
     assert only(unfold(output, overlay=False), label="cos")["backward"]
+
+
+def sources(graph, box):
+    return [only(graph, id=source)["label"] for source in box["inputs"]]
+
+
+def test_an_optimisers_inputs_share_a_box_for_each_kind_and_follow_the_loss(output_of):
+    model, x = wb.nn.Sequential(*(wb.nn.Linear(2, 2) for _ in range(3))), wb.ones((1, 2))
+    adam = wb.optim.Adam(model.parameters())
+    with wb.record() as recording:
+        with wb.GradientTape() as tape:
+            loss = model(x).sum()
+        gradients = tape.gradient(loss, model.parameters())
+        adam.step(gradients)
+    graph = output_of(recording).snapshot
+    assert sources(graph, only(graph, label="Adam")) == ["25 variables", "6 gradients"]
+    shared = only(graph, label="6 gradients")
+    assert shared["inputs"] == [only(graph, name="loss")["id"]]
+    assert shared["members"][2]["label"] == "gradient of 1.weight"
+    for member, gradient in zip(shared["members"], gradients, strict=True):
+        assert wb.array_equal(recording.value(member["value"]), gradient)
+
+
+def test_each_gradient_follows_its_own_loss_in_every_iteration(output_of):
+    v, w = wb.Variable(1.0, name="v"), wb.Variable(2.0, name="w")
+    with wb.record() as recording:
+        for _ in range(4):
+            with wb.GradientTape() as first:
+                one = wb.sin(v) + wb.cos(v)
+            with wb.GradientTape() as second:
+                other = wb.exp(w)
+            dw, dv = second.gradient(other, w), first.gradient(one, v)
+            v -= dv
+            w -= dw
+    output = output_of(recording)
+    loop = only(output.snapshot, kind="repeat")
+    assert output.picture().width > 0
+    for graph in [output.snapshot, unfold(output, {loop["id"]: 2})]:
+        gradients = [box for box in graph["boxes"] if box["kind"] == "derivative"]
+        assert [sources(graph, box) for box in gradients] == [["add"], ["exp"]]
+        assert {box["parent"] for box in gradients} == {loop["id"]}
+
+
+def test_running_statistics_are_not_among_a_modules_results(output_of):
+    model, x = wb.nn.Sequential(wb.nn.Linear(2, 3), wb.nn.BatchNorm1d(3)), wb.ones((4, 2))
+    with wb.record() as recording:
+        y = model(x)
+    box = only(output_of(recording).snapshot, label="Sequential")
+    assert "result_count" not in box
+    assert wb.array_equal(recording.value(box["value"]), y)
+
+
+def test_a_new_tensor_is_one_box_with_the_name_of_its_function(output_of):
+    x = wb.ones(2)
+    with wb.record() as recording:
+        start = wb.zeros(3)  # noqa: F841
+        wb.full((2,), 5), wb.ones_like(x), wb.eye(2), wb.linspace(0, 1, 3)
+    boxes = titles(output_of(recording).snapshot)
+    assert boxes == ["start = zeros", "full", "ones_like", "eye", "linspace"]
 
 
 def test_sizes_outlast_the_budget_and_show_nans(output_of):

@@ -146,7 +146,7 @@ def test_an_op_with_a_thousand_inputs_has_edges_from_their_folds(output_of):
     labels = {b["id"]: b["label"] for b in output.snapshot["boxes"]}
     assert output.size <= 100_000
     assert [labels[key] for key in made["inputs"]] == ["negative", "999 later steps"]
-    assert [labels[key] for key in given["inputs"]] == ["variable"] * 4 + ["996 more inputs"]
+    assert [labels[key] for key in given["inputs"]] == ["1,000 variables"]
 
 
 @pytest.mark.parametrize("count", [3, 30, 300])

@@ -1,13 +1,20 @@
 """Saved notebooks hold version 1 snapshots for good. The samples are never regenerated."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import graph_picture, tensor_picture
+from workbench.views import (
+    finding_picture,
+    graph_picture,
+    placement_picture,
+    report_picture,
+    tensor_picture,
+)
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -22,7 +29,12 @@ def sample(name):
         ("tensor", tensor_picture.draw, [tensor_picture.NAN, tensor_picture.ABOVE]),
         ("complex", tensor_picture.draw, [tensor_picture.NAN, tensor_picture.ABOVE]),
         ("results", graph_picture.draw, [graph_picture.ACCENT]),
+        ("recording", graph_picture.draw, [graph_picture.ACCENT, graph_picture.FAILED]),
         ("graph", graph_picture.draw, [graph_picture.ACCENT, graph_picture.FILLS["variable"]]),
+        ("findings", graph_picture.draw, [tensor_picture.NAN, finding_picture.AMBER]),
+        ("placement", placement_picture.draw, [placement_picture.REPEATED, placement_picture.HELD]),
+        ("report", report_picture.draw, [tensor_picture.NAN]),
+        ("gains", report_picture.draw, [report_picture.ABOVE, report_picture.BELOW]),
     ],
 )
 def test_a_stored_snapshot_is_drawn(name, draw, colours):
@@ -44,3 +56,23 @@ def test_new_snapshots_have_every_field_of_version_1(output_of):
         (graph["boxes"][0], sample("graph")["boxes"][0]),
     ]:
         assert new.keys() >= old.keys()
+
+
+def test_new_placement_snapshots_have_every_field_of_version_1(output_of):
+    wb.set_logical_cpus(2)
+    with wb.record() as recording:
+        x = wb.ones(2)
+        x.to_device("cpu:1"), x.to_device("cpu:1")
+    wb.set_logical_cpus(1)
+    new, old = output_of(recording, "placement").snapshot, sample("placement")
+    new_fields, old_fields = (set(re.findall(r'"(\w+)":', json.dumps(x))) for x in (new, old))
+    assert new_fields >= old_fields
+
+
+def test_the_graph_samples_have_every_field_that_the_browser_reads():
+    source = (Path(__file__).parents[2] / "labextension/src/graph/snapshot.ts").read_text()
+    names = ["graph", "results", "recording", "findings", "unexplained", "function"]
+    stored = "".join(json.dumps(sample(name)) for name in names)
+    fields = re.findall(r"^  (\w+)\??:", source, re.MULTILINE)
+    assert "members" in fields
+    assert [field for field in fields if f'"{field}":' not in stored] == []

@@ -88,3 +88,19 @@ def test_searching_runs_no_code_of_the_users_and_ends():
     inventory = listing(touchy=Touchy(x=wb.ones(3)), loop=loop, numbers=[0.5] * 10**6, many=many)
     assert inventory["tensors"][0]["name"] == "touchy['x']"
     assert (len(inventory["tensors"]), inventory["omitted"]) == (200, 102)
+
+
+def test_metrics_list_the_users_first_and_only_their_largest_series(request):
+    loss = wb.metrics.Gauge("loss", labels="layer")
+    request.addfinalizer(lambda: wb.metrics.remove("loss"))
+    for layer, value in enumerate([*range(10), float("nan"), -20]):
+        loss.labels(layer=layer).set(value)
+    wb.ones(3).sum()
+    mine, *runtime = listing()["metrics"]["shown"]
+    assert [row["figure"] for row in mine["series"]] == ["NaN", -20, 9, 8, 7, 6, 5, 4]
+    assert (mine["series"][0]["labels"], mine["omitted"]) == (["10"], 4)
+    ops, seconds, *_ = runtime
+    assert (ops["name"], ops["total"]) == ("wb_ops_total", wb.metrics.read("wb_ops_total"))
+    times = wb.metrics.read("wb_op_seconds")
+    assert (seconds["unit"], seconds["total"]) == ("seconds", times.sum)
+    assert sum(seconds["buckets"]["counts"]) == times.count

@@ -3,6 +3,7 @@
 import base64
 import gc
 import json
+import re
 import weakref
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class Steps:
         self.saved = self.snapshot["passes"][which]
 
     def ask(self, method, /, **args):
-        args |= {"mode": self.saved["mode"], "stamp": self.saved["stamp"]}
+        args |= {name: self.saved[name] for name in ("mode", "stamp", "index")}
         request = {"view": self.snapshot["id"], "method": method, "args": args}
         response, self.buffers = registry.respond(request)
         response = json.loads(json.dumps(response, allow_nan=False))
@@ -38,6 +39,10 @@ class Steps:
         answer = self.ask("step", number=range(self.saved["length"])[number], checked=True)
         self.contents = answer["contents"]
         return answer["step"]
+
+    def turn_to(self, index):
+        self.saved = self.ask("pass", wanted=index)["pass"]
+        return self
 
     def of(self, op):
         return next(step for step in self if step["op"] == op)
@@ -134,7 +139,7 @@ def test_matrices_and_broadcasting():
 @pytest.mark.parametrize(
     ("f", "formula", "saved"),
     [
-        (wb.exp, "g · y", ["y"]),
+        (wb.exp, "g · v₂", ["v₂"]),
         (wb.log, "g / a", ["a"]),
         (wb.tanh, "g · (1 / cosh(a)²)", ["a"]),
         (wb.nn.sigmoid, "g · (σ(a) · σ(-a))", ["a"]),
@@ -156,6 +161,11 @@ def test_two_values_of_one_name_get_two_symbols():
         return g
 
     assert Steps(taped(f, 0.0))[0]["call"].replace("\N{PRIME}", "'") == "g'' = exp(g')"
+
+
+def test_a_value_with_no_name_has_one_symbol_at_every_step():
+    steps = Steps(taped(lambda a: [wb.exp(wb.sin(a))], 0.0))
+    assert [step["call"] for step in steps] == ["v₃ = exp(v₂)", "v₂ = sin(a)"]
 
 
 def zoo(a, b):
@@ -228,6 +238,95 @@ def test_a_custom_gradient_shows_its_numbers_and_says_why_it_has_no_formula():
     assert "your own gradient function" in steps[0]["problem"]
 
 
+def test_a_custom_gradient_is_called_by_its_name_and_is_never_run_to_be_looked_at():
+    calls = []
+
+    @wb.custom_gradient
+    def clipped(x):
+        return x, lambda g: calls.append(g) or g.clip(-1, 1)
+
+    steps = Steps(taped(lambda a: [5 * clipped(a)], 3.0, persistent=True))
+    assert (steps[1]["call"], steps[1]["lacking"]) == ("v₂ = clipped(a)", False)
+    assert steps.told(steps[1]) == [("∂L/∂a", None, None, "1")]
+
+    steps = Steps(taped(lambda a: 5 * clipped(a) + a, 3.0))
+    added = steps.of("custom_gradient")["outgoing"][0]["sum"]
+    assert [term["size"] for term in added["terms"]] == ["1", None]
+    assert (steps.held(added["total"]), len(calls)) == ("2", 2)
+
+
+def test_the_budget_that_the_view_asks_for_keeps_everything():
+    def rnn(h, w):
+        for _ in range(20):
+            h = wb.tanh(h * w)
+        return h.sum()
+
+    inputs = wb.ones(20_000), 0.9
+    steps = Steps(taped(rnn, *inputs, budget=2**20))
+    assert (steps[1]["lacking"], steps[-1]["lacking"]) == (True, True)
+    advice = steps.snapshot["advice"]
+    assert "budget of 1 MiB" in advice
+    asked = int(re.search(r"wb.GradientTape\(budget=(\d+) \* 2\*\*20\)", advice)[1])
+    assert not any(step["lacking"] for step in Steps(taped(rnn, *inputs, budget=asked * 2**20)))
+
+
+def test_the_chart_puts_branches_at_one_depth():
+    steps = Steps(taped(lambda a, b: 2 * wb.exp(a) + 8 * wb.sin(b), 1.0, 1.0))
+    assert [(step["op"], step["depth"]) for step in steps] == [
+        ("add", 0),
+        ("multiply", 1),
+        ("sin", 2),
+        ("multiply", 1),
+        ("exp", 2),
+    ]
+    chart = steps.saved["chart"]
+    assert [(chart["depths"][str(step)], size) for step, size in chart["sizes"]] == [
+        (0, 1),
+        (1, 1),
+        (2, 8),
+        (2, 2),
+    ]
+
+
+@pytest.mark.parametrize("rate", [0, 1])
+def test_each_backward_pass_of_a_loop_has_its_own_steps_and_sums(rate):
+    w = wb.Variable(2.0, name="w")
+    with wb.record() as recording:
+        for x in (3.0, 5.0, 7.0):
+            with wb.GradientTape() as tape:
+                loss = w * x + w
+            gradient = tape.gradient(loss, w)
+            if rate:
+                w -= rate * gradient
+    steps = Steps(recording)
+    assert [steps.saved[key] for key in ("index", "count", "mixed")] == [2, 3, False]
+    for index, total in enumerate(["4", "6", "8"]):
+        assert [step["op"] for step in steps.turn_to(index)] == ["add", "multiply"]
+        added = steps[1]["outgoing"][0]["sum"]
+        assert (added["count"], steps.held(added["total"]), added["seeded"]) == (2, total, False)
+    first = next(node.index for node in recording.nodes if node.op == "multiply")
+    found = steps.ask("find", node=first, value=None)
+    assert (found["number"], found["pass"]["index"]) == (1, 0)
+
+
+def test_passes_through_the_same_ops_are_said_to_be_mixed():
+    with wb.record() as recording:
+        wb.jacobian(lambda x: wb.sin(x * x))(wb.ones(2))
+    assert [Steps(recording).saved[key] for key in ("count", "mixed")] == [1, True]
+
+
+def test_passes_whose_rules_run_no_op_are_told_apart():
+    with wb.record() as recording:
+        for _ in range(2):
+            wb.grad(lambda x: x + 1)(1.0)
+    assert [Steps(recording).saved[key] for key in ("count", "length")] == [2, 1]
+
+
+def test_a_tape_over_other_passes_has_only_its_own():
+    tape = taped(lambda a: sum(wb.grad(f)(a * a) * a for f in (wb.sin, wb.cos)), 1.0)
+    assert [Steps(tape).saved[key] for key in ("count", "mixed")] == [1, False]
+
+
 def test_a_long_tape_keeps_its_extremes_and_any_step_can_be_had():
     def chain(a, b):
         for i in range(50_000):
@@ -238,10 +337,10 @@ def test_a_long_tape_keeps_its_extremes_and_any_step_can_be_had():
     chart = steps.saved["chart"]["sizes"]
     assert (steps.saved["length"], len(chart) <= 240) == (100_000, True)
     spike, size = max(chart, key=lambda point: point[1])
-    assert (size, steps.held(steps[spike]["incoming"][0]["key"])) == (1e6, "1e+06")
+    assert (size, steps.held(steps[spike]["incoming"][0]["key"])) == (1e6, "1e6")
     added = steps[spike]["outgoing"][1]["sum"]
     assert (added["count"], added["position"], added["so_far"]) == (50_000, 29_999, None)
-    assert [term["size"] for term in added["terms"]] == ["1", "1", "1", "1e+06", "1", "1"]
+    assert [term["size"] for term in added["terms"]] == ["1", "1", "1", "1e6", "1", "1"]
     assert steps.ask("find", node=steps[77_777]["node"], value=None) == {"number": 77_777}
 
 
@@ -314,7 +413,7 @@ def test_a_tape_with_no_pass_has_no_steps():
 def test_the_view_is_chosen_by_name():
     tape = taped(lecture, 2.0, -3.0)
     assert wb.show(tape, view="graph")._repr_mimebundle_()[0][MIME_TYPE]["kind"] == "graph"
-    with pytest.raises(ValueError, match="the view is 'graph' or 'tape', not 'steps'"):
+    with pytest.raises(ValueError, match="the view is 'graph', 'tape' or 'placement', not 'steps'"):
         wb.show(tape, view="steps")
     with pytest.raises(TypeError, match="of a GradientTape or a Recording, not Tensor"):
         wb.show(wb.ones(2), view="tape")

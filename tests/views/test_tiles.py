@@ -70,3 +70,20 @@ def test_an_overview_never_copies_the_array(shape, dtype):
 def test_a_region_outside_the_array_is_refused(region):
     with pytest.raises(ValueError, match=r"not a region of the shape \(2, 3\)"):
         tiles.flatten(np.zeros((2, 3)), region, centre=0, max_bytes=100)
+
+
+def test_numbers_are_written_as_the_browser_writes_them():
+    written = {
+        "1e6": 1e6,
+        "-1.23e-5": -1.234e-5,
+        "123457": 123456.7,
+        "10000": 9999.9,
+        "0.3333": 1 / 3,
+        "0": -0.0,
+        "NaN": np.nan,
+        "-inf": -np.inf,
+        "1e-7-2j": 1e-7 - 2j,
+        "True": True,
+        "12345678": 12345678,
+    }
+    assert list(map(tiles.brief, written.values())) == list(written)

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 from workbench._typing import ShapeLike
 
@@ -9,7 +10,8 @@ from workbench._typing import ShapeLike
 def integers(given: ShapeLike) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
     several = isinstance(given, Sequence) or getattr(given, "ndim", 0) > 0
-    return tuple(map(operator.index, given if several else [given]))  # type: ignore[arg-type]
+    items: Any = given if several else [given]
+    return tuple(operator.index(item) for item in items)  # `map` would ignore the stop button.
 
 
 def one_axis(axis: int, rank: int) -> int:

@@ -4,14 +4,15 @@ import contextlib
 import math
 import numbers
 import operator
+from typing import cast
 
 import numpy as np
 
-from workbench import _core
+from workbench import _core, _placement, _replicas
 from workbench._array.exchange import from_dlpack
-from workbench._core import Tensor, complex64, complex128, float32, float64, int64, ops
+from workbench._core import Device, Tensor, complex64, complex128, float32, float64, int64, ops
 from workbench._errors import blaming
-from workbench._runtime import check_device
+from workbench._scopes import scope
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 
 __all__ = [
@@ -44,7 +45,8 @@ def asarray(
     later edits to it do not show. A tensor is returned as it is, unless `dtype` differs or `copy`
     is true. With `copy=False` an array's memory is shared, and what needs a copy is a `ValueError`.
     """
-    check_device(device)
+    if device is not None:
+        return _as_array_on(_placement.find_device(device), data, dtype, copy)
     if isinstance(data, Tensor) and not copy and (dtype is None or data.dtype == dtype):
         return data
     if copy is not None and not copy:
@@ -90,30 +92,28 @@ def full_like(
     device: DeviceLike | None = None,
 ) -> Tensor:
     """A tensor of `fill_value` with the shape of `x`, and by default its dtype and device."""
-    x = asarray(x)
-    dtype = x.dtype if dtype is None else dtype
-    return _filled("full_like", x.shape, fill_value, dtype, device or x.device)
+    return _filled_like("full_like", x, fill_value, dtype, device)
 
 
 def zeros_like(
     x: TensorLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
     """Zeros with the shape of `x`, and by default its dtype and device."""
-    return full_like(x, 0, dtype, device)
+    return _filled_like("zeros_like", x, 0, dtype, device)
 
 
 def ones_like(
     x: TensorLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
     """Ones with the shape of `x`, and by default its dtype and device."""
-    return full_like(x, 1, dtype, device)
+    return _filled_like("ones_like", x, 1, dtype, device)
 
 
 def empty_like(
     x: TensorLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
 ) -> Tensor:
     """`empty` with the shape of `x`, and by default its dtype and device."""
-    return full_like(x, 0, dtype, device)
+    return _filled_like("empty_like", x, 0, dtype, device)
 
 
 def eye(
@@ -124,8 +124,8 @@ def eye(
     device: DeviceLike | None = None,
 ) -> Tensor:
     """A matrix with ones on diagonal `k` and zeros elsewhere, float32 by default."""
-    with blaming("eye"):
-        matrix = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype, device)
+    with blaming("eye"), scope("eye"), _placement.on(device):
+        matrix = zeros((n_rows, n_rows if n_cols is None else n_cols), dtype)
         rows = arange(max(-k, 0), min(n_rows, matrix.shape[1] - k))
         if len(rows):
             matrix[rows, rows + k] = 1
@@ -143,7 +143,6 @@ def arange(
 
     With one argument, from 0 up to it. Integers give int64, and otherwise float32.
     """
-    check_device(device)
     if stop is None:
         start, stop = 0, start
     given = [x.item() if isinstance(x, Tensor) else x for x in (start, stop, step)]
@@ -157,11 +156,12 @@ def arange(
     else:
         start, stop, step = map(float, given)
         count, default = math.ceil((stop - start) / step), float32
-    with blaming("arange"):
+    with blaming("arange"), _placement.on(device):
         dtype = _core.as_dtype(dtype or default)
         if default is int64 and dtype._kind in "iu":
             if count > 0:
-                asarray([start, start + step * (count - 1)], dtype)  # Refuses ends that do not fit.
+                # Refuses ends that do not fit.
+                asarray([start, start + step * (count - 1)], dtype, "cpu")
             # The kernel works in int64, which wraps around to the bits of any other integer.
             start, step = ((x + 2**63) % 2**64 - 2**63 for x in (start, step))
         else:
@@ -179,7 +179,12 @@ def linspace(
     device: DeviceLike | None = None,
 ) -> Tensor:
     """`num` evenly spaced numbers from `start` to `stop`, float32 or complex64 by default."""
-    with blaming("linspace"):
+    with (
+        blaming("linspace"),
+        scope("linspace"),
+        _placement.on(device),
+        _placement.beside(start, stop),
+    ):
         if operator.index(num) < 0:
             raise ValueError(f"num must not be negative, not {num}")
         is_complex = any(
@@ -187,7 +192,7 @@ def linspace(
             for x in (start, stop)
         )
         first, last = (asarray(x, complex128 if is_complex else float64) for x in (start, stop))
-        places = arange(num, dtype=float64, device=device)[(..., *[None] * (last - first).ndim)]
+        places = arange(num, dtype=float64)[(..., *[None] * (last - first).ndim)]
         steps = max(num - 1 if endpoint else num, 1)
         points = ops["where"](places == 0, first, first + places * ((last - first) / steps))
         points = ops["where"](places == steps, last, points)
@@ -201,11 +206,11 @@ def beside(x: Tensor, other: TensorLike) -> Tensor:
     and Python floats are not rounded to 32 bits on their way to 64."""
     if x.dtype._kind in _KINDS_THAT_HOLD.get(type(other), ""):
         with contextlib.suppress(OverflowError):
-            return asarray(other, x.dtype)
-    tensor = asarray(other)
+            return asarray(other, x.dtype, x.device)
+    tensor = asarray(other, device=None if isinstance(other, Tensor) else x.device)
     is_wide = x.dtype in (float64, complex128)
     if is_wide and isinstance(other, complex | list | tuple) and tensor.dtype._kind in "fc":
-        return asarray(other, _core.promote(tensor.dtype, float64))
+        return asarray(other, _core.promote(tensor.dtype, float64), x.device)
     return tensor
 
 
@@ -216,6 +221,20 @@ def pair(x1: TensorLike, x2: TensorLike) -> tuple[Tensor, Tensor]:
         return beside(second, x1), second
     first = asarray(x1)
     return first, beside(first, x2)
+
+
+def _as_array_on(
+    device: Device, data: TensorLike, dtype: DTypeLike | None, copy: bool | None
+) -> Tensor:
+    is_shared = copy is not None and not copy
+    if not isinstance(data, Tensor) and not is_shared:
+        with _placement.device(device):
+            return asarray(data, dtype)
+    with _placement.FOLLOWING:
+        tensor = asarray(data, dtype, copy=copy)
+    if is_shared and tensor.device is not device:
+        raise ValueError(f"asarray: it has to be copied to {device}, but copy is False")
+    return tensor.to_device(device)
 
 
 def _shared(data: TensorLike, dtype: DTypeLike | None) -> Tensor:
@@ -239,7 +258,23 @@ def _filled(
     dtype: DTypeLike | None,
     device: DeviceLike | None,
 ) -> Tensor:
-    with blaming(caller):
+    with blaming(caller), scope(caller):
         if isinstance(dtype, int):
             raise TypeError(f"the sizes go in one tuple, such as (2, 3); {dtype} is not a dtype")
-        return ops["copy"](ops["broadcast_to"](asarray(value, dtype, device), shape))
+        with _placement.on(device):
+            return ops["copy"](ops["broadcast_to"](asarray(value, dtype), shape))
+
+
+def _filled_like(
+    caller: str,
+    x: TensorLike,
+    value: TensorLike,
+    dtype: DTypeLike | None,
+    device: DeviceLike | None,
+) -> Tensor:
+    x = asarray(x)
+    if _core.any_ragged((x,), {}):
+        return cast(
+            Tensor, _replicas.run_apart(_filled_like, (caller, x, value, dtype, device), {})
+        )
+    return _filled(caller, x.shape, value, x.dtype if dtype is None else dtype, device or x.device)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench import _core
+from workbench import _core, _placement
 from workbench._array.creation import asarray
 from workbench._core import (
     DType,
@@ -30,7 +30,6 @@ from workbench._core import (
     uint64,
 )
 from workbench._errors import blaming
-from workbench._runtime import check_device
 from workbench._typing import DeviceLike, DTypeLike, TensorLike
 
 __all__ = [
@@ -102,7 +101,10 @@ def astype(
 ) -> Tensor:
     """The elements in another dtype. Floats become integers by dropping the fraction; past the
     integer's range they stop at its limit, and NaN becomes 0."""
-    check_device(device)
+    if device is not None:
+        moved = asarray(x, device=device)
+        with _placement.device(device):
+            return astype(moved, dtype, copy=copy and moved is x)
     if isinstance(x, Tensor) and x.dtype == dtype:
         return asarray(x, copy=True) if copy else x
     return ops["astype"](x, dtype)

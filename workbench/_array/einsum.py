@@ -16,6 +16,7 @@ from workbench._typing import TensorLike
 
 __all__ = ["einsum"]
 
+_MOST_OPERANDS = 64  # Choosing their order takes time as the fourth power of this.
 _TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
 
 # A letter, or for an axis under an ellipsis its place counted from the ellipsis's end.
@@ -46,6 +47,8 @@ def einsum(subscripts: str, *operands: TensorLike, optimize: object = True) -> T
 
     With three operands or more, the pair with the smallest result is always multiplied first.
     """
+    if len(operands) > _MOST_OPERANDS:
+        raise ValueError(f"it takes at most {_MOST_OPERANDS} operands, not {len(operands):,}")
     tensors = [asarray(x) for x in operands]
     inputs, output = _parse(subscripts, [x.ndim for x in tensors])
     sizes = _sizes(inputs, tensors)

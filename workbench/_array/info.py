@@ -2,9 +2,10 @@
 
 import math
 
+from workbench import _core
 from workbench._array import dtypes
 from workbench._core import Device, DType
-from workbench._runtime import check_device, devices
+from workbench._placement import devices, on
 from workbench._typing import DeviceLike
 
 __all__ = ["__array_api_version__", "__array_namespace_info__", "e", "inf", "nan", "newaxis", "pi"]
@@ -21,13 +22,13 @@ class NamespaceInfo:
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 64}
 
     def default_device(self) -> Device:
-        return devices()[0]
+        return _core.current_device()
 
     def devices(self) -> tuple[Device, ...]:
         return tuple(devices())
 
     def default_dtypes(self, *, device: DeviceLike | None = None) -> dict[str, DType]:
-        check_device(device)
+        on(device)
         return {
             "real floating": dtypes.float32,
             "complex floating": dtypes.complex64,
@@ -39,7 +40,7 @@ class NamespaceInfo:
         self, *, device: DeviceLike | None = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
         """The standard's dtypes, which leaves out the two 16-bit floats."""
-        check_device(device)
+        on(device)
         return {
             name: dtype
             for name, dtype in vars(dtypes).items()

@@ -2,8 +2,9 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -38,6 +39,7 @@ __all__ = [
     "vstack",
 ]
 
+_MOST_PARTS = 2**20  # As for `unstack`.
 _PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 
 
@@ -150,7 +152,9 @@ def split(x: TensorLike, indices_or_sections: ShapeLike, axis: int = 0) -> tuple
     axis = one_axis(axis, x.ndim)
     size, cuts = x.shape[axis], integers(indices_or_sections)
     if np.ndim(indices_or_sections) == 0:
-        if not 1 <= (parts := cuts[0]) <= max(size, 1) or size % parts:
+        if (parts := operator.index(cast(int, indices_or_sections))) > _MOST_PARTS:
+            raise ValueError(f"there can be at most {_MOST_PARTS} parts, not {parts}")
+        if not 1 <= parts <= max(size, 1) or size % parts:
             raise ValueError(f"axis {axis} of {x.shape} does not divide into {parts} equal parts")
         cuts = tuple(size // parts * part for part in range(1, parts))
     return tuple(x[along(axis, slice(*ends))] for ends in itertools.pairwise((0, *cuts, size)))
@@ -183,6 +187,8 @@ def repeat(x: TensorLike, repeats: int | TensorLike, axis: int | None = None) ->
     """Each element along an axis several times over. With no axis, `x` is flattened."""
     x = flatten(x) if axis is None else asarray(x)
     axis = one_axis(axis or 0, x.ndim)
+    if isinstance(repeats, int) and not isinstance(repeats, bool) and repeats >= 0:
+        return _repeated(asarray(x, copy=True), axis, repeats, together=True)  # No device is read.
     counts = asarray(repeats, int64 if np.size(repeats) == 0 else None)
     if counts.dtype._kind not in "iu":
         raise TypeError(f"repeats must be integers, not {counts.dtype}")

@@ -136,7 +136,7 @@ class _Weighted:
     softmax, say, has no slope at all."""
 
     def __init__(
-        self, function: Callable[..., Tree], points: list[_Array], rng: np.random.Generator
+        self, function: Callable[..., Tree], points: list[_Array], rng: "np.random.Generator"
     ) -> None:
         self._function, self._points = function, points
         outputs = self._outputs(*map(asarray, points))
@@ -181,7 +181,7 @@ def _real_parts(leaf: Any, *, peek: bool = False) -> list[Tensor]:
     return [wide.real, wide.imag]
 
 
-def _directions(point: _Array, rng: np.random.Generator) -> Iterator[tuple[str, _Array]]:
+def _directions(point: _Array, rng: "np.random.Generator") -> Iterator[tuple[str, _Array]]:
     for position in np.sort(rng.permutation(point.size)[:_MOST_ELEMENTS]):
         direction = np.zeros(point.shape)
         direction.flat[position] = 1

@@ -21,6 +21,8 @@ def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callab
     ops, it serves every order and both modes. Keyword arguments and outside tensors are constants.
     Beside an array, other arguments such as numbers and `self` are passed as they are.
     """
+    if not callable(f):
+        raise TypeError(f"custom_gradient: expected a function, got {type(f).__name__}")
     name = getattr(f, "__name__", type(f).__name__)
 
     @functools.wraps(f)

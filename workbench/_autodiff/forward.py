@@ -56,7 +56,7 @@ class ForwardAccumulator:
 
     def _watch(self, primal: Tensor, direction: Any) -> None:
         check_source(primal)
-        tangent = asarray(direction, primal.dtype, copy=True)
+        tangent = asarray(direction, primal.dtype, primal.device, copy=True)
         if tangent.shape != primal.shape:
             raise ValueError(
                 f"a tangent of shape {tangent.shape} does not fit a primal of shape {primal.shape}"

@@ -124,7 +124,7 @@ def jacobians(
     if not isinstance(target, Tensor) or target.dtype._kind == "c":
         given = target.dtype if isinstance(target, Tensor) else type(target).__name__
         raise TypeError(f"jacobian: the target must be a real tensor, not {given}")
-    places = arange(target.size).reshape(target.shape)
+    places = arange(target.size, device=target.device).reshape(target.shape)
     # An empty target takes one pass too, to learn which sources it is connected to.
     rows = [
         tape.gradient([target], [places == i], sources, zeros, True)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench._core import Tensor, float32, ops
 from workbench.analysis.pieces import boxes
 
 
@@ -21,6 +22,13 @@ def difference(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
                 _of_integers(a[box], b[box]) if whole else _of_floats(a[box], b[box], dtype)
             )
     return result.reshape(shape)
+
+
+def difference_on_device(a: Tensor, b: Tensor) -> Tensor:
+    """The same for tensors of real floats, computed where they are."""
+    a, b = (x.astype(float32) if x.dtype.itemsize < 4 else x for x in (a, b))
+    gap: Tensor = ops["where"]((a == b) | ((a != a) & (b != b)), 0, a - b)
+    return gap
 
 
 def _widened(array: NDArray[Any]) -> np.dtype[Any]:

@@ -4,57 +4,22 @@ The work done in Python grows with the boxes, and not with the ops that are fold
 """
 
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from workbench._recording import Node, Recording, Value
-from workbench._sites import Site
+from workbench._recording import Recording
+from workbench.analysis.boxes import Box
+from workbench.analysis.leaves import MOST_LEAVES, Leaves
 from workbench.analysis.outline import Item, Outline
 
 # An input with more users, such as a weight in a loop, is drawn beside each to spare long edges.
 MOST_USERS = 8
-# Of more tensors from outside than this, a few are drawn and the others share a box.
-MOST_LEAVES, FEW_LEAVES = 12, 4
-# More results of one op than this share a box too.
+# More results of one op than this share a box.
 MOST_RESULTS = 8
 MOST_UNUSED_RESULTS = 4
-# How many of a box's inputs are looked at one by one.
-MOST_CANDIDATES = 64
-NUMBER_BYTES = 8
-
-
-@dataclass
-class Box:
-    """An item of the outline, or a leaf: a tensor that comes in from outside."""
-
-    id: str
-    kind: str
-    label: str
-    parent: "Box | None" = field(default=None, repr=False)
-    item: Item | None = None
-    value: Value | None = None
-    """What the box holds: of several results, the last. An op that failed has none."""
-    gradient: Value | None = None
-    """What its gradient is filed under: `value`, or for a variable the sum over its reads."""
-    node: Node | None = None
-    """The node that made the value, or that failed."""
-    site: Site | None = None
-    name: str | None = None
-    """What the user's code calls the value."""
-    step: int | None = None
-    """For a group whose parts have boxes: which iteration or page they are of."""
-    inputs: list[str] = field(default_factory=list)
-    """Empty if its parts have boxes, since then those have the edges."""
-    results: list[int] = field(default_factory=list)
-    """The last few values that it gives, of `result_count`."""
-    result_count: int = 1
-
-    def around(self) -> Iterator["Box"]:
-        box = self
-        while box.parent is not None:
-            yield (box := box.parent)
 
 
 def fold(
@@ -76,7 +41,9 @@ def fold(
             step = max(0, min(opened.get(box.id, last if item.kind == "pages" else 0), last))
             children = outline.children(item, step, page)
             # The parts would bring all of their leaves into sight, even while they are folded.
-            if asked or (len(children) <= room and not folder.leaves_of(item, box)[1]):
+            if asked or (
+                len(children) <= room and not any(x.members for x in folder.leaves.of(item, box))
+            ):
                 box.step = step
                 queue.extend((child, box) for child in children)
     return folder.connect(sorted(made, key=lambda pair: (pair[0].start, pair[0].depth)))
@@ -85,6 +52,7 @@ def fold(
 class _Folder:
     def __init__(self, recording: Recording, outline: Outline) -> None:
         self.recording, self.outline, self.table = recording, outline, outline.table
+        self.leaves = Leaves(recording, outline)
         self.boxes: dict[str, Box] = {}
         self.split_results: dict[int, str] = {}  # by value, if its op has a box for each result
         # The boxes that have no parts, in order, and the position where each starts.
@@ -93,7 +61,7 @@ class _Folder:
 
     def box_of(self, item: Item, parent: Box | None) -> Box:
         box = Box(self.outline.key(item), item.kind, "", parent, item)
-        results = self.outline.results_of(item)
+        results = self.results_of(item)
         box.results, box.result_count = results[-MOST_RESULTS:].tolist(), len(results)
         position = item.stop - 1
         if box.results:
@@ -103,7 +71,7 @@ class _Folder:
         box.label, box.site = box.node.op, box.node.site
         if item.kind == "composed":
             box.label = self.table.labels[self.table.scope_label[item.scope]]
-            box.site = self.table.sites[self.table.scope_site[item.scope]]
+            box.site = self.outline.site_of(item)
         elif item.kind == "rest" and parent and parent.item:
             when = "earlier" if item.start == parent.item.start else "later"
             noun = "page" if parent.kind == "pages" else "step"
@@ -114,6 +82,16 @@ class _Folder:
             box.name = self.name_at(position, item) or (box.value.name if box.value else None)
         return box
 
+    def results_of(self, item: Item) -> NDArray[np.int32]:
+        """A call's by-products, such as running statistics, count only if it gives nothing else."""
+        results = self.outline.results_of(item)
+        if item.kind != "composed" or len(results) < 2:
+            return results
+        wanted = self.outline.last_user[results] >= 0
+        for i in np.flatnonzero(~wanted)[-MOST_RESULTS:].tolist():
+            wanted[i] = self.recording.values[int(results[i])].name is not None
+        return results[wanted] if wanted.any() else results
+
     def name_at(self, position: int, item: Item) -> str | None:
         """What the user's line assigns, if the op at this position ends that call within `item`."""
         table, nodes = self.table, self.outline.nodes
@@ -121,7 +99,7 @@ class _Folder:
         if table.backward[node] or table.for_tangent[node]:
             return None
         site, scope = table.site[node], table.scope[node]
-        if item.kind == "composed" and table.sites[table.scope_site[item.scope]].assigns:
+        if item.kind == "composed" and self.outline.site_of(item).assigns:
             site, scope = table.scope_site[item.scope], table.scope_parent[item.scope]
         if item.kind in ("op", "composed") and scope >= 0 and table.scope_site[scope] == site:
             return None  # It is a part of a composed op, which has the name.
@@ -135,17 +113,14 @@ class _Folder:
         """Adds the leaves and the edges of the boxes that have no parts."""
         ends = [(item, box) for item, box in made if box.step is None]
         self.starts, self.ends = np.array([x.start for x, _ in ends]), [box.id for _, box in ends]
-        leaves = {box.id: self.leaves_of(item, box) for item, box in ends}
-        pairs = {(x.id, _outermost(box).id) for _, box in ends for x in leaves[box.id][0]}
-        users = Counter(value for value, _ in pairs)
+        leaves = {box.id: self.leaves.of(item, box) for item, box in ends}
+        pairs = {(x.id, box.outermost().id) for _, box in ends for x in leaves[box.id]}
+        users = Counter(leaf for leaf, _ in pairs)
         for item, box in made:
             if box.step is None:
-                drawn, more = leaves[box.id]
-                sources = {x.id: self.add_leaf(x, box, users[x.id] > MOST_USERS) for x in drawn}
-                box.inputs = self.inputs_of(item, sources)
-                if more:
-                    others = Box(f"more-{box.id}", "more", f"{more:,} more inputs", box.parent)
-                    box.inputs.append(self.boxes.setdefault(others.id, others).id)
+                own = [self.add_leaf(x, item, box, users[x.id]) for x in leaves[box.id]]
+                box.inputs = self.inputs_of(item, {x.value.id: x.id for x in own if x.value})
+                box.inputs += [x.id for x in own if x.members]
             self.boxes |= {part.id: part for part in self.split(box)}
         return list(self.boxes.values())
 
@@ -185,78 +160,32 @@ class _Folder:
             parts.append(part)
         return parts
 
-    def leaves_of(self, item: Item, box: Box) -> tuple[list[Value], int]:
-        """The tensors from outside that are drawn for a box, and how many more there are."""
-        outline, values = self.outline, self.outline.inputs_of(item)
-        values = values[outline.maker[values] < 0]
-        if item.kind == "op" and len(values) <= MOST_LEAVES:
-            return [self.recording.values[id] for id in dict.fromkeys(values.tolist())], 0
-        if item.kind != "op":  # A derivative that a group works out itself is no input to it.
-            producers = self.table.producer[values]
-            hosts = np.where(producers >= 0, outline.position[outline.host[producers]], -1)
-            values = values[(hosts < item.start) | (hosts >= item.stop)]
-        # A variable that a loop updates is drawn once, with the value that it began with.
-        _, firsts, uses = np.unique(outline.origin[values], return_index=True, return_counts=True)
-        values = values[firsts]
-        is_variable = outline.origin[values] != values
-        order = np.lexsort((firsts, uses == 1, ~is_variable))
-        if len(order) > MOST_CANDIDATES:  # Most likely, a loop has a number in it.
-            large = self.table.nbytes[values] > NUMBER_BYTES
-            order = order[(is_variable | (uses > 1) | large | (item.kind == "op"))[order]]
-        candidates = [self.recording.values[id] for id in values[order[:MOST_CANDIDATES]].tolist()]
-        drawn = [x for x in candidates if item.kind == "op" or not self.is_inside(x, item, box)]
-        if not drawn or len(drawn) + len(order[MOST_CANDIDATES:]) <= MOST_LEAVES:
-            return drawn, 0
-        shown = 0 if item.kind == "rest" else FEW_LEAVES
-        return drawn[:shown], len(drawn) - shown + len(order[MOST_CANDIDATES:])
-
-    def is_inside(self, value: Value, item: Item, box: Box) -> bool:
-        """Whether a value is a constant that belongs among the parts of a closed group."""
-        if value.role != "constant" or value.producer is not None or value.name:
-            return False
-        if value.shape == ():
-            return True
-        if value.scope is None or self.home_of(value, box) is not None:
-            return False
-        scopes = self.table.scope[self.outline.nodes[item.start : item.stop]]
-        ids = self.table.scope_id[scopes[scopes >= 0]]
-        own = self.table.scope_id[item.scope] if item.kind == "composed" else None
-        return value.scope == own or bool(len(ids) and ids.min() <= value.scope <= ids.max())
-
-    def home_of(self, value: Value, user: Box) -> Box | None:
-        """The scope around a box that a constant was made in."""
-        scopes = ((box, box.item) for box in user.around() if box.kind == "composed")
-        ids = self.table.scope_id
-        return next((box for box, item in scopes if item and ids[item.scope] == value.scope), None)
-
-    def add_leaf(self, value: Value, user: Box, popular: bool) -> str:
-        leaf = self.leaf(value)
-        if leaf.kind == "constant" and value.shape == () and not value.name:
+    def add_leaf(self, leaf: Box, item: Item, user: Box, users: int) -> Box:
+        """Puts a leaf where it belongs, unless an earlier user has done so."""
+        value = leaf.value
+        if value is None:
+            leaf.parent = user.parent
+        elif leaf.kind == "constant" and value.shape == () and not value.name:
             # A number belongs with the op that uses it, even inside a composed op.
             leaf.id, leaf.parent = f"{leaf.id}-{user.id}", user.parent
-        elif leaf.kind == "constant" and (home := self.home_of(value, user)):
+        elif leaf.kind == "constant" and (home := self.leaves.home_of(value, user)):
             leaf.parent = home
-        elif popular and leaf.id not in self.boxes:
-            beside = _outermost(user)
+        elif users > MOST_USERS and leaf.id not in self.boxes:
+            beside = user.outermost()
             leaf.id, leaf.parent = f"{leaf.id}-{beside.id}", beside.parent
-        return self.boxes.setdefault(leaf.id, leaf).id
+        if leaf.id not in self.boxes and (loss := self.loss_of(leaf, item)):
+            # A gradient follows from its loss, so the update comes after that and not beside it.
+            leaf.inputs = [loss.id]
+            if value is not None:
+                shared = {outer.id for outer in loss.around()}
+                leaf.parent = next((outer for outer in user.around() if outer.id in shared), None)
+        return self.boxes.setdefault(leaf.id, leaf)
 
-    def leaf(self, value: Value) -> Box:
-        """The box for a value whose maker, if it has one, is not drawn."""
-        kind = "watched" if value.role == "watched" else "constant"
-        box = Box(f"value{value.id}", kind, value.name or kind, value=value, gradient=value)
-        if value.producer is not None:
-            box.node = node = self.recording.nodes[value.producer]
-            box.site = node.site
-            if node.op == "read":
-                box.gradient = self.recording.values[node.inputs[0]]
-                box.kind, box.label = "variable", box.gradient.name or "variable"
-            else:
-                box.kind = "derivative"
-                box.label = value.name or ("tangent" if node.for_tangent else "gradient")
-        return box
-
-
-def _outermost(box: Box) -> Box:
-    """The box that stands for this one when all is folded. Pages are always open."""
-    return [box, *(outer for outer in box.around() if outer.kind != "pages")][-1]
+    def loss_of(self, leaf: Box, user: Item) -> Box | None:
+        """For a gradient, the box of what was differentiated, if that comes before its user."""
+        node = (leaf.members or [leaf])[0].node
+        loss = self.leaves.loss_of(node) if node and node.phase == "backward" else None
+        if loss is None or (position := self.outline.maker[loss]) >= user.start:
+            return None
+        owner = self.ends[self.starts.searchsorted(position, "right") - 1]
+        return self.boxes.get(self.split_results.get(loss, owner))

@@ -105,6 +105,8 @@ def call(node: Node, operands: Sequence[Text]) -> Text:
 
 def _call(node: Node, operands: Sequence[Text]) -> Text:
     op = node.op
+    if not _is_as_declared(node, len(operands)):
+        return applied(op, operands, _settings(node))
     if op in _INFIX:
         sign, binding = _INFIX[op]
         left = operands[0].at(binding + (binding in (Binding.POWER, Binding.COMPARISON)))
@@ -123,9 +125,22 @@ def _call(node: Node, operands: Sequence[Text]) -> Text:
         formula = _core.ops[op]._descriptor["formula"]
         text = re.sub(r"\bx\b", lambda _: operands[0].at(Binding.ATOM), formula)
         return Text(re.sub(r"\(\(([^()]*)\)\)", r"(\1)", text), Binding.SUM)
+    return applied(op, operands, _settings(node))
+
+
+def _is_as_declared(node: Node, count: int) -> bool:
+    """A node from a file may lack what its op's notation needs."""
+    if node.op == "full":
+        return "value" in node.attrs
+    axes = node.attrs.get("axes")
+    has_axes = isinstance(axes, Sequence) and all(isinstance(axis, int) for axis in axes)
+    return count > (node.op in _INFIX) and (has_axes or node.op != "permute_dims")
+
+
+def applied(function: str, operands: Sequence[Text], settings: Sequence[str] = ()) -> Text:
     listed = [operand.text for operand in operands[:MOST_OPERANDS]]
     listed += ["…"] * (len(operands) > MOST_OPERANDS)
-    return Text(f"{op}({', '.join(listed + _settings(node))})")
+    return Text(f"{function}({', '.join([*listed, *settings])})")
 
 
 def _settings(node: Node) -> list[str]:

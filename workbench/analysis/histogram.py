@@ -1,20 +1,23 @@
 """Counting every element of an array into bins. Internal."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from workbench.analysis.in_place import Elements, OnGpu, OnWorker
 from workbench.analysis.pieces import boxes, levels
 
 
-def histogram(array: NDArray[Any], edges: Sequence[float]) -> list[int]:
+def histogram(array: Elements, edges: Sequence[float]) -> list[int]:
     """How many finite levels lie below the first edge, from each to the next, and from the last."""
     largest = np.finfo(np.float64).max
     bounds = np.array([-largest, *edges, np.inf])
     if not np.all(bounds[:-1] <= bounds[1:]):
         raise ValueError("histogram: the edges must be finite and in rising order")
+    if isinstance(array, OnWorker):
+        return array.ask(histogram, edges)
+    if isinstance(array, OnGpu):
+        return array.histogram(edges)
     below = np.zeros(len(bounds), np.int64)
     for box in boxes(array):
         # Sorting a piece is several times faster than searching the edges for each element.

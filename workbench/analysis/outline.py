@@ -1,12 +1,14 @@
 """A recording as a tree of scopes, loops and pages, worked out a level at a time. Internal."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench._columns import Columns
+from workbench._sites import Site
 from workbench.analysis.repeats import Positions, find_repeats, mix
 
 # A loop with fewer iterations and fewer steps in all reads better written out.
@@ -85,7 +87,21 @@ class Outline:
             np.bincount(at, table.duration[guests], count),
         ]
         self._running = np.pad(np.cumsum(totals, axis=1), [(0, 0), (1, 0)])
+        backward = np.bincount(at[table.backward[guests]] + 1, minlength=count + 1)
+        self._backward_before = backward.cumsum()
         self._levels: dict[tuple[int, int, int], _Level] = {}
+
+    @cached_property
+    def pass_starts(self) -> Positions:
+        """For each backward pass, the first of its ops that differentiates another."""
+        table = self.table
+        steps = np.flatnonzero(table.backward & (table.forward >= 0))
+        # A pass goes from later ops to earlier ones, past no op of the user's and no other seed.
+        is_seed = (table.forward < 0) & (np.diff(table.input_starts) == 0)
+        breaks = np.cumsum(~table.backward | is_seed)[steps]
+        turns = np.diff(table.forward[steps], prepend=-1) > 0
+        starts: Positions = steps[turns | (np.diff(breaks, prepend=-1) > 0)]
+        return starts
 
     def key(self, item: Item) -> str:
         """Names an item in a way that holds as the recording grows."""
@@ -107,6 +123,13 @@ class Outline:
         values = self.outputs[slice(*self.makers.searchsorted([item.start, item.stop]))]
         last = self.last_user[values]
         return values[(last >= item.stop) | (last < 0)]
+
+    def site_of(self, composed: Item) -> Site:
+        return self.table.sites[int(self.table.scope_site[composed.scope])]
+
+    def is_differentiated(self, item: Item) -> bool:
+        """Whether an op of a backward pass is overlaid on it."""
+        return bool(self._backward_before[item.stop] > self._backward_before[item.start])
 
     def first_user(self, value: int) -> int | None:
         """The position of the first op to use a value, or a read of it if it is a variable."""

@@ -1,14 +1,17 @@
 """The order in which a derivative travelled through a recording. Internal."""
 
 import hashlib
-import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench._columns import Columns
 from workbench._recording import Recording
+from workbench.analysis.pass_groups import Group, groups, has_op
 
 Mode = Literal["reverse", "forward"]
 PARTS: dict[Mode, Literal["gradient", "tangent"]] = {"reverse": "gradient", "forward": "tangent"}
@@ -22,14 +25,29 @@ class Pass:
     """A step is an op that a derivative went through. It holds no tensor and no recording."""
 
     mode: Mode
+    index: int
+    """Among the passes of its mode."""
     nodes: _Numbers
     """By step."""
     sizes: NDArray[np.float64]
     """By step, the root mean square of the derivative at its result; -1 if it was not kept."""
     edges: _Numbers
     """Rows of value, step and operand, for each input that has a derivative; sorted."""
-    witnesses: list[int]
-    """A few values from all along the pass, whose derivatives tell it from another."""
+    links: _Numbers
+    """Rows of two steps, one of which uses a result of the other."""
+    replaced: frozenset[int]
+    """The inputs that a later pass reached too. The recording holds that one's gradient."""
+    mixed: bool
+    """Whether it is really several passes, which went through the same ops."""
+
+    @cached_property
+    def depths(self) -> _Numbers:
+        """By step, the most ops that the derivative went through on its way there."""
+        depths = [0] * len(self.nodes)
+        links = np.sort(self.links, axis=1)
+        for earlier, later in links[np.argsort(links[:, 1])].tolist():
+            depths[later] = max(depths[later], depths[earlier] + 1)
+        return np.array(depths)
 
     def uses(self, value: int) -> _Numbers:
         """Rows of step and operand: where the terms of a value's gradient come from, in order."""
@@ -40,47 +58,32 @@ class Pass:
         found = np.flatnonzero(self.nodes == node)
         return int(found[0]) if found.size else None
 
-    def step_using(self, recording: Recording, value: int) -> int | None:
-        """Where the gradient of an input is complete, or where its tangent sets out."""
-        if recording.values[value].role == "variable":  # Ops use its reads.
-            table = recording._columns()
-            readers = np.searchsorted(
-                table.input_starts, np.flatnonzero(table.inputs == value), "right"
-            )
-            if not readers.size:
-                return None
-            value = recording.nodes[int(readers[-1]) - 1].outputs[0]
-        steps = self.uses(value)[:, 0].tolist()
-        return steps[-1 if self.mode == "reverse" else 0] if steps else None
+    def step_using(self, values: Sequence[int]) -> int | None:
+        """Where the gradient of some inputs is complete, or where their tangent sets out."""
+        steps = self.edges[np.isin(self.edges[:, 0], values), 1]
+        return int(steps.max() if self.mode == "reverse" else steps.min()) if steps.size else None
 
     def stamp(self, recording: Recording) -> str:
         """Changes when the recording's derivatives are replaced or let go."""
-        seen = [recording.summary(value, PARTS[self.mode]) for value in self.witnesses]
+        witnesses = self.edges[np.linspace(0, len(self.edges) - 1, _WITNESSES).astype(int), 0]
+        seen = [recording.summary(value, PARTS[self.mode]) for value in witnesses.tolist()]
         return hashlib.sha256(repr((len(self.nodes), seen)).encode()).hexdigest()[:16]
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """Consecutive steps, by their extremes. Each is a step's number, or None if there is none."""
-
-    start: int
-    smallest: int | None
-    largest: int | None
-    zero: int | None
-    nonfinite: int | None
-
-
-def passes(recording: Recording) -> list[Pass]:
-    """The backward pass and the forward-mode one, if it has them."""
+def passes(recording: Recording) -> dict[Mode, list[Pass]]:
+    """The backward passes in the order they ran, and forward mode as one, if it has them."""
     table = recording._columns()
     everything = np.arange(len(table.op))
     users = np.repeat(everything, np.diff(table.input_starts))
     makers = np.repeat(everything, np.diff(table.output_starts))
     operands = np.arange(len(users)) - table.input_starts[users]
     # A read only hands a variable's value on.
-    is_op = np.array([op != "read" for op in table.ops], bool)[table.op] & ~table.for_tangent
+    is_op = ~has_op(table, "read") & ~table.for_tangent
+    # The last operands of a custom gradient are its function's results, which get nothing from it.
+    arguments = np.diff(table.input_starts) - np.diff(table.output_starts)
+    is_argument = ~has_op(table, "custom_gradient")[users] | (operands < arguments[users])
 
-    found = []
+    found: dict[Mode, list[Pass]] = {}
     for mode, part in PARTS.items():
         if part == "tangent" and recording._origin == "tape":
             continue
@@ -89,41 +92,69 @@ def passes(recording: Recording) -> list[Pass]:
         if recording._origin != "record":  # Otherwise what is not kept still has its size.
             values = recording.values
             has[~has] = [getattr(values[i], f"has_{part}") for i in np.flatnonzero(~has).tolist()]
-        entering, leaving = has[table.inputs], has[table.outputs]
+        entering, leaving = has[table.inputs] & is_argument, has[table.outputs]
         nodes = np.intersect1d(users[entering], makers[leaving])
         nodes = nodes[is_op[nodes]][:: -1 if mode == "reverse" else 1]
-        if not nodes.size:
-            continue
-
-        step_of = np.full(len(everything), -1)
-        step_of[nodes] = np.arange(len(nodes))
-        edges = np.stack([table.inputs, step_of[users], operands], axis=1)
-        edges = edges[entering & (edges[:, 1] >= 0)]
-        by_node = np.full(len(everything), -1.0)
-        with np.errstate(invalid="ignore"):
-            np.maximum.at(by_node, makers, sizes[table.outputs])
-        spread = np.linspace(0, len(edges) - 1, _WITNESSES).astype(int)
-        edges = np.asfortranarray(edges[np.lexsort(edges.T[::-1])])
-        found.append(Pass(mode, nodes, by_node[nodes], edges, edges[spread, 0].tolist()))
+        if nodes.size:
+            by_node = np.full(len(everything), -1.0)
+            with np.errstate(invalid="ignore"):
+                np.maximum.at(by_node, makers, sizes[table.outputs])
+            uses = np.stack([table.inputs, users, operands], axis=1)[entering]
+            uses = uses[np.isin(uses[:, 1], nodes)]
+            # A tape forgets each pass at the next, whatever backward ops it has recorded.
+            several = mode == "reverse" and recording._origin != "tape"
+            found[mode] = _shared_out(table, mode, nodes, by_node, uses, several)
     return found
 
 
-def stretches(sizes: NDArray[np.float64], most: int) -> list[Stretch]:
-    """At most `most`, which between them lose no spike, no zero and no NaN."""
-    bounds = np.linspace(0, len(sizes), min(most, len(sizes)) + 1).astype(int).tolist()
-    return [_stretch(sizes[start:stop], start) for start, stop in itertools.pairwise(bounds)]
+def values_read(recording: Recording, value: int) -> list[int]:
+    """What ops take in place of a value: the reads of a variable, or else the value itself."""
+    if recording.values[value].role != "variable":
+        return [value]
+    table = recording._columns()
+    reads = np.searchsorted(table.input_starts, np.flatnonzero(table.inputs == value), "right") - 1
+    return [int(read) for read in table.outputs[table.output_starts[reads]]]
 
 
-def _stretch(sizes: NDArray[np.float64], start: int) -> Stretch:
-    def first(where: NDArray[np.bool]) -> int | None:
-        return start + int(where.argmax()) if where.any() else None
+def _shared_out(
+    table: Columns,
+    mode: Mode,
+    nodes: _Numbers,
+    sizes: NDArray[np.float64],
+    uses: _Numbers,
+    several: bool,
+) -> list[Pass]:
+    """`sizes` are by node, and `uses` are rows of value, node and operand."""
+    # One more than there are nodes, for the -1 that produces a leaf.
+    step_of, pass_of = np.full((2, len(sizes) + 1), -1)
 
-    plain = np.isfinite(sizes) & (sizes > 0)
-    smallest, largest = sizes.min(initial=np.inf, where=plain), sizes.max(initial=0, where=plain)
-    return Stretch(
-        start,
-        first(plain & (sizes == smallest)),
-        first(plain & (sizes == largest)),
-        first(sizes == 0),
-        first(~np.isfinite(sizes)),
-    )
+    def links(uses: _Numbers) -> _Numbers:
+        pairs = np.stack([step_of[uses[:, 1]], step_of[table.producer[uses[:, 0]]]], axis=1)
+        return pairs[pairs[:, 1] >= 0]
+
+    step_of[nodes] = np.arange(len(nodes))
+    parts = list(groups(table, nodes, links(uses))) if several else [Group(nodes, False)]
+    for index, part in enumerate(parts):
+        step_of[part.nodes], pass_of[part.nodes] = np.arange(len(part.nodes)), index
+    latest = np.full(len(table.producer), -1)
+    np.maximum.at(latest, uses[:, 0], pass_of[uses[:, 1]])
+    uses = uses[np.argsort(pass_of[uses[:, 1]], kind="stable")]
+    bounds = np.flatnonzero(np.diff(pass_of[uses[:, 1]])) + 1
+
+    made = []
+    for index, (part, own) in enumerate(zip(parts, np.split(uses, bounds), strict=True)):
+        values = own[:, 0]
+        edges = np.stack([values, step_of[own[:, 1]], own[:, 2]], axis=1)
+        made.append(
+            Pass(
+                mode,
+                index,
+                part.nodes,
+                sizes[part.nodes],
+                np.asfortranarray(edges[np.lexsort(edges.T[::-1])]),
+                links(own),
+                replaced=frozenset(values[latest[values] > index].tolist()),
+                mixed=part.mixed,
+            )
+        )
+    return made

@@ -7,7 +7,7 @@ operands to the real rule, so that it cannot differ from what the runtime does.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from workbench import _core
+from workbench import _core, random
 from workbench._autodiff.forward import ForwardAccumulator
 from workbench._autodiff.tape import recording_on
 from workbench._core import Tensor
@@ -33,6 +33,7 @@ class Call:
     seeds: Sequence[Tensor | None]
     """The derivatives that come in: by output in reverse mode, and by input in forward mode."""
 
+    @random._apart()
     def run(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
         return self.recording._rerun(self.node, inputs)
 
@@ -63,6 +64,7 @@ class Call:
             results = [None if tensor is None else position(tensor) for tensor in found]
         return [Formula(trace, result, leaves) for result in results]
 
+    @random._apart()
     def _differentiate(self, wanted: Sequence[int]) -> tuple[Sequence[Tensor], list[Tensor | None]]:
         seeded = {i: seed for i, seed in enumerate(self.seeds) if seed is not None}
         if self.mode == "reverse":

@@ -6,20 +6,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.analysis.in_place import Elements, OnGpu, OnWorker
 from workbench.analysis.pieces import Box, boxes, levels
 
 Index = tuple[int, ...]
 Test = Callable[[NDArray[Any]], NDArray[np.bool_]]
 
 
-def find(array: NDArray[Any], target: str, after: Sequence[int] | None = None) -> Index | None:
+def find(array: Elements, target: str, after: Sequence[int] | None = None) -> Index | None:
     """The next "nan", "inf", finite "min" or finite "max" after an index, wrapping around."""
+    if target not in ("nan", "inf", "min", "max"):
+        raise ValueError(f"find: expected 'nan', 'inf', 'min' or 'max', got {target!r}")
+    if after is not None and (
+        len(after) != array.ndim
+        or not all(0 <= i < size for i, size in zip(after, array.shape, strict=True))
+    ):
+        raise ValueError(f"find: {after} is not an index into the shape {array.shape}")
+    if isinstance(array, OnWorker):
+        return array.ask(find, target, after)
+    if isinstance(array, OnGpu):
+        return array.find(target, after)
     test = _test(array, target)
     if after is not None:
-        if len(after) != array.ndim or not all(
-            0 <= i < size for i, size in zip(after, array.shape, strict=True)
-        ):
-            raise ValueError(f"find: {after} is not an index into the shape {array.shape}")
         for box in _following(array.shape, after):
             if found := first(array, test, box):
                 return found
@@ -44,13 +52,12 @@ def _test(array: NDArray[Any], target: str) -> Test:
             return lambda piece: np.isnan(_measure(piece))
         case "inf":
             return lambda piece: np.isinf(_measure(piece))
-        case "min" | "max":
+        case _:
             pick = np.min if target == "min" else np.max
             pieces = (_finite(array[box]) for box in boxes(array))
             bounds = [pick(piece) for piece in pieces if piece.size]
             bound = pick(bounds) if bounds else np.nan
             return lambda piece: _measure(piece) == bound
-    raise ValueError(f"find: expected 'nan', 'inf', 'min' or 'max', got {target!r}")
 
 
 def _measure(piece: NDArray[Any]) -> NDArray[Any]:

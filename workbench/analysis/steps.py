@@ -6,7 +6,6 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -17,9 +16,10 @@ from workbench._core import Tensor
 from workbench._recording import Node, Recording
 from workbench.analysis import finite_differences
 from workbench.analysis.formulas import MOST_OPERANDS, Formula, Leaf
+from workbench.analysis.in_place import fetched_if_small, widened
 from workbench.analysis.passes import PARTS, Pass
 from workbench.analysis.rules import Call, UnrepeatableError
-from workbench.analysis.symbols import Symbols
+from workbench.analysis.symbols import Symbols, arguments
 from workbench.analysis.tiles import brief
 
 MOST_TERMS = 6
@@ -28,6 +28,12 @@ MOST_TERMS_ADDED = 128
 MOST_ELEMENTS_ADDED = 1 << 22
 MOST_STAND_IN_ELEMENTS = 1 << 22
 ELEMENTS_PER_CALL = 1024  # what handling a tensor costs, however small it is
+
+_CUSTOM = (
+    "The rule is your own gradient function. It could do anything, so looking never calls it: "
+    "this step has no formula and no check, and where other gradients add to its own, only their "
+    "total is known. wb.check_grad compares such a function with finite differences."
+)
 
 Key = str
 """Names a tensor: "value 7", "gradient 7", "tangent 7", "term <step> <operand>", or
@@ -85,6 +91,8 @@ class Step:
     incoming: list[Quantity]
     outgoing: list[Outgoing]
     unlisted: int
+    lacking: bool
+    """Whether the recording had no room for one of the op's values or their derivatives."""
     saved: list[Quantity] = field(default_factory=list)
     problem: str | None = None
     unchecked: str | None = None
@@ -97,6 +105,7 @@ class Stepper:
         self._recording, self._pass = recording, walk
         self._part, self._reverse = PARTS[walk.mode], walk.mode == "reverse"
         self._terms: dict[tuple[int, int], Tensor | None] = {}
+        self._kept: dict[Key, Tensor | None] = {}
 
     def step(self, number: int, checked: bool = False) -> Step:
         node = self._node(number)
@@ -118,6 +127,7 @@ class Stepper:
             ],
             outgoing=[self._outgoing(number, i, outward[i], symbols.outgoing(i)) for i in wanted],
             unlisted=len(flowing) - len(wanted),
+            lacking=self._is_lacking(node),
         )
         try:
             call, missing = self._call(node)
@@ -139,14 +149,17 @@ class Stepper:
         """Roughly how many elements it takes to explain a step."""
         node, known = self._node(number), self._recording.values
         values = (*node.inputs, *node.outputs)
-        return sum(max(math.prod(known[id].shape), ELEMENTS_PER_CALL) for id in values)
+        return sum(max(known[id]._least_size, ELEMENTS_PER_CALL) for id in values)
 
     def tensor(self, key: Key) -> Tensor | None:
         """None if it was not kept, or cannot be found from what was."""
         match key.split():
             case "value" | "gradient" | "tangent" as part, value:
-                kept: Tensor | None = getattr(self._recording, part)(int(value))
-                return kept
+                if key not in self._kept:
+                    kept = getattr(self._recording, part)(int(value))
+                    self._kept[key] = None if kept is None else fetched_if_small(kept)
+                # A new identity each time, or the two operands of `a * a` would share a term.
+                return None if (found := self._kept[key]) is None else _core.peek(found)
             case "term", number, operand:
                 return self._term(int(number), int(operand))
             case "sum", value, count:
@@ -161,7 +174,12 @@ class Stepper:
 
     def _sides(self, node: Node) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The values where derivatives come in, and those where they go out."""
-        return (node.outputs, node.inputs) if self._reverse else (node.inputs, node.outputs)
+        return (node.outputs, arguments(node)) if self._reverse else (arguments(node), node.outputs)
+
+    def _is_lacking(self, node: Node) -> bool:
+        values = [*arguments(node)[:MOST_OPERANDS], *node.outputs[:MOST_OPERANDS]]
+        keys = [f"{self._part} {values[i]}" for i in self._having(values)]
+        return any(self.tensor(key) is None for key in keys + [f"value {id}" for id in values])
 
     def _having(self, values: Sequence[int]) -> list[int]:
         known = self._recording.values
@@ -192,15 +210,13 @@ class Stepper:
         total = f"{self._part} {value}"
         if self._reverse and (added := self._sum(number, position, value)):
             return Outgoing(Quantity(symbol, value, f"term {number} {position}"), sum=added)
-        kept = self.tensor(total) is not None or not self._reverse
+        kept = not self._reverse or self._total(value) is not None
         return Outgoing(Quantity(symbol, value, total if kept else f"term {number} {position}"))
 
     def _sum(self, number: int, operand: int, value: int) -> Sum | None:
-        uses, total = self._pass.uses(value), self._recording.gradient(value)
+        uses, total = self._pass.uses(value), self._total(value)
         count, position = len(uses), int((uses == (number, operand)).all(axis=1).argmax())
-        size = math.prod(self._recording.values[value].shape)
-        affordable = min(MOST_TERMS_ADDED, max(MOST_ELEMENTS_ADDED // max(size, 1), 2))
-        so_far = f"sum {value} {position + 1}" if position < affordable else None
+        so_far = f"sum {value} {position + 1}" if position < self._affordable(value) else None
         every = self._first_terms(value, count) if so_far and position + 1 == count else None
         seeded = every is not None and total is not None and _fall_short(every, total)
         if count == 1 and not seeded:
@@ -210,9 +226,20 @@ class Stepper:
             Term(step, self._node(step).op, _size(self._term(step, i)))
             for step, i in uses[skipped : skipped + MOST_TERMS].tolist()
         ]
-        return Sum(count, position, skipped, terms, so_far, f"gradient {value}", seeded)
+        whole = f"sum {value} {count}" if value in self._pass.replaced else f"gradient {value}"
+        return Sum(count, position, skipped, terms, so_far, whole, seeded)
+
+    def _total(self, value: int) -> Tensor | None:
+        """The gradient that the recording holds, if it is this pass's."""
+        return None if value in self._pass.replaced else self.tensor(f"gradient {value}")
+
+    def _affordable(self, value: int) -> int:
+        size = self._recording.values[value]._least_size
+        return min(MOST_TERMS_ADDED, max(MOST_ELEMENTS_ADDED // max(size, 1), 2))
 
     def _first_terms(self, value: int, count: int) -> list[Tensor] | None:
+        if count > self._affordable(value):
+            return None
         terms = []
         for use in self._pass.uses(value)[:count].tolist():
             if (term := self._term(*use)) is None:
@@ -234,6 +261,8 @@ class Stepper:
     def _call(self, node: Node) -> tuple[Call, set[Leaf]]:
         """With stand-ins for what was not kept, which still give the rule; and the leaves that
         therefore are not what they were."""
+        if node.op == "custom_gradient":
+            raise UnrepeatableError(_CUSTOM)
         inward = self._sides(node)[0]
         missing: set[Leaf] = set()
         room = MOST_STAND_IN_ELEMENTS
@@ -247,6 +276,10 @@ class Stepper:
             if leaf.role == "input":
                 missing.update(Leaf("output", i) for i in range(len(node.outputs)))
             like = self._recording.values[value]
+            if like.device.startswith("parallel:"):
+                raise UnrepeatableError(
+                    "This op ran on a parallel device, so only figures are kept."
+                )
             if (room := room - math.prod(like.shape)) < 0:
                 raise UnrepeatableError("This op's values were too large to keep or to run again.")
             dtype = _core.as_dtype(like.dtype)
@@ -261,8 +294,6 @@ class Stepper:
 def _why(node: Node, error: Exception) -> str:
     if isinstance(error, UnrepeatableError):
         return str(error)
-    if node.op == "custom_gradient":
-        return "The rule is your own gradient function, which a recording does not keep."
     return f"{node.op} cannot be run again to show its rule: {error}"
 
 
@@ -270,16 +301,12 @@ def _size(term: Tensor | None) -> str | None:
     if term is None or term.ndim == 0:
         return None if term is None else brief(term.item())
     with np.errstate(all="ignore"):
-        return brief(float(np.linalg.norm(_wide(term))) / math.sqrt(max(term.size, 1)))
+        return brief(float(np.linalg.norm(widened(term))) / math.sqrt(max(term.size, 1)))
 
 
 def _fall_short(terms: Sequence[Tensor], total: Tensor) -> bool:
     """Whether the terms miss their total by more than rounding could."""
-    wide = list(map(_wide, terms))
+    wide = list(map(widened, terms))
     with np.errstate(all="ignore"):
         rounding = 8 * finfo(total.dtype).eps * sum(np.linalg.norm(term) for term in wide)
-        return bool(np.linalg.norm(sum(wide) - _wide(total)) > rounding)
-
-
-def _wide(tensor: Tensor) -> Any:
-    return _core.new_tensor(tensor, _core.promote(tensor.dtype, _core.float64)).numpy().ravel()
+        return bool(np.linalg.norm(sum(wide) - widened(total)) > rounding)

@@ -9,28 +9,23 @@ from workbench.analysis import formulas
 from workbench.analysis.formulas import MOST_OPERANDS, Leaf
 
 LONGEST_SYMBOL = 24
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class Symbols:
-    """The user's names for an op's operands and results, or the op's own where those fail."""
+    """The user's names for an op's operands and results, or numbers where those fail."""
 
     def __init__(self, recording: Recording, node: Node, reverse: bool, several: bool) -> None:
         self._node, self._reverse, self._several = node, reverse, several
         self._descriptor: dict[str, Any] = {}
         with contextlib.suppress(ValueError):
             self._descriptor = _op_table.find(node.op)._descriptor
-        operands = self._descriptor.get("operands", [])
-        own = [name for name, variadic in operands if not variadic]
-        own += [f"x{i}" for i in range(len(node.inputs) - len(own))]
-        results = [f"y{i}" for i in range(len(node.outputs))] if len(node.outputs) > 1 else ["y"]
-
-        values = [*node.inputs[:MOST_OPERANDS], *node.outputs[:MOST_OPERANDS]]
-        self._names = dict(zip((*node.inputs, *node.outputs), (*own, *results), strict=False))
-        given = {value: name for value in values if (name := _name(recording, value))}
-        # In `h = tanh(h)` two values have one name. The user's get first pick, then primes help.
+        values = dict.fromkeys([*arguments(node)[:MOST_OPERANDS], *node.outputs[:MOST_OPERANDS]])
+        self._names = {id: _numbered(id) for id in (*node.inputs, *node.outputs)}
+        # In `h = tanh(h)` two values have one name, so primes tell them apart.
         taken = {"g"} if reverse else set()
-        for value in sorted(dict.fromkeys(values), key=lambda value: value not in given):
-            name = given.get(value, self._names[value])
+        for value in values:
+            name = _name(recording, value) or self._names[value]
             while name in taken:
                 name += "\N{PRIME}"
             taken.add(name)
@@ -51,8 +46,13 @@ class Symbols:
         node = self._node
         results = [self._names[value] for value in node.outputs[:MOST_OPERANDS]]
         results += ["…"] * (len(node.outputs) > MOST_OPERANDS)
-        operands = [formulas.atom(self._names[value]) for value in node.inputs]
-        return f"{', '.join(results)} = {formulas.call(node, operands).text}"
+        operands = [formulas.atom(self._names[value]) for value in arguments(node)]
+        if node.op == "custom_gradient":  # Its scope is named after the user's function.
+            name = node.scope[-1].name[:LONGEST_SYMBOL] if node.scope else ""
+            made = formulas.applied(name if name.isidentifier() else node.op, operands)
+        else:
+            made = formulas.call(node, operands)
+        return f"{', '.join(results)} = {made.text}"
 
     def definition(self) -> str | None:
         """The op's own formula, unless the call says as much."""
@@ -60,6 +60,16 @@ class Symbols:
         formula = self._descriptor.get("formula")
         telling = formula and formula != operands and f"{self._node.op}(" in self.call()
         return f"{self._node.op}({operands}) = {formula}" if telling else None
+
+
+def arguments(node: Node) -> tuple[int, ...]:
+    """Its inputs, without the function's results that a custom gradient also takes."""
+    return node.inputs[: -len(node.outputs)] if node.op == "custom_gradient" else node.inputs
+
+
+def _numbered(id: int) -> str:
+    """The same at every step, and never a name that a variable could have."""
+    return "v" + str(id).translate(_SUBSCRIPTS)
 
 
 def _name(recording: Recording, id: int) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench.analysis.in_place import Elements, OnGpu, OnWorker, with_two_axes
 from workbench.analysis.pieces import levels, outermost_axis
 
 Span = tuple[int, int]
@@ -42,22 +43,38 @@ class Tile:
 
 
 def brief(number: complex) -> str:
-    """An element as it is written in a cell: floats are rounded, and others are in full."""
-    return str(number) if isinstance(number, int) else f"{number:.4g}"
+    """An element as it is written in a cell: floats are rounded, and others are in full.
+
+    It agrees with the browser's `formatBrief`, since the two meet in one view.
+    """
+    if isinstance(number, complex):
+        imaginary = brief(number.imag)
+        return f"{brief(number.real)}{'' if imaginary.startswith('-') else '+'}{imaginary}j"
+    if isinstance(number, int):
+        return str(number)
+    if not math.isfinite(number):
+        return str(number).replace("nan", "NaN")
+    if number and not 1e-3 <= abs(number) < 1e6:
+        digits, exponent = f"{number:.2e}".split("e")
+        return f"{float(digits):g}e{int(exponent)}"
+    return str(round(number)) if abs(number) >= 9999.5 else f"{number + 0:.4g}"
 
 
-def cover(array: NDArray[Any], centre: float, max_bytes: int) -> Tile:
+def cover(array: Elements, centre: float, max_bytes: int) -> Tile:
     """The whole of a non-empty array: exactly if it fits, and otherwise as one plane."""
-    array = np.atleast_2d(array)
+    if isinstance(array, OnWorker):
+        return array.ask(cover, centre, max_bytes)
+    array = with_two_axes(array)
     region = tuple((0, size) for size in array.shape)
     *_, rows, columns = array.shape
     if array.nbytes <= max_bytes and rows <= MOST_ROWS and columns <= MOST_COLUMNS:
-        return Tile(region, (1,) * array.ndim, array)
+        step = (1,) * array.ndim
+        return Tile(region, step, array.extremes(step, 0) if isinstance(array, OnGpu) else array)
     return flatten(array, region, centre, max_bytes)
 
 
 def flatten(
-    array: NDArray[Any],
+    array: Elements,
     region: Sequence[Span],
     centre: float,
     max_bytes: int,
@@ -69,7 +86,9 @@ def flatten(
     whose level is furthest from `centre`. An average would hide the lone bad value that people
     look for.
     """
-    array = np.atleast_2d(array)
+    if isinstance(array, OnWorker):
+        return array.ask(flatten, region, centre, max_bytes, step)
+    array = with_two_axes(array)
     if len(region) != array.ndim or not all(
         0 <= start < stop <= size for (start, stop), size in zip(region, array.shape, strict=True)
     ):
@@ -83,10 +102,13 @@ def flatten(
     elif len(step) != part.ndim or min(step) < 1 or math.prod(_counts(part, step)) > most_cells:
         raise ValueError(f"tile: steps of {step} do not bring {region} within {most_cells} cells")
     spans = tuple((start, stop) for start, stop in region)
-    return Tile(spans, tuple(step), _extremes(part, step, centre))
+    cells = (
+        part.extremes(step, centre) if isinstance(part, OnGpu) else _extremes(part, step, centre)
+    )
+    return Tile(spans, tuple(step), cells)
 
 
-def _counts(part: NDArray[Any], step: Sequence[int]) -> list[int]:
+def _counts(part: Elements, step: Sequence[int]) -> list[int]:
     return [math.ceil(size / block) for size, block in zip(part.shape, step, strict=True)]
 
 

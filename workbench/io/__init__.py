@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from workbench._autodiff.tape import GradientTape
+from workbench._function.function import Function
 from workbench._recording import Recording
 from workbench._typing import TensorLike
 
@@ -16,10 +17,10 @@ _FAILURES = (ImportError, MemoryError, OverflowError, TypeError, ValueError)
 
 def save(
     path: str | os.PathLike[str],
-    obj: TensorLike | Mapping[str, TensorLike] | Recording | GradientTape,
+    obj: TensorLike | Mapping[str, TensorLike] | Recording | GradientTape | Function,
 ) -> None:
     """Write one tensor to a `.npy` file, a dict of them to a `.npz` or `.safetensors` file, or a
-    recording or a tape to a `.wb` file.
+    recording, a tape, a graph or a traced function's latest graph to a `.wb` file.
 
     `path` may be an fsspec URL. What the format cannot hold exactly is refused, and a failure
     part-way leaves any old file whole. No tape sees it.
@@ -36,7 +37,7 @@ def save(
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The tensor in a `.npy` file, the dict of them in a `.npz` or `.safetensors` file, or the
-    recording in a `.wb` file.
+    recording or the graph in a `.wb` file.
 
     `path` may be an fsspec URL. Nothing is ever unpickled. A damaged file, or one that holds
     anything but tensors, is a `ValueError`.

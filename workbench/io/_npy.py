@@ -17,6 +17,8 @@ from workbench.io._arrays import Array, array_of
 
 SUFFIX = ".npy"
 
+_MOST_HEADER_BYTES = 10_000  # NumPy's own limit, which it checks only after reading the header.
+
 
 def prepare(obj: Any) -> Array:
     if isinstance(obj, Mapping):
@@ -55,12 +57,19 @@ def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
         major, _ = npy.read_magic(file)
         # Version 3 differs from 2 only in how it encodes the names of a record's fields.
         parse = npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0
-        shape, _, dtype = parse(file)
+        limited = SimpleNamespace(read=lambda size: file.read(_header_size(size)))
+        shape, _, dtype = parse(limited)
     except (IndexError, RecursionError, SyntaxError, TokenError, TypeError, ValueError) as error:
         raise ValueError("it is truncated, damaged or not .npy: it has no valid header") from error
     if not all(type(size) is int and 0 <= size < 2**63 for size in shape):
         raise ValueError(f"it is damaged: its header gives the shape {shape}")
     return shape, dtype
+
+
+def _header_size(size: int) -> int:
+    if size > _MOST_HEADER_BYTES:
+        raise ValueError(f"the header claims {size:,} bytes")
+    return size
 
 
 def _require_tensor_dtype(dtype: np.dtype[Any]) -> None:

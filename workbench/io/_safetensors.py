@@ -2,7 +2,6 @@
 
 from typing import IO, Any
 
-import ml_dtypes  # noqa: F401  # safetensors asks NumPy for bfloat16 by name.
 import numpy as np
 import safetensors.numpy
 
@@ -47,4 +46,7 @@ def _tensor(archive: Any, name: str) -> Tensor:
         dtype = archive.get_slice(name).get_dtype()
         if dtype not in _DTYPES:
             raise ValueError(f"it holds {dtype}, which no tensor can")
+        if dtype == "BF16":
+            # safetensors asks NumPy for it by name. The import can take a second.
+            import ml_dtypes  # noqa: F401
         return asarray(archive.get_tensor(name))

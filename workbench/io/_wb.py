@@ -1,171 +1,96 @@
-"""Our format for recordings: a zip archive of a JSON document and raw elements.
+"""Our format for recordings and graphs: a zip archive of a JSON document and raw elements.
 
 docs/recording.md specifies it. Files of every version must go on opening.
 """
 
-import dataclasses
 import json
-import math
 import zipfile
-from collections.abc import Iterator
-from typing import IO, Any, get_args
-
-import numpy as np
+from typing import IO
 
 from workbench import _core
-from workbench._array.creation import asarray
 from workbench._autodiff.tape import GradientTape
-from workbench._core import Tensor
-from workbench._recording import Part, Recording
-from workbench._sites import Site
-from workbench.io import _attributes
+from workbench._function.function import AnyFunction
+from workbench._function.graph import Graph
+from workbench._recording import Recording
+from workbench.io import _wb_graph, _wb_recording
 from workbench.io._npz import DAMAGE
+from workbench.io._wb_blocks import Blocks, read_blocks
+from workbench.io._wb_recording import Json
 
 SUFFIX = ".wb"
 
-_KIND, _VERSION = "tensor-workbench recording", 1
+_RECORDING, _GRAPH, _VERSION = "tensor-workbench recording", "tensor-workbench graph", 2
 _DOCUMENT, _ELEMENTS = "recording.json", "elements.bin"
-
-_Json = dict[str, Any]
+# Checked before unpacking, since a small archive can unpack to a thousand times its size.
+_MOST_DOCUMENT_BYTES = 2**30
 
 
 def prepare(obj: object) -> Recording:
+    if isinstance(obj, AnyFunction):
+        if (history := obj._latest()) is None:
+            raise ValueError(f"{obj._name} has no graph yet; call it, or save its graph(...)")
+        return Graph(history)
     recording = obj.recording if isinstance(obj, GradientTape) else obj
     if not isinstance(recording, Recording):
         raise TypeError(
-            f"this format holds a recording or a tape, not {type(obj).__name__}; save tensors as "
-            ".npy, .npz or .safetensors"
+            f"this format holds a graph, a recording or a tape, not {type(obj).__name__}; save "
+            "tensors as .npy, .npz or .safetensors"
         )
     return recording
 
 
 def write(file: IO[bytes], recording: Recording) -> None:
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        document = _graph_of(recording)
+    with zipfile.ZipFile(file, "w") as archive:
+        # Floats hardly shrink, and trying takes many times as long as writing them.
         with archive.open(_ELEMENTS, "w", force_zip64=True) as elements:
-            document |= _core.unobserved(
-                lambda: _parts_of(recording, len(document["values"]), elements)
-            )
-        archive.writestr(_DOCUMENT, json.dumps(document, separators=(",", ":")))
+            document = _core.unobserved(lambda: _document_of(recording, Blocks(elements)))
+        text = json.dumps(document, separators=(",", ":"))
+        _require_room(len(text))
+        archive.writestr(_DOCUMENT, text, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
 def read(file: IO[bytes]) -> Recording:
     try:
         with zipfile.ZipFile(file) as archive:
-            document = json.loads(archive.read(_DOCUMENT))
-            if document["kind"] != _KIND:
-                raise KeyError(_KIND)
+            _require_room(size := archive.getinfo(_DOCUMENT).file_size)
+            with archive.open(_DOCUMENT) as member:
+                document = json.loads(member.read(size))
+            if document["kind"] not in (_RECORDING, _GRAPH):
+                raise KeyError(_RECORDING)
+            if document["version"] == 1:
+                _migrate_from_version_1(document)
             if (version := document["version"]) == _VERSION:
-                elements = archive.read(_ELEMENTS)
-                return _core.unobserved(lambda: _restored(document, elements))
+                with archive.open(_ELEMENTS) as elements:
+                    return _core.unobserved(lambda: _restored(document, elements))
     except (*DAMAGE, AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise ValueError(f"it is truncated, damaged or not .wb: {cause}") from error
     raise ValueError(f"it has format version {version}; open it with a newer Tensor Workbench")
 
 
-def _graph_of(recording: Recording) -> _Json:
-    sites: dict[Site, int] = {}
-    scopes: dict[int, list[Any]] = {}
-    nodes = []
-
-    def number(site: Site) -> int:
-        return sites.setdefault(site, len(sites))
-
-    for node in recording.nodes[:]:
-        innermost = None
-        for scope in node.scope:
-            if scope.id not in scopes:
-                scopes[scope.id] = [scope.id, scope.name, innermost, number(scope.site)]
-            innermost = scope.id
-        attrs = {name: _attributes.encoded(value) for name, value in node.attrs.items()}
-        times = round(node.start * 1e9), round(node.duration * 1e9)
-        links = node.inputs, node.outputs, node.phase == "backward", node.forward, node.for_tangent
-        nodes.append(
-            [number(node.site), innermost, node.op, attrs, *links, node.device, *times, node.error]
-        )
-
-    escapes = [[number(x.site), x.value, x.how] for x in recording.escapes[:]]
-    return {
-        "kind": _KIND,
-        "version": _VERSION,
-        "budget": recording.budget,
-        "dropped": recording.dropped,
-        "sites": list(map(dataclasses.asdict, sites)),
-        "scopes": list(scopes.values()),
-        # Last, so that a recording that is still growing has every value that its nodes name.
-        "values": [
-            [x.shape, x.dtype, x.device, x.name, x.role, x.scope] for x in recording.values[:]
-        ],
-        "nodes": nodes,
-        "escapes": escapes,
-    }
+def _require_room(size: int) -> None:
+    if size > _MOST_DOCUMENT_BYTES:
+        raise ValueError(f"its ops take {size:,} bytes of JSON, and the limit is 1 GiB")
 
 
-def _parts_of(recording: Recording, count: int, elements: IO[bytes]) -> _Json:
-    """Writes the kept elements, each layout of each storage once, and says whose they are."""
-    blocks: list[Any] = []
-    numbers: dict[object, tuple[int, Tensor]] = {}  # Holding a tensor keeps its address its own.
-    kept, summaries = [], []
-    for part, index in _existing_parts(recording, count):
-        if (tensor := recording._kept(part, index)) is None:
-            summaries.append([part, index, recording._figures(part, index)])
-            continue
-        array = tensor.numpy()
-        array = array[(..., *(slice(None if step else 1) for step in array.strides))]
-        key = array.ctypes.data, array.shape, array.strides, array.dtype
-        if key not in numbers:
-            numbers[key] = len(blocks), tensor
-            blocks.append([array.shape, tensor.dtype.name])
-            elements.write(array.tobytes())
-        kept.append([part, index, numbers[key][0]])
-    return {"blocks": blocks, "kept": kept, "summaries": summaries}
+def _document_of(recording: Recording, blocks: Blocks) -> Json:
+    if isinstance(recording, Graph):
+        kind, contents = _GRAPH, _wb_graph.rows_of(recording, blocks)
+    else:
+        kind, contents = _RECORDING, _wb_recording.graph_of(recording)
+        contents |= _wb_recording.parts_of(recording, len(contents["values"]), blocks)
+    return {"kind": kind, "version": _VERSION, **contents, "blocks": blocks.types}
 
 
-def _existing_parts(recording: Recording, count: int) -> Iterator[tuple[Part, int]]:
-    for value in recording.values[:count]:
-        exists = (value.role != "variable", value.has_gradient, value.has_tangent)
-        yield from (
-            (part, value.id) for part, yes in zip(get_args(Part), exists, strict=True) if yes
-        )
+def _restored(document: Json, elements: IO[bytes]) -> Recording:
+    blocks = list(read_blocks(document["blocks"], elements))
+    if document["kind"] == _GRAPH:
+        return _wb_graph.restored(document, blocks)
+    return Recording(_wb_recording.restored(document, blocks), "file")
 
 
-def _restored(document: _Json, elements: bytes) -> Recording:
-    sites = [_site(fields) for fields in document["sites"]]
-    restorer = _core.Restorer(document["budget"], document["dropped"])
-    for *fields, site in document["scopes"]:
-        restorer.add_scope(*fields, sites[site])
-    for fields in document["values"]:
-        restorer.add_value(*fields)
-    for site, scope, op, attrs, *fields in document["nodes"]:
-        decoded = {name: _attributes.decoded(value) for name, value in attrs.items()}
-        restorer.add_node(sites[site], scope, op, decoded, *fields)
-    for site, *fields in document["escapes"]:
-        restorer.add_escape(sites[site], *fields)
-
-    blocks, parts = list(_blocks(document["blocks"], elements)), _core.Part.__members__
-    for part, index, block in document["kept"]:
-        restorer.keep(parts[part], index, blocks[block].broadcast_to(document["values"][index][0]))
-    for part, index, figures in document["summaries"]:
-        restorer.keep_figures(parts[part], index, figures)
-    return Recording(restorer.recording, "file")
-
-
-def _site(fields: _Json) -> Site:
-    site = Site(**fields)
-    texts, numbers = (site.file, site.source, site.assigns), (site.line, site.cell)
-    if not all(isinstance(x, str | None) for x in texts) or not all(
-        isinstance(x, int | None) for x in numbers
-    ):
-        raise ValueError(f"{fields} is not a source line")
-    return site
-
-
-def _blocks(types: list[Any], elements: bytes) -> Iterator[Tensor]:
-    offset = 0
-    for shape, name in types:
-        array = np.frombuffer(
-            elements, _core.numpy_dtype(_core.as_dtype(name)), math.prod(shape), offset
-        )
-        offset += array.nbytes
-        yield asarray(array.reshape(shape))
+def _migrate_from_version_1(document: Json) -> None:
+    escapes = [[*escape, 0] for escape in document["escapes"]]
+    nodes = [[*node, None] for node in document["nodes"]]
+    document.update(version=2, nodes=nodes, escapes=escapes)
+    document.update(handovers=[], requests=[], transfers=[])

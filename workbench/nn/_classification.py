@@ -3,6 +3,7 @@
 from workbench._array.creation import arange, asarray
 from workbench._core import Tensor, int64, ops
 from workbench._errors import blaming
+from workbench._placement import beside
 from workbench._scopes import composed, scope
 from workbench._typing import TensorLike
 from workbench.nn._arguments import count, floats, fraction, narrowed, positions, shaped, widened
@@ -40,7 +41,7 @@ def cross_entropy(
     classes, and probabilities have all of it. `weight` has a factor per class. A label that is out
     of range is an `IndexError`, unless it equals `ignore_index`.
     """
-    with blaming("cross_entropy"):
+    with blaming("cross_entropy"), beside(logits):
         logits, labels = asarray(logits), asarray(labels)
         soft = labels.dtype._kind == "f" and labels.shape == logits.shape
         plain = weight is None and ignore_index is None and reduction == "mean"
@@ -110,7 +111,7 @@ def _against_chances(
 ) -> Tensor:
     axis, chances = _class_axis(log_p), widened(chances)
     if smoothing:
-        chances = chances * (1 - smoothing) + smoothing / log_p.shape[axis]
+        chances = chances * (1 - smoothing) + smoothing / max(log_p.shape[axis], 1)
     # A class that both sides rule out adds 0, not 0 · inf.
     log_p = ops["where"](log_p.isinf() & (chances == 0), 0, log_p)
     return 0 - (_class_weighted(log_p, weight) * chances).sum(axis)

@@ -2,7 +2,8 @@
 
 from workbench import random
 from workbench._array.creation import asarray
-from workbench._core import Tensor, ops
+from workbench._core import Tensor, float32, ops
+from workbench._replicas import is_packed
 from workbench._scopes import composed
 from workbench._typing import TensorLike
 from workbench.nn._arguments import floats, fraction, narrowed, positions, shaped, widened
@@ -45,7 +46,9 @@ def dropout(x: TensorLike, p: float = 0.5, training: bool = True) -> Tensor:
     x, keep = floats(x), 1 - fraction("p", p)
     if not training or p == 0:
         return asarray(x, copy=True)
-    kept = ops["where"](random.bernoulli(keep, x.shape), widened(x), 0)
+    # A packed probability gives each replica a mask of its own.
+    chance = asarray(keep, float32, x.device) if is_packed(x) else keep
+    kept = ops["where"](random.bernoulli(chance, x.shape), widened(x), 0)
     return narrowed(kept / keep if keep else kept, x)
 
 

@@ -8,7 +8,10 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 from workbench import _core
 from workbench._core import Tensor
-from workbench._typing import TensorLike
+from workbench._errors import native_text
+from workbench._placement import find_device
+from workbench._replicas import components
+from workbench._typing import DeviceLike, TensorLike
 from workbench._variable import Variable
 from workbench.nn import _state
 
@@ -95,6 +98,22 @@ class Module:
             function(module)
         return self
 
+    def to(self, device: DeviceLike) -> Self:
+        """Move every parameter and buffer to a device, in place. An optimiser's state follows.
+
+        From a parallel device it takes the first replica, provided that the parameters agree.
+        """
+        destination = find_device(device)
+        for name, parameter in self.named_parameters():
+            if parameter.device is not destination and not _agrees(parameter):
+                raise ValueError(
+                    f"to: the replicas of {name} differ, so nothing was moved. Pass gradients "
+                    "through wb.all_reduce, or keep one with p.assign(wb.broadcast(p))"
+                )
+        for variable in self.__variables().values():
+            _core.move_variable(variable, destination)
+        return self
+
     def train(self, mode: bool = True) -> Self:
         """Switch dropout and batch statistics on, here and in every submodule."""
         self.training = bool(mode)
@@ -148,6 +167,7 @@ class Module:
     def __name_parts(self, attributes: Mapping[str, object]) -> None:
         prefix = f"{self.__path}." if self.__path else ""
         for path, part in _distinct(_walk(self, prefix, attributes), object):
+            native_text(path, f"{type(self).__name__}: the name of a part")
             if isinstance(part, Variable):
                 _core.rename(part, path)
             elif isinstance(part, Module) and (last_name := _LAST_NAME.search(path)):
@@ -208,3 +228,9 @@ def _is_plain(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_plain, value))
     return value is None or isinstance(value, int | float | str)
+
+
+def _agrees(variable: Variable) -> bool:
+    """Whether every replica has the same bits."""
+    first, *others = components(variable)
+    return all(part.numpy().tobytes() == first.numpy().tobytes() for part in others)

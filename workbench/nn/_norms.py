@@ -5,6 +5,7 @@ import math
 from workbench._array.creation import asarray
 from workbench._array.dtypes import finfo
 from workbench._core import Tensor, ops
+from workbench._replicas import updating
 from workbench._scopes import composed
 from workbench._typing import TensorLike
 from workbench._variable import Variable
@@ -24,7 +25,11 @@ def layer_norm(
     """
     x = floats(x)
     features = _feature_shape(x, bias if weight is None else weight)
-    y, _ = ops["standardize"](as_rows(widened(x), features), not_negative("eps", eps))
+    rows, eps = as_rows(widened(x), features), not_negative("eps", eps)
+    if weight is not None and bias is not None and len(features) == 1:
+        y = ops["standardize_rescaled"](rows, weight, shaped("bias", bias, features), eps)
+        return narrowed(y, x)
+    y, _ = ops["standardize"](rows, eps)
     if len(features) > 1:
         y = y.reshape(x.shape)
     if weight is not None:
@@ -48,6 +53,7 @@ def rms_norm(x: TensorLike, weight: TensorLike | None = None, eps: float | None 
 
 
 @composed
+@updating("running_mean", "running_var")
 def batch_norm(
     x: TensorLike,
     running_mean: TensorLike | None = None,

@@ -9,6 +9,7 @@ from workbench._array.creation import asarray
 from workbench._array.manipulation import split
 from workbench._core import Tensor, float32, ops
 from workbench._errors import blaming
+from workbench._placement import beside
 from workbench._typing import DTypeLike, TensorLike
 from workbench.nn import _initial
 from workbench.nn._activations import gelu
@@ -69,7 +70,7 @@ class MultiheadAttention(Module):
         mask is true where a query may *not* look, and a float one is added to the scores.
         `is_causal` needs no mask. Without averaging, the weights are (batch, heads, L, S).
         """
-        with blaming("MultiheadAttention"):
+        with blaming("MultiheadAttention"), beside(query):
             q, k, v = self._heads(asarray(query), asarray(key), asarray(value))
             mask = self._offsets(q, k, attn_mask, key_padding_mask)
             weights = attention_weights(q, k, mask, self.dropout * self.training, is_causal)

@@ -1,10 +1,14 @@
 """The kernel's end of the comm that the JupyterLab extension opens."""
 
+import sys
+
 import comm
 from comm.base_comm import BaseComm
 
 from workbench.views import registry, sidebar
 from workbench.views.protocol import COMM_TARGET, Json
+
+SWITCH_INTERVAL_SECONDS = 0.0005
 
 
 def listen() -> None:
@@ -13,6 +17,10 @@ def listen() -> None:
 
 
 def _accept(channel: BaseComm, _opening: Json) -> None:
+    # A request gives up the GIL dozens of times, mostly in the kernel's sockets, and each time it
+    # waits one interval for a running cell to hand it back. A thread that runs alone is unaffected.
+    sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_INTERVAL_SECONDS))
+
     def answer(msg: Json) -> None:
         data, buffers = registry.respond(msg["content"]["data"])
         channel.send(data, buffers=list(buffers))

@@ -17,6 +17,10 @@ PAPER = (255, 255, 255)
 INK = (33, 33, 33)
 MUTED = (107, 107, 107)
 RULE = (190, 190, 190)
+ACCENT = (25, 118, 210)
+# The colours of elements, as in labextension/src/common/colours.ts.
+BELOW, ABOVE = (24, 110, 214), (228, 92, 18)
+NAN, PLUS_INFINITY, MINUS_INFINITY = (204, 0, 190), (255, 214, 10), (20, 222, 178)
 
 _FONT = ImageFont.load_default(12 * DENSITY)
 

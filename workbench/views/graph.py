@@ -1,20 +1,25 @@
 """The graph view of a recording: its snapshot, and what it asks for later."""
 
-import weakref
 from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 from IPython.core.getipython import get_ipython
-from IPython.display import display
 
 from workbench._recording import Part, Recording
 from workbench.analysis.node_search import search
 from workbench.analysis.outline import Outline
-from workbench.views import graph_boxes, graph_live, graph_picture, registry, tensor
+from workbench.views import (
+    graph_boxes,
+    graph_findings,
+    graph_live,
+    graph_picture,
+    placement,
+    tensor,
+)
 from workbench.views.graph_folds import Folds, outline_of, showing, structure
 from workbench.views.protocol import Json, Reply, UnavailableError, encoded_size
-from workbench.views.view import View
+from workbench.views.recording_view import RecordingView
 
 # Siblings on a page, and items sent ahead of being opened: the first pair that fits is used.
 ALLOWANCES = [(200, 100), (200, 50), (200, 0), (100, 0), (50, 0), (25, 0), (10, 0), (4, 0), (2, 0)]
@@ -26,46 +31,24 @@ SAVED_ROWS, MOST_ROWS = 10, 500
 MOST_OVERLAID = 24
 
 
-class GraphView(View):
+class GraphView(RecordingView):
     """The ops of a recording, with their values and gradients."""
 
     _picture = staticmethod(graph_picture.draw)
-
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
 
     def __repr__(self) -> str:
         count = len(self._recording.nodes)
         return f"<{_title(self._recording).lower()} of {count:,} op{'' if count == 1 else 's'}>"
 
-    @property
-    def _ipython_display_(self) -> Callable[[], None]:
-        """IPython finds this only while the recording may grow. Other outputs are plain ones."""
-        if self._recording._state == "closed":
-            raise AttributeError("_ipython_display_")
-        return self._display_live
-
-    def _display_live(self) -> None:
-        data, metadata = self._repr_mimebundle_()
-        handle = display(data, metadata=metadata, raw=True, display_id=True)  # type: ignore[no-untyped-call]
-        subject = weakref.ref(self._recording)  # The recording holds the callback.
-
-        def rewrite() -> None:
-            if (recording := subject()) is not None:
-                data, metadata = GraphView(recording)._repr_mimebundle_()
-                handle.update(data, metadata=metadata, raw=True)
-
-        self._recording._on_close.append(rewrite)
-
     def _snapshot(self) -> Json:
-        output_id = registry.register(weakref.ref(self._recording), HANDLERS)
-        return snapshot(self._recording) | {"id": output_id}
+        return self._registered(snapshot(self._recording), HANDLERS)
 
 
 def snapshot(recording: Recording) -> Json:
     """The folded graph, the head of its profile, and previews in the room that is left."""
     if shell := get_ipython():
         recording._learn_names(shell.user_ns)
+    graph_findings.refresh(recording)
     # A backward op is on a tape to be differentiated in its turn, so there it has a box.
     outline = outline_of(recording, overlay=recording._origin != "tape")
     made = {
@@ -147,6 +130,13 @@ def _unfold(
     return Reply({"graph": graph, "node": drawn})
 
 
+def _findings(recording: Recording, folds: Folds) -> Reply:
+    """Whether the search has ended, and the graph with its badges if it found anything."""
+    count = graph_findings.count(recording)
+    graph = _unfold(recording, folds).data["graph"] if count else None
+    return Reply({"ready": count is not None, "graph": graph})
+
+
 def _overlaid(recording: Recording, node: int) -> Reply:
     """The first few of the ops that differentiate one."""
     guests = np.flatnonzero(outline_of(recording, overlay=True, fresh=False).host == node)
@@ -169,6 +159,10 @@ def _profile(recording: Recording, overlay: bool, by: Literal["op", "line"]) -> 
     return Reply(graph_boxes.rows(recording, outline, by, MOST_ROWS))
 
 
+def _placement(recording: Recording, method: str, args: Json) -> Reply:
+    return placement.HANDLERS[method](recording, **args)
+
+
 def _forwarding(handler: Callable[..., Reply]) -> Callable[..., Reply]:
     """Lets a tensor view's request reach one of the tensors that a recording keeps."""
 
@@ -184,9 +178,11 @@ HANDLERS: dict[str, Callable[..., Reply]] = {
     **{method: _forwarding(handler) for method, handler in tensor.HANDLERS.items()},
     "inspect": _inspect,
     "unfold": _unfold,
+    "findings": _findings,
     "overlaid": _overlaid,
     "search": _search,
     "profile": _profile,
+    "placement": _placement,
     "poll": graph_live.poll,
 }
 """Each takes the recording first. A view that embeds the graph forwards these."""

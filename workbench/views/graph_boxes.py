@@ -7,7 +7,7 @@ from typing import Literal
 
 from workbench._recording import Part, Recording, Value
 from workbench._sites import Site
-from workbench.analysis.folding import Box
+from workbench.analysis.boxes import Box
 from workbench.analysis.outline import Item, Outline
 from workbench.analysis.profile import profile
 from workbench.analysis.tiles import brief
@@ -27,7 +27,7 @@ def encode(recording: Recording, outline: Outline, boxes: list[Box]) -> Json:
         several = box.kind == "composed" and len(parts) == box.result_count > 1 and all(parts)
         optional = {"results": parts if several else None, **_details(recording, outline, box)}
         encoded.append(
-            _essentials(recording, box)
+            _essentials(recording, outline, box)
             | {"place": places.setdefault(site, len(places)) if site else None}
             | {"seconds": _rounded(outline.totals(box.item)[0]) if box.item else None}
             | {key: found for key, found in optional.items() if found is not None}
@@ -75,14 +75,11 @@ def attributes(attrs: Json) -> str:
     return one_line(", ".join(f"{name}={_text(x)}" for name, x in attrs.items()), 120)
 
 
-def _essentials(recording: Recording, box: Box) -> Json:
+def _essentials(recording: Recording, outline: Outline, box: Box) -> Json:
     value, gradient, node = box.value, box.gradient, box.node
     label = box.label
     if box.kind == "constant" and value and not value.name:
         label = _number(recording, value, "value") or label
-    reached = gradient is not None and gradient.has_gradient
-    if box.step is None:  # Its edges stand for those of all its parts.
-        reached = reached or any(recording.values[id].has_gradient for id in box.results)
     return {
         "id": box.id,
         "kind": box.kind,
@@ -92,17 +89,29 @@ def _essentials(recording: Recording, box: Box) -> Json:
         "value": value.id if value else -1,
         "gradient": gradient.id if gradient else -1,
         "shape": value.shape if value else (),
-        "has_gradient": reached,
+        "has_gradient": _is_reached(recording, outline, box),
         "detached": value is not None and value.role == "detached",
         "backward": node is not None and (node.phase == "backward" or node.for_tangent),
         "attrs": attributes(node.attrs) if node and box.kind == "op" else "",
     }
 
 
+def _is_reached(recording: Recording, outline: Outline, box: Box) -> bool:
+    """Whether a gradient came to the box, or to any of the parts whose edges it has."""
+    if any(x.gradient and x.gradient.has_gradient for x in [box, *box.members]):
+        return True
+    if box.item is None or box.step is not None:
+        return False
+    results = (recording.values[id] for id in box.results)
+    return outline.is_differentiated(box.item) or any(x.has_gradient for x in results)
+
+
 def _details(recording: Recording, outline: Outline, box: Box) -> Json:
     """The fields that a box has only if they apply. None stands for one that does not."""
     found: Json = {"name": box.name and one_line(box.name, 40), "step": box.step}
     found["node"] = box.node and box.node.index
+    if box.members:
+        found |= {"members": list(map(_member, box.members)), "count": box.member_count}
     if box.value is not None and box.gradient is not None:
         parts: dict[Part, Value] = {"value": box.value}
         parts |= {"gradient": box.gradient} if box.gradient.has_gradient else {}
@@ -116,6 +125,13 @@ def _details(recording: Recording, outline: Outline, box: Box) -> Json:
             "nbytes": int(outline.table.nbytes[box.value.id]),
         }
     return found | _totals(recording, outline, box, box.item) if box.item else found
+
+
+def _member(box: Box) -> Json:
+    assert box.value is not None
+    assert box.gradient is not None
+    ids = {"value": box.value.id, "gradient": box.gradient.id}
+    return ids | {"kind": box.kind, "label": one_line(box.label, 40), "shape": box.value.shape}
 
 
 def _totals(recording: Recording, outline: Outline, box: Box, item: Item) -> Json:

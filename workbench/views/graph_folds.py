@@ -7,7 +7,7 @@ from typing import TypedDict
 from workbench._recording import Recording
 from workbench.analysis.folding import fold
 from workbench.analysis.outline import Outline
-from workbench.views import graph_boxes
+from workbench.views import graph_boxes, graph_findings
 from workbench.views.protocol import Json
 
 MOST_OUTLINES = 4  # that of a million ops takes over 100 MB
@@ -55,6 +55,7 @@ def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int =
         "derived": int((table.backward | table.for_tangent).sum()),
         "folds": folds,
         **graph_boxes.encode(recording, outline, boxes),
+        **graph_findings.fields(recording, outline, boxes),
     }
     if len(table.failed):
         node = recording.nodes[int(table.failed[-1])]

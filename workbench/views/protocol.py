@@ -27,3 +27,11 @@ def shorten(text: str, length: int) -> str:
     """Cuts a user's text, so that it cannot push a snapshot past its bound."""
     text = text.encode(errors="replace").decode()  # UTF-8 has no lone surrogates
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def bounded(text: str, nbytes: int) -> str:
+    """A character takes up to 12 bytes in JSON, so a length alone is no bound."""
+    text = shorten(text, nbytes - 2)
+    while encoded_size(text) > nbytes:
+        text = shorten(text, len(text) * 3 // 4)
+    return text

@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from workbench import _core
-from workbench.views.protocol import Json, Reply, UnavailableError
+from workbench.views.protocol import Json, Reply, UnavailableError, encoded_size
 
 MOST_OUTPUTS = 1024
+MOST_REQUEST_BYTES = 2**20
 
 
 class _Output(NamedTuple):
@@ -21,6 +22,7 @@ class _Output(NamedTuple):
 _lock = threading.Lock()
 _outputs: OrderedDict[str, _Output] = OrderedDict()  # least recently used first
 _services: dict[str, Mapping[str, Callable[..., Reply]]] = {}
+_common: dict[str, Callable[..., Reply]] = {}
 
 
 def register(subject: Callable[[], Any], handlers: Mapping[str, Callable[..., Reply]]) -> str:
@@ -44,9 +46,14 @@ def serve(name: str, handlers: Mapping[str, Callable[..., Reply]]) -> None:
     _services[name] = handlers
 
 
-def respond(request: Json) -> Reply:
+def serve_every_output(method: str, handler: Callable[..., Reply]) -> None:
+    """Answers a method that needs no subject, even for an output that has no id or is gone."""
+    _common[method] = handler
+
+
+def respond(request: Any) -> Reply:
     """The response to a request from any transport. A failure is a response too."""
-    ticket = request.get("ticket")
+    ticket = request.get("ticket") if isinstance(request, dict) else None
     try:
         result, buffers = _core.unobserved(lambda: _handle(request))
     except UnavailableError as error:
@@ -56,13 +63,33 @@ def respond(request: Json) -> Reply:
     return Reply({"ticket": ticket, "result": result}, buffers)
 
 
-def _handle(request: Json) -> Reply:
-    if (service := _services.get(request["view"])) is not None:
-        return service[request["method"]](**request["args"])
+def _handle(request: Any) -> Reply:
+    view, method, args = _fields(request)
+    if (handler := _common.get(method)) is not None:
+        return handler(**args)
+    if (service := _services.get(view)) is not None:
+        return _handler(service, method)(**args)
     with _lock:
-        output = _outputs.get(request["view"])
+        output = _outputs.get(view)
         if output is not None:
-            _outputs.move_to_end(request["view"])
+            _outputs.move_to_end(view)
     if output is None or (subject := output.subject()) is None:
         raise UnavailableError("The kernel no longer holds what this output shows.")
-    return output.handlers[request["method"]](subject, **request["args"])
+    return _handler(output.handlers, method)(subject, **args)
+
+
+def _fields(request: Any) -> tuple[str, str, Json]:
+    match request:
+        case {"method": str(method), "args": dict(args)}:
+            if (size := encoded_size(args)) > MOST_REQUEST_BYTES:
+                raise UnavailableError(
+                    f"A request may have {MOST_REQUEST_BYTES:,} bytes, and this one has {size:,}."
+                )
+            return str(request.get("view")), method, args
+    raise UnavailableError("A request needs a method and an object of args.")
+
+
+def _handler(handlers: Mapping[str, Callable[..., Reply]], method: str) -> Callable[..., Reply]:
+    if method not in handlers:
+        raise UnavailableError(f"This view has no method {method[:80]!r}.")
+    return handlers[method]

@@ -12,6 +12,7 @@ from workbench import Tensor, Variable, _core, _display, _recording
 from workbench._recording import Recording
 from workbench.analysis import holders
 from workbench.analysis.holders import Held
+from workbench.views import sidebar_metrics
 from workbench.views.protocol import Json, Reply, UnavailableError, shorten
 
 MOST_TENSORS = 200
@@ -40,7 +41,7 @@ def inventory(variables: dict[str, Any]) -> Json:
     ]
     kept = [(row["label"], recording._storages()) for recording, row in recordings]
     tensors = [(held, held.subject) for held in found if isinstance(held.subject, Tensor)]
-    tensors.sort(key=lambda pair: -pair[1].nbytes)
+    tensors.sort(key=lambda pair: -_nbytes(pair[1]))
     storages = [_core.storage_of(tensor) for _, tensor in tensors]
     users = Counter(storage["address"] for storage in storages)
 
@@ -55,8 +56,14 @@ def inventory(variables: dict[str, Any]) -> Json:
         "omitted": len(tensors) - len(rows),
         "devices": _devices([tensor for _, tensor in tensors], storages),
         "allocator": {"live": usage["live"], "cached": usage["cached"]},
+        "metrics": sidebar_metrics.listing(),
         "recordings": [row | {"key": key_of(recording)} for recording, row in recordings],
     }
+
+
+def _nbytes(tensor: Tensor) -> int:
+    """Those of its storage, if its components differ in size."""
+    return tensor.nbytes if None not in tensor.shape else int(_core.storage_of(tensor)["nbytes"])
 
 
 def _tensor_row(
@@ -72,7 +79,7 @@ def _tensor_row(
         "shape": tensor.shape,
         "dtype": str(tensor.dtype),
         "device": str(tensor.device),
-        "nbytes": tensor.nbytes,
+        "nbytes": _nbytes(tensor),
         "storage": storage["nbytes"],
         "holders": _few(held.holders + keepers),
     }

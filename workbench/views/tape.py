@@ -1,6 +1,7 @@
 """The tape view: a backward or forward-mode pass, one step at a time."""
 
 import dataclasses
+import math
 import weakref
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,8 +9,9 @@ from pathlib import PurePath
 from typing import Any
 
 from workbench._recording import Node, Recording
+from workbench.analysis.depths import stretches
 from workbench.analysis.finite_differences import Check
-from workbench.analysis.passes import Mode, Pass, passes, stretches
+from workbench.analysis.passes import Mode, Pass, passes, values_read
 from workbench.analysis.steps import Key, Step, Stepper
 from workbench.analysis.tiles import brief
 from workbench.views import graph, registry, tape_picture, tensor
@@ -20,11 +22,12 @@ SNAPSHOT_BYTES = 76_000  # the PNG needs room too
 CHART_STRETCHES = 120
 PREVIEW_TILE_BYTES = 512
 STEP_TILE_BYTES = 16_000
+BYTES_PER_TENSOR = 320  # what a recording charges for one, beyond its elements
 # Saving a step runs its op again, and displaying a tape should not cost another backward pass.
 MOST_ELEMENTS_SAVED = 1 << 19
 
 # Finding a pass walks the whole recording, which is too slow to do for each step.
-_passes: weakref.WeakKeyDictionary[Recording, dict[Mode, Pass]] = weakref.WeakKeyDictionary()
+_passes: weakref.WeakKeyDictionary[Recording, dict[Mode, list[Pass]]] = weakref.WeakKeyDictionary()
 
 
 class TapeView(View):
@@ -40,41 +43,71 @@ class TapeView(View):
         return f"<steps through a tape of {count:,} op{'' if count == 1 else 's'}>"
 
     def _snapshot(self) -> Json:
-        output_id = registry.register(weakref.ref(self._recording), _HANDLERS)
+        output_id = registry.register(weakref.ref(self._recording), HANDLERS)
         return snapshot(self._recording) | {"id": output_id}
 
 
 def snapshot(recording: Recording) -> Json:
-    """The graph, a chart of each pass, and as many of its first steps as fit."""
+    """The graph; and for the latest pass of each mode, a chart and as many steps as fit."""
     drawn: Json = graph.snapshot(recording) | {"previews": {}}  # steps show the values
-    found = passes(recording)
-    _passes[recording] = {walk.mode: walk for walk in found}
-    outlines = [_outline(recording, walk) for walk in found]
+    _passes[recording] = passes(recording)
+    latest = [walks[-1] for walks in _passes[recording].values()]
+    outlines = [_outline(recording, walk) for walk in latest]
     made = {"kind": "tape", "recording": recording._key, "graph": drawn, "passes": outlines}
-    room = (SNAPSHOT_BYTES - encoded_size(made)) // max(len(found), 1)
-    for outline, walk in zip(outlines, found, strict=True):
+    made["advice"] = _budget_advice(recording)
+    room = (SNAPSHOT_BYTES - encoded_size(made)) // max(len(latest), 1)
+    for outline, walk in zip(outlines, latest, strict=True):
         _save_steps(outline, recording, walk, room)
     return made
 
 
-def _outline(recording: Recording, walk: Pass) -> Json:
-    def point(step: int | None) -> tuple[int, float] | None:
-        return None if step is None else (step, float(f"{walk.sizes[step]:.4g}"))
+def _budget_advice(recording: Recording) -> str:
+    """What to say beside something that was not kept."""
+    if recording._origin == "file":
+        return "What is marked as not kept is not in this file. Record again with a larger budget."
+    nbytes = recording._columns().nbytes
+    # Values get half the budget, and their derivatives, of the same sizes, the other half.
+    needed = 2 * (int(nbytes.sum()) + BYTES_PER_TENSOR * len(nbytes))
+    noun, call = (
+        ("tape", "GradientTape") if recording._origin == "tape" else ("recording", "record")
+    )
+    if needed <= recording.budget:
+        return f"What is marked as not kept made room for newer ones. Make the {noun} again."
+    return (
+        f"What is marked as not kept is past this {noun}'s budget of "
+        f"{brief(recording.budget / 2**20)} MiB, which goes to the first values and derivatives "
+        f"found. To keep them all, use wb.{call}(budget={math.ceil(needed / 2**20)} * 2**20)."
+    )
 
-    parts = stretches(walk.sizes, CHART_STRETCHES)
-    extremes = {point(step) for part in parts for step in (part.smallest, part.largest)}
+
+def _outline(recording: Recording, walk: Pass) -> Json:
     return {
         "mode": walk.mode,
         "stamp": walk.stamp(recording),
+        "index": walk.index,
+        "count": len(_passes[recording][walk.mode]),
+        "mixed": walk.mixed,
         "length": len(walk.nodes),
-        "chart": {
-            "sizes": sorted(point for point in extremes if point),
-            "zeros": [part.zero for part in parts if part.zero is not None],
-            "nonfinite": [part.nonfinite for part in parts if part.nonfinite is not None],
-            "unknown": int((walk.sizes == -1).sum()),
-        },
+        "chart": _chart(walk),
         "steps": [],
         "contents": {},
+    }
+
+
+def _chart(walk: Pass) -> Json:
+    deepest = int(walk.depths.max())
+    width = deepest // CHART_STRETCHES + 1
+    parts = stretches(walk, width)
+    extremes = {step for part in parts for step in (part.smallest, part.largest)}
+    marked = {step for part in parts for step in part if step is not None}
+    return {
+        "sizes": [(step, float(f"{walk.sizes[step]:.4g}")) for step in sorted(marked & extremes)],
+        "zeros": [part.zero for part in parts if part.zero is not None],
+        "nonfinite": [part.nonfinite for part in parts if part.nonfinite is not None],
+        "unknown": int((walk.sizes == -1).sum()),
+        "depths": {str(step): int(walk.depths[step]) for step in sorted(marked)},
+        "deepest": deepest,
+        "stretch": width,
     }
 
 
@@ -87,7 +120,7 @@ def _save_steps(outline: Json, recording: Recording, walk: Pass, room: int) -> N
         step = stepper.step(number, checked=True)
         keys = [key for key in _keys(step) if key not in outline["contents"]]
         contents = {key: _content(stepper, key, PREVIEW_TILE_BYTES) for key in keys}
-        encoded = _encode(step, number)
+        encoded = _encode(step, walk, number)
         room -= encoded_size([encoded, contents])
         if room < 0:
             return
@@ -110,12 +143,13 @@ def _content(stepper: Stepper, key: Key, tile_bytes: int) -> Json | str | None:
     return tensor.snapshot(found, tile_bytes=tile_bytes)
 
 
-def _encode(step: Step, number: int) -> Json:
+def _encode(step: Step, walk: Pass, number: int) -> Json:
     def quantities(name: str) -> list[Json]:
         return list(map(dataclasses.asdict, getattr(step, name)))
 
     return {
         "number": number,
+        "depth": int(walk.depths[number]),
         "node": step.node.index,
         "op": shorten(step.node.op, 80),
         "scopes": [shorten(scope.name, 40) for scope in step.node.scope[-4:]],
@@ -125,6 +159,7 @@ def _encode(step: Step, number: int) -> Json:
         **{name: quantities(name) for name in ("results", "incoming", "saved")},
         "outgoing": [dataclasses.asdict(x) | {"check": _check(x.check)} for x in step.outgoing],
         "unlisted": step.unlisted,
+        "lacking": step.lacking,
         "problem": step.problem and shorten(step.problem, 400),
         "unchecked": step.unchecked and shorten(step.unchecked, 400),
     }
@@ -154,17 +189,31 @@ def _step(recording: Recording, walk: Pass, number: int, checked: bool = False) 
     stepper = Stepper(recording, walk)
     step = stepper.step(number, checked)
     contents = {key: _content(stepper, key, STEP_TILE_BYTES) for key in _keys(step)}
-    return Reply({"step": _encode(step, number), "contents": contents})
+    return Reply({"step": _encode(step, walk, number), "contents": contents})
 
 
 def _find(recording: Recording, walk: Pass, node: int | None, value: int | None) -> Reply:
     """The step of an op, or of the op that it differentiates; or else one that uses the value."""
-    number = None if node is None else walk.step_at(node)
-    if number is None and node is not None and recording.nodes[node].forward is not None:
-        return _find(recording, walk, recording.nodes[node].forward, None)
-    if number is None and value is not None:
-        number = walk.step_using(recording, value)
-    return Reply({"number": number})
+    walks = [walk, *reversed(_passes[recording][walk.mode])]
+
+    def first(step_in: Callable[[Pass], int | None]) -> Reply | None:
+        for each in walks:
+            if (number := step_in(each)) is not None:
+                other = {} if each is walk else {"pass": _outline(recording, each)}
+                return Reply({"number": number} | other)
+        return None
+
+    if node is not None:
+        if found := first(lambda each: each.step_at(node)):
+            return found
+        if (forward := recording.nodes[node].forward) is not None:
+            return _find(recording, walk, forward, None)
+    used = [] if value is None else values_read(recording, value)
+    return first(lambda each: each.step_using(used)) or Reply({"number": None})
+
+
+def _other_pass(recording: Recording, walk: Pass, wanted: int) -> Reply:
+    return Reply({"pass": _outline(recording, _passes[recording][walk.mode][wanted])})
 
 
 def _tensor(recording: Recording, walk: Pass, key: Key, method: str, args: Json) -> Reply:
@@ -175,9 +224,15 @@ def _tensor(recording: Recording, walk: Pass, key: Key, method: str, args: Json)
 
 
 def _in_pass(
-    handler: Callable[..., Reply], recording: Recording, mode: Mode, stamp: str, **args: Any
+    handler: Callable[..., Reply],
+    recording: Recording,
+    mode: Mode,
+    stamp: str,
+    index: int = -1,
+    **args: Any,
 ) -> Reply:
-    walk = _passes[recording].get(mode)
+    walks = _passes[recording].get(mode, [])
+    walk = walks[index] if -len(walks) <= index < len(walks) else None
     if walk is None or walk.stamp(recording) != stamp:
         raise UnavailableError(
             "The tape has since run another pass, or made room for newer tapes; display it again."
@@ -189,9 +244,10 @@ def _graph(recording: Recording, method: str, args: Json) -> Reply:
     return graph.HANDLERS[method](recording, **args)
 
 
-_HANDLERS: dict[str, Callable[..., Reply]] = {
+HANDLERS: dict[str, Callable[..., Reply]] = {
     "step": partial(_in_pass, _step),
     "find": partial(_in_pass, _find),
+    "pass": partial(_in_pass, _other_pass),
     "tensor": partial(_in_pass, _tensor),
     "graph": _graph,
 }

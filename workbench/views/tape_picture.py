@@ -5,11 +5,10 @@ import unicodedata
 
 from PIL import Image
 
-from workbench.views.drawing import LINE_HEIGHT, MUTED, RULE, Sheet, text_width
+from workbench.analysis.tiles import brief
+from workbench.views.drawing import ACCENT, LINE_HEIGHT, MUTED, NAN, RULE, Sheet, text_width
 from workbench.views.protocol import Json, shorten
 
-ACCENT = (25, 118, 210)
-NONFINITE = (194, 24, 91)
 TITLES = {"reverse": ("Backward pass", "gradient"), "forward": ("Forward mode", "tangent")}
 
 MOST_LINES = 16
@@ -36,7 +35,9 @@ def draw(snapshot: Json) -> Image.Image:
     sheet = Sheet(width, top + len(rows) * LINE_HEIGHT)
     title, noun = TITLES[walk["mode"]]
     steps = f"{walk['length']:,} step{'' if walk['length'] == 1 else 's'}"
-    sheet.text((0, LINE_HEIGHT / 2), f"{title} of {steps}. The chart is the size of the {noun}.")
+    which = f" {walk['index'] + 1:,}" if walk.get("count", 1) > 1 else ""
+    heading = f"{title}{which}, of {steps}. The chart is the size of the {noun} along depth."
+    sheet.text((0, LINE_HEIGHT / 2), heading)
     _draw_chart(sheet, walk, LINE_HEIGHT * 1.5)
     for row, (call, rule) in enumerate(rows):
         y = top + (row + 0.5) * LINE_HEIGHT
@@ -63,14 +64,17 @@ def _plain(text: str, length: int) -> str:
 
 
 def _draw_chart(sheet: Sheet, walk: Json, top: float) -> None:
+    depths, deepest = walk["chart"].get("depths", {}), walk["chart"].get("deepest", walk["length"])
+
     def x_of(step: int) -> float:
-        return float(AXIS_WIDTH + (WIDTH - AXIS_WIDTH) * (step + 0.5) / walk["length"])
+        share = (depths.get(str(step), step) + 0.5) / (deepest + 1)
+        return float(AXIS_WIDTH + (WIDTH - AXIS_WIDTH) * share)
 
     sheet.box((AXIS_WIDTH, top), (WIDTH - AXIS_WIDTH, CHART_HEIGHT), None, RULE)
     for step in walk["chart"]["nonfinite"]:
-        sheet.line([(x_of(step), top), (x_of(step), top + CHART_HEIGHT)], NONFINITE)
+        sheet.line([(x_of(step), top), (x_of(step), top + CHART_HEIGHT)], NAN)
     if walk["chart"]["nonfinite"]:
-        sheet.text((WIDTH - 4, top + 8), "NaN or inf", NONFINITE, "rm")
+        sheet.text((WIDTH - 4, top + 8), "NaN or inf", NAN, "rm")
     sizes = walk["chart"]["sizes"]
     if not sizes:
         return
@@ -82,6 +86,6 @@ def _draw_chart(sheet: Sheet, walk: Json, top: float) -> None:
         return top + 6 + (CHART_HEIGHT - 12) * (1 - share)
 
     for size in {low, high}:
-        sheet.text((AXIS_WIDTH - 6, y_of(size)), f"{size:.2g}", MUTED, "rm")
-    points = [(x_of(step), y_of(size)) for step, size in sizes]
+        sheet.text((AXIS_WIDTH - 6, y_of(size)), brief(size), MUTED, "rm")
+    points = sorted((x_of(step), y_of(size)) for step, size in sizes)
     sheet.line([(points[0][0] - 1, points[0][1]), *points], ACCENT)

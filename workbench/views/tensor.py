@@ -3,25 +3,27 @@
 import base64
 import dataclasses
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from workbench import Tensor
+from workbench import ParallelDevice, Tensor, _core
 from workbench.analysis import search, tiles
 from workbench.analysis.histogram import histogram
+from workbench.analysis.in_place import Elements, elements_of, with_two_axes
 from workbench.analysis.pieces import levels
 from workbench.analysis.summary import summary
-from workbench.views import registry, tensor_picture
+from workbench.views import registry, tensor_move, tensor_picture, tensor_states
 from workbench.views.protocol import Json, Reply, shorten
 from workbench.views.tensor_subject import subject_of
 from workbench.views.view import View
 
 SNAPSHOT_TILE_BYTES = 40_000  # a third more in base64, and the PNG needs room too
 REPLY_TILE_BYTES = 256 * 1024
+MOST_COMPONENTS_SHOWN = 16
 
 Slices = Sequence[Mapping[str, int]]
 """For each axis, the `start`, `stride` and `size` of the positions to take."""
@@ -33,19 +35,78 @@ class TensorView(View):
     _picture = staticmethod(tensor_picture.draw)
 
     def __init__(self, array: object) -> None:
+        if isinstance(array, Tensor):
+            tensor_states.give_a_moment(array)
         self._subject = subject_of(array)
-        self._text = repr(array)
+        value = self._subject.value
+        self._text = (
+            f"Tensor(<pending>, shape={value.shape}, dtype={value.dtype})"
+            if _core.is_pending(value)
+            else repr(array)
+        )
+        self._move = tensor_move.code_for(array, self._subject.variable)
 
     def __repr__(self) -> str:
         return self._text
 
     def _snapshot(self) -> Json:
         subject = self._subject
-        made = snapshot(subject.value, subject.name) | subject.handle
-        if is_overview(made):
-            handlers = {method: partial(_read_for, handler) for method, handler in HANDLERS.items()}
+        describe = partial(_whole, name=subject.name, handle=subject.handle | {"move": self._move})
+        made = describe(subject.value)
+        is_pending = made.get("state") == {"kind": "pending"}
+        if is_pending or any(map(is_overview, made.get("parts", [made]))):
+            answers: dict[str, Callable[..., Reply]] = {"outcome": partial(_outcome, describe)}
+            answers |= HANDLERS
+            handlers = {method: partial(_read_for, handler) for method, handler in answers.items()}
             made["id"] = registry.register(subject.reference(), handlers)
         return made
+
+
+def _whole(tensor: Tensor, name: str | None, handle: Json) -> Json:
+    """The snapshot of a tensor in any state, on any device."""
+    if state := tensor_states.state_of(tensor):
+        return _identity(tensor, name) | tensor_states.in_place_of_elements(state)
+    if isinstance(tensor.device, ParallelDevice):
+        return _components(tensor, tensor.device.unpack(tensor), name)
+    return snapshot(_core.ready(tensor), name) | handle
+
+
+def _outcome(describe: Callable[[Tensor], Json], tensor: Tensor) -> Reply:
+    return Reply({"outcome": None if _core.is_pending(tensor) else describe(tensor)})
+
+
+def _components(packed: Tensor, components: Sequence[Tensor], name: str | None) -> Json:
+    shown = components[:MOST_COMPONENTS_SHOWN]
+    parts = [snapshot(part, None, SNAPSHOT_TILE_BYTES // len(shown)) for part in shown]
+    scale = joint_scale(parts)
+    agree = all(part["summary"] == parts[0]["summary"] for part in parts) and all(
+        _core.unobserved(partial(_are_equal, components[0], other)) for other in components[1:]
+    )
+    return _identity(packed, name) | {
+        "kind": "components",
+        "count": len(components),
+        "agree": agree,
+        "parts": [part | {"scale": scale} for part in parts],
+    }
+
+
+def _are_equal(a: Tensor, b: Tensor) -> bool:
+    if a.shape != b.shape or not _core.handle_on_worker(a):
+        return np.array_equal(a, b, equal_nan=True)
+    b = b.to_device(a.device)
+    return bool(((a == b) | ((a != a) & (b != b))).all())
+
+
+def _identity(tensor: Tensor, name: str | None) -> Json:
+    return {
+        "kind": "tensor",
+        "id": None,
+        "name": name and shorten(name, 80),
+        "shape": tensor.shape,
+        "dtype": str(tensor.dtype),
+        "device": str(tensor.device),
+        "nbytes": tensor.nbytes,
+    }
 
 
 def snapshot(
@@ -57,15 +118,10 @@ def snapshot(
         for key, figure in dataclasses.asdict(summary(tensor)).items()
     }
     figures |= {key: int(figure) for key, figure in figures.items() if isinstance(figure, bool)}
-    whole = tiles.cover(tensor.numpy(), figures["mean"] or 0, tile_bytes) if tensor.size else None
-    return {
-        "kind": "tensor",
-        "id": None,
-        "name": name and shorten(name, 80),
-        "shape": tensor.shape,
-        "dtype": str(tensor.dtype),
-        "device": str(tensor.device),
-        "nbytes": tensor.nbytes,
+    whole = (
+        tiles.cover(elements_of(tensor), figures["mean"] or 0, tile_bytes) if tensor.size else None
+    )
+    return _identity(tensor, name) | {
         "summary": figures,
         "scale": _scale(figures["min"], figures["max"], whole),
         "tile": whole and {**_layout(whole), "data": base64.b64encode(_bytes(whole)).decode()},
@@ -97,21 +153,34 @@ def _histogram(tensor: Tensor, edges: Sequence[float], slices: Slices | None = N
     return Reply({"counts": histogram(_elements(tensor, slices), edges)})
 
 
+def _all_elements(tensor: Tensor) -> Reply:
+    """For a stand-alone page, which answers the other requests from these."""
+    array = np.atleast_2d(_core.ready(tensor).numpy())
+    whole = tiles.Tile(tuple((0, size) for size in array.shape), (1,) * array.ndim, array)
+    return Reply(_layout(whole) | {"dtype": str(tensor.dtype)}, [_bytes(whole)])
+
+
 HANDLERS: Mapping[str, Callable[..., Reply]] = {
     "tile": tile,
     "find": _find,
     "histogram": _histogram,
+    "elements": _all_elements,
 }
 """All that a tensor view asks for. One that is embedded needs `HANDLERS[method](x, **args)`."""
 
 
-def _read_for(handler: Callable[..., Reply], read: Callable[[], Tensor], **args: Any) -> Reply:
-    return handler(read(), **args)
+def _read_for(
+    handler: Callable[..., Reply], read: Callable[[], Tensor], part: int | None = None, **args: Any
+) -> Reply:
+    tensor = read()
+    if part is not None and isinstance(tensor.device, ParallelDevice):
+        tensor = tensor.device.unpack(tensor)[part]
+    return handler(tensor, **args)
 
 
-def _elements(tensor: Tensor, slices: Slices | None = None) -> NDArray[Any]:
+def _elements(tensor: Tensor, slices: Slices | None = None) -> Elements:
     """With at least two axes, as every request counts them."""
-    array = np.atleast_2d(tensor.numpy())
+    array = with_two_axes(elements_of(_core.ready(tensor)))
     if slices is None:
         return array
     array = array[tuple(slice(axis["start"], None, axis["stride"]) for axis in slices)]
@@ -124,6 +193,15 @@ def _layout(made: tiles.Tile) -> Json:
 
 def _bytes(made: tiles.Tile) -> bytes:
     return made.cells.tobytes()  # every supported machine is little-endian, as the protocol is
+
+
+def joint_scale(parts: Sequence[Json]) -> Json:
+    """One scale for several snapshots, so that equal elements have equal colours."""
+    ends = [end for part in parts for end in tensor_picture.coloured_range(part)]
+    low, high = min(ends, default=0.0), max(ends, default=0.0)
+    origin = 0.0 if low == high else min(max(low, 0.0), high)
+    reach = min(max(high - origin, origin - low), sys.float_info.max)
+    return {"origin": origin, "reach": reach or 1.0}
 
 
 def _scale(low: float | None, high: float | None, whole: tiles.Tile | None) -> Json:

@@ -1,12 +1,12 @@
 """Two tensors side by side, with their difference."""
 
-import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from workbench import Tensor, _core, from_dlpack
-from workbench.analysis.difference import difference
+from workbench.analysis.difference import difference, difference_on_device
+from workbench.analysis.in_place import is_read_in_place
 from workbench.views import registry, tensor, tensor_picture
 from workbench.views.protocol import Json, Reply
 from workbench.views.tensor_subject import Reference, is_array, subject_of
@@ -42,7 +42,7 @@ class ComparisonView(View):
             tensor.snapshot(side.value, side.name, PART_TILE_BYTES) | side.handle
             for side in (self._a, self._b)
         )
-        a["scale"] = b["scale"] = _joint_scale(a, b)
+        a["scale"] = b["scale"] = tensor.joint_scale([a, b])
         gap = tensor.snapshot(self._difference, None, PART_TILE_BYTES)
         made: Json = {"kind": "comparison", "id": None, "a": a, "b": b, "difference": gap}
         if any(map(tensor.is_overview, (a, b, gap))):
@@ -53,16 +53,10 @@ class ComparisonView(View):
 
 
 def _subtract(a: Tensor, b: Tensor) -> Tensor:
+    are_floats = a.dtype._kind == b.dtype._kind == "f"
+    if are_floats and a.device is b.device and is_read_in_place(a):
+        return _core.unobserved(lambda: difference_on_device(a, b))
     return from_dlpack(difference(a.numpy(), b.numpy()))
-
-
-def _joint_scale(a: Json, b: Json) -> Json:
-    """One scale for both, so that equal elements have equal colours."""
-    ends = [end for part in (a, b) for end in tensor_picture.coloured_range(part)]
-    low, high = min(ends, default=0.0), max(ends, default=0.0)
-    origin = 0.0 if low == high else min(max(low, 0.0), high)
-    reach = min(max(high - origin, origin - low), sys.float_info.max)
-    return {"origin": origin, "reach": reach or 1.0}
 
 
 def _readers(a: Reference, b: Reference, kept: _core.WeakValue) -> Readers | None:

@@ -11,22 +11,39 @@ from PIL import Image
 from workbench import _core
 from workbench.analysis.pieces import levels
 from workbench.analysis.tiles import brief
-from workbench.views.drawing import INK, LINE_HEIGHT, MUTED, PAPER, RULE, Sheet, text_width
+from workbench.views.drawing import (
+    ABOVE,
+    ACCENT,
+    BELOW,
+    DENSITY,
+    INK,
+    LINE_HEIGHT,
+    MINUS_INFINITY,
+    MUTED,
+    NAN,
+    PAPER,
+    PLUS_INFINITY,
+    RULE,
+    Sheet,
+    text_width,
+)
 from workbench.views.protocol import Json
 
-# The colours and limits of the interactive view.
-BELOW, ABOVE = (24, 110, 214), (228, 92, 18)
-NAN, PLUS_INFINITY, MINUS_INFINITY = (204, 0, 190), (255, 214, 10), (20, 222, 178)
+# The limits of the interactive view.
 NUMBERED_ROWS, NUMBERED_COLUMNS = 16, 12
 MAP_WIDTH, MAP_HEIGHT, LARGEST_CELL = 640, 320, 20
 THINNEST_MAP, LINE_PLOT_HEIGHT = 96, 120
+MOST_RINGS, RING_RADIUS = 48, 7
 
 SHADES = 24  # on each side of the origin; few enough to keep the PNG small
 RAMP_WIDTH = 110
 LEGEND_WIDTH = 450
+MOST_COMPONENTS = 4
 
 
 def draw(snapshot: Json) -> Image.Image:
+    if snapshot["kind"] == "components":
+        return _draw_components(snapshot)
     header = _header(snapshot)
     top = len(header) * LINE_HEIGHT + 4
     text_extent = max(map(text_width, header))
@@ -44,6 +61,8 @@ def draw(snapshot: Json) -> Image.Image:
         strength = 0.6 if numbers else 1.0  # paler colours keep the numbers legible
         sheet.stretch(_shade(cells, snapshot["scale"], strength), (0, top), (width, height))
         rows, columns = cells.shape
+        if not numbers:
+            _ring_strays(sheet, cells, top, width, height)
         for (row, column), number in numbers.items():
             at = ((column + 1) * width / columns - 7, top + (row + 0.5) * height / rows)
             sheet.text(at, number, anchor="rm")
@@ -59,6 +78,20 @@ def draw_comparison(snapshot: Json) -> Image.Image:
     return draw(snapshot["difference"] | {"name": f"{a} - {b}"})
 
 
+def _draw_components(snapshot: Json) -> Image.Image:
+    """The first few, two to a row."""
+    pictures = [draw(part) for part in snapshot["parts"][:MOST_COMPONENTS]]
+    width, height = (max(picture.size[i] for picture in pictures) // DENSITY + 12 for i in (0, 1))
+    title = f"{_title(snapshot)}   {len(pictures)} of {snapshot['count']} components"
+    rows, columns, top = math.ceil(len(pictures) / 2), min(len(pictures), 2), LINE_HEIGHT + 8
+    sheet = Sheet(max(columns * width, text_width(title)), top + rows * height)
+    sheet.text((0, LINE_HEIGHT / 2), title, INK)
+    for i, picture in enumerate(pictures):
+        corner = (i % 2 * width, top + i // 2 * height)
+        sheet.stretch(picture, corner, (picture.width / DENSITY, picture.height / DENSITY))
+    return sheet.image
+
+
 def coloured_range(snapshot: Json) -> tuple[float, ...]:
     """The levels at the two ends of the legend; none if no element is finite."""
     summary, scale = snapshot["summary"], snapshot["scale"]
@@ -70,10 +103,14 @@ def coloured_range(snapshot: Json) -> tuple[float, ...]:
     )
 
 
-def _header(snapshot: Json) -> list[str]:
+def _title(snapshot: Json) -> str:
     identity = [snapshot["name"], snapshot.get("library"), tuple(snapshot["shape"])]
     identity += [snapshot["dtype"], snapshot["device"]]
-    title = "   ".join(str(part) for part in identity if part is not None)
+    return "   ".join(str(part) for part in identity if part is not None)
+
+
+def _header(snapshot: Json) -> list[str]:
+    title = _title(snapshot)
     if state := snapshot.get("state"):
         return [title, ": ".join(filter(None, [state["kind"], state.get("message")]))]
     if snapshot["tile"] is None:
@@ -84,7 +121,7 @@ def _header(snapshot: Json) -> list[str]:
     summary, step = snapshot["summary"], snapshot["tile"]["step"]
     moments = [key for key in ("min", "max", "mean", "std") if summary[key] is not None]
     counts = {"zeros": summary["zeros"], "NaN": summary["nans"], "inf": summary["infs"]}
-    figures = [f"{key} {summary[key]:.4g}" for key in moments]
+    figures = [f"{key} {brief(summary[key])}" for key in moments]
     figures += [f"{key} {count:,}" for key, count in counts.items() if count]
     lines = [title, _measure(snapshot) + "   ".join(figures)]
     if math.prod(step) > 1:
@@ -154,7 +191,17 @@ def _draw_line(sheet: Sheet, top: float, snapshot: Json) -> None:
             sheet.box((xs[i] - 1, top), (2, LINE_PLOT_HEIGHT), colour, colour)
         else:
             before = i - 1 if i and math.isfinite(values[i - 1]) else i
-            sheet.line([(xs[before] - 0.5, ys[before]), (xs[i], ys[i])], BELOW)
+            sheet.line([(xs[before] - 0.5, ys[before]), (xs[i], ys[i])], ACCENT)
+
+
+def _ring_strays(
+    sheet: Sheet, cells: NDArray[Any], top: float, width: float, height: float
+) -> None:
+    """Circles non-finite cells, which may be a pixel wide. Crowds are plain without help."""
+    strays = np.argwhere(~np.isfinite(levels(cells)))
+    if len(strays) <= MOST_RINGS:
+        for y, x in (strays + 0.5) / cells.shape * (height, width) - RING_RADIUS:
+            sheet.box((x, top + y), (2 * RING_RADIUS, 2 * RING_RADIUS), None, INK, RING_RADIUS)
 
 
 def _shade(cells: NDArray[Any], scale: Json, strength: float) -> Image.Image:
@@ -187,11 +234,11 @@ def _draw_legend(sheet: Sheet, y: float, snapshot: Json, strength: float) -> Non
     if ends := () if _is_line(snapshot) else coloured_range(snapshot):
         low, high = ends
         along = np.linspace(0, 1, RAMP_WIDTH)
-        write(f"{_measure(snapshot)}{low:.4g}")
+        write(f"{_measure(snapshot)}{brief(low)}")
         swatch(low * (1 - along) + high * along, RAMP_WIDTH)
-        write(f"{high:.4g}  ")
+        write(f"{brief(high)}  ")
     infinities = [math.inf] if _measure(snapshot) else [math.inf, -math.inf]
     keys = [math.nan] * bool(summary["nans"]) + infinities * bool(summary["infs"])
     for key in keys:
         swatch(np.array([key]), 10)
-        write(f"{key}  ")
+        write(f"{brief(key)}  ")

@@ -6,9 +6,12 @@ from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
+from IPython.core.getipython import get_ipython
 
 from workbench import Tensor, Variable, _core, asarray, from_dlpack
 from workbench._errors import blaming
+from workbench.analysis import holders
+from workbench.analysis.in_place import sample
 from workbench.views.protocol import Json, UnavailableError, shorten
 
 Reference = Callable[[], "Callable[[], Tensor] | None"]
@@ -16,11 +19,14 @@ Reference = Callable[[], "Callable[[], Tensor] | None"]
 
 LIBRARIES = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "jaxlib": "JAX"}
 SAMPLED_ELEMENTS = 1024
+LONGEST_NAME = 80
 
 
 class Subject(Protocol):
     value: Tensor
     name: str | None
+    variable: str | None
+    """What the notebook calls it."""
     handle: Json
     """The fields of a snapshot that describe the user's object, and not its elements."""
 
@@ -39,6 +45,14 @@ def subject_of(obj: object) -> Subject:
         return _core.unobserved(lambda: _Foreign(obj))
 
 
+def variable_for(obj: object) -> str | None:
+    if (shell := get_ipython()) is None:
+        return None
+    variables = holders.roots(shell.user_ns, shell.user_ns_hidden)
+    names = (name for name, value in variables.items() if value is obj)
+    return next((x for x in names if x.isidentifier() and len(x) <= LONGEST_NAME), None)
+
+
 def storage(tensor: Tensor) -> Json:
     """Ask before making another handle to the tensor, which would count as sharing."""
     found = _core.storage_of(tensor)
@@ -52,9 +66,10 @@ def storage(tensor: Tensor) -> Json:
 
 class _Own:
     def __init__(self, tensor: Tensor) -> None:
-        self.handle: Json = {"storage": storage(tensor)}
+        self.handle: Json = {} if _core.is_pending(tensor) else {"storage": storage(tensor)}
         self.value = _core.peek(tensor)
         self.name = tensor.name if isinstance(tensor, Variable) else None
+        self.variable = variable_for(tensor)
         # An output is live while the user holds either the tensor or a view of it.
         self._holders = (_core.WeakValue(tensor), _core.WeakValue(self.value))
 
@@ -68,6 +83,7 @@ class _Foreign:
             raise TypeError("show: a masked array would lose its mask; show x.filled(np.nan)")
         self._array = array
         self.name: str | None = None
+        self.variable = variable_for(array)
         try:
             self.value, self._borrowed = _borrow(array), True
         except (AttributeError, BufferError, RuntimeError, TypeError, ValueError):
@@ -103,11 +119,9 @@ def _reader(owner: Callable[[], Any], fingerprint: object) -> Callable[[], Tenso
 def _fingerprint(array: Any, value: Tensor) -> object:
     """Tells most changes apart. To read every element for each request would be too slow."""
     positions = np.random.default_rng(0).integers(value.size, size=SAMPLED_ELEMENTS)
-    elements = np.atleast_1d(value.numpy().squeeze())
-    sample = elements[np.unravel_index(positions, elements.shape)]
     counted = _library(array) == "PyTorch" and not array.is_inference()
     writes = array._version if counted else None
-    return value.shape, value.dtype, writes, hash(sample.tobytes())
+    return value.shape, value.dtype, writes, hash(sample(value, positions).tobytes())
 
 
 def _borrow(array: Any) -> Tensor:
@@ -119,7 +133,7 @@ def _borrow(array: Any) -> Tensor:
 
 
 def _copy(array: Any) -> Tensor:
-    """For memory that we cannot read as it is: on a GPU, unaligned, or in another byte order."""
+    """For memory that we cannot share: on a GPU without CUDA, unaligned, or byte-swapped."""
     if _library(array) == "PyTorch":
         return from_dlpack(array.detach().to_dense().resolve_conj().resolve_neg().cpu())
     return asarray(np.asarray(array))

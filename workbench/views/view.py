@@ -1,20 +1,27 @@
 """What all views share: how they reach a notebook."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PIL.Image import Image
 
 from workbench import _core
+from workbench._recording import checked_budget
 from workbench.views import channel, drawing
-from workbench.views.protocol import MIME_TYPE, Json, encoded_size, shorten
+from workbench.views.page.answers import DEFAULT_BUDGET
+from workbench.views.protocol import MIME_TYPE, Json, bounded, encoded_size, shorten
 
 if TYPE_CHECKING:
     from ipywidgets import DOMWidget
 
 OUTPUT_BYTES = 100_000
-TEXT_LENGTH = 20_000
+TEXT_LENGTH, TEXT_BYTES = 20_000, 25_000
+
+observers: list[Callable[["View", Json], None]] = []
+"""Each hears of every snapshot that is about to be shown. The commands that replay add theirs."""
 
 
 class View(ABC):
@@ -24,23 +31,46 @@ class View(ABC):
         """A new ipywidgets widget of this view. It keeps what it shows alive until it is closed."""
         from workbench.views.widget import ViewWidget  # ipywidgets is slow to import
 
-        return ViewWidget(_core.unobserved(self._snapshot), owner=self)
+        return ViewWidget(self._shown(), owner=self)
+
+    def save(self, path: str | os.PathLike[str], *, budget: int = DEFAULT_BUDGET) -> None:
+        """Writes one HTML file in which this view works with no kernel and no network.
+
+        `budget` is the most bytes of data to embed, beyond what a notebook's output holds.
+        """
+        from workbench.views.page import html, questions  # which import the views
+
+        file, budget = Path(path).expanduser(), checked_budget("save", budget)
+        if file.suffix.lower() not in html.SUFFIXES:
+            raise ValueError(f"save: a view is saved as a page, whose name ends in .html: {file}")
+        snapshot = _core.unobserved(self._snapshot)
+        ending, _ = html.ending([snapshot], [questions.answers_for(snapshot, budget)], budget)
+        page = html.document(file.stem, html.placeholder(0, *self._bundle(snapshot)) + ending)
+        html.write(file, page)
 
     def _repr_mimebundle_(
         self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
     ) -> tuple[Json, Json]:
         channel.listen()
+        data, metadata = self._bundle(self._shown())
+        wanted = set(include or data) - set(exclude or ())
+        return {mime: form for mime, form in data.items() if mime in wanted}, metadata
+
+    def _shown(self) -> Json:
         snapshot = _core.unobserved(self._snapshot)
+        for observer in observers:
+            observer(self, snapshot)
+        return snapshot
+
+    def _bundle(self, snapshot: Json) -> tuple[Json, Json]:
         picture = self._picture(snapshot)
         data = {
             MIME_TYPE: snapshot,
-            "text/plain": shorten(repr(self), TEXT_LENGTH),
+            "text/plain": bounded(shorten(repr(self), TEXT_LENGTH), TEXT_BYTES),
             "image/png": "",
         }
         data["image/png"] = drawing.png(picture, OUTPUT_BYTES - encoded_size(data))
-        wanted = set(include or data) - set(exclude or ())
-        metadata = {"image/png": {"width": picture.width // drawing.DENSITY}}
-        return {mime: form for mime, form in data.items() if mime in wanted}, metadata
+        return data, {"image/png": {"width": picture.width // drawing.DENSITY}}
 
     @abstractmethod
     def _snapshot(self) -> Json:

@@ -1,15 +1,22 @@
 // Kernels whose result has an element for each of a line's: softmax, standardizing and scans.
+#include <array>
 #include <functional>
+#include <optional>
 
+#include "core/host.h"
 #include "core/parallel.h"
 #include "devices/cpu/instruction_set.h"
 #include "devices/cpu/rows.h"
+#include "ops/ops.h"
 
 namespace wb::cpu {
 namespace {
 
 // Calls `body(first_row, rows)`, where an element costs about as much as four additions.
 void for_rows(const Rows& x, const auto& body) {
+  // A lone row never reaches the pool, however long, and so would keep the host's lock.
+  std::optional<host::Unlocked> unlocked;
+  if (x.length > kGrain) unlocked.emplace();
   parallel_for(x.length > 0 ? x.count : 0, grain_for(4 * x.length),
                [&](int64_t begin, int64_t end) { body(begin, end - begin); });
 }
@@ -38,6 +45,27 @@ Tensors standardize_kernel(const Call& call, Types&& types) {
   return {out, scales};
 }
 
+// A row at a time, so that it is scaled and shifted while it is in the cache.
+void rescaled_kernel(const Call& call, const Tensor& out) {
+  const Rows x(call.inputs[0], -1);
+  const Tensor weight = contiguous(call.inputs[1]), bias = contiguous(call.inputs[2]);
+  static const Op& plain = find_op("standardize");
+  const StandardizeLoop standardize = loops_for(plain, out.dtype()).standardize;
+  const MapLoop multiply = loops_for(ops::multiply, out.dtype()).map;
+  const MapLoop add = loops_for(ops::add, out.dtype()).map;
+  const double eps = call.attrs[0].number<double>();
+  const int64_t row_bytes = x.length * itemsize(out.dtype());
+  for_rows(x, [&](int64_t first, int64_t rows) {
+    for (int64_t row = first; row < first + rows; ++row) {
+      std::byte* y = host_data(out) + row * row_bytes;
+      alignas(double) std::byte scale[sizeof(double)];
+      standardize(host_data(x.data) + row * row_bytes, 1, x.length, eps, y, scale);
+      multiply(std::array<const void*, 2>{y, host_data(weight)}.data(), y, x.length);
+      add(std::array<const void*, 2>{y, host_data(bias)}.data(), y, x.length);
+    }
+  });
+}
+
 template <class Combine>
 Tensors scan_kernel(const Call& call, Types&& types) {
   const Rows x(call.inputs[0], call.attrs[0].integer());
@@ -63,6 +91,7 @@ Tensors scan_kernel(const Call& call, Types&& types) {
 void add_along_axis_kernels(KernelTable& table) {
   table["softmax"] = table["log_softmax"] = {.make = softmax_kernel, .widens = true};
   table["standardize"] = {.make = standardize_kernel, .widens = true};
+  table["standardize_rescaled"] = {.fill = rescaled_kernel, .widens = true};
   table["running_sum"] = {.make = scan_kernel<std::plus<>>, .widens = true};
   table["running_product"] = {.make = scan_kernel<std::multiplies<>>, .widens = true};
 }

@@ -1,6 +1,7 @@
 #include "devices/cpu/cpu_device.h"
 
 #include "core/host.h"
+#include "devices/cpu/chain.h"
 #include "devices/cpu/copy.h"
 
 namespace wb::cpu {
@@ -8,7 +9,7 @@ namespace {
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(std::string name) : Device(std::move(name)) {
+  CpuDevice() : Device("cpu:0", Kind::host, "this machine's processor") {
     for (auto add : {add_along_axis_kernels, add_convolution_kernels, add_creation_kernels,
                      add_elementwise_kernels, add_gather_kernels, add_manipulation_kernels,
                      add_matmul_kernel, add_pooling_kernels, add_random_kernels,
@@ -38,7 +39,22 @@ class CpuDevice final : public Device {
     return out;
   }
 
+  bool can_chain(const Op& op, DType operand) const override { return cpu::can_chain(op, operand); }
+  Tensors execute_chain(const Chain& chain, TensorSpan inputs) override {
+    return cpu::execute_chain(chain, inputs);
+  }
+
   Tensor to_host(const Tensor& tensor) override { return tensor; }
+  Tensor from_host(const Tensor& tensor) override {
+    Tensor copy = allocate(tensor.type());
+    copy_into(copy, tensor);
+    return copy;
+  }
+  Tensor adopt(const Tensor& tensor) override { return tensor; }
+
+  int64_t live_bytes() const override {
+    return std::max<int64_t>(allocator::usage().live_bytes - logical_bytes(), 0);
+  }
 
  private:
   static bool needs_widening(const Kernel& kernel, const Call& call) {
@@ -62,7 +78,7 @@ class CpuDevice final : public Device {
 }  // namespace
 
 Device& host_device() {
-  static Device& device = *new CpuDevice("cpu:0");  // Values may outlive static destructors.
+  static Device& device = *new CpuDevice;  // Values may outlive static destructors.
   return device;
 }
 

@@ -10,9 +10,13 @@ namespace wb::cpu {
 
 Device& host_device();
 
+// logical_device.cpp: cpu:1 and on, and how much of the allocator's live bytes is theirs.
+Device& logical_device(int number);
+int64_t logical_bytes();
+
 // A contiguous value whose elements are yet to be written.
 inline Tensor allocate(TensorType type, Device& device = host_device()) {
-  auto storage = std::make_shared<Storage>(type.nbytes());
+  auto storage = make_recycled<Storage>(type.nbytes());
   Layout layout{row_major_strides(type.shape)};
   return {std::move(type), device, std::move(storage), std::move(layout)};
 }

@@ -5,6 +5,7 @@ namespace wb::cpu {
 namespace {
 
 void full_kernel(const Call& call, const Tensor& out) {
+  out.payload().unplaced = out.rank() == 0;
   visit(out.dtype(), [&]<class T>() {
     const T value = call.attrs[1].number<T>();
     parallel_for(out.count(), kGrain, [&](int64_t begin, int64_t end) {

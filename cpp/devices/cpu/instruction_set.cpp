@@ -24,7 +24,7 @@ std::vector<LoopTable> supported_tables() {
     collect(table);
     tables.push_back(std::move(table));
   };
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(WB_BASELINE_ONLY)
   add("sse2", baseline::collect_loops);
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return tables;
   add("avx2", avx2::collect_loops);

@@ -16,5 +16,6 @@ std::string instruction_set();
 void use_instruction_set(std::string_view name);
 
 const Loops& loops_for(const Op& op, DType dtype);
+MapLoop cast_loop(DType from, DType to);
 
 }  // namespace wb::cpu

@@ -45,13 +45,7 @@ void slice_update_kernel(const Call& call, const Tensor& out) {
 }
 
 void concat_kernel(const Call& call, const Tensor& out) {
-  const int axis = normalize_axis(call.attrs[0].integer(), out.rank());
-  int64_t start = 0;
-  for (const Tensor& part : call.inputs) {
-    const int64_t stop = start + part.shape()[axis];
-    copy_into(strided::slice(out, range_along(axis, start, stop)), part);
-    start = stop;
-  }
+  strided::for_each_part(call, out, copy_into);
 }
 
 }  // namespace

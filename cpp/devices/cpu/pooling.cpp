@@ -20,6 +20,11 @@ void for_planes(const Tensor& image, const Taps& taps, const auto& body) {
                body);
 }
 
+template <Real T>
+bool is_tied(T pixel, T best) {
+  return (pixel == best) | (pixel != pixel);
+}
+
 void max_kernel(const Call& call, const Tensor& out) {
   const Tensor image = contiguous(call.inputs[0]);
   const Taps taps = taps_over(call, image);
@@ -38,6 +43,30 @@ void max_kernel(const Call& call, const Tensor& out) {
   });
 }
 
+bool halves_each_side(const Taps& taps) {
+  const auto halves = [](const Sliding& along) {
+    return along.taps == 2 && along.stride == 2 && along.padding == 0 && along.dilation == 1;
+  };
+  return halves(taps.down) && halves(taps.across);
+}
+
+// The usual window, whose four pixels fit in registers and belong to no other.
+template <Real T>
+void spread_over_squares(const Taps& taps, const T* x, const T* best, const T* from, T* to) {
+  const int64_t width = taps.across.places(), line = taps.across.size;
+  for (int64_t row = 0; row < taps.down.places(); ++row) {
+    WB_INDEPENDENT
+    for (int64_t i = 0; i < width; ++i) {
+      const int64_t place = row * width + i, corner = 2 * (row * line + i);
+      const int64_t pixels[] = {corner, corner + 1, corner + line, corner + line + 1};
+      T ties[4];
+      for (int k = 0; k < 4; ++k) ties[k] = is_tied(x[pixels[k]], best[place]) ? T(1) : T(0);
+      const T share = from[place] / (ties[0] + ties[1] + ties[2] + ties[3]);
+      for (int k = 0; k < 4; ++k) to[pixels[k]] = ties[k] != 0 ? share : 0;
+    }
+  }
+}
+
 template <bool ToImage>
 void tie_kernel(const Call& call, const Tensor& out) {
   const Tensor flow = contiguous(call.inputs[0]), image = contiguous(call.inputs[1]);
@@ -54,8 +83,13 @@ void tie_kernel(const Call& call, const Tensor& out) {
         const T* from = host_data<T>(flow) + plane * (ToImage ? places : pixels);
         T* to = host_data<T>(out) + plane * (ToImage ? pixels : places);
         const auto if_tied = [=](int64_t place, int64_t pixel, T amount) {
-          return ((x[pixel] == best[place]) | (x[pixel] != x[pixel])) ? amount : 0;
+          return is_tied(x[pixel], best[place]) ? amount : 0;
         };
+        std::fill_n(to, ToImage ? pixels : places, 0);
+        if (ToImage && halves_each_side(taps)) {
+          spread_over_squares(taps, x, best, from, to);
+          continue;
+        }
 
         std::fill_n(share, places, 0);
         taps.walk([=](int64_t, int64_t place, int64_t pixel) {
@@ -63,7 +97,6 @@ void tie_kernel(const Call& call, const Tensor& out) {
         });
         for (int64_t i = 0; i < places; ++i) share[i] = (ToImage ? from[i] : 1) / share[i];
 
-        std::fill_n(to, ToImage ? pixels : places, 0);
         taps.walk([=](int64_t, int64_t place, int64_t pixel) {
           const T amount = ToImage ? share[place] : share[place] * from[pixel];
           to[ToImage ? pixel : place] += if_tied(place, pixel, amount);

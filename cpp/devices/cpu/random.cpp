@@ -29,7 +29,8 @@ Words philox(uint64_t seed, uint64_t draw, uint64_t block) {
 
 // Fills `out` from `pair(words)`, which turns one block into two elements.
 template <class T>
-void draw(const Tensor& key, const Tensor& out, const auto& pair) {
+void draw(const Tensor& given_key, const Tensor& out, const auto& pair) {
+  const Tensor key = given_key.device().to_host(given_key);
   const uint64_t seed = host_data<int64_t>(key)[0];
   const uint64_t number = host_data<int64_t>(key)[key.strides()[0]];
   T* to = host_data<T>(out);

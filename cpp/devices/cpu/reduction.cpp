@@ -11,8 +11,8 @@
 namespace wb::cpu {
 namespace {
 
-constexpr int64_t kRowChunk = 16384;   // Elements of one row.
 constexpr int64_t kColumnChunk = 256;  // Rows of a block of columns.
+constexpr int64_t kShortestRow = 16;
 
 // Contiguous data seen as (outer, length, inner), to be reduced along the middle.
 struct Grouped {
@@ -71,10 +71,7 @@ void reduce_chunks(const Loops& loops, const Grouped& x, int64_t chunk, int64_t 
   });
 }
 
-void reduce_kernel(const Call& call, const Tensor& out) {
-  const Tensor& input = call.inputs[0];
-  const Loops& loops = loops_for(call.op, input.dtype());
-  Grouped x = group(input, call.attrs[0].axes(input.rank()));
+void reduce(const Loops& loops, Grouped x, const Tensor& out) {
   const int64_t chunk = x.inner == 1 ? kRowChunk : kColumnChunk;
   while (x.length > chunk) {
     const int64_t chunks = ceil_div(x.length, chunk);
@@ -83,6 +80,27 @@ void reduce_kernel(const Call& call, const Tensor& out) {
     x = {partials, x.outer, chunks, x.inner};
   }
   reduce_chunks(loops, x, chunk, 1, out);
+}
+
+// Where the axes lie apart, as for a channel's statistics, taking the last ones first spares a
+// copy.
+Tensor with_rows_reduced(const Loops& loops, const Tensor& x, AxisSet reduced) {
+  Shape shape = x.shape();
+  int64_t length = 1;
+  int axis = x.rank();
+  while (axis > 0 && reduced[axis - 1]) length *= std::exchange(shape[--axis], 1);
+  const bool lie_apart = std::cmp_greater(reduced.count(), x.rank() - axis);
+  if (!lie_apart || length < kShortestRow || !x.is_contiguous()) return x;
+  const Tensor partials = allocate({x.dtype(), shape}, x.device());
+  reduce(loops, {x, shape.count(), length, 1}, partials);
+  return partials;
+}
+
+void reduce_kernel(const Call& call, const Tensor& out) {
+  const Tensor& x = call.inputs[0];
+  const Loops& loops = loops_for(call.op, x.dtype());
+  const AxisSet reduced = call.attrs[0].axes(x.rank());
+  reduce(loops, group(with_rows_reduced(loops, x, reduced), reduced), out);
 }
 
 template <class Better>

@@ -19,8 +19,21 @@ export function button(className: string, onClick: () => void, ...children: Chil
   return made;
 }
 
+/** Replaces what an element holds. The keyboard's focus stays on the button in the same place. */
+export function refill(parent: HTMLElement, ...children: Node[]): void {
+  const buttons = (): Element[] => [...parent.querySelectorAll("button")];
+  const place = buttons().indexOf(document.activeElement ?? parent);
+  parent.replaceChildren(...children);
+  if (place >= 0) parent.querySelectorAll("button")[place]?.focus({ preventScroll: true });
+}
+
 export function muted(text: string): HTMLElement {
   return element("span", "wb-muted", text);
+}
+
+/** An entry of a legend: a sample of a mark, beside what it means. */
+export function legendKey(...parts: Child[]): HTMLElement {
+  return element("span", "wb-key", ...parts);
 }
 
 /** A line that says why something is not shown. It takes no room while it is empty. */

@@ -1,5 +1,5 @@
-export function formatShape(shape: readonly number[]): string {
-  return `(${shape.join(", ")}${shape.length === 1 ? "," : ""})`;
+export function formatShape(shape: readonly (number | null)[]): string {
+  return `(${shape.map((size) => size ?? "None").join(", ")}${shape.length === 1 ? "," : ""})`;
 }
 
 export function formatCount(count: number): string {

@@ -91,7 +91,7 @@ export class Figure {
     const gradient =
       grid.gradient && table(`gradient of ${grid.name}`, () => `∂ ${this.target()} / ∂ `);
     const saved = this.snapshot.jacobian?.flat().flatMap((row) => row[input] ?? []);
-    const weights = saved?.map(([, text]) => text) ?? (gradient ? ["-0.0001234"] : []);
+    const weights = saved?.map(([, text]) => text) ?? (gradient ? ["-0.001234"] : []);
     for (const each of [values, gradient]) {
       each?.reserve([...grid.cells, ...(grid.gradient ?? []), ...weights]);
     }
@@ -209,7 +209,7 @@ export class Figure {
       element("span", "wb-key", element("span", className), label);
     return [
       ...(tables.some((table) => table.isDense) ? [key("wb-op-ramp wb-op-grey", "size")] : []),
-      ...(/nan|inf/.test(texts) ? [key("wb-op-swatch", "not finite")] : []),
+      ...(/nan|inf/i.test(texts) ? [key("wb-op-swatch", "not finite")] : []),
     ];
   }
 

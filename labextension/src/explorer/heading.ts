@@ -1,3 +1,4 @@
+import { copyText } from "../common/clipboard";
 import { button, element, muted } from "../common/dom";
 import type { ExplorerSnapshot } from "./snapshot";
 
@@ -16,14 +17,7 @@ export function heading(
     if (code === null) return;
     listing.textContent = code;
     listing.hidden = false;
-    try {
-      await navigator.clipboard.writeText(code);
-      outcome.textContent = "Copied";
-    } catch {
-      // Browsers keep the clipboard from pages that are not served securely.
-      getSelection()?.selectAllChildren(listing);
-      outcome.textContent = "Selected, for you to copy";
-    }
+    outcome.textContent = await copyText(listing);
   }
 
   const title = element(

@@ -1,5 +1,6 @@
 import { element, muted } from "../common/dom";
 import { formatBrief } from "../common/format";
+import { svg } from "../common/svg";
 import type { Curve } from "./snapshot";
 
 const WIDTH = 300;
@@ -23,16 +24,19 @@ export class Plot {
   ) {
     [this.low, this.high] = extent(curve);
     for (const [position, x, y] of curve.marks) {
-      this.dots.set(position, shape("circle", "wb-op-dot", { cx: this.x(x), cy: this.y(y), r: 3 }));
+      this.dots.set(
+        position,
+        svg("circle", { class: "wb-op-dot", cx: this.x(x), cy: this.y(y), r: 3 }),
+      );
     }
     // An inner picture clips the curves where they run off towards a pole.
-    const clipped = shape("svg", "", { height: HEIGHT - BOTTOM });
+    const clipped = svg("svg", { height: HEIGHT - BOTTOM });
     clipped.append(
-      shape("path", "wb-op-slope", { d: this.path(curve.slopes) }),
-      shape("path", "wb-op-value", { d: this.path(curve.values) }),
+      svg("path", { class: "wb-op-slope", d: this.path(curve.slopes) }),
+      svg("path", { class: "wb-op-value", d: this.path(curve.values) }),
       ...this.dots.values(),
     );
-    const picture = shape("svg", "", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img" });
+    const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img" });
     picture.ariaLabel = `${result} and its derivative against ${curve.along}`;
     picture.append(...this.axes(), clipped);
     const keys = element(
@@ -56,14 +60,11 @@ export class Plot {
 
   private axes(): SVGElement[] {
     const { reach, along } = this.curve;
-    const label = (text: string, x: number, y: number, anchor: string) => {
-      const made = shape("text", "", { x, y, "text-anchor": anchor });
-      made.textContent = text;
-      return made;
-    };
+    const label = (text: string, x: number, y: number, anchor: string) =>
+      svg("text", { x, y, "text-anchor": anchor }, text);
     const d = `M${LEFT} ${this.y(0)}H${this.x(reach)}M${this.x(0)} ${PAD}V${this.y(this.low)}`;
     return [
-      shape("path", "wb-op-axis", { d }),
+      svg("path", { class: "wb-op-axis", d }),
       label(formatBrief(-reach), LEFT, HEIGHT - 4, "start"),
       label(along, this.x(0), HEIGHT - 4, "middle"),
       label(formatBrief(reach), this.x(reach), HEIGHT - 4, "end"),
@@ -108,12 +109,4 @@ function extent({ values, slopes, marks }: Curve): [number, number] {
   if (low === high) return [-1, 1];
   const unit = 10 ** Math.floor(Math.log10(high - low)) / 2;
   return [Math.floor(low / unit) * unit, Math.ceil(high / unit) * unit];
-}
-
-function shape(tag: string, className: string, attributes: Record<string, string | number>) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries({ class: className, ...attributes })) {
-    made.setAttribute(name, String(value));
-  }
-  return made;
 }

@@ -1,14 +1,16 @@
 import { button, element } from "../common/dom";
-import { formatCount, formatShape } from "../common/format";
+import { formatCount, formatShape, plural } from "../common/format";
+import { markChanges } from "./changes";
 import type { Box, BoxKind } from "./snapshot";
 
 export const KIND_NAMES: Record<BoxKind, string> = {
   variable: "variable",
   watched: "watched tensor",
+  input: "input",
   constant: "constant",
-  derivative: "result of a backward op",
+  derivative: "derivative",
   earlier: "result of an earlier op",
-  more: "more inputs",
+  more: "inputs that share a box",
   op: "op",
   composed: "group of ops",
   repeat: "repeated steps",
@@ -19,6 +21,7 @@ export const KIND_NAMES: Record<BoxKind, string> = {
 // In pixels. Boxes are set in a monospaced font, so their text need not be measured.
 const BOX = { height: 40, line: 14, padding: 20, toggle: 20, large: 7.3, small: 6.1 };
 const LONGEST_LINE = 32;
+const FEW_RESULTS = 8;
 
 export interface BoxActions {
   select(box: Box): void;
@@ -27,20 +30,15 @@ export interface BoxActions {
   turn(box: Box, step: number): void;
 }
 
-export function subtitle({
-  shape,
-  results,
-  result_count,
-  numbers,
-  value,
-  error,
-  kind,
-}: Box): string {
-  const count = results?.length ?? result_count;
+export function subtitle(box: Box): string {
+  const { shape, results, numbers, value, error, kind, ops } = box;
+  const count = results?.length ?? box.result_count;
   if (value < 0) return error === undefined ? "" : "failed";
-  if (count && kind !== "pages" && (results || numbers?.value === undefined))
-    return `${formatCount(count)} results`;
-  return numbers?.value ?? shapeText(shape);
+  if (!count || kind === "pages" || (!results && numbers?.value !== undefined)) {
+    return numbers?.value ?? shapeText(shape);
+  }
+  // That an optimiser leaves 36 values behind says less than how much it does.
+  return ops !== undefined && count > FEW_RESULTS ? plural(ops, "op") : plural(count, "result");
 }
 
 export function sizeOf(box: Box): { width: number; height: number } {
@@ -50,8 +48,17 @@ export function sizeOf(box: Box): { width: number; height: number } {
   const text = Math.max(Math.min(title.length, LONGEST_LINE) * BOX.large, ...widths);
   return {
     width: Math.ceil(text) + BOX.padding + (folds(box) ? BOX.toggle : 0),
-    height: BOX.height + (lines.length - 1) * BOX.line,
+    height: BOX.height + Math.max(lines.length - 1, 0) * BOX.line,
   };
+}
+
+/** Of an open group's title and toggle. */
+export function headingWidth(box: Box): number {
+  return Math.min((nameText(box) + box.label).length, LONGEST_LINE) * BOX.large + BOX.toggle;
+}
+
+export function isLeaf({ kind }: Box): boolean {
+  return !["op", "rest", "composed", "repeat", "pages"].includes(kind);
 }
 
 export function drawBox(box: Box, isOpen: boolean, actions: BoxActions): HTMLElement {
@@ -59,8 +66,8 @@ export function drawBox(box: Box, isOpen: boolean, actions: BoxActions): HTMLEle
     "span",
     "wb-title",
     box.name !== undefined && element("span", "wb-assigned", nameText(box)),
-    element("span", "wb-label", box.label),
-    box.kind === "repeat" && !isOpen && element("span", "wb-count", countText(box)),
+    element("span", "wb-label", labelText(box)),
+    !isOpen && countText(box) !== "" && element("span", "wb-count", countText(box)),
   );
   const lines = smallLines(box).map(([className, text]) => element("span", className, text));
   const face = button("wb-face", () => actions.select(box), title, ...(isOpen ? [] : lines));
@@ -73,11 +80,19 @@ export function drawBox(box: Box, isOpen: boolean, actions: BoxActions): HTMLEle
     frame.append(toggle);
   }
   if (box.overlaid && !isOpen) frame.append(overlaidBadge(formatCount(box.overlaid[0])));
-  frame.dataset.kind = box.kind;
+  frame.dataset.kind = lookOf(box);
+  frame.classList.toggle("wb-shared", box.kind === "more");
   frame.classList.toggle("wb-open", isOpen);
   frame.classList.toggle("wb-backward", box.backward && !isOpen);
   frame.classList.toggle("wb-failed", box.error !== undefined && !isOpen);
+  markChanges(frame, box, isOpen);
   return frame;
+}
+
+/** A box that leaves share has the colour of those, if they are of one kind. */
+export function lookOf({ kind, members = [] }: Box): BoxKind {
+  const [first, ...others] = new Set(members.map((member) => member.kind));
+  return first && others.length === 0 ? first : kind;
 }
 
 export function overlaidBadge(count: string): HTMLElement {
@@ -120,6 +135,7 @@ function stepper(box: Box, count: number, { turn }: BoxActions): HTMLElement {
 function smallLines(box: Box): [string, string][] {
   const { value, gradient, tangent } = box.numbers ?? {};
   const text = subtitle(box);
+  if (text === "") return [];
   const lines: [string, string][] = [
     text === value && text !== box.label
       ? ["wb-shape wb-scalar", text]
@@ -134,14 +150,22 @@ function folds({ kind }: Box): boolean {
   return kind === "composed" || kind === "repeat";
 }
 
-function shapeText(shape: number[]): string {
+export function shapeText(shape: Box["shape"]): string {
+  if (shape === null) return "any shape";
   return shape.length === 0 ? "scalar" : formatShape(shape);
+}
+
+/** The paths of a model's variables begin alike, so a long one keeps its end. */
+function labelText({ kind, label }: Box): string {
+  const isLongPath = kind === "variable" && label.length > LONGEST_LINE && label.includes(".");
+  return isLongPath ? `…${label.slice(1 - LONGEST_LINE)}` : label;
 }
 
 function nameText({ name }: Box): string {
   return name === undefined ? "" : `${name} = `;
 }
 
-function countText({ kind, count }: Box): string {
+function countText({ kind, count, fused, ops }: Box): string {
+  if (fused) return ` ${plural(ops ?? 0, "op")}`;
   return kind === "repeat" ? ` ×${formatCount(count ?? 0)}` : "";
 }

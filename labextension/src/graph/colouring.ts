@@ -1,4 +1,4 @@
-import { element } from "../common/dom";
+import { element, legendKey } from "../common/dom";
 import { formatBrief, formatBytes, formatSeconds } from "../common/format";
 import type { Box, Size } from "./snapshot";
 
@@ -20,7 +20,7 @@ export const COLOURINGS: Record<string, (boxes: Box[]) => Colouring> = {
 const BLANK = "var(--wb-paper)";
 // From Okabe and Ito's palette for colour-blind readers.
 const HUES = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#0072b2"];
-const NOT_FINITE = tint("#cc2fa0", 55);
+const NOT_FINITE = tint("var(--wb-nan)", 55);
 const shade = (level: number) => tint("#009e73", 10 + 55 * level);
 
 function tint(colour: string, percent: number): string {
@@ -30,7 +30,7 @@ function tint(colour: string, percent: number): string {
 function key(background: string, text: string): HTMLElement {
   const chip = element("span", "wb-chip");
   chip.style.background = background;
-  return element("span", "wb-key", chip, text);
+  return legendKey(chip, text);
 }
 
 /** A logarithmic scale, since these figures span orders of magnitude. */
@@ -55,7 +55,7 @@ function ramp(measure: (box: Box) => Size | undefined, format: (amount: number) 
     const bar = element("span", "wb-chip wb-scale");
     bar.style.background = `linear-gradient(to right, ${shade(0)}, ${shade(1)})`;
     const keys = [];
-    if (amounts.length > 0) keys.push(element("span", "wb-key", format(low), bar, format(high)));
+    if (amounts.length > 0) keys.push(legendKey(format(low), bar, format(high)));
     if (sizes.some((size) => typeof size === "string")) keys.push(key(NOT_FINITE, "NaN or inf"));
     if (boxes.some((box) => fill(box) === BLANK)) keys.push(key(BLANK, "zero or none"));
     return { fill, describe, keys };

@@ -1,8 +1,9 @@
 import { type BoxActions, drawBox } from "./box";
 import type { Colouring } from "./colouring";
 import { drawEdges } from "./edges";
+import { boxBadge, findingsAt } from "./findings";
 import { arrange, type Edge, type Frame } from "./layout";
-import type { Box } from "./snapshot";
+import type { Box, Graph } from "./snapshot";
 import { type Direction, trace } from "./trace";
 import { Viewport } from "./viewport";
 
@@ -63,7 +64,8 @@ export class Diagram {
     else redraw();
   }
 
-  draw(boxes: Box[], open: ReadonlySet<string>): void {
+  draw(graph: Graph, open: ReadonlySet<string>): void {
+    const { boxes } = graph;
     const restoreFocus = this.rememberFocus();
     this.node.hidden = boxes.length === 0;
     if (boxes.length === 0) return;
@@ -75,6 +77,9 @@ export class Diagram {
     for (const [box, frame] of layout.frames) {
       const node = drawBox(box, open.has(box.id), this.actions);
       node.classList.toggle("wb-operand", operands.has(box));
+      for (const badge of open.has(box.id) ? [] : boxBadge(findingsAt(box, graph))) {
+        node.appendChild(badge).addEventListener("click", () => this.actions.select(box));
+      }
       Object.assign(node.style, {
         left: `${frame.x}px`,
         top: `${frame.y}px`,
@@ -99,6 +104,7 @@ export class Diagram {
       node.classList.toggle("wb-dim", !isFrame && isDim(box));
       node.classList.toggle("wb-match", matches(box));
       node.style.backgroundColor = colouring && !isFrame ? colouring.fill(box) : "";
+      node.classList.toggle("wb-coloured", colouring !== null && !isFrame);
       node.title = isFrame ? "" : (colouring?.describe(box) ?? "");
     }
     for (const [{ from, to }, path] of this.paths) {

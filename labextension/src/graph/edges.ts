@@ -1,26 +1,22 @@
+import { svg } from "../common/svg";
 import type { Edge, Layout, Point } from "./layout";
 
-const SVG = "http://www.w3.org/2000/svg";
 const ARROW = { length: 6, halfWidth: 3 };
 
 export function drawEdges({ width, height, edges }: Layout): [SVGElement, Map<Edge, SVGElement>] {
   const paths = new Map<Edge, SVGElement>();
-  const svg = document.createElementNS(SVG, "svg");
-  svg.setAttribute("width", String(width));
-  svg.setAttribute("height", String(height));
+  const picture = svg("svg", { width, height });
   for (const edge of edges) {
     const { flows, fails, points } = edge;
-    const path = document.createElementNS(SVG, "path");
-    path.setAttribute("d", arrow(points));
-    path.classList.add("wb-edge");
+    const path = svg("path", { class: "wb-edge", d: arrow(points) });
     // Where edges merge, one that carried a gradient lies on top.
     path.classList.toggle("wb-flows", flows);
     path.classList.toggle("wb-fails", fails);
     paths.set(edge, path);
-    if (flows || fails) svg.append(path);
-    else svg.prepend(path);
+    if (flows || fails) picture.append(path);
+    else picture.prepend(path);
   }
-  return [svg, paths];
+  return [picture, paths];
 }
 
 /** A curve that is level at each of the points, with an arrowhead at the last. */

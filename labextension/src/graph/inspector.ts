@@ -1,14 +1,16 @@
 import { button, element, muted, notice } from "../common/dom";
 import { formatBytes, formatSeconds, plural } from "../common/format";
-import { reveal } from "../common/selection";
+import { revealer } from "../common/revealer";
+import type { Selection } from "../common/selection";
 import { reason, type Source } from "../common/source";
 import type { TensorSnapshot } from "../tensor/snapshot";
-import { tensorView } from "../tensor/view";
-import { KIND_NAMES, subtitle } from "./box";
+import { type TensorOptions, tensorView } from "../tensor/view";
+import { KIND_NAMES, shapeText, subtitle } from "./box";
+import { findingLines, findingsAt } from "./findings";
 import type { Box, Contents, Graph, GraphSnapshot, Part, Place } from "./snapshot";
 
 /** A button's text, and what it shows. */
-type Choice = [label: string, detail: string, show: () => HTMLElement[]];
+export type Choice = [label: string, detail: string, show: () => HTMLElement[]];
 
 /** One box's source line, value and derivatives. */
 export class Inspector {
@@ -16,9 +18,11 @@ export class Inspector {
     private readonly snapshot: GraphSnapshot,
     private readonly graph: Graph,
     private readonly source: Source,
+    /** What another view picked, which may be an element of one of these tensors. */
+    private readonly picked: Selection = {},
   ) {}
 
-  /** Of several results, or of the operands of an op that failed, it shows one at a time. */
+  /** Of several results or inputs, or the operands of an op that failed, it shows one at a time. */
   of(box: Box): HTMLElement {
     const view = element("div", "wb-stack wb-inspector", title(box));
     const choices = (ids: string[], show: (part: Box) => HTMLElement[]) =>
@@ -26,6 +30,7 @@ export class Inspector {
         const part = this.graph.boxes.find((other) => other.id === id);
         return part ? [[part.name ?? part.label, subtitle(part), () => show(part)]] : [];
       });
+    view.append(...findingLines(findingsAt(box, this.graph)));
     if (box.error !== undefined) view.append(element("div", "wb-raised", box.error));
     if (box.results) {
       view.append(
@@ -37,6 +42,13 @@ export class Inspector {
       );
     } else if (box.value >= 0) {
       view.append(...this.details(box));
+    } else if (box.members) {
+      const members = box.members.map((member): Choice => {
+        const show = () => this.tensors({ ...box, ...member }).nodes;
+        return [member.label, shapeText(member.shape), show];
+      });
+      const all = members.length === box.count;
+      view.append(...chooser(all ? "Inputs" : `The first ${members.length}`, members, 0));
     } else if (box.kind !== "more") {
       const operands = choices(box.inputs, (part) => this.tensors(part).nodes);
       const answered = this.source("inspect", { value: -1, gradient: -1 });
@@ -59,10 +71,10 @@ export class Inspector {
     const show = ({ value, gradient, tangent, has_gradient }: Contents) => {
       const dropped = this.pastBudget();
       const why = has_gradient ? dropped : this.whyNoGradient(box);
-      panes.replaceChildren(this.pane("value", box.value, value, dropped));
+      panes.replaceChildren(this.pane("value", box, value, dropped));
       if (only) return;
-      panes.append(this.pane("gradient", box.gradient, gradient, why));
-      if (tangent !== undefined) panes.append(this.pane("tangent", box.value, tangent, dropped));
+      panes.append(this.pane("gradient", box, gradient, why));
+      if (tangent !== undefined) panes.append(this.pane("tangent", box, tangent, dropped));
     };
 
     if (preview) show(preview);
@@ -76,26 +88,27 @@ export class Inspector {
     return { nodes: [failure, panes], answered };
   }
 
-  private pane(part: Part, id: number, tensor: TensorSnapshot | null, absence: string) {
+  private pane(part: Part, box: Box, tensor: TensorSnapshot | null, absence: string) {
+    const id = part === "gradient" ? box.gradient : box.value;
     const tiles: Source = (method, args) => this.source(method, { ...args, part, id });
     return element(
       "section",
       `wb-stack wb-pane wb-${part}-pane`,
       element("div", "wb-heading", part),
-      tensor ? tensorView(tensor, tiles) : muted(absence),
+      tensor ? tensorView(tensor, tiles, this.links(box)) : muted(absence),
     );
+  }
+
+  private links({ node, value }: Box): TensorOptions {
+    const { recording } = this.snapshot;
+    if (recording === undefined) return {};
+    const at = this.picked.value === value && this.picked.index;
+    return { of: { recording, node: node ?? null, value }, ...(at && { at }) };
   }
 
   private origin(box: Box, answered: Promise<unknown>): HTMLElement[] {
     const place = box.place === null ? undefined : this.graph.places[box.place];
-    const line = element("span", "wb-code wb-source", place?.source ?? "");
-    const row = element("div", "wb-row wb-place", muted(place?.where ?? ""), line);
-    // A cell's count means something only to the kernel that made the output, and only it answers.
-    answered.then(
-      () => place && row.append(...revealer(place)),
-      () => {},
-    );
-    return place ? [row] : [];
+    return place ? [placeRow(place, answered)] : [];
   }
 
   /** The ops that differentiate a box's op, each with its result. */
@@ -125,6 +138,7 @@ export class Inspector {
   }
 
   private whyNoGradient(box: Box): string {
+    if (box.kind === "derivative") return "None: this is itself a derivative.";
     if (box.kind === "constant") return "None: no tape watches this tensor.";
     if (box.detached) return "None: this value is off the differentiable path.";
     if (this.graph.boxes.some((other) => other.has_gradient)) {
@@ -136,10 +150,22 @@ export class Inspector {
   }
 }
 
-function title(box: Box): HTMLElement {
+/** A source line. Its cell's count means something only to the kernel that has `answered`. */
+export function placeRow(place: Place, answered: Promise<unknown>): HTMLElement {
+  const line = element("span", "wb-code wb-source", place.source ?? "");
+  const row = element("div", "wb-row wb-place", muted(place.where), line);
+  answered.then(
+    () => row.append(...revealer(place)),
+    () => {},
+  );
+  return row;
+}
+
+export function title(box: Box): HTMLElement {
   const { label, name, attrs, kind, ops, seconds, overlaid, nbytes, device, result_count } = box;
   const facts = [
-    KIND_NAMES[kind] + (box.backward && kind !== "derivative" ? " of a backward pass" : ""),
+    !box.fused &&
+      KIND_NAMES[kind] + (box.backward && kind !== "derivative" ? " of a backward pass" : ""),
     box.count !== undefined && kind === "repeat" && plural(box.count, "iteration"),
     ops !== undefined && plural(ops, "op"),
     seconds && formatSeconds(seconds),
@@ -157,7 +183,7 @@ function title(box: Box): HTMLElement {
   );
 }
 
-function chooser(heading: string, choices: Choice[], first: number | null): HTMLElement[] {
+export function chooser(heading: string, choices: Choice[], first: number | null): HTMLElement[] {
   const shown = element("div", "wb-stack");
   const buttons = choices.map(([label, detail, show]) => {
     const choose = () => {
@@ -170,14 +196,4 @@ function chooser(heading: string, choices: Choice[], first: number | null): HTML
   if (buttons.length === 0) return [];
   if (first !== null) buttons.at(first)?.click();
   return [element("div", "wb-row wb-results", muted(heading), ...buttons), shown];
-}
-
-function revealer({ cell, line, source }: Place): HTMLElement[] {
-  if (cell === undefined || line === undefined) return [];
-  const ask = () => {
-    if (!reveal(link, { cell, line, source }))
-      link.replaceWith(muted("No cell here has that line now."));
-  };
-  const link = button("wb-link wb-reveal", ask, "Show in cell");
-  return [link];
 }

@@ -1,5 +1,6 @@
 import { Graph, layout } from "@dagrejs/dagre";
-import { sizeOf } from "./box";
+import { headingWidth, isLeaf, sizeOf } from "./box";
+import { type Link, type Scene, sceneOf } from "./scene";
 import type { Box } from "./snapshot";
 
 export interface Point {
@@ -20,13 +21,7 @@ export interface Layout {
   edges: Edge[];
 }
 
-export interface Edge {
-  from: Box;
-  to: Box;
-  /** Whether a gradient went back along any of those that are folded into it. */
-  flows: boolean;
-  /** Whether it carries an operand of an op that failed. */
-  fails: boolean;
+export interface Edge extends Link {
   points: Point[];
 }
 
@@ -35,82 +30,74 @@ const SPACING = {
   rankdir: "LR",
   align: "UL",
   nodesep: 18,
-  edgesep: 14,
+  edgesep: 18,
   ranksep: 30,
   marginx: 14,
   marginy: 20,
 };
+const SHORTEST_TAIL = 8;
 
 /** Places the boxes that are in sight when the groups in `open` show their parts. */
-export function arrange(boxes: Box[], open: ReadonlySet<string>): Layout {
-  // Each box is drawn as itself, or as the outermost closed group around it.
-  const drawnAs = new Map<string, Box>();
-  for (const box of boxes) {
-    const outer = box.parent === null ? undefined : drawnAs.get(box.parent);
-    drawnAs.set(box.id, outer && !open.has(outer.id) ? outer : box);
-  }
-  mergeVariables(boxes, drawnAs);
-  const visible = boxes.filter((box) => drawnAs.get(box.id) === box);
-
-  const graph = new Graph({ compound: true }).setGraph({ ...SPACING });
-  for (const box of visible) {
-    graph.setNode(box.id, open.has(box.id) ? {} : sizeOf(box));
-    if (box.parent !== null) graph.setParent(box.id, box.parent);
-  }
-  const reached = new Set(boxes.filter((box) => box.has_gradient).map((box) => box.id));
-  const edges = new Map<string, Omit<Edge, "points">>();
-  for (const box of boxes) {
-    for (const input of box.inputs) {
-      const [from, to] = [drawnAs.get(input), drawnAs.get(box.id)];
-      if (!from || !to || from === to) continue;
-      graph.setEdge(from.id, to.id, {});
-      const key = `${from.id} ${to.id}`;
-      const flows = edges.get(key)?.flows || (reached.has(input) && reached.has(box.id));
-      const fails = edges.get(key)?.fails || (box.kind === "op" && box.error !== undefined);
-      edges.set(key, { from, to, flows, fails });
-    }
-  }
+export function arrange(all: Box[], open: ReadonlySet<string>): Layout {
+  const scene = sceneOf(all, open);
+  const graph = skeleton(scene, open);
   layout(graph);
 
   const frameOf = (box: Box): Frame => {
-    const { x, y, width, height } = graph.node(box.id);
-    return { x: x - width / 2, y: y - height / 2, width, height };
+    const node = graph.node(box.id);
+    const { width, height } = open.has(box.id) ? node : sizeOf(box);
+    return { x: node.x - width / 2, y: node.y - height / 2, width, height };
   };
   return {
     width: graph.graph().width,
     height: graph.graph().height,
-    frames: visible
+    frames: [...scene.boxes.keys()]
       .map((box): [Box, Frame] => [box, frameOf(box)])
       .sort(([, a], [, b]) => a.x - b.x),
-    edges: [...edges.values()].map((edge) => {
-      const { from, to } = edge;
-      const [start, end] = [frameOf(from), frameOf(to)];
-      // Dagre ends an edge anywhere on a box. The middles of the sides make a calmer picture.
-      const route: Point[] = graph.edge(from.id, to.id).points;
-      const points = [
-        { x: start.x + start.width, y: start.y + start.height / 2 },
-        ...(route.length > 3 ? route.slice(1, -1) : []),
-        { x: end.x, y: end.y + end.height / 2 },
-      ];
-      return { ...edge, points };
+    edges: scene.links.map((link) => {
+      const { points } = graph.edge(link.from.id, link.to.id);
+      return { ...link, points: route(frameOf(link.from), points.slice(1, -1), frameOf(link.to)) };
     }),
   };
 }
 
-/** A variable that a closed group updates is drawn once, as it is when its parts have no boxes. */
-function mergeVariables(boxes: Box[], drawnAs: Map<string, Box>): void {
-  const users = new Map<string, Set<Box | undefined>>();
-  for (const box of boxes) {
-    for (const id of box.inputs)
-      users.set(id, (users.get(id) ?? new Set()).add(drawnAs.get(box.id)));
+function skeleton({ boxes, links }: Scene, open: ReadonlySet<string>) {
+  const graph = new Graph({ compound: true }).setGraph({ ...SPACING });
+  const steps = [...boxes.keys()].filter((box) => !isLeaf(box) && !open.has(box.id));
+  const isIn = (box: Box, id: string | null) => boxes.get(box)?.some((group) => group.id === id);
+  for (const [box, groups] of boxes) {
+    graph.setNode(box.id, open.has(box.id) ? {} : sizeOf(box));
+    const parent = groups.at(-1);
+    if (parent) graph.setParent(box.id, parent.id);
   }
-  const firsts = new Map<string, Box>();
-  for (const box of boxes.filter(({ kind }) => kind === "variable")) {
-    const [user, ...others] = users.get(box.id) ?? [];
-    if (user?.kind !== "repeat" && user?.kind !== "composed") continue;
-    const key = `${box.gradient} ${user.id}`;
-    const first = firsts.get(key);
-    if (!first) firsts.set(key, box);
-    else if (others.length === 0) drawnAs.set(box.id, first);
+  // A frame around one small box must still be as wide as its heading.
+  for (const group of [...boxes.keys()].filter((box) => open.has(box.id))) {
+    const [part, ...others] = steps.filter((box) => isIn(box, group.id));
+    const node = part && others.length === 0 && graph.node(part.id);
+    if (node) node.width = Math.max(node.width, headingWidth(group));
   }
+  // Steps that pass values on only through variables have no links to keep them in order.
+  for (const [i, after] of steps.entries()) {
+    const before = steps[i - 1];
+    const rest = [before, after].find((box) => box?.kind === "rest");
+    if (before && rest && isIn(before, rest.parent) && isIn(after, rest.parent)) {
+      graph.setEdge(before.id, after.id, {});
+    }
+  }
+  // Dagre stacks a box's inputs from the last to the first.
+  for (const { from, to } of links.toReversed()) graph.setEdge(from.id, to.id, {});
+  return graph;
+}
+
+/** Dagre ends an edge anywhere on a box. The middles of the sides make a calmer picture. */
+function route(from: Frame, bends: Point[], to: Frame): Point[] {
+  const start = { x: from.x + from.width, y: from.y + from.height / 2 };
+  const end = { x: to.x, y: to.y + to.height / 2 };
+  const [bend, ...others] = bends;
+  if (!bend || others.length > 0) return [start, ...bends, end];
+  // Between neighbouring columns it turns in the gap, clear of any wider box in either.
+  const [left, right] = [bend.x - SPACING.ranksep / 2, bend.x + SPACING.ranksep / 2];
+  const lead = left > start.x ? [{ x: left, y: start.y }] : [];
+  const tail = right < end.x - SHORTEST_TAIL ? [{ x: right, y: end.y }] : [];
+  return [start, ...lead, ...tail, end];
 }

@@ -1,20 +1,20 @@
-import { element } from "../common/dom";
-import { KIND_NAMES, overlaidBadge } from "./box";
+import { element, legendKey } from "../common/dom";
+import { KIND_NAMES, lookOf, overlaidBadge } from "./box";
+import { changeKeys } from "./changes";
 import type { Colouring } from "./colouring";
 import type { Box, LeafKind } from "./snapshot";
 
-const LEAVES: LeafKind[] = ["variable", "watched", "constant", "derivative", "earlier"];
+const LEAVES: LeafKind[] = ["variable", "watched", "input", "constant", "derivative", "earlier"];
 
 /** Explains each colour that the boxes have. A colouring takes the place of their own fills. */
 export function legend(boxes: Box[], colouring: Colouring | null): HTMLElement[] {
-  const key = (sample: HTMLElement, text: string) => element("span", "wb-key", sample, text);
   const chip = (className: string) => element("span", `wb-chip ${className}`);
   const keys =
     colouring?.keys ??
-    LEAVES.filter((kind) => boxes.some((box) => box.kind === kind)).map((kind) => {
+    LEAVES.filter((kind) => boxes.some((box) => lookOf(box) === kind)).map((kind) => {
       const sample = chip("");
       sample.dataset.kind = kind;
-      return key(sample, KIND_NAMES[kind]);
+      return legendKey(sample, KIND_NAMES[kind]);
     });
   const others: [(box: Box) => unknown, HTMLElement, string][] = [
     [
@@ -28,5 +28,9 @@ export function legend(boxes: Box[], colouring: Colouring | null): HTMLElement[]
     [(box) => box.error && box.kind === "op", chip("wb-operand"), "its operand"],
   ];
   const shown = others.filter(([applies]) => boxes.some(applies));
-  return [...keys, ...shown.map(([, sample, text]) => key(sample, text))];
+  return [
+    ...keys,
+    ...shown.map(([, sample, text]) => legendKey(sample, text)),
+    ...changeKeys(boxes),
+  ];
 }

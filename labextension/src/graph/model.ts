@@ -1,5 +1,6 @@
 import type { Source } from "../common/source";
-import type { Box, Folds, Graph, GraphSnapshot } from "./snapshot";
+import { isLeaf } from "./box";
+import type { Box, Folds, Graph } from "./snapshot";
 
 /** A node or a value of the recording. */
 export interface Target {
@@ -7,17 +8,22 @@ export interface Target {
   value?: number | null;
 }
 
+interface Unfolded {
+  graph: Graph;
+  node: number | null;
+}
+
 /**
  * The boxes in hand, and which groups are open. It asks the kernel only for boxes that it lacks,
  * so a saved graph opens as far as its snapshot goes.
  */
-export class Model {
+export class Model<Snapshot extends Graph = Graph> {
   graph: Graph;
   folds: Folds;
   private latest = 0;
 
   constructor(
-    private readonly snapshot: GraphSnapshot,
+    public snapshot: Snapshot,
     private readonly source: Source,
     private readonly onChange: () => void,
   ) {
@@ -57,6 +63,11 @@ export class Model {
     else await this.fetch(folds);
   }
 
+  /** Asks for the same folds anew, of a source that now answers for another graph. */
+  async reload(): Promise<void> {
+    await this.fetch(this.folds);
+  }
+
   async setOverlay(overlay: boolean): Promise<void> {
     await this.fetch({ ...this.folds, overlay });
   }
@@ -84,9 +95,12 @@ export class Model {
   }
 
   private find({ node, value }: Target): Box | undefined {
-    const plain = this.graph.boxes.filter(
-      (box) => box.ops === undefined && box.kind !== "composed",
-    );
+    const { boxes } = this.graph;
+    const { open } = this;
+    // The leaves of an open loop's other steps are in hand, but not drawn.
+    const users = boxes.filter(({ kind, parent }) => kind !== "rest" || !open.has(parent ?? ""));
+    const used = new Set(users.flatMap((box) => box.inputs));
+    const plain = boxes.filter((box) => box.kind === "op" || (isLeaf(box) && used.has(box.id)));
     const holds = (box: Box) => box.value === value || box.gradient === value;
     if (typeof node !== "number") return plain.find(holds);
     const made = plain.filter((box) => box.node === node && box.kind !== "derivative");
@@ -102,16 +116,55 @@ export class Model {
   /** Gives nothing if the user has moved on meanwhile. */
   private async fetch(folds: Folds, { node = null, value = null }: Target = {}) {
     const ticket = ++this.latest;
-    type Unfolded = { graph: Graph; node: number | null };
     const { result } = await this.source<Unfolded>("unfold", { folds, node, value });
     if (ticket !== this.latest) return undefined;
     this.adopt(result.graph);
     return result;
   }
 
-  /** Takes a newer graph of the same folds, without calling off a request that is under way. */
-  grow(graph: Graph): void {
-    this.graph = graph;
-    this.onChange();
+  /** Takes a newer graph of the same folds. What the user has opened stays in sight. */
+  async grow(graph: Graph): Promise<void> {
+    // An open group is renamed, or gives its id to another, when a loop forms around it.
+    const parents = new Map(graph.boxes.map((box) => [box.id, box.parent]));
+    const lost = this.openedParts.findLast((box) => parents.get(box.id) !== box.parent);
+    if (lost) {
+      await this.fetch(this.folds, { node: lost.node });
+    } else {
+      this.graph = graph;
+      this.onChange();
+    }
+  }
+
+  /** The ops and calls that are in sight because a group was opened. */
+  private get openedParts(): Box[] {
+    const { open } = this;
+    const inSight = new Set<string | null>([null]);
+    for (const { id, parent } of this.graph.boxes) {
+      if (open.has(id) && inSight.has(parent)) inSight.add(id);
+    }
+    return this.graph.boxes.filter(
+      ({ kind, parent }) =>
+        ["op", "composed"].includes(kind) &&
+        inSight.has(parent) &&
+        (parent ?? "") in this.folds.open,
+    );
+  }
+
+  /** Takes the snapshot that replaces a live one. The user's folds stay, and a failure opens. */
+  async finish(snapshot: Snapshot): Promise<void> {
+    this.snapshot = snapshot;
+    if (Object.keys(this.folds.open).length === 0 && this.folds.overlay === snapshot.folds?.overlay)
+      return this.adopt(snapshot);
+    const folds = { ...this.folds, open: { ...this.folds.open, ...snapshot.folds?.open } };
+    const ticket = ++this.latest;
+    try {
+      const { result } = await this.source<Unfolded>("unfold", { folds });
+      if (ticket !== this.latest) return;
+      this.folds = folds;
+      await this.grow(result.graph);
+    } catch (error) {
+      this.adopt(snapshot);
+      throw error;
+    }
   }
 }

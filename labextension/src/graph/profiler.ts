@@ -32,8 +32,7 @@ export class Profiler {
   private reversed = false;
 
   constructor(
-    private readonly saved: GraphSnapshot["profile"],
-    private readonly model: Model,
+    private readonly model: Model<GraphSnapshot>,
     private readonly source: Source,
     private readonly onPick: (node: number) => void,
   ) {
@@ -59,7 +58,7 @@ export class Profiler {
   /** The saved rows show at once, and then the kernel's. */
   async load(by = this.by): Promise<void> {
     this.by = by;
-    this.show(this.saved?.[by]);
+    this.show(this.model.snapshot.profile?.[by]);
     try {
       const { result } = await this.source<Profile>("profile", {
         by,

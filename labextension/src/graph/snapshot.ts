@@ -1,3 +1,4 @@
+import type { FindingKind } from "../common/finding";
 import type { TensorSnapshot } from "../tensor/snapshot";
 
 /** Optional fields are missing from the oldest snapshots, or where they do not apply. */
@@ -30,9 +31,23 @@ export interface Graph {
   folds?: Folds;
   /** The latest op to raise. */
   failure?: { node: number; error: string };
+  /** The first few that have an op or a value to mark. */
+  findings?: Mention[];
+  /** Whether the kernel had yet to look for those. */
+  explaining?: boolean;
   /** Every box comes after its parent. */
   boxes: Box[];
   places: Place[];
+}
+
+/** A finding of `wb.explain`, in brief. It has either a node or a value. */
+export interface Mention {
+  kind: FindingKind;
+  headline: string;
+  node: number | null;
+  value: number | null;
+  /** Those in hand that are it, or that hide it when they are folded. */
+  boxes: string[];
 }
 
 export interface Folds {
@@ -45,7 +60,8 @@ export interface Folds {
 }
 
 export type GroupKind = "composed" | "repeat" | "pages";
-export type LeafKind = "variable" | "watched" | "constant" | "derivative" | "earlier" | "more";
+export type LeafKind =
+  "variable" | "watched" | "input" | "constant" | "derivative" | "earlier" | "more";
 /** A `rest` stands for the iterations or pages before or after the open one. */
 export type BoxKind = "op" | "rest" | GroupKind | LeafKind;
 
@@ -66,7 +82,8 @@ export interface Box {
   /** The ids of the value it holds, and of the one that takes its gradient; -1 for none. */
   value: number;
   gradient: number;
-  shape: number[];
+  /** A traced function may leave sizes or the rank unknown. */
+  shape: (number | null)[] | null;
   has_gradient: boolean;
   detached: boolean;
   backward: boolean;
@@ -95,7 +112,20 @@ export interface Box {
   ops?: number;
   count?: number;
   step?: number;
+  /** Of leaves that share a box: the first few of `count`. */
+  members?: Member[];
+  /** In a traced function: whether it is a fused node, which opens as a group does. */
+  fused?: true;
+  /** What the latest pass did to all of it, or else to how many of its ops. */
+  change?: "removed" | "added";
+  changes?: Partial<Record<Change, number>>;
+  /** Whether the buffer plan lets it write over its first operand. */
+  in_place?: true;
 }
+
+export type Change = "removed" | "added" | "fused";
+
+export type Member = Pick<Box, "kind" | "label" | "value" | "gradient" | "shape">;
 
 export interface Place {
   where: string;

@@ -1,30 +1,14 @@
-import { button, element } from "../common/dom";
+import { element } from "../common/dom";
+import { tool, zoomTools } from "../common/tool";
 import { COLOURINGS } from "./colouring";
 import type { Direction } from "./trace";
 import type { Viewport } from "./viewport";
 
 const ZOOM = 1.25;
 
-export function tool(text: string, description: string, onClick: () => void): HTMLButtonElement {
-  const made = button("wb-tool", onClick, text);
-  made.title = description;
-  return made;
-}
-
-export function zoomTools(viewport: Viewport): HTMLElement {
-  const zoom = (text: string, name: string, factor: number) => {
-    const made = tool(text, `${name} (Ctrl and the wheel)`, () => viewport.zoom(factor));
-    made.ariaLabel = name;
-    return made;
-  };
+export function viewportTools(viewport: Viewport): HTMLElement {
   const fit = tool("Fit", "Show the whole graph", () => viewport.fit());
-  return element(
-    "span",
-    "wb-tool-group",
-    zoom("−", "Zoom out", 1 / ZOOM),
-    zoom("+", "Zoom in", ZOOM),
-    fit,
-  );
+  return zoomTools((factor) => viewport.zoom(factor), ZOOM, fit);
 }
 
 export function traceTools(onChange: (direction: Direction | null) => void): HTMLElement {

@@ -1,18 +1,22 @@
 import { button, element, muted, notice } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
+import { onRewrite } from "../common/rewrite";
 import { announce, follow, type Selection } from "../common/selection";
 import { reason, type Source } from "../common/source";
+import { tool } from "../common/tool";
 import { COLOURINGS } from "./colouring";
 import { Diagram } from "./diagram";
+import { awaitFindings, FindingKeys } from "./findings";
 import { Inspector } from "./inspector";
 import { legend } from "./legend";
 import { keepUp } from "./live";
 import { Model } from "./model";
+import { PlacementPanel } from "./placement";
 import { Profiler } from "./profiler";
 import { Search } from "./search";
 import type { Box, GraphSnapshot } from "./snapshot";
-import { colourMenu, tool, traceTools, zoomTools } from "./toolbar";
+import { colourMenu, traceTools, viewportTools } from "./toolbar";
 import type { Direction } from "./trace";
 
 export interface GraphOptions {
@@ -30,12 +34,15 @@ export function graphView(
 
 class GraphView {
   readonly node = element("div", "wb-stack wb-graph");
-  private readonly model: Model;
+  private readonly model: Model<GraphSnapshot>;
   private readonly diagram: Diagram;
   private readonly search: Search;
+  private readonly profiler: Profiler;
+  private readonly placement: PlacementPanel;
   private readonly status = element("span", "wb-row wb-graph-status");
   private readonly tools = element("div", "wb-row wb-graph-tools");
   private readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
+  private readonly findings = new FindingKeys((at) => this.pickWhenFound(this.model.show(at)));
   private readonly banner = element("div", "wb-raised");
   private readonly problem = notice();
   private readonly details: HTMLElement | null;
@@ -50,7 +57,7 @@ class GraphView {
   private stalled = false;
 
   constructor(
-    private readonly snapshot: GraphSnapshot,
+    snapshot: GraphSnapshot,
     private readonly source: Source,
     inspecting: boolean,
   ) {
@@ -72,26 +79,38 @@ class GraphView {
       () => this.mark(),
       (found) => this.pickWhenFound(found),
     );
-    const profiler = new Profiler(snapshot.profile, model, source, (node) =>
-      this.pickWhenFound(model.show({ node })),
-    );
+    this.profiler = new Profiler(model, source, (node) => this.pickWhenFound(model.show({ node })));
+    const obey = latestOnly((selection: Selection) => this.obey(selection));
+    this.placement = new PlacementPanel(source, () => selectionOf(model.box(this.selected)), obey);
+    this.placement.toggle.hidden = !inspecting;
     const hint = muted("Click a box for its source line, value and gradient.");
     this.details = inspecting ? element("div", "", hint) : null;
-    this.fillTools(profiler);
+    this.fillTools();
 
     const title = element("span", "wb-name", snapshot.title ?? "Tape");
     this.node.append(
       element("div", "wb-row", title, this.status, this.tools),
       ...omissions(snapshot),
     );
-    this.node.append(this.banner, this.diagram.node, this.keys, this.problem, profiler.node);
+    this.node.append(
+      this.banner,
+      this.diagram.node,
+      this.keys,
+      this.findings.node,
+      this.problem,
+      this.profiler.node,
+      this.placement.node,
+    );
     if (this.details) this.node.append(this.details);
     this.draw();
 
-    follow(
-      this.node,
-      latestOnly((selection) => this.obey(selection)),
-    );
+    follow(this.node, obey);
+    onRewrite<GraphSnapshot>(this.node, "graph", (final) => {
+      const isOwn = Boolean(this.snapshot.live) && final.recording === this.snapshot.recording;
+      if (isOwn) void this.finish(final);
+      return isOwn;
+    });
+    this.fetchFindings();
     keepUp(this.node, model, source).catch((error) => {
       this.stalled = true;
       this.draw();
@@ -99,11 +118,33 @@ class GraphView {
     });
   }
 
+  private get snapshot(): GraphSnapshot {
+    return this.model.snapshot;
+  }
+
   private get failed(): Box | undefined {
     return this.diagram.boxes.findLast((box) => box.error !== undefined);
   }
 
-  private fillTools(profiler: Profiler): void {
+  /** The block has ended, and what was shown of its gradients and times is out of date. */
+  private async finish(final: GraphSnapshot): Promise<void> {
+    this.stalled = false;
+    await this.attempt(this.model.finish(final));
+    this.fetchFindings();
+    const box = this.model.box(this.selected);
+    if (box) this.select(box);
+    if (final.failure) this.diagram.bringIntoSight(this.failed?.id);
+    if (!this.profiler.node.hidden) await this.profiler.load();
+  }
+
+  private fetchFindings(): void {
+    awaitFindings(this.node, this.model, this.source).catch((error) => {
+      this.problem.textContent = `${reason(error)} This graph was not checked for findings.`;
+    });
+  }
+
+  private fillTools(): void {
+    const { profiler } = this;
     const profile = tool("Profile", "Time and memory by op and by source line", () => {
       profiler.node.hidden = !profiler.node.hidden;
       profile.ariaPressed = String(!profiler.node.hidden);
@@ -120,15 +161,24 @@ class GraphView {
     });
     // The oldest snapshots have no figures to colour or to list.
     profile.hidden = colours.hidden = this.snapshot.profile === undefined;
-    const zooms = zoomTools(this.diagram.viewport);
-    this.tools.append(this.search.node, colours, tracers, this.overlay, profile, zooms);
+    const zooms = viewportTools(this.diagram.viewport);
+    this.tools.append(
+      this.search.node,
+      colours,
+      tracers,
+      this.overlay,
+      profile,
+      this.placement.toggle,
+      zooms,
+    );
   }
 
   private draw(): void {
     const { graph, folds, open } = this.model;
     const { ops, dropped, live, derived, failure, boxes } = graph;
     const following = live && this.selected === null && this.diagram.viewport.isAtEnd;
-    this.diagram.draw(boxes, open);
+    this.diagram.draw(graph, open);
+    this.findings.show(graph);
     if (following) this.diagram.bringIntoSight();
     this.mark();
 
@@ -154,11 +204,11 @@ class GraphView {
     this.keys.replaceChildren(...legend(diagram.boxes, colouring));
   }
 
-  private select(box: Box): void {
+  private select(box: Box, picked?: Selection): void {
     this.selected = box.id;
     this.mark();
     this.details?.replaceChildren(
-      new Inspector(this.snapshot, this.model.graph, this.source).of(box),
+      new Inspector(this.snapshot, this.model.graph, this.source, picked).of(box),
     );
   }
 
@@ -167,11 +217,7 @@ class GraphView {
     this.select(box);
     const { recording } = this.snapshot;
     if (recording === undefined) return;
-    announce(this.node, {
-      recording,
-      node: box.node ?? null,
-      value: box.value < 0 ? null : box.value,
-    });
+    announce(this.node, { recording, ...selectionOf(box) });
   }
 
   private pickWhenFound(found: Promise<Box | undefined>): void {
@@ -184,15 +230,13 @@ class GraphView {
   }
 
   /** A selection that names no recording was set on this view's own widget. */
-  private async obey({
-    recording = this.snapshot.recording,
-    node,
-    value,
-  }: Selection): Promise<void> {
+  private async obey(selection: Selection): Promise<void> {
+    const { recording = this.snapshot.recording, node, value } = selection;
     if (recording !== this.snapshot.recording || (node == null && value == null)) return;
     const select = (box?: Box) => {
       if (!box) return;
-      this.select(box);
+      // The tensors of a box that is open follow by themselves, and keep their zoom.
+      if (box.id !== this.selected) this.select(box, selection);
       this.diagram.bringIntoSight(box.id);
     };
     await this.attempt(this.model.show({ node, value }).then(select));
@@ -206,6 +250,10 @@ class GraphView {
       this.problem.textContent = `${reason(error)} Only the boxes in hand can be shown.`;
     }
   }
+}
+
+function selectionOf(box: Box | undefined): Selection {
+  return { node: box?.node ?? null, value: box && box.value >= 0 ? box.value : null };
 }
 
 function omissions({ ops, omitted }: GraphSnapshot): HTMLElement[] {

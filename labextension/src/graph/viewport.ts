@@ -12,7 +12,8 @@ export class Viewport {
   readonly node = element("div", "wb-diagram", this.extent);
   private size = { width: 0, height: 0 };
   private scale = 1;
-  private fitting = false;
+  /** While it fits each drawing, the least scale that it goes to. */
+  private fitting: number | null = null;
 
   constructor() {
     this.node.style.maxHeight = `${TALLEST}px`;
@@ -22,15 +23,16 @@ export class Viewport {
 
   resize(width: number, height: number): void {
     this.size = { width, height };
-    if (this.fitting) this.fit();
+    if (this.fitting !== null) this.fit(this.fitting);
     else this.rescale(this.scale);
   }
 
   /** Shows the whole drawing, and goes on doing so as it changes, until the next zoom. */
-  fit(): void {
+  fit(least = 0): void {
     const { width, height } = this.size;
-    this.fitting = true;
-    this.rescale(Math.min(1, (this.node.offsetWidth - 4) / width, (TALLEST - 4) / height));
+    const whole = Math.min(1, (this.node.offsetWidth - 4) / width, (TALLEST - 4) / height);
+    this.fitting = least;
+    this.rescale(Math.max(whole, least));
   }
 
   /** Keeps the point under `anchor` still, or else the middle. */
@@ -38,7 +40,7 @@ export class Viewport {
     const window = this.node.getBoundingClientRect();
     const { x, y } = anchor ?? { x: window.x + window.width / 2, y: window.y + window.height / 2 };
     const [before, old] = [this.extent.getBoundingClientRect(), this.scale];
-    this.fitting = false;
+    this.fitting = null;
     this.rescale(Math.max(SCALES.least, Math.min(old * factor, SCALES.most)));
     const [after, growth] = [this.extent.getBoundingClientRect(), this.scale / old];
     this.node.scrollBy(

@@ -1,7 +1,7 @@
 import { type Kernel, KernelMessage } from "@jupyterlab/services";
 import { type JSONObject, UUID } from "@lumino/coreutils";
 import { Exchange, type Request, type Response } from "../common/exchange";
-import { NO_KERNEL } from "../common/source";
+import { NO_KERNEL, noSource, type Source } from "../common/source";
 
 const TARGET = "tensor-workbench.v1";
 export const ENDED: Kernel.Status[] = ["restarting", "autorestarting", "dead"];
@@ -13,6 +13,17 @@ export function channelTo(kernel: Kernel.IKernelConnection): Exchange {
   const channel = channels.get(kernel) ?? new Channel(kernel);
   channels.set(kernel, channel);
   return channel.exchange;
+}
+
+/** Asks a kernel about one of its outputs, for as long as the kernel is there. */
+export function sourceOf(
+  kernel: Kernel.IKernelConnection | null | undefined,
+  outputId: string | null,
+): Source {
+  return (method, args) =>
+    kernel && !kernel.isDisposed
+      ? channelTo(kernel).request(outputId, method, args)
+      : noSource(method, args);
 }
 
 /** Whether the kernel has answered on its comm since it last started. */

@@ -3,7 +3,8 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { launcherPlugin } from "./launcher";
 import { rendererFactory } from "./renderer";
-import { revealLinesIn } from "./reveal";
+import { revealLine } from "./reveal";
+import { sharingPlugin } from "./sharing";
 import { sidebarPlugin } from "./sidebar";
 
 const plugin: JupyterFrontEndPlugin<void> = {
@@ -17,10 +18,10 @@ const plugin: JupyterFrontEndPlugin<void> = {
     app.docRegistry.addWidgetExtension("Notebook", {
       createNew({ content, sessionContext }: NotebookPanel) {
         content.rendermime.addFactory(rendererFactory(() => sessionContext.session?.kernel));
-        revealLinesIn(content);
+        content.node.addEventListener("wb-reveal", (event) => revealLine(content, event));
       },
     });
   },
 };
 
-export default [plugin, sidebarPlugin, launcherPlugin];
+export default [plugin, sidebarPlugin, launcherPlugin, sharingPlugin];

@@ -1,9 +1,10 @@
 import type { IRenderMime } from "@jupyterlab/rendermime";
 import type { Kernel } from "@jupyterlab/services";
 import { Widget } from "@lumino/widgets";
-import { noSource, type Source } from "../common/source";
+import { offerRewrite } from "../common/rewrite";
+import type { Source } from "../common/source";
 import { render, type Snapshot } from "../render";
-import { channelTo } from "./channel";
+import { sourceOf } from "./channel";
 
 const MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json";
 
@@ -22,16 +23,18 @@ export function rendererFactory(findKernel: FindKernel): IRenderMime.IRendererFa
 }
 
 class Renderer extends Widget implements IRenderMime.IRenderer {
+  private outputId: string | null = null;
+
   constructor(private readonly findKernel: FindKernel) {
     super();
   }
 
   async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
     const snapshot = model.data[MIME_TYPE] as unknown as Snapshot;
-    const source: Source = (method, args) => {
-      const kernel = this.findKernel();
-      return kernel ? channelTo(kernel).request(snapshot.id, method, args) : noSource(method, args);
-    };
+    this.outputId = snapshot.id;
+    if (offerRewrite(this.node, snapshot)) return;
+    const source: Source = (method, args) =>
+      sourceOf(this.findKernel(), this.outputId)(method, args);
     this.node.replaceChildren(render(snapshot, source));
   }
 }

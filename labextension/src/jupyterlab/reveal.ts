@@ -3,19 +3,18 @@ import type { CellLine } from "../common/selection";
 
 type Cell = Notebook["widgets"][number];
 
-/** Answers the views in a notebook when they ask for a source line to be shown. */
-export function revealLinesIn(notebook: Notebook): void {
-  notebook.node.addEventListener("wb-reveal", (event) => {
-    const cell = cellOf(notebook, event.detail);
-    if (!cell) return;
-    event.preventDefault();
-    void select(notebook, cell, event.detail.line - 1);
-  });
+/** Answers a view that asks for a source line to be shown. Returns whether the notebook has it. */
+export function revealLine(notebook: Notebook, event: CustomEvent<CellLine>): boolean {
+  const cell = cellOf(notebook, event.detail);
+  if (!cell) return false;
+  event.preventDefault();
+  void select(notebook, cell, rowOf(cell, event.detail.line));
+  return true;
 }
 
 function cellOf({ widgets }: Notebook, { cell: count, line, source }: CellLine): Cell | undefined {
-  const holdsLine = ({ model }: Cell) => {
-    const text = model.sharedModel.getSource().split("\n")[line - 1];
+  const holdsLine = (cell: Cell) => {
+    const text = rowsOf(cell)[rowOf(cell, line)];
     // A long line comes cut short.
     return text?.trim().startsWith(source?.replace(/\.\.\.$/, "") ?? "") ?? false;
   };
@@ -27,7 +26,18 @@ function cellOf({ widgets }: Notebook, { cell: count, line, source }: CellLine):
   return widgets.find(ranAs(count)) ?? (source ? widgets.find(ranAs(null)) : undefined);
 }
 
+function rowsOf({ model }: Cell): string[] {
+  return model.sharedModel.getSource().split("\n");
+}
+
+/** IPython numbers a cell's lines from the first that is not blank. */
+function rowOf(cell: Cell, line: number): number {
+  return rowsOf(cell).findIndex((row) => row.trim() !== "") + line - 1;
+}
+
 async function select(notebook: Notebook, cell: Cell, line: number): Promise<void> {
+  // A notebook that lies behind a view's tab has to come forward before it can scroll.
+  await new Promise(requestAnimationFrame);
   notebook.deselectAll();
   notebook.activeCellIndex = notebook.widgets.indexOf(cell);
   cell.inputHidden = false;

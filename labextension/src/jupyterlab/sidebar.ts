@@ -117,9 +117,10 @@ class Sidebar extends Widget {
   }
 
   private async open(entry: Entry): Promise<void> {
-    const { kernel } = this;
+    const { notebook, kernel } = this;
+    if (!notebook || !kernel) return;
     try {
-      if (kernel) openTab(this.shell, kernel, entry, await snapshotOf(kernel, entry.key));
+      openTab(this.shell, notebook, kernel, entry, await snapshotOf(kernel, entry.key));
     } catch (error) {
       this.panel.fail(`${entry.name}: ${reason(error)}`);
     }

@@ -1,29 +1,32 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
+import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { Kernel } from "@jupyterlab/services";
 import { Widget } from "@lumino/widgets";
-import { noSource, type Source } from "../common/source";
 import { render, type Snapshot } from "../render";
 import type { Entry } from "../sidebar/inventory";
-import { channelTo } from "./channel";
+import { sourceOf } from "./channel";
 import { icon } from "./icon";
+import { revealLine } from "./reveal";
 
 /** Shows a snapshot in the main area. An entry that has a tab already gets that one, redrawn. */
 export function openTab(
   shell: JupyterFrontEnd.IShell,
+  notebook: NotebookPanel,
   kernel: Kernel.IKernelConnection,
   { key, name }: Entry,
   snapshot: Snapshot,
 ): void {
   const id = `wb-tab-${key}`;
   const tab = [...shell.widgets("main")].find((widget) => widget.id === id) ?? new Tab(id);
-  const source: Source = (method, args) =>
-    kernel.isDisposed
-      ? noSource(method, args)
-      : channelTo(kernel).request(snapshot.id, method, args);
+  const view = render(snapshot, sourceOf(kernel, snapshot.id));
+  view.addEventListener("wb-reveal", (event) => {
+    if (notebook.isDisposed || !revealLine(notebook.content, event)) return;
+    shell.activateById(notebook.id);
+  });
   tab.title.label = name;
   if (!tab.isAttached) shell.add(tab, "main");
   shell.activateById(id);
-  tab.node.replaceChildren(render(snapshot, source));
+  tab.node.replaceChildren(view);
 }
 
 class Tab extends Widget {

@@ -6,6 +6,8 @@ export interface Inventory {
   devices: { name: string; tensors: number; nbytes: number }[];
   /** Host memory, whatever holds it. The smallest tensors take none of it. */
   allocator: { live: number; cached: number };
+  /** The user's, of which some may be omitted, and then the runtime's. */
+  metrics: { shown: MetricEntry[]; omitted: number };
   /** The newest first. */
   recordings: RecordingEntry[];
 }
@@ -33,4 +35,27 @@ export interface RecordingEntry extends Entry {
   origin: string;
   ops: number;
   open: boolean;
+}
+
+export interface MetricEntry {
+  name: string;
+  kind: "counter" | "gauge" | "histogram";
+  unit: "seconds" | "bytes" | null;
+  description: string;
+  labels: string[];
+  total: Figure;
+  /** The largest first. */
+  series: { labels: string[]; figure: Figure }[];
+  omitted: number;
+  /** Of a histogram, over all its series. */
+  buckets?: Buckets;
+}
+
+/** Text if not finite. A histogram gives its sum if that is seconds, else its mean; null if empty. */
+export type Figure = number | string | null;
+
+/** There is one more count than bounds, for what is over the last. */
+export interface Buckets {
+  bounds: number[];
+  counts: number[];
 }

@@ -1,6 +1,8 @@
 import { button, type Child, element, muted, notice } from "../common/dom";
 import { formatBytes, formatCount, formatShape, plural } from "../common/format";
-import type { Entry, Inventory, RecordingEntry, TensorEntry } from "./inventory";
+import type { Entry, Inventory, MetricEntry, RecordingEntry, TensorEntry } from "./inventory";
+import { breakable, line } from "./line";
+import { metricRow } from "./metrics";
 
 export interface Actions {
   refresh(): void;
@@ -14,6 +16,8 @@ export class Panel {
   private readonly filter = element("input", "wb-side-filter");
   private readonly failure = notice();
   private readonly body = element("div", "wb-side-body");
+  /** The names of the metrics that stay unfolded from one listing to the next. */
+  private readonly unfolded = new Set<string>();
   private inventory: Inventory | null = null;
 
   constructor(private readonly actions: Actions) {
@@ -42,10 +46,10 @@ export class Panel {
   }
 
   show(inventory: Inventory): void {
-    const { tensors, omitted, recordings } = inventory;
+    const { tensors, omitted, recordings, metrics } = inventory;
     const focused = this.body.querySelector<HTMLElement>(":focus")?.dataset.key;
     const wanted = this.filter.value.trim().toLowerCase();
-    const matches = ({ name, holders }: Entry) =>
+    const matches = ({ name, holders = [] }: { name: string; holders?: string[] }) =>
       [name, ...holders].some((text) => text.toLowerCase().includes(wanted));
     const none = muted(wanted ? "None match." : "None yet.");
     const list = (rows: HTMLElement[]) => (rows.length > 0 ? rows : [none.cloneNode(true)]);
@@ -55,6 +59,11 @@ export class Panel {
     this.failure.textContent = "";
     this.body.replaceChildren(
       section("Memory", ...memory(inventory)),
+      section(
+        "Metrics",
+        ...list(metrics.shown.filter(matches).map((metric) => this.metric(metric))),
+        metrics.omitted > 0 && muted(`and ${formatCount(metrics.omitted)} more of yours`),
+      ),
       section("Recordings", ...list(recordings.filter(matches).map((r) => this.recording(r)))),
       section(
         "Tensors",
@@ -62,9 +71,16 @@ export class Panel {
         omitted > 0 && muted(`and ${formatCount(omitted)} more, none larger`),
       ),
     );
-    for (const row of this.body.querySelectorAll("button")) {
+    for (const row of this.body.querySelectorAll<HTMLElement>("[data-key]")) {
       if (row.dataset.key === focused) row.focus();
     }
+  }
+
+  private metric(metric: MetricEntry): HTMLElement {
+    const row = metricRow(metric);
+    row.open = this.unfolded.has(metric.name);
+    row.addEventListener("toggle", () => this.unfolded[row.open ? "add" : "delete"](metric.name));
+    return row;
   }
 
   private tensor(entry: TensorEntry): HTMLElement {
@@ -83,7 +99,7 @@ export class Panel {
     const row = button(
       "wb-side-row",
       () => this.actions.open(entry),
-      line(element("span", "wb-name", name), formatBytes(nbytes)),
+      line(element("span", "wb-name", ...breakable(name, /(?=\.)/)), formatBytes(nbytes)),
       element("span", "wb-muted wb-side-facts", facts.filter(Boolean).join(" · ")),
       holders.length > 0 &&
         element("span", "wb-muted wb-side-holders", `held by ${holders.join(", ")}`),
@@ -103,10 +119,6 @@ function memory({ devices, allocator }: Inventory): HTMLElement[] {
     figure(muted("Allocator, in use"), allocator.live),
     figure(muted("Allocator, cached"), allocator.cached),
   ];
-}
-
-function line(label: Child, size: string): HTMLElement {
-  return element("span", "wb-side-line", label, element("span", "wb-side-size", size));
 }
 
 function section(title: string, ...children: Child[]): HTMLElement {

@@ -1,7 +1,8 @@
-import { element, muted } from "../common/dom";
+import { element, legendKey, muted } from "../common/dom";
 import { formatBrief, formatCount, plural } from "../common/format";
+import { svg, unitSquare } from "../common/svg";
 import type { Pass } from "./snapshot";
-import { DERIVATIVES } from "./words";
+import { DERIVATIVES, ORIGINS } from "./words";
 
 const MOST_DOTS = 60;
 const SNAP_PIXELS = 5;
@@ -9,98 +10,113 @@ const SNAP_PIXELS = 5;
 /** A step that the chart knows something of. `height` runs from 0 to 1. */
 interface Mark {
   step: number;
+  depth: number;
   height: number;
   text: string;
 }
 
-/** The size of the derivative at each step, on a log scale. A click goes to that step. */
+/** The size of the derivative along depth, on a log scale. A click goes to the nearest step. */
 export class Chart {
-  readonly axis = element("div", "wb-tape-axis");
-  readonly plot = element("div", "wb-tape-plot");
-  readonly legend = element("div", "wb-row wb-tape-legend");
+  readonly node: HTMLElement;
+  private readonly plot = element("div", "wb-tape-plot");
   private readonly cursor = element("div", "wb-tape-cursor");
   private readonly readout = element("span", "wb-tape-readout");
   private readonly marks: Mark[];
+  private readonly deepest: number;
 
-  constructor(
-    private readonly pass: Pass,
-    onPick: (step: number) => void,
-  ) {
-    const { sizes, zeros, nonfinite, unknown } = pass.chart;
+  constructor({ chart, mode, length }: Pass, onPick: (step: number) => void) {
+    const { sizes, zeros, nonfinite, unknown, depths, deepest, stretch = 1 } = chart;
+    const mark = (step: number, height: number, text: string) => {
+      return { step, depth: depths?.[step] ?? step, height, text };
+    };
     const levels = sizes.map(([, size]) => size);
     const [low, high] = [Math.min(...levels), Math.max(...levels)];
     const span = Math.log(high) - Math.log(low);
-    const points = sizes.map(([step, size]) => ({
-      step,
-      height: span > 0 ? (Math.log(size) - Math.log(low)) / span : 0.5,
-      text: formatBrief(size),
-    }));
-    const flat = zeros.map((step) => ({ step, height: 0, text: "0" }));
-    const broken = nonfinite.map((step) => ({ step, height: 1, text: "NaN or inf" }));
+    const points = sizes.map(([step, size]) =>
+      mark(step, span > 0 ? (Math.log(size) - Math.log(low)) / span : 0.5, formatBrief(size)),
+    );
+    const flat = zeros.map((step) => mark(step, 0, "0"));
+    const broken = nonfinite.map((step) => mark(step, 1, "NaN or inf"));
     this.marks = [...broken, ...flat, ...points];
+    this.deepest = deepest ?? length - 1;
 
-    const ends = span > 0 ? [high, low] : levels.slice(0, 1);
-    this.axis.append(...ends.map((size) => muted(formatBrief(size))));
+    const [largest, smallest] = envelope(points, stretch);
     this.plot.append(
       this.cursor,
-      this.line(points),
-      ...(points.length <= MOST_DOTS ? points : []).map((mark) => this.dot("size", mark)),
-      ...flat.map((mark) => this.dot("zero", mark)),
-      ...broken.map((mark) => this.dot("nonfinite", mark)),
+      unitSquare(
+        svg("polygon", { points: this.corners([...largest, ...smallest]) }),
+        svg("polyline", { points: this.corners(largest) }),
+      ),
+      ...(points.length <= MOST_DOTS ? points : []).map((each) => this.dot("size", each)),
+      ...flat.map((each) => this.dot("zero", each)),
+      ...broken.map((each) => this.dot("nonfinite", each)),
     );
-    this.legend.append(key("size", `${DERIVATIVES[pass.mode]} size (RMS, log scale)`));
-    if (flat.length > 0) this.legend.append(key("zero", "zero"));
-    if (broken.length > 0) this.legend.append(key("nonfinite", "NaN or inf"));
-    if (unknown > 0) this.legend.append(muted(`not kept at ${plural(unknown, "step")}`));
-    this.legend.append(this.readout);
+    const legend = element(
+      "div",
+      "wb-row wb-tape-legend",
+      key("size", `${DERIVATIVES[mode]} size (RMS, log scale)`),
+      largest.length < points.length && key("band", "its range at about one depth"),
+      flat.length > 0 && key("zero", "zero"),
+      broken.length > 0 && key("nonfinite", "NaN or inf"),
+      unknown > 0 && muted(`not kept at ${plural(unknown, "step")}`),
+      this.readout,
+    );
+    const ends = span > 0 ? [high, low] : levels.slice(0, 1);
+    const up = element("div", "wb-tape-axis", ...ends.map((size) => muted(formatBrief(size))));
+    const measure = depths ? `depth, in ops from the ${ORIGINS[mode]}` : "earlier steps";
+    const labels = ["0", measure, this.deepest > 0 ? formatCount(this.deepest) : ""];
+    const along = element("div", "wb-tape-depths", ...labels.map(muted));
+    this.node = element("div", "wb-tape-chart", legend, up, this.plot, along);
 
-    this.plot.addEventListener("click", (event) => onPick(this.stepAt(event)));
-    this.plot.addEventListener("pointermove", (event) => this.read(this.stepAt(event)));
-    this.plot.addEventListener("pointerleave", () => this.readout.replaceChildren());
+    this.plot.addEventListener("click", (event) => {
+      const nearest = this.markAt(event);
+      if (nearest) onPick(nearest.step);
+    });
+    this.plot.addEventListener("pointermove", (event) => this.read(this.markAt(event)));
+    this.plot.addEventListener("pointerleave", () => this.read(undefined));
   }
 
-  point(step: number): void {
-    this.cursor.style.left = `${100 * this.across(step)}%`;
+  point(depth: number): void {
+    this.cursor.style.left = `${100 * this.across(depth)}%`;
   }
 
-  private across(step: number): number {
-    return this.pass.length > 1 ? step / (this.pass.length - 1) : 0;
+  private across(depth: number): number {
+    return depth / (this.deepest || 1);
   }
 
-  /** One pixel can be hundreds of steps, so a mark near the pointer wins. */
-  private stepAt({ clientX, clientY }: MouseEvent): number {
+  /** Of the marks about as far along as the pointer, the nearest: so a spike is easy to hit. */
+  private markAt({ clientX, clientY }: MouseEvent): Mark | undefined {
     const { left, bottom, width, height } = this.plot.getBoundingClientRect();
-    const sideways = (mark: Mark) => left + width * this.across(mark.step) - clientX;
+    const sideways = (mark: Mark) => Math.abs(left + width * this.across(mark.depth) - clientX);
     const distance = (mark: Mark) =>
       Math.hypot(sideways(mark), bottom - height * mark.height - clientY);
-    const near = this.marks.filter((mark) => Math.abs(sideways(mark)) <= SNAP_PIXELS);
-    const share = Math.min(Math.max((clientX - left) / width, 0), 1);
-    const [nearest] = near.sort((a, b) => distance(a) - distance(b));
-    return nearest?.step ?? Math.round(share * (this.pass.length - 1));
+    const reach = Math.min(...this.marks.map(sideways)) + SNAP_PIXELS;
+    const near = this.marks.filter((mark) => sideways(mark) <= reach);
+    return near.sort((a, b) => distance(a) - distance(b))[0];
   }
 
-  private read(step: number): void {
-    const mark = this.marks.find((mark) => mark.step === step);
-    this.readout.textContent = `step ${formatCount(step + 1)}${mark ? `: ${mark.text}` : ""}`;
+  private read(mark: Mark | undefined): void {
+    this.readout.textContent = mark ? `step ${formatCount(mark.step + 1)}: ${mark.text}` : "";
   }
 
-  private line(points: Mark[]): SVGElement {
-    const namespace = "http://www.w3.org/2000/svg";
-    const picture = document.createElementNS(namespace, "svg");
-    picture.setAttribute("viewBox", "0 0 1 1");
-    picture.setAttribute("preserveAspectRatio", "none");
-    const line = picture.appendChild(document.createElementNS(namespace, "polyline"));
-    const corners = points.map(({ step, height }) => `${this.across(step)},${1 - height}`);
-    line.setAttribute("points", corners.join(" "));
-    return picture;
+  private corners(marks: Mark[]): string {
+    return marks.map(({ depth, height }) => `${this.across(depth)},${1 - height}`).join(" ");
   }
 
-  private dot(kind: string, { step, height }: Mark): HTMLElement {
+  private dot(kind: string, { depth, height }: Mark): HTMLElement {
     const made = swatch(kind);
-    made.style.left = `${100 * this.across(step)}%`;
+    made.style.left = `${100 * this.across(depth)}%`;
     made.style.bottom = `${100 * height}%`;
     return made;
   }
+}
+
+/** The largest mark of each stretch of depths going out, and the smallest coming back. */
+function envelope(marks: Mark[], stretch: number): [largest: Mark[], smallest: Mark[]] {
+  const place = ({ depth }: Mark) => Math.floor(depth / stretch);
+  const lastOfEach = (some: Mark[]) => [...new Map(some.map((m) => [place(m), m])).values()];
+  const rising = marks.toSorted((a, b) => place(a) - place(b) || a.height - b.height);
+  return [lastOfEach(rising), lastOfEach(rising.toReversed())];
 }
 
 function swatch(kind: string): HTMLElement {
@@ -108,5 +124,5 @@ function swatch(kind: string): HTMLElement {
 }
 
 function key(kind: string, meaning: string): HTMLElement {
-  return element("span", "wb-key", swatch(kind), meaning);
+  return legendKey(swatch(kind), meaning);
 }

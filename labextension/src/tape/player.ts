@@ -1,5 +1,6 @@
 import { button, element } from "../common/dom";
 import { formatCount } from "../common/format";
+import { pause } from "../common/pacing";
 
 const PAUSE_MILLISECONDS = 1200;
 
@@ -20,6 +21,8 @@ export class Player {
     private readonly onMove: (number: number) => Promise<boolean>,
   ) {
     Object.assign(this.slider, { type: "range", min: 0, max: length - 1, value: 0 });
+    // A counter that grew would shrink the slider while it is dragged.
+    this.counter.style.minWidth = `${7 + 2 * formatCount(length).length}ch`;
     this.slider.ariaLabel = "Step";
     this.slider.addEventListener("input", () => this.go(this.position));
     this.buttons.append(
@@ -74,7 +77,7 @@ export class Player {
     const start = direction > 0 ? 0 : this.length - 1;
     this.place(this.canMove(direction) ? this.position + direction : start);
     while ((await this.onMove(this.position)) && this.canMove(direction)) {
-      await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLISECONDS));
+      await pause(PAUSE_MILLISECONDS);
       if (this.run !== run || !this.slider.isConnected) break;
       this.place(this.position + direction);
     }

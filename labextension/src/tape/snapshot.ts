@@ -8,8 +8,10 @@ export interface TapeSnapshot {
   /** What other views know the recording by. */
   recording: string;
   graph: GraphSnapshot;
-  /** The backward pass, then the forward-mode one; either may be missing. */
+  /** The latest backward pass, then the forward-mode one; either may be missing. */
   passes: Pass[];
+  /** Why some tensors may not have been kept, and how to keep them. */
+  advice?: string;
 }
 
 export type Mode = "reverse" | "forward";
@@ -18,6 +20,11 @@ export interface Pass {
   mode: Mode;
   /** Tells this pass from a later one on the same tape. */
   stamp: string;
+  /** Its place among the recording's passes of this mode, and how many those are. */
+  index?: number;
+  count?: number;
+  /** Whether it is really several passes, which went through the same ops. */
+  mixed?: boolean;
   length: number;
   chart: Sizes;
   /** As many of the first steps as there was room for, and small pictures of their tensors. */
@@ -25,7 +32,7 @@ export interface Pass {
   contents: Contents;
 }
 
-/** Of a long pass, only the extremes of each stretch of steps. */
+/** Only the extremes of each stretch of depths. */
 export interface Sizes {
   /** A step, and the root mean square of the derivative at its result; in order. */
   sizes: [number, number][];
@@ -33,6 +40,11 @@ export interface Sizes {
   nonfinite: number[];
   /** How many steps have a derivative that was not kept. */
   unknown: number;
+  /** By step, for those above. A snapshot without them is charted by step. */
+  depths?: Record<number, number>;
+  deepest?: number;
+  /** How many depths make a stretch. */
+  stretch?: number;
 }
 
 /** By key: a scalar as it is written, a tensor, or null for what was not kept. */
@@ -40,6 +52,7 @@ export type Contents = Record<string, string | TensorSnapshot | null>;
 
 export interface Step {
   number: number;
+  depth?: number;
   node: number;
   op: string;
   /** The innermost few, outermost first. */
@@ -54,6 +67,8 @@ export interface Step {
   outgoing: Outgoing[];
   /** How many more derivatives go out than are listed. */
   unlisted: number;
+  /** Whether the recording had no room for one of the op's values or their derivatives. */
+  lacking?: boolean;
   /** Why there are no formulas, and why there are no checks. */
   problem: string | null;
   unchecked: string | null;

@@ -9,11 +9,16 @@ import { DERIVATIVES, typeset } from "./words";
 /** What a step needs from the view around it. */
 export interface Setting {
   mode: Mode;
+  recording: string;
+  advice: string | undefined;
   contents: Contents;
   checked: boolean;
   sourceOf(key: string): Source;
   go(number: number): void;
 }
+
+/** The same, for the parts of one step. */
+type Scene = Setting & { step: Step };
 
 const VERDICTS: Record<Check["verdict"], string> = {
   agrees: "✓ Agrees",
@@ -33,10 +38,11 @@ export function keysOf({ results, incoming, saved, outgoing }: Step): string[] {
 }
 
 /** One step, in the order it is told: the op, what comes in, what it saved, and what goes out. */
-export function stepView(step: Step, setting: Setting): HTMLElement {
+export function stepView(step: Step, around: Setting): HTMLElement {
+  const setting = { ...around, step };
   const derivative = DERIVATIVES[setting.mode];
   const list = (quantities: Quantity[]) =>
-    quantities.map(({ symbol, key }) => equation([symbol], key, setting));
+    quantities.map((quantity) => equation([quantity.symbol], quantity, setting));
   const unsaved = step.problem ? "unknown" : "none needed";
   const parts = element(
     "div",
@@ -55,6 +61,8 @@ export function stepView(step: Step, setting: Setting): HTMLElement {
     ),
   );
   const shown = keysOf({ ...step, results: [] }).map((key) => setting.contents[key]);
+  const trouble = step.problem ?? (setting.checked ? step.unchecked : null);
+  const wantsRoom = (step.lacking ?? !step.problem) && (shown.includes(null) || trouble !== null);
   const hasTensors = shown.some((content) => content && typeof content !== "string");
   parts.classList.toggle("wb-tape-tensors", hasTensors);
   return element(
@@ -63,8 +71,8 @@ export function stepView(step: Step, setting: Setting): HTMLElement {
     title(step, setting),
     step.place && origin(step.place),
     parts,
-    notice(step.problem ?? (setting.checked ? (step.unchecked ?? "") : "")),
-    notice(shown.includes(null) && !step.problem ? NOT_KEPT : ""),
+    notice(trouble ?? ""),
+    notice(wantsRoom ? (setting.advice ?? NOT_KEPT) : ""),
   );
 }
 
@@ -83,7 +91,7 @@ function title({ call, definition, results, scopes }: Step, { contents }: Settin
 function origin({ file, cell, line, source }: Place): HTMLElement {
   const where = `${cell === null ? file : `Cell In[${cell}]`}, line ${line}`;
   const show = () => {
-    if (cell === null || line === null || reveal(row, { cell, line })) return;
+    if (cell === null || line === null || reveal(row, { cell, line, source })) return;
     row.replaceChildren(muted(`${where} (not in this notebook now)`), text);
   };
   const text = element("span", "wb-code wb-tape-source", source ?? "");
@@ -98,41 +106,45 @@ function section(name: string, heading: string, ...children: Child[]): HTMLEleme
   return element("section", `wb-tape-${name}`, title, items);
 }
 
-function incoming({ incoming, results }: Step, setting: Setting): HTMLElement[] {
-  return incoming.map(({ symbol, value, key }) => {
+function incoming({ incoming, results }: Step, setting: Scene): HTMLElement[] {
+  return incoming.map((quantity) => {
+    const { symbol, value } = quantity;
     const result = setting.mode === "reverse" && results.find((x) => x.value === value);
-    return equation(result ? [symbol, `∂L/∂${result.symbol}`] : [symbol], key, setting);
+    return equation(result ? [symbol, `∂L/∂${result.symbol}`] : [symbol], quantity, setting);
   });
 }
 
 /** Equal things in a row, ending in a number or standing over a tensor. */
-function equation(sides: (string | null)[], key: string, setting: Setting, sign = "=") {
+function equation(
+  sides: (string | null)[],
+  { key, value }: Omit<Quantity, "symbol">,
+  setting: Scene,
+  sign = "=",
+) {
+  const { recording, step } = setting;
   const content = setting.contents[key];
   const number = typeof content === "string" ? typeset(content) : null;
   const [first, ...rest] = new Set(sides.filter((side) => side !== null && side !== number));
   const written = rest.length > 0 ? `${first} ${sign} ${rest.join(" = ")}` : `${first}`;
   const line = element("div", "wb-tape-math", written);
+  const absence = step.lacking === false ? "unknown" : "not kept";
   // After "+=" the number is the term, so it equals the formula and not the total.
   const link = rest.length > 0 ? "=" : sign;
   if (number !== null) line.append(` ${link} `, element("b", "wb-tape-number", number));
-  else if (!content) line.append(" ", element("span", "wb-tape-absent", "not kept"));
+  else if (!content) line.append(" ", element("span", "wb-tape-absent", absence));
   const made = element("div", "wb-stack wb-tape-item", line);
   if (content && typeof content !== "string") {
-    made.append(tensorView(content, setting.sourceOf(key)));
+    const of = { recording, node: step.node, value };
+    made.append(tensorView(content, setting.sourceOf(key), { of }));
   }
   return made;
 }
 
-function outgoing({ quantity, formula, worked, sum, check }: Outgoing, setting: Setting) {
-  const made = equation(
-    [quantity.symbol, formula, worked],
-    quantity.key,
-    setting,
-    sum ? "+=" : "=",
-  );
+function outgoing({ quantity, formula, worked, sum, check }: Outgoing, setting: Scene) {
+  const made = equation([quantity.symbol, formula, worked], quantity, setting, sum ? "+=" : "=");
   const isScalar = typeof setting.contents[quantity.key] === "string";
   if (check && setting.checked) made.firstElementChild?.after(verdict(check, isScalar));
-  if (sum) made.append(addition(quantity.symbol, sum, isScalar, setting));
+  if (sum) made.append(addition(quantity, sum, isScalar, setting));
   return made;
 }
 
@@ -144,7 +156,12 @@ function verdict({ verdict, rule, differences }: Check, isScalar: boolean): HTML
   return made;
 }
 
-function addition(symbol: string, sum: Sum, isScalar: boolean, setting: Setting): HTMLElement {
+function addition(
+  { symbol, value }: Quantity,
+  sum: Sum,
+  isScalar: boolean,
+  setting: Scene,
+): HTMLElement {
   const { count, position, skipped, terms, so_far, total, seeded } = sum;
   const chips = terms.map(({ step, op, size }, i) => {
     const text = size === null ? "?" : `${isScalar ? "" : "RMS "}${typeset(size)}`;
@@ -156,16 +173,17 @@ function addition(symbol: string, sum: Sum, isScalar: boolean, setting: Setting)
   });
   const more = (count: number) => (count > 0 ? [muted(`${formatCount(count)} more`)] : []);
   const row = [...more(skipped), ...chips, ...more(count - skipped - terms.length)];
+  const running = so_far !== null && setting.contents[so_far] ? so_far : null;
   const isWhole = position + 1 === count && !seeded;
   return element(
     "div",
     "wb-stack wb-tape-sum",
     muted(`Term ${formatCount(position + 1)} of the ${formatCount(count)} that add up here`),
     element("div", "wb-row wb-tape-terms", ...row.flatMap((x, i) => (i ? [" + ", x] : [x]))),
-    so_far !== null && !isWhole && equation(["so far"], so_far, setting),
+    running !== null && !isWhole && equation(["so far"], { key: running, value }, setting),
     // Two more pictures under each term would bury it.
-    (isScalar || so_far === null || position + 1 === count) &&
-      equation([`${symbol} in all`], total, setting),
+    (isScalar || running === null || position + 1 === count) &&
+      equation([`${symbol} in all`], { key: total, value }, setting),
     seeded && muted("The rest came straight from the target, or from another pass."),
   );
 }

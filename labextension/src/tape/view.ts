@@ -1,55 +1,86 @@
-import { button, element, notice } from "../common/dom";
-import { announce, deliver, follow } from "../common/selection";
+import { element, notice } from "../common/dom";
+import { announce, deliver, follow, type Selection } from "../common/selection";
 import type { Source } from "../common/source";
 import { graphView } from "../graph/view";
-import type { Step, TapeSnapshot } from "./snapshot";
-import { Walk } from "./walk";
-import { TITLES } from "./words";
+import { PassChooser } from "./passes";
+import type { Pass, TapeSnapshot } from "./snapshot";
+import { Walk, type WalkOwner } from "./walk";
 
 const NO_PASS =
   "There are no steps yet. Call tape.gradient, or run wb.grad or wb.jvp inside wb.record(), " +
   "and display this again.";
 
+export interface TapeOptions {
+  /** Opens at the step of this node, or failing that of this value, in whichever pass has it. */
+  at?: Pick<Selection, "node" | "value">;
+}
+
 /** The graph, and the steps of one pass at a time. Each follows what is picked in the other. */
-export function tapeView(snapshot: TapeSnapshot, source: Source): HTMLElement {
-  const { recording, passes } = snapshot;
+export function tapeView(snapshot: TapeSnapshot, source: Source, { at }: TapeOptions = {}) {
+  const { recording, passes, advice } = snapshot;
   const forGraph: Source = (method, args) => source("graph", { method, args });
   const graph = element("div", "", graphView(snapshot.graph, forGraph, { inspector: false }));
   // The controls go on top: the graph grows as steps unfold it, and would move them about.
-  const controls = element("div", "wb-stack");
+  const controls = element("div", "");
   const panel = element("div", "wb-tape-panel");
-  const view = element("div", "wb-stack wb-tape", controls, graph, panel);
-  if (passes.length === 0) {
+  const chooser = new PassChooser(passes, (like, index) => {
+    const known = walks.get(`${like.mode} ${index}`);
+    if (known) turnTo(known.pass).open("user");
+    else void current.turn(like, index);
+  });
+  // A graph of scalars shows their numbers. Any other would only push the step out of sight.
+  const parts = isOfScalars(snapshot) ? [graph, panel] : [panel, graph];
+  const view = element("div", "wb-stack wb-tape", chooser.node, controls, ...parts);
+  const [first] = passes;
+  if (!first) {
     panel.append(notice(NO_PASS));
     return view;
   }
 
-  const onStep = ({ node, results }: Step) =>
-    announce(panel, { recording, node, value: results[0]?.value ?? null });
-  const walks = passes.map((pass) => new Walk(pass, source, onStep));
-  let current: Walk | undefined;
-  const choose = (chosen: number, isOwn: boolean) => {
-    current?.close();
-    current = walks[chosen];
-    for (const [i, walk] of walks.entries())
-      walk.controls.hidden = walk.details.hidden = i !== chosen;
-    for (const [i, tab] of tabs.entries()) tab.ariaPressed = String(i === chosen);
-    current?.open(isOwn);
+  const walks = new Map<string, Walk>();
+  const owner: WalkOwner = {
+    source,
+    recording,
+    advice,
+    turnTo,
+    onStep: ({ node, results }, isOwn) => {
+      const selection = { recording, node, value: results[0]?.value ?? null };
+      if (isOwn) announce(panel, selection);
+      else deliver(graph, selection);
+    },
   };
-  const tabs = passes.map(({ mode }, i) =>
-    button("wb-tape-tab", () => choose(i, true), TITLES[mode]),
-  );
-  if (tabs.length > 1) controls.append(element("div", "wb-row wb-tape-tabs", ...tabs));
-  controls.append(...walks.map((walk) => walk.controls));
-  panel.append(...walks.map((walk) => walk.details));
-  choose(0, false);
+  for (const pass of passes) walkOf(pass);
+  let current = walkOf(first);
 
-  // Opening is no choice of the user's, so only this view's own graph hears of it.
-  const first = passes[0]?.steps[0];
-  if (first) deliver(graph, { recording, node: first.node, value: first.results[0]?.value });
+  function walkOf(pass: Pass): Walk {
+    const key = `${pass.mode} ${pass.index ?? 0}`;
+    const walk = walks.get(key) ?? new Walk(pass, owner);
+    walks.set(key, walk);
+    return walk;
+  }
+
+  function turnTo(pass: Pass): Walk {
+    current.close();
+    current = walkOf(pass);
+    chooser.show(pass);
+    controls.replaceChildren(current.controls);
+    panel.replaceChildren(current.details);
+    return current;
+  }
+
+  turnTo(first).open(at ? "other" : "opening");
+  if (at) {
+    deliver(graph, { recording, ...at });
+    void current.follow(at);
+  }
   follow(panel, (selection) => {
     // A selection that names no recording was set on this view's own widget.
-    if ((selection.recording ?? recording) === recording) void current?.follow(selection);
+    if ((selection.recording ?? recording) === recording) void current.follow(selection);
   });
   return view;
+}
+
+function isOfScalars({ passes }: TapeSnapshot): boolean {
+  const contents = passes.flatMap((pass) => Object.values(pass.contents));
+  return contents.length > 0 && contents.every((content) => typeof content === "string");
 }

@@ -13,6 +13,29 @@ interface Shown {
   contents: Contents;
 }
 
+/** A step, which may be in another pass than the one that was asked. */
+interface Found {
+  number: number | null;
+  pass?: Pass;
+}
+
+/** Who made a move: the user with these controls, the view as it opened, or another view. */
+type Mover = "user" | "opening" | "other";
+
+export interface WalkOwner {
+  source: Source;
+  recording: string;
+  advice: string | undefined;
+  /** Hears of each step that no other view asked for. `isOwn` if it was the user's choice. */
+  onStep(step: Step, isOwn: boolean): void;
+  /** Puts another pass on show, and gives its walk. */
+  turnTo(pass: Pass): Walk;
+}
+
+const MIXED =
+  "Several backward passes went through these ops, as for a Jacobian or a second derivative. " +
+  "Each value has only its latest gradient, so a step may mix them.";
+
 /** One pass: its chart, its controls, and the step on show. */
 export class Walk {
   readonly controls: HTMLElement;
@@ -26,31 +49,29 @@ export class Walk {
   /** Counts the moves, so that a late answer to an earlier one is dropped. */
   private moves = 0;
 
-  /** `onStep` hears of each step that the user goes to with these controls. */
   constructor(
-    private readonly pass: Pass,
-    private readonly source: Source,
-    private readonly onStep: (step: Step) => void,
+    readonly pass: Pass,
+    private readonly owner: WalkOwner,
   ) {
-    this.player = new Player(pass.length, (number) => this.show(number, true));
+    this.player = new Player(pass.length, (number) => this.show(number, "user"));
     this.chart = new Chart(pass, (number) => this.player.go(number));
     this.checkbox.type = "checkbox";
-    this.checkbox.addEventListener("change", () => this.show(this.player.position, false));
+    this.checkbox.addEventListener("change", () => this.show(this.player.position, "other"));
     const { buttons, counter, slider } = this.player;
-    const { axis, plot, legend } = this.chart;
     const option = element("label", "wb-key", this.checkbox, "Check with finite differences");
     this.controls = element(
       "div",
       "wb-stack",
-      element("div", "wb-tape-track", legend, axis, plot, slider),
-      element("div", "wb-row wb-tape-controls", buttons, counter, option),
+      notice(pass.mixed ? MIXED : ""),
+      this.chart.node,
+      element("div", "wb-row wb-tape-controls", buttons, slider, counter, option),
     );
     this.details = element("div", "wb-stack", this.failure, this.stage);
   }
 
   /** Takes over the view, at the step where it was left. */
-  open(isOwn: boolean): void {
-    void this.show(this.player.position, isOwn);
+  open(mover: Mover): void {
+    void this.show(this.player.position, mover);
   }
 
   close(): void {
@@ -61,27 +82,37 @@ export class Walk {
   /** Goes to the step of what was picked elsewhere. */
   async follow({ node = null, value = null }: Selection): Promise<void> {
     if (node === null && value === null) return;
+    await this.leaveFor(this.find(node, value), ({ number, pass }) => {
+      if (number === null) throw new Error("No derivative went through what you picked.");
+      const walk = pass ? this.owner.turnTo(pass) : this;
+      walk.player.place(number);
+      void walk.show(number, "other");
+    });
+  }
+
+  /** Gives way to another pass of the same mode as `like`. */
+  async turn(like: Pass, wanted: number): Promise<void> {
+    const asked = this.ask<{ pass: Pass }>("pass", { wanted }, like);
+    await this.leaveFor(asked, ({ result }) => this.owner.turnTo(result.pass).open("user"));
+  }
+
+  /** Acts on an answer unless there has been another move meanwhile. */
+  private async leaveFor<Answer>(asked: Promise<Answer>, act: (answer: Answer) => void) {
     this.close();
     const move = this.moves;
     try {
-      const number = this.findSaved(node, value) ?? (await this.find(node, value));
-      if (move !== this.moves) return;
-      if (number === null) {
-        this.failure.textContent = "This pass did not go through what you picked.";
-        return;
-      }
-      this.player.place(number);
-      await this.show(number, false);
+      const answer = await asked;
+      if (move === this.moves) act(answer);
     } catch (error) {
-      if (move === this.moves) this.failure.textContent = `${reason(error)} ${this.whatIsSaved()}`;
+      if (move === this.moves) this.failure.textContent = reason(error);
     }
   }
 
   /** As the kernel would, but undefined if it alone can tell. */
   private findSaved(node: number | null, value: number | null): number | undefined {
-    const { steps, length, mode } = this.pass;
+    const { steps, length, mode, count = 1 } = this.pass;
     const own = steps.find((step) => step.node === node);
-    if (own || steps.length < length) return own?.number;
+    if (own || steps.length < length || count > 1) return own?.number;
     const user =
       mode === "reverse"
         ? steps.findLast(({ outgoing }) => outgoing.some((x) => x.quantity.value === value))
@@ -89,17 +120,22 @@ export class Walk {
     return user?.number;
   }
 
-  private async find(node: number | null, value: number | null): Promise<number | null> {
-    return (await this.ask<{ number: number | null }>("find", { node, value })).result.number;
+  private async find(node: number | null, value: number | null): Promise<Found> {
+    const number = this.findSaved(node, value);
+    if (number !== undefined) return { number };
+    try {
+      return (await this.ask<Found>("find", { node, value })).result;
+    } catch (error) {
+      throw new Error(`${reason(error)} ${this.whatIsSaved()}`);
+    }
   }
 
   /** Shows a saved step at once, then asks for what it lacks. Tells whether there is a step. */
-  private async show(number: number, isOwn: boolean): Promise<boolean> {
+  private async show(number: number, mover: Mover): Promise<boolean> {
     const move = ++this.moves;
     const saved = this.pass.steps[number];
-    this.chart.point(number);
     this.failure.textContent = "";
-    if (saved) this.draw({ step: saved, contents: this.pass.contents }, isOwn);
+    if (saved) this.draw({ step: saved, contents: this.pass.contents }, mover);
     if (saved && !this.hasOverviews(saved)) return true;
 
     this.stage.ariaBusy = String(!saved);
@@ -107,7 +143,7 @@ export class Walk {
       try {
         const checked = this.checkbox.checked;
         const { result } = await this.ask<Shown>("step", { number, checked });
-        if (move === this.moves) this.draw(result, isOwn && !saved);
+        if (move === this.moves) this.draw(result, saved ? "other" : mover);
       } catch (error) {
         if (move === this.moves) this.fail(error, saved !== undefined);
       }
@@ -122,12 +158,15 @@ export class Walk {
     });
   }
 
-  private draw({ step, contents }: Shown, isOwn: boolean): void {
+  private draw({ step, contents }: Shown, mover: Mover): void {
     const hadFocus = this.stage.contains(document.activeElement);
+    this.chart.point(step.depth ?? step.number);
     this.stage.ariaBusy = "false";
     this.stage.replaceChildren(
       stepView(step, {
         mode: this.pass.mode,
+        recording: this.owner.recording,
+        advice: this.owner.advice,
         contents,
         checked: this.checkbox.checked,
         sourceOf: (key) => (method, args) => this.ask("tensor", { key, method, args }),
@@ -135,7 +174,7 @@ export class Walk {
       }),
     );
     if (hadFocus) this.player.slider.focus({ preventScroll: true });
-    if (isOwn) this.onStep(step);
+    if (mover !== "other") this.owner.onStep(step, mover === "user");
   }
 
   private fail(error: unknown, isSaved: boolean): void {
@@ -153,8 +192,7 @@ export class Walk {
       : "The output holds no steps.";
   }
 
-  private ask<Result>(method: string, args: object) {
-    const { mode, stamp } = this.pass;
-    return this.source<Result>(method, { mode, stamp, ...args });
+  private ask<Result>(method: string, args: object, { mode, stamp, index } = this.pass) {
+    return this.owner.source<Result>(method, { mode, stamp, index, ...args });
   }
 }

@@ -4,6 +4,8 @@ export const TITLES: Record<Mode, string> = { reverse: "Backward pass", forward:
 
 export const DERIVATIVES: Record<Mode, string> = { reverse: "gradient", forward: "tangent" };
 
+export const ORIGINS: Record<Mode, string> = { reverse: "target", forward: "inputs" };
+
 /** With a real minus sign, which can be read from the back of a room. */
 export function typeset(number: string): string {
   return number.replaceAll("-", "−");

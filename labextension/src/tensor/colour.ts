@@ -1,17 +1,7 @@
+import { ABOVE, BELOW, MINUS_INFINITY, NAN, PLUS_INFINITY, type Rgba } from "../common/colours";
 import type { Dtype } from "./elements";
 import type { ScaleKind } from "./frame";
 import type { Scale } from "./snapshot";
-
-export type Rgba = [red: number, green: number, blue: number, alpha: number];
-
-// Magnitude is drawn as opacity, so the scale fades into the page under any theme.
-// Blue against orange stays distinct with every common kind of colour blindness.
-const BELOW = [24, 110, 214] as const;
-const ABOVE = [228, 92, 18] as const;
-
-export const NAN: Rgba = [204, 0, 190, 255];
-export const PLUS_INFINITY: Rgba = [255, 214, 10, 255];
-export const MINUS_INFINITY: Rgba = [20, 222, 178, 255];
 
 /** A log scale spans no more than this ratio, or one tiny element would flatten all the rest. */
 const WIDEST_RATIO = 1e12;
@@ -89,10 +79,8 @@ export function colourOf(level: number, palette: Palette): Rgba {
   return shade(palette.strength(level));
 }
 
+/** Magnitude is drawn as opacity, so the scale fades into the page under any theme. */
 export function shade(strength: number): Rgba {
-  return [...(strength < 0 ? BELOW : ABOVE), Math.round(255 * Math.min(Math.abs(strength), 1))];
-}
-
-export function css([red, green, blue, alpha]: Rgba): string {
-  return `rgb(${red} ${green} ${blue} / ${alpha / 255})`;
+  const hue = strength < 0 ? BELOW : ABOVE;
+  return [hue[0], hue[1], hue[2], Math.round(255 * Math.min(Math.abs(strength), 1))];
 }

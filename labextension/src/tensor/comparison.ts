@@ -1,12 +1,11 @@
 import { element } from "../common/dom";
 import { formatBrief, formatCount, plural } from "../common/format";
-import { follow } from "../common/selection";
 import type { Source } from "../common/source";
-import { Explorer, type Part } from "./explorer";
+import { showTogether, sourceOfPart } from "./beside";
 import { identity } from "./header";
 import { spreadOf } from "./look";
 import type { ComparisonSnapshot, TensorSnapshot } from "./snapshot";
-import { linkedStatistics } from "./view";
+import { type Part, Steering } from "./steering";
 
 /** Two tensors on one colour scale and their difference on its own, which all move together. */
 export function comparisonView(snapshot: ComparisonSnapshot, source: Source): HTMLElement {
@@ -19,10 +18,7 @@ export function comparisonView(snapshot: ComparisonSnapshot, source: Source): HT
   const view = element("div", "wb-stack wb-tensor", header);
   if (!a.tile || !b.tile || !difference.tile) return view;
 
-  const sourceOf =
-    (part: string): Source =>
-    (method, args) =>
-      source(method, { ...args, part });
+  const sourceOf = (part: string) => sourceOfPart(source, part);
   const [first, second] = [a.name ?? "a", b.name ?? "b"];
   const spread = spreadOf(a, b);
   const parts: [Part, Part, Part] = [
@@ -34,15 +30,7 @@ export function comparisonView(snapshot: ComparisonSnapshot, source: Source): HT
       source: sourceOf("difference"),
     },
   ];
-  const explorer = new Explorer(parts);
-  const sections = explorer.panes.map((pane) => {
-    const heading = element("div", "", identity(pane.snapshot), linkedStatistics(pane, explorer));
-    return element("section", "wb-compared", heading, pane.node);
-  });
-  const { controls, caption, failure } = explorer;
-  header.append(controls.toggle);
-  view.append(controls.node, caption, element("div", "wb-comparison", ...sections), failure);
-  follow(view, (selection) => explorer.obey(selection));
+  showTogether(new Steering(parts), identity, view, header);
   return view;
 }
 

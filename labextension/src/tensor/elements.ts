@@ -22,8 +22,9 @@ const READERS = {
   complex128: (data, i) => [data.getFloat64(16 * i, true), data.getFloat64(16 * i + 8, true)],
 } satisfies Record<string, (data: DataView, i: number) => Scalar>;
 
-export function readElement(data: DataView, dtype: Dtype, position: number): Scalar {
-  return READERS[dtype](data, position);
+export function readerOf(data: DataView, dtype: Dtype): (position: number) => Scalar {
+  const read = READERS[dtype];
+  return (position) => read(data, position);
 }
 
 export function isComplex(dtype: Dtype): boolean {

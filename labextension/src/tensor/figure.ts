@@ -35,6 +35,7 @@ export class Figure {
   private readonly surface = element("div", "wb-surface");
   private readonly scroller = element("div", "wb-scroller", this.surface);
   private readonly outline = element("span", "wb-cursor");
+  private readonly picked = element("span", "wb-picked");
   private readonly tooltip = element("div", "wb-tooltip");
   /** It stays on its element as the frame changes. */
   private cursor: Index | null = null;
@@ -44,6 +45,7 @@ export class Figure {
     private readonly owner: FigureOwner,
   ) {
     const { surface } = this;
+    this.picked.hidden = true;
     this.node = element("div", "wb-figure", this.title, this.scroller, this.tooltip);
     this.tooltip.role = "status";
     surface.tabIndex = 0;
@@ -52,6 +54,8 @@ export class Figure {
     surface.addEventListener("pointerleave", () => this.moveCursor(null));
     surface.addEventListener("blur", () => this.moveCursor(null));
     surface.addEventListener("keydown", (event) => this.press(event));
+    // A view may be told where to point before it is on the page, and has any size.
+    new ResizeObserver(() => this.keepInSight()).observe(this.scroller);
     listen(surface, {
       point: (event) => this.follow(event),
       click: (event) => {
@@ -75,7 +79,7 @@ export class Figure {
     surface.classList.toggle("wb-zoomable", viewport.coarse);
     (frame.mode === "line" ? paintLine : paintCells)(surface, viewport, look);
     fitTicks(surface);
-    surface.append(this.outline);
+    surface.append(this.picked, this.outline);
     this.moveCursor(carried && contains(frame.region, carried) ? carried : null);
   }
 
@@ -83,21 +87,19 @@ export class Figure {
   pointAt(index: Index, focus: boolean): void {
     if (focus) this.surface.focus({ preventScroll: true });
     this.moveCursor(index);
-    this.scrollToCursor();
+    this.keepInSight();
+  }
+
+  mark(index: Index | null): void {
+    this.picked.hidden = index === null || !contains(this.viewport.frame.region, index);
+    if (index) this.surround(this.picked, index);
   }
 
   /** Draws the cursor and asks the owner for the tooltip again. */
   refresh(): void {
     this.outline.hidden = this.tooltip.hidden = this.cursor === null;
     if (this.cursor === null) return;
-    const { rows, columns } = this.viewport;
-    const [row, column] = this.viewport.cellOf(this.cursor);
-    Object.assign(this.outline.style, {
-      left: `${(100 * Math.floor(column)) / columns}%`,
-      top: `${(100 * Math.floor(row)) / rows}%`,
-      width: `${100 / columns}%`,
-      height: `${100 / rows}%`,
-    });
+    this.surround(this.outline, this.cursor);
     const content = this.owner.describe(this.cursor, this.viewport);
     this.tooltip.replaceChildren(element("span", "", ...content));
 
@@ -108,6 +110,17 @@ export class Figure {
     const left = Math.max(0, Math.min(centred, frame.width - this.tooltip.offsetWidth));
     this.tooltip.style.left = `${left}px`;
     this.tooltip.style.top = `${cell.top - frame.top}px`;
+  }
+
+  private surround(outline: HTMLElement, index: Index): void {
+    const { rows, columns } = this.viewport;
+    const [row, column] = this.viewport.cellOf(index);
+    Object.assign(outline.style, {
+      left: `${(100 * Math.floor(column)) / columns}%`,
+      top: `${(100 * Math.floor(row)) / rows}%`,
+      width: `${100 / columns}%`,
+      height: `${100 / rows}%`,
+    });
   }
 
   private follow({ clientX, clientY }: MouseEvent): void {
@@ -178,10 +191,12 @@ export class Figure {
     else if (viewport.tile.exact) this.owner.pick(cursor);
   }
 
-  /** Scrolls a grid that is wider than its output, and never the page. */
-  private scrollToCursor(): void {
+  /** Scrolls a grid that is wider than its output to the cursor or the pick. Never the page. */
+  private keepInSight(): void {
+    const outline = [this.outline, this.picked].find((each) => !each.hidden);
+    if (!outline) return;
     const outer = this.scroller.getBoundingClientRect();
-    const cell = this.outline.getBoundingClientRect();
+    const cell = outline.getBoundingClientRect();
     const [before, beyond] = [cell.left - outer.left - 8, cell.right - outer.right + 8];
     this.scroller.scrollLeft += Math.min(before, 0) + Math.max(beyond, 0);
     this.refresh();

@@ -18,6 +18,8 @@ interface Fields {
   scale: ScaleKind;
   /** Whether a slider can stand at "all", where a cell runs through the whole of its axis. */
   overview: boolean;
+  /** How many replicas stand side by side in it, as facets do. */
+  replicas: number;
 }
 
 /** Everything that the user has chosen about what is on screen. Each change makes a new one. */
@@ -28,12 +30,13 @@ export class Frame implements Fields {
   declare readonly mode: Mode;
   declare readonly scale: ScaleKind;
   declare readonly overview: boolean;
+  declare readonly replicas: number;
 
   private constructor(fields: Fields) {
     Object.assign(this, fields);
   }
 
-  static of(fields: Pick<Fields, "slice" | "mode" | "scale" | "overview">): Frame {
+  static of(fields: Omit<Fields, "roles" | "region">): Frame {
     const roles = lastTwo(fields.slice.map(() => true));
     return new Frame({ ...fields, roles: [], region: [] }).cast(roles);
   }

@@ -27,8 +27,9 @@ export function listen(surface: HTMLElement, on: Gestures): void {
     if (Math.hypot(down, right) > SLOP) press.move ??= on.drag();
     press.move?.(down / surface.offsetHeight, right / surface.offsetWidth);
   });
-  surface.addEventListener("click", (event) => {
-    if (!press?.move) on.click(event);
+  // The browser sends no "click" if the mark that was pressed has been drawn anew since.
+  surface.addEventListener("mouseup", (event) => {
+    if (press && !press.move) on.click(event);
     press = null;
   });
   surface.addEventListener(

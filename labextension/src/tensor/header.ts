@@ -1,15 +1,16 @@
 import { button, element, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatShape } from "../common/format";
 import { isComplex } from "./elements";
+import type { Target } from "./scan";
 import type { Storage, TensorSnapshot } from "./snapshot";
-import type { Target } from "./store";
 
 const SHARING = {
   tensors: "Other tensors, or a tape or a view, hold the same memory. Writes never show through.",
   library: "The memory is also another library's, which can change it.",
 };
 
-export function identity(snapshot: TensorSnapshot): HTMLElement {
+/** A `picker` takes the place of the device's name. */
+export function identity(snapshot: TensorSnapshot, picker?: HTMLElement): HTMLElement {
   const { name, library, shape, dtype, device, nbytes, storage, state } = snapshot;
   return element(
     "div",
@@ -18,7 +19,7 @@ export function identity(snapshot: TensorSnapshot): HTMLElement {
     library !== undefined && muted(library),
     element("span", "wb-code", formatShape(shape)),
     element("span", "wb-code", dtype),
-    muted(device),
+    picker ?? muted(device),
     muted(formatBytes(nbytes)),
     ...(storage ? layout(storage) : []),
     state !== undefined && element("span", `wb-state wb-state-${state.kind}`, state.kind),

@@ -1,10 +1,15 @@
+import type { Rgba } from "../common/colours";
 import { element } from "../common/dom";
-import { colourOf, fraction, imageRange, type Rgba } from "./colour";
+import { colourOf, fraction, imageRange } from "./colour";
 import { briefText, level } from "./elements";
 import { NUMBERS } from "./frame";
 import type { Look } from "./look";
 import { facetShrink, PIXELS } from "./store";
 import type { Viewport } from "./viewport";
+
+/** For each channel, the level of each cell. An array for each cell would make zooming slow. */
+type Planes = number[][];
+type CellColour = (cell: number) => Rgba;
 
 const LARGEST_CELL = 20;
 const THINNEST = 96;
@@ -13,7 +18,8 @@ const MOST_RINGS = 48;
 export function isNumbered({ frame, tile, rows, columns }: Viewport): boolean {
   const few = rows <= NUMBERS.rows && columns <= NUMBERS.columns;
   // Many facets are for seeing side by side, which numbers would make them too large for.
-  const crowded = frame.extent("facets") * rows * columns > NUMBERS.rows * NUMBERS.columns;
+  const maps = frame.extent("facets") * frame.replicas;
+  const crowded = maps * rows * columns > NUMBERS.rows * NUMBERS.columns;
   return frame.mode === "map" && tile.exact && few && (frame.zoomed || !crowded);
 }
 
@@ -21,11 +27,9 @@ export function isNumbered({ frame, tile, rows, columns }: Viewport): boolean {
 export function paintCells(surface: HTMLElement, viewport: Viewport, look: Look): void {
   const { frame, rows, columns } = viewport;
   const channels = Array.from({ length: frame.extent("channels") }, (_, i) => viewport.values(i));
-  const cells = Array.from({ length: rows * columns }, (_, cell) =>
-    channels.map((values) => level(values[cell] ?? 0)),
-  );
-  const colour = frame.mode === "image" ? imageColour(look) : mapColour(look);
-  surface.append(pixels(cells.map(colour), columns));
+  const planes = channels.map((values) => values.map(level));
+  const colour = (frame.mode === "image" ? imageColour : mapColour)(planes, look);
+  surface.append(pixels(colour, rows, columns));
 
   if (isNumbered(viewport)) {
     const texts = channels.flatMap((values) => values.map((v) => briefText(v, look.dtype)));
@@ -35,7 +39,7 @@ export function paintCells(surface: HTMLElement, viewport: Viewport, look: Look)
     surface.style.width = `${columns * (widest + 2)}ch`;
   } else {
     const [width, height] = size(viewport);
-    surface.append(...rings(cells, viewport));
+    surface.append(...rings(planes, viewport));
     // In a narrow output the map shrinks in proportion, but keeps a pixel for each cell.
     Object.assign(surface.style, {
       width: `${width}px`,
@@ -46,13 +50,14 @@ export function paintCells(surface: HTMLElement, viewport: Viewport, look: Look)
   }
 }
 
-function mapColour({ palette }: Look): (levels: number[]) => Rgba {
-  return ([value = 0]) => colourOf(value, palette);
+function mapColour([levels = []]: Planes, { palette }: Look): CellColour {
+  return (cell) => colourOf(levels[cell] ?? 0, palette);
 }
 
-function imageColour({ spread, dtype, palette }: Look): (levels: number[]) => Rgba {
+function imageColour(planes: Planes, { spread, dtype, palette }: Look): CellColour {
   const range = imageRange(spread, dtype);
-  return (levels) => {
+  return (cell) => {
+    const levels = planes.map((plane) => plane[cell] ?? 0);
     const stray = levels.find((value) => !Number.isFinite(value));
     if (stray !== undefined) return colourOf(stray, palette);
     const bytes = levels.map((value) => Math.round(255 * fraction(value, ...range)));
@@ -61,9 +66,13 @@ function imageColour({ spread, dtype, palette }: Look): (levels: number[]) => Rg
   };
 }
 
-function pixels(colours: Rgba[], columns: number): HTMLCanvasElement {
-  const image = new ImageData(columns, colours.length / columns);
-  for (const [cell, colour] of colours.entries()) image.data.set(colour, 4 * cell);
+function pixels(colourAt: CellColour, rows: number, columns: number): HTMLCanvasElement {
+  const image = new ImageData(columns, rows);
+  const bytes = image.data;
+  for (let cell = 0; cell < rows * columns; cell++) {
+    const colour = colourAt(cell);
+    for (let part = 0; part < 4; part++) bytes[4 * cell + part] = colour[part] ?? 0;
+  }
   const canvas = element("canvas", "");
   canvas.width = image.width;
   canvas.height = image.height;
@@ -86,10 +95,15 @@ function size(viewport: Viewport): [width: number, height: number] {
 }
 
 /** Circles stray non-finite cells, which may be a pixel wide. Crowds are plain without help. */
-function rings(cells: number[][], { rows, columns }: Viewport): HTMLElement[] {
-  const strays = cells.flatMap((levels, cell) => (levels.every(Number.isFinite) ? [] : [cell]));
-  if (strays.length > MOST_RINGS) return [];
-  return strays.map((cell) => {
+function rings(planes: Planes, { rows, columns }: Viewport): HTMLElement[] {
+  const strays = new Set<number>();
+  for (const levels of planes) {
+    for (let cell = 0; cell < levels.length && strays.size <= MOST_RINGS; cell++) {
+      if (!Number.isFinite(levels[cell])) strays.add(cell);
+    }
+  }
+  if (strays.size > MOST_RINGS) return [];
+  return [...strays].map((cell) => {
     const ring = element("span", "wb-ring");
     ring.style.left = `${(100 * ((cell % columns) + 0.5)) / columns}%`;
     ring.style.top = `${(100 * (Math.floor(cell / columns) + 0.5)) / rows}%`;

@@ -1,6 +1,7 @@
+import { css } from "../common/colours";
 import { element } from "../common/dom";
 import { formatBrief, plural } from "../common/format";
-import { css, shade } from "./colour";
+import { shade } from "./colour";
 import type { Look } from "./look";
 
 const BINS = 48;

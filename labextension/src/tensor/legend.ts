@@ -1,17 +1,7 @@
+import { css, MINUS_INFINITY, NAN, PLUS_INFINITY, type Rgba } from "../common/colours";
 import { element, muted } from "../common/dom";
 import { formatBrief } from "../common/format";
-import {
-  colourOf,
-  css,
-  fraction,
-  imageRange,
-  MINUS_INFINITY,
-  NAN,
-  type Palette,
-  PLUS_INFINITY,
-  type Rgba,
-  shade,
-} from "./colour";
+import { colourOf, fraction, imageRange, type Palette, shade } from "./colour";
 import { isComplex } from "./elements";
 import type { Frame } from "./frame";
 import type { Look } from "./look";

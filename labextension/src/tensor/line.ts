@@ -1,6 +1,8 @@
+import { css } from "../common/colours";
 import { element } from "../common/dom";
 import { formatBrief } from "../common/format";
-import { colourOf, css, fraction } from "./colour";
+import { svg, unitSquare } from "../common/svg";
+import { colourOf, fraction } from "./colour";
 import { level } from "./elements";
 import type { Look } from "./look";
 import { facetShrink, PIXELS } from "./store";
@@ -9,7 +11,6 @@ import type { Viewport } from "./viewport";
 
 const HEIGHT = 120;
 const MOST_DOTS = 64;
-const SVG = "http://www.w3.org/2000/svg";
 
 /** Plots a row of cells. The line breaks at a NaN or an infinity, where a bar of its colour stands. */
 export function paintLine(surface: HTMLElement, viewport: Viewport, look: Look): void {
@@ -28,9 +29,7 @@ export function paintLine(surface: HTMLElement, viewport: Viewport, look: Look):
   );
   const line = points.map((point, i) => (point ? `${points[i - 1] ? "L" : "M"}${point}h0` : ""));
   const dots = columns > MOST_DOTS ? [] : points.map((point) => (point ? `M${point}h0` : ""));
-  const plot = document.createElementNS(SVG, "svg");
-  plot.setAttribute("viewBox", "0 0 1 1");
-  plot.setAttribute("preserveAspectRatio", "none");
+  const plot = unitSquare();
   if (low < 0 && high > 0) plot.append(path("wb-plot-zero", [`M0 ${depth(0)}h1`]));
   plot.append(path("wb-plot-line", line), path("wb-plot-dots", dots));
 
@@ -48,8 +47,5 @@ export function paintLine(surface: HTMLElement, viewport: Viewport, look: Look):
 }
 
 function path(className: string, commands: string[]): SVGPathElement {
-  const made = document.createElementNS(SVG, "path");
-  made.setAttribute("class", className);
-  made.setAttribute("d", commands.join(""));
-  return made;
+  return svg("path", { class: className, d: commands.join("") });
 }

@@ -63,9 +63,19 @@ export class Pane {
   }
 
   pointAt(index: Index, focus: boolean): void {
+    this.figureOf(index)?.pointAt(index, focus);
+  }
+
+  /** Outlines the picked element, if there is one and it is in sight. */
+  mark(index: Index | null): void {
+    const holder = index && this.figureOf(index);
+    for (const figure of this.figures) figure.mark(figure === holder ? index : null);
+  }
+
+  private figureOf(index: Index): Figure | undefined {
     const axis = this.shown?.frame.axis("facets") ?? -1;
     const facet = (index[axis] ?? 0) - (this.shown?.frame.region[axis]?.[0] ?? 0);
-    this.figures[facet]?.pointAt(index, focus);
+    return this.figures[facet];
   }
 
   private show(marks: HTMLElement[], frame: Frame, look: Look): void {

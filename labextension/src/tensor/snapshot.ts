@@ -17,8 +17,17 @@ export interface TensorSnapshot {
   /** Whose array it is, if it is not ours. */
   library?: string;
   storage?: Storage;
+  /** Only for an output of its own. */
+  move?: Move;
   /** Present when the tensor has no elements to show yet, or never will. */
   state?: { kind: "pending" | "failed"; message?: string };
+}
+
+/** The code that puts a tensor on another device, whose name goes between the two halves. */
+export interface Move {
+  before: string;
+  after: string;
+  note: string;
 }
 
 export interface Storage {
@@ -35,6 +44,20 @@ export interface ComparisonSnapshot {
   a: TensorSnapshot;
   b: TensorSnapshot;
   difference: TensorSnapshot;
+}
+
+export interface ComponentsSnapshot {
+  kind: "components";
+  id: string | null;
+  name: string | null;
+  /** Null along an axis on which the components differ. */
+  shape: (number | null)[];
+  dtype: Dtype;
+  device: string;
+  /** How many there are, of which `parts` may hold only the first. */
+  count: number;
+  agree: boolean;
+  parts: [TensorSnapshot, ...TensorSnapshot[]];
 }
 
 /** The first four are of the finite elements, or their magnitudes if complex; null with none. */

@@ -1,12 +1,11 @@
 import type { Source } from "../common/source";
-import { itemSize, level, type Scalar } from "./elements";
+import { itemSize } from "./elements";
 import type { Frame } from "./frame";
-import { type Index, indices, length, positionOf, same, zip } from "./region";
-import { isWhole, type Slice, toTensor } from "./slice";
+import { type Index, length, same, zip } from "./region";
+import { extremes, find, histogram, type Target } from "./scan";
+import { isWhole, type Slice } from "./slice";
 import type { TensorSnapshot, TileLayout } from "./snapshot";
 import { Tile } from "./tile";
-
-export type Target = "nan" | "inf" | "min" | "max";
 
 /** A tensor's elements, wherever they are. */
 export interface Store {
@@ -55,52 +54,19 @@ class SavedStore implements Store {
 
   async tile(frame: Frame): Promise<Tile> {
     const { region, slice } = frame;
-    const cells: Scalar[] = [];
-    const tile = new Tile({ region, step: stepsFor(frame, Infinity) }, (at) => cells[at] ?? 0);
+    const layout = { region, step: stepsFor(frame, Infinity) };
     const all = same(region, this.saved.region) && isWhole(slice, this.saved.counts);
-    if (all && tile.exact) return this.saved;
-
-    const centre = this.snapshot.summary.mean ?? 0;
-    const distance = (value: Scalar) => Math.abs(level(value) - centre);
-    for (const offset of indices(region.map(length))) {
-      const index = zip(offset, region).map(([i, [start]]) => start + i);
-      const value = this.saved.at(toTensor(slice, index));
-      const cell = zip(offset, tile.step).map(([i, step]) => Math.floor(i / step));
-      const position = positionOf(cell, tile.counts);
-      const held = cells[position];
-      if (held === undefined || Number.isNaN(level(value)) || distance(value) > distance(held)) {
-        cells[position] = value;
-      }
-    }
-    return tile;
+    if (all && layout.step.every((block) => block === 1)) return this.saved;
+    const positions = extremes(this.saved, slice, layout, this.snapshot.summary.mean ?? 0);
+    return new Tile(layout, (cell) => this.saved.cell(positions[cell] ?? 0));
   }
 
   async find(target: Target, after: Index | null): Promise<Index | null> {
-    const { counts } = this.saved;
-    // A bigint is compared as it is, since its level may be rounded.
-    const values = this.saved.values().map((v) => (typeof v === "bigint" ? v : level(v)));
-    const finite = values.filter((value) => Number.isFinite(Number(value)));
-    const bound = finite.reduce(
-      (best, value) => ((target === "min" ? value < best : value > best) ? value : best),
-      finite[0] ?? Number.NaN,
-    );
-    const matches = [...indices(counts)].filter((_, position) => {
-      if (target === "nan") return Number.isNaN(values[position]);
-      if (target === "inf") return Math.abs(Number(values[position])) === Infinity;
-      return values[position] === bound;
-    });
-    const passed = after ? positionOf(after, counts) : -1;
-    return matches.find((index) => positionOf(index, counts) > passed) ?? matches[0] ?? null;
+    return find(this.saved, target, after);
   }
 
   async histogram(slice: Slice, edges: number[]): Promise<number[]> {
-    const counts = [0, ...edges.map(() => 0)];
-    for (const index of indices(slice.map(({ size }) => size))) {
-      const value = level(this.saved.at(toTensor(slice, index)));
-      const bin = edges.findLastIndex((edge) => edge <= value) + 1;
-      if (Number.isFinite(value)) counts[bin] = (counts[bin] ?? 0) + 1;
-    }
-    return counts;
+    return histogram(this.saved, slice, edges);
   }
 }
 

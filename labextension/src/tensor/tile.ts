@@ -1,4 +1,5 @@
-import { type Dtype, readElement, type Scalar } from "./elements";
+import { bytesOf } from "../common/base64";
+import { type Dtype, readerOf, type Scalar } from "./elements";
 import { type Index, length, positionOf, type Region, type Span, zip } from "./region";
 import type { TileLayout } from "./snapshot";
 
@@ -23,12 +24,11 @@ export class Tile {
   }
 
   static over(layout: TileLayout, dtype: Dtype, data: DataView): Tile {
-    return new Tile(layout, (position) => readElement(data, dtype, position));
+    return new Tile(layout, readerOf(data, dtype));
   }
 
   static decode(encoded: TileLayout & { data: string }, dtype: Dtype): Tile {
-    const bytes = Uint8Array.from(atob(encoded.data), (character) => character.charCodeAt(0));
-    return Tile.over(encoded, dtype, new DataView(bytes.buffer));
+    return Tile.over(encoded, dtype, new DataView(bytesOf(encoded.data).buffer));
   }
 
   /** The value of the cell whose block holds this index. */

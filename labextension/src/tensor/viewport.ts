@@ -58,8 +58,12 @@ export class Viewport {
       counts.slice(this.frame.axis(role) + 1).reduce((product, count) => product * count, 1);
     const first = this.facet * stride("facets") + channel * stride("channels");
     const [down, across] = [stride("rows"), stride("columns")];
-    return Array.from({ length: this.rows * this.columns }, (_, i) =>
-      cell(first + Math.floor(i / this.columns) * down + (i % this.columns) * across),
-    );
+    const values: Scalar[] = [];
+    for (let row = 0; row < this.rows; row++) {
+      for (let column = 0; column < this.columns; column++) {
+        values.push(cell(first + row * down + column * across));
+      }
+    }
+    return values;
   }
 }

@@ -311,6 +311,11 @@ CASES = {
     "silu": unary(lambda x: x * special.expit(x), FLOATS),
     "gelu": unary(lambda x: x * special.ndtr(x), FLOATS),
     "gelu_slope": unary(lambda x: special.ndtr(x) + x * density(x), FLOATS),
+    "standardize_rescaled": Case(
+        lambda x, weight, bias, eps: standardize(x, eps)[0] * weight + bias,
+        [Call(s, s[-1:], s[-1:], eps=0.1) for s in [(5,), (2, 3, 4), (0, 3), (700, 67)]],
+        FLOATS,
+    ),
     "standardize": Case(
         standardize, [Call(s, eps=0.1) for s in [(5,), (2, 3, 4), (0, 3), (700, 67)]], FLOATS
     ),

@@ -1,6 +1,7 @@
 """A function with its arguments, which can be edited."""
 
 import ast
+import copy
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
-from workbench import Tensor, _core
+from workbench import Tensor, _core, nn
 from workbench.analysis.exploring import catalogue, ready
 from workbench.analysis.exploring.catalogue import Function
 from workbench.analysis.exploring.ready import Array, Sample, Shape
@@ -133,7 +134,7 @@ class Call:
             return _core.read(tensors[slot]) if isinstance(slot, Input) else slot.value
 
         positional, named = self.arguments(convert)
-        return self.function(*positional, **named)
+        return _with_own_buffers(self.function)(*positional, **named)
 
     def _parts(self) -> Iterator[Input | Attribute]:
         for slot in (*self.positional, *self.named.values()):
@@ -172,6 +173,13 @@ def parse(text: str) -> Any:
         with suppress(ValueError):
             return number(text)
     return text.strip()
+
+
+def _with_own_buffers(function: Function) -> Function:
+    """A module may update its running statistics, so a copy runs, which shares its parameters."""
+    if not isinstance(function, nn.Module) or not function.buffers():
+        return function
+    return copy.deepcopy(function, {id(each): each for each in function.parameters()})
 
 
 def _slot(name: str, value: Any, wants_tensor: bool = False) -> Slot:

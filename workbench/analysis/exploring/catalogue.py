@@ -14,7 +14,7 @@ _NAMESPACES = {"wb": wb, "wb.nn": wb.nn, "wb.linalg": wb.linalg, "wb.fft": wb.ff
 # They accept a tensor, but what they give is not computed from it by an op.
 _NOT_OPS = frozenset(
     {"can_cast", "finfo", "iinfo", "explore", "show", "summary", "save"}
-    | {"array", "asarray", "empty_like"}
+    | {"array", "asarray", "empty_like", "cond", "while_loop"}
 )
 
 

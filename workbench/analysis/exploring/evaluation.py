@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import workbench as wb
-from workbench import Tensor, _core
+from workbench import Tensor, _core, random
 from workbench._array.dtypes import is_inexact
 from workbench.analysis.exploring.call import Call, Input
 from workbench.analysis.exploring.code import result_name
@@ -21,6 +21,7 @@ class Evaluation:
     The derivative of a complex result is that of its real part.
     """
 
+    @random._apart()
     def __init__(self, call: Call, arrays: Mapping[Input, Array] | None = None) -> None:
         tensors = {each: wb.asarray(arrays[each] if arrays else each.array) for each in call.inputs}
         self._sources = [each for each, tensor in tensors.items() if is_inexact(tensor)]
@@ -52,6 +53,7 @@ class Evaluation:
         seeds[result][np.unravel_index(position, seeds[result].shape)] = 1
         return self._weighted(seeds)
 
+    @random._apart()
     def _weighted(self, seeds: dict[str, Tensor]) -> dict[Input, Array]:
         if not seeds or not self._sources:
             return {}

@@ -1,12 +1,9 @@
 """The state of one explorer: its call, what that gives, and what the user has picked."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-from IPython.core.getipython import get_ipython
-
-from workbench import _core, nn, random
+from workbench import _core
 from workbench.analysis.exploring.call import Call
 from workbench.analysis.exploring.curves import curves
 from workbench.analysis.exploring.evaluation import Evaluation
@@ -39,8 +36,7 @@ class Session:
                 self._error: str | None = str(error)
                 return
             self.revision += 1
-            with _leaving_no_trace(self.call):
-                _core.unobserved(self._evaluate)
+            _core.unobserved(self._evaluate)
 
     def snapshot(self) -> Json:
         with self.lock:
@@ -61,26 +57,3 @@ class Session:
             self.figure = Figure(self.call, evaluation)
             self._curves = curves(self.call, evaluation, self.picked[1])
             self._error = self.figure.problem
-
-
-@contextmanager
-def _leaving_no_trace(call: Call) -> Iterator[None]:
-    """Puts back the random counter and a module's running statistics.
-
-    Not beside a running cell, though, whose own progress would be undone with ours.
-    """
-    state = [random._state]
-    if isinstance(call.function, nn.Module):
-        state += call.function.buffers()
-    before = [] if _is_beside_a_cell() else [(each, _core.peek(each)) for each in state]
-    try:
-        yield
-    finally:
-        if not _is_beside_a_cell():
-            _core.unobserved(lambda: [variable.assign(value) for variable, value in before])
-
-
-def _is_beside_a_cell() -> bool:
-    shell = get_ipython()
-    is_running = shell is not None and shell.displayhook.exec_result is not None
-    return is_running and threading.current_thread() is not threading.main_thread()

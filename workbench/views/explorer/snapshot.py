@@ -11,6 +11,7 @@ from workbench.analysis.exploring.call import Call, Input
 from workbench.analysis.exploring.curves import Curve
 from workbench.analysis.exploring.evaluation import Evaluation
 from workbench.analysis.exploring.ready import Array, Shape
+from workbench.analysis.tiles import brief
 from workbench.views.protocol import Json, encoded_size, shorten
 
 MOST_CELLS = 1024  # of one tensor
@@ -111,10 +112,7 @@ class Figure:
 
 
 def text(element: Any) -> str:
-    number = element.item()
-    if isinstance(number, complex):
-        return f"{number.real + 0:.3g}{number.imag + 0:+.3g}j"
-    return f"{number + 0:.4g}" if isinstance(number, float) else str(number)
+    return brief(element.item())
 
 
 def describe(error: Exception) -> str:

@@ -57,7 +57,7 @@ class Explorer(View):
 
     def widget(self) -> ipywidgets.DOMWidget:
         """The controls and the figure as one widget. Its `selection` is the pinned element."""
-        self._panels.append(panel := _Panel(self._controls.box, _Figure(self._snapshot(), self)))
+        self._panels.append(panel := _Panel(self._controls.box, _Figure(self._shown(), self)))
         return panel
 
     def _ipython_display_(self) -> None:

@@ -30,6 +30,18 @@ void binary_loop(const void* const* inputs, void* output, int64_t count) {
   for (int64_t i = 0; i < count; ++i) static_cast<Out*>(output)[i] = Out(Formula::at(x[i], y[i]));
 }
 
+template <class Formula, Real T>
+void by_row_loop(const void* matrix, const void* column, void* output, int64_t length,
+                 int64_t begin, int64_t end) {
+  const T* x = static_cast<const T*>(matrix);
+  for (int64_t row = begin / length; begin < end; begin = ++row * length) {
+    const T y = static_cast<const T*>(column)[row];
+    const int64_t stop = (row + 1) * length < end ? (row + 1) * length : end;
+    WB_INDEPENDENT
+    for (int64_t i = begin; i < stop; ++i) static_cast<T*>(output)[i] = Formula::at(x[i], y);
+  }
+}
+
 template <class T>
 void where_loop(const void* const* inputs, void* output, int64_t count) {
   const auto* condition = static_cast<const uint8_t*>(inputs[0]);
@@ -54,9 +66,33 @@ void where_loop(const void* const* inputs, void* output, int64_t count) {
 #undef WB_UNARY
 #undef WB_BINARY
 
+struct SmallPower {
+  WB_INLINE static float at(float x, float y) { return small_power(x, y); }
+};
+
+// A loop that may call the library's pow is not vectorized, so look first whether it must.
+void float_power_loop(const void* const* inputs, void* output, int64_t count) {
+  const float* y = static_cast<const float*>(inputs[1]);
+  int others = 0;
+  for (int64_t i = 0; i < count; ++i) others |= !is_small_exponent(y[i]);
+  const MapLoop loop = others ? binary_loop<pow_formula, float> : binary_loop<SmallPower, float>;
+  loop(inputs, output, count);
+}
+
+// So quick that writing a broadcast operand out in full would take as long again.
+template <class Formula>
+concept Arithmetic =
+    std::same_as<Formula, add_formula> || std::same_as<Formula, subtract_formula> ||
+    std::same_as<Formula, multiply_formula> || std::same_as<Formula, divide_formula>;
+
 template <class Formula, class T>
 void add_map(LoopSink& sink, const char* op) {
-  if constexpr (requires(T x) { Formula::at(x); }) {
+  if constexpr (std::same_as<Formula, pow_formula> && std::same_as<T, float>) {
+    sink.add(op, dtype_of<T>(), {.map = float_power_loop});
+  } else if constexpr (Arithmetic<Formula> && Real<T>) {
+    sink.add(op, dtype_of<T>(),
+             {.map = binary_loop<Formula, T>, .map_by_row = by_row_loop<Formula, T>});
+  } else if constexpr (requires(T x) { Formula::at(x); }) {
     sink.add(op, dtype_of<T>(), {.map = unary_loop<Formula, T>});
   } else if constexpr (requires(T x) { Formula::at(x, x); }) {
     sink.add(op, dtype_of<T>(), {.map = binary_loop<Formula, T>});

@@ -249,8 +249,19 @@ WB_INLINE T power(T x, T y) {
   return result;
 }
 
+// The squares and cubes that formulas are full of. In double, the products lose nothing that a
+// float could show, and cannot overflow on the way.
+WB_INLINE bool is_small_exponent(float y) { return (y == 1) | (y == 2) | (y == 3) | (y == 4); }
+WB_INLINE float small_power(float x, float y) {
+  const float second = y >= 2 ? x : 1, third = y >= 3 ? x : 1, fourth = y >= 4 ? x : 1;
+  return static_cast<float>((double{x} * second) * (double{third} * fourth));
+}
+
 template <Real T>
 WB_INLINE T power(T x, T y) {
+  if constexpr (std::same_as<T, float>) {
+    if (is_small_exponent(y)) return small_power(x, y);
+  }
   return pow(x, y);
 }
 

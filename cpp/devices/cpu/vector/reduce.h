@@ -51,6 +51,10 @@ struct Smallest {
   WB_INLINE static auto combine(auto a, auto b) { return minimum(a, b); }
 };
 
+struct Unchanged {
+  WB_INLINE auto operator()(auto x) const { return x; }
+};
+
 // Combines the upper half of the lanes into the lower half until one is left.
 template <class R, int Lanes, class T>
 WB_INLINE T fold(T* lanes) {
@@ -64,18 +68,23 @@ WB_INLINE T fold(T* lanes) {
 
 // Floats go through 128 bytes of independent lanes. A lane takes at most kDepth elements before
 // it is emptied into the wider total, which bounds the rounding error whatever the length.
-template <class R, class T>
-WB_INLINE T reduce_row(const T* x, int64_t length) {
+// `term` maps an element, or a vector of them, first. `upcoming` is fetched meanwhile, so that
+// memory is not idle while a row that is in the cache is worked on.
+template <class R, class T, class Term = Unchanged>
+WB_INLINE T reduce_row(const T* x, int64_t length, Term term = {}, const T* upcoming = nullptr) {
   using Total = typename R::template Total<T>;
   Total total = R::template kStart<Total>;
   int64_t i = 0;
   if constexpr (Real<T>) {
     typedef T Vector __attribute__((vector_size(kVectorBytes)));
     constexpr int kVectors = 128 / kVectorBytes, kLanes = 128 / sizeof(T), kDepth = 16;
+    constexpr int kWidth = kLanes / kVectors;
     const auto load = [&](int v) {
       Vector loaded;
-      __builtin_memcpy(&loaded, x + i + v * (kLanes / kVectors), kVectorBytes);
-      return loaded;
+      const int64_t at = i + v * kWidth;
+      __builtin_memcpy(&loaded, x + at, kVectorBytes);
+      if (upcoming && v * kVectorBytes % 64 == 0) __builtin_prefetch(upcoming + at);
+      return term(loaded);
     };
     while (length - i >= kLanes) {
       Vector lanes[kVectors];
@@ -84,18 +93,29 @@ WB_INLINE T reduce_row(const T* x, int64_t length) {
       for (int depth = 1; depth < kDepth && length - i >= kLanes; ++depth, i += kLanes) {
         for (int v = 0; v < kVectors; ++v) lanes[v] = R::combine(lanes[v], load(v));
       }
+      if (i < length && length - i < kLanes) {
+        // The last lanes end with the row, and those that it has already given are left out.
+        const T given = kLanes - (length - i);
+        i = length - kLanes;
+        for (int v = 0; v < kVectors; ++v) {
+          Vector lane;
+          for (int k = 0; k < kWidth; ++k) lane[k] = v * kWidth + k;
+          lanes[v] = lane < given ? lanes[v] : R::combine(lanes[v], load(v));
+        }
+        i = length;
+      }
       const auto folded = fold<R, kVectors>(lanes);
-      T scalars[kLanes / kVectors];
+      T scalars[kWidth];
       __builtin_memcpy(scalars, &folded, sizeof(scalars));
-      total = R::combine(total, Total{fold<R, kLanes / kVectors>(scalars)});
+      total = R::combine(total, Total{fold<R, kWidth>(scalars)});
     }
   }
-  // The rest in short runs, which does the same for complex numbers.
+  // A short row, or one of another dtype, in runs, which does the same for complex numbers.
   constexpr int64_t kRun = 128;
   while (i < length) {
     const int64_t end = length - i < kRun ? length : i + kRun;
-    Total run{x[i++]};
-    for (; i < end; ++i) run = R::combine(run, Total{x[i]});
+    Total run{term(x[i++])};
+    for (; i < end; ++i) run = R::combine(run, Total{term(x[i])});
     total = R::combine(total, run);
   }
   return static_cast<T>(total);
@@ -141,12 +161,12 @@ void softmax_rows(const void* matrix, int64_t rows, int64_t length, void* result
     const T* __restrict x = static_cast<const T*>(matrix) + first * length;
     T* __restrict out = static_cast<T*>(result) + first * length;
     for (int64_t row = 0, i = 0; row < height; ++row) {
-      largest[row] = reduce_row<Largest>(x + i, length);
+      largest[row] = reduce_row<Largest>(x + i, length, {}, out + i);
       for (const int64_t end = i + length; i < end; ++i) out[i] = x[i] - largest[row];
     }
     for (int64_t i = 0; i < height * length; ++i) out[i] = exp(out[i]);
     for (int64_t row = 0, i = 0; row < height; ++row) {
-      const T total = reduce_row<Sum>(out + i, length);
+      const T total = reduce_row<Sum>(out + i, length, {}, x + height * length + i);
       const T scale = Logarithm ? log(total) : 1 / total;
       for (const int64_t end = i + length; i < end; ++i) {
         out[i] = Logarithm ? (x[i] - largest[row]) - scale : out[i] * scale;
@@ -163,11 +183,13 @@ void standardize_rows(const void* matrix, int64_t rows, int64_t length, double e
     const T* __restrict x = static_cast<const T*>(matrix) + row * length;
     T* __restrict out = static_cast<T*>(result) + row * length;
     const T mean = reduce_row<Sum>(x, length) / length;
-    for (int64_t i = 0; i < length; ++i) out[i] = x[i] - mean;
-    const T rest = reduce_row<Sum>(out, length) / length;  // What rounding the mean left over.
-    for (int64_t i = 0; i < length; ++i) out[i] = (out[i] - rest) * (out[i] - rest);
-    const T scale = 1 / sqrt(reduce_row<Sum>(out, length) / length + static_cast<T>(eps));
-    for (int64_t i = 0; i < length; ++i) out[i] = (x[i] - mean - rest) * scale;
+    // What rounding the mean left over.
+    const T rest = reduce_row<Sum>(x, length, [=](auto v) { return v - mean; }, out) / length;
+    const auto centred = [=](auto v) { return v - mean - rest; };
+    const auto square = [=](auto v) { return centred(v) * centred(v); };
+    const T variance = reduce_row<Sum>(x, length, square, x + length) / length;
+    const T scale = 1 / sqrt(variance + static_cast<T>(eps));
+    for (int64_t i = 0; i < length; ++i) out[i] = centred(x[i]) * scale;
     static_cast<T*>(scales)[row] = scale;
   }
 }

@@ -8,9 +8,9 @@ import { Controls } from "./controls";
 import { Frame, NUMBERS } from "./frame";
 import { Pane, type PaneOwner } from "./pane";
 import { type Index, length, zip } from "./region";
+import type { Target } from "./scan";
 import { fromTensor, subscript, toTensor, wholeSlice } from "./slice";
 import type { TensorSnapshot } from "./snapshot";
-import type { Target } from "./store";
 import { Tile } from "./tile";
 
 /** Marks a pick as some tensor view's own. Being a symbol, it does not reach the kernel. */
@@ -23,7 +23,7 @@ export interface Part {
 }
 
 /** Steers the panes of one or more tensors of one shape, which always show the same frame. */
-export class Explorer implements PaneOwner {
+export class Steering implements PaneOwner {
   readonly panes: Pane[];
   readonly controls: Controls;
   readonly caption = element("div", "wb-row wb-caption");
@@ -37,7 +37,12 @@ export class Explorer implements PaneOwner {
   /** The element to put the cursor on once the wanted frame is on screen. */
   private pointer: { index: Index; focus: Pane | null } | null = null;
 
-  constructor([first, ...others]: [Part, ...Part[]]) {
+  /** `of` is the value in a recording that the tensors belong to, if any. */
+  constructor(
+    [first, ...others]: [Part, ...Part[]],
+    private readonly of?: Selection,
+    replicas = 1,
+  ) {
     this.panes = [first, ...others].map(({ snapshot, spread, source }) => {
       return new Pane(snapshot, Tile.decode(snapshot.tile, snapshot.dtype), spread, source, this);
     });
@@ -51,6 +56,7 @@ export class Explorer implements PaneOwner {
       mode: "map",
       scale: scales.includes("diverging") ? "diverging" : "sequential",
       overview: this.panes.some((pane) => !pane.saved.exact),
+      replicas,
     });
     const steer = (change: (frame: Frame) => Frame) => this.steer(change);
     this.controls = new Controls(shape, this.frame, steer);
@@ -68,6 +74,7 @@ export class Explorer implements PaneOwner {
 
   pick(index: Index): void {
     this.choose(toTensor(this.frame.slice, index));
+    this.markPicked();
     for (const pane of this.panes) pane.pointAt(index, false);
   }
 
@@ -91,10 +98,15 @@ export class Explorer implements PaneOwner {
     this.reveal(this.padded(index), pane);
   }
 
-  /** Goes to the element that a widget's trait names. What other views pick is not of this tensor. */
+  /** Follows other views of the same recorded value, or else a widget's trait. */
   obey(selection: Selection): void {
-    const { index, recording } = selection;
-    if (PICKED in selection || recording !== undefined || !Array.isArray(index)) return;
+    const { index, recording, value } = selection;
+    const isOurs = this.of ? value === this.of.value : !(PICKED in selection);
+    if (isOurs && recording === this.of?.recording && Array.isArray(index)) this.select(index);
+  }
+
+  /** Picks an element by the tensor's own index and goes there, but tells nobody. */
+  select(index: Index): void {
     // A widget's trait may hand back a copy of what was just picked here.
     if (String(this.padded(index)) === String(this.picked)) return;
     if (index.length === this.shape.length && fromTensor(this.whole, this.padded(index))) {
@@ -111,7 +123,8 @@ export class Explorer implements PaneOwner {
 
   private choose(index: Index): void {
     this.picked = index;
-    const selection = { index: index.slice(index.length - this.shape.length), [PICKED]: true };
+    const own = index.slice(index.length - this.shape.length);
+    const selection = { ...this.of, index: own, [PICKED]: true };
     announce(this.caption, selection);
   }
 
@@ -136,6 +149,7 @@ export class Explorer implements PaneOwner {
       this.frame = frame;
       this.failure.textContent = "";
       this.showCaption();
+      this.markPicked();
       if (frame === this.wanted) this.point();
     } catch (error) {
       if (frame === this.wanted) this.wanted = this.frame;
@@ -144,6 +158,11 @@ export class Explorer implements PaneOwner {
     }
     for (const pane of this.panes) pane.node.ariaBusy = null;
   });
+
+  private markPicked(): void {
+    const index = this.picked && fromTensor(this.frame.slice, this.picked);
+    for (const pane of this.panes) pane.mark(index);
+  }
 
   private point(): void {
     if (this.pointer === null) return;

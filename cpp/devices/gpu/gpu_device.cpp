@@ -1,0 +1,187 @@
+#include "devices/gpu/gpu_device.h"
+
+#include <pthread.h>
+
+#include <cstring>
+#include <thread>
+
+#include "core/clock.h"
+#include "core/host.h"
+#include "devices/cpu/copy.h"
+#include "devices/cpu/cpu_device.h"
+#include "devices/gpu/binary_cache.h"
+#include "devices/gpu/building_blocks.h"
+
+namespace wb::gpu {
+namespace {
+
+void clear(const Tensor& fault) {
+  constexpr int64_t kNone[3] = {};
+  gpu_of(fault).driver().write(buffer_of(fault).address(), kNone, sizeof(kNone));
+}
+
+}  // namespace
+
+void check_process() {
+  if (is_forked) {
+    fail(ErrorKind::runtime, "a GPU cannot be used after fork; start the process with \"spawn\"");
+  }
+}
+
+GpuDevice::GpuDevice(std::string name, std::unique_ptr<Driver> driver)
+    : Device(std::move(name), driver->facts.is_gpu ? Kind::gpu : Kind::accelerator,
+             driver->facts.description),
+      driver_(std::move(driver)),
+      pool_(*driver_) {
+  for (auto add : {add_along_axis_kernels, add_convolution_kernels, add_creation_kernels,
+                   add_elementwise_kernels, add_gather_kernels, add_manipulation_kernels,
+                   add_matmul_kernel, add_reduction_kernels, add_summary_kernel}) {
+    add(kernels_);
+  }
+  pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+}
+
+bool GpuDevice::supports(const Call& call) const {
+  if (call.op.kernel) return !call.op.definition;  // A user's op is NumPy's work.
+  const Kernel* kernel = kernels_.of(call.op);
+  if (!kernel) return false;
+  const auto takes = [&](DType dtype) { return kernel->only_moves || computes_in(dtype); };
+  for (const Tensor& x : call.inputs) {
+    if (!takes(x.dtype()) || x.rank() > kMostAxes) return false;
+  }
+  for (size_t i = 0; i < call.attrs.size(); ++i) {
+    const bool is_dtype = call.op.attributes[i].kind == Attribute::Kind::dtype;
+    if (is_dtype && !takes(call.attrs[i].dtype())) return false;
+  }
+  return !kernel->takes || kernel->takes(*this, call);
+}
+
+bool GpuDevice::computes_in(DType dtype) const {
+  return !is_complex(dtype) && (dtype != DType::float64 || driver_->facts.has_double);
+}
+
+Tensors GpuDevice::execute(const Call& call, Types&& types) {
+  check_process();
+  const Kernel* kernel = kernels_.of(call.op);
+  if (!kernel) fail(ErrorKind::runtime, "there is no kernel for it on ", name());
+  return kernel->run(*this, {call.op, with_numbers_here(call), call.attrs}, types);
+}
+
+Tensor GpuDevice::execute_in_place(const Call& call) {
+  check_process();
+  const Kernel* kernel = kernels_.of(call.op);
+  const Tensor& target = call.inputs[0];
+  if (!kernel || !kernel->run_in_place || !target.is_contiguous() || buffer_of(target).is_number) {
+    return {};
+  }
+  const host::Indivisible indivisible;
+  Tensor out = target.alias();
+  kernel->run_in_place(*this, {call.op, with_numbers_here(call), call.attrs}, out);
+  return out;
+}
+
+Tensor GpuDevice::to_host(const Tensor& tensor) {
+  check_process();
+  const int64_t size = itemsize(tensor.dtype());
+  // From its lowest element to its highest, unless most of that is other values' elements.
+  int64_t low = 0, high = 0;
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    const int64_t reach = (tensor.shape()[axis] - 1) * tensor.strides()[axis];
+    (reach < 0 ? low : high) += reach;
+  }
+  const int64_t span = tensor.count() == 0 ? 0 : high - low + 1;
+  if (span > 2 * tensor.count() && tensor.rank() <= kMostAxes) return to_host(contiguous(tensor));
+
+  const Tensor staged = cpu::allocate({tensor.dtype(), {span}});
+  synchronize();
+  if (Buffer& buffer = buffer_of(tensor); buffer.is_number) {
+    std::memcpy(host_data(staged), buffer.number.data(), span * size);
+  } else if (span > 0) {
+    const host::Unlocked unlocked;
+    driver_->read(host_data(staged), buffer.address(), (tensor.layout().offset + low) * size,
+                  span * size);
+  }
+  return staged.view(tensor.shape(), {tensor.strides(), span == 0 ? 0 : -low});
+}
+
+Tensor GpuDevice::from_host(const Tensor& tensor) {
+  check_process();
+  if (tensor.rank() == 0) {
+    Buffer::Bytes number{};
+    std::memcpy(number.data(), host_data(tensor), tensor.type().nbytes());
+    return {tensor.type(), *this, std::make_shared<Buffer>(pool_, tensor.type().nbytes(), number),
+            Layout()};
+  }
+  const Tensor out = allocate(tensor.type()), elements = cpu::contiguous(tensor);
+  if (out.count() > 0) {
+    const host::Unlocked unlocked;
+    driver_->write(buffer_of(out).address(), host_data(elements), out.type().nbytes());
+  }
+  return out;
+}
+
+// It asks again and again, since a driver's own wait could not be interrupted. It asks about a
+// mark, since other threads may never let the queue run empty.
+void GpuDevice::wait_for_work_so_far() {
+  constexpr int64_t kSpinNs = 200'000;
+  if (driver_->is_idle()) return;
+  const std::unique_ptr<Mark> end = driver_->mark();
+  for (const int64_t start = now_ns(); !end->is_reached(); host::poll()) {
+    if (now_ns() - start < kSpinNs) continue;
+    const host::Unlocked unlocked;
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
+void GpuDevice::synchronize() {
+  if (is_forked) return;
+  wait_for_work_so_far();
+  if (!std::exchange(may_have_fault_, false)) return;
+  int64_t fault[3];
+  driver_->read(fault, buffer_of(index_fault_).address(), 0, sizeof(fault));
+  if (fault[0] == 0) return;
+  clear(index_fault_);
+  fail(ErrorKind::index, "an earlier op on ", name(), " met the index ", fault[1],
+       ", which is out of range for a size of ", fault[2]);
+}
+
+Tensor GpuDevice::allocate(TensorType type) {
+  auto buffer = std::make_shared<Buffer>(pool_, type.nbytes());
+  Layout layout{row_major_strides(type.shape)};
+  return {std::move(type), *this, std::move(buffer), std::move(layout)};
+}
+
+DType GpuDevice::total_of(DType dtype) const {
+  if (kind_of(dtype) != wb::Kind::floating) return dtype;
+  return driver_->facts.has_double ? DType::float64 : DType::float32;
+}
+
+const Tensor& GpuDevice::index_fault() {
+  if (!index_fault_) {
+    const Tensor fresh = allocate({DType::int64, {3}});
+    clear(fresh);
+    index_fault_ = fresh;
+  }
+  return index_fault_;
+}
+
+Function GpuDevice::build(const Variant& variant, std::string source) {
+  const std::string binary = [&] {
+    const host::Unlocked unlocked;
+    return binary_for(*driver_, preamble(driver_->facts.dialect) + source);
+  }();
+  const Function function = pool_.making_room([&] { return driver_->load(binary); });
+  sources_.push_back(std::move(source));
+  return functions_[variant] = function;
+}
+
+Tensors GpuDevice::with_numbers_here(const Call& call) {
+  Tensors inputs;
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const Tensor& x = call.inputs[i];
+    inputs.push_back(&x.device() == this || call.op.operand(i).read_by_host ? x : from_host(x));
+  }
+  return inputs;
+}
+
+}  // namespace wb::gpu

@@ -1,0 +1,151 @@
+// A GPU as a device, over either driver, and what its kernels are written with.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "core/parallel.h"
+#include "devices/device.h"
+#include "devices/gpu/memory.h"
+#include "devices/gpu/source.h"
+#include "devices/gpu/timer.h"
+
+namespace wb::gpu {
+
+// Refuses a child of `fork`.
+void check_process();
+
+// The most axes that a kernel walks.
+inline constexpr int kMostAxes = 8;
+
+struct Kernel {
+  // Its inputs are all on the device, and so are the outputs that it makes.
+  Tensors (*run)(class GpuDevice& device, const Call& call, const Types& types) = nullptr;
+  // Writes over its first input, if it can.
+  void (*run_in_place)(GpuDevice& device, const Call& call, const Tensor& out) = nullptr;
+  // Whether it only moves elements, and so takes every dtype.
+  bool only_moves = false;
+  // A condition of its own, beyond the dtypes that the device can compute in.
+  bool (*takes)(const GpuDevice& device, const Call& call) = nullptr;
+};
+
+class KernelTable {
+ public:
+  Kernel& operator[](std::string_view op) { return kernels_[&find_op(op)]; }
+  const Kernel* of(const Op& op) const {
+    const auto found = kernels_.find(&op);
+    return found == kernels_.end() ? nullptr : &found->second;
+  }
+
+ private:
+  std::unordered_map<const Op*, Kernel> kernels_;
+};
+
+// Tells one kernel's source from every other's, without writing it out.
+struct Variant {
+  Variant(const void* family, auto... choices) : family(family) {
+    ((this->choices = this->choices << 8 | static_cast<uint8_t>(choices)), ...);
+  }
+  bool operator==(const Variant&) const = default;
+
+  const void* family;
+  uint64_t choices = 0;
+};
+
+class GpuDevice final : public Device {
+ public:
+  GpuDevice(std::string name, std::unique_ptr<Driver> driver);
+
+  bool supports(const Call& call) const override;
+  Tensors execute(const Call& call, Types&& types) override;
+  Tensor execute_in_place(const Call& call) override;
+  bool can_chain(const Op& op, DType operand) const override;
+  Tensors execute_chain(const Chain& chain, TensorSpan inputs) override;
+  Tensor to_host(const Tensor& tensor) override;
+  Tensor from_host(const Tensor& tensor) override;
+  void synchronize() override;
+  std::shared_ptr<Stopwatch> start_stopwatch() override { return timer_.start_stopwatch(); }
+  int64_t live_bytes() const override { return pool_.live_bytes(); }
+
+  Driver& driver() const { return *driver_; }
+  Pool& pool() { return pool_; }
+
+  // A contiguous value whose elements are yet to be written.
+  Tensor allocate(TensorType type);
+  // What long sums of a dtype are kept in.
+  DType total_of(DType dtype) const;
+  // Three int64s, where a kernel that meets a bad index puts 1, that index and the axis's size.
+  const Tensor& index_fault();
+  // Makes the next wait look there, once such a kernel has been launched.
+  void suspect_fault() { may_have_fault_ = true; }
+
+  // `source()` is called only the first time. A tensor becomes two arguments, a pointer to its
+  // storage and an int64 offset; anything else is passed as its bytes.
+  template <class Source, class... Args>
+  void launch(const Variant& variant, const Source& source, int64_t threads, const Args&... args) {
+    if (threads == 0) return;
+    Arguments arguments;
+    (add(arguments, args), ...);
+    launch_with(variant, source, threads, arguments);
+  }
+
+  using Arguments = SmallVector<Argument, 24>;
+  template <class Source>
+  void launch_with(const Variant& variant, const Source& source, int64_t threads,
+                   const Arguments& arguments) {
+    const auto known = functions_.find(variant);
+    const Function function = known != functions_.end() ? known->second : build(variant, source());
+    submit([&] { driver_->launch(function, ceil_div(threads, kGroupSize), arguments); });
+  }
+
+  // All work goes to the driver through this.
+  auto submit(const auto& work) {
+    timer_.before_work();
+    return pool_.making_room(work);
+  }
+
+  // Each kernel that has run here, without its preamble.
+  const std::vector<std::string>& sources() const { return sources_; }
+
+ private:
+  struct Hash {
+    size_t operator()(const Variant& x) const {
+      return std::hash<const void*>()(x.family) ^ x.choices * 0x9E3779B97F4A7C15;
+    }
+  };
+
+  static void add(Arguments& arguments, const Tensor& x) {
+    arguments.push_back({&buffer_of(x).address(), sizeof(Address)});
+    arguments.push_back({&x.layout().offset, sizeof(int64_t)});
+  }
+  static void add(Arguments& arguments, const auto& x) { arguments.push_back({&x, sizeof(x)}); }
+
+  bool computes_in(DType dtype) const;
+  void wait_for_work_so_far();
+  Function build(const Variant& variant, std::string source);
+  Tensors with_numbers_here(const Call& call);
+
+  const std::unique_ptr<Driver> driver_;
+  Pool pool_;
+  Timer timer_{*driver_};
+  KernelTable kernels_;
+  std::unordered_map<Variant, Function, Hash> functions_;
+  std::vector<std::string> sources_;
+  Tensor index_fault_;
+  bool may_have_fault_ = false;
+};
+
+inline GpuDevice& gpu_of(const Tensor& x) { return static_cast<GpuDevice&>(x.device()); }
+
+// One per file of kernels.
+void add_along_axis_kernels(KernelTable& table);
+void add_convolution_kernels(KernelTable& table);
+void add_creation_kernels(KernelTable& table);
+void add_elementwise_kernels(KernelTable& table);
+void add_gather_kernels(KernelTable& table);
+void add_manipulation_kernels(KernelTable& table);
+void add_matmul_kernel(KernelTable& table);
+void add_reduction_kernels(KernelTable& table);
+void add_summary_kernel(KernelTable& table);
+
+}  // namespace wb::gpu

@@ -1,0 +1,82 @@
+// Device memory: a caching allocator, and the payload of a value that lives there.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <unordered_map>
+
+#include "core/tensor.h"
+#include "devices/gpu/driver.h"
+
+namespace wb::gpu {
+
+// Of every buffer's address, in bytes: that of the widest load.
+inline constexpr int kAlignment = 16;
+
+// A freed block is handed out again at once. That is safe because the one queue is in order:
+// whatever still uses the block was launched before anything that its next owner launches.
+class Pool {
+ public:
+  explicit Pool(Driver& driver) : driver_(driver) {}
+
+  // Throws a memory error if there is no room even without the cache.
+  Address take(int64_t nbytes);
+  void give_back(Address block, int64_t nbytes) noexcept;
+
+  // For a call in which the driver itself allocates: it gets the cache's memory if it needs that.
+  auto making_room(const auto& call) {
+    try {
+      return call();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::memory) throw;
+    }
+    const std::lock_guard lock(mutex_);
+    empty_cache();
+    return call();
+  }
+
+  int64_t live_bytes() const { return live_; }
+  Driver& driver() const { return driver_; }
+
+ private:
+  void empty_cache();
+
+  Driver& driver_;
+  std::mutex mutex_;  // A value can be dropped on any thread.
+  std::unordered_map<int64_t, std::vector<Address>> free_by_size_;
+  int64_t live_ = 0, cached_ = 0;
+};
+
+class Buffer final : public Payload {
+ public:
+  using Bytes = std::array<uint64_t, 2>;
+
+  Buffer(Pool& pool, int64_t nbytes) : pool_(pool), nbytes_(nbytes), address_(pool.take(nbytes)) {}
+  // One number. An elementwise kernel takes it as an argument, so it may never need any memory.
+  Buffer(Pool& pool, int64_t nbytes, const Bytes& number)
+      : number(number), is_number(true), pool_(pool), nbytes_(nbytes) {}
+  // Over memory of another library, which is held for as long as `owner` is.
+  Buffer(Pool& pool, int64_t nbytes, Address address, std::shared_ptr<void> owner)
+      : pool_(pool), nbytes_(nbytes), address_(address), owner_(std::move(owner)) {
+    exposed = true;
+  }
+  Buffer(const Buffer&) = delete;
+  ~Buffer() override;
+
+  int64_t nbytes() const override { return nbytes_; }
+  const Address& address();
+
+  const Bytes number{};
+  const bool is_number = false;
+  bool read_only = false;  // Only another library's memory can be.
+
+ private:
+  Pool& pool_;
+  const int64_t nbytes_;
+  Address address_ = nullptr;
+  std::shared_ptr<void> owner_;
+};
+
+inline Buffer& buffer_of(const Tensor& x) { return static_cast<Buffer&>(x.payload()); }
+
+}  // namespace wb::gpu

@@ -1,0 +1,31 @@
+// Times ops by the device's own clock, and tells the times by the host's.
+#pragma once
+
+#include "devices/device.h"
+#include "devices/gpu/driver.h"
+
+namespace wb::gpu {
+
+// Used under the host's lock.
+class Timer {
+ public:
+  explicit Timer(Driver& driver) : driver_(driver) {}
+
+  // It starts with the next work, so the time that compiling a kernel takes is left out.
+  std::shared_ptr<Stopwatch> start_stopwatch();
+  void before_work() {
+    if (!awaited_.expired()) begin();
+  }
+
+ private:
+  struct Start;
+  class MarkedStopwatch;
+
+  void begin();
+
+  Driver& driver_;
+  std::weak_ptr<Start> awaited_;  // By the stopwatches that have seen no work yet.
+  std::shared_ptr<const Moment> origin_;
+};
+
+}  // namespace wb::gpu

@@ -1,0 +1,108 @@
+// The runtime's own metrics.
+//
+// A small op cannot afford a lock, a locked instruction or a look at the clock. So each thread
+// keeps tallies that it alone writes, and they are added up when someone reads the metrics.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "core/clock.h"
+#include "core/metrics.h"
+#include "devices/device.h"
+
+namespace wb::meter {
+
+// A total with one writer, which therefore needs only a plain load and store.
+class Count {
+ public:
+  void add(int64_t amount) { total_.store(total() + amount, std::memory_order_relaxed); }
+  // Needs the host's lock.
+  void report_to(metrics::Series& series);
+
+ private:
+  int64_t total() const { return total_.load(std::memory_order_relaxed); }
+
+  std::atomic<int64_t> total_ = 0;
+  int64_t reported_ = 0;
+};
+
+// One thread's calls of one op on one device.
+struct Tally {
+  // Calls no larger than one that has been seen to be quick are only sampled.
+  bool is_due(int64_t size) { return size > quick_up_to || ++untimed >= interval; }
+  void note_time(int64_t size, int64_t start_ns);
+
+  const Op* const op;
+  const Device* const device;
+  Tally* const next;  // In its bin.
+  Count calls{}, bytes{};
+  int64_t quick_up_to = -1;
+  int untimed = 0, interval = 1;
+  metrics::Series &calls_series, &bytes_series, &seconds_series;
+};
+
+// A thread's tallies, by address of op and device. It passes to another thread when that one ends.
+struct Sheet {
+  static constexpr int kBits = 10;
+
+  std::atomic<Tally*>& bin(const Op& op, const Device& device) {
+    const uint64_t key = reinterpret_cast<uintptr_t>(&op) ^ reinterpret_cast<uintptr_t>(&device);
+    return bins[key * 0x9E3779B97F4A7C15 >> (64 - kBits)];
+  }
+
+  Tally* find(const Op& op, const Device& device) {
+    Tally* tally = bin(op, device).load(std::memory_order_relaxed);
+    while (tally && (tally->op != &op || tally->device != &device)) tally = tally->next;
+    return tally;
+  }
+
+  std::array<std::atomic<Tally*>, 1 << kBits> bins{};
+  std::atomic<bool> is_taken = true;
+  Sheet* next = nullptr;
+};
+
+extern constinit thread_local Sheet* own_sheet;
+
+Tally& new_tally(const Op& op, const Device& device);
+
+inline Tally& tally_of(const Op& op, const Device& device) {
+  Tally* tally = own_sheet ? own_sheet->find(op, device) : nullptr;
+  return tally ? *tally : new_tally(op, device);
+}
+
+// Counts, and perhaps times, the kernel that runs between its construction and `done`.
+class Run {
+ public:
+  Run(const Device& device, const Call& call, std::span<const TensorType> results = {})
+      : tally_(tally_of(call.op, device)), inputs_(call.inputs) {
+    for (const TensorType& type : results) nbytes_ += type.nbytes();
+    size_ = nbytes_ + (inputs_.empty() ? 0 : inputs_[0].count());
+    if (tally_.is_due(size_)) [[unlikely]] {
+      start_ns_ = now_ns();
+    }
+  }
+
+  void done(TensorSpan outputs = {}) const {
+    if (start_ns_) [[unlikely]] {
+      tally_.note_time(size_, start_ns_);
+    }
+    tally_.calls.add(1);
+    if (outputs.empty()) return;
+    const bool is_view = !inputs_.empty() && &outputs[0].payload() == &inputs_[0].payload();
+    if (!is_view) tally_.bytes.add(nbytes_);
+  }
+
+ private:
+  Tally& tally_;
+  const TensorSpan inputs_;
+  int64_t nbytes_ = 0, start_ns_ = 0;
+  int64_t size_;  // Only has to grow with the work.
+};
+
+void count_transfer(const Tensor& x, const Device& destination, const char* reason);
+
+// Brings the metrics up to date with the tallies and the devices. Needs the host's lock.
+void refresh();
+
+}  // namespace wb::meter

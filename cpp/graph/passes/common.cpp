@@ -1,0 +1,76 @@
+// Common subexpressions: a node that repeats an earlier one gives way to it.
+#include <bit>
+#include <unordered_map>
+
+#include "core/storage.h"
+#include "graph/passes.h"
+
+namespace wb {
+namespace {
+
+// Everything that decides a result, as bytes. Floats count by their bits, since 0.0 is not -0.0.
+class Fingerprint {
+ public:
+  template <class T>
+    requires std::is_scalar_v<T>
+  void add(T value) {
+    bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+  }
+  void add(None) {}
+  template <class T>
+  void add(const std::shared_ptr<T>& object) {
+    add(object.get());
+  }
+  void add(const KeyItem& item) {
+    add(item.kind), add(item.step);
+    for (const auto& bound : {item.start, item.stop})
+      add(bound.has_value()), add(bound.value_or(0));
+  }
+  void add(const Attr& attr) {
+    add(attr.variant().index());
+    std::visit([&](const auto& value) { add(value); }, attr.variant());
+  }
+  template <std::ranges::range Range>
+  void add(const Range& items) {
+    add(items.size());
+    for (const auto& item : items) add(item);
+  }
+
+  std::string bytes;
+};
+
+// Each `2.0` in the source is a constant of its own.
+void merge_scalars(const Trace& trace, Rewriter& rewriter) {
+  std::unordered_map<std::string, ValueIndex> seen;
+  for (ValueIndex value = 0; value < std::ssize(trace.slots); ++value) {
+    const Tensor* x = fixed_elements(trace, value);
+    if (!x || x->rank() > 0 || x->device().kind != Device::Kind::host) continue;
+    Fingerprint key;
+    key.add(x->dtype()), key.add(&x->device()), key.add(trace.slots[value].is_number);
+    key.bytes.append(host_data<char>(*x), itemsize(x->dtype()));
+    rewriter.replace(value, seen.try_emplace(std::move(key.bytes), value).first->second);
+  }
+}
+
+}  // namespace
+
+void merge_common_subexpressions(Trace& trace) {
+  Rewriter rewriter(trace);
+  merge_scalars(trace, rewriter);
+  std::unordered_map<std::string, NodeIndex> seen(trace.graph.nodes.size());
+  rewriter.walk([&](Node& node) {
+    if (trace.is_pinned(node) || node.op == &read_op() || node.outputs.empty()) {
+      return void(rewriter.emit(std::move(node)));
+    }
+    Fingerprint key;
+    key.add(node.op), key.add(node.device), key.add(node.inputs), key.add(node.attrs);
+    key.add(trace.slots[node.outputs[0]].is_number);
+    const auto [entry, is_new] = seen.try_emplace(std::move(key.bytes));
+    if (is_new) return void(entry->second = rewriter.emit(std::move(node)));
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      rewriter.replace(node.outputs[i], rewriter.emitted(entry->second).outputs[i]);
+    }
+  });
+}
+
+}  // namespace wb

@@ -1,0 +1,277 @@
+#include "graph/tracer.h"
+
+#include "core/symbol.h"
+#include "devices/parallel_device.h"
+#include "dispatch/apply.h"
+#include "ops/ops.h"
+
+namespace wb {
+namespace {
+
+using Role = ValueInfo::Role;
+
+[[noreturn]] void refuse_leak() {
+  fail(ErrorKind::runtime, "this tensor has no elements: it stood for a value while a function, a ",
+       "branch or a loop was traced. Return it from there, or assign it to a Variable");
+}
+
+[[noreturn]] void refuse_reading(std::string_view purpose) {
+  fail(ErrorKind::type, purpose, " needs the elements of a traced value, at ",
+       host::describe(host::current_position()), ", but those differ from call to call. ",
+       "Branch with wb.cond or wb.where, loop with wb.while_loop, or return the value");
+}
+
+bool has_open_size(const TensorType& type) { return type.shape.count() == kUnknown; }
+
+}  // namespace
+
+class Tracer::Placeholder final : public Symbol {
+ public:
+  Placeholder(std::weak_ptr<Tracer> tracer, ValueIndex index)
+      : index(index), tracer_(std::move(tracer)) {}
+
+  static const Placeholder& of(const Tensor& x) { return static_cast<Placeholder&>(x.payload()); }
+
+  Tracer& tracer() const {
+    const std::shared_ptr<Tracer> tracer = tracer_.lock();
+    if (!tracer || !tracer->is_live()) refuse_leak();
+    return *tracer;
+  }
+  Tensor evaluate() const override { return tracer().evaluate(index, "this"); }
+
+  const ValueIndex index;
+
+ private:
+  const std::weak_ptr<Tracer> tracer_;
+};
+
+Tensor Tracer::add_input(const TensorType& type, Device& device) {
+  if (has_open_size(type) && device.kind == Device::Kind::parallel) {
+    fail(ErrorKind::value, "components that differ in length cannot be traced; unpack them");
+  }
+  has_open_sizes_ |= has_open_size(type);
+  trace_.inputs.push_back(static_cast<ValueIndex>(trace_.slots.size()));
+  return add_symbol(type, device, Role::watched);
+}
+
+Tensor Tracer::add_number(double value) {
+  const Tensor symbol = add_input({DType::float64, {}}, cpu::host_device());
+  const Tensor number = cpu::allocate(symbol.type());
+  *host_data<double>(number) = value;
+  symbol.payload().unplaced = number.payload().unplaced = true;
+  numbers_[trace_.inputs.back()] = number;
+  return symbol;
+}
+
+void Tracer::run(const std::function<void()>& function) {
+  if (!is_live()) refuse_leak();
+  const Override alone(context, Context());
+  const Override unscoped(current_scope(), nullptr);
+  const Override at_once(placement.asynchronous, false);
+  const Pushed tracing(shared_from_this());
+  context.staging = this;
+  function();
+}
+
+void Tracer::name(const Tensor& x, std::string name) {
+  const ValueIndex index = index_of(x);
+  trace_.graph.values[index].name = std::make_shared<const std::string>(std::move(name));
+}
+
+void Tracer::keep(const Tensor& x) {
+  const ValueIndex index = index_of(x);
+  trace_.slots[index].is_kept = true;
+}
+
+Trace Tracer::finish(TensorSpan outputs) {
+  for (const Tensor& output : outputs) trace_.outputs.push_back(index_of(output));
+  // Only now, since an op's result is marked as a number after the op has been handled.
+  for (const auto& [index, symbol] : symbols_) trace_.slots[index].is_number = is_unplaced(symbol);
+  close();
+  return std::move(trace_);
+}
+
+Tensors Tracer::handle(const Call& call) {
+  Types types = infer(call);
+  if (has_open_sizes_ || std::ranges::none_of(types, has_open_size)) {
+    return add_call(call, std::move(types));
+  }
+  Tensors inputs;
+  for (const Tensor& x : call.inputs) inputs.push_back(known(x, "the size of its result"));
+  return execute({call.op, inputs, call.attrs});
+}
+
+Tensor Tracer::read(const Variable& variable) {
+  Tensor& value = reads_[variable.id];
+  if (value) return value;
+  const Tensor& now = variable.peek();
+  const ValueIndex source = index_of(variable);
+  value = add_symbol(now.type(), now.device(), Role::computed);
+  value.payload().unplaced = is_unplaced(now);
+  Node& node = add_node(read_op(), now.device());
+  node.inputs = {source};
+  node.outputs = {index_of(value)};
+  return value;
+}
+
+void Tracer::assign(Variable& variable, const Tensor& value) {
+  const SmallVector<ValueIndex, 2> inputs{index_of(variable), index_of(value)};
+  add_node(assign_op(), variable.peek().device()).inputs = inputs;
+  reads_.erase(variable.id);
+}
+
+// A body works its attributes out from the sizes, so it cannot be written down without them. The
+// op is kept whole instead, and its body serves only to find the type.
+Tensor Tracer::compose(const Call& call, Tensor (*body)(const Call&)) {
+  if (!has_open_sizes_) return body(call);
+  const NodeIndex before = node_count();
+  TensorType type = body(call).type();
+  for (auto& nodes = trace_.graph.nodes; node_count() > before; nodes.pop_back()) {
+    for (ValueIndex output : nodes.back().outputs) trace_.graph.values[output].producer = kNoIndex;
+  }
+  const Override outside(current_scope(), std::shared_ptr(current_scope()->parent));
+  return add_call(call, only(std::move(type)))[0];
+}
+
+void Tracer::require_sizes(const char* what) const {
+  if (has_open_sizes_) fail(ErrorKind::value, what, " needs the sizes that were left unknown");
+}
+
+void Tracer::escape(const Tensor& tensor, const char* how) {
+  known(tensor, std::string_view(how) == "bool()" ? "a Python `if` or `while`" : how);
+}
+
+void Tracer::hear_derivative(Part part, ValueId id, const Tensor& derivative) {
+  const ValueIndex of = index_.find(id);
+  if (of == kNoIndex || (part == Part::gradient && context.pushing_forward)) return;
+  trace_.news.push_back({node_count(), part, of, index_of(derivative)});
+}
+
+void Tracer::hear_request(const Request& given) {
+  const auto request = std::make_shared<Request>(given);
+  for (Request::Target& target : request->targets) target.value = index_.find(target.id);
+  for (Request::Source& source : request->sources) source.value = index_.find(source.id);
+  trace_.news.push_back({.nodes_before = node_count(), .request = request});
+}
+
+void Tracer::hear_transfer(const Transfer& transfer, const Tensor& original) {
+  const auto& nodes = trace_.graph.nodes;
+  if (nodes.empty() || nodes.back().op != &to_device_op()) return;
+  if (nodes.back().inputs[0] != index_.find(original.id())) return;
+  trace_.slots[nodes.back().outputs[0]].reason = transfer.reason;
+}
+
+Tensor Tracer::add_symbol(TensorType type, Device& device, Role role) {
+  const auto index = static_cast<ValueIndex>(trace_.slots.size());
+  Layout layout{row_major_strides(type.shape)};
+  Tensor symbol(type, device, std::make_shared<Placeholder>(weak_from_this(), index), layout);
+  const NodeIndex producer = role == Role::computed ? node_count() : kNoIndex;
+  trace_.add_value({symbol.id(), std::move(type), &device, role, producer}, {});
+  index_.set(symbol.id(), index);
+  if (symbol.rank() == 0) symbols_.emplace_back(index, symbol);
+  return symbol;
+}
+
+ValueIndex Tracer::index_of(const Tensor& x) {
+  std::shared_ptr<const std::string> name;
+  if (x.payload().symbolic) {
+    const Placeholder& symbol = Placeholder::of(x);
+    if (&symbol.tracer() == this) return symbol.index;
+    if (!is_body_) refuse_leak();
+    name = symbol.tracer().trace_.graph.values[symbol.index].name;
+  }
+  // An upload keeps the id of the Python data that it came from.
+  const ValueIndex seen = index_.find(x.id());
+  if (seen != kNoIndex && &trace_.device(seen) == &x.device()) return seen;
+  const ValueIndex index =
+      trace_.add_value({x.id(), x.type(), &x.device(), Role::constant, kNoIndex, name},
+                       {.held = x, .is_number = is_unplaced(x)});
+  index_.set(x.id(), index);
+  return index;
+}
+
+ValueIndex Tracer::index_of(const Variable& variable) {
+  if (const ValueIndex seen = index_.find(variable.id); seen != kNoIndex) return seen;
+  const Tensor& now = variable.peek();
+  const ValueIndex index = trace_.add_value(
+      {variable.id, now.type(), &now.device(), Role::variable, kNoIndex, variable.name},
+      {.variable = std::const_pointer_cast<Variable>(variable.shared_from_this()),
+       .is_number = is_unplaced(now)});
+  index_.set(variable.id, index);
+  trace_.variables.push_back(index);
+  return index;
+}
+
+Node& Tracer::add_node(const Op& op, Device& device) {
+  Node node{.op = &op, .device = &device};
+  node.scope = current_scope();
+  node.position = host::current_position();
+  node.for_tangent = context.pushing_forward;
+  if (context.differentiating != kNoValue) {
+    node.phase = Phase::backward;
+    const ValueIndex result = index_.find(context.differentiating);
+    if (result != kNoIndex) node.forward = trace_.graph.values[result].producer;
+  }
+  return trace_.graph.nodes.emplace_back(std::move(node));
+}
+
+Tensors Tracer::add_call(const Call& call, Types&& types) {
+  Device& device = placement.device ? *placement.device : place(call);
+  const Routine* routine = routine_of(call.attrs);
+  SmallVector<ValueIndex, 2> inputs, outputs;
+  for (const Tensor& x : call.inputs) inputs.push_back(index_of(x));
+  Tensors results;
+  for (size_t i = 0; i < types.size(); ++i) {
+    Device* home = routine                    ? routine->results[i].device
+                   : &call.op == &unpack_op() ? as_parallel(device).components[i]
+                                              : &device;
+    outputs.push_back(static_cast<ValueIndex>(trace_.slots.size()));
+    results.push_back(add_symbol(std::move(types[i]), *home, Role::computed));
+  }
+  Node& node = add_node(call.op, device);
+  node.attrs.assign(call.attrs.begin(), call.attrs.end());
+  node.inputs = std::move(inputs);
+  node.outputs = std::move(outputs);
+  return results;
+}
+
+Tensor Tracer::known(const Tensor& x, std::string_view purpose) {
+  if (!x.payload().symbolic) return x;
+  return Placeholder::of(x).tracer().evaluate(Placeholder::of(x).index, purpose);
+}
+
+// Only what follows from constants and Python floats can be known. The trace then holds for those
+// floats alone.
+Tensor Tracer::evaluate(ValueIndex wanted, std::string_view purpose) {
+  std::vector<ValueIndex> pending{wanted};
+  while (!pending.empty()) {
+    const ValueIndex value = pending.back();
+    const NodeIndex producer = trace_.graph.values[value].producer;
+    if (evaluated_.contains(value)) {
+      pending.pop_back();
+    } else if (const Tensor& held = trace_.slots[value].held) {
+      if (held.payload().exposed) refuse_reading(purpose);
+      evaluated_[value] = known(held, purpose);
+    } else if (numbers_.contains(value)) {
+      evaluated_[value] = numbers_[value];
+      numbers_read_.push_back(std::ranges::find(trace_.inputs, value) - trace_.inputs.begin());
+    } else if (producer == kNoIndex) {
+      refuse_reading(purpose);
+    } else {
+      const Node node = trace_.graph.nodes[producer];
+      Tensors inputs;
+      for (ValueIndex input : node.inputs) {
+        evaluated_.contains(input) ? inputs.push_back(evaluated_[input]) : pending.push_back(input);
+      }
+      if (inputs.size() < node.inputs.size()) continue;
+      const Unobserved hidden;
+      placement.device = node.device;
+      const Tensors results = node.op->compose ? wb::apply(*node.op, inputs, node.attrs)
+                                               : execute({*node.op, inputs, node.attrs});
+      for (size_t i = 0; i < results.size(); ++i) evaluated_[node.outputs[i]] = results[i];
+    }
+  }
+  return evaluated_[wanted];
+}
+
+}  // namespace wb

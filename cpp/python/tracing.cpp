@@ -1,0 +1,109 @@
+// Making traces, and calling them.
+#include <pybind11/functional.h>
+#include <pybind11/stl.h>
+
+#include "graph/closure.h"
+#include "graph/control_flow.h"
+#include "graph/replay.h"
+#include "graph/tracer.h"
+#include "python/bindings.h"
+#include "python/conversion.h"
+#include "python/dtypes.h"
+#include "python/handle.h"
+
+namespace wb::python {
+namespace {
+
+using Sizes = std::optional<std::vector<std::optional<int64_t>>>;
+
+// A tensor that has only a type, and serves only to say what to trace for.
+py::object abstract_tensor(const Sizes& sizes, py::handle dtype, Device* device) {
+  Shape shape = sizes ? Shape() : Shape::unranked();
+  for (const auto& size : sizes.value_or(Sizes::value_type())) {
+    shape.push_back(size ? checked_shape({*size})[0] : kUnknown);
+  }
+  check_limits(shape);
+  Device& home = device ? *device : placement.device ? *placement.device : cpu::host_device();
+  return wrap(std::make_shared<Tracer>(false)->add_input({parse_dtype(dtype), shape}, home));
+}
+
+py::object add_traced_input(Tracer& tracer, py::handle like, std::optional<std::string> name) {
+  const Handle* handle = handle_of(like);
+  const Tensor symbol = handle ? tracer.add_input(handle->peek().type(), handle->peek().device())
+                               : tracer.add_number(like.cast<double>());
+  if (name) tracer.name(symbol, std::move(*name));
+  return wrap(symbol);
+}
+
+Tensors arguments_of(const Trace& trace, const py::list& inputs) {
+  if (inputs.size() != trace.inputs.size()) fail(ErrorKind::value, "the inputs differ in number");
+  Tensors tensors;
+  for (py::handle input : inputs) {
+    const Handle* handle = handle_of(input);
+    tensors.push_back(handle ? handle->peek() : from_number(input, DType::float64));
+  }
+  return tensors;
+}
+
+void bind_control_flow(py::module_& module) {
+  using Shared = std::shared_ptr<Program>;
+  py::class_<Closure>(module, "Closure")
+      .def(py::init([](const std::vector<Trace*>& bodies) { return Closure(bodies); }))
+      .def("cond",
+           [](const Closure& self, py::handle predicate, Shared if_true, Shared if_false) {
+             return wrap_all(
+                 self.finish(apply_cond(to_tensor(predicate), if_true, if_false, self.inputs({}))));
+           })
+      .def("while_loop", [](const Closure& self, Shared condition, Shared body, py::handle state) {
+        return wrap_all(
+            self.finish(apply_while_loop(condition, body, self.inputs(read_all(state)))));
+      });
+}
+
+}  // namespace
+
+void bind_tracing(py::module_& module) {
+  py::class_<Tracer, std::shared_ptr<Tracer>>(module, "Tracer")
+      .def(py::init<bool>())
+      .def("add_input", add_traced_input)
+      .def("run", &Tracer::run)
+      .def("finish",
+           [](Tracer& self, py::handle outputs) { return self.finish(read_all(outputs)); })
+      .def("close", &Tracer::close)
+      .def("numbers_read", &Tracer::numbers_read);
+
+  py::class_<Program, std::shared_ptr<Program>>(module, "Program")
+      .def(py::init([](Trace& traced, Trace& optimized) {
+        return std::make_shared<Program>(std::move(traced), std::move(optimized));
+      }))
+      .def_readonly("traced", &Program::traced)
+      .def_readonly("optimized", &Program::optimized)
+      .def("variables_fit", [](const Program& self) { return self.traced.variables_fit(); })
+      .def("run", [](const Program& self, const py::list& inputs, const py::str& name) {
+        const Tensors arguments = arguments_of(self.traced, inputs);
+        if (!context.top) return wrap_all(self.run(arguments));
+        const Override inside(current_scope(), nested_scope(name));
+        return wrap_all(self.run(arguments));
+      });
+
+  bind_control_flow(module);
+  module.def("replay", [](const Trace& trace, const py::list& inputs) {
+    return wrap_all(replay(trace, arguments_of(trace, inputs)));
+  });
+  module.def("abstract_tensor", abstract_tensor);
+  module.def("is_tracing", [] { return context.staging != nullptr; });
+  module.def("require_sizes", [](const char* what) { context.staging->require_sizes(what); });
+  module.def("keep", [](py::handle x) { context.staging->keep(to_tensor(x)); });
+  module.def("is_symbolic",
+             [](py::handle x) { return handle_of(x) && handle_of(x)->peek().payload().symbolic; });
+  module.def("value_id", [](py::handle x) { return expect_handle(x, "x").id(); });
+  module.def("same_value", [](py::handle x) { return wrap(expect_handle(x, "x").peek()); });
+  module.def("rebind", [](py::handle x, py::handle value) {
+    expect_handle(x, "x").rebind(to_tensor(value));
+  });
+  module.def("set_traced_float_type", [](py::type type) {
+    traced_float_type = reinterpret_cast<PyTypeObject*>(type.release().ptr());
+  });
+}
+
+}  // namespace wb::python

@@ -1,0 +1,16 @@
+import { button, muted } from "./dom";
+import { type CellLine, reveal } from "./selection";
+
+/** A link to a source line, if it is in a cell. */
+export function revealer(
+  { cell, line, source = null }: Partial<CellLine>,
+  text = "Show in cell",
+): HTMLElement[] {
+  if (cell === undefined || line === undefined) return [];
+  const ask = () => {
+    if (!reveal(link, { cell, line, source }))
+      link.replaceWith(muted("No cell here has that line now."));
+  };
+  const link = button("wb-link wb-reveal", ask, text);
+  return [link];
+}

@@ -1,0 +1,16 @@
+/** Makes an SVG element. Strings become text nodes, as in `element`. */
+export function svg<Tag extends keyof SVGElementTagNameMap>(
+  tag: Tag,
+  attributes: Record<string, string | number>,
+  ...children: (Node | string)[]
+): SVGElementTagNameMap[Tag] {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  made.append(...children);
+  return made;
+}
+
+/** A picture whose coordinates run from 0 to 1 each way, however it is stretched. */
+export function unitSquare(...children: SVGElement[]): SVGSVGElement {
+  return svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, ...children);
+}

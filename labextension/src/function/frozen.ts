@@ -1,0 +1,37 @@
+import { element, muted, notice } from "../common/dom";
+import { formatCount } from "../common/format";
+import { reason, type Source } from "../common/source";
+import type { Frozen } from "./snapshot";
+
+const FEW = 6;
+
+/** The numbers and tensors that the trace took as constants. Many start folded. */
+export function frozenList(saved: Frozen[], count: number, source: Source): HTMLElement {
+  if (count === 0) return element("div", "wb-frozen", muted("Nothing was frozen as a constant."));
+  const [list, rest] = [element("div", "wb-row wb-frozen-list"), notice()];
+  const show = (rows: Frozen[], why = "") => {
+    list.replaceChildren(...rows.map(entry));
+    const missing = count - rows.length;
+    rest.textContent = missing > 0 ? `${why} ${formatCount(missing)} more are not listed.` : "";
+  };
+  show(saved);
+  const heading = element(
+    "summary",
+    "",
+    `Frozen as constants: ${formatCount(count)}. `,
+    muted("A change to one traces the function again."),
+  );
+  const view = element("details", "wb-frozen", heading, list, rest);
+  view.open = count <= FEW;
+  const complete = () =>
+    source<{ rows: Frozen[] }>("frozen", {}).then(
+      ({ result }) => show(result.rows),
+      (error) => show(saved, reason(error)),
+    );
+  if (saved.length < count) view.addEventListener("toggle", complete, { once: true });
+  return view;
+}
+
+function entry([name, description]: Frozen): HTMLElement {
+  return element("span", "wb-code", name, muted(` = ${description}`));
+}

@@ -1,0 +1,210 @@
+import { element, muted, notice } from "../common/dom";
+import { latestOnly } from "../common/latest";
+import { reason, type Source } from "../common/source";
+import { Diagram } from "../graph/diagram";
+import { legend } from "../graph/legend";
+import { Model } from "../graph/model";
+import { Search } from "../graph/search";
+import type { Box, Change, Graph } from "../graph/snapshot";
+import { traceTools, viewportTools } from "../graph/toolbar";
+import type { Direction } from "../graph/trace";
+import { account } from "./account";
+import { inspect } from "./inspector";
+import { planChart } from "./plan";
+import { PassSlider } from "./slider";
+import type { Body, Program } from "./snapshot";
+
+/** A graph shrinks to fit, but not past where it can be read. */
+const LEAST_FIT = 0.7;
+
+/** A function or one of its bodies, at the stage that its slider is on. */
+export class ProgramView {
+  readonly node = element("div", "wb-stack");
+  readonly tools = element("div", "wb-row wb-graph-tools");
+  private readonly model: Model;
+  private readonly diagram: Diagram;
+  private readonly search: Search;
+  private readonly slider: PassSlider;
+  private readonly account = element("div", "wb-row wb-account");
+  private readonly plan = element("div", "");
+  private readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
+  private readonly problem = notice();
+  private readonly details = element("div", "");
+  private number: number;
+  private selected: string | null = null;
+  private tracing: Direction | null = null;
+
+  /** `path` has the number of each body that leads to it. `onOpen` goes into one of its own. */
+  constructor(
+    private readonly program: Program,
+    private readonly path: number[],
+    private readonly source: Source,
+    private readonly onOpen: (body: Body, of: Box) => Promise<void>,
+  ) {
+    this.number = program.shown;
+    const present: Source = (method, args) => this.sourceAt(this.number)(method, args);
+    const first = { ops: 0, boxes: [], places: [], ...this.saved(), folds: program.folds };
+    const model = new Model<Graph>(first, present, () => this.diagram.whenStill(() => this.draw()));
+    const refolding = (box: Box, work: Promise<void>) =>
+      this.attempt(work.then(() => this.diagram.bringIntoSight(box.id)));
+    this.model = model;
+    this.diagram = new Diagram(
+      {
+        select: (box) => this.select(box),
+        toggle: (box) => refolding(box, model.toggle(box)),
+        turn: (box, step) => refolding(box, model.turn(box, step)),
+      },
+      () => {
+        this.diagram.viewport.fit(LEAST_FIT);
+        this.diagram.bringIntoSight();
+      },
+    );
+    this.search = new Search(
+      model,
+      present,
+      () => this.mark(),
+      (found) => this.selectWhenFound(found),
+    );
+    this.slider = new PassSlider(
+      program.stages,
+      latestOnly((number: number) => this.attempt(this.go(number))),
+    );
+    const tracers = traceTools((direction) => {
+      this.tracing = direction;
+      this.mark();
+    });
+    this.tools.append(this.search.node, tracers, viewportTools(this.diagram.viewport));
+    this.node.append(this.slider.node, this.account, this.diagram.node, this.keys, this.plan);
+    this.node.append(this.problem, this.details);
+    this.slider.place(this.number);
+    this.draw();
+    this.describe();
+  }
+
+  private sourceAt(stage: number): Source {
+    return (method, args) => this.source("stage", { path: this.path, stage, method, args });
+  }
+
+  /** What the snapshot has of the present stage. */
+  private saved(): Graph | undefined {
+    const { stages, boxes, places } = this.program;
+    const { ops = 0, drawn } = stages[this.number] ?? {};
+    const own = drawn?.flatMap(([at, node]) => {
+      const box = boxes[at];
+      return box ? [{ ...box, ...(node !== null && { node }) }] : [];
+    });
+    return own && { ops, boxes: own, places };
+  }
+
+  private async go(number: number): Promise<void> {
+    const last = this.number;
+    this.number = number;
+    const saved = this.saved();
+    try {
+      // The snapshot knows nothing of the groups that the user has opened since.
+      if (saved && Object.keys(this.model.folds.open).length === 0) this.model.adopt(saved);
+      else await this.model.reload();
+    } catch (error) {
+      if (saved) {
+        this.model.adopt(saved);
+      } else {
+        this.number = last;
+        this.slider.place(last);
+        throw error;
+      }
+    }
+    this.describe();
+    const changed = this.diagram.boxes.find((box) => box.change ?? box.changes);
+    const focus = this.model.box(this.selected) ?? changed;
+    if (focus) this.diagram.bringIntoSight(focus.id);
+  }
+
+  private describe(): void {
+    const { stages } = this.program;
+    const stage = stages[this.number];
+    if (!stage) return;
+    const go = (change: Change, op: string, at: number) =>
+      this.selectWhenFound(this.findChanged(change, op, at));
+    this.account.replaceChildren(...account(stage, stages[this.number - 1], go));
+    this.plan.replaceChildren(...(stage.plan ? planChart(stage.plan) : []));
+    const box = this.model.box(this.selected);
+    if (box) this.select(box);
+    else this.details.replaceChildren(muted(hint(this.model.graph)));
+  }
+
+  private async findChanged(change: Change, op: string, at: number): Promise<Box | undefined> {
+    const { model } = this;
+    try {
+      const ask = this.sourceAt(this.number);
+      const { result } = await ask<{ node: number | null }>("changed", { change, op, at });
+      return await model.show(result);
+    } catch (error) {
+      const did = (box: Box) => box.change ?? (model.box(box.parent)?.fused && "fused");
+      const found = model.graph.boxes.filter((box) => box.label === op && did(box) === change);
+      const box = found.at(at % found.length);
+      if (!box) throw error;
+      model.uncover(box);
+      return box;
+    }
+  }
+
+  private draw(): void {
+    this.diagram.draw(this.model.graph, this.model.open);
+    this.mark();
+  }
+
+  private mark(): void {
+    const { selected, tracing, diagram } = this;
+    diagram.mark({ selected, tracing, colouring: null, matches: this.search.matches });
+    this.keys.replaceChildren(...legend(diagram.boxes, null));
+  }
+
+  private select(box: Box): void {
+    const { model, program, number } = this;
+    const stage = program.stages[number];
+    if (!stage) return;
+    this.selected = box.id;
+    this.mark();
+    this.details.replaceChildren(
+      inspect({
+        box,
+        stage,
+        place: box.place === null ? undefined : model.graph.places[box.place],
+        isPart: model.box(box.parent)?.fused === true,
+        saved: program.details[box.id],
+        source: this.sourceAt(number),
+        showValue: (value) => this.selectWhenFound(model.show({ value })),
+        openBody: (body) => void this.attempt(this.onOpen(body, box)),
+      }),
+    );
+  }
+
+  private selectWhenFound(found: Promise<Box | undefined>): void {
+    const reveal = (box?: Box) => {
+      if (!box) return;
+      this.select(box);
+      this.diagram.bringIntoSight(box.id);
+    };
+    void this.attempt(found.then(reveal));
+  }
+
+  private attempt(work: Promise<void>): Promise<void> {
+    const report = (text: string) => {
+      this.problem.textContent = text;
+    };
+    return work.then(
+      () => report(""),
+      (error) => report(`${reason(error)} Only what was saved can be shown.`),
+    );
+  }
+}
+
+function hint({ boxes }: Graph): string {
+  if (boxes.length === 0) return "It has no ops, and returns no tensor.";
+  const offers = [
+    "a box for its source line",
+    boxes.some((box) => box.fused) && "a fused one for its GPU kernel",
+    boxes.some(({ label }) => /^(cond|while_loop)$/.test(label)) && "a branch or a loop to open it",
+  ];
+  return `Click ${new Intl.ListFormat("en-GB").format(offers.filter((text) => text !== false))}.`;
+}

@@ -1,0 +1,38 @@
+import { element, notice } from "../common/dom";
+import { deliver, type Selection } from "../common/selection";
+import { reason, type Source } from "../common/source";
+import { tool } from "../common/tool";
+import type { PlacementSnapshot } from "../placement/snapshot";
+import { placementView } from "../placement/view";
+
+/** The placement view of the same recording, which opens beneath a graph. */
+export class PlacementPanel {
+  readonly node = element("div", "wb-graph-placement");
+  readonly toggle = tool("Placement", "Where each op ran, and what was copied", () => {
+    void this.open(this.toggle.ariaPressed !== "true");
+  });
+
+  /** A pick does not reach the views that it is made inside of, so the graph is told directly. */
+  constructor(
+    private readonly source: Source,
+    private readonly selection: () => Selection,
+    onPick: (selection: Selection) => void,
+  ) {
+    this.toggle.ariaPressed = "false";
+    this.node.addEventListener("wb-select", ({ detail }) => onPick(detail));
+  }
+
+  private async open(open: boolean): Promise<void> {
+    this.toggle.ariaPressed = String(open);
+    this.node.replaceChildren();
+    if (!open) return;
+    const source: Source = (method, args) => this.source("placement", { method, args });
+    const view = await source<PlacementSnapshot>("open", {}).then(
+      ({ result }) => placementView(result, source),
+      (error) => notice(`${reason(error)} The output did not save its placement.`),
+    );
+    if (this.toggle.ariaPressed !== "true") return;
+    this.node.replaceChildren(view);
+    deliver(this.node, this.selection());
+  }
+}

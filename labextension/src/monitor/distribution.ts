@@ -1,0 +1,92 @@
+import { bytesOf } from "../common/base64";
+import { BELOW, css } from "../common/colours";
+import { element } from "../common/dom";
+import { formatBrief } from "../common/format";
+import { type Point, shape, track } from "./plot";
+import { floatsOf, type Layer } from "./snapshot";
+import type { Timeline } from "./timeline";
+
+const [WIDTH, HEIGHT] = [256, 56];
+// As in the tensor view, a count is drawn as opacity, which suits any theme.
+const INK = css([...BELOW, 255]);
+// The picture spans at most a few times the range that most frames stay within, or one blow-up
+// would flatten the rest.
+const [MOST_RANGES, USUAL_SHARE] = [4, 0.85];
+
+interface Histogram {
+  low: number;
+  high: number;
+  bins: Uint8Array;
+}
+
+/** A layer's weights or gradients: their histograms over time, and that of one frame. */
+export class Distribution {
+  readonly root: HTMLElement;
+  private readonly bars = element("div", "wb-monitor-histogram");
+  private readonly caption = element("div", "wb-monitor-caption");
+  private readonly histograms: (Histogram | null)[];
+
+  constructor(layer: Layer, part: "weights" | "gradients", timeline: Timeline) {
+    const [ranges, bins] = [floatsOf(layer.ranges), bytesOf(layer.bins)];
+    const length = bins.length / (2 * timeline.frames.length);
+    this.histograms = timeline.frames.map((_, frame) => {
+      const i = 2 * frame + (part === "weights" ? 0 : 1);
+      const [low = NaN, high = NaN] = ranges.slice(2 * i, 2 * i + 2);
+      return low <= high ? { low, high, bins: bins.subarray(i * length, (i + 1) * length) } : null;
+    });
+    const pictures = element("div", "wb-monitor-pair", track(this.paint(timeline)), this.bars);
+    this.root = element("div", `wb-monitor-${part}`, pictures, this.caption);
+  }
+
+  read(frame: number): void {
+    const histogram = this.histograms[frame];
+    const ends = histogram ? [histogram.low, histogram.high] : [];
+    const rounded = ends.map((end) => formatBrief(Number(end.toPrecision(2))));
+    const range = [...new Set(rounded)].join(" to ");
+    this.caption.textContent = this.caption.title = range || "–";
+    this.bars.replaceChildren(...(histogram ? [shape("bars", outline(histogram))] : []));
+  }
+
+  private paint(timeline: Timeline): HTMLCanvasElement {
+    const canvas = Object.assign(element("canvas", ""), { width: WIDTH, height: HEIGHT });
+    const context = canvas.getContext("2d");
+    if (!context) return canvas;
+    context.fillStyle = INK;
+    const [bottom, top] = extent(this.histograms.filter((histogram) => histogram !== null));
+    const y = (value: number) => HEIGHT * (top > bottom ? (top - value) / (top - bottom) : 0.5);
+    // Each frame reaches half way to its neighbours.
+    const edge = (frame: number) => {
+      const [before, after] = [timeline.frames[frame - 1], timeline.frames[frame]];
+      if (before === undefined || after === undefined) return frame === 0 ? 0 : WIDTH;
+      return Math.round(WIDTH * timeline.across((before + after) / 2));
+    };
+    for (const [frame, histogram] of this.histograms.entries()) {
+      if (!histogram) continue;
+      const { low, high, bins } = histogram;
+      const level = (bin: number) => Math.round(y(low + ((high - low) * bin) / bins.length));
+      const [left, right] = [edge(frame), edge(frame + 1)];
+      for (const [bin, root] of bins.entries()) {
+        if (level(bin + 1) > HEIGHT) continue;
+        const upper = Math.min(level(bin + 1), HEIGHT - 1);
+        context.globalAlpha = root / 255;
+        context.fillRect(left, upper, right - left, Math.max(level(bin) - upper, 1));
+      }
+    }
+    return canvas;
+  }
+}
+
+function extent(histograms: Histogram[]): [bottom: number, top: number] {
+  const widths = histograms.map(({ low, high }) => high - low).sort((a, b) => a - b);
+  const widest = MOST_RANGES * (widths[Math.floor(USUAL_SHARE * widths.length)] || Infinity);
+  const usual = histograms.filter(({ low, high }) => high - low <= widest);
+  return [Math.min(...usual.map(({ low }) => low)), Math.max(...usual.map(({ high }) => high))];
+}
+
+function outline({ bins }: Histogram): Point[] {
+  const tops = [...bins].flatMap((root, bin): Point[] => [
+    [bin / bins.length, (root / 255) ** 2],
+    [(bin + 1) / bins.length, (root / 255) ** 2],
+  ]);
+  return [[0, 0], ...tops, [1, 0]];
+}

@@ -1,0 +1,79 @@
+import { element } from "../common/dom";
+import { formatBrief, formatCount } from "../common/format";
+import { Distribution } from "./distribution";
+import { mark, nonfiniteMarks, type Point, Scale, shape, track } from "./plot";
+import { ABSENT, floatsOf, type Layer, NOT_KEPT } from "./snapshot";
+import type { Timeline } from "./timeline";
+
+const HEADINGS = ["gradient norm", "update / weight", "weights", "gradients"];
+const WORDS = new Map([
+  [ABSENT, "–"],
+  [NOT_KEPT, "not kept"],
+]);
+
+interface Cell {
+  root: HTMLElement;
+  read(frame: number): void;
+}
+
+/** A row for each layer. The rows share their scales, so that they can be compared. */
+export class LayerTable {
+  readonly root = element("div", "wb-monitor-layers");
+  private readonly corner = element("div", "wb-monitor-measured");
+  private readonly cells: Cell[] = [];
+
+  constructor(
+    layers: Layer[],
+    private readonly timeline: Timeline,
+  ) {
+    const sizes = (["norms", "updates"] as const).map((key) => {
+      const series = layers.map((layer) => floatsOf(layer[key]));
+      const positive = series.flat().filter((size) => size > 0);
+      const scale = new Scale(positive, true);
+      return series.map((values) => sparkline(key, values, scale, timeline));
+    });
+    const headings = HEADINGS.map((text) => element("div", "", text));
+    this.root.role = "table";
+    this.root.append(row("wb-monitor-headings", "columnheader", this.corner, ...headings));
+    for (const [i, layer] of layers.entries()) {
+      const cells = [
+        ...sizes.flatMap((column) => column[i] ?? []),
+        new Distribution(layer, "weights", timeline),
+        new Distribution(layer, "gradients", timeline),
+      ];
+      const name = element("div", "wb-code wb-monitor-layer-name", layer.name);
+      this.root.append(row("wb-monitor-layer", "cell", name, ...cells.map((cell) => cell.root)));
+      this.cells.push(...cells);
+    }
+  }
+
+  /** Shows the figures that were measured nearest to a step. */
+  read(step: number): void {
+    const frame = this.timeline.frameOf(step);
+    this.corner.textContent = `at step ${formatCount(this.timeline.frames[frame] ?? step)}`;
+    for (const cell of this.cells) cell.read(frame);
+  }
+}
+
+function row(className: string, role: string, ...cells: HTMLElement[]): HTMLElement {
+  for (const cell of cells) cell.role = role;
+  return Object.assign(element("div", className, ...cells), { role: "row" });
+}
+
+function sparkline(kind: string, values: number[], scale: Scale, timeline: Timeline): Cell {
+  const across = (frame: number) => timeline.across(timeline.frames[frame] ?? 0);
+  const points = values.flatMap((value, frame): Point[] =>
+    value >= 0 && value < Infinity ? [[across(frame), scale.height(value)]] : [],
+  );
+  const broken = values.flatMap((value, frame) => (Number.isFinite(value) ? [] : [frame]));
+  const lone = points.length === 1 ? points.map((point) => mark("dot", point)) : [];
+  const plot = track(shape("line", points), ...lone, ...nonfiniteMarks(broken, across));
+  const caption = element("div", "wb-monitor-caption");
+  return {
+    root: element("div", `wb-monitor-${kind}`, plot, caption),
+    read(frame) {
+      const value = values[frame] ?? ABSENT;
+      caption.textContent = WORDS.get(value) ?? formatBrief(value);
+    },
+  };
+}

@@ -1,0 +1,144 @@
+import { button, element, notice } from "../common/dom";
+import { prose } from "../common/finding";
+import { rest } from "../common/pacing";
+import { onRewrite } from "../common/rewrite";
+import { reason, type Source } from "../common/source";
+import { onScreen } from "../common/visibility";
+import { Chart } from "./chart";
+import { LayerTable } from "./layers";
+import { legend } from "./legend";
+import { FEW_LAYERS, Pager } from "./pager";
+import { progress } from "./progress";
+import { Scrubber } from "./scrubber";
+import type { MonitorSnapshot } from "./snapshot";
+import { Timeline } from "./timeline";
+
+const PAUSE_MS = 250;
+const SHARE_OF_KERNEL = 1 / 50;
+
+interface Poll {
+  /** Null unless there is news. */
+  snapshot: MonitorSnapshot | null;
+  seconds: number;
+}
+
+export function monitorView(snapshot: MonitorSnapshot, source: Source): HTMLElement {
+  return new MonitorView(snapshot, source).root;
+}
+
+class MonitorView {
+  readonly root = element("div", "wb-stack wb-monitor");
+  private readonly header = element("div", "wb-row");
+  private readonly trouble = element("div", "wb-monitor-trouble");
+  private readonly finding = element("div", "");
+  private readonly curves = element("div", "wb-monitor-charts");
+  private readonly layers = element("div", "");
+  private readonly legend = element("div", "wb-row wb-monitor-legend");
+  private readonly notes = element("div", "wb-stack");
+  private readonly failure = notice();
+  private readonly scrubber = new Scrubber(this.root, (step) => this.pick(step));
+  private readonly pager = new Pager(
+    () => this.toggleLayers(),
+    (page) => void this.turnTo(page),
+  );
+  private timeline: Timeline;
+  /** Null follows the latest. */
+  private step: number | null = null;
+  private isOpen = false;
+  private charts: Chart[] = [];
+  private table: LayerTable | null = null;
+
+  constructor(
+    private snapshot: MonitorSnapshot,
+    private readonly source: Source,
+  ) {
+    this.timeline = new Timeline(snapshot);
+    this.trouble.role = "status";
+    this.root.append(this.header, this.trouble, this.curves, this.scrubber.root, this.layers);
+    this.root.append(this.pager.root, this.legend, this.notes, this.failure);
+    this.show(snapshot);
+    onRewrite<MonitorSnapshot>(this.root, "monitor", (rewritten) => {
+      const canFollow = rewritten.id === snapshot.id && this.failure.textContent === "";
+      if (canFollow) this.hear(rewritten);
+      return canFollow;
+    });
+    this.keepUp().catch((error) => {
+      if (this.snapshot.state !== "running") return;
+      this.header.replaceChildren(...progress(this.snapshot, false));
+      this.failure.textContent = reason(error);
+    });
+  }
+
+  /** Asks for news until the loop ends, but only while the view is on screen. */
+  private async keepUp(): Promise<void> {
+    while (this.snapshot.state === "running") {
+      await onScreen(this.root);
+      const { page, count } = this.snapshot;
+      const { result } = await this.source<Poll>("poll", { page: page.index, seen: count });
+      if (result.snapshot) this.hear(result.snapshot);
+      await rest(PAUSE_MS, result.seconds, SHARE_OF_KERNEL);
+    }
+  }
+
+  /** Polls and rewrites can cross, and can be of a page that the user has left. */
+  private hear(news: MonitorSnapshot): void {
+    const { state, count, page } = this.snapshot;
+    const isOfUse = news.count >= count && news.page.index === page.index;
+    if (state === "running" && (isOfUse || news.state !== "running")) this.show(news);
+  }
+
+  private async turnTo(page: number): Promise<void> {
+    try {
+      const { result } = await this.source<Poll>("poll", { page, seen: null });
+      if (result.snapshot) this.show(result.snapshot);
+      this.failure.textContent = "";
+    } catch (error) {
+      this.failure.textContent = `${reason(error)} The other layers are not in the saved output.`;
+    }
+  }
+
+  private toggleLayers(): void {
+    this.isOpen = !this.isOpen;
+    this.show(this.snapshot);
+  }
+
+  private show(snapshot: MonitorSnapshot): void {
+    [this.snapshot, this.timeline] = [snapshot, new Timeline(snapshot)];
+    const { step, isOpen } = this;
+    const layers = isOpen ? snapshot.layers : snapshot.layers.slice(0, FEW_LAYERS);
+    const hasLayers = layers.length > 0 && snapshot.frames.length > 0;
+    this.charts = snapshot.curves.map((curve) => new Chart(curve, this.timeline));
+    this.table = hasLayers ? new LayerTable(layers, this.timeline) : null;
+
+    this.header.replaceChildren(...progress(snapshot, true));
+    this.curves.replaceChildren(...this.charts.map((chart) => chart.root));
+    this.layers.replaceChildren(...(this.table ? [this.table.root] : []));
+    this.legend.replaceChildren(...legend(snapshot));
+    this.notes.replaceChildren(...snapshot.notes.map((note) => notice(note)));
+    this.pager.place(snapshot, isOpen);
+    this.showTrouble();
+    this.pick(step);
+  }
+
+  private showTrouble(): void {
+    const { nonfinite } = this.snapshot;
+    this.trouble.hidden = nonfinite === null;
+    if (nonfinite === null) return;
+    // The button stays through later news, and so keeps the focus.
+    if (!this.trouble.hasChildNodes()) {
+      const go = button("wb-link", () => this.pick(nonfinite.step), "Go to that step");
+      const symptom = element("strong", "", nonfinite.symptom);
+      this.trouble.append(element("div", "wb-row", symptom, go), this.finding);
+    }
+    // The explanation takes a while, and can come after the symptom.
+    if (this.finding.hasChildNodes() || nonfinite.finding === null) return;
+    this.finding.append(...prose(nonfinite.finding));
+  }
+
+  private pick(step: number | null): void {
+    this.step = step;
+    this.scrubber.place(this.timeline, step);
+    for (const chart of this.charts) chart.read(step);
+    this.table?.read(step ?? this.timeline.count);
+  }
+}

@@ -1,0 +1,25 @@
+/** The script of a stand-alone page, whose markup comes from workbench/views/page/html.py. */
+
+import { render, type Snapshot } from "../render";
+import { Archive, type Entry } from "./archive";
+import style from "./page.css";
+import { pageSource } from "./source";
+
+/** Version 1, which docs/pages.md describes. A page always has the script of its own version. */
+interface Data {
+  outputs: { snapshot: Snapshot; entries: Entry[] }[];
+  blobs: Record<string, string>;
+}
+
+const sheet = new CSSStyleSheet();
+sheet.replaceSync(style);
+document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
+
+const { outputs, blobs }: Data = JSON.parse(document.getElementById("wb-data")?.textContent ?? "");
+for (const place of document.querySelectorAll<HTMLElement>("[data-wb-output]")) {
+  const output = outputs[Number(place.dataset.wbOutput)];
+  if (!output) continue;
+  // JupyterLab's styles for HTML outputs would reach into the view's tables and links.
+  place.closest(".jp-OutputArea-output")?.classList.remove("jp-RenderedHTMLCommon");
+  place.replaceChildren(render(output.snapshot, pageSource(new Archive(output.entries, blobs))));
+}

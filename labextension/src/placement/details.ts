@@ -1,0 +1,62 @@
+/** What is said in words: of the picked op or copy, and of the data that keeps crossing. */
+
+import { button, element, muted } from "../common/dom";
+import { prose } from "../common/finding";
+import { formatBytes, formatCount } from "../common/format";
+import { revealer } from "../common/revealer";
+import type { Place } from "../graph/snapshot";
+import type { Op, Overview, Picked, Repeat, Row } from "./snapshot";
+import { formatTime, REASONS } from "./words";
+
+/** Where a line is, as a link if a cell may have it. */
+export function placeLink(place: Place): HTMLElement {
+  const [link] = revealer(place, place.where);
+  return link ?? muted(place.where);
+}
+
+export function details({ op, copy }: Picked): HTMLElement[] {
+  const { start, duration, place } = op ?? copy ?? {};
+  if (start === undefined || duration === undefined) return [];
+  const isTimed = op?.kind !== "failed";
+  const when = isTimed && muted(`took ${formatTime(duration)}, starting at ${formatTime(start)}`);
+  const parts = [element("div", "wb-row", ...(copy ? ofCopy(copy) : op ? ofOp(op) : []), when)];
+  if (copy) parts.push(element("div", "wb-muted", REASONS[copy.reason]));
+  if (op?.error) parts.push(element("div", "wb-raised", op.error));
+  if (place) {
+    const source = element("span", "wb-code wb-source", place.source ?? "");
+    parts.push(element("div", "wb-row wb-place", muted(place.where), source, ...revealer(place)));
+  }
+  return parts;
+}
+
+function ofOp({ op, kind, device, scope }: Op): HTMLElement[] {
+  const words = [`on ${device}`, scope && `in ${scope}`, kind === "backward" && "for a derivative"];
+  return [element("span", "wb-name", op), element("span", "", words.filter(Boolean).join(", "))];
+}
+
+function ofCopy({ copy, name, nbytes, source, destination }: Row): HTMLElement[] {
+  return [
+    element("span", "wb-name", `Copy #${formatCount(copy + 1)}${name ? ` of ${name}` : ""}`),
+    element("span", "", `${formatBytes(nbytes)} from ${source} to ${destination}`),
+  ];
+}
+
+export function repeats(overview: Overview, list: (repeat: Repeat) => void): HTMLElement[] {
+  const notes = overview.repeats.map((repeat) =>
+    element(
+      "div",
+      "wb-repeat",
+      element("div", "", ...prose(`${repeat.headline} That is ${formatBytes(repeat.nbytes)}.`)),
+      element(
+        "div",
+        "wb-row",
+        element("span", "wb-muted", ...prose(repeat.advice)),
+        repeat.place && placeLink(repeat.place),
+        button("wb-link", () => list(repeat), "List them"),
+      ),
+    ),
+  );
+  const more = overview.repeat_count - notes.length;
+  const rest = `The ledger marks ${formatCount(more)} more that ${more > 1 ? "cross" : "crosses"} again.`;
+  return more > 0 ? [...notes, muted(rest)] : notes;
+}

@@ -1,0 +1,133 @@
+import { button, element, muted, refill } from "../common/dom";
+import { formatBytes, formatCount } from "../common/format";
+import { tool } from "../common/tool";
+import { placeLink } from "./details";
+import type { Page, Query, Row } from "./snapshot";
+import { copies, crossesNetwork, formatTime, REASONS } from "./words";
+
+export const EVERY_COPY: Query = { by: "copy", order: "time", only: null, page: 0 };
+export const BY_LINE: Query = { by: "line", order: "bytes", only: null, page: 0 };
+
+export interface LedgerOwner {
+  turn(query: Query): void;
+  pick(row: Row): void;
+}
+
+/** Every copy with its bytes, reason and source line, a page at a time. */
+export class Ledger {
+  readonly node: HTMLElement;
+  private readonly controls = element("div", "wb-row wb-ledger-controls");
+  private readonly table = element("table", "wb-ledger");
+  private readonly scroller = element("div", "wb-profile-scroller", this.table);
+  private shown = "";
+
+  constructor(private readonly owner: LedgerOwner) {
+    this.node = element("div", "wb-stack", this.controls, this.scroller);
+  }
+
+  /** `picked` is the number of a copy. */
+  show(page: Page, picked: number | undefined): void {
+    const { query, rows } = page;
+    const wanted = JSON.stringify([page, picked]);
+    if (wanted === this.shown) return;
+    this.shown = wanted;
+    this.node.hidden = page.total === 0;
+    refill(this.controls, ...this.choices(query), this.pager(page));
+    const body = rows.map((row) => this.row(row, query, picked));
+    refill(this.table, element("thead", "", this.heading(query)), element("tbody", "", ...body));
+
+    // Not `scrollIntoView`, which would move the page too.
+    const { offsetTop = 0, offsetHeight = 0 } = body.find((x) => x.ariaCurrent === "true") ?? {};
+    const { scrollTop, clientHeight } = this.scroller;
+    const least = offsetTop + offsetHeight - clientHeight;
+    if (offsetHeight)
+      this.scroller.scrollTop = Math.min(Math.max(scrollTop, least), offsetTop - offsetHeight);
+  }
+
+  private choices({ by, only }: Query): HTMLElement[] {
+    const choice = (text: string, description: string, query: Query) => {
+      const made = tool(text, description, () => this.owner.turn(query));
+      made.ariaPressed = String(by === query.by && !only);
+      return made;
+    };
+    const filter = only && `Only the copies of one ${only.same === "line" ? "line" : "tensor"}`;
+    return [
+      element("span", "wb-heading", "Ledger"),
+      choice("By line", "Add up the copies that each source line makes", BY_LINE),
+      choice("Every copy", "List the copies one by one", EVERY_COPY),
+      ...(filter ? [muted(filter)] : []),
+    ];
+  }
+
+  private pager({ query, first, total, rows }: Page): HTMLElement {
+    const last = first + rows.length;
+    const turner = (text: string, step: number, isPossible: boolean) => {
+      const turn = () => isPossible && this.owner.turn({ ...query, page: query.page + step });
+      const made = button("wb-link", turn, text);
+      made.ariaDisabled = String(!isPossible);
+      return made;
+    };
+    const made = element(
+      "span",
+      "wb-row wb-ledger-pager",
+      muted(`${formatCount(first + 1)}–${formatCount(last)} of ${formatCount(total)}`),
+      turner("Previous", -1, first > 0),
+      turner("Next", 1, last < total),
+    );
+    made.hidden = rows.length === total;
+    return made;
+  }
+
+  private heading(query: Query): HTMLElement {
+    const plain = (title: string, className = "") => element("th", className, title);
+    const sorting = (title: string, order: Query["order"]) => {
+      const sort = () => this.owner.turn({ ...query, order, page: 0 });
+      const cell = element("th", "wb-amount", button("wb-sort", sort, title));
+      if (query.order === order) cell.ariaSort = order === "time" ? "ascending" : "descending";
+      return cell;
+    };
+    return element(
+      "tr",
+      "",
+      query.by === "copy" ? sorting("Copy", "time") : plain("Copies", "wb-amount"),
+      plain("From → to"),
+      sorting("Bytes", "bytes"),
+      plain("Took", "wb-amount"),
+      ...["Reason", "Data", "Line"].map((title) => plain(title)),
+    );
+  }
+
+  private row(row: Row, { by }: Query, picked: number | undefined): HTMLElement {
+    const { copy, count, crossings, place } = row;
+    const open = () => (count > 1 ? this.only("line", copy) : this.owner.pick(row));
+    const title = by === "copy" ? `#${formatCount(copy + 1)}` : copies(count);
+    const reason = element("td", "", row.reason, crossesNetwork(row) && muted(" · network"));
+    reason.title = REASONS[row.reason];
+    const again = button("wb-again-badge", () => this.only("data", copy));
+    again.textContent = `same data ×${formatCount(crossings)}`;
+    const source = element("span", "wb-code", place?.source ?? "");
+    source.title = source.textContent;
+    const made = element(
+      "tr",
+      "",
+      element("td", "wb-amount", button("wb-link", open, title)),
+      element("td", "wb-code", `${row.source} → ${row.destination}`),
+      element("td", "wb-amount", formatBytes(row.nbytes)),
+      element("td", "wb-amount", formatTime(row.duration)),
+      reason,
+      element(
+        "td",
+        "",
+        row.name !== null && element("span", "wb-code", row.name),
+        crossings > 1 && again,
+      ),
+      element("td", "wb-ledger-line", place && placeLink(place), source),
+    );
+    made.ariaCurrent = String(count === 1 && copy === picked);
+    return made;
+  }
+
+  private only(same: "line" | "data", copy: number): void {
+    this.owner.turn({ ...EVERY_COPY, only: { same, copy } });
+  }
+}

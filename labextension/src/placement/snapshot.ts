@@ -1,0 +1,156 @@
+import type { Place } from "../graph/snapshot";
+
+/** Times are in nanoseconds since the recording's first op or copy began. */
+export interface PlacementSnapshot {
+  kind: "placement";
+  /** What the kernel knows this output by. */
+  id: string;
+  /** The key that selections name the recording by. */
+  recording: string;
+  overview: Overview;
+  /** Of the whole recording. */
+  window: Window;
+  /** The first of the ledger by copy, and by line. */
+  pages: [Page, Page];
+}
+
+export interface Overview {
+  is_tape: boolean;
+  /** Whether the recording's block had yet to end, or a device to finish its work. */
+  live: boolean;
+  ops: number;
+  /** How many more ran than a recording holds. */
+  dropped: number;
+  devices: number;
+  duration: number;
+  /** How many there are, and their bytes. */
+  copies: number;
+  copied: number;
+  /** Whether the recording holds on to any, which then count as memory. */
+  keeps_values: boolean;
+  /** The heaviest few of `repeat_count`. */
+  repeats: Repeat[];
+  repeat_count: number;
+}
+
+/** The same data, crossing the same way more than once. */
+export interface Repeat {
+  /** The first. */
+  copy: number;
+  count: number;
+  nbytes: number;
+  headline: string;
+  advice: string;
+  place: Place | null;
+}
+
+export type Span = [start: number, end: number];
+
+/** A stretch of the timeline, in as much detail as there was room for. */
+export interface Window {
+  span: Span;
+  lanes: Lane[];
+  calls: Call[];
+  arrows: Arrow[];
+  /** How many copies had no room for an arrow. */
+  undrawn: number;
+}
+
+export interface Lane {
+  name: string;
+  /** These three are of the whole recording. Memory is unknown in the oldest files. */
+  ops: number;
+  busy: number;
+  peak: number | null;
+  /** In order of time. */
+  bars: Bar[];
+  memory: Step[];
+}
+
+/** One op, or several that are too brief to tell apart. `node` and `call` are of the longest. */
+export type Bar = [
+  start: number,
+  duration: number,
+  ops: number,
+  busy: number,
+  node: number,
+  call: number,
+];
+
+/** What the device's tensors hold from then on. */
+export type Step = [time: number, nbytes: number];
+
+/** One copy, or several between two lanes. `copy` and `crossings` are of the largest. */
+export type Arrow = [
+  start: number,
+  duration: number,
+  source: number,
+  destination: number,
+  count: number,
+  nbytes: number,
+  copy: number,
+  crossings: number,
+];
+
+export type Kind = "forward" | "backward" | "copy" | "failed";
+
+export interface Call {
+  op: string;
+  kind: Kind;
+  place: Place | null;
+}
+
+/** One node. The optional fields come only from the kernel. */
+export interface Op extends Call {
+  node: number;
+  lane: number;
+  device: string;
+  start: number;
+  duration: number;
+  value?: number | null;
+  scope?: string;
+  error?: string | null;
+}
+
+export interface Query {
+  by: "copy" | "line";
+  order: "time" | "bytes";
+  /** The copies that have the same line, or the same data, as one of them. */
+  only: { same: "line" | "data"; copy: number } | null;
+  page: number;
+}
+
+export interface Page {
+  query: Query;
+  /** Where its rows start among all `total` of them. */
+  first: number;
+  total: number;
+  rows: Row[];
+}
+
+export type Reason = "requested" | "implicit" | "fallback" | "gradient" | "upload" | "read";
+
+/** One copy, or the most repeated of a line's `count`, with the bytes and duration of them all. */
+export interface Row {
+  copy: number;
+  count: number;
+  start: number;
+  duration: number;
+  source: string;
+  destination: string;
+  nbytes: number;
+  reason: Reason;
+  name: string | null;
+  /** How often the same data goes this way. */
+  crossings: number;
+  /** Its `to_device` op, and what was copied. */
+  node: number | null;
+  value: number | null;
+  place: Place | null;
+}
+
+/** What is selected: an op, a copy, or the one that is both. */
+export interface Picked {
+  op: Op | null;
+  copy: Row | null;
+}

@@ -1,0 +1,139 @@
+import { element, muted, notice, refill } from "../common/dom";
+import { formatBytes, formatCount, plural } from "../common/format";
+import { latestOnly } from "../common/latest";
+import { onRewrite } from "../common/rewrite";
+import { announce, follow } from "../common/selection";
+import { reason, type Source } from "../common/source";
+import { tool, zoomTools } from "../common/tool";
+import { details, repeats } from "./details";
+import { EVERY_COPY, Ledger } from "./ledger";
+import { legend } from "./legend";
+import { Model, type Wanted } from "./model";
+import type { Overview, Picked, PlacementSnapshot, Query, Span } from "./snapshot";
+import { Timeline } from "./timeline";
+import { copies, formatTime } from "./words";
+
+const OF_A_TAPE =
+  "A tape has only the forward ops that depend on what it watches. wb.record() has them all.";
+
+export function placementView(snapshot: PlacementSnapshot, source: Source): HTMLElement {
+  return new PlacementView(snapshot, source).node;
+}
+
+class PlacementView {
+  readonly node = element("div", "wb-stack wb-placement");
+  private readonly model: Model;
+  private readonly timeline: Timeline;
+  private readonly ledger = new Ledger({
+    turn: (query) => this.turn(query),
+    pick: ({ copy }) => this.pick({ copy }),
+  });
+  private readonly status = element("span", "wb-row wb-placement-status");
+  private readonly keys = element("div", "wb-row wb-legend");
+  private readonly details = element("div", "wb-stack wb-placement-pick");
+  private readonly repeats = element("div", "wb-stack wb-repeats");
+  private readonly problem = notice();
+  private readonly zooms: HTMLElement;
+  private readonly recording: string;
+  private described: Picked | null = null;
+  private counted = "";
+  private stalled = false;
+
+  constructor(snapshot: PlacementSnapshot, source: Source) {
+    this.recording = snapshot.recording;
+    this.model = new Model(snapshot, source, () => this.draw());
+    this.timeline = new Timeline(snapshot.window, {
+      steer: (span) => this.steer(span),
+      pick: (target) =>
+        this.pick("bar" in target ? { node: target.bar[4] } : { copy: target.arrow[6] }),
+    });
+    const fit = tool("Fit", "Show the whole recording", () => this.steer(null));
+    this.zooms = zoomTools((factor) => this.timeline.magnify(factor), 2, fit);
+    this.details.append(muted("Click an op or an arrow for its source line."));
+    this.node.append(
+      element("div", "wb-row", element("span", "wb-name", "Placement"), this.status, this.zooms),
+      ...(snapshot.overview.is_tape ? [muted(OF_A_TAPE)] : []),
+      ...[this.timeline.node, this.keys, this.problem, this.details, this.repeats],
+      this.ledger.node,
+    );
+    this.draw();
+
+    // A selection that names no recording was set on this view's own widget.
+    follow(this.node, ({ recording = this.recording, node = null, value = null }) => {
+      if (recording !== this.recording || (node === null && value === null)) return;
+      void this.attempt(this.model.pick({ node, value }), "Only what is drawn can be picked.");
+    });
+    onRewrite<PlacementSnapshot>(this.node, "placement", (final) => {
+      if (final.recording !== this.recording) return false;
+      this.stalled = false;
+      void this.attempt(this.model.finish(final), "This is what the output saved.");
+      void this.keepUp(null);
+      return true;
+    });
+    void this.keepUp(null);
+  }
+
+  /** A rewritten output can still be live, if a device has work left. */
+  private readonly keepUp = latestOnly(() =>
+    this.model.keepUp(this.node).catch((error) => {
+      this.stalled = true;
+      this.draw();
+      this.problem.textContent = `${reason(error)} This is from before all its ops had run.`;
+    }),
+  );
+
+  private draw(): void {
+    const { overview, window, span, page, picked } = this.model;
+    this.timeline.show(window, span, picked);
+    this.keys.replaceChildren(...legend(window, overview));
+    this.ledger.show(page, picked?.copy?.copy);
+    this.status.replaceChildren(...figures(overview).map(muted));
+    if (overview.live && !this.stalled)
+      this.status.append(element("span", "wb-key wb-live", "live"));
+    this.zooms.hidden = this.details.hidden = window.lanes.length === 0;
+
+    // These hold links, which have to outlast a zoom to keep the keyboard's focus.
+    if (picked && picked !== this.described) refill(this.details, ...details(picked));
+    this.described = picked;
+    const counted = JSON.stringify([overview.repeats, overview.repeat_count]);
+    if (counted === this.counted) return;
+    this.counted = counted;
+    const list = (copy: number) => this.turn({ ...EVERY_COPY, only: { same: "data", copy } });
+    refill(this.repeats, ...repeats(overview, ({ copy }) => list(copy)));
+  }
+
+  private steer(span: Span | null): void {
+    void this.attempt(this.model.steer(span), "There is no more detail than the output saved.");
+  }
+
+  private turn(query: Query): void {
+    void this.attempt(this.model.turn(query), "The output saved only the first rows.");
+  }
+
+  /** Selects for the user, and tells the other views. */
+  private async pick(wanted: Wanted): Promise<void> {
+    await this.attempt(this.model.pick(wanted), "The output did not save that.");
+    const { op, copy } = this.model.picked ?? {};
+    const [node, value] = op ? [op.node, op.value ?? null] : [null, copy?.value ?? null];
+    if (node !== null || value !== null)
+      announce(this.node, { recording: this.recording, node, value });
+  }
+
+  private async attempt(work: Promise<void>, consequence: string): Promise<void> {
+    try {
+      await work;
+      if (!this.stalled) this.problem.textContent = "";
+    } catch (error) {
+      this.problem.textContent = `${reason(error)} ${consequence}`;
+    }
+  }
+}
+
+function figures({ ops, dropped, devices, duration, copies: count, copied }: Overview): string[] {
+  if (devices === 0) return ["no ops"];
+  return [
+    `${plural(ops, "op")} on ${plural(devices, "device")} in ${formatTime(duration)}`,
+    ...(dropped ? [`and ${formatCount(dropped)} more that it had no room for`] : []),
+    count > 0 ? `${copies(count)} of ${formatBytes(copied)}` : "no copies",
+  ];
+}

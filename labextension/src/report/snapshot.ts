@@ -1,0 +1,64 @@
+import type { FindingKind } from "../common/finding";
+import type { Place } from "../graph/snapshot";
+import type { TapeSnapshot } from "../tape/snapshot";
+import type { TensorSnapshot } from "../tensor/snapshot";
+
+/** In every sentence here, names and code stand between backticks. */
+export interface ReportSnapshot {
+  kind: "report";
+  /** What the kernel knows this output by. */
+  id: string;
+  /** What other views know the recording by. */
+  recording: string;
+  headline: string;
+  unchecked: string | null;
+  /** As many of the first findings as there was room for, of `count`. */
+  findings: Finding[];
+  count: number;
+  /** Only if it is small. */
+  tape?: TapeSnapshot;
+}
+
+/** Any sentence but the headline may be empty. */
+export interface Finding {
+  kind: FindingKind;
+  headline: string;
+  /** Introduces the source line, and so has no full stop. */
+  lead: string;
+  detail: string;
+  fix: string;
+  route: string;
+  place: Place | null;
+  node: number | null;
+  /** That of the node, which may be a step inside what the user called. */
+  op: string | null;
+  /** What the user called, which the sentences name. */
+  called?: string | null;
+  /** Whether a gradient went back through the node. If not, only the graph has it. */
+  has_step: boolean;
+  exhibit: Exhibit | null;
+  chart: Gains | null;
+}
+
+/** The tensor in which to see a finding. */
+export interface Exhibit {
+  /** Of a value in the recording. */
+  id: number;
+  part: "value" | "gradient";
+  /** Tells a gradient from that of a later pass. */
+  stamp: number;
+  name: string | null;
+  /** What the value is to the finding's op. */
+  role: "input" | "result" | null;
+  index: number[] | null;
+  saved?: TensorSnapshot;
+}
+
+export type Factor = "slope" | "weights" | "factors" | "sums" | "other";
+
+export interface Gains {
+  /** Places along the path, in ops, from 0 to its length. */
+  stops: number[];
+  /** At each stop, the product of a factor's gains so far, as a power of ten. */
+  shares: Partial<Record<Factor, number[]>>;
+}

@@ -1,0 +1,54 @@
+import { element, muted } from "../common/dom";
+import { formatCount, formatShape, plural } from "../common/format";
+import type { Source } from "../common/source";
+import { showTogether, sourceOfPart } from "./beside";
+import { spreadOf } from "./look";
+import type { ComponentsSnapshot } from "./snapshot";
+import { Steering } from "./steering";
+import { tensorView } from "./view";
+
+/** A tensor on a parallel device: what each replica has, side by side on one colour scale. */
+export function componentsView(snapshot: ComponentsSnapshot, source: Source): HTMLElement {
+  const { name, shape, dtype, device, parts } = snapshot;
+  const title = element(
+    "div",
+    "wb-row wb-identity",
+    name !== null && element("span", "wb-name", name),
+    element("span", "wb-code", formatShape(shape)),
+    element("span", "wb-code", dtype),
+    muted(device),
+    element("span", "wb-verdict", verdict(snapshot)),
+  );
+  const header = element("div", "wb-row wb-header", title);
+  const view = element("div", "wb-stack wb-tensor wb-components", header);
+
+  const spread = spreadOf(...parts);
+  const [first, ...others] = parts.flatMap(({ tile, ...part }, index) =>
+    tile ? [{ snapshot: { ...part, tile }, spread, source: sourceOfPart(source, index) }] : [],
+  );
+  if (first && !shape.includes(null)) {
+    const steering = new Steering([first, ...others], undefined, parts.length);
+    showTogether(steering, (part) => element("div", "wb-name", part.device), view, header);
+    if (shape.every((size) => size === 1)) view.classList.add("wb-lone");
+  } else {
+    // They have no one frame to share.
+    const sections = parts.map((part, index) => {
+      const title = element(
+        "div",
+        "wb-row wb-identity",
+        element("span", "wb-name", part.device),
+        element("span", "wb-code", formatShape(part.shape)),
+      );
+      const alone = tensorView(part, sourceOfPart(source, index), { spread, title });
+      return element("section", "wb-compared", alone);
+    });
+    view.append(element("div", "wb-comparison", ...sections));
+  }
+  return view;
+}
+
+function verdict({ count, agree, parts }: ComponentsSnapshot): string {
+  const likeness = count === 1 ? "" : agree ? ", all equal" : ", which differ";
+  const shown = parts.length < count ? `; the first ${formatCount(parts.length)} are shown` : "";
+  return `${plural(count, "component")}${likeness}${shown}`;
+}

@@ -1,0 +1,37 @@
+import { element, muted, notice } from "../common/dom";
+import { pause } from "../common/pacing";
+import { reason, type Source } from "../common/source";
+import { onScreen } from "../common/visibility";
+import { componentsView } from "./components";
+import type { ComponentsSnapshot, TensorSnapshot } from "./snapshot";
+import { tensorView } from "./view";
+
+const POLL_MILLISECONDS = 300;
+
+type Outcome = TensorSnapshot | ComponentsSnapshot;
+
+/** A tensor whose op was still queued. Its elements, or its failure, come in when there are any. */
+export function pendingView(snapshot: TensorSnapshot, source: Source): HTMLElement {
+  const view = tensorView(snapshot, source);
+  const status = element("div", "", muted("Its op is queued. The elements will show here."));
+  view.append(status);
+  outcomeOf(view, source).then(
+    (made) =>
+      view.replaceWith(
+        made.kind === "components"
+          ? componentsView(made, source)
+          : tensorView(made, source, { standalone: true }),
+      ),
+    (error) => status.replaceChildren(notice(`It was shown before its op ran. ${reason(error)}`)),
+  );
+  return view;
+}
+
+async function outcomeOf(view: HTMLElement, source: Source): Promise<Outcome> {
+  for (;;) {
+    await onScreen(view);
+    const { outcome } = (await source<{ outcome: Outcome | null }>("outcome", {})).result;
+    if (outcome) return outcome;
+    await pause(POLL_MILLISECONDS);
+  }
+}

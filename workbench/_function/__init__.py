@@ -1,0 +1,1 @@
+"""`function`: tracing Python into graphs, optimising those, and calling them."""

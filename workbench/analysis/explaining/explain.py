@@ -1,0 +1,121 @@
+"""`explain`: runs the searches over a recording, and puts root causes first."""
+
+import math
+import sys
+from collections.abc import Iterator, Mapping
+
+from workbench import _core
+from workbench._autodiff.tape import GradientTape
+from workbench._placement import devices
+from workbench._recording import NOT_RUN, Recording
+from workbench.analysis.explaining import blocked, disconnected, nonfinite, overlap, units
+from workbench.analysis.explaining.findings import Finding, Report
+from workbench.analysis.explaining.gains import Gains
+from workbench.analysis.explaining.layers import Layers
+from workbench.analysis.explaining.names import learn_names
+from workbench.analysis.explaining.survey import Survey
+from workbench.analysis.explaining.words import counted
+from workbench.analysis.tiles import brief
+
+
+def explain(tape_or_recording: GradientTape | Recording) -> Report:
+    """Why a gradient is NaN, None, vanishing or exploding, and which units are dead or saturated.
+
+    It reads what the tape kept, so call it after `tape.gradient`; nothing needs to be switched on
+    beforehand. The result is a sequence of findings, root causes first, and displays as a report.
+    """
+    given = tape_or_recording
+    recording = given.recording if isinstance(given, GradientTape) else given
+    if not isinstance(recording, Recording):
+        raise TypeError(
+            f"explain: expected a GradientTape or a Recording, got {type(given).__name__}"
+        )
+    if not recording._is_of_a_run:
+        raise TypeError(f"explain: {NOT_RUN}")
+    return report_on(recording, learn_names(recording, sys._getframe(1)))
+
+
+def report_on(recording: Recording, names: Mapping[int, str] | None = None) -> Report:
+    def run() -> Report:
+        if not recording._native.is_settled():
+            _core.drain_queues()  # An op that is still queued may yet fail.
+        survey = Survey(recording, names or {})
+        return Report(recording, _findings(survey), _checked(survey), _unchecked(survey))
+
+    return _core.unobserved(run)
+
+
+def _findings(survey: Survey) -> list[Finding]:
+    layers = Layers(survey)
+    gains = Gains(survey, layers)
+    spoilt = overlap.without_second_half_of_softmax(survey, [*nonfinite.search(survey)])
+    spoilt, exploding = overlap.fold_growth_into_overflow(survey, spoilt, [*gains.exploding()])
+    stuck = [*units.dead(survey, layers), *units.saturated(survey, layers)]
+    faded = overlap.not_due_to(survey, stuck, [*blocked.search(survey, layers), *gains.vanishing()])
+    return [*spoilt, *disconnected.search(survey), *exploding, *stuck, *faded]
+
+
+def _checked(survey: Survey) -> str:
+    ops = counted(len(survey.ops), "op")
+    whole = f"{ops} and their gradients" if survey.has_backward_pass else ops
+    is_partial = survey.values.lost.any() or survey.gradients.lost.any()
+    return f"what was kept of {whole}" if is_partial else whole
+
+
+def _unchecked(survey: Survey) -> str | None:
+    # What a queued op failed to give was never there to be kept.
+    is_spoilt = any(survey.recording.nodes[node].outputs for node in survey.table.failed.tolist())
+    notes = [] if is_spoilt else [*_past_the_budget(survey)]
+    if survey.recording.dropped:
+        notes.append(
+            f"The last {counted(survey.recording.dropped, 'op')} came after the recording was "
+            "full. Record a shorter stretch."
+        )
+    for node in survey.table.failed[:1].tolist():
+        error = survey.recording.nodes[node].error
+        notes.append(f"An op raised at {survey.site(node).place} ({error}), and gave no result.")
+    if not survey.has_backward_pass:
+        if not survey.requests:
+            notes.append("No gradient has been asked for yet, so only the values were checked.")
+        elif any(x.standing == "connected" for asked in survey.requests for x in asked.sources):
+            notes.append(
+                "A Jacobian keeps no gradients, so only the values were checked. Call `gradient` "
+                "to have those checked too."
+            )
+    return " ".join(notes) or None
+
+
+def _absent_workers(survey: Survey) -> list[str]:
+    """Of those that the recording used."""
+    used = {name for name in survey.table.devices if name.startswith("worker:")}
+    absent = used - set(map(str, devices())) if used else used
+    return sorted({name.partition("/")[0] for name in absent})
+
+
+def _past_the_budget(survey: Survey) -> Iterator[str]:
+    recording = survey.recording
+    parts = {"value": survey.values, "gradient": survey.gradients}
+    missing = {name: x.exists & ~x.kept for name, x in parts.items()}
+    if not (counts := [counted(x.sum(), name) for name, x in missing.items() if x.any()]):
+        return
+    nodes = survey.making(missing["value"]).nonzero()[0]
+    start = f", from {survey.site(nodes[0]).place} on" if nodes.size else ""
+    if any(x.lost.any() for x in parts.values()):
+        yield f"Not checked: {' and '.join(counts)} that were not kept{start}."
+    else:
+        yield f"Only summaries were kept of {' and '.join(counts)}{start}, so no element was read."
+
+    sizes = survey.table.nbytes + _core.KEPT_OVERHEAD
+    needed = 2 * max(int(sizes[x.exists].sum()) for x in parts.values())
+    if absent := _absent_workers(survey):
+        yield f"What was on {' and '.join(absent)} is out of reach."
+    elif needed <= recording.budget:
+        yield "Newer tapes have taken the room. Run it again, and explain it at once."
+    else:
+        call = "wb.GradientTape" if recording._origin == "tape" else "wb.record"
+        budget = recording.budget
+        amount = counted(budget, "byte") if budget < 2**20 else f"{brief(budget / 2**20)} MiB"
+        yield (
+            f"The budget is {amount}; "
+            f"`{call}(budget={math.ceil(needed / 2**20)} * 2**20)` keeps everything."
+        )

@@ -1,0 +1,153 @@
+"""The view of a monitor: its snapshot, and the newer ones that it asks for."""
+
+import base64
+import json
+import time
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from workbench.analysis.explaining.findings import Finding
+from workbench.analysis.history import MOST_COLUMNS, MOST_FRAMES, Curve, History, span_for, thinned
+from workbench.analysis.layer_figures import BINS, Frame
+from workbench.analysis.monitor import Monitor
+from workbench.views import monitor_picture, registry
+from workbench.views.protocol import Json, Reply, encoded_size, shorten
+from workbench.views.view import View
+
+SNAPSHOT_BYTES = 66_000  # the PNG needs room too
+CURVES_BYTES = 26_000
+LAYERS_ON_A_PAGE = 32
+NAME_LENGTH, NAME_BYTES, NOTE_LENGTH = 64, 200, 300
+TEXT_LENGTH = 600
+FEWEST_FRAMES = 3  # the two ends, and the first non-finite step
+
+# What each takes in base64: three floats, and six floats with two histograms.
+_COLUMN_BYTES, _LAYER_FRAME_BYTES = 3 * 4 * 4 // 3, (6 * 4 + 2 * BINS) * 4 // 3
+_LAYER_FIELDS_BYTES = 100
+
+
+class MonitorView(View):
+    """The progress, curves and layers of a training loop."""
+
+    _picture = staticmethod(monitor_picture.draw)
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        self._id = registry.register(weakref.ref(monitor), {"poll": _poll})
+
+    def __repr__(self) -> str:
+        return shorten(repr(self._monitor), TEXT_LENGTH)
+
+    def _snapshot(self) -> Json:
+        return snapshot(self._monitor) | {"id": self._id}
+
+
+def snapshot(monitor: Monitor, page: int = 0) -> Json:
+    """The whole run with one page of its layers, thinned further if it would not fit."""
+    with monitor._lock:
+        history = monitor._history
+        made = {
+            "kind": "monitor",
+            "state": monitor._state,
+            "count": history.count,
+            "planned": monitor._planned,
+            "seconds": monitor._seconds(),
+            "nonfinite": _nonfinite(monitor),
+            "notes": [shorten(note, NOTE_LENGTH) for note in monitor._notes()],
+            **_curves(history),
+        }
+        return made | _layers(history, page, SNAPSHOT_BYTES - encoded_size(made))
+
+
+def _poll(monitor: Monitor, page: int, seen: int | None) -> Reply:
+    """A snapshot unless the loop is still at the step `seen`, and what it cost to make."""
+    start = time.thread_time()
+    is_news = seen != monitor.count or monitor._state != "running"
+    made = snapshot(monitor, page) if is_news else None
+    return Reply({"snapshot": made, "seconds": time.thread_time() - start})
+
+
+def _nonfinite(monitor: Monitor) -> Json | None:
+    if monitor._symptom is None:
+        return None
+    return {
+        "step": monitor.nonfinite_step,
+        "symptom": shorten(monitor._symptom, NOTE_LENGTH),
+        "finding": shorten(_headline(monitor.report[0]), NOTE_LENGTH) if monitor.report else None,
+    }
+
+
+def _headline(finding: Finding) -> str:
+    """It follows the symptom, which has already said what is not finite."""
+    text = finding._text
+    return f"{text.lead}." if finding.kind == "nonfinite" and text.lead else text.headline
+
+
+def _curves(history: History) -> Json:
+    named = [("loss", history.loss), *history.scalars.items(), ("gradient norm", history.gradient)]
+    logged = [(name, curve) for name, curve in named if curve.last]
+    columns = min(MOST_COLUMNS, CURVES_BYTES // (_COLUMN_BYTES * max(len(logged), 1)))
+    span = span_for(history.count, columns)
+    length = -(-history.count // span)
+    return {"span": span, "curves": [_curve(name, curve, span, length) for name, curve in logged]}
+
+
+def _curve(name: str, curve: Curve, span: int, length: int) -> Json:
+    assert curve.last is not None
+    columns = curve.columns(span)
+    finite = {i: (x.total / x.count, x.low, x.high) for i, x in columns.items() if x.count}
+    figures = np.full((length, 3), np.nan)
+    if finite:
+        figures[list(finite)] = list(finite.values())
+    return {
+        "name": _name(name),
+        "last": {"step": curve.last[0], "value": json.dumps(curve.last[1])},
+        "figures": _floats(figures),
+        "nonfinite": [i for i, column in columns.items() if column.has_nonfinite],
+    }
+
+
+def _layers(history: History, page: int, room: int) -> Json:
+    first = page * LAYERS_ON_A_PAGE
+    if page and not 0 < first < len(history.layers):
+        raise IndexError(f"there is no page {page} of {len(history.layers)} layers")
+    names = [_name(name) for name in history.layers[first:][:LAYERS_ON_A_PAGE]]
+    room -= encoded_size(names) + _LAYER_FIELDS_BYTES * len(names)
+    fitting = room // (_LAYER_FRAME_BYTES * len(names)) if names else MOST_FRAMES
+    frames = thinned(history.frames, max(fitting, FEWEST_FRAMES), history.nonfinite_step)
+    return {
+        "page": {"index": page, "size": LAYERS_ON_A_PAGE, "total": len(history.layers)},
+        "frames": [frame.step for frame in frames],
+        "layers": [_layer(name, first + i, frames) for i, name in enumerate(names)],
+    }
+
+
+def _layer(name: str, index: int, frames: Sequence[Frame]) -> Json:
+    return {
+        "name": name,
+        "norms": _floats([frame.norms[index] for frame in frames]),
+        "updates": _floats([frame.updates[index] for frame in frames]),
+        "ranges": _floats([frame.ranges[index] for frame in frames]),
+        "bins": _base64(np.array([frame.bins[index] for frame in frames], np.uint8)),
+    }
+
+
+def _name(text: str, length: int = NAME_LENGTH) -> str:
+    """Cuts from the middle, since paths differ at both ends."""
+    cut = text if len(text) <= length else f"{text[: length // 2]}...{text[3 - length // 2 :]}"
+    return shorten(cut, length) if encoded_size(cut) <= NAME_BYTES else _name(text, length // 2)
+
+
+def _floats(values: ArrayLike) -> str:
+    """As float32, in which a finite number stays finite."""
+    wide, largest = np.asarray(values, np.float64), np.finfo(np.float32).max
+    with np.errstate(under="ignore"):
+        return _base64(np.where(np.isinf(wide), wide, wide.clip(-largest, largest)).astype("<f4"))
+
+
+def _base64(array: NDArray[Any]) -> str:
+    return base64.b64encode(array.tobytes()).decode()

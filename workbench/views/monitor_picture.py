@@ -1,0 +1,100 @@
+"""A still of a monitor's snapshot: its progress, its curves, and a table of its first layers."""
+
+import base64
+import textwrap
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from workbench.analysis.layer_figures import ABSENT, NOT_KEPT
+from workbench.analysis.tiles import brief
+from workbench.views.drawing import ACCENT, INK, LINE_HEIGHT, MUTED, NAN, RULE, Colour, Point, Sheet
+from workbench.views.protocol import Json, shorten
+
+BAND = (187, 214, 242)
+
+WIDTH, LINE_LENGTH = 640, 105
+CHARTS_ACROSS, MOST_CHARTS, PLOT_HEIGHT, AXIS_WIDTH = 3, 6, 64, 48
+CHART_HEIGHT = PLOT_HEIGHT + 1.5 * LINE_HEIGHT
+MOST_LAYERS = 8
+TABLE_COLUMNS = [0, 170, 265, 370, 505]
+
+
+def draw(snapshot: Json) -> Image.Image:
+    lines, curves, rows = _lines(snapshot), snapshot["curves"][:MOST_CHARTS], _rows(snapshot)
+    charts_top = len(lines) * LINE_HEIGHT
+    table_top = charts_top + -(-len(curves) // CHARTS_ACROSS) * CHART_HEIGHT
+    sheet = Sheet(WIDTH, table_top + len(rows) * LINE_HEIGHT)
+    for i, (text, colour) in enumerate(lines):
+        sheet.text((0, (i + 0.5) * LINE_HEIGHT), text, colour)
+    for i, curve in enumerate(curves):
+        width = WIDTH / min(len(curves), CHARTS_ACROSS)
+        row, column = divmod(i, CHARTS_ACROSS)
+        _draw_chart(sheet, curve, (column * width, charts_top + row * CHART_HEIGHT), width)
+    for i, cells in enumerate(rows):
+        for x, text in zip(TABLE_COLUMNS, cells, strict=False):
+            sheet.text((x, table_top + (i + 0.5) * LINE_HEIGHT), text, INK if i else MUTED)
+    return sheet.image
+
+
+def _lines(snapshot: Json) -> list[tuple[str, Colour]]:
+    planned = f" of {snapshot['planned']:,}" if snapshot["planned"] else ""
+    progress = f"{snapshot['state'].capitalize()} at step {snapshot['count']:,}{planned}"
+    if snapshot["count"]:
+        progress += f", {snapshot['count'] / snapshot['seconds']:,.1f} steps/s"
+    trouble = snapshot["nonfinite"] or {}
+    texts = [(progress, INK), (trouble.get("symptom"), NAN), (trouble.get("finding"), INK)]
+    texts += [(note, MUTED) for note in snapshot["notes"]]
+    return [(line, ink) for text, ink in texts for line in textwrap.wrap(text or "", LINE_LENGTH)]
+
+
+def _rows(snapshot: Json) -> list[list[str]]:
+    if not snapshot["frames"] or not snapshot["layers"]:
+        return []
+    at = f"At step {snapshot['frames'][-1]:,}"
+    rows = [[at, "gradient norm", "update / weight", "weights", "gradients"]]
+    for layer in snapshot["layers"][:MOST_LAYERS]:
+        sizes = [_size(_floats(layer[key])[-1]) for key in ("norms", "updates")]
+        ranges = _floats(layer["ranges"])[-4:].reshape(2, 2)
+        spreads = ["-" if np.isnan(ends[0]) else " to ".join(map(_rough, ends)) for ends in ranges]
+        rows.append([shorten(layer["name"], 26), *sizes, *spreads])
+    more = snapshot["page"]["total"] - MOST_LAYERS
+    return [*rows, [f"and {more:,} more"]] if more > 0 else rows
+
+
+def _size(value: float) -> str:
+    return {ABSENT: "-", NOT_KEPT: "not kept"}.get(value, brief(float(value)))
+
+
+def _rough(value: float) -> str:
+    return brief(float(f"{value:.2g}"))
+
+
+def _draw_chart(sheet: Sheet, curve: Json, corner: Point, width: float) -> None:
+    left, top, across = corner[0] + AXIS_WIDTH, corner[1] + LINE_HEIGHT, width - AXIS_WIDTH - 4
+    title = f"{shorten(curve['name'], 16)}  {brief(float(curve['last']['value']))}"
+    sheet.text((left, top - LINE_HEIGHT / 2), title)
+    sheet.box((left, top), (across, PLOT_HEIGHT), None, RULE)
+    figures = _floats(curve["figures"]).reshape(-1, 3)
+    xs = left + across * (np.arange(len(figures)) + 0.5) / len(figures)
+    for x in xs[curve["nonfinite"]]:
+        sheet.line([(x, top), (x, top + 4)], NAN)
+    known = np.isfinite(figures).all(axis=1)
+    if not known.any():
+        return
+    xs, figures = xs[known], figures[known]
+    low, high = figures.min(), figures.max()
+    shares = (figures - low) / (high - low) if high > low else np.full_like(figures, 0.5)
+    ys = top + 6 + (PLOT_HEIGHT - 12) * (1 - shares)
+    for level, y in {low: ys.max(), high: ys.min()}.items():
+        sheet.text((left - 4, y), _rough(level), MUTED, "rm")
+    columns = np.column_stack([xs, ys]).tolist()
+    for x, _, bottom, peak in columns:
+        sheet.line([(x, bottom), (x, peak)], BAND)
+    sheet.line([(xs[0] - 1, ys[0, 0]), *((x, mean) for x, mean, _, _ in columns)], ACCENT)
+
+
+def _floats(encoded: str) -> NDArray[Any]:
+    return np.frombuffer(base64.b64decode(encoded), "<f4").astype(np.float64)

@@ -1,0 +1,78 @@
+"""The markup of a stand-alone page. labextension/src/page/ brings it to life."""
+
+import json
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+
+from workbench import _installed
+from workbench.io._storage import LocalFile
+from workbench.views.page.answers import Answers, shared_out
+from workbench.views.protocol import Json
+
+FORMAT, VERSION = "tensor-workbench-page", 1
+SUFFIXES = (".html", ".htm")
+
+_DOCUMENT = """\
+<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+</head>
+<body class="wb-page">
+{body}
+</body>
+</html>
+"""
+
+
+def document(title: str, body: str) -> str:
+    return _DOCUMENT.format(title=escape(title), body=body)
+
+
+def write(file: Path, page: str) -> None:
+    """A failure part-way leaves any old page whole."""
+    try:
+        with LocalFile(str(file.absolute())).replace() as new:
+            new.write(page.encode(errors="replace"))
+    except OSError as error:  # It would name the temporary file.
+        raise OSError(error.errno, error.strerror, str(file)) from None
+
+
+def placeholder(position: int, data: Json, metadata: Json) -> str:
+    """Where a view goes. It holds the output's picture, for a reader that runs no script."""
+    picture = ""
+    if "image/png" in data:
+        address = escape(f"data:image/png;base64,{data['image/png']}")
+        width = escape(str(metadata.get("image/png", {}).get("width", "")))
+        picture = f'<img src="{address}" width="{width}" alt="A picture of the output">'
+    return f'<div data-wb-output="{position}">{picture}</div>'
+
+
+def ending(snapshots: Sequence[Json], answers: Sequence[Answers], budget: int) -> tuple[str, bool]:
+    """The footer, the data and the script; and whether they lack nothing."""
+    kept, blobs = shared_out(answers, budget)
+    outputs = [
+        {"snapshot": snapshot, "entries": each["entries"]}
+        for snapshot, each in zip(snapshots, kept, strict=True)
+    ]
+    data = {"format": FORMAT, "version": VERSION, "outputs": outputs, "blobs": blobs}
+    is_whole = all(each["is_whole"] for each in kept)
+    rest = "" if is_whole else " Some detail was left out."
+    footer = (
+        f"Tensor Workbench {_installed.VERSION}. This page needs no kernel and no network. "
+        f"Its budget for data is {budget / 1e6:g} MB.{rest}"
+    )
+    return f'<footer class="wb-page-footer">{footer}</footer>\n{scripts(data)}', is_whole
+
+
+def scripts(data: Json) -> str:
+    # With no "<" in it, no text can end the element.
+    text = json.dumps(data).replace("<", r"\u003c")
+    script = (_installed.FOLDER / "_static" / "page.js").read_text(encoding="utf-8")
+    return (
+        f'<script type="application/json" id="wb-data">{text}</script>\n'
+        f'<script type="module">{script}</script>'
+    )

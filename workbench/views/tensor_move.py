@@ -1,0 +1,31 @@
+"""What the tensor view's device picker offers: the devices, and the code for a move to one."""
+
+from workbench import Tensor, Variable, devices
+from workbench.views import registry
+from workbench.views.protocol import Json, Reply, shorten
+from workbench.views.tensor_subject import LONGEST_NAME
+
+
+def code_for(array: object, known: str | None) -> Json:
+    """The code `before` and `after` a device's name in quotes, and what else there is to say."""
+    name, notes = known or "x", [] if known else ["`x` stands for this tensor."]
+    if isinstance(array, Variable):
+        is_named = array.name is not None and len(array.name) <= LONGEST_NAME
+        details = f", name={array.name!r}" if is_named else ""
+        details += "" if array.trainable else ", trainable=False"
+        before, after = f"wb.Variable({name}.to_device(", f"){details})"
+        notes.append("This makes a new Variable. `model.to(device)` moves a module's in place.")
+    elif isinstance(array, Tensor):
+        before, after = f"{name}.to_device(", ")"
+    else:
+        before, after = f"wb.asarray({name}, device=", ")"
+    return {"before": f"{name} = {before}", "after": after, "note": " ".join(notes)}
+
+
+def _devices() -> Reply:
+    """Asked only when the picker opens, since listing them loads the GPU drivers."""
+    listed = [{"name": str(x), "description": shorten(x.description, 120)} for x in devices()]
+    return Reply({"devices": listed})
+
+
+registry.serve_every_output("devices", _devices)
