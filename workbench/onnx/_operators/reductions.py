@@ -1,0 +1,145 @@
+"""Reductions, running totals, and operators that normalise along an axis."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal
+
+import workbench as wb
+from workbench._array.axes import along, one_axis
+from workbench._core import Tensor
+from workbench.nn._arguments import narrowed, widened
+from workbench.onnx._operators.elementwise import divide, is_float, like
+from workbench.onnx._operators.indexing import positions
+from workbench.onnx._operators.shapes import flatten
+from workbench.onnx._operators.table import implements
+
+_Axes = tuple[int, ...]
+
+
+def _extreme(x: Tensor, axis: _Axes, keepdims: bool, largest: bool) -> Tensor:
+    """Of no elements, ONNX takes the value that any element would replace."""
+    if x.dtype == wb.bool:
+        return (wb.any if largest else wb.all)(x, axis, keepdims=keepdims)
+    if all(x.shape[i] for i in axis):
+        return (wb.max if largest else wb.min)(x, axis, keepdims=keepdims)
+    low, high = (-math.inf, math.inf) if is_float(x) else (wb.iinfo(x).min, wb.iinfo(x).max)
+    return wb.full(x.sum(axis, keepdims=keepdims).shape, low if largest else high, x.dtype)
+
+
+def _mean(x: Tensor, axis: _Axes, keepdims: bool) -> Tensor:
+    if is_float(x):
+        return x.mean(axis, keepdims=keepdims)
+    total = x.sum(axis, keepdims=keepdims)
+    return divide(total, wb.asarray(math.prod(x.shape[i] for i in axis), total.dtype))
+
+
+def _real(x: Tensor) -> Tensor:
+    return widened(x) if is_float(x) else x.astype(wb.float64)
+
+
+def _total(x: Tensor) -> Tensor:
+    return widened(x) if is_float(x) else x
+
+
+_REDUCTIONS: dict[str, Callable[..., Tensor]] = {
+    "ReduceL1": lambda x, **how: wb.sum(abs(x), **how),
+    "ReduceL2": lambda x, **how: wb.linalg.vector_norm(_real(x), **how),
+    "ReduceLogSum": lambda x, **how: wb.sum(_real(x), **how).log(),
+    "ReduceLogSumExp": lambda x, **how: wb.nn.logsumexp(_real(x), **how),
+    "ReduceMax": lambda x, **how: _extreme(x, largest=True, **how),
+    "ReduceMean": _mean,
+    "ReduceMin": lambda x, **how: _extreme(x, largest=False, **how),
+    "ReduceProd": wb.prod,
+    "ReduceSum": wb.sum,
+    "ReduceSumSquare": lambda x, **how: wb.sum(_total(x).square(), **how),
+}
+
+
+def _add_reduction(name: str, op: Callable[..., Tensor]) -> None:
+    @implements(name)
+    def reduce(
+        x: Tensor,
+        axes: list[int] | None = None,
+        *,
+        keepdims: int = 1,
+        noop_with_empty_axes: int = 0,
+    ) -> Tensor:
+        chosen = axes or (() if noop_with_empty_axes else range(x.ndim))
+        return like(x, op(x, axis=tuple(chosen), keepdims=bool(keepdims)))
+
+
+def _add_search(name: str, op: Callable[..., Tensor]) -> None:
+    @implements(name)
+    def search(
+        x: Tensor, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
+    ) -> Tensor:
+        if not select_last_index:
+            return op(x, axis, keepdims=bool(keepdims))
+        return x.shape[axis] - 1 - op(wb.flip(x, axis), axis, keepdims=bool(keepdims))
+
+
+def _add_running(name: str, op: Callable[..., Tensor]) -> None:
+    @implements(name)
+    def running(x: Tensor, axis: int, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
+        axis = one_axis(axis, x.ndim)
+        totals = op(wb.flip(x, axis) if reverse else x, axis=axis, include_initial=bool(exclusive))
+        if exclusive:
+            totals = totals[along(axis, slice(-1))]
+        return like(x, wb.flip(totals, axis) if reverse else totals)
+
+
+def _add_normaliser(name: str, op: Callable[[Tensor, int], Tensor]) -> None:
+    @implements(name)
+    def normalise(x: Tensor, *, axis: int | None = None, opset: int) -> Tensor:
+        if opset >= 13:
+            return op(x, -1 if axis is None else axis)
+        # Before, it took all the axes from this one on together.
+        axis = one_axis(1 if axis is None else axis, x.ndim)
+        return op(x, -1) if axis == x.ndim - 1 else op(flatten(x, axis=axis), -1).reshape(x.shape)
+
+
+def log_softmax(x: Tensor, axis: int) -> Tensor:
+    """Unlike the native op, it keeps a result near 0 precise, as the standard's tests demand."""
+    if x.size == 0:
+        return x
+    wide = widened(x)
+    shifted = wide - wide.stop_gradient().max(axis, keepdims=True)
+    terms = wb.where(_is_first_maximum(x, axis), shifted.expm1(), shifted.exp())
+    return narrowed(shifted - terms.sum(axis, keepdims=True).log1p(), x)
+
+
+def _is_first_maximum(x: Tensor, axis: int) -> Tensor:
+    return x.argmax(axis, keepdims=True) == positions(x.shape, one_axis(axis, x.ndim))
+
+
+_FAMILIES: list[tuple[Callable[[str, Any], None], dict[str, Any]]] = [
+    (_add_reduction, _REDUCTIONS),
+    (_add_search, {"ArgMax": wb.argmax, "ArgMin": wb.argmin}),
+    (_add_running, {"CumSum": wb.cumulative_sum, "CumProd": wb.cumulative_prod}),
+    (_add_normaliser, {"Softmax": wb.nn.softmax, "LogSoftmax": log_softmax}),
+    (_add_normaliser, {"Hardmax": lambda x, axis: like(x, _is_first_maximum(x, axis))}),
+]
+for _add, _family in _FAMILIES:
+    for _name, _op in _family.items():
+        _add(_name, _op)
+
+
+@implements("LpNormalization")
+def lp_normalization(x: Tensor, *, axis: int = -1, p: Literal[1, 2] = 2) -> Tensor:
+    norm = wb.linalg.vector_norm(widened(x), axis=axis, keepdims=True, ord=p)
+    return narrowed(x / wb.where(norm == 0, 1, norm), x)
+
+
+@implements("GlobalAveragePool")
+def global_average_pool(x: Tensor) -> Tensor:
+    return x.mean(tuple(range(2, x.ndim)), keepdims=True)
+
+
+@implements("GlobalMaxPool")
+def global_max_pool(x: Tensor) -> Tensor:
+    return x.max(tuple(range(2, x.ndim)), keepdims=True)
+
+
+@implements("GlobalLpPool")
+def global_lp_pool(x: Tensor, *, p: int = 2) -> Tensor:
+    return wb.linalg.vector_norm(x, axis=tuple(range(2, x.ndim)), keepdims=True, ord=p)

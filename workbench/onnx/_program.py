@@ -1,0 +1,121 @@
+"""A checked graph, and how it runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from workbench import _core, _placement
+from workbench._core import Tensor
+from workbench._errors import BAD_INPUT
+from workbench.onnx._operators.table import Operator, Parameter, needs_elements
+from workbench.onnx._values import HOST, Known, Value
+
+
+@dataclass
+class Step:
+    """One node. An input that is left out has the name ""."""
+
+    label: str
+    scopes: tuple[str, ...]
+    operator: Operator
+    inputs: list[str]
+    parameters: list[Parameter]
+    attributes: dict[str, Any]
+    subgraphs: dict[str, "Program"]
+    outputs: list[str]
+    last_uses: list[str] = field(default_factory=list)
+
+    def reads(self) -> list[str]:
+        captured = [name for program in self.subgraphs.values() for name in program.captures]
+        return [*filter(None, self.inputs), *captured]
+
+    def runs_on_host(self, operands: list[Value | None]) -> bool:
+        return self.operator.can_run_on_host and all(
+            operand is None or isinstance(operand, Known) or not needs_elements(parameter)
+            for operand, parameter in zip(operands, self.parameters, strict=True)
+        )
+
+    def run_on_host(self, operands: Sequence[Value | None]) -> list[Value]:
+        # Its own tensor serves as an operand, which saves a copy.
+        given = [x.tensor if isinstance(x, Known) else x for x in operands]
+        with _placement.device(HOST):
+            return [Known(x) if isinstance(x, Tensor) else x for x in self.run(given, {})]
+
+    def run(self, operands: Sequence[Value | None], values: Mapping[str, Value]) -> list[Value]:
+        pairs = zip(operands, self.parameters, strict=True)
+        arguments = [None if x is None else parameter.read(x) for x, parameter in pairs]
+        bodies = {name: partial(body.run, values) for name, body in self.subgraphs.items()}
+        results = self.operator.function(*arguments, **self.attributes, **bodies)
+        return list(results) if isinstance(results, tuple) else [results]
+
+
+@dataclass
+class Program:
+    inputs: list[str]
+    initial: dict[str, Value]
+    """Weights and constants."""
+    steps: list[Step]
+    outputs: list[str]
+    captures: set[str]
+    """What it reads from the graphs around it."""
+
+    def __post_init__(self) -> None:
+        needed_later = {*self.outputs, *self.captures, ""}
+        for step in reversed(self.steps):
+            step.last_uses = list({*step.reads(), *step.outputs} - needed_later)
+            needed_later.update(step.last_uses)
+
+    def run(self, outer: Mapping[str, Value], *inputs: Value) -> list[Value]:
+        if len(inputs) != len(self.inputs):
+            raise ValueError(f"its body takes {len(self.inputs)} inputs, not {len(inputs)}")
+        captured = {name: outer[name] for name in self.captures}
+        return self.run_with(captured | dict(zip(self.inputs, inputs, strict=True)))
+
+    def run_with(self, given: dict[str, Value]) -> list[Value]:
+        values, scopes = self.initial | given, _OpenScopes()
+        try:
+            for step in self.steps:
+                try:
+                    _advance(step, values, scopes)
+                except (*BAD_INPUT, ArithmeticError, NotImplementedError) as error:
+                    error.args = (f"onnx: in {step.label}: {str(error).removeprefix('onnx: ')}",)
+                    raise
+        finally:
+            scopes.move_to(())
+        return [values[name] for name in self.outputs]
+
+
+class _OpenScopes:
+    """Keeps a scope open from one node to the next, so that they share its box."""
+
+    def __init__(self) -> None:
+        self._names: list[str] = []
+
+    def move_to(self, path: tuple[str, ...]) -> None:
+        """The last of a path is the node's own, which no other shares."""
+        while self._names and tuple(self._names) != path[:-1][: len(self._names)]:
+            self._names.pop()
+            _core.close_scope()
+        for name in path[len(self._names) :]:
+            _core.open_scope(name)
+            self._names.append(name)
+
+
+def _advance(step: Step, values: dict[str, Value], scopes: _OpenScopes) -> None:
+    operands = [values[name] if name else None for name in step.inputs]
+    if step.runs_on_host(operands):
+        results = _core.unobserved(lambda: step.run_on_host(operands))
+    else:
+        scopes.move_to(step.scopes)
+        is_placed = _core.open_device_beside(tuple(operands), {})
+        try:
+            results = step.run(operands, values)
+        finally:
+            if is_placed:
+                _core.close_placement()
+    if len(results) < len(step.outputs):
+        raise ValueError(f"it gives {len(results)} outputs, not {len(step.outputs)}")
+    values.update(zip(step.outputs, results, strict=False))
+    for name in step.last_uses:
+        del values[name]
