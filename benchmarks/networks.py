@@ -1,4 +1,4 @@
-"""A small CNN and a two-layer transformer, each written once for us and for PyTorch.
+"""An MLP, a small CNN and a two-layer transformer, each written once for us and for PyTorch.
 
 `xp` is either library's top-level module. Ours makes the weights, which both then load.
 """
@@ -18,6 +18,12 @@ DIGITS, VOCABULARY, TOKENS, WIDTH, HEADS = 10, 256, 64, 128, 4
 
 def _functions(xp: ModuleType) -> Any:
     return xp.nn if xp is wb else xp.nn.functional
+
+
+def mlp(xp: ModuleType) -> Any:
+    nn = xp.nn
+    hidden = nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU()
+    return nn.Sequential(*hidden, nn.Linear(256, DIGITS))
 
 
 def cnn(xp: ModuleType) -> Any:
@@ -65,6 +71,10 @@ def transformer(xp: ModuleType) -> Any:
     return Transformer()
 
 
+def _pixels(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    return rng.standard_normal((128, 784), np.float32), rng.integers(DIGITS, size=128)
+
+
 def _images(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return rng.standard_normal((64, 1, 28, 28), np.float32), rng.integers(DIGITS, size=64)
 
@@ -89,14 +99,14 @@ class Network:
         inputs, labels = map(xp.asarray, self.batch(np.random.default_rng(0)))
         return model, lambda: _functions(xp).cross_entropy(model(inputs), labels)
 
-    def training_step(self, library: Library) -> Callable[[], Any]:
+    def training_step(self, library: Library, **tape_options: Any) -> Callable[[], Any]:
         """Work for a row of the table: forward, backward and Adam. It gives the loss."""
         model, loss_of_batch = self.prepare(library.xp)
         parameters = list(model.parameters())
         optimizer = library.xp.optim.Adam(parameters, lr=1e-3)
 
         def ours() -> Any:
-            with wb.GradientTape() as tape:
+            with wb.GradientTape(**tape_options) as tape:
                 loss = loss_of_batch()
             optimizer.step(tape.gradient(loss, parameters))
             return loss
@@ -112,6 +122,7 @@ class Network:
 
 
 NETWORKS = [
+    Network("784-256-256-10 MLP, batch 128", mlp, _pixels),
     Network("CNN, batch 64 of 1x28x28", cnn, _images),
     Network(f"transformer, batch 16 of {TOKENS} tokens, width {WIDTH}", transformer, _text),
 ]

@@ -1,17 +1,18 @@
 """One library in a process of its own, so that no two share a heap or a thread pool."""
 
 import timeit
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
 from benchmarks.libraries import LIBRARIES
-from benchmarks.workloads import WORKLOADS, Work
+from benchmarks.workload import Work
+from benchmarks.workloads import WORKLOADS
 
 SAMPLE_SECONDS = 0.1
 
 
-@cache
+@lru_cache(maxsize=1)
 def _prepared(library: str, workload: int) -> Work:
     return WORKLOADS[workload].prepare(LIBRARIES[library]())
 

@@ -1,32 +1,20 @@
-"""What is timed. Every library runs the same Python on the same float32 numbers."""
+"""What is timed."""
 
+import itertools
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from benchmarks.large import LARGE
 from benchmarks.libraries import Library
 from benchmarks.networks import NETWORKS
-
-Work = Callable[[], Any]
-
-
-@dataclass(frozen=True)
-class Workload:
-    name: str
-    prepare: Callable[[Library], Work]
-    peers: tuple[str, ...]
-    target: float  # Our time over the faster peer's, at most.
-
-
-def _numbers(*shapes: tuple[int, ...]) -> list[np.ndarray]:
-    rng = np.random.default_rng(0)
-    return [rng.standard_normal(shape, np.float32) for shape in shapes]
+from benchmarks.workload import Work, Workload, numbers
 
 
 def _tiny_add(library: Library) -> Work:
-    a, b = map(library.tensor, _numbers((4,), (4,)))
+    a, b = map(library.tensor, numbers((4,), (4,)))
     return lambda: a + b
 
 
@@ -36,12 +24,12 @@ def _tiny_ops(library: Library) -> Work:
             y = y * scale + shift
         return y.sum()
 
-    start, shift = _numbers((4,), (4,))
+    start, shift = numbers((4,), (4,))
     return library.gradient(chain, [start, np.full(4, 0.99, np.float32), shift])
 
 
 def _mlp_gradient(library: Library) -> Work:
-    x, y, *weights = _numbers((64, 2), (64, 1), (2, 32), (32,), (32, 32), (32,), (32, 1), (1,))
+    x, y, *weights = numbers((64, 2), (64, 1), (2, 32), (32,), (32, 32), (32,), (32, 1), (1,))
     x, y, tanh = library.tensor(x), library.tensor(y), library.xp.tanh
 
     def loss(w1: Any, b1: Any, w2: Any, b2: Any, w3: Any, b3: Any) -> Any:
@@ -50,23 +38,35 @@ def _mlp_gradient(library: Library) -> Work:
     return library.gradient(loss, [weight / 4 for weight in weights])
 
 
-def _large(name: str, body: Callable[..., Any], shape: tuple[int, int] = (4096, 1024)) -> Workload:
+def _traced_mlp(name: str, widths: tuple[int, ...], batch: int, *, first: bool = False) -> Workload:
     def prepare(library: Library) -> Work:
-        a, b = map(library.tensor, _numbers(shape, shape))
-        return lambda: body(library.xp, a, b)
+        layers = [shape for pair in itertools.pairwise(widths) for shape in (pair, pair[1:])]
+        x, y, *arrays = numbers((batch, widths[0]), (batch, widths[-1]), *layers)
+        weights = [library.tensor(array / math.sqrt(len(array))) for array in arrays]
+        arguments, tanh = (weights, library.tensor(x), library.tensor(y)), library.xp.tanh
 
-    return Workload(f"{name}, {shape[0]}x{shape[1]}", prepare, ("numpy", "torch"), 1.1)
+        def fresh() -> Callable[..., Any]:
+            def loss(weights: list[Any], x: Any, y: Any) -> Any:
+                w1, b1, w2, b2, w3, b3 = weights
+                return ((tanh(tanh(x @ w1 + b1) @ w2 + b2) @ w3 + b3 - y) ** 2).mean()
+
+            return library.compiled(loss, gradient=True)
+
+        kept = fresh()
+        return (lambda: fresh()(*arguments)) if first else (lambda: kept(*arguments))
+
+    shape = "-".join(map(str, widths))
+    name = f"{name} of a {shape} MLP's traced gradient, batch {batch}"
+    return Workload(name, prepare, ("jax",), 0.03 if first else 1.0)
 
 
 WORKLOADS = [
-    Workload("a + b, 4 elements", _tiny_add, ("numpy",), 0.7),
-    Workload("500 tiny ops, forward and backward", _tiny_ops, ("torch",), 0.2),
-    Workload("gradient of a 2-32-32-1 MLP, batch 64", _mlp_gradient, ("torch",), 0.33),
-    _large("add", lambda xp, a, b: a + b),
-    _large("exp", lambda xp, a, b: xp.exp(a)),
-    _large("tanh", lambda xp, a, b: xp.tanh(a)),
-    _large("sum along axis 0", lambda xp, a, b: a.sum(0)),
-    _large("sum along axis 1", lambda xp, a, b: a.sum(1)),
-    _large("product", lambda xp, a, b: a @ b, (1024, 1024)),
-    *(Workload(f"training step, {n.name}", n.training_step, ("torch",), 1.3) for n in NETWORKS),
+    Workload("a + b, 4 elements", _tiny_add, ("numpy",), 0.5),
+    Workload("500 tiny ops, forward and backward", _tiny_ops, ("torch",), 0.1),
+    Workload("gradient of a 2-32-32-1 MLP, batch 64", _mlp_gradient, ("torch",), 0.2),
+    *(Workload(f"training step, {n.name}", n.training_step, ("torch",), 0.9) for n in NETWORKS),
+    _traced_mlp("first call", (2, 32, 32, 1), 64, first=True),
+    _traced_mlp("later calls", (2, 32, 32, 1), 64),
+    _traced_mlp("later calls", (784, 256, 256, 10), 128),
+    *LARGE,
 ]
