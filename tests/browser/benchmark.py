@@ -16,21 +16,42 @@ def rnn(ops):
     return recording
 warm_up, small, large = rnn(100), rnn(10_000), rnn(100_000)"""
 
-BUSY = "import time\nend = time.monotonic() + 15\nwhile time.monotonic() < end:\n    pass"
+TAPE = """\
+w, h = wb.Variable(wb.random.normal((16, 16), std=0.1)), wb.ones(16)
+with wb.GradientTape() as tape:
+    for t in range(33_333):
+        h = wb.tanh(h @ w + 1)
+tape.gradient(h, w)
+wb.show(tape, view="tape")"""
 
-# From a click to the first frame in which the kernel's answer has changed the page.
-CLICK_TO_ANSWER = """async (control, before) => {
-    const view = control.closest(".wb-view"), start = performance.now();
-    control.click();
-    while (view.querySelector(".wb-canvas").textContent === before) {
+TENSOR = "x = wb.random.normal((4096, 4096))\nx"
+BUSY = "import time\nend = time.monotonic() + 600\nwhile time.monotonic() < end:\n    pass"
+TRIES = 15
+
+# From a click or a key to the first frame in which the kernel's answer has replaced an element.
+TIME_TO_ANSWER = """async (control, [answer, key]) => {
+    const view = control.closest(".wb-view"), before = view.querySelector(answer);
+    const start = performance.now();
+    if (key) control.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    else control.click();
+    while ([before, null].includes(view.querySelector(answer))) {
         await new Promise(requestAnimationFrame);
     }
     return performance.now() - start;
 }"""
 
 
+def report(what, control, answer, keys=(None,)):
+    times = []
+    for attempt in range(TRIES):
+        control.page.wait_for_timeout(300)  # As between a person's clicks.
+        times.append(control.evaluate(TIME_TO_ANSWER, [answer, keys[attempt % len(keys)]]))
+    median, worst = statistics.median(times), max(times)
+    print(f"\n{what} while a cell runs: {median:.0f} ms, and at worst {worst:.0f} ms", end="")
+
+
 def test_time_a_long_recording(open_notebook):
-    notebook = open_notebook(RNN, "warm_up", "small", "large", BUSY, height=1600)
+    notebook = open_notebook(RNN, "warm_up", "small", "large", TENSOR, TAPE, BUSY, height=1600)
     notebook.run(0)
     for index, name in enumerate(["100", "10,000", "100,000"], 1):
         view, start = notebook.cell(index), time.perf_counter()
@@ -41,10 +62,20 @@ def test_time_a_long_recording(open_notebook):
 
     view.get_by_label("Expand loop").click()
     expect(notebook.box(view, "tanh")).to_be_visible()
-    notebook.run(4, wait=False)
-    notebook.page.wait_for_timeout(1000)
-    step, canvas = notebook.cell(3).get_by_label("Next iteration"), view.locator(".wb-canvas")
-    times = [step.evaluate(CLICK_TO_ANSWER, canvas.text_content()) for _ in range(9)]
-    assert notebook.cells()[4]["execution_count"] is None  # It is still running.
-    median, worst = statistics.median(times), max(times)
-    print(f"\nA click on it while a cell runs: {median:.0f} ms, and at worst {worst:.0f} ms")
+    notebook.run(4)
+    notebook.cell(4).locator(".wb-surface").press("+")
+    notebook.run(5)
+    notebook.cell(5).get_by_role("slider", name="Step").fill("50000")  # Past the saved steps.
+    expect(notebook.cell(5).locator(".wb-tape-counter")).to_contain_text("50,001")
+
+    notebook.run(6, wait=False)
+    report("The next iteration", notebook.cell(3).get_by_label("Next iteration"), ".wb-canvas svg")
+    surface = notebook.cell(4).locator(".wb-surface")
+    report("A zoom on 4096x4096 elements", surface, ".wb-surface canvas", keys="++--")
+    report(
+        "A step on a tape of 100,000 ops",
+        notebook.cell(5).get_by_label("Next step"),
+        ".wb-tape-call",
+    )
+    assert notebook.cells()[6]["execution_count"] is None  # It is still running.
+    notebook.command("notebook:interrupt-kernel")

@@ -39,7 +39,7 @@ class Notebook:
     def __init__(self, page, server, name):
         self.page = page
         self.path = server.root / name
-        self._url = f"{server.url}lab/workspaces/{self.path.stem}?token={server.token}"
+        self._url = f"{server.url}lab/workspaces/{uuid.uuid4().hex}?token={server.token}"
 
     def load(self, kernel=True):
         """Loads or reloads the page, and opens the notebook in it."""

@@ -1,4 +1,4 @@
-"""Retakes the README's picture. It runs only when named: `pytest tests/browser/screenshot.py`."""
+"""Retakes the docs' pictures. It runs only when named: `pytest tests/browser/screenshot.py`."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def test_retake_the_picture_of_the_tour(open_notebook, tour_cells):
     notebook.page.evaluate(SPLIT)
     left, right = (notebook.page.locator(".jp-NotebookPanel").nth(side) for side in range(2))
 
-    tape = right.locator(".jp-Cell:has(.wb-graph)")
+    tape = right.locator(".jp-Cell:has(.wb-graph)").first
     tape.get_by_text("Fit", exact=True).click()
     notebook.box(tape, "relu").click()
     expect(tape.locator(".wb-panes .wb-caption:visible")).to_have_count(0)
@@ -36,3 +36,103 @@ def test_retake_the_picture_of_the_tour(open_notebook, tour_cells):
         notebook.page.wait_for_timeout(500)
     expect(notebook.hover(weights, 21, 40, (64, 64))).to_contain_text("[21, 40]")
     notebook.page.screenshot(path=PICTURE)
+
+
+PREDICT = """\
+import workbench as wb
+
+TEMPERATURE = 1.0
+w = wb.Variable(wb.random.normal((64, 10)), name="w")
+
+
+@wb.function
+def predict(x):
+    logits = x @ w / TEMPERATURE
+    capped = 30 * wb.tanh(logits / 30)
+    total = wb.exp(capped).sum(axis=1, keepdims=True)
+    return wb.exp(capped) / total
+
+
+predict(wb.ones((128, 64)))
+predict"""
+
+
+def test_retake_the_picture_of_a_function(open_notebook):
+    notebook = open_notebook(PREDICT, height=1400, scale=2)
+    notebook.run_all()
+    view = notebook.cell(0).locator(".wb-view")
+    view.locator(".wb-pass", has_text="fuse").click()
+    notebook.box(view, "fused").click()
+    expect(view.locator(".wb-kernel")).to_be_visible()
+    view.screenshot(path=PICTURE.with_name("function.png"))
+
+
+SPLIT_MODEL = """\
+import workbench as wb
+
+wb.set_logical_cpus(3)
+wb.set_num_threads(1)
+first, second = wb.nn.Linear(512, 512).to("cpu:1"), wb.nn.Linear(512, 512).to("cpu:2")
+batch = wb.random.normal((256, 512))
+
+
+def step():
+    with wb.GradientTape(budget=0) as tape:
+        hidden = wb.tanh(first(batch.to_device("cpu:1")))
+        loss = wb.square(second(hidden.to_device("cpu:2"))).mean()
+    return tape.gradient(loss, [*first.parameters(), *second.parameters()])
+
+
+def recorded():
+    with wb.record() as rec:
+        step(), step()
+    return rec, rec.nodes[-1].start - rec.nodes[0].start
+
+
+# A run that other processes did not interrupt.
+quickest = min(recorded()[1] for _ in range(50))
+for _ in range(1000):
+    rec = None
+    rec, took = recorded()
+    if took < 1.2 * quickest:
+        break
+wb.show(rec, view="placement")"""
+
+
+def test_retake_the_picture_of_placement(open_notebook):
+    notebook = open_notebook(SPLIT_MODEL, height=1300, scale=2)
+    notebook.run_all()
+    view = notebook.cell(0).locator(".wb-view")
+    view.get_by_text("#2", exact=True).click()
+    expect(view.locator(".wb-halo")).to_be_visible()
+    view.screenshot(path=PICTURE.with_name("placement.png"))
+
+
+TWO_WORKERS = """\
+import workbench as wb
+
+cluster = wb.cluster.connect(workers=2, timeout=60)
+start = [wb.random.normal((1000, 1000), device=f"worker:{i}") / 32 for i in range(2)]
+
+
+def recorded(a, b):
+    wb.synchronize()
+    with wb.record(budget=2**29) as rec:
+        for _ in range(3):
+            a, b = wb.tanh(a @ a @ a @ a), wb.tanh(b @ b @ b @ b)
+            a, b = b.to_device("worker:0"), a.to_device("worker:1")
+        (a * b).mean().cpu()
+        wb.synchronize()
+    return rec
+
+
+recorded(*start)
+wb.show(recorded(*start), view="placement")"""
+
+
+def test_retake_the_picture_of_a_cluster(open_notebook):
+    notebook = open_notebook(TWO_WORKERS, height=1300, scale=2)
+    notebook.run_all()
+    view = notebook.cell(0).locator(".wb-view")
+    expect(view.locator(".wb-ledger")).to_contain_text("network")
+    view.screenshot(path=PICTURE.with_name("cluster.png"))

@@ -22,6 +22,8 @@ def test_browsing_editing_pointing_and_copying(open_notebook):
     notebook = open_notebook(
         "import workbench as wb\nwb.explore()",
         "panel = wb.explore(lambda x: x * x, [1.0, 2.01]).widget()\npanel",
+        "wb.explore(wb.einsum, 'ij,j->i', wb.asarray([[1.0, 2], [3, 4]]), wb.asarray([5.0, -6]))",
+        "wb.explore(wb.multiply, [[1.0, 2], [3, 4]], [10.0, 20])",
     )
     notebook.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     notebook.run_all()
@@ -52,6 +54,11 @@ def test_browsing_editing_pointing_and_copying(open_notebook):
     enter(view, "x2 shape", "4, 2")
     expect(view.locator(".wb-op-error")).to_contain_text("the inner sizes 3 and 4 differ")
 
+    view.get_by_label("op", exact=True).select_option("wb.sum")
+    expect(view.locator(".wb-op-doc")).to_contain_text("The total along some axes")
+    view.get_by_label("keepdims").check()
+    expect(view.locator(".wb-op-title").last).to_contain_text("y (2, 1)")
+
     view.get_by_label("find").fill("conv2d")
     expect(cells(view, "y")).to_have_count(9)
     enter(view, "x shape", "1, 1, 24, 24")
@@ -79,6 +86,32 @@ def test_browsing_editing_pointing_and_copying(open_notebook):
     expect(panel.get_by_label("value", exact=True)).to_have_value("2.01")
     notebook.evaluate("None")  # Whatever the slider had to say has arrived by now.
     expect(cells(panel, "x")).to_have_text(["1.05", "2.01"])
+
+    einsum = notebook.cell(2)
+    cells(einsum, "y").nth(1).hover()
+    expect(einsum.locator(".wb-op-readout")).to_have_text("y[1] = -9 depends on 4 elements")
+    expect(cells(einsum, "x1", "[data-sign=plus]")).to_have_text("3")
+    expect(cells(einsum, "x1", "[data-sign=minus]")).to_have_text("4")
+    expect(cells(einsum, "gradient of x2")).to_have_text(["3", "4"])
+    enter(einsum, "subscripts", "ij,i->j")
+    expect(cells(einsum, "y")).to_have_text(["-13", "-14"])
+    cells(einsum, "y").nth(0).hover()
+    expect(cells(einsum, "x1", "[data-sign]")).to_have_text(["1", "3"])
+
+    broadcast = notebook.cell(3)
+    expect(cells(broadcast, "gradient of x2")).to_have_text(["4", "6"])
+    cells(broadcast, "y").nth(3).hover()
+    expect(cells(broadcast, "x2", "[data-sign]")).to_have_text("20")
+    expect(broadcast.locator(".wb-op-plot").first).to_contain_text("∂y / ∂x1")
+    # Each answer from the kernel rewrites the boxes, and would replace what was typed before it.
+    broadcast.get_by_label("element of").select_option("x2")
+    expect(broadcast.get_by_label("at", exact=True)).to_have_value("0")
+    expect(broadcast.get_by_label("value", exact=True)).to_have_value("10.0")
+    enter(broadcast, "at", "1")
+    expect(broadcast.get_by_label("value", exact=True)).to_have_value("20.0")
+    enter(broadcast, "value", "nan")
+    expect(cells(broadcast, "y")).to_have_text(["10", "NaN", "30", "NaN"])
+    expect(broadcast.get_by_text("not finite")).to_be_visible()
 
     count = "len(__import__('ipywidgets').widgets.widget._instances)"
     notebook.run(1)

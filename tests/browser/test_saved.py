@@ -18,7 +18,9 @@ def test_version_1_snapshots_show(open_notebook):
     samples = [
         json.loads((SAMPLES / f"{name}.v1.json").read_text()) for name in ["tensor", "graph"]
     ]
-    cells = map(cell_showing, [*samples, {"kind": "from the future"}])
+    recording = json.loads((SAMPLES / "recording.v1.json").read_text())
+    placement = json.loads((SAMPLES / "placement.v1.json").read_text())
+    cells = map(cell_showing, [*samples, {"kind": "from the future"}, recording, placement])
     notebook = open_notebook(*cells, kernel=False)
 
     tensor = notebook.cell(0)
@@ -35,6 +37,33 @@ def test_version_1_snapshots_show(open_notebook):
     expect(graph.locator(".wb-inspector > .wb-notice")).to_contain_text("the saved preview")
 
     expect(notebook.cell(2)).to_contain_text("made by a newer version")
+
+    graph = notebook.cell(3)
+    expect(graph.locator(".wb-graph > .wb-notice")).to_contain_text("before its block ended")
+    expect(graph.locator(".wb-graph > .wb-raised")).to_contain_text("matmul: cannot multiply")
+    expect(notebook.box(graph, "exp")).to_have_text("exp1tangent 2")
+    expect(notebook.box(graph, "loop")).to_have_text("h = loop ×532grad 1")
+    expect(notebook.box(graph, "13 variables")).to_have_count(1)
+    graph.get_by_label("Expand loop").click()
+    expect(notebook.box(graph, "multiply")).to_have_text("h = multiply2grad 16")
+    graph.get_by_label("Colour by").select_option("gradient size")
+    expect(graph.locator(".wb-box", has_text="h = multiply")).to_have_attribute("title", "16")
+    graph.get_by_text("Profile", exact=True).click()
+    expect(graph.locator(".wb-profile tr", has_text="multiply").locator("td").nth(1)).to_have_text(
+        "5"
+    )
+
+    view = notebook.cell(4)
+    expect(view.locator(".wb-repeat")).to_contain_text("The Variable <b>w</b> crosses 3 times")
+    view.get_by_text("#2", exact=True).click()
+    expect(view.locator(".wb-placement-pick .wb-source")).to_have_text("x = x * w")
+    view.locator(".wb-plot-area").press("ArrowRight")
+    for _ in range(8):
+        notebook.page.keyboard.press("+")
+    expect(view.locator(".wb-op")).to_have_count(1)
+    expect(view.locator(".wb-notice")).to_be_hidden()
+    view.get_by_text("List them").click()
+    expect(view.locator(".wb-notice")).to_contain_text("saved only the first rows")
 
 
 def test_complex_elements_and_several_results_show(open_notebook):

@@ -7,6 +7,9 @@ x = wb.arange(6.0).reshape(2, 3)
 w = wb.Variable(wb.ones(256))
 with wb.GradientTape() as t:
     (w * w).sum();
+seen = wb.metrics.Counter("seen_bytes", "Read <b>so far</b>.", "phase")
+seen.labels(phase="train").inc(2048)
+seen.labels(phase="<i>test</i>").inc(1024)
 """
 
 
@@ -26,14 +29,25 @@ def test_the_sidebar_follows_cells_notebooks_and_restarts(open_notebook):
     expect(tensors.locator(".wb-side-facts").last).to_have_text("(2, 3) float32 · cpu:0")
     expect(sidebar.locator(".wb-side-figure").first).to_contain_text("cpu:0 · 2 tensors1.02 KiB")
     expect(sidebar.get_by_role("region", name="Recordings").locator(".wb-name")).to_have_text(["t"])
+    metrics = sidebar.get_by_role("region", name="Metrics")
+    expect(metrics.locator("summary").first).to_have_text("seen_bytes3 KiB")
+    expect(metrics).to_contain_text("wb_ops_total")
+    metrics.locator("summary").first.press("Enter")
     notebook.run(2)
     holders = ["held by w, t (tape)", "held by x, Out[3]"]
     expect(tensors.locator(".wb-side-holders")).to_have_text(holders)
+    unfolded = metrics.locator("details[open]")
+    expect(unfolded).to_contain_text("Read <b>so far</b>.")
+    expect(unfolded.locator(".wb-side-series")).to_have_text(["train2 KiB", "<i>test</i>1 KiB"])
     sidebar.get_by_role("searchbox").fill("out[")
     expect(tensors.locator(".wb-name")).to_have_text(["x"])
     sidebar.get_by_role("searchbox").fill("")
     sidebar.get_by_role("region", name="Recordings").get_by_role("button").click()
     expect(page.locator(".wb-tab")).to_contain_text("multiply")
+    notebook.box(page.locator(".wb-tab"), "multiply").click()
+    page.locator(".wb-tab").get_by_text("Show in cell").click()
+    page.wait_for_function("getSelection().toString().trim() === '(w * w).sum();'")
+    page.locator(".lm-DockPanel-tabBar").get_by_role("tab", name="t", exact=True).click()
     notebook.command("application:close")
     notebook.run(3)
     expect(tensors.locator(".wb-name")).to_have_text(["x"])

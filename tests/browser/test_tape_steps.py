@@ -34,6 +34,19 @@ wb.show(long, view="tape")"""
 WIDGET = """widget = wb.show(tape, view="tape").widget()
 widget"""
 
+LOOP = """@wb.custom_gradient
+def halved(x):
+    return x, lambda g: g / 2
+with wb.record() as loop:
+    for rate in (3.0, 5.0, 7.0):
+        wb.grad(lambda x: halved(x) * rate)(1.0)
+wb.show(loop, view="tape")"""
+
+CRAMPED = """with wb.GradientTape(budget=2**20) as cramped:
+    y = wb.exp(wb.exp(a * wb.ones(200_000)))
+cramped.gradient(y, a)
+wb.show(cramped, view="tape")"""
+
 
 def press(view, name):
     view.get_by_role("button", name=name, exact=True).click()
@@ -71,7 +84,7 @@ def step_through_the_lecture(view):
 
 
 def test_stepping_playing_and_picking(open_notebook):
-    notebook = open_notebook(LECTURE, BOTH_MODES, LONG, WIDGET)
+    notebook = open_notebook(LECTURE, BOTH_MODES, LONG, WIDGET, LOOP, CRAMPED)
     notebook.run_all()
 
     view = notebook.cell(0)
@@ -85,6 +98,8 @@ def test_stepping_playing_and_picking(open_notebook):
     expect_step(view, "3 of 3", "product = a · b = −6")
     notebook.box(view, "square").click()
     expect_step(view, "1 of 3", "loss = total² = 16")
+    view.locator(".wb-tape-plot").hover()
+    expect(view.locator(".wb-tape-readout")).to_have_text("step 2: 8")
     press(view, "Play")
     expect_step(view, "3 of 3", "product = a · b = −6")
     press(view, "Play in reverse")
@@ -96,26 +111,47 @@ def test_stepping_playing_and_picking(open_notebook):
     term = view.locator(".wb-tape-outgoing .wb-tensor").first
     expect(term).to_contain_text("(60, 100)")
     expect(notebook.hover(term, 59, 99, (60, 100))).to_contain_text("[59, 99] 5999")
+    term.get_by_title("Go to the maximum").click()
+    saved = view.locator(".wb-tape-saved .wb-tensor")
+    expect(saved.locator(".wb-tooltip")).to_contain_text("[59, 99] 5999")
     press(view, "Forward mode")
     press(view, "Next step")
-    expect(lines(view, "incoming")).to_have_text("dx2 = 2")
-    expect(lines(view, "outgoing")).to_have_text("dy = dx2 · x1 = 2 · 3 = 6")
+    expect(lines(view, "incoming")).to_have_text("dv₁₁ = 2")
+    expect(lines(view, "outgoing")).to_have_text("dv₁₅ = dv₁₁ · v₁₄ = 2 · 3 = 6")
 
     view = notebook.cell(3)
     press(view, "Next step")
     expect_step(view, "2 of 3", "total = product + a = −4")
+    assert notebook.evaluate("tape.recording.nodes[widget.selection['node']].op") == "add"
     notebook.evaluate("setattr(widget, 'selection', {'node': len(tape.recording.nodes) - 3})")
     expect_step(view, "3 of 3", "product = a · b = −6")
     view.get_by_role("button", name="Cell In[1], line 4").click()
     expect(notebook.page.locator(".jp-Cell.jp-mod-active")).to_contain_text("product = a * b")
 
+    view = notebook.cell(4)
+    expect(lines(view, "outgoing")).to_contain_text("= 7")
+    number = view.get_by_role("spinbutton", name="Backward pass")
+    number.select_text()
+    for key in ["2", "Enter"]:
+        number.press(key)
+    expect(lines(view, "outgoing")).to_contain_text("= 5")
+    press(view, "Next step")
+    expect_step(view, "2 of 2", "v₁₀ = halved(v₉) = 1")
+    expect(lines(view, "outgoing")).to_have_text("∂L/∂v₉ = 2.5")
+    expect(view.locator(".wb-tape-step .wb-notice:visible")).to_contain_text("your own gradient")
+
+    view = notebook.cell(5)
+    expect(lines(view, "saved")).to_have_text("y not kept")
+    expect(view.locator(".wb-tape-step")).to_contain_text("use wb.GradientTape(budget=7 * 2**20)")
+
     view = notebook.cell(2)
+    expect(view.locator(".wb-tape-depths > *").last).to_have_text("4,999")
     expect(view.locator(".wb-tape-axis > *")).to_have_text(["1e6", "1"])
     plot = view.locator(".wb-tape-plot")
     plot.click(position={"x": plot.bounding_box()["width"] * 0.8, "y": 1})
     expect(view.locator(".wb-tape-counter")).to_have_text("Step 4,000 of 5,000")
-    expect(lines(view, "incoming")).to_contain_text("= 1e+06")
-    expect(view.locator(".wb-face[aria-pressed=true] .wb-slope")).to_contain_text("1e+06")
+    expect(lines(view, "incoming")).to_contain_text("= 1e6")
+    expect(view.locator(".wb-face[aria-pressed=true] .wb-slope")).to_contain_text("1e6")
 
     notebook.restart_kernel()
     press(view, "Next step")

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 from nbformat.v4 import new_code_cell, new_output
 from playwright.sync_api import expect
 
@@ -29,6 +30,12 @@ def type_slice(view, expression):
 
 def expect_numbers(view, array):
     expect(view.locator(".wb-number")).to_have_text([str(n) for n in np.ravel(array)])
+
+
+def expect_picked(view, number):
+    expect(view.locator(".wb-picked")).to_be_visible()
+    cell = view.locator(".wb-number", has_text=number).bounding_box()
+    assert view.locator(".wb-picked").bounding_box() == pytest.approx(cell, abs=1)
 
 
 def pixels(view):
@@ -79,6 +86,8 @@ def test_zooming_panning_and_jumping(open_notebook):
         "big[5, 900] = big[700, 3] = np.nan; big[400, 400] = -np.inf\n"
         "widget = wb.show(big).widget(); widget",
         "wb.asarray([[np.nan, 2, 9], [-1, np.nan, np.inf]])",
+        "wb.arange(2500).reshape(50, 50)",
+        "opened = wb.show(big + 0).widget(); opened.selection = {'index': [700, 3]}; opened",
     )
     notebook.run_all()
     view = notebook.cell(0)
@@ -138,6 +147,19 @@ def test_zooming_panning_and_jumping(open_notebook):
     ]:
         view.get_by_title(f"Go to the {link}").click()
         expect(view.locator(".wb-tooltip")).to_have_text(reading)
+
+    view = notebook.cell(2)
+    surface, position = notebook.point(view, 30, 20, (50, 50))
+    surface.dblclick(position=position)
+    expect_numbers(view, np.arange(2500).reshape(50, 50)[22:38, 14:26])
+    expect_picked(view, "1520")
+    for key in ["ArrowRight", "Enter"]:
+        surface.press(key)
+    expect_picked(view, "1521")
+
+    view = notebook.cell(3)
+    expect(view.locator(".wb-tooltip")).to_have_text("[700, 3] NaN")
+    expect_picked(view, "NaN")
 
 
 def test_modes_scales_and_comparing(open_notebook):

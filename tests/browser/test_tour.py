@@ -15,7 +15,7 @@ def expect_element(notebook, view, tensor, row, column):
     assert np.float32(tooltip.locator(".wb-value").inner_text()) == np.float32(expected) != 0
 
 
-def test_the_tour_trains_and_its_weights_and_tape_can_be_explored(open_notebook, tour_cells):
+def test_the_tour_trains_and_each_of_its_views_can_be_explored(open_notebook, tour_cells):
     notebook = open_notebook(*tour_cells)
     notebook.run_all()
     outputs = [output for cell in notebook.cells() for output in cell.get("outputs", [])]
@@ -37,3 +37,17 @@ def test_the_tour_trains_and_its_weights_and_tape_can_be_explored(open_notebook,
         flat = notebook.evaluate(f"int(abs({tensor}.numpy()).argmax())")
         row, column = divmod(flat, notebook.evaluate(f"{tensor}.shape[1]"))
         expect_element(notebook, tape.locator(f".wb-{part}-pane"), tensor, row, column)
+
+    lesson = notebook.cell_ending_in('wb.show(lesson, view="tape")')
+    lesson.get_by_role("slider", name="Step").press("End")
+    expect(lesson.locator(".wb-tape-sum")).to_contain_text("∂L/∂w in all = 17")
+
+    expect(notebook.cell_ending_in("recording").locator(".wb-graph")).to_contain_text("×20")
+
+    noise = notebook.cell_ending_in("noise")
+    noise.get_by_title("Go to the next NaN").click()
+    expect(noise.locator(".wb-tooltip")).to_have_text("[617, 283] NaN")
+
+    explorer = notebook.cell_ending_in("wb.explore(wb.nn.conv2d)")
+    explorer.get_by_role("group", name="y", exact=True).locator(".wb-op-cell").first.hover()
+    expect(explorer.locator(".wb-op-readout")).to_contain_text("depends on 18 elements")
