@@ -1,0 +1,1 @@
+"""A seeded fuzzer. A trial is a line or two of Python, so a failure says how to repeat it."""
