@@ -6,18 +6,29 @@ export PATH := $(BIN):$(PATH)
 
 # `make test WERROR=ON` treats compiler warnings as errors.
 WERROR ?= OFF
-CXX_FILES = $(shell find cpp -name '*.cpp' -o -name '*.h')
+# A file's tests stay together, since they share servers and clusters. `JOBS=0` uses one process.
+JOBS ?= auto
+PYTEST := "$(BIN)/pytest" --numprocesses=$(JOBS) --maxprocesses=4 --dist=loadfile
+CXX_FILES = $(shell find cpp tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: lab test check-full build lint format generate peers bench bench-views clean
+.PHONY: lab test check-full fuzz sanitize build lint format generate peers bench bench-views gpu-check clean
 
 lab: build  ## Open JupyterLab on the tour.
 	"$(BIN)/jupyter" lab --LabApp.default_url=/lab/tree/examples/01_tour.ipynb --allow-root $(LAB_FLAGS)
 
 test: build  ## Run the tests.
-	"$(BIN)/pytest" -m "not slow" $(TEST_FLAGS)
+	$(PYTEST) -m "not slow" $(TEST_FLAGS)
 
 check-full: build peers lint  ## Lint, and run the slow tests too: each kind of install, long accuracy sweeps.
-	"$(BIN)/pytest" $(TEST_FLAGS)
+	$(PYTEST) $(TEST_FLAGS)
+
+FUZZ_FLAGS ?= --calls 10000000
+fuzz: build  ## Call everything public with bad arguments, and damage what the parsers read.
+	PYTHONPATH=tests/fuzz:tests/runtime "$(BIN)/python" -m fuzzer $(FUZZ_FLAGS)
+
+sanitize: .venv/requirements.stamp  ## Test under the sanitizers. With SHORT=1, as CI does.
+	SHORT="$(SHORT)" tools/sanitize.sh address $(TEST_FLAGS)
+	SHORT="$(SHORT)" tools/sanitize.sh thread $(TEST_FLAGS)
 
 # Without build isolation and with a kept build folder, only what changed is compiled again.
 build: .venv/requirements.stamp  ## Compile and install, editable.
@@ -40,15 +51,22 @@ format: .venv/requirements.stamp  ## Format the Python and C++.
 generate: build  ## Rewrite the type stubs and the op reference from the op table.
 	"$(BIN)/python" tools/generate.py
 
-peers: .venv/requirements.stamp  ## Install PyTorch, which is too large for `make test` to fetch.
-	$(PIP) install --quiet --requirement benchmarks/requirements.txt
+peers: .venv/requirements.stamp  ## Install PyTorch, JAX and NVIDIA's packages, too large for `make test` to fetch.
+	$(PIP) install --quiet --requirement benchmarks/requirements.txt --requirement tests/devices/requirements.txt
 
-bench: build peers  ## Time us beside NumPy and PyTorch.
+bench: build peers  ## Time us beside NumPy, PyTorch and JAX.
 	"$(BIN)/python" -m benchmarks $(BENCH_FLAGS)
+	"$(BIN)/python" -m benchmarks.long_traces
+	"$(BIN)/python" -m benchmarks.cluster
+	"$(BIN)/python" -m benchmarks.footprint
+	"$(BIN)/python" -m benchmarks.scaling
 
 bench-views: build  ## Time looking: in the kernel, and then on screen.
 	"$(BIN)/python" -m benchmarks.looking
 	"$(BIN)/pytest" --quiet --capture=no tests/browser/benchmark.py
+
+gpu-check:  ## Test and time CUDA, with the system's Python and no network. See docs/devices.md.
+	PYTHON="$(PYTHON)" tools/gpu_check.sh $(TEST_FLAGS)
 
 clean:  ## Remove the environment and everything built.
 	rm -rf .venv build dist labextension/node_modules
