@@ -4,7 +4,7 @@ import type { Stage } from "./snapshot";
 
 /** A stop for each stage, with the ops that are left by then. */
 export class PassSlider {
-  private readonly range = element("input", "wb-tape-slider");
+  private readonly range = element("input", "wb-range");
   private readonly stops: HTMLElement[];
   readonly node = element("div", "wb-passes", this.range);
 

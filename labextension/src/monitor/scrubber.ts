@@ -5,7 +5,7 @@ import type { Timeline } from "./timeline";
 /** Picks a step, from its slider or from any track in `area`. Null stands for the latest. */
 export class Scrubber {
   readonly root: HTMLElement;
-  private readonly slider = element("input", "wb-monitor-slider");
+  private readonly slider = element("input", "wb-range");
   private readonly label = element("span", "wb-monitor-picked");
   private readonly latest: HTMLElement;
   private timeline: Timeline | null = null;

@@ -8,7 +8,7 @@ type Direction = -1 | 1;
 
 /** The controls that move through a pass. `onMove` settles once the step is on show. */
 export class Player {
-  readonly slider = element("input", "wb-tape-slider");
+  readonly slider = element("input", "wb-range");
   readonly buttons = element("div", "wb-tape-buttons");
   readonly counter = element("span", "wb-tape-counter");
   private readonly steppers = new Map<Direction, HTMLButtonElement>();
