@@ -43,6 +43,14 @@ with wb.monitor([]) as long:
     for step in range(1, 1001):
         long.step(81.0 if step == 602 else 1.0)
 """
+STEADY = """
+with wb.monitor({"w": w}) as m:
+    for _ in range(30):
+        with wb.GradientTape() as tape:
+            loss = (w * w).sum() / 2
+        w.assign(w - tape.gradient(loss, w) / 9)
+        m.step(loss, tape)
+"""
 
 
 def press(view, across):
@@ -129,3 +137,18 @@ def test_it_moves_while_its_cell_runs_and_scrubs_with_or_without_a_kernel(open_n
     expect(stored.locator(".wb-monitor-value")).to_have_text(["2", "0.75", "inf"] * 2)
     expect(stored.locator(".wb-monitor-trouble").first).to_contain_text("backward pass of sqrt")
     expect(stored.get_by_text("is not connected")).to_have_count(1)
+
+
+def test_a_steady_ratio_is_drawn_flat_whatever_its_rounding(open_notebook):
+    notebook = open_notebook(SETUP, STEADY)
+    notebook.run_all()
+    view = notebook.cell(1)
+    expect(view.locator(".wb-monitor-state")).to_have_text("Finished")
+
+    def rise(column):
+        points = view.locator(f".wb-monitor-{column} polyline").get_attribute("points")
+        heights = [float(point.split(",")[1]) for point in points.split()]
+        return max(heights) - min(heights)
+
+    assert rise("updates") < 0.001
+    assert rise("norms") > 0.999

@@ -10,6 +10,8 @@ const WORDS = new Map([
   [ABSENT, "–"],
   [NOT_KEPT, "not kept"],
 ]);
+// A sparkline has no axis to say how little it spans, so rounding must not fill its height.
+const LEAST_RATIO = 2;
 
 interface Cell {
   root: HTMLElement;
@@ -29,7 +31,7 @@ export class LayerTable {
     const sizes = (["norms", "updates"] as const).map((key) => {
       const series = layers.map((layer) => floatsOf(layer[key]));
       const positive = series.flat().filter((size) => size > 0);
-      const scale = new Scale(positive, true);
+      const scale = new Scale(positive, true, Math.log(LEAST_RATIO));
       return series.map((values) => sparkline(key, values, scale, timeline));
     });
     const headings = HEADINGS.map((text) => element("div", "", text));

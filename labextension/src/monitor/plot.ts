@@ -4,7 +4,10 @@ import { svg, unitSquare } from "../common/svg";
 /** Across and up, each from 0 to 1. */
 export type Point = [x: number, y: number];
 
-/** Maps the finite values that it was fitted to onto heights from 0 to 1. */
+/**
+ * Maps the finite values that it was fitted to onto heights from 0 to 1. Those that span less than
+ * `leastExtent`, in logarithms on a log scale, keep to the middle.
+ */
 export class Scale {
   readonly low: number;
   readonly high: number;
@@ -12,6 +15,7 @@ export class Scale {
   constructor(
     values: number[],
     readonly isLog: boolean,
+    private readonly leastExtent = 0,
   ) {
     const finite = values.filter(Number.isFinite);
     [this.low, this.high] = [Math.min(...finite), Math.max(...finite)];
@@ -21,8 +25,9 @@ export class Scale {
   height(value: number): number {
     if (value < this.low) return 0;
     const level = this.isLog ? Math.log : Number;
-    const extent = level(this.high) - level(this.low);
-    return extent > 0 ? (level(value) - level(this.low)) / extent : 0.5;
+    const spanned = level(this.high) - level(this.low);
+    const extent = Math.max(spanned, this.leastExtent);
+    return extent > 0 ? 0.5 + (level(value) - level(this.low) - spanned / 2) / extent : 0.5;
   }
 }
 
