@@ -18,7 +18,8 @@ def connect(
     """Add the devices of a cluster to `wb.devices()`, under names such as "worker:1/cpu:0".
 
     `client` is a Dask client or the address of a scheduler. With None, so many `workers` start on
-    this machine, and stop when the cluster is closed or Python ends.
+    this machine, and stop when the cluster is closed or Python ends. They speak only TLS, with
+    credentials that are made for this cluster.
 
     A worker that is silent for `timeout` seconds while work is waiting is given up, with its
     tensors. One cluster is connected at a time: connecting again closes the last.

@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from workbench._core import Device
-from workbench._runtime import get_num_threads
 from workbench.cluster._health import Health
 
 if TYPE_CHECKING:
@@ -98,20 +97,14 @@ class Cluster:
         return f"Cluster({', '.join(map(str, self.devices)) or 'no devices'})"
 
     def _client_for(self, given: Any, workers: int) -> Any:
-        from distributed import Client, LocalCluster
+        from distributed import Client
+
+        from workbench.cluster._local import local_cluster
 
         if isinstance(given, Client):
             return given
         if given is None:
-            given = self._owned.enter_context(
-                LocalCluster(
-                    n_workers=workers,
-                    threads_per_worker=max(1, get_num_threads() // workers),
-                    host="127.0.0.1",
-                    dashboard_address="127.0.0.1:0",
-                    memory_limit=0,  # The allocator has its own, and raises where Dask would kill.
-                )
-            )
+            given = self._owned.enter_context(local_cluster(workers))
         client = Client(given, timeout=self._timeout, set_as_default=False)
         self._owned.callback(client.close)
         return client
