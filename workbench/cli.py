@@ -6,7 +6,6 @@ import importlib.util
 import math
 import os
 import platform
-import shutil
 import signal
 import sys
 from contextlib import suppress
@@ -14,6 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from workbench import _core, _installed
+from workbench.io._storage import write_bytes
 from workbench.share.errors import ShareError
 
 __all__: list[str] = []
@@ -196,7 +196,7 @@ def _copy_examples(folder: Path) -> None:
     for example in sorted((_installed.FOLDER / "_examples").glob("*.ipynb")):
         copy = folder / example.name
         if not os.path.lexists(copy):
-            shutil.copyfile(example, copy)
+            write_bytes(copy, example.read_bytes())
             print(f"Copied {copy}")
         elif not copy.is_file() or copy.read_bytes() != example.read_bytes():
             print(f"Kept your {copy}; remove it to get the original back")

@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -205,6 +206,25 @@ def test_an_interrupted_save_leaves_the_old_file(folder, memory, monkeypatch, pr
             put(prefix + stem + suffix, 2)
     assert get(f"{prefix}old{suffix}").item() == 1
     assert len([*folder.iterdir(), *memory.store]) == 1
+
+
+@pytest.mark.filterwarnings("ignore:Exception ignored in.*ZipFile.__del__")
+def test_stop_inside_an_archive_is_not_taken_for_a_failure(folder, monkeypatch):
+    def interrupted(member):
+        raise KeyboardInterrupt
+
+    put("old.npz", 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile._ZipWriteFile, "__enter__", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            put("old.npz", 2)
+    gc.collect()
+    assert get("old.npz").item() == 1
+    try:
+        raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        with pytest.raises(TypeError, match="holds one tensor"):
+            save("checkpoint.npy", {})
 
 
 def test_a_full_disk_leaves_the_old_file(folder, run_python, monkeypatch):

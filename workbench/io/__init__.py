@@ -1,6 +1,7 @@
 """`save` and `load`: tensors and recordings in files, in the format that the suffix names."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -56,7 +57,7 @@ def _naming(caller: str, path: object) -> Iterator[str]:
     """Gives the path as text, and puts it and the caller in every error."""
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"{caller}: the first argument must be a path, not {type(path).__name__}")
-    name = os.fsdecode(path)
+    name, handled = os.fsdecode(path), sys.exception()
     try:
         yield name
     except OSError as error:
@@ -68,6 +69,9 @@ def _naming(caller: str, path: object) -> Iterator[str]:
             del error.filename2
         raise
     except _FAILURES as error:
+        # Stop at the wrong moment makes zipfile fail as it tidies up.
+        if isinstance(stop := error.__context__, KeyboardInterrupt) and stop is not handled:
+            raise stop from None
         # Libraries' subclasses may make their own messages, whatever their arguments.
         kind = next(base for base in _FAILURES if isinstance(error, base))
         raise kind(f"{caller}: {name!r}: {error}") from error.__cause__

@@ -76,6 +76,15 @@ def locate(path: str) -> LocalFile | RemoteFile:
     return LocalFile(inner) if is_local else RemoteFile(system, inner)
 
 
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    """Writes a local file. A failure part-way leaves any old one whole."""
+    try:
+        with LocalFile(os.fspath(path)).replace() as file:
+            file.write(content)
+    except OSError as error:  # It would name the temporary file.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
 def _replaceable(target: Path) -> os.stat_result | None:
     """The old file's status, if any. A rename would replace even what `open` refuses to write."""
     try:

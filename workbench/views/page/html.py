@@ -6,7 +6,7 @@ from html import escape
 from pathlib import Path
 
 from workbench import _installed
-from workbench.io._storage import LocalFile
+from workbench.io._storage import write_bytes
 from workbench.views.page.answers import Answers, shared_out
 from workbench.views.protocol import Json
 
@@ -33,12 +33,7 @@ def document(title: str, body: str) -> str:
 
 
 def write(file: Path, page: str) -> None:
-    """A failure part-way leaves any old page whole."""
-    try:
-        with LocalFile(str(file.absolute())).replace() as new:
-            new.write(page.encode(errors="replace"))
-    except OSError as error:  # It would name the temporary file.
-        raise OSError(error.errno, error.strerror, str(file)) from None
+    write_bytes(file.absolute(), page.encode(errors="replace"))
 
 
 def placeholder(position: int, data: Json, metadata: Json) -> str:
