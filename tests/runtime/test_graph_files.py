@@ -13,6 +13,12 @@ SAMPLE = Path(__file__).parent / "samples" / "graph.v2.wb"
 X = wb.linspace(1, 2, 4)
 
 
+@pytest.fixture(autouse=True)
+def home_elsewhere(tmp_path, monkeypatch):
+    """In a checkout under the home folder, this file's path would come back with a "~"."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
 def varied(**options):
     w, table = wb.Variable(wb.ones(4), name="<b>é</b>"), wb.arange(4.0)
 

@@ -16,6 +16,12 @@ import workbench as wb
 SAMPLE = Path(__file__).parent / "samples" / "recording.v1.wb"
 
 
+@pytest.fixture(autouse=True)
+def home_elsewhere(tmp_path, monkeypatch):
+    """In a checkout under the home folder, this file's path would come back with a "~"."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
 def varied():
     w = wb.Variable([[1.0, 2.0], [3.0, 4.0]], name="<b>é</b>")
     with wb.record(budget=100_000) as recording:

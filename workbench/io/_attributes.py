@@ -1,12 +1,14 @@
 """An op's attributes in JSON."""
 
 import reprlib
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
 from workbench import _core
 from workbench._core import DType
+from workbench.io._redaction import redact
 
 _MOST_DEPTH = 8
 
@@ -19,6 +21,13 @@ class Described:
 
     def __repr__(self) -> str:
         return self._text
+
+
+class _Brief(reprlib.Repr):
+    """Redacts before it abridges, since a part of a path cannot be recognised."""
+
+    def repr1(self, x: object, level: int) -> str:
+        return super().repr1(redact(str(x)) if isinstance(x, str | PurePath) else x, level)
 
 
 def encoded(value: object, depth: int = 0) -> Any:
@@ -35,7 +44,7 @@ def encoded(value: object, depth: int = 0) -> Any:
             return {"slice": [encoded(x, depth + 1) for x in (value.start, value.stop, value.step)]}
         case tuple() | list() if depth < _MOST_DEPTH:
             return [encoded(item, depth + 1) for item in value]
-    return {"ellipsis": None} if value is ... else {"text": reprlib.repr(value)}
+    return {"ellipsis": None} if value is ... else {"text": _Brief().repr(value)}
 
 
 def decoded(value: Any) -> Any:

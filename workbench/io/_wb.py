@@ -14,6 +14,7 @@ from workbench._function.graph import Graph
 from workbench._recording import Recording
 from workbench.io import _wb_graph, _wb_recording
 from workbench.io._npz import DAMAGE
+from workbench.io._redaction import redact
 from workbench.io._wb_blocks import Blocks, read_blocks
 from workbench.io._wb_recording import Json
 
@@ -44,7 +45,7 @@ def write(file: IO[bytes], recording: Recording) -> None:
         # Floats hardly shrink, and trying takes many times as long as writing them.
         with archive.open(_ELEMENTS, "w", force_zip64=True) as elements:
             document = _core.unobserved(lambda: _document_of(recording, Blocks(elements)))
-        text = json.dumps(document, separators=(",", ":"))
+        text = redact(json.dumps(document, separators=(",", ":")))
         _require_room(len(text))
         archive.writestr(_DOCUMENT, text, zipfile.ZIP_DEFLATED, compresslevel=1)
 
