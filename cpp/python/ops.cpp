@@ -96,6 +96,7 @@ PyGetSetDef op_properties[] = {
     property("__text_signature__", nullptr,
              [](PyObject* op) { return py::str(signature(op_of(op))); }),
     property("_descriptor", nullptr, [](PyObject* op) { return describe(op_of(op)); }),
+    property("_definition", nullptr, [](PyObject* op) { return held(op_of(op).definition); }),
     {},
 };
 
