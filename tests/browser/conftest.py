@@ -53,6 +53,20 @@ class Notebook:
         if kernel:
             self.wait_for_kernel()
 
+    def stop_and_reload(self):
+        """Presses Stop on a busy kernel, saves, and reloads the page."""
+        self.page.evaluate(
+            f"""async () => {{
+                const {{ kernel }} = {PANEL}.sessionContext.session;
+                const code = "print(flush=True); __import__('time').sleep(600)";
+                const run = kernel.requestExecute({{ code, store_history: false }});
+                run.onIOPub = ({{ header }}) => header.msg_type === "stream" && kernel.interrupt();
+                await run.done;
+            }}"""
+        )
+        self.command("docmanager:save")
+        self.load()
+
     def wait_for_kernel(self):
         self.page.wait_for_function(f"{PANEL}.sessionContext.session?.kernel?.status === 'idle'")
 

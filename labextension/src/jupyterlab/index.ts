@@ -6,6 +6,7 @@ import { rendererFactory } from "./renderer";
 import { revealLine } from "./reveal";
 import { sharingPlugin } from "./sharing";
 import { sidebarPlugin } from "./sidebar";
+import { applyDisplayUpdates } from "./updates";
 
 const plugin: JupyterFrontEndPlugin<void> = {
   id: "tensor-workbench:views",
@@ -16,9 +17,11 @@ const plugin: JupyterFrontEndPlugin<void> = {
     // Snapshots show everywhere. Each notebook has a registry of its own, where they get a kernel.
     registry.addFactory(rendererFactory(() => null));
     app.docRegistry.addWidgetExtension("Notebook", {
-      createNew({ content, sessionContext }: NotebookPanel) {
+      createNew(panel: NotebookPanel) {
+        const { content, sessionContext } = panel;
         content.rendermime.addFactory(rendererFactory(() => sessionContext.session?.kernel));
         content.node.addEventListener("wb-reveal", (event) => revealLine(content, event));
+        applyDisplayUpdates(panel);
       },
     });
   },

@@ -6,7 +6,7 @@ import type { Source } from "../common/source";
 import { render, type Snapshot } from "../render";
 import { sourceOf } from "./channel";
 
-const MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json";
+export const MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json";
 
 /** Gives the kernel that a document has now, which changes over an output's life. */
 type FindKernel = () => Kernel.IKernelConnection | null | undefined;
