@@ -1,12 +1,28 @@
 """Tensors as text."""
 
 import math
+import re
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench import _core
-from workbench._core import Tensor, bfloat16
+from workbench._core import Tensor
+from workbench._digits import element_text
 from workbench._replicas import components, is_packed
+
+# NumPy's defaults, under which it would cut a float off after eight decimal places.
+_DEFAULT_DIGITS = {
+    "precision": 8,
+    "floatmode": "maxprec",
+    "suppress": False,
+    "sign": "-",
+    "nanstr": "nan",
+    "infstr": "inf",
+    "formatter": None,
+    "legacy": False,
+}
 
 
 def describe(tensor: Tensor, kind: str, *details: str) -> str:
@@ -36,12 +52,41 @@ def describe(tensor: Tensor, kind: str, *details: str) -> str:
         is_far = _core.handle_on_worker(value) or _core.is_read_on_gpu(value)
         if value.size > threshold and is_far:
             value, threshold = _core.unobserved(lambda: _corners(value, edge)), 0
-        # NumPy aligns and rounds only its own floats.
-        array = value.numpy().astype("float32") if value.dtype is bfloat16 else value.numpy()
-        elements = np.array2string(
-            array, separator=", ", prefix=f"{kind}(", edgeitems=edge, threshold=threshold
-        )
+        elements = _elements(value.numpy(), prefix=f"{kind}(", edgeitems=edge, threshold=threshold)
     return f"{kind}({', '.join([elements, *details])})"
+
+
+def _elements(array: NDArray[Any], **layout: Any) -> str:
+    """Each float as views write it, unless the user has told NumPy how to."""
+    options = np.get_printoptions()
+    if array.dtype.kind in "biu" or any(options[key] != x for key, x in _DEFAULT_DIGITS.items()):
+        # NumPy aligns and rounds only its own floats.
+        array = array.astype("float32") if array.dtype.name == "bfloat16" else array
+        return np.array2string(array, separator=", ", **layout)
+
+    parts: dict[bytes, tuple[str, str]] = {}
+
+    def measure(element: Any) -> str:
+        parts[element.tobytes()] = _at_the_point(element)
+        return "0"
+
+    def align(element: Any) -> str:
+        before, after = parts[element.tobytes()]
+        return before.rjust(left) + after.ljust(right)
+
+    # Only NumPy knows which elements it leaves out, so a first pass finds the widths.
+    np.array2string(array, formatter={"all": measure}, **layout)
+    left, right = (max((len(pair[i]) for pair in parts.values()), default=0) for i in (0, 1))
+    return np.array2string(array, separator=", ", formatter={"all": align}, **layout)
+
+
+def _at_the_point(element: Any) -> tuple[str, str]:
+    """The text before its decimal point, and from there on. As in NumPy, two is "2."."""
+    text = element_text(element).lower()
+    if element.dtype.kind == "c" or not text[-1].isdigit():
+        return text, ""
+    point = re.search("[.e]", text)
+    return (text[: point.start()], text[point.start() :]) if point else (text, ".")
 
 
 def _corners(x: Tensor, edge: int) -> Tensor:

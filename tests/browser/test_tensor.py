@@ -25,7 +25,12 @@ def test_small_tensors_show_their_numbers(open_notebook):
         "wb.asarray(np.arange(12).reshape(2, 2, 3))",
     )
     notebook.run_all()
-    numbers = [["0.1"], ["True", "False"], [str(2**62 + 1), "-3"], ["0.3333", "NaN", "inf", "-inf"]]
+    numbers = [
+        ["0.1"],
+        ["True", "False"],
+        [str(2**62 + 1), "-3"],
+        ["0.33333334", "NaN", "inf", "-inf"],
+    ]
     for index, expected in enumerate(numbers):
         expect(notebook.cell(index).locator(".wb-number")).to_have_text(expected)
         assert notebook.cell(index).locator(".wb-view").bounding_box()["height"] < 120
@@ -33,7 +38,7 @@ def test_small_tensors_show_their_numbers(open_notebook):
     view = notebook.cell(3)
     handle = ["(4,)", "float32", "cpu:0", "16 B", "strides (1,)"]
     expect(view.locator(".wb-identity span")).to_have_text(handle)
-    expect(view.locator(".wb-legend .wb-key")).to_have_text(["0.3333", "NaN", "inf", "-inf"])
+    expect(view.locator(".wb-legend .wb-key")).to_have_text(numbers[3])
     expect(notebook.hover(view, 0, 0, (1, 4))).to_have_text(f"[0] {np.float32(1 / 3)!s}")
     pixels = view.locator("canvas").evaluate(
         "c => [...c.getContext('2d').getImageData(0,0,4,1).data]"
@@ -53,8 +58,8 @@ def test_small_tensors_show_their_numbers(open_notebook):
 def test_every_dtype_is_read_exactly(open_notebook):
     integers = [np.iinfo(f"{kind}{bits}") for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
     readings = {info.dtype.name: [str(info.min), str(info.max)] for info in integers} | {
-        "float16": ["0.099975586", "-65504", "5.9604645e-8", "-0", "-inf", "NaN"],
-        "bfloat16": ["0.100097656", "-1024", "9.1835e-41", "3.3895314e+38", "inf", "NaN"],
+        "float16": ["0.1", "-65504", "6e-8", "-0", "-inf", "NaN"],
+        "bfloat16": ["0.1", "-1024", "9e-41", "3.39e38", "inf", "NaN"],
         "complex64": ["0.1-0.3j", "-2+infj"],
         "complex128": ["0.30000000000000004+1e-300j", "NaN-1j"],
     }
@@ -71,6 +76,37 @@ def test_every_dtype_is_read_exactly(open_notebook):
         for column, text in enumerate(texts):
             tooltip = notebook.hover(view, 0, column, (1, len(texts)))
             expect(tooltip.locator(".wb-value")).to_have_text(text)
+
+
+WEIGHTS = """
+import ml_dtypes
+def weights(dtype):
+    "Numbers that others round, powers of two, whose neighbours are uneven, and random bits."
+    bits = np.random.default_rng(0).bytes(144 * np.dtype(dtype).itemsize)
+    chosen = [0.012345679, 1234567, 1e6, 1e-4, 123456789, 0.15625, 0.3, -2, *2.0 ** np.r_[-24:16]]
+    with np.errstate(over="ignore"):
+        both = np.r_[np.array(chosen).astype(dtype), np.frombuffer(bits, dtype)]
+    return wb.asarray(both.reshape(16, 12))
+"""
+
+
+def test_a_weight_reads_the_same_printed_displayed_and_hovered(open_notebook):
+    dtypes = ["float16", "bfloat16", "float64", "float32"]
+    cells = [f"w = weights('{dtype}'); print(w); w" for dtype in dtypes]
+    notebook = open_notebook(IMPORTS + WEIGHTS, *cells, "wb.asarray([0.012345679, 1234567])")
+    notebook.run_all()
+    notebook.stop_and_reload()
+    for index in range(1, 5):
+        printed = "".join(notebook.cells()[index]["outputs"][0]["text"]).partition("dtype")[0]
+        texts = re.findall(r"-?(?:\d[\d.e-]*|inf|nan)", printed)
+        texts = [text.removesuffix(".").replace("nan", "NaN") for text in texts]
+        expect(notebook.cell(index).locator(".wb-number")).to_have_text(texts)
+    assert texts[:3] == ["0.012345679", "1234567", "1e6"]
+
+    view = notebook.cell(5)
+    expect(notebook.hover(view, 0, 0, (1, 2))).to_have_text("[0] 0.012345679")
+    expect(view.locator(".wb-statistics")).to_contain_text("min 0.012345679max 1234567")
+    expect(view.locator(".wb-legend")).to_have_text("0.0123456791234567")
 
 
 def test_the_widest_dtype_is_explored_exactly(open_notebook):

@@ -5,6 +5,7 @@ import pytest
 
 import workbench as wb
 from workbench.views import tensor_picture
+from workbench.views.drawing import Sheet
 from workbench.views.protocol import MIME_TYPE
 
 DTYPES = ["bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
@@ -161,3 +162,36 @@ def test_the_picture_of_a_long_vector_is_a_line_that_shows_a_nan(output_of):
     picture = np.asarray(output_of(wb.asarray(array)).picture()).astype(int)
     for colour in tensor_picture.BELOW, tensor_picture.NAN:
         assert np.abs(picture[: len(picture) * 3 // 4] - colour).max(axis=-1).min() < 16
+
+
+@pytest.fixture
+def words_of(monkeypatch):
+    """Gives what is written in the picture of a tensor."""
+
+    def words_of(tensor):
+        words = []
+        monkeypatch.setattr(Sheet, "text", lambda _, at, text, *style, **named: words.append(text))
+        wb.show(tensor)._repr_mimebundle_()
+        return [word.strip() for word in words]
+
+    return words_of
+
+
+def test_the_picture_writes_elements_in_full(words_of):
+    *cells_and_legend, _, figures = words_of(wb.asarray([0.012345679, 1234567]))
+    assert cells_and_legend == ["0.012345679", "1234567"] * 2
+    assert figures.startswith("min 0.012345679   max 1234567")
+    assert words_of(wb.asarray(0.1, wb.bfloat16))[-1] == "0.1"
+
+
+@pytest.mark.parametrize(
+    ("row", "legend"),
+    [
+        ([1, 2, np.inf], ["1", "2", "inf"]),
+        ([-np.inf, 2, np.nan], ["2", "-inf", "NaN"]),
+        ([True, True], ["True"]),
+        ([*[0.0, 1] * 100, 1e9], ["0", ">= 1"]),
+    ],
+)
+def test_the_legend_of_the_picture_has_only_what_is_there(words_of, row, legend):
+    assert words_of(wb.asarray([row] * 20))[:-2] == legend

@@ -43,7 +43,7 @@ class Tile:
 
 
 def brief(number: complex) -> str:
-    """An element as it is written in a cell: floats are rounded, and others are in full.
+    """A statistic or a tick, rounded to three or four digits. Whole numbers up to 2**24 are not.
 
     It agrees with the browser's `formatBrief`, since the two meet in one view.
     """
@@ -56,7 +56,10 @@ def brief(number: complex) -> str:
         return str(number).replace("nan", "NaN")
     if number and not 1e-3 <= abs(number) < 1e6:
         digits, exponent = f"{number:.2e}".split("e")
-        return f"{float(digits):g}e{int(exponent)}"
+        rounded = f"{float(digits):g}e{int(exponent)}"
+        is_count = number == round(number) and abs(number) <= 2**24
+        if not is_count or float(rounded) == number:
+            return rounded
     return str(round(number)) if abs(number) >= 9999.5 else f"{number + 0:.4g}"
 
 

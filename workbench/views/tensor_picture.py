@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from workbench import _core
+from workbench._digits import element_text
 from workbench.analysis.pieces import levels
 from workbench.analysis.tiles import brief
 from workbench.views.drawing import (
@@ -36,9 +37,10 @@ THINNEST_MAP, LINE_PLOT_HEIGHT = 96, 120
 MOST_RINGS, RING_RADIUS = 48, 7
 
 SHADES = 24  # on each side of the origin; few enough to keep the PNG small
-RAMP_WIDTH = 110
-LEGEND_WIDTH = 450
+RAMP_WIDTH, SWATCH_WIDTH = 110, 10
 MOST_COMPONENTS = 4
+
+_FIGURES = ("min", "max"), ("mean", "std")
 
 
 def draw(snapshot: Json) -> Image.Image:
@@ -57,7 +59,8 @@ def draw(snapshot: Json) -> Image.Image:
         cells = _first_plane(snapshot)
         numbers = _numbers(snapshot, cells)
         width, height = _size(snapshot, cells, numbers)
-        sheet = Sheet(max(text_extent, width, LEGEND_WIDTH), top + height + 6 + LINE_HEIGHT)
+        legend_width = sum(map(_width, _legend(snapshot)))
+        sheet = Sheet(max(text_extent, width, legend_width), top + height + 6 + LINE_HEIGHT)
         strength = 0.6 if numbers else 1.0  # paler colours keep the numbers legible
         sheet.stretch(_shade(cells, snapshot["scale"], strength), (0, top), (width, height))
         rows, columns = cells.shape
@@ -116,12 +119,13 @@ def _header(snapshot: Json) -> list[str]:
     if snapshot["tile"] is None:
         return [title, "no elements"]
     if math.prod(snapshot["shape"]) == 1:  # it is its own summary, and needs no colour
-        return [title, str(_first_plane(snapshot)[0, 0])]
+        return [title, element_text(_first_plane(snapshot)[0, 0])]
 
     summary, step = snapshot["summary"], snapshot["tile"]["step"]
-    moments = [key for key in ("min", "max", "mean", "std") if summary[key] is not None]
+    ends, moments = ([x for x in keys if summary[x] is not None] for keys in _FIGURES)
     counts = {"zeros": summary["zeros"], "NaN": summary["nans"], "inf": summary["infs"]}
-    figures = [f"{key} {brief(summary[key])}" for key in moments]
+    figures = [f"{key} {_level_text(summary[key], snapshot)}" for key in ends]
+    figures += [f"{key} {brief(summary[key])}" for key in moments]
     figures += [f"{key} {count:,}" for key, count in counts.items() if count]
     lines = [title, _measure(snapshot) + "   ".join(figures)]
     if math.prod(step) > 1:
@@ -136,15 +140,27 @@ def _measure(snapshot: Json) -> str:
     return "magnitude   " if snapshot["dtype"].startswith("complex") else ""
 
 
+def _numpy_dtype(snapshot: Json) -> Any:
+    return _core.numpy_dtype(_core.as_dtype(snapshot["dtype"]))
+
+
+def _level_text(level: float, snapshot: Json) -> str:
+    """That of the element which has this level, where the level tells which."""
+    is_float = "float" in snapshot["dtype"]
+    return element_text(np.array(level, _numpy_dtype(snapshot))[()]) if is_float else brief(level)
+
+
+def _cells(snapshot: Json) -> NDArray[Any]:
+    return np.frombuffer(base64.b64decode(snapshot["tile"]["data"]), _numpy_dtype(snapshot))
+
+
 def _first_plane(snapshot: Json) -> NDArray[Any]:
     tile = snapshot["tile"]
     rows, columns = (
         math.ceil((stop - start) / step)
         for (start, stop), step in zip(tile["region"][-2:], tile["step"][-2:], strict=True)
     )
-    dtype = _core.numpy_dtype(_core.as_dtype(snapshot["dtype"]))
-    cells = np.frombuffer(base64.b64decode(tile["data"]), dtype, rows * columns)
-    return cells.reshape(rows, columns)
+    return _cells(snapshot)[: rows * columns].reshape(rows, columns)
 
 
 def _numbers(snapshot: Json, cells: NDArray[Any]) -> dict[tuple[int, ...], str]:
@@ -152,7 +168,7 @@ def _numbers(snapshot: Json, cells: NDArray[Any]) -> dict[tuple[int, ...], str]:
     rows, columns = cells.shape
     if max(snapshot["tile"]["step"]) > 1 or rows > NUMBERED_ROWS or columns > NUMBERED_COLUMNS:
         return {}
-    return {index: brief(cell.item()) for index, cell in np.ndenumerate(cells)}
+    return {index: element_text(cell) for index, cell in np.ndenumerate(cells)}
 
 
 def _size(
@@ -217,28 +233,41 @@ def _shade(cells: NDArray[Any], scale: Json, strength: float) -> Image.Image:
     return Image.fromarray((PAPER + (hue - PAPER) * opacity * strength).round().astype(np.uint8))
 
 
-def _draw_legend(sheet: Sheet, y: float, snapshot: Json, strength: float) -> None:
-    summary, scale = snapshot["summary"], snapshot["scale"]
-    x = 0.0
+def _legend(snapshot: Json) -> list[str | NDArray[np.float64]]:
+    """Its words and its swatches' levels: the scale, and whichever other colours the cells have."""
+    summary, is_bool = snapshot["summary"], snapshot["dtype"] == "bool"
+    parts: list[str | NDArray[np.float64]] = [_measure(snapshot)] if _measure(snapshot) else []
+    keys: dict[str, float] = {}
 
-    def write(text: str) -> None:
-        nonlocal x
-        sheet.text((x, y), text, MUTED)
-        x += text_width(text) + 6
-
-    def swatch(values: NDArray[np.float64], width: int) -> None:
-        nonlocal x
-        sheet.stretch(_shade(values[np.newaxis], scale, strength), (x, y - 5), (width, 10))
-        x += width + 6
+    def end_text(end: float, extreme: float, sign: str) -> str:
+        is_reached = brief(end) == brief(float(extreme))
+        return _level_text(extreme, snapshot) if is_reached else f"{sign} {brief(end)}"
 
     if ends := () if _is_line(snapshot) else coloured_range(snapshot):
-        low, high = ends
-        along = np.linspace(0, 1, RAMP_WIDTH)
-        write(f"{_measure(snapshot)}{brief(low)}")
-        swatch(low * (1 - along) + high * along, RAMP_WIDTH)
-        write(f"{brief(high)}  ")
-    infinities = [math.inf] if _measure(snapshot) else [math.inf, -math.inf]
-    keys = [math.nan] * bool(summary["nans"]) + infinities * bool(summary["infs"])
-    for key in keys:
-        swatch(np.array([key]), 10)
-        write(f"{brief(key)}  ")
+        extremes = summary["min"], summary["max"]
+        if is_bool or extremes[0] == extremes[1]:
+            keys = {str(bool(x)) if is_bool else _level_text(x, snapshot): x for x in extremes}
+        else:
+            low, high = map(end_text, ends, extremes, ("<=", ">="))
+            along = np.linspace(0, 1, RAMP_WIDTH)
+            parts += [low, ends[0] * (1 - along) + ends[1] * along, f"{high}  "]
+    shown = levels(_cells(snapshot))
+    keys |= {brief(level): level for level in np.unique(shown[~np.isfinite(shown)]).tolist()}
+    for name, level in keys.items():
+        parts += [np.full(SWATCH_WIDTH, float(level)), f"{name}  "]
+    return parts
+
+
+def _width(part: str | NDArray[np.float64]) -> float:
+    return (text_width(part) if isinstance(part, str) else len(part)) + 6
+
+
+def _draw_legend(sheet: Sheet, y: float, snapshot: Json, strength: float) -> None:
+    x = 0.0
+    for part in _legend(snapshot):
+        if isinstance(part, str):
+            sheet.text((x, y), part, MUTED)
+        else:
+            swatch = _shade(part[np.newaxis], snapshot["scale"], strength)
+            sheet.stretch(swatch, (x, y - 5), (len(part), 10))
+        x += _width(part)

@@ -24,12 +24,14 @@ function withUnit(amount: number, base: number, [unit, ...larger]: string[]): st
     : `${Number(amount.toPrecision(amount < 1000 ? 3 : 4))} ${unit}`;
 }
 
-/** A number to four significant digits; whole numbers up to a million keep all of theirs. */
+/** A statistic or a tick, rounded to three or four digits. Whole numbers up to 2²⁴ are not. */
 export function formatBrief(value: number): string {
   if (!Number.isFinite(value)) return String(value).replace("Infinity", "inf");
   const size = Math.abs(value);
   if (size !== 0 && (size < 1e-3 || size >= 1e6)) {
-    return value.toExponential(2).replace(/\.?0*e\+?/, "e");
+    const rounded = value.toExponential(2).replace(/\.?0*e\+?/, "e");
+    const isCount = Number.isInteger(value) && size <= 2 ** 24;
+    if (!isCount || Number(rounded) === value) return rounded;
   }
   return String(size >= 1e4 ? Math.round(value) : Number(value.toPrecision(4)));
 }

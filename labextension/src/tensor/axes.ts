@@ -40,15 +40,16 @@ export class AxisControl {
     const { axis, input, label } = this;
     const [role, range, span] = [frame.roles[axis], frame.slice[axis], frame.region[axis]];
     if (!role || !range || !span) return;
-    const paged = role === "facets" && range.size > MOST_FACETS;
+    const counting = frame.mode === "histogram";
+    const paged = !counting && role === "facets" && range.size > MOST_FACETS;
     const slides = paged || role === "slider";
-    this.node.hidden = range.size === 1 || frame.mode === "histogram" || !(slides || withRole);
-    this.role.node.hidden = !withRole;
+    this.role.node.hidden = counting || !withRole;
+    this.node.hidden = range.size === 1 || (!slides && this.role.node.hidden);
     this.role.show(frame.rolesFor(axis), role);
     input.hidden = label.hidden = !slides;
 
     const all = !paged && length(span) > 1;
-    const min = frame.overview && !paged ? ALL : 0;
+    const min = frame.allowsAll && !paged ? ALL : 0;
     Object.assign(input, { min, max: range.size - 1, step: paged ? MOST_FACETS : 1 });
     input.valueAsNumber = all ? ALL : span[0];
     const ends = [...new Set([span[0], span[1] - 1])].map((i) => along(range, i));

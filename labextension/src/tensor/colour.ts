@@ -35,8 +35,7 @@ export function paletteOf(kind: ScaleKind, spread: Spread): Palette {
   if (kind === "log") return logarithmic(spread);
   if (kind === naturalScale(spread)) return linear(low, high, scale.origin, scale.reach);
   if (kind === "sequential") return linear(low, high, low, Math.min(high - low, Number.MAX_VALUE));
-  const reach = Math.max(-low, high) || 1;
-  return linear(-reach, reach, 0, reach);
+  return linear(low, high, 0, Math.max(-low, high) || 1);
 }
 
 function linear(low: number, high: number, origin: number, reach: number): Palette {

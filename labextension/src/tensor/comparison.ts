@@ -1,7 +1,8 @@
 import { element } from "../common/dom";
-import { formatBrief, formatCount, plural } from "../common/format";
+import { formatCount, plural } from "../common/format";
 import type { Source } from "../common/source";
 import { showTogether, sourceOfPart } from "./beside";
+import { levelText } from "./elements";
 import { identity } from "./header";
 import { spreadOf } from "./look";
 import type { ComparisonSnapshot, TensorSnapshot } from "./snapshot";
@@ -28,18 +29,20 @@ export function comparisonView(snapshot: ComparisonSnapshot, source: Source): HT
       snapshot: { ...difference, tile: difference.tile, name: `${first} − ${second}` },
       spread: spreadOf(difference),
       source: sourceOf("difference"),
+      hasOwnScale: true,
     },
   ];
   showTogether(new Steering(parts), identity, view, header);
   return view;
 }
 
-function verdict({ shape, summary: { min, max, zeros, nans, infs } }: TensorSnapshot): string {
+function verdict({ shape, dtype, summary }: TensorSnapshot): string {
+  const { min, max, zeros, nans, infs } = summary;
   const size = shape.reduce((product, extent) => product * extent, 1);
   if (zeros === size) return `No difference in ${plural(size, "element")}.`;
   const count = `${formatCount(size - zeros)} of ${plural(size, "element")}`;
   const differ = `${count} differ${size - zeros === 1 ? "s" : ""}`;
-  const largest = formatBrief(Math.max(-(min ?? 0), max ?? 0));
+  const largest = levelText(Math.max(-(min ?? 0), max ?? 0), dtype);
   if (nans + infs === 0) return `${differ}, by at most ${largest}.`;
   const rest = nans + infs + zeros < size ? `, and the rest by at most ${largest}` : "";
   return `${differ}: ${formatCount(nans + infs)} by a NaN or an infinity${rest}.`;

@@ -3,7 +3,7 @@ import { reason } from "../common/source";
 import { AxisControl } from "./axes";
 import type { Frame, Mode, ScaleKind } from "./frame";
 import { Menu } from "./menu";
-import { isWhole, parseSlice, subscript } from "./slice";
+import { isWhole, parseSlice, regionOf, subscript } from "./slice";
 
 const SCALES: ScaleKind[] = ["diverging", "sequential", "log"];
 
@@ -91,10 +91,6 @@ export class Controls {
 
   private spell({ slice }: Frame): string {
     if (isWhole(slice.slice(-this.shape.length), this.shape)) return "";
-    return subscript(
-      slice,
-      slice.map(({ size }) => [0, size]),
-      this.shape.length,
-    );
+    return subscript(slice, regionOf(slice), this.shape.length);
   }
 }

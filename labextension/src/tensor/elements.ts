@@ -1,4 +1,5 @@
 import { formatBrief } from "../common/format";
+import { floatText, narrowed } from "./digits";
 
 export type Complex = [real: number, imaginary: number];
 export type Scalar = number | bigint | boolean | Complex;
@@ -42,33 +43,22 @@ export function level(value: Scalar): number {
   return value.some(Number.isNaN) ? Number.NaN : Math.hypot(...value);
 }
 
-/**
- * The fewest digits that identify the element. A 16-bit float is written as the float32 that it
- * equals: among bfloat16s alone, "1020" would do for 1024.
- */
-export function exactText(value: Scalar, dtype: Dtype): string {
-  return write(value, dtype, (float) => {
-    if (!Number.isFinite(float)) return formatBrief(float);
-    if (Object.is(float, -0)) return "-0";
-    if (dtype === "float64" || dtype === "complex128") return String(float);
-    let digits = 1;
-    while (Math.fround(Number(float.toPrecision(digits))) !== float) digits++;
-    return String(Number(float.toPrecision(digits)));
-  });
-}
-
-/** Floats are rounded to fit a cell. Other elements are written in full. */
-export function briefText(value: Scalar, dtype: Dtype): string {
-  return write(value, dtype, formatBrief);
-}
-
-function write(value: Scalar, dtype: Dtype, floatText: (float: number) => string): string {
+/** The shortest text that reads back as the element, wherever one is written. */
+export function elementText(value: Scalar, dtype: Dtype): string {
   if (typeof value === "boolean") return value ? "True" : "False";
   if (!Array.isArray(value)) {
-    return dtype.includes("float") ? floatText(Number(value)) : String(value);
+    return dtype.includes("float") ? floatText(Number(value), dtype) : String(value);
   }
-  const imaginary = floatText(value[1]);
-  return `${floatText(value[0])}${imaginary.startsWith("-") ? "" : "+"}${imaginary}j`;
+  const imaginary = floatText(value[1], dtype);
+  return `${floatText(value[0], dtype)}${imaginary.startsWith("-") ? "" : "+"}${imaginary}j`;
+}
+
+/** The level of an element, such as the largest, is written as that element if it tells which. */
+export function levelText(level: number, dtype: Dtype): string {
+  const isElement = dtype.includes("float")
+    ? narrowed(level, dtype) === level
+    : Number.isSafeInteger(level) && !isComplex(dtype);
+  return isElement ? elementText(level, dtype) : formatBrief(level);
 }
 
 /** Decodes 16 bits: a sign, an exponent, and a fraction of the given width. */

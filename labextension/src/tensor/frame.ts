@@ -1,5 +1,5 @@
 import { around, type Index, length, only, type Region, type Span, zip } from "./region";
-import type { Slice } from "./slice";
+import { along, type Slice } from "./slice";
 
 /** What an axis does. Any number may be sliders, and at most one has each of the other roles. */
 export type Role = "rows" | "columns" | "facets" | "channels" | "slider";
@@ -16,7 +16,7 @@ interface Fields {
   region: Region;
   mode: Mode;
   scale: ScaleKind;
-  /** Whether a slider can stand at "all", where a cell runs through the whole of its axis. */
+  /** Whether it opens with its sliders at "all", where a cell runs through the whole of an axis. */
   overview: boolean;
   /** How many replicas stand side by side in it, as facets do. */
   replicas: number;
@@ -59,6 +59,18 @@ export class Frame implements Fields {
     return String(this.region) !== String(this.fitted().region);
   }
 
+  /** Whether a slider can stand at "all". */
+  get allowsAll(): boolean {
+    return this.overview || this.mode === "histogram";
+  }
+
+  /** What a histogram counts: the slice, narrowed to where the sliders stand. */
+  get counted(): Slice {
+    return zip(this.slice, zip(this.roles, this.region)).map(([range, [role, span]]) =>
+      role === "slider" ? { ...range, start: along(range, span[0]), size: length(span) } : range,
+    );
+  }
+
   /** The modes that suit the slice. */
   get modes(): Mode[] {
     const planar = this.slice.filter(({ size }) => size > 1).length > 1;
@@ -73,17 +85,21 @@ export class Frame implements Fields {
 
   inMode(mode: Mode): Frame {
     const long = this.slice.map(({ size }) => size > 1);
-    const recast = this.mode === "image" || this.mode === "line" || !long[this.axis("columns")];
-    const plain = recast ? lastTwo(long) : this.roles;
+    const fromOther = this.mode === "image" || this.mode === "line" || !long[this.axis("columns")];
+    // A histogram keeps the roles of the mode before it, which may not suit a map.
+    const unsuited =
+      this.mode === "histogram" && (this.axis("rows") < 0 || this.axis("channels") >= 0);
+    const plain = fromOther || unsuited ? lastTwo(long) : this.roles;
     const roles = {
       map: plain,
-      histogram: plain,
+      histogram: this.roles,
       line: plain.map((role) => (role === "rows" ? "slider" : role)),
       image: this.imageRoles(),
     }[mode];
     // An image or a line of the extremes of several would be a picture of none of them.
+    const keepsAll = mode === "histogram" || (mode === "map" && this.overview);
     const single = zip(this.region, this.roles).map(([span, role]) =>
-      role === "slider" && (mode === "image" || mode === "line") ? only(span[0]) : span,
+      role === "slider" && !keepsAll ? only(span[0]) : span,
     );
     return this.with({ mode, region: single }).cast(roles);
   }
@@ -138,11 +154,12 @@ export class Frame implements Fields {
 
   /** Brings an element into sight, among its exact neighbours. */
   revealing(index: Index): Frame {
+    if (this.mode === "histogram") return this.inMode("map").revealing(index);
     const region = zip(this.region, index).map(([span, i], axis) => {
       if (this.roles[axis] === "slider") return only(i);
       return this.roles[axis] === "facets" ? this.facetPage(axis, i) : span;
     });
-    const moved = this.with({ region, mode: this.mode === "histogram" ? "map" : this.mode });
+    const moved = this.with({ region });
     return this.overview || this.zoomed ? moved.closeTo(index, 0) : moved;
   }
 

@@ -1,6 +1,6 @@
 import { button, element, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatShape } from "../common/format";
-import { isComplex } from "./elements";
+import { isComplex, levelText } from "./elements";
 import type { Target } from "./scan";
 import type { Storage, TensorSnapshot } from "./snapshot";
 
@@ -51,8 +51,8 @@ export function statistics(
     "div",
     "wb-row wb-statistics",
     isComplex(dtype) && min !== null && muted("magnitude:"),
-    min !== null && link("min", formatBrief(min), "min", "minimum"),
-    max !== null && link("max", formatBrief(max), "max", "maximum"),
+    min !== null && link("min", levelText(min, dtype), "min", "minimum"),
+    max !== null && link("max", levelText(max, dtype), "max", "maximum"),
     mean !== null && figure("mean", formatBrief(mean)),
     std !== null && figure("std", formatBrief(std)),
     zeros > 0 && figure("zeros", formatCount(zeros)),

@@ -1,7 +1,7 @@
 import type { Rgba } from "../common/colours";
 import { element } from "../common/dom";
 import { colourOf, fraction, imageRange } from "./colour";
-import { briefText, level } from "./elements";
+import { elementText, level } from "./elements";
 import { NUMBERS } from "./frame";
 import type { Look } from "./look";
 import { facetShrink, PIXELS } from "./store";
@@ -14,6 +14,8 @@ type CellColour = (cell: number) => Rgba;
 const LARGEST_CELL = 20;
 const THINNEST = 96;
 const MOST_RINGS = 48;
+/** A grid of more characters across than this is set smaller, so that more of it is in sight. */
+const WIDE_GRID = 100;
 
 export function isNumbered({ frame, tile, rows, columns }: Viewport): boolean {
   const few = rows <= NUMBERS.rows && columns <= NUMBERS.columns;
@@ -32,11 +34,13 @@ export function paintCells(surface: HTMLElement, viewport: Viewport, look: Look)
   surface.append(pixels(colour, rows, columns));
 
   if (isNumbered(viewport)) {
-    const texts = channels.flatMap((values) => values.map((v) => briefText(v, look.dtype)));
+    const texts = channels.flatMap((values) => values.map((v) => elementText(v, look.dtype)));
     const widest = Math.max(...texts.map((text) => text.length));
     surface.append(...texts.map((text) => element("span", "wb-number", text)));
     surface.style.gridTemplateColumns = `repeat(${columns}, 1fr)`;
-    surface.style.width = `${columns * (widest + 2)}ch`;
+    const isWide = columns * (widest + 2) > WIDE_GRID;
+    surface.classList.toggle("wb-wide", isWide);
+    surface.style.width = `${columns * (widest + (isWide ? 1 : 2))}ch`;
   } else {
     const [width, height] = size(viewport);
     surface.append(...rings(planes, viewport));

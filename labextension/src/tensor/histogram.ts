@@ -2,6 +2,7 @@ import { css } from "../common/colours";
 import { element } from "../common/dom";
 import { formatBrief, plural } from "../common/format";
 import { shade } from "./colour";
+import { levelText } from "./elements";
 import type { Look } from "./look";
 
 const BINS = 48;
@@ -21,19 +22,21 @@ export function binEdges(look: Look): number[] {
 
 /** The integers from the least element to the greatest, if they are few. */
 function ownBins({ dtype, spread: { min, max } }: Look): number[] | null {
-  const few = /int|bool/.test(dtype) && max - min < BINS && Number.isSafeInteger(min + max);
+  const few = /int|bool/.test(dtype) && max - min < BINS && [min, max].every(Number.isSafeInteger);
   return few ? Array.from({ length: max - min + 1 }, (_, i) => min + i) : null;
 }
 
-/** A bar for each bin, never too short to see. The pointer or the arrow keys read one. */
-export function histogram(edges: number[], counts: number[], look: Look): HTMLElement {
+/**
+ * A bar for each bin, never too short to see. The pointer or the arrow keys read one. `part` is the
+ * subscript of what was counted, unless that was the whole tensor.
+ */
+export function histogram(edges: number[], counts: number[], look: Look, part: string | null) {
+  const text = (level: number) => levelText(level, look.dtype);
   const bounds = [look.spread.min, ...edges, look.spread.max];
   const tallest = Math.max(...counts, 1);
   const exact = ownBins(look) !== null || edges.length === 0;
-  const total = plural(
-    counts.reduce((sum, count) => sum + count),
-    "finite element",
-  );
+  const counted = counts.reduce((sum, count) => sum + count);
+  const total = `${plural(counted, "finite element")}${part ? ` in ${part}` : ""}`;
   const reading = element("span", "wb-bin-reading", total);
   reading.role = "status";
 
@@ -41,8 +44,8 @@ export function histogram(edges: number[], counts: number[], look: Look): HTMLEl
   const read = (bin: number) => {
     current = bin;
     for (const [i, bar] of bars.entries()) bar.classList.toggle("wb-bin-current", i === bin);
-    const [from = "", to = ""] = bounds.slice(bin, bin + 2).map(formatBrief);
-    const range = exact ? from : `${from} to ${to}`;
+    const [from = 0, to = 0] = bounds.slice(bin, bin + 2);
+    const range = exact ? text(from) : `${formatBrief(from)} to ${formatBrief(to)}`;
     reading.textContent = bin < 0 ? total : `${range}: ${plural(counts[bin] ?? 0, "element")}`;
   };
   const bars = counts.map((count, bin) => {
@@ -66,7 +69,7 @@ export function histogram(edges: number[], counts: number[], look: Look): HTMLEl
     const next = current + (event.key === "ArrowLeft" ? -1 : 1);
     read(Math.min(Math.max(next, 0), bars.length - 1));
   });
-  const end = (value: number) => element("span", "wb-muted", formatBrief(value));
+  const end = (value: number) => element("span", "wb-muted", text(value));
   const axis = element("div", "wb-bin-axis", end(look.spread.min), reading, end(look.spread.max));
   return element("div", "wb-histogram", chart, axis);
 }

@@ -1,48 +1,49 @@
-import { css, MINUS_INFINITY, NAN, PLUS_INFINITY, type Rgba } from "../common/colours";
+import { css, type Rgba } from "../common/colours";
 import { element, muted } from "../common/dom";
 import { formatBrief } from "../common/format";
 import { colourOf, fraction, imageRange, type Palette, shade } from "./colour";
-import { isComplex } from "./elements";
+import { isComplex, levelText } from "./elements";
 import type { Frame } from "./frame";
 import type { Look } from "./look";
 import type { TensorSnapshot } from "./snapshot";
+import type { Tile } from "./tile";
 
 const CHANNELS = ["red", "green", "blue", "opacity"];
 
-/** Explains every colour that a frame can contain. */
-export function legend({ summary }: TensorSnapshot, frame: Frame, look: Look): HTMLElement[] {
-  const complex = isComplex(look.dtype);
-  const keys = complex ? [muted("magnitude")] : [];
-  if (summary.min !== null) keys.push(...finiteKeys(frame, look));
-  if (summary.nans > 0) keys.push(key(NAN, "NaN"));
-  if (summary.infs > 0) keys.push(key(PLUS_INFINITY, "inf"));
-  if (summary.infs > 0 && !complex) keys.push(key(MINUS_INFINITY, "-inf"));
-  return keys;
+/** Explains the colour scale, and whichever other colours the cells on screen have. */
+export function legend(snapshot: TensorSnapshot, frame: Frame, look: Look, cells: Tile | null) {
+  const { min, nans, infs } = snapshot.summary;
+  const scale = isComplex(look.dtype) ? [muted("magnitude")] : [];
+  if (min !== null) scale.push(...finiteKeys(frame, look));
+  for (const part of scale) part.classList.add("wb-scale-key");
+  const levels = cells && nans + infs > 0 ? cells.levels() : [];
+  const present = [Number.NaN, Infinity, -Infinity].filter((level) => levels.includes(level));
+  return [...scale, ...present.map((x) => key(colourOf(x, look.palette), formatBrief(x)))];
 }
 
 function finiteKeys(frame: Frame, { dtype, palette, spread }: Look): HTMLElement[] {
   if (frame.mode === "line") return [];
+  const text = (level: number) => levelText(level, dtype);
   if (frame.mode === "image") {
     const [black, white] = imageRange(spread, dtype);
     const channels = CHANNELS.slice(0, frame.extent("channels"));
-    const ramp = bar(formatBrief(black), "black, white", formatBrief(white));
+    const ramp = bar(text(black), "black, white", text(white));
     return channels.length > 1 ? [ramp, muted(`channels: ${channels.join(", ")}`)] : [ramp];
   }
   const { min, max } = spread;
-  if (dtype === "bool") return ["False", "True"].map((name, i) => key(colourOf(i, palette), name));
-  if (min === max) return [key(colourOf(min, palette), formatBrief(min))];
+  if (dtype === "bool") {
+    const present = [0, 1].filter((level) => level >= min && level <= max);
+    return present.map((level) => key(colourOf(level, palette), level ? "True" : "False"));
+  }
+  if (min === max) return [key(colourOf(min, palette), text(min))];
 
-  const end = (limit: number, beyond: boolean, sign: string, extreme: number) =>
-    (beyond && formatBrief(limit) !== formatBrief(extreme) ? sign : "") + formatBrief(limit);
-  const { low, high } = palette;
-  const ramp = bar(
-    end(low, min < low, "≤ ", min),
-    stops(palette),
-    end(high, max > high, "≥ ", max),
-  );
+  const end = (limit: number, extreme: number, sign: string) =>
+    formatBrief(limit) === formatBrief(extreme) ? text(extreme) : `${sign} ${formatBrief(limit)}`;
+  const ramp = bar(end(palette.low, min, "≤"), stops(palette), end(palette.high, max, "≥"));
   if (frame.scale !== "log") return [ramp];
   const faintest = formatBrief(palette.levelAt(Number.MIN_VALUE));
-  return [ramp, muted(`log scale, fading out at ${min < 0 ? "±" : ""}${faintest}`)];
+  const sign = min >= 0 ? "" : max > 0 ? "±" : "-";
+  return [ramp, muted(`log scale, fading out at ${sign}${faintest}`)];
 }
 
 function stops({ low, high, strength }: Palette): string {

@@ -1,9 +1,8 @@
 import { css } from "../common/colours";
 import { element } from "../common/dom";
-import { formatBrief } from "../common/format";
 import { svg, unitSquare } from "../common/svg";
 import { colourOf, fraction } from "./colour";
-import { level } from "./elements";
+import { level, levelText } from "./elements";
 import type { Look } from "./look";
 import { facetShrink, PIXELS } from "./store";
 import { tick } from "./ticks";
@@ -41,7 +40,8 @@ export function paintLine(surface: HTMLElement, viewport: Viewport, look: Look):
     return [bar];
   });
   const ends = finite.length > 0 ? [...new Set([low, high])] : [];
-  surface.append(plot, ...bars, ...ends.map((end) => tick("left", depth(end), formatBrief(end))));
+  const ticks = ends.map((end) => tick("left", depth(end), levelText(end, look.dtype)));
+  surface.append(plot, ...bars, ...ticks);
   surface.style.width = `${PIXELS.width / facetShrink(frame)}px`;
   surface.style.height = `${Math.max(HEIGHT / facetShrink(frame), HEIGHT / 2)}px`;
 }

@@ -2,8 +2,8 @@ import { type Child, element, muted } from "../common/dom";
 import { formatBrief } from "../common/format";
 import { latestOnly } from "../common/latest";
 import type { Source } from "../common/source";
-import { paletteOf, type Spread } from "./colour";
-import { briefText, exactText, level, type Scalar } from "./elements";
+import { naturalScale, paletteOf, type Spread } from "./colour";
+import { elementText, level, type Scalar } from "./elements";
 import { Figure, type FigureOwner } from "./figure";
 import type { Frame } from "./frame";
 import { isNumbered } from "./heatmap";
@@ -11,7 +11,7 @@ import { binEdges, histogram } from "./histogram";
 import { legend } from "./legend";
 import type { Look } from "./look";
 import { around, contains, type Index, length, only, type Region, volume, zip } from "./region";
-import { along, isWhole, type Slice, subscript } from "./slice";
+import { along, isWhole, regionOf, type Slice, subscript } from "./slice";
 import type { TensorSnapshot } from "./snapshot";
 import { type Store, storeOf } from "./store";
 import type { Tile } from "./tile";
@@ -42,6 +42,8 @@ export class Pane {
     readonly spread: Spread,
     source: Source,
     private readonly owner: PaneOwner,
+    /** For a difference, whose signs need not be those of the tensors beside it. */
+    private readonly hasOwnScale = false,
   ) {
     this.store = storeOf(snapshot, saved, source);
     this.node = element("div", "wb-stack", this.marks, this.keys);
@@ -50,16 +52,22 @@ export class Pane {
   /** Gets what a frame needs, and gives the function that puts it on screen. */
   async prepare(frame: Frame): Promise<() => void> {
     const { spread, shown } = this;
-    const look = { dtype: this.snapshot.dtype, spread, palette: paletteOf(frame.scale, spread) };
+    const { dtype, shape } = this.snapshot;
+    const scale = this.hasOwnScale && frame.scale !== "log" ? naturalScale(spread) : frame.scale;
+    const look = { dtype, spread, palette: paletteOf(scale, spread) };
     if (frame.mode === "histogram") {
       const edges = binEdges(look);
-      const counts = await this.store.histogram(frame.slice, edges);
-      return () => this.show([histogram(edges, counts, look)], frame, look);
+      const { counted } = frame;
+      const counts = await this.store.histogram(counted, edges);
+      const part = isWhole(counted, this.saved.region.map(length))
+        ? null
+        : subscript(counted, regionOf(counted), shape.length);
+      return () => this.show([histogram(edges, counts, look, part)], frame, look, null);
     }
     const key = ({ slice, roles, region }: Frame) => JSON.stringify([slice, roles, region]);
     const tile =
       shown && key(shown.frame) === key(frame) ? shown.tile : await this.store.tile(frame);
-    return () => this.show(this.draw(frame, tile, look), frame, look);
+    return () => this.show(this.draw(frame, tile, look), frame, look, tile);
   }
 
   pointAt(index: Index, focus: boolean): void {
@@ -78,13 +86,13 @@ export class Pane {
     return this.figures[facet];
   }
 
-  private show(marks: HTMLElement[], frame: Frame, look: Look): void {
+  private show(marks: HTMLElement[], frame: Frame, look: Look, cells: Tile | null): void {
     // A figure that stays where it is keeps the focus, and the pointer that is dragging it.
     const kept = this.marks.children;
     if (marks.length !== kept.length || marks.some((mark, i) => mark !== kept[i])) {
       this.marks.replaceChildren(...marks);
     }
-    this.keys.replaceChildren(...legend(this.snapshot, frame, look));
+    this.keys.replaceChildren(...legend(this.snapshot, frame, look, cells));
   }
 
   private draw(frame: Frame, tile: Tile, look: Look): HTMLElement[] {
@@ -116,9 +124,7 @@ export class Pane {
     if (zip(block, frame.roles).every(([span, role]) => role !== "slider" || length(span) === 1)) {
       const exact = this.holding(frame, index);
       if (exact) {
-        const cell = tile.at(index);
-        // Four floats in full would make the tooltip wider than the map.
-        const text = (Array.isArray(cell) ? briefText : exactText)(cell, this.snapshot.dtype);
+        const text = elementText(tile.at(index), this.snapshot.dtype);
         const extreme = frame.mode !== "image" && muted(`  most extreme in cell ${text}`);
         return [...this.reading(frame, exact, index, index.map(only)), extreme];
       }
@@ -140,7 +146,7 @@ export class Pane {
     const [first] = values;
     return [
       shape.length > 0 && muted(`${subscript(frame.slice, region, shape.length)} `),
-      element("span", "wb-value", values.map((value) => exactText(value, dtype)).join(", ")),
+      element("span", "wb-value", values.map((value) => elementText(value, dtype)).join(", ")),
       count === 1 && Array.isArray(first) && muted(`  magnitude ${formatBrief(level(first))}`),
     ];
   }

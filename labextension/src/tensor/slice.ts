@@ -18,6 +18,11 @@ export function isWhole(slice: Slice, shape: number[]): boolean {
   return zip(slice, shape).every(([range, size]) => range.size === size && range.stride === 1);
 }
 
+/** All of a slice, as a region within it. */
+export function regionOf(slice: Slice): Region {
+  return slice.map(({ size }) => [0, size]);
+}
+
 export function along({ start, stride }: Range, i: number): number {
   return start + i * stride;
 }

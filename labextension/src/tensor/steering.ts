@@ -20,6 +20,7 @@ export interface Part {
   snapshot: TensorSnapshot & { tile: object };
   spread: Spread;
   source: Source;
+  hasOwnScale?: boolean;
 }
 
 /** Steers the panes of one or more tensors of one shape, which always show the same frame. */
@@ -43,18 +44,18 @@ export class Steering implements PaneOwner {
     private readonly of?: Selection,
     replicas = 1,
   ) {
-    this.panes = [first, ...others].map(({ snapshot, spread, source }) => {
-      return new Pane(snapshot, Tile.decode(snapshot.tile, snapshot.dtype), spread, source, this);
+    this.panes = [first, ...others].map(({ snapshot, spread, source, hasOwnScale }) => {
+      const saved = Tile.decode(snapshot.tile, snapshot.dtype);
+      return new Pane(snapshot, saved, spread, source, this, hasOwnScale);
     });
     const { shape, dtype, tile } = first.snapshot;
     this.shape = shape;
     this.whole = wholeSlice(tile.region.map(length));
     const long = shape.length === 1 && (shape[0] ?? 0) > NUMBERS.columns;
-    const scales = this.panes.map((pane) => naturalScale(pane.spread));
     this.frame = this.wanted = Frame.of({
       slice: this.whole,
       mode: "map",
-      scale: scales.includes("diverging") ? "diverging" : "sequential",
+      scale: naturalScale(first.spread),
       overview: this.panes.some((pane) => !pane.saved.exact),
       replicas,
     });

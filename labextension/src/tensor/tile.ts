@@ -1,5 +1,5 @@
 import { bytesOf } from "../common/base64";
-import { type Dtype, readerOf, type Scalar } from "./elements";
+import { type Dtype, level, readerOf, type Scalar } from "./elements";
 import { type Index, length, positionOf, type Region, type Span, zip } from "./region";
 import type { TileLayout } from "./snapshot";
 
@@ -42,6 +42,10 @@ export class Tile {
   values(): Scalar[] {
     const count = this.counts.reduce((product, cells) => product * cells, 1);
     return Array.from({ length: count }, (_, position) => this.cell(position));
+  }
+
+  levels(): number[] {
+    return this.values().map(level);
   }
 
   blockAt(index: Index): Region {
