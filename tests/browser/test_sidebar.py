@@ -74,6 +74,27 @@ def test_the_sidebar_follows_cells_notebooks_and_restarts(open_notebook):
     expect(tensors.locator(".wb-name")).to_have_text(["w", "x"])
 
 
+def test_the_sidebar_names_the_true_holders_and_agrees_with_the_memory(open_notebook):
+    notebook = open_notebook(
+        "import ipywidgets, workbench as wb\nslider = ipywidgets.IntSlider()\nx = wb.ones(3)",
+        "wb.ones(2**20)",
+        "wb.show(x).widget()",
+        "%reset -f out",
+    )
+    for cell in range(3):
+        notebook.run(cell)
+    notebook.stop_and_reload()
+    notebook.page.get_by_role("tab", name="Tensors").click()
+    sidebar = notebook.page.locator("#wb-sidebar")
+    holders = sidebar.locator(".wb-side-holders")
+    in_use = sidebar.locator(".wb-side-figure", has_text="in use").locator(".wb-side-size")
+    expect(holders).to_have_text(["held by Out[2]", "held by x, Out[3], an open widget"])
+    expect(in_use).to_have_text("4 MiB")
+    notebook.run(3)
+    expect(holders).to_have_text(["held by x, an open widget"])
+    expect(in_use).to_have_text("0 B")
+
+
 def test_the_launcher_copies_an_example_and_never_overwrites(open_notebook, server, tour_cells):
     notebook = open_notebook(kernel=False)
     page = notebook.page

@@ -215,6 +215,57 @@ def test_modes_scales_and_comparing(open_notebook):
     expect(view.locator(".wb-tooltip")).to_have_text([f"[123, 45] {x}" for x in (1, 0.75, 0.25)])
 
 
+def test_a_histogram_counts_the_chosen_head(open_notebook):
+    sides = [4, 300]  # a tensor that the snapshot holds, and one that it cannot
+    heads = "heads = wb.arange(3).reshape(3, 1, 1) + wb.zeros(({0}, {0}), wb.int64)"
+    notebook = open_notebook(*(f"{IMPORTS}{heads.format(side)}\nheads" for side in sides))
+    notebook.run_all()
+    notebook.stop_and_reload()
+    for cell, side in enumerate(sides):
+        view = with_options(notebook.cell(cell))
+        slider, reading = view.get_by_role("slider"), view.locator(".wb-bin-reading")
+        slider.fill("2")
+        choose(view, "mode", "histogram")
+        expect(reading).to_have_text(f"{side**2:,} finite elements in [2, 0:{side}, 0:{side}]")
+        expect(view.locator(".wb-bin > :visible")).to_have_count(1)
+        view.locator(".wb-bin").last.hover()
+        expect(reading).to_have_text(f"2: {side**2:,} elements")
+        slider.fill("-1")
+        expect(reading).to_have_text(f"{3 * side**2:,} finite elements")
+
+    # A line's row is a choice too, and a map afterwards has its rows back.
+    view = notebook.cell(0)
+    choose(view, "mode", "line")
+    view.get_by_role("slider", name="axis 1").fill("3")
+    choose(view, "mode", "histogram")
+    expect(view.locator(".wb-bin-reading")).to_have_text("4 finite elements in [0, 3, 0:4]")
+    view.get_by_title("Go to the maximum").click()
+    expect_numbers(view, np.full((4, 4), 2))
+
+
+def test_comparisons_and_legends_say_what_is_there(open_notebook):
+    notebook = open_notebook(
+        IMPORTS + "a, b = wb.asarray([1.0, 4]), wb.asarray([2.0, 3])\nwb.show(b, compare=a)",
+        "wb.asarray([[[1, np.inf]], [[np.nan, -np.inf]]])",
+        "big = np.ones((500, 500)); big[7, 7] = -np.inf; wb.show(big)",
+        "wb.asarray([True, True])",
+    )
+    notebook.run_all()
+    notebook.stop_and_reload()
+    view = with_options(notebook.cell(0))
+    expect(view.locator(".wb-name")).to_have_text(["b", "a", "b − a"])
+    expect(view.locator(".wb-key")).to_have_text(["14", "14", "-11"])
+    choose(view, "colour scale", "diverging")
+    expect(view.locator(".wb-key")).to_have_text(["14", "14", "-11"])
+
+    keys = notebook.cell(1).locator(".wb-key")
+    expect(keys).to_have_text(["1", "inf"])
+    notebook.cell(1).get_by_role("slider").fill("1")
+    expect(keys).to_have_text(["1", "NaN", "-inf"])
+    expect(notebook.cell(2).locator(".wb-key")).to_have_text(["1", "-inf"])
+    expect(notebook.cell(3).locator(".wb-key")).to_have_text(["True"])
+
+
 def test_stored_comparisons_and_states_show_with_no_kernel(open_notebook):
     comparison = json.loads((SAMPLES / "comparison.v1.json").read_text())
     storage = {"strides": [1, 2], "nbytes": 160, "sharing": "tensors"}

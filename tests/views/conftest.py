@@ -1,9 +1,12 @@
 import base64
 import io
 import json
+import sys
 
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
 from PIL import Image
+from traitlets.config import Config
 
 import workbench as wb
 from workbench.views import registry
@@ -32,3 +35,15 @@ class Output:
 @pytest.fixture
 def output_of():
     return Output
+
+
+@pytest.fixture
+def shell(monkeypatch, tmp_path):
+    """IPython in this process, with `wb` imported."""
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it.
+    made = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
+    made.run_cell("import workbench as wb")
+    yield made
+    made.cleanup()
+    InteractiveShell.clear_instance()

@@ -2,12 +2,12 @@ import json
 import weakref
 
 import workbench as wb
-from workbench.analysis import holders
+from workbench.analysis import notebook
 from workbench.views import channel, registry, sidebar
 
 
 def listing(**namespace):
-    return json.loads(json.dumps(sidebar.inventory(holders.roots(namespace, {}))))
+    return json.loads(json.dumps(sidebar.inventory(notebook.roots(namespace, {}))))
 
 
 def held_by(inventory):
@@ -104,3 +104,22 @@ def test_metrics_list_the_users_first_and_only_their_largest_series(request):
     times = wb.metrics.read("wb_op_seconds")
     assert (seconds["unit"], seconds["total"]) == ("seconds", times.sum)
     assert sum(seconds["buckets"]["counts"]) == times.count
+
+
+def test_what_leads_to_the_shell_holds_nothing_by_that(shell):
+    shell.run_cell("x = wb.ones(3); ip, names, box = get_ipython(), globals(), [get_ipython()]")
+    assert held_by(sidebar.HANDLERS["list"]().data)["x"] == ["x"]
+
+
+def test_other_names_for_an_output_are_listed_once_out_lets_go(shell):
+    shell.run_cell("wb.ones(3)", store_history=True)
+    shell.run_cell("Out.clear()", store_history=True)
+    assert held_by(sidebar.HANDLERS["list"]().data)["_"] == ["_", "_1"]
+
+
+def test_flushing_the_outputs_frees_them_with_the_sidebar_closed(shell):
+    weak = weakref.ref(shell.run_cell("wb.ones(3)", store_history=True).result)
+    channel.listen()
+    shell.run_cell("%reset -f out", store_history=True)
+    assert weak() is None
+    assert shell.run_cell("7", store_history=True).result == shell.user_ns["_"]

@@ -73,3 +73,22 @@ def test_a_stored_comparison_is_drawn():
     assert (
         (np.asarray(tensor_picture.draw_comparison(snapshot)) == tensor_picture.ABOVE).all(-1).any()
     )
+
+
+@pytest.mark.parametrize(
+    ("code", "names"),
+    [
+        ("wb.show(b, compare=a)", ["b", "a"]),
+        ("alias = a\nwb.show(compare=b,\n        obj=alias)", ["alias", "b"]),
+        ("wb.show(b + 1, compare=a.astype(wb.float16))", ["(b + 1)", "a.astype(wb.float16)"]),
+        ("wb.show(new.weight, compare=old.weight)", ["new.weight", "old.weight"]),
+        ("def diff(a, b): return wb.show(a, compare=b)\ndiff(b, a)", ["b", "a"]),
+        ("(lambda p, q: wb.show(p, compare=q))(new.weight, old.weight)", ["p", "q"]),
+        ("wb.show(*[b + 1], **{'compare': a})", ["first", "a"]),
+    ],
+)
+def test_the_two_sides_have_the_users_names(shell, code, names):
+    shell.run_cell("a, b = wb.ones(2), wb.zeros(2)")
+    shell.run_cell("old, new = wb.nn.Linear(2, 2), wb.nn.Linear(2, 2)")
+    snapshot = shell.run_cell(code).result._snapshot()
+    assert [snapshot[side]["name"] for side in "ab"] == names

@@ -1,18 +1,14 @@
 """The device picker of the tensor view."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import tensor_move, tensor_subject
+from workbench.views import tensor_move
 
 
 @pytest.fixture
-def namespace(monkeypatch):
-    shell = SimpleNamespace(user_ns={"wb": wb}, user_ns_hidden={})
-    monkeypatch.setattr(tensor_subject, "get_ipython", lambda: shell)
+def namespace(shell):
     wb.set_logical_cpus(2)
     yield shell.user_ns
     wb.set_logical_cpus(1)

@@ -1,15 +1,18 @@
 """The tensors and recordings that a notebook's variables lead to, and which variables those are."""
 
-import re
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from logging import Logger
 from types import FunctionType, ModuleType
 from typing import Any
 
-from workbench import Tensor
+from comm.base_comm import BaseComm
+from traitlets.config import SingletonConfigurable
+
+from workbench import Tensor, _core
 from workbench._recording import Recording
 
 MOST_DEPTH = 8
@@ -17,9 +20,9 @@ MOST_ITEMS = 2_000  # of one container
 MOST_VISITS = 10_000  # from one variable
 MOST_VISITS_IN_ALL = 100_000
 
-# IPython's other names for what `Out` and `In` hold.
-_HISTORY = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[oid]h|In|Out|__\w+__")
-_OPAQUE = (str, bytes, int, float, type, ModuleType, FunctionType)
+# Any widget leads to these, and they lead to everything, but they outlive whatever refers to them.
+_KERNELS_OWN = (BaseComm, Logger, SingletonConfigurable)  # the last are the shell and the kernel
+_OPAQUE = (str, bytes, int, float, type, ModuleType, FunctionType, *_KERNELS_OWN)
 
 
 @dataclass
@@ -29,16 +32,6 @@ class Held:
     is_exact: bool  # Whether `path` goes all the way.
     depth: int
     holders: list[str] = field(default_factory=list)
-
-
-def roots(namespace: Mapping[str, Any], hidden: Mapping[str, Any]) -> dict[str, Any]:
-    """The user's variables, then `Out[n]`. `hidden` is what the shell itself put there."""
-    variables = {
-        name: value
-        for name, value in list(namespace.items())
-        if not _HISTORY.fullmatch(name) and not (name in hidden and hidden[name] is value)
-    }
-    return variables | {f"Out[{n}]": shown for n, shown in list(namespace.get("_oh", {}).items())}
 
 
 def search(variables: Mapping[str, Any]) -> list[Held]:
@@ -54,10 +47,24 @@ def search(variables: Mapping[str, Any]) -> list[Held]:
             if not issubclass(type(item), Tensor | Recording):
                 continue
             held = found.setdefault(id(item), Held(item, path, is_exact, depth))
-            if (not is_exact, depth) < (not held.is_exact, held.depth) and name[:4] != "Out[":
+            if (not is_exact, depth) < (not held.is_exact, held.depth) and name.isidentifier():
                 held.path, held.is_exact, held.depth = path, is_exact, depth
             held.holders.append(name)
-    return list(found.values())
+    return _merged(list(found.values()))
+
+
+def _merged(found: list[Held]) -> list[Held]:
+    """A view has a private handle to the value that it shows, which is no tensor of its own."""
+    rows: list[Held] = []
+    by_value: dict[int, Held] = {}
+    for held in sorted(found, key=lambda held: not held.is_exact):
+        is_tensor = isinstance(held.subject, Tensor)
+        first = by_value.setdefault(_core.value_id(held.subject), held) if is_tensor else held
+        if first is held or held.is_exact or type(held.subject) is not Tensor:
+            rows.append(held)
+        else:
+            first.holders += [name for name in held.holders if name not in first.holders]
+    return rows
 
 
 def _walk(name: str, root: object) -> Iterator[tuple[Any, str, bool, int]]:
@@ -83,6 +90,8 @@ def _parts(item: Any) -> list[tuple[str | None, Any]]:
         return []
     # Each container is copied by one call of its built-in type, which a running cell cannot split.
     if issubclass(kind, dict):
+        if dict.__contains__(item, "__builtins__"):  # `globals()`, which outlives it too
+            return []
         pairs = list(islice(dict.items(item), MOST_ITEMS))
         return [(f"[{key!r}]" if type(key) in (str, int) else None, part) for key, part in pairs]
     for container in (list, tuple, deque, set, frozenset):

@@ -4,7 +4,9 @@ import sys
 
 import comm
 from comm.base_comm import BaseComm
+from IPython.core.getipython import get_ipython
 
+from workbench.analysis.notebook import release_flushed_outputs
 from workbench.views import registry, sidebar
 from workbench.views.protocol import COMM_TARGET, Json
 
@@ -14,6 +16,8 @@ SWITCH_INTERVAL_SECONDS = 0.0005
 def listen() -> None:
     registry.serve("sidebar", sidebar.HANDLERS)
     comm.get_comm_manager().register_target(COMM_TARGET, _accept)
+    if shell := get_ipython():
+        shell.events.register("post_run_cell", release_flushed_outputs)  # It takes each only once.
 
 
 def _accept(channel: BaseComm, _opening: Json) -> None:

@@ -10,7 +10,7 @@ from IPython.core.getipython import get_ipython
 
 from workbench import Tensor, Variable, _core, _display, _recording
 from workbench._recording import Recording
-from workbench.analysis import holders
+from workbench.analysis import holders, notebook
 from workbench.analysis.holders import Held
 from workbench.views import sidebar_metrics
 from workbench.views.protocol import Json, Reply, UnavailableError, shorten
@@ -20,6 +20,9 @@ MOST_RECORDINGS = 20
 MOST_HOLDERS = 6
 
 _ORIGINS = {"tape": "tape", "record": "recording", "file": "loaded recording"}
+
+open_widgets: weakref.WeakKeyDictionary[object, object] = weakref.WeakKeyDictionary()
+"""What each of our widgets shows. ipywidgets keeps it until it is closed, with no variable."""
 
 # Keys are random, so that a row left from another kernel or a freed tensor opens nothing.
 _subjects: weakref.WeakValueDictionary[str, Tensor | Recording] = weakref.WeakValueDictionary()
@@ -119,7 +122,9 @@ def _few(names: list[str]) -> list[str]:
 def _list() -> Reply:
     if (shell := get_ipython()) is None:
         raise UnavailableError("The sidebar needs an IPython kernel.")
-    return Reply(inventory(holders.roots(shell.user_ns, shell.user_ns_hidden)))
+    notebook.release_flushed_outputs()
+    variables = notebook.roots(shell.user_ns, shell.user_ns_hidden)
+    return Reply(inventory(variables | {"an open widget": set(open_widgets.values())}))
 
 
 def _open(key: str) -> Reply:

@@ -1,18 +1,21 @@
 """Two tensors side by side, with their difference."""
 
+import ast
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from workbench import Tensor, _core, from_dlpack
+from workbench.analysis.call_site import call_site
 from workbench.analysis.difference import difference, difference_on_device
 from workbench.analysis.in_place import is_read_in_place
 from workbench.views import registry, tensor, tensor_picture
 from workbench.views.protocol import Json, Reply
-from workbench.views.tensor_subject import Reference, is_array, subject_of
+from workbench.views.tensor_subject import Reference, Subject, is_array, subject_of
 from workbench.views.view import View
 
 PART_TILE_BYTES = tensor.SNAPSHOT_TILE_BYTES // 3
+MAX_EXPRESSION_LENGTH = 40
 
 Readers = Mapping[str, Callable[[], Tensor]]
 
@@ -30,6 +33,7 @@ class ComparisonView(View):
         shapes = self._a.value.shape, self._b.value.shape
         if shapes[0] != shapes[1]:
             raise ValueError(f"show: cannot compare the shapes {shapes[0]} and {shapes[1]}")
+        self._names = _names(self._a, self._b)
         # Kept for the latest output, which has to subtract again once this view is gone.
         self._difference: Tensor | None = None
 
@@ -39,8 +43,8 @@ class ComparisonView(View):
     def _snapshot(self) -> Json:
         self._difference = _subtract(self._a.value, self._b.value)
         a, b = (
-            tensor.snapshot(side.value, side.name, PART_TILE_BYTES) | side.handle
-            for side in (self._a, self._b)
+            tensor.snapshot(side.value, name, PART_TILE_BYTES) | side.handle
+            for side, name in zip((self._a, self._b), self._names, strict=True)
         )
         a["scale"] = b["scale"] = tensor.joint_scale([a, b])
         gap = tensor.snapshot(self._difference, None, PART_TILE_BYTES)
@@ -50,6 +54,29 @@ class ComparisonView(View):
             readers = partial(_readers, self._a.reference(), self._b.reference(), kept)
             made["id"] = registry.register(readers, _HANDLERS)
         return made
+
+
+def _names(a: Subject, b: Subject) -> tuple[str, str]:
+    """For each, the best of the user's names for it that tells it from the other."""
+    site = call_site("show")
+    written = (site.argument("obj", 0), site.argument("compare")) if site else (None, None)
+    # A function's own names for its parameters say less than the notebook's.
+    is_in_cell = site is not None and site.local_names is None
+    first, second = (
+        [name for name in (text if is_in_cell else None, side.variable, side.name, text) if name]
+        for side, text in zip((a, b), map(_operand_text, written), strict=True)
+    )
+    while first and second and first[0] == second[0]:
+        del first[0], second[0]
+    return next(iter(first), "first"), next(iter(second), "second")
+
+
+def _operand_text(node: ast.expr | None) -> str | None:
+    """As it can stand on either side of a minus sign."""
+    if node is None or len(text := ast.unparse(node)) > MAX_EXPRESSION_LENGTH:
+        return None
+    is_whole = isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
+    return text if is_whole else f"({text})"
 
 
 def _subtract(a: Tensor, b: Tensor) -> Tensor:

@@ -1,16 +1,16 @@
 """What the tensor view's device picker offers: the devices, and the code for a move to one."""
 
 from workbench import Tensor, Variable, devices
+from workbench.analysis.notebook import MAX_NAME_LENGTH
 from workbench.views import registry
 from workbench.views.protocol import Json, Reply, shorten
-from workbench.views.tensor_subject import LONGEST_NAME
 
 
 def code_for(array: object, known: str | None) -> Json:
     """The code `before` and `after` a device's name in quotes, and what else there is to say."""
     name, notes = known or "x", [] if known else ["`x` stands for this tensor."]
     if isinstance(array, Variable):
-        is_named = array.name is not None and len(array.name) <= LONGEST_NAME
+        is_named = array.name is not None and len(array.name) <= MAX_NAME_LENGTH
         details = f", name={array.name!r}" if is_named else ""
         details += "" if array.trainable else ", trainable=False"
         before, after = f"wb.Variable({name}.to_device(", f"){details})"

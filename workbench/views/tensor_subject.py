@@ -6,12 +6,11 @@ from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
-from IPython.core.getipython import get_ipython
 
 from workbench import Tensor, Variable, _core, asarray, from_dlpack
 from workbench._errors import blaming
-from workbench.analysis import holders
 from workbench.analysis.in_place import sample
+from workbench.analysis.notebook import variable_for
 from workbench.views.protocol import Json, UnavailableError, shorten
 
 Reference = Callable[[], "Callable[[], Tensor] | None"]
@@ -19,7 +18,6 @@ Reference = Callable[[], "Callable[[], Tensor] | None"]
 
 LIBRARIES = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "jaxlib": "JAX"}
 SAMPLED_ELEMENTS = 1024
-LONGEST_NAME = 80
 
 
 class Subject(Protocol):
@@ -43,14 +41,6 @@ def subject_of(obj: object) -> Subject:
         return _Own(obj)
     with blaming("show"):
         return _core.unobserved(lambda: _Foreign(obj))
-
-
-def variable_for(obj: object) -> str | None:
-    if (shell := get_ipython()) is None:
-        return None
-    variables = holders.roots(shell.user_ns, shell.user_ns_hidden)
-    names = (name for name, value in variables.items() if value is obj)
-    return next((x for x in names if x.isidentifier() and len(x) <= LONGEST_NAME), None)
 
 
 def storage(tensor: Tensor) -> Json:
@@ -126,10 +116,10 @@ def _fingerprint(array: Any, value: Tensor) -> object:
 
 def _borrow(array: Any) -> Tensor:
     if _library(array) != "PyTorch":
-        return from_dlpack(array)
+        return from_dlpack(array, copy=False)
     if array.is_neg():
         raise BufferError("DLPack would drop the sign that PyTorch has yet to apply")
-    return from_dlpack(array.detach())
+    return from_dlpack(array.detach(), copy=False)
 
 
 def _copy(array: Any) -> Tensor:

@@ -4,7 +4,7 @@ import anywidget
 import traitlets
 
 from workbench import _installed
-from workbench.views import registry
+from workbench.views import registry, sidebar
 from workbench.views.protocol import Json
 
 
@@ -43,10 +43,12 @@ class ViewWidget(anywidget.AnyWidget):
     def __init__(self, snapshot: Json, owner: object) -> None:
         super().__init__(_library=_Library.shared(), _snapshot=snapshot)
         self._owner = owner  # keeps the tensor or the recording alive
+        sidebar.open_widgets[self] = owner
         self.on_msg(self._answer)
 
     def close(self) -> None:
         self._owner = None
+        sidebar.open_widgets.pop(self, None)
         super().close()
 
     def _answer(self, _widget: object, request: Json, _buffers: object) -> None:
