@@ -81,7 +81,7 @@ def test_browsing_editing_pointing_and_copying(open_notebook):
     expect(panel.locator(".wb-op-dot")).to_have_count(2)
     assert notebook.evaluate("panel.selection") == {"result": "y", "index": [0]}
     notebook.evaluate("setattr(panel, 'selection', {'result': 'y', 'index': [1]})")
-    expect(cells(panel, "y", ".wb-op-pinned")).to_have_text("4.04")
+    expect(cells(panel, "y", ".wb-op-pinned")).to_have_text("4.0401")
     cells(panel, "x").nth(1).click()
     expect(panel.get_by_label("value", exact=True)).to_have_value("2.01")
     notebook.evaluate("None")  # Whatever the slider had to say has arrived by now.
@@ -122,6 +122,45 @@ def test_browsing_editing_pointing_and_copying(open_notebook):
     notebook.restart_kernel()
     cells(notebook.cell(0), "w").first.click()
     expect(view.locator(".wb-notice")).to_contain_text("not connected")
+
+
+def test_the_figure_follows_its_controls_after_a_reload(open_notebook):
+    notebook = open_notebook("import workbench as wb\nwb.explore()", "wb.explore().widget()")
+    notebook.run_all()
+    notebook.stop_and_reload()
+    for cell in (1, 0):
+        view = notebook.cell(cell)
+        view.get_by_label("op", exact=True).select_option("wb.square")
+        expect(cells(view, "y")).to_have_text(["1", "4", "9", "0.25", "2.25", "4"])
+    view.get_by_text("Copy as code").click()
+    expect(view.locator(".wb-op-code")).to_contain_text("y = wb.square(x)")
+    assert notebook.cells()[0]["outputs"][1]["data"][MIME_TYPE]["call"] == "y = wb.square(x)"
+    cells(view, "y").nth(2).hover()
+    expect(view.locator(".wb-key", has_text="derivative")).to_have_text("derivative 06")
+
+    notebook.load()  # Unsaved, so the file still has the first op.
+    view = notebook.cell(0)
+    expect(view.get_by_label("op", exact=True)).to_have_value("wb.square")
+    expect(view.locator(".wb-name").first).to_have_text("y = wb.square(x)")
+
+
+def test_the_code_for_a_lambda_or_a_module_runs(open_notebook):
+    notebook = open_notebook(
+        "import numpy as np, workbench as wb\nwb.explore(lambda x: x * wb.tanh(x))",
+        "wb.explore(wb.nn.Linear(3, 2))",
+        "layer = wb.nn.Linear(3, 1)\nwb.explore(layer)",
+        "layer = None",
+    )
+    notebook.run_all()
+    notebook.stop_and_reload()
+    for cell in range(3):
+        view = notebook.cell(cell)
+        view.get_by_text("Copy as code").click()
+        listing = view.locator(".wb-op-code")
+        expect(listing).to_be_visible()
+        notebook.evaluate(f"exec({listing.inner_text()!r})")
+        result = notebook.evaluate("[str(element) for element in np.ravel(y)]")
+        expect(cells(view, "y")).to_have_text(result)
 
 
 def test_a_saved_figure_answers_without_a_kernel(open_notebook):

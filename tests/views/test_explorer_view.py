@@ -1,8 +1,10 @@
 """The op explorer, driven through its controls and requests as a browser would."""
 
+import functools
 import gc
 import inspect
 import json
+import random
 import threading
 from pathlib import Path
 
@@ -279,3 +281,75 @@ def test_the_stored_snapshot_is_drawn_and_its_fields_remain():
     assert new.keys() >= sample.keys()
     for part in ("inputs", "results", "curves"):
         assert new[part][0].keys() >= sample[part][0].keys()
+
+
+NOTEBOOK = """
+import functools, numpy as np
+model = wb.nn.Sequential(wb.nn.Linear(3, 2), wb.nn.Linear(2, 2))
+def f(x, scale=2.0, act=wb.nn.relu, config=None): return act(x) * scale
+def scaled(k): return wb.explore(lambda x: k * x)
+"""
+
+
+@pytest.mark.parametrize(
+    ("cell", "line"),
+    [
+        ("wb.explore(lambda x: f(x) + 1)", "f2 = lambda x: f(x) + 1"),
+        ("g = lambda x: x * x\nwb.explore(g)", "y = g(x)"),
+        ("wb.explore(model)", "y = model(x)"),
+        ("wb.explore(model[0].forward)", "y = model[0].forward(x)"),
+        ("wb.explore(wb.nn.Linear(3, 2))", "module = wb.nn.Linear(3, 2)"),
+        ("wb.explore(wb.nn.Linear(3, 2000))", "y = _explored(x)"),
+        ("wb.explore(wb.function(f))", "f2 = wb.function(f)"),
+        ("wb.explore(functools.partial(f, scale=3))", "f2 = functools.partial(f, scale=3)"),
+        ("wb.explore(f, act=wb.tanh, config=object())", "y = f(x, act=wb.tanh, config=_explored)"),
+        ("wb.explore(f, config=(np.float32(0.1), np.inf))", "y = f(x, config=(0.1, float('inf')))"),
+        ("scaled(3)", "y = _explored(x)"),
+        ("i = 0; view = wb.explore(model[i]); i = 1; view", "y = _explored(x)"),
+        ("x = wb.nn.Linear(3, 2)\nwb.explore(x)", "module = x"),
+    ],
+)
+def test_the_code_for_anything_callable_gives_its_result(shell, cell, line):
+    shell.run_cell(NOTEBOOK).raise_error()
+    explorer = shell.run_cell(cell).result
+    assert "_explored" not in shell.user_ns
+    code = view._code(explorer, explorer._session.revision).data["code"]
+    assert line in code.splitlines()
+    shell.run_cell(code).raise_error()
+    np.testing.assert_array_equal(shell.user_ns["y"], explorer._session.figure._results["y"])
+
+
+def test_exploring_takes_no_random_numbers_from_any_library():
+    torch = pytest.importorskip("torch")
+    traced = wb.function(wb.nn.dropout)
+
+    def noise():
+        others = [random.random(), np.random.rand(), torch.rand(()).item()]  # noqa: NPY002
+        return traced(wb.ones(3)) + wb.random.normal(3) + wb.asarray(others)
+
+    def seed():
+        for set_seed in (wb.random.seed, random.seed, np.random.seed, torch.manual_seed):
+            set_seed(1)
+
+    seed()
+    expected = noise().tolist()
+    seed()
+    assert Driver(lambda x: x + noise()).set("value", "2").snapshot["error"] is None
+    assert noise().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "lambda x: norm(x)",
+        "(lambda inner: lambda x: inner(x))(norm)",
+        "norm.forward",
+        "functools.partial(lambda layer, x: layer(x), norm)",
+        "lambda x, layer=None: layer(x), layer=norm",
+    ],
+)
+def test_a_module_inside_a_function_keeps_its_statistics(subject):
+    norm = wb.nn.BatchNorm1d(3)
+    driver = eval(f"Driver({subject})", {"Driver": Driver, "norm": norm, "functools": functools})
+    assert driver.snapshot["error"] is None
+    assert norm.running_mean.tolist() == [0, 0, 0]

@@ -1,13 +1,17 @@
 import { element, muted, notice } from "../common/dom";
-import { formatBrief, formatShape, plural } from "../common/format";
+import { formatShape, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
+import { pause } from "../common/pacing";
 import type { Selection } from "../common/selection";
 import { reason, type Source } from "../common/source";
-import { cellOf, elementName, indexOf, largest } from "./cells";
+import { cellOf, elementName, indexOf, largest, level } from "./cells";
 import { heading } from "./heading";
 import { Plot } from "./plot";
 import type { ExplorerSnapshot, Grid, Place, Row } from "./snapshot";
 import { Table } from "./table";
+
+/** A browser lets a page write to the clipboard only soon after a click. */
+const PATIENCE_MS = 1000;
 
 /** An element of the result that has this name. */
 export type ResultSelection = Selection & { result?: string };
@@ -36,7 +40,7 @@ export class Figure {
     private readonly snapshot: ExplorerSnapshot,
     private readonly source: Source,
   ) {
-    const { inputs, results, curves, picked, pinned, code, error } = snapshot;
+    const { inputs, results, curves, picked, pinned, error } = snapshot;
     this.operands = inputs.map((grid, i) => this.operand(grid, i));
     this.results = results.map((grid, i) => this.result(grid, i));
     this.plots = curves.map((curve) => new Plot(curve, results[0]?.name ?? ""));
@@ -49,11 +53,10 @@ export class Figure {
     const after = results.map((grid, i) => column(grid, this.results[i]?.node ?? ""));
     const outcome = element("div", "wb-op-flow", element("span", "wb-op-arrow", "→"), ...after);
     const plots = this.plots.map((plot) => plot.node);
-    const script = async () => code ?? (await this.ask<{ code: string }>("code", {}))?.code ?? null;
     this.node = element(
       "div",
       "wb-stack",
-      heading(snapshot, script),
+      heading(snapshot, () => this.script()),
       error !== null && element("div", "wb-notice wb-op-error", error),
       element("div", "wb-op-flow", ...before, after.length > 0 && outcome, ...plots),
       element("div", "wb-row", this.readout, this.ramp, ...this.keys()),
@@ -91,7 +94,7 @@ export class Figure {
     const gradient =
       grid.gradient && table(`gradient of ${grid.name}`, () => `∂ ${this.target()} / ∂ `);
     const saved = this.snapshot.jacobian?.flat().flatMap((row) => row[input] ?? []);
-    const weights = saved?.map(([, text]) => text) ?? (gradient ? ["-0.001234"] : []);
+    const weights = saved?.map(([, text]) => text) ?? (gradient ? ["-0.0012345678"] : []);
     for (const each of [values, gradient]) {
       each?.reserve([...grid.cells, ...(grid.gradient ?? []), ...weights]);
     }
@@ -159,7 +162,8 @@ export class Figure {
 
   /** Shows one element's derivatives, or with null the gradient of the sum. */
   private showRow(row: Row | null): void {
-    const reach = largest(row?.flat().map(([, text]) => text) ?? []);
+    const texts = row?.flat().map(([, text]) => text) ?? [];
+    const reach = largest(texts);
     for (const [i, { grid, values, gradient, caption }] of this.operands.entries()) {
       const weights = row && new Map(row[i]);
       values.light(weights, reach);
@@ -169,9 +173,7 @@ export class Figure {
       );
       caption.textContent = `∂ ${row ? this.target() : this.total()} / ∂ ${grid.name}`;
     }
-    const bar = element("span", "wb-op-ramp");
-    const ends = [`derivative ${formatBrief(-reach)}`, bar, formatBrief(reach)];
-    this.ramp.replaceChildren(...(reach > 0 ? ends : []));
+    this.ramp.replaceChildren(...(reach > 0 ? ramp(texts, reach) : []));
   }
 
   /** What the gradients on show are of. */
@@ -213,6 +215,15 @@ export class Figure {
     ];
   }
 
+  /** The kernel knows what the notebook calls the function by now. With none, the saved code serves. */
+  private async script(): Promise<string | null> {
+    const { code, revision } = this.snapshot;
+    if (code === null) return (await this.ask<{ code: string }>("code", {}))?.code ?? null;
+    const asked = this.source<{ code: string }>("code", { revision });
+    const reply = await Promise.race([asked, pause(PATIENCE_MS)]).catch(() => {});
+    return reply?.result.code ?? code;
+  }
+
   private async ask<Result = object>(method: string, args: object): Promise<Result | null> {
     try {
       const { revision } = this.snapshot;
@@ -235,6 +246,17 @@ function column({ name, shape, shown, dtype }: Grid, ...parts: (Node | string)[]
     muted(` ${formatShape(shape)} ${dtype}${isCut ? `, first ${formatShape(shown)}` : ""}`),
   );
   return element("div", "wb-op-column", title, ...parts);
+}
+
+/** From the lowest derivative to the highest, taking in the zero of the unlit cells. */
+function ramp(texts: readonly string[], reach: number): (Node | string)[] {
+  const finite = ["0", ...texts].filter((text) => Number.isFinite(level(text)));
+  const sorted = finite.toSorted((a, b) => level(a) - level(b));
+  const [low = "0", high = "0"] = [sorted[0], sorted.at(-1)];
+  const bar = element("span", "wb-op-ramp");
+  bar.style.setProperty("--wb-low", String(-level(low) / reach));
+  bar.style.setProperty("--wb-high", String(level(high) / reach));
+  return [`derivative ${low}`, bar, high];
 }
 
 function dependence(row: Row): string {

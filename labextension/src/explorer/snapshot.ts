@@ -14,7 +14,7 @@ export interface ExplorerSnapshot {
   /** A row for each cell of each result; null when the rows must be asked for. */
   jacobian: Row[][] | null;
   curves: Curve[];
-  /** Null when it is too long, and must be asked for. */
+  /** Null when it must be asked for: it is too long, or needs a new variable in the kernel. */
   code: string | null;
   /** The input and index that the controls edit. */
   picked: [input: number, index: number[]];

@@ -1,7 +1,6 @@
 """A function with its arguments, which can be edited."""
 
 import ast
-import copy
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,9 +11,12 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
-from workbench import Tensor, _core, nn
+from workbench import Tensor, _core
+from workbench.analysis import notebook
 from workbench.analysis.exploring import catalogue, ready
 from workbench.analysis.exploring.catalogue import Function
+from workbench.analysis.exploring.isolation import with_own_buffers
+from workbench.analysis.exploring.naming import Expression
 from workbench.analysis.exploring.ready import Array, Sample, Shape
 
 MOST_ELEMENTS = 1_000_000  # every edit runs the function and its backward pass again
@@ -77,11 +79,17 @@ class Call:
     """`inputs` and `attributes` as `explore` got them, with ready ones for any that are missing."""
 
     def __init__(
-        self, function: Function, inputs: Sequence[Any], attributes: Mapping[str, Any]
+        self,
+        function: Function,
+        inputs: Sequence[Any],
+        attributes: Mapping[str, Any],
+        written: Expression | None = None,
     ) -> None:
-        self.function = function
+        self.function, self.written = function, written
         public = catalogue.name_of(function)
-        own = getattr(function, "__name__", type(function).__name__)
+        own = notebook.variable_for(function) or getattr(
+            function, "__name__", type(function).__name__
+        )
         self.name: str = public or (own if own.isidentifier() else "f")
         self.positional: list[Slot] = []
         self.named: dict[str, Slot] = {}
@@ -130,11 +138,12 @@ class Call:
         def convert(slot: Slot) -> Any:
             if isinstance(slot, list):
                 return list(map(convert, slot))
-            # A handle of its own, which the function is free to write to.
-            return _core.read(tensors[slot]) if isinstance(slot, Input) else slot.value
+            if isinstance(slot, Attribute):
+                return with_own_buffers(slot.value)
+            return _core.read(tensors[slot])  # a handle of its own, which it is free to write to
 
         positional, named = self.arguments(convert)
-        return _with_own_buffers(self.function)(*positional, **named)
+        return with_own_buffers(self.function)(*positional, **named)
 
     def _parts(self) -> Iterator[Input | Attribute]:
         for slot in (*self.positional, *self.named.values()):
@@ -173,13 +182,6 @@ def parse(text: str) -> Any:
         with suppress(ValueError):
             return number(text)
     return text.strip()
-
-
-def _with_own_buffers(function: Function) -> Function:
-    """A module may update its running statistics, so a copy runs, which shares its parameters."""
-    if not isinstance(function, nn.Module) or not function.buffers():
-        return function
-    return copy.deepcopy(function, {id(each): each for each in function.parameters()})
 
 
 def _slot(name: str, value: Any, wants_tensor: bool = False) -> Slot:

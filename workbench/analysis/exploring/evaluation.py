@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 import workbench as wb
-from workbench import Tensor, _core, random
+from workbench import Tensor, _core
 from workbench._array.dtypes import is_inexact
 from workbench.analysis.exploring.call import Call, Input
 from workbench.analysis.exploring.code import result_name
+from workbench.analysis.exploring.isolation import own_random_numbers
 from workbench.analysis.exploring.ready import Array
 
 MOST_RESULTS = 16
@@ -21,7 +22,7 @@ class Evaluation:
     The derivative of a complex result is that of its real part.
     """
 
-    @random._apart()
+    @own_random_numbers()
     def __init__(self, call: Call, arrays: Mapping[Input, Array] | None = None) -> None:
         tensors = {each: wb.asarray(arrays[each] if arrays else each.array) for each in call.inputs}
         self._sources = [each for each, tensor in tensors.items() if is_inexact(tensor)]
@@ -53,7 +54,7 @@ class Evaluation:
         seeds[result][np.unravel_index(position, seeds[result].shape)] = 1
         return self._weighted(seeds)
 
-    @random._apart()
+    @own_random_numbers()
     def _weighted(self, seeds: dict[str, Tensor]) -> dict[Input, Array]:
         if not seeds or not self._sources:
             return {}

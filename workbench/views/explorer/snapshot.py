@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from workbench._digits import element_text
 from workbench.analysis.exploring import catalogue, code
 from workbench.analysis.exploring.call import Call, Input
 from workbench.analysis.exploring.curves import Curve
 from workbench.analysis.exploring.evaluation import Evaluation
 from workbench.analysis.exploring.ready import Array, Shape
-from workbench.analysis.tiles import brief
-from workbench.views.protocol import Json, encoded_size, shorten
+from workbench.views.protocol import Json, UnavailableError, encoded_size, shorten
 
 MOST_CELLS = 1024  # of one tensor
 MOST_ALONG = 32
@@ -51,7 +51,7 @@ class Figure:
         position = int(np.ravel_multi_index(self.index(array, cell), array.shape or 1))
         found = self._evaluation.row(name, position) if self._evaluation else {}
         weights = [self._corner(found.get(each, np.zeros(0))) for each in self._call.inputs]
-        return [[[int(i), text(flat[i])] for i in np.flatnonzero(flat)] for flat in weights]
+        return [[[int(i), element_text(flat[i])] for i in np.flatnonzero(flat)] for flat in weights]
 
     def index(self, array: Array, cell: int) -> Shape:
         return tuple(map(int, np.unravel_index(cell, self._shown(array.shape) or 1)))
@@ -108,11 +108,7 @@ class Figure:
         return np.ravel(array[tuple(map(slice, self._shown(array.shape)))])
 
     def _cells(self, array: Array) -> list[str]:
-        return list(map(text, self._corner(array)))
-
-
-def text(element: Any) -> str:
-    return brief(element.item())
+        return list(map(element_text, self._corner(array)))
 
 
 def describe(error: Exception) -> str:
@@ -137,12 +133,20 @@ def _within(words: str, size: int) -> str:
 def _saved_code(call: Call) -> str | None:
     if sum(each.array.size for each in call.inputs) > MOST_CELLS:
         return None
-    script = code.script(call)
+    # Only a request for the code may add a variable to the notebook.
+    try:
+        script = code.script(call, name_for=_refuse)
+    except UnavailableError:
+        return None
     return script if encoded_size(script) <= SAVED_CODE_BYTES else None
 
 
+def _refuse(value: object) -> str:
+    raise UnavailableError(f"The notebook has no name for this {type(value).__name__}.")
+
+
 def _curve(curve: Curve) -> Json:
-    held = (f"{each.name} = {text(element)}" for each, element in curve.held.items())
+    held = (f"{each.name} = {element_text(element)}" for each, element in curve.held.items())
     return {
         "along": shorten(curve.along.name, 40),
         "held": shorten(", ".join(held), 80),

@@ -11,9 +11,10 @@ from IPython.core.getipython import get_ipython
 from IPython.display import DisplayHandle, display
 
 from workbench import _core
-from workbench.analysis.exploring import catalogue, code
+from workbench.analysis.call_site import call_site
+from workbench.analysis.exploring import catalogue, code, naming
 from workbench.analysis.exploring.call import Call
-from workbench.views import registry
+from workbench.views import registry, sidebar
 from workbench.views.explorer import controls, picture
 from workbench.views.explorer.session import Session
 from workbench.views.protocol import Json, Reply, UnavailableError
@@ -35,7 +36,8 @@ def explore(subject: object, inputs: Sequence[Any], attributes: Mapping[str, Any
         raise TypeError(
             f"explore: expected an op, its name or a function, got {type(subject).__name__}"
         )
-    return Explorer(_core.unobserved(lambda: Call(function, inputs, attributes)), browsing)
+    written = naming.expression_at(call_site("explore"), "op_or_function", 0)
+    return Explorer(_core.unobserved(lambda: Call(function, inputs, attributes, written)), browsing)
 
 
 class Explorer(View):
@@ -50,6 +52,11 @@ class Explorer(View):
         self._panels: list[_Panel] = []
         self._is_closed = False
         self._id = registry.register(weakref.ref(self), _HANDLERS)
+        self._is_edited = False
+        # With a number here, ipywidgets counts the browser's views, and so tells of a page reload.
+        self._controls.box._view_count = 0
+        self._controls.box.observe(self._on_view_count, "_view_count")
+        sidebar.open_widgets[self._controls.box] = self._session
         _take_turn(self)
 
     def __repr__(self) -> str:
@@ -70,7 +77,13 @@ class Explorer(View):
     def _snapshot(self) -> Json:
         return self._session.snapshot() | {"id": self._id}
 
+    def _on_view_count(self, change: Any) -> None:
+        """A reloaded page has the kernel's controls, but the figure that was last saved."""
+        if self._is_edited and (change.new or 0) > (change.old or 0):
+            self._redraw()
+
     def _redraw(self) -> None:
+        self._is_edited = True
         for panel in self._panels:
             panel.figure._snapshot = self._snapshot()
         if self._output is not None:
@@ -79,6 +92,7 @@ class Explorer(View):
 
     def _close(self) -> None:
         self._is_closed = True
+        sidebar.open_widgets.pop(self._controls.box, None)
         for widget in (self._controls.box, *self._panels):
             controls.close(widget)
 
