@@ -92,6 +92,11 @@ class History:
     def add_frame(self, frame: Frame) -> None:
         self.frames = thinned([*self.frames, frame], MOST_FRAMES, self.nonfinite_step)
 
+    def mean_losses(self, columns: int) -> list[float]:
+        """Over up to this many even stretches of the run. NaN where no loss was finite."""
+        found = self.loss.columns(span_for(self.count, columns)).values()
+        return [x.total / x.count if x.count else math.nan for x in found]
+
 
 def span_for(steps: int, columns: int) -> int:
     """The least power of two at which this many steps fit in this many columns."""
