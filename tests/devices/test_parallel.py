@@ -257,9 +257,10 @@ def test_a_trained_model_can_be_copied_and_can_leave(pair):
     x = pair.pack([wb.random.normal((4, 2)), wb.random.normal((4, 2))])
     step(x, wb.all_reduce)
     twin = copy.deepcopy(model)
-    first = {name: parts(value)[0] for name, value in twin.state_dict().items()}
-    model.to("cpu")
-    assert {name: value.tolist() for name, value in model.state_dict().items()} == first
+    replicas = {name: parts(value) for name, value in twin.state_dict().items()}
+    assert replicas["1.running_mean"][0] != replicas["1.running_mean"][1]
+    for name, value in model.to("cpu").state_dict().items():
+        np.testing.assert_allclose(value, np.mean(replicas[name], axis=0), rtol=1e-6, atol=1e-8)
     step(pair.unpack(x)[0], list)
     assert optimizer.state_dict()["0.exp_avg"].device == "cpu:0"
 
@@ -267,6 +268,11 @@ def test_a_trained_model_can_be_copied_and_can_leave(pair):
     with pytest.raises(ValueError, match=r"replicas of 1\.bias differ"):
         twin.to("cpu")
     assert twin[0].weight.device is pair
+
+    counting = nn.BatchNorm1d(2).to(pair)
+    counting.num_batches_tracked += pair.replica_ids()
+    with pytest.raises(ValueError, match="replicas of num_batches_tracked differ"):
+        counting.to("cpu")
 
 
 def test_batch_norm_keeps_statistics_for_uneven_shares(pair):

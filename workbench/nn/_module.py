@@ -3,19 +3,22 @@
 import re
 import reprlib
 import textwrap
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias, TypeVar
 
 from workbench import _core
+from workbench._collectives import all_reduce
 from workbench._core import Tensor
 from workbench._errors import native_text
 from workbench._placement import find_device
 from workbench._replicas import components
 from workbench._typing import DeviceLike, TensorLike
 from workbench._variable import Variable
-from workbench.nn import _state
+from workbench.nn import _holders, _state
 
 _Member: TypeAlias = "Module | Variable"
+_Named: TypeAlias = tuple[str, _Member]
 _Kind = TypeVar("_Kind")
 
 # The last name in a path, with any positions after it: "mlp.2" of "blocks.0.mlp.2".
@@ -25,9 +28,9 @@ _LAST_NAME = re.compile(r"[^.]*(\.\d+)*$")
 class Module:
     """A part of a network. A subclass keeps its parts as attributes and defines `forward`.
 
-    The parts are variables and other modules, also inside lists, tuples and dicts. Trainable
-    variables are its parameters, and the rest its buffers. Each variable is named by its path, such
-    as "encoder.0.weight", and a call shows on a tape as one box that opens.
+    The parts are variables and other modules, also inside lists, dicts, dataclasses and the like.
+    Trainable variables are its parameters, and the rest its buffers. Each variable is named by its
+    path, such as "encoder.0.weight", and a call shows on a tape as one box that opens.
     """
 
     training = True
@@ -53,7 +56,8 @@ class Module:
                 f"{type(self).__name__}: {name} is a Variable, which a plain value would replace. "
                 f"Write {name}.assign(value), or give a new Variable"
             )
-        self.__name_parts({name: value})
+        prefix = f"{self.__path}." if self.__path else ""
+        self.__name_parts(_walk_directly(self, prefix, {name: value}))
         super().__setattr__(name, value)
 
     def register_buffer(self, name: str, value: TensorLike) -> None:
@@ -82,7 +86,7 @@ class Module:
 
     def named_children(self) -> list[tuple[str, "Module"]]:
         """`children`, each after its name."""
-        return _distinct(_parts(vars(self)), Module)
+        return _distinct(_children(self), Module)
 
     def modules(self) -> list["Module"]:
         """This module and all those inside it."""
@@ -101,16 +105,16 @@ class Module:
     def to(self, device: DeviceLike) -> Self:
         """Move every parameter and buffer to a device, in place. An optimiser's state follows.
 
-        From a parallel device it takes the first replica, provided that the parameters agree.
+        Either all move or none does. From a parallel device, a buffer such as a running statistic
+        becomes the mean of its replicas, and those of a parameter must agree.
         """
         destination = find_device(device)
-        for name, parameter in self.named_parameters():
-            if parameter.device is not destination and not _agrees(parameter):
-                raise ValueError(
-                    f"to: the replicas of {name} differ, so nothing was moved. Pass gradients "
-                    "through wb.all_reduce, or keep one with p.assign(wb.broadcast(p))"
-                )
-        for variable in self.__variables().values():
+        named = _distinct(_walk(self), Variable)
+        leaving = [(name, x) for name, x in named if x.device is not destination]
+        uneven = [_checked_for_mean(name, x) for name, x in leaving if not _agrees(x)]
+        for buffer in uneven:
+            buffer.assign(all_reduce(_core.peek(buffer), "mean"))
+        for _, variable in named:
             _core.move_variable(variable, destination)
         return self
 
@@ -136,7 +140,19 @@ class Module:
 
         Missing and unexpected keys are a `ValueError`, or are returned if `strict` is false.
         """
-        return _state.restore(self.__variables(), state_dict, strict)
+        variables = self.__variables()
+        direct = {path: part for path, part in _walk_directly(self) if isinstance(part, Variable)}
+        held = [path for path in variables if path not in direct]
+        if not (strict and held and _lacks_all(state_dict, held)):
+            return _state.restore(variables, state_dict, strict)
+        # A file from a release that looked only in lists, tuples and dicts.
+        _state.restore(direct, state_dict, strict)
+        warnings.warn(
+            f"load_state_dict: {reprlib.repr(held)} keep their values. The state has nothing that "
+            "is kept in a dataclass or the like, as in a file from an earlier release",
+            stacklevel=2,
+        )
+        return _state.UnmatchedKeys(held, [])
 
     def extra_repr(self) -> str:
         """The settings that `repr` shows: by default, public attributes with plain values."""
@@ -148,7 +164,7 @@ class Module:
 
     def __repr__(self) -> str:
         inside = self.extra_repr()
-        parts = _parts(vars(self))
+        parts = _children(self)
         if lines := [f"({name}): {part!r}" for name, part in parts if isinstance(part, Module)]:
             inside = "\n" + textwrap.indent("\n".join(filter(None, [inside, *lines])), "  ") + "\n"
         return f"{type(self).__name__}({inside})"
@@ -160,13 +176,13 @@ class Module:
         if not hasattr(self, "forward"):
             raise NotImplementedError(f"{type(self).__name__} has no forward method to call")
         # Appending to a plain list is no assignment, so what was added that way has no name yet.
+        # Nor has what is in a holder, which may have referred to a module still being built.
         if not self.__path:
-            self.__name_parts(vars(self))
+            self.__name_parts(_walk(self))
         self.__called = True
 
-    def __name_parts(self, attributes: Mapping[str, object]) -> None:
-        prefix = f"{self.__path}." if self.__path else ""
-        for path, part in _distinct(_walk(self, prefix, attributes), object):
+    def __name_parts(self, parts: Iterable[_Named]) -> None:
+        for path, part in _distinct(parts, object):
             native_text(path, f"{type(self).__name__}: the name of a part")
             if isinstance(part, Variable):
                 _core.rename(part, path)
@@ -174,25 +190,28 @@ class Module:
                 part.__path, part.__scope = path, f"{last_name[0]}: {type(part).__name__}"
 
 
+_MEMBERS = (Module, Variable)
+
+
 def _parts(
     container: Mapping[Any, object] | list[Any] | tuple[Any, ...], within: tuple[int, ...] = ()
-) -> Iterator[tuple[str, _Member]]:
-    """The variables and modules in nested containers, without looking into the modules."""
+) -> Iterator[_Named]:
+    """The variables and modules in nested lists, tuples and dicts, but not inside the modules."""
     for key, item in container.items() if isinstance(container, Mapping) else enumerate(container):
-        if isinstance(item, Module | Variable):
+        if isinstance(item, _MEMBERS):
             yield str(key), item
-        elif isinstance(item, list | tuple | dict) and id(item) not in within:
+        elif isinstance(item, _holders.PLAIN) and id(item) not in within:
             for path, part in _parts(item, (*within, id(item))):
                 yield f"{key}.{path}", part
 
 
-def _walk(
+def _walk_directly(
     module: Module,
     prefix: str = "",
     attributes: Mapping[str, object] | None = None,
     within: tuple[int, ...] = (),
-) -> Iterator[tuple[str, _Member]]:
-    """Every path below a module. As in PyTorch, its own variables come before its submodules."""
+) -> Iterator[_Named]:
+    """The paths that pass no holder. As in PyTorch, a module's variables precede its submodules."""
     if id(module) in within:
         raise ValueError(
             f"{type(module).__name__}: a module cannot be a part of itself, as at {prefix[:-1]!r}. "
@@ -204,7 +223,42 @@ def _walk(
     for name, part in parts:
         if isinstance(part, Module):
             yield prefix + name, part
-            yield from _walk(part, f"{prefix}{name}.", None, within)
+            yield from _walk_directly(part, f"{prefix}{name}.", None, within)
+
+
+def _walk(module: Module) -> list[_Named]:
+    """Every path below a module. What only a holder leads to comes last, and under one path."""
+    found = list(_walk_directly(module))
+    seen = {id(part) for _, part in found}
+    owners = [("", module), *((f"{path}.", part) for path, part in _distinct(found, Module))]
+    in_sets = []
+    for prefix, owner in owners:
+        for name, held in _holders.held_by(owner, _MEMBERS, seen):
+            if name is None:
+                in_sets.append((owner, held))
+                continue
+            inside = _walk_directly(held, f"{prefix}{name}.") if isinstance(held, Module) else ()
+            for path, part in [(prefix + name, held), *inside]:
+                if id(part) not in seen:
+                    seen.add(id(part))
+                    found.append((path, part))
+                    if isinstance(part, Module):
+                        owners.append((f"{path}.", part))
+    for owner, held in in_sets:
+        if id(held) not in seen:
+            raise TypeError(
+                f"{type(owner).__name__}: a {type(held).__name__} is kept only in a set, which "
+                "gives it no name to be saved under. Keep it in a list or a dict"
+            )
+    return found
+
+
+def _children(module: Module) -> list[_Named]:
+    direct = list(_parts(vars(module)))
+    if not (held := list(_holders.held_by(module, _MEMBERS))):
+        return direct
+    seen = {id(part) for _, part in _walk_directly(module)}
+    return [*direct, *((name, part) for name, part in held if name and id(part) not in seen)]
 
 
 def _distinct(named: Iterable[tuple[str, object]], kind: type[_Kind]) -> list[tuple[str, _Kind]]:
@@ -224,6 +278,10 @@ def _inner_first(module: Module, seen: set[int]) -> Iterator[Module]:
         yield module
 
 
+def _lacks_all(state: object, keys: Iterable[str]) -> bool:
+    return isinstance(state, Mapping) and not any(key in state for key in keys)
+
+
 def _is_plain(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_plain, value))
@@ -234,3 +292,13 @@ def _agrees(variable: Variable) -> bool:
     """Whether every replica has the same bits."""
     first, *others = components(variable)
     return all(part.numpy().tobytes() == first.numpy().tobytes() for part in others)
+
+
+def _checked_for_mean(name: str, variable: Variable) -> Variable:
+    if variable.trainable or variable.dtype._kind not in "fc" or variable.size is None:
+        advice = "Pass gradients through wb.all_reduce, or keep" if variable.trainable else "Keep"
+        raise ValueError(
+            f"to: the replicas of {name} differ, so nothing was moved. "
+            f"{advice} one with p.assign(wb.broadcast(p))"
+        )
+    return variable
