@@ -33,6 +33,19 @@ with wb.GradientTape() as long:
 long.gradient(total, start)
 long"""
 WIDGET = "widget = wb.show(wb.explain(tape)).widget()\nwidget"
+NOTHING = """\
+import time, workbench as wb
+with wb.record() as rec:
+    print("waiting", flush=True)
+    time.sleep(600)"""
+MIXTURE = """\
+x, router = wb.ones((8, 4)), wb.nn.Linear(4, 3)
+experts = wb.nn.ModuleList(wb.nn.Linear(4, 4) for _ in range(3))
+router.bias[1] = 50
+with wb.GradientTape() as tape:
+    loss = experts[int(router(x).sum(axis=0).argmax())](x).sum()
+tape.gradient(loss, experts.parameters())
+wb.explain(tape)"""
 
 
 def saved(name):
@@ -101,6 +114,24 @@ def test_a_finding_leads_to_its_element_its_op_and_its_line(open_notebook):
     notebook.cell(0)
     nan.get_by_role("button", name="The backward step of sqrt").click()
     expect(nan.locator(".wb-finding-drawer:visible")).to_contain_text("is not connected")
+
+
+def test_an_empty_report_says_what_was_seen_and_checked(open_notebook):
+    notebook = open_notebook(NOTHING, "wb.explain(rec)", MIXTURE)
+    notebook.run(0, wait=False)
+    expect(notebook.cell(0).locator(".jp-OutputArea")).to_contain_text("waiting")
+    notebook.command("notebook:interrupt-kernel")
+    expect(notebook.cell(0)).to_contain_text("KeyboardInterrupt")
+    notebook.run(1)
+    notebook.run(2)
+    notebook.command("docmanager:save")
+    notebook.load()
+
+    expect(notebook.cell(1).locator(".wb-report")).to_contain_text("Nothing was seen")
+    expect(notebook.cell(1).locator(".wb-report-calm")).to_have_count(0)
+    calm = notebook.cell(2).locator(".wb-report-calm")
+    expect(calm).to_contain_text("The check was for NaN and infinity")
+    expect(calm).to_contain_text("No sample was routed to 0.weight, 0.bias, 2.weight and 2.bias")
 
 
 def test_saved_reports_keep_their_words_charts_and_small_tapes(open_notebook):

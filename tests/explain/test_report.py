@@ -268,7 +268,32 @@ def test_without_a_backward_pass_it_checks_the_values():
     report = wb.explain(tape)
     assert [x.op for x in report] == ["log"]
     assert "only the values" in report.unchecked
-    assert str(wb.explain(wb.GradientTape())).startswith("Nothing wrong was found in 0 ops.")
+
+
+def test_with_no_ops_it_says_that_nothing_was_seen():
+    with wb.record() as recording:
+        np.log(np.ones(2))
+    with wb.GradientTape() as tape:
+        wb.log(wb.zeros(2))
+    for empty, advice in [(recording, "not those of NumPy"), (tape, "`tape.watch`")]:
+        report = wb.explain(empty)
+        assert str(report).startswith("Nothing was seen")
+        assert advice in report.unchecked
+
+
+def test_an_empty_report_says_what_was_checked():
+    x = wb.ones(2)
+    with wb.record() as recording:
+        x.sum()
+    assert " ".join(str(wb.explain(recording)).split()).startswith(
+        "Nothing wrong was found in 1 op. The check was for NaN and infinity, and for dead and "
+        "saturated units. No gradient has been asked for"
+    )
+    assert " ".join(str(wb.explain(taped(wb.sum, wb.ones(2)))).split()) == (
+        "Nothing wrong was found in 1 op and its gradients. The check was for NaN and infinity, "
+        "for disconnected sources, for vanishing and exploding gradients, and for dead and "
+        "saturated units."
+    )
 
 
 def test_explaining_is_not_recorded_and_changes_nothing():

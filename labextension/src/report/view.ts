@@ -10,7 +10,7 @@ import type { ReportSnapshot } from "./snapshot";
 export function reportView(snapshot: ReportSnapshot, source: Source): HTMLElement {
   const { headline, findings, count, unchecked } = snapshot;
   const isClear = count === 0 && !unchecked;
-  const summary = element("div", isClear ? "wb-report-calm" : "wb-muted", headline);
+  const summary = element("div", isClear ? "wb-report-calm" : "wb-muted", ...prose(headline));
   const view = element("div", "wb-stack wb-report", summary);
 
   // Views of one recording follow each other, so two findings could not both keep their places.

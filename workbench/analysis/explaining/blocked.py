@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench.analysis.explaining import words
+from workbench.analysis.explaining import routing, words
 from workbench.analysis.explaining.findings import Diagnosis, Exhibit, Finding, Text
 from workbench.analysis.explaining.layers import PRODUCTS, Layers
 from workbench.analysis.explaining.survey import Survey
@@ -99,7 +99,7 @@ def _times_zero(survey: Survey, node: int, is_empty: list[bool]) -> Diagnosis | 
             "Its weights and its inputs are all zero, so neither can get a gradient.",
             "Start the weights at small random values.",
         )
-    if survey.ops[node] in PRODUCTS:
+    if survey.ops[node] in PRODUCTS or routing.is_closed_gate(survey, node):
         return None
     return Diagnosis(
         "It is multiplied by nothing but zeros.", "Check the mask or the factor that it is given."

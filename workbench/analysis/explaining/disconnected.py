@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from workbench._recording import Escape, Request, Source
 from workbench._sites import Site
-from workbench.analysis.explaining import words
+from workbench.analysis.explaining import routing, words
 from workbench.analysis.explaining.findings import Cause, Exhibit, Finding, Text
 from workbench.analysis.explaining.survey import Survey, derivative_of
 
@@ -32,7 +32,8 @@ class _Reason:
 
 def search(survey: Survey) -> Iterator[Finding]:
     for request in survey.requests:
-        missing = [x for x in request.sources if x.standing != "connected"]
+        idle = set(map(id, routing.idle_sources(survey, request)))
+        missing = [x for x in request.sources if x.standing != "connected" and id(x) not in idle]
         if not missing:
             continue
         paths = _Paths(survey, request, missing)
@@ -261,7 +262,7 @@ def _unused(survey: Survey, paths: _Paths, bit: int) -> _Reason:
         "unused",
         "",
         f"{detail} A use before the tape opened looks the same.",
-        "Use {it} inside the `with` block, or leave {it} out of the sources.",
+        "Use {it} inside the `with` block. If only other batches use {it}, nothing is wrong.",
     )
 
 

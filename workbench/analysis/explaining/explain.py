@@ -6,16 +6,26 @@ from collections.abc import Iterator, Mapping
 
 from workbench import _core
 from workbench._autodiff.tape import GradientTape
+from workbench._figures import Summary
 from workbench._placement import devices
 from workbench._recording import NOT_RUN, Recording
-from workbench.analysis.explaining import blocked, disconnected, nonfinite, overlap, units
+from workbench.analysis.explaining import blocked, disconnected, nonfinite, overlap, routing, units
 from workbench.analysis.explaining.findings import Finding, Report
 from workbench.analysis.explaining.gains import Gains
 from workbench.analysis.explaining.layers import Layers
 from workbench.analysis.explaining.names import learn_names
 from workbench.analysis.explaining.survey import Survey
-from workbench.analysis.explaining.words import counted
+from workbench.analysis.explaining.words import counted, listed
 from workbench.analysis.tiles import brief
+
+_EMPTY_TAPE = (
+    "A tape records the ops inside its `with` block that use a trainable Variable or a tensor "
+    "given to `tape.watch`."
+)
+_EMPTY_RECORDING = (
+    "A recording holds the `wb` ops that its own thread runs inside its block, and not those of "
+    "NumPy or PyTorch."
+)
 
 
 def explain(tape_or_recording: GradientTape | Recording) -> Report:
@@ -35,12 +45,21 @@ def explain(tape_or_recording: GradientTape | Recording) -> Report:
     return report_on(recording, learn_names(recording, sys._getframe(1)))
 
 
-def report_on(recording: Recording, names: Mapping[int, str] | None = None) -> Report:
+def report_on(
+    recording: Recording,
+    names: Mapping[int, str] | None = None,
+    gradients: Mapping[int, Summary] | None = None,
+) -> Report:
+    """`gradients` has, by the position of a variable, what is known beyond the recording."""
+
     def run() -> Report:
         if not recording._native.is_settled():
             _core.drain_queues()  # An op that is still queued may yet fail.
         survey = Survey(recording, names or {})
-        return Report(recording, _findings(survey), _checked(survey), _unchecked(survey))
+        for variable, figures in (gradients or {}).items():
+            survey.learn_gradient(variable, figures)
+        findings = _findings(survey)
+        return Report(recording, findings, _headline(survey, findings), _unchecked(survey))
 
     return _core.unobserved(run)
 
@@ -55,14 +74,42 @@ def _findings(survey: Survey) -> list[Finding]:
     return [*spoilt, *disconnected.search(survey), *exploding, *stuck, *faded]
 
 
-def _checked(survey: Survey) -> str:
+def _headline(survey: Survey, findings: list[Finding]) -> str:
+    if findings:
+        order = ", root causes first" if len(findings) > 1 else ""
+        return f"{counted(len(findings), 'finding')} in {_extent(survey)}{order}."
+    if not survey.ops:
+        holder = "tape" if survey.recording._origin == "tape" else "recording"
+        return f"Nothing was seen: the {holder} holds no ops, so nothing was checked."
+    checks = ["NaN and infinity"]
+    checks += ["disconnected sources"] if survey.requests else []
+    checks += ["vanishing and exploding gradients"] if survey.has_backward_pass else []
+    checked = ", for ".join(checks)
+    return (
+        f"Nothing wrong was found in {_extent(survey)}. The check was for {checked}, and for dead "
+        f"and saturated units.{_idle_experts(survey)}"
+    )
+
+
+def _idle_experts(survey: Survey) -> str:
+    idle = [source for asked in survey.requests for source in routing.idle_sources(survey, asked)]
+    if not idle:
+        return ""
+    names = listed(survey.name_of_source(source) or "an unnamed source" for source in idle)
+    return f" No sample was routed to {names}, so no gradient was due there."
+
+
+def _extent(survey: Survey) -> str:
     ops = counted(len(survey.ops), "op")
-    whole = f"{ops} and their gradients" if survey.has_backward_pass else ops
+    whose = "its" if len(survey.ops) == 1 else "their"
+    whole = f"{ops} and {whose} gradients" if survey.has_backward_pass else ops
     is_partial = survey.values.lost.any() or survey.gradients.lost.any()
     return f"what was kept of {whole}" if is_partial else whole
 
 
 def _unchecked(survey: Survey) -> str | None:
+    if not survey.ops:
+        return _EMPTY_TAPE if survey.recording._origin == "tape" else _EMPTY_RECORDING
     # What a queued op failed to give was never there to be kept.
     is_spoilt = any(survey.recording.nodes[node].outputs for node in survey.table.failed.tolist())
     notes = [] if is_spoilt else [*_past_the_budget(survey)]

@@ -105,14 +105,19 @@ class Report(Sequence[Finding]):
     __module__ = "workbench"
 
     def __init__(
-        self, recording: Recording, findings: Sequence[Finding], checked: str, unchecked: str | None
+        self,
+        recording: Recording,
+        findings: Sequence[Finding],
+        headline: str,
+        unchecked: str | None,
     ) -> None:
         self._recording, self._findings = recording, tuple(findings)
         if not isinstance(recording, Recording) or not all(
             isinstance(x, Finding) for x in self._findings
         ):
             raise TypeError("Report: one comes from wb.explain")
-        self._checked, self._unchecked = str(checked), None if unchecked is None else str(unchecked)
+        self._headline = str(headline)
+        self._unchecked = None if unchecked is None else str(unchecked)
         self._stamps = stamps_of(recording, self._witnesses())
 
     @property
@@ -148,13 +153,6 @@ class Report(Sequence[Finding]):
             if finding.node is not None:
                 node = self._recording.nodes[finding.node]
                 yield from (*node.inputs, *node.outputs)
-
-    @property
-    def _headline(self) -> str:
-        if not self._findings:
-            return f"Nothing wrong was found in {self._checked}."
-        order = ", root causes first" if len(self) > 1 else ""
-        return f"{counted(len(self), 'finding')} in {self._checked}{order}."
 
 
 def _wrapped(paragraph: str) -> str:

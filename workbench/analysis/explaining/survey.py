@@ -1,6 +1,7 @@
 """A recording laid out for the searches: plain lists, since they loop over every node."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from workbench import _core, _op_table
 from workbench._columns import Columns, Indices
+from workbench._figures import Summary
 from workbench._recording import Part, Recording, Source
 from workbench._sites import Site
 from workbench.analysis.explaining import words
@@ -39,6 +41,15 @@ class Survey:
         lines: dict[object, int] = {}
         self._line_by_site = [lines.setdefault((x.file, x.line), len(lines)) for x in table.sites]
         self.user_by_edge = np.repeat(np.arange(len(self.ops)), np.diff(table.input_starts))
+
+    def learn_gradient(self, variable: int, figures: Summary) -> None:
+        """Takes the summary of a variable's gradient, if that was past the budget."""
+        reads = [self.outputs[node][0] for node in self.users(variable)]
+        known = self.gradients
+        lost = [x for x in (variable, *reads) if known.exists[x] and not known.known[x]]
+        known.known[lost], known.size[lost] = True, math.hypot(figures.mean or 0, figures.std or 0)
+        known.nans[lost], known.infs[lost] = figures.nans, figures.infs
+        known.zeros[lost] = figures.zeros
 
     # The shape of the graph.
 

@@ -52,7 +52,9 @@ def plain_exponents(text: str) -> str:
 
 
 def percent(share: float) -> str:
-    """It says 100% only of all."""
+    """It says 100% only of all, and 0% only of none."""
+    if 0 < share < 0.01:
+        return "<1%"
     return f"{min(round(100 * share), 100 if share == 1 else 99)}%"
 
 

@@ -1,0 +1,128 @@
+"""Experts that got no sample. A mixture leaves them without a gradient, and nothing is wrong.
+
+A layer that `forward` forgets looks the same by itself, so the evidence comes from its peers: they
+stand side by side, and the data chose among them.
+"""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from workbench._recording import Request, Source
+from workbench.analysis.explaining.survey import Survey
+
+_SCATTERS = ("scatter", "setitem", "index_add")
+_PATH_PART = re.compile(r"[^.\[\]]+")
+
+_Path = tuple[str, ...]
+
+
+def idle_sources(survey: Survey, request: Request) -> list[Source]:
+    """Those of the experts that were passed over."""
+    unconnected = [source for source in request.sources if source.standing == "unconnected"]
+    if not unconnected:
+        return []
+    forward = _ForwardPass(survey, request)
+    return [source for source in unconnected if forward.passes_over(source)]
+
+
+def is_closed_gate(survey: Survey, node: int) -> bool:
+    """Whether a product with zeros is one of several on its line, of which others are open."""
+    return any(
+        survey.call_of(other) == survey.call_of(node)
+        and survey.has_gradient[survey.outputs[other][0]]
+        and not any(map(survey.is_zero, survey.inputs[other]))
+        for other in survey.nodes_of("multiply")
+    )
+
+
+class _ForwardPass:
+    """The ops that led to the targets of one request."""
+
+    def __init__(self, survey: Survey, request: Request) -> None:
+        self._survey = survey
+        targets = [target.value for target in request.targets if target.value is not None]
+        self._nodes = _ancestors(survey, targets)
+        # By each path with one part left open, the first use of each source that fits it.
+        self._families: dict[tuple[_Path, _Path], list[tuple[str, int]]] = defaultdict(list)
+        for source in request.sources:
+            uses = [node for node in self._uses(source) if node in self._nodes]
+            for family, member in _places(source) if uses else ():
+                self._families[family].append((member, min(uses)))
+        used = [node for peers in self._families.values() for _, node in peers]
+        self._start, self._end = min(used, default=0), max(self._nodes, default=0)
+
+    def passes_over(self, source: Source) -> bool:
+        if any(self._start <= node <= self._end for node in self._uses(source)):
+            return False
+        return any(
+            self._are_experts(member, self._families.get(family, []))
+            for family, member in _places(source)
+        )
+
+    def _are_experts(self, idle: str, peers: list[tuple[str, int]]) -> bool:
+        # Sources of one name are those of modules in a plain list, with the router among them.
+        if namesakes := [node for member, node in peers if member == idle]:
+            return self._is_routed(namesakes)
+        nodes = [node for _, node in peers]
+        # Any two layers of a module have paths that differ in one name.
+        is_family = len(nodes) > 1 or any(member.isdigit() for member, _ in peers)
+        return is_family and self._is_routed(nodes) and not self._are_stacked(nodes)
+
+    def _is_routed(self, nodes: list[int]) -> bool:
+        """Whether they ran after a decision, or their results are put back among the samples."""
+        survey = self._survey
+        return max(nodes) >= self._first_decision or any(
+            survey.ops[later] in _SCATTERS and later in self._nodes
+            for later in survey.downstream(max(nodes))
+        )
+
+    def _are_stacked(self, nodes: list[int]) -> bool:
+        first, *others = sorted(nodes)
+        later = set(self._survey.downstream(first))
+        return not later.isdisjoint(map(self._first_with_data, others))
+
+    def _first_with_data(self, node: int) -> int:
+        """A weight may be transposed or cast before it meets the samples."""
+        survey = self._survey
+        after = itertools.chain([node], survey.downstream(node))
+        return next((x for x in after if len(survey.inputs[x]) > 1), node)
+
+    @cached_property
+    def _first_decision(self) -> int:
+        """The first node after Python read a value, or a mask selected something."""
+        survey, recording = self._survey, self._survey.recording
+        # In a recording, what came before the latest backward pass was an earlier step's.
+        earlier = int(survey.table.backward[: self._start].nonzero()[0].max(initial=-1))
+        exits = [*recording.escapes, *recording._handovers()]
+        read = [x.nodes_before for x in exits if survey.producer[x.value] > earlier]
+        selected = [node for node in survey.nodes_of("nonzero") if node > earlier]
+        return min([*read, *selected], default=len(survey.ops))
+
+    def _uses(self, source: Source) -> Iterator[int]:
+        survey = self._survey
+        for user in survey.users(source.value) if source.value is not None else ():
+            yield from (
+                survey.users(survey.outputs[user][0]) if survey.ops[user] == "read" else [user]
+            )
+
+
+def _places(source: Source) -> Iterator[tuple[tuple[_Path, _Path], str]]:
+    """Each way to read its path as what comes before a member of a family, and what comes after."""
+    parts = tuple(_PATH_PART.findall(source.name or "")) or ("",)
+    for i, member in enumerate(parts):
+        # The last name tells the weights of one layer apart, unless it is a position.
+        if i < len(parts) - 1 or len(parts) == 1 or member.isdigit():
+            yield (parts[:i], parts[i + 1 :]), member
+
+
+def _ancestors(survey: Survey, values: list[int]) -> set[int]:
+    found: set[int] = set()
+    stack = [survey.producer[value] for value in values]
+    while stack:
+        if (node := stack.pop()) >= 0 and node not in found:
+            found.add(node)
+            stack += [survey.producer[value] for value in survey.inputs[node]]
+    return found
