@@ -51,6 +51,21 @@ def test_sharing_from_the_menu_and_exporting_from_the_palette(open_notebook, ser
     page.wait_for_function("[...jupyterapp.serviceManager.sessions.running()].length === 1")
 
 
+def test_an_empty_folder_name_is_asked_for_again(open_notebook):
+    notebook = open_notebook("1")
+    notebook.load()
+    notebook.page.evaluate("void jupyterapp.commands.execute('tensor-workbench:share')")
+    dialog = notebook.page.locator(".jp-Dialog")
+    dialog.get_by_label("Repository").fill("me/course")
+    dialog.locator("input").first.fill(" ")
+    dialog.get_by_role("button", name="Share", exact=True).click()
+    expect(dialog.get_by_role("alert")).to_have_text("Give a name for the folder to write.")
+    expect(dialog.get_by_label("Repository")).to_have_value("me/course")
+    expect(dialog.locator("input").first).to_be_focused()
+    dialog.get_by_role("button", name="Cancel").click()
+    expect(dialog).to_have_count(0)
+
+
 @pytest.mark.slow
 def test_closing_the_dialog_stops_the_run(open_notebook, server):
     os.mkfifo(pipe := server.root / "endless.pipe")

@@ -15,6 +15,8 @@ interface Field {
   initial?: (stem: string) => string;
   /** Whether each of its lines is a value. */
   repeats?: boolean;
+  /** What to say when it is left empty, if it may not be. */
+  missing?: string;
 }
 
 interface Action {
@@ -38,6 +40,7 @@ const ACTIONS: Action[] = [
         label: "Folder",
         hint: "A new one, or one that was shared before",
         initial: (stem) => `${stem}-shared`,
+        missing: "Give a name for the folder to write.",
       },
       {
         option: "--include",
@@ -115,13 +118,21 @@ async function askFor(action: Action, panel: NotebookPanel): Promise<string[] | 
     form.append(element("label", "", field.label, input, muted(field.hint)));
     return { field, input };
   });
-  const { button } = await new Dialog({
-    title: action.title,
-    body: new Widget({ node: form }),
-    buttons: [Dialog.cancelButton(), Dialog.okButton({ label: action.button })],
-    focusNodeSelector: "input",
-  }).launch();
-  if (!button.accept) return null;
+  const problem = element("span", "wb-form-problem");
+  problem.role = "alert";
+  for (;;) {
+    const { button } = await new Dialog({
+      title: action.title,
+      body: new Widget({ node: form }),
+      buttons: [Dialog.cancelButton(), Dialog.okButton({ label: action.button })],
+      focusNodeSelector: "input",
+    }).launch();
+    if (!button.accept) return null;
+    const empty = inputs.find(({ field, input }) => field.missing && !input.value.trim());
+    if (!empty) break;
+    problem.textContent = empty.field.missing ?? "";
+    empty.input.after(problem);
+  }
   const options = inputs.flatMap(({ field, input }) => {
     const values = input.value.split("\n").map((line) => line.trim());
     return values.filter(Boolean).map((value) => `${field.option}=${value}`);
