@@ -63,3 +63,26 @@ def test_only_what_came_from_an_index_is_pinned_by_name(origin, pin, tmp_path, m
         (about / "direct_url.json").write_text(json.dumps(origin))
     monkeypatch.syspath_prepend(tmp_path)
     assert packages.requirement("kit") == pin
+
+
+@pytest.mark.parametrize(
+    ("remote", "address"),
+    [
+        ("git@work:me/course.git", "https://github.com/me/course.git"),
+        ("ssh://git@github.com-school/me/course", "https://github.com/me/course"),
+        ("git@git.example.org:me/course", "https://git.example.org/me/course"),
+        ("gl:me/course", "https://gitlab.com/me/course"),
+        ("unknown:me/course", None),
+    ],
+)
+def test_an_alias_gives_the_host_behind_it_or_no_badge(remote, address, tmp_path, monkeypatch):
+    aliases = "work) host=github.com;; github.com-school) host=ssh.github.com;; *) host=$2;;"
+    (ssh := tmp_path / "ssh").write_text(
+        f"#!/bin/sh\ncase $2 in {aliases} esac\necho hostname $host"
+    )
+    ssh.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    shorthand = ["config", "url.https://gitlab.com/.insteadOf", "gl:"]
+    for words in ["init"], shorthand, ["remote", "add", "origin", remote]:
+        subprocess.run(["git", *words], cwd=tmp_path, check=True, capture_output=True)
+    assert repository.remote_of(tmp_path) == address

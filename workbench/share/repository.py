@@ -15,17 +15,32 @@ _URL = re.compile(
 )
 _SCP = re.compile(rf"(.*@)?{_HOST}:/?{_PATH}")
 
+_PROVIDERS = ("github.com", "gitlab.com")
+# Where they take SSH on the port of HTTPS.
+_SSH_FRONTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+
 
 def public_address(url: str) -> str | None:
     """The web address of a repository, with no credentials. None if it is not on a host."""
-    if found := _URL.fullmatch(url):
-        is_web = found["scheme"].startswith("http")
-        scheme, port = (found["scheme"], found["port"] or "") if is_web else ("https", "")
-    elif "://" not in url and (found := _SCP.fullmatch(url)):
-        scheme, port = "https", ""
+    found = _URL.fullmatch(url)
+    if found and found["scheme"].startswith("http"):
+        site = f"{found['scheme']}://{found['host'].lower()}{found['port'] or ''}"
     else:
-        return None
-    return f"{scheme}://{found['host'].lower()}{port}/{found['path'].rstrip('/')}"
+        found = found if "://" in url else _SCP.fullmatch(url)
+        if not (found and (host := _host_behind(found["host"]))):
+            return None
+        site = f"https://{host}"
+    return f"{site}/{found['path'].rstrip('/')}"
+
+
+def _host_behind(name: str) -> str | None:
+    """In an SSH address, the host may be an alias from the user's configuration."""
+    if name.lower() not in _PROVIDERS:
+        # With -G, ssh prints its settings and connects to nothing.
+        setting = re.search(r"^hostname (\S+)", _output_of("ssh", "-G", name), re.MULTILINE)
+        name = setting[1] if setting else name
+    host = _SSH_FRONTS.get(name.lower(), name.lower())
+    return host if re.fullmatch(r"([a-z0-9-]+\.)+[a-z]+", host) else None
 
 
 def named(repo: str) -> str:
@@ -43,11 +58,14 @@ def named(repo: str) -> str:
 def remote_of(folder: Path) -> str | None:
     """That of the repository which holds a folder, or would hold it."""
     existing = next(x for x in (folder, *folder.parents) if x.is_dir())
-    names = _git(existing, "remote").split()
+    names = _output_of("git", "remote", cwd=existing).split()
     if not names:
         return None
     chosen = "origin" if "origin" in names else names[0]
-    return public_address(_git(existing, "config", "--get", f"remote.{chosen}.url"))
+    # The second expands a shorthand of `insteadOf`, which might also put a mirror in its place.
+    questions = ("config", "--get", f"remote.{chosen}.url"), ("remote", "get-url", "--", chosen)
+    addresses = (public_address(_output_of("git", *words, cwd=existing)) for words in questions)
+    return next(filter(None, addresses), None)
 
 
 def launch_link(address: str, ref: str, notebook: str) -> str:
@@ -61,8 +79,8 @@ def launch_link(address: str, ref: str, notebook: str) -> str:
     return f"https://mybinder.org/v2/{spec}/{quote(ref, safe='')}?urlpath={page}"
 
 
-def _git(folder: Path, *words: str) -> str:
-    if shutil.which("git") is None:
+def _output_of(program: str, *words: str, cwd: Path | None = None) -> str:
+    if shutil.which(program) is None:
         return ""
-    done = subprocess.run(["git", *words], cwd=folder, capture_output=True, check=False)
+    done = subprocess.run([program, *words], cwd=cwd, capture_output=True, check=False)
     return done.stdout.decode(errors="replace").strip()
