@@ -94,7 +94,10 @@ def _add_sharing(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
     share.add_argument("--ref", default="HEAD", help="the branch or tag to launch (default: HEAD)")
 
     verify = add("verify", "run a shared folder again, and say what differs")
-    verify.epilog = "The exit status is 1 if a cell is different, and 2 if it could not be checked."
+    verify.epilog = (
+        "The exit status is 1 if a cell is different or a file is missing, and 2 if the folder "
+        "could not be checked."
+    )
     verify.add_argument("folder", type=_path, metavar="DIR")
     verify.add_argument(
         "--tolerance",
@@ -113,6 +116,8 @@ def _add_sharing(commands: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def _path(text: str) -> Path:
+    if not text:  # Path would take it for the present folder.
+        raise argparse.ArgumentTypeError("needs a name, and this one is empty")
     return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for a file named "~x")
 
 

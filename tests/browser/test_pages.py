@@ -130,6 +130,27 @@ def test_an_exported_notebook(open_page, tmp_path):
     expect(outputs.nth(3).locator(".wb-op-explorer")).to_be_visible()
 
 
+def test_widgets_keep_their_data_and_their_titles(open_page, tmp_path, capsys):
+    cells = [
+        "import ipywidgets as w, workbench as wb\nramp = wb.arange(250_000).reshape(500, 500)",
+        "early, log = wb.show(ramp + 0).widget(), w.Output()\nwith log: print('<i>logged</i>')",
+        f"""tabs = w.Tab([early, log, w.IntSlider()], titles=["Ramp", "{MARKUP}", "Rate"])
+w.VBox([w.HTML("<h3>Results</h3>"), tabs])""",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    nbformat.write(notebook, tmp_path / "tabs.ipynb")
+    cli.main(["export", str(tmp_path / "tabs.ipynb")])
+    assert "warning" not in capsys.readouterr().err
+    page = open_page(tmp_path / "tabs.html")
+    page.reload()
+    output = page.locator(".jp-OutputArea")
+    expect(output.get_by_role("heading")).to_have_text(["Results", "Ramp", MARKUP, "Rate"])
+    sections = output.locator("section")
+    expect_zoom_to_exact_elements(sections.nth(0), 500)
+    expect(sections.nth(1)).to_contain_text("<i>logged</i>")
+    expect(sections.nth(2)).to_contain_text("need a running notebook")
+
+
 def test_a_large_tensor_zooms_and_is_searched(saved):
     x = wb.asarray(np.arange(1_000_000).reshape(1000, 1000))
     page = saved(wb.show(x))

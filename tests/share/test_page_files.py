@@ -46,7 +46,7 @@ def test_outputs_share_a_budget_evenly():
     tapes = [long_tape() for _ in range(2)]
     wanted = [questions.answers_for(wb.show(x)._snapshot(), 10**7) for x in tapes]
     kept, _ = answers.shared_out(wanted, 500_000)
-    assert [each["is_whole"] for each in wanted + kept] == [True, True, False, False]
+    assert [each["omitted"] for each in wanted + kept] == ["", "", "budget", "budget"]
     assert all("inspect" in methods(each["entries"]) for each in kept)
 
 
@@ -115,3 +115,13 @@ def test_a_failed_write_leaves_the_old_page(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert page.read_text() == "old"
     assert sorted(x.name for x in tmp_path.iterdir()) == ["page.html", "whole.html"]
+
+
+def test_the_budget_is_blamed_only_when_it_is_spent(workbench, write_notebook, tmp_path):
+    shown = "import workbench as wb\nx = wb.random.normal((400, 400))\nx"
+    lesson = write_notebook(tmp_path / "a.ipynb", shown)
+    assert "--budget is 0.1" in workbench("export", lesson, "--budget", 0.1).err
+    lost = "display(wb.show(x + 1)._bundle(wb.show(x + 1)._snapshot())[0], raw=True)"
+    done = workbench("export", write_notebook(lesson, shown, lost))
+    assert "had let go of what it shows" in done.err
+    assert "--budget" not in done.err

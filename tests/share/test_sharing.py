@@ -1,7 +1,9 @@
 """`workbench share` and `workbench verify`, with real kernels."""
 
+import errno
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -19,7 +21,7 @@ from workbench import _core
 from workbench.share import binder, folder, manifest
 
 ROOT = Path(__file__).parents[2]
-SAMPLE = Path(__file__).parent / "samples" / "v1"
+SAMPLES = Path(__file__).parent / "samples"
 LESSON = "week 1/leçon [1].ipynb"
 
 CELLS = [
@@ -215,7 +217,7 @@ def test_a_number_in_any_text_is_compared(workbench, write_notebook, tmp_path):
     edit(tmp_path / "out" / lesson.name, "k = 2", "k = 3")
     done = workbench("verify", tmp_path / "out")
     assert done.out.splitlines()[-1] == "Cells: 2 identical, 4 different"
-    for number, words in enumerate(["table 3", "loss 3", "with the hash", "accuracy 3"], 2):
+    for number, words in enumerate(["table 3", "loss 3", "xxx", "accuracy 3"], 2):
         assert words in done.cell(number)
 
 
@@ -345,6 +347,64 @@ def test_a_failed_move_is_undone(shared):
     assert not (shared / "new").exists()
 
 
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "an exception", "a full disk"])
+def test_a_stop_at_any_move_leaves_the_old_folder(stop, shared, monkeypatch, request):
+    (shared / "README.md").write_text("my words")
+    before, names = contents(shared), ["README.md", "new/data.csv", manifest.NAME]
+    rename, handler = Path.rename, signal.signal(signal.SIGTERM, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGTERM, handler))
+
+    def stopping(origin, target):
+        moves.append(origin)
+        if stop == "a full disk" and len(moves) == last:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        rename(origin, target)
+        if stop == "an exception" and len(moves) == last:
+            raise KeyboardInterrupt
+        if stop.startswith("SIG") and len(moves) >= last:  # Again and again, while it is undone.
+            signal.raise_signal(signal.Signals[stop])
+
+    def share_again():
+        with folder.staged(shared, names, folder.edited(shared, names)) as new:
+            folder.fill(new, dict.fromkeys(names, Path(__file__)))
+
+    monkeypatch.setattr(Path, "rename", stopping)
+    for last in range(1, len(before) + len(names) + 1):
+        moves = []
+        with pytest.raises((KeyboardInterrupt, OSError)):
+            share_again()
+        assert contents(shared) == before, last
+        assert sorted(x.name for x in shared.iterdir() if x.is_dir()) == ["binder", "week 1"]
+
+
+def test_a_full_disk_leaves_the_old_folder(shared, workbench, write_notebook):
+    lesson, before = write_notebook(shared.parent / "new.ipynb"), contents(shared)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, limits[1]))
+    try:
+        done = workbench("share", lesson, "--to", shared)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (done.status, "File too large" in done.err) == (2, True), done.err
+    assert contents(shared) == before
+
+
+def test_a_missing_file_fails_though_no_cell_needs_it(shared, workbench):
+    (shared / "binder" / "postBuild").unlink()
+    (shared / "README.md").write_text("my words")
+    done = workbench("verify", shared)
+    assert done.status == 1
+    assert done.out.splitlines()[-4:] == [
+        "Since it was shared, README.md has changed",
+        "Since it was shared, binder/postBuild is missing",
+        "Cells: 6 identical",
+        "Files: 1 missing",
+    ]
+    (shared / LESSON).unlink()
+    done = workbench("verify", shared)
+    assert (done.status, f"{LESSON} is missing" in done.out) == (1, True)
+
+
 def test_refusals(shared, workbench, write_notebook, tmp_path):
     lesson = write_notebook(tmp_path / "mine" / "a.ipynb", "raise SystemExit")
     for file in lesson.with_name("README.md"), lesson.with_name("LICENSE"), shared / "LICENSE":
@@ -374,7 +434,7 @@ def test_refusals(shared, workbench, write_notebook, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "has format version 2"),
+        ({"version": 3}, "has format version 3"),
         ({"notebooks": [{}]}, "is damaged ($.notebooks[0]"),
         ({"files": {"../thesis.tex": ""}}, "../thesis.tex is not in the folder"),
         ({"included": ["../thesis.tex"]}, "../thesis.tex is not among its files"),
@@ -386,8 +446,9 @@ def test_a_manifest_that_cannot_be_used(change, message, shared, workbench):
     assert (done.status, message in done.err) == (2, True), done.err
 
 
-def test_a_folder_of_version_1_verifies(workbench):
-    """The sample is never regenerated."""
-    done = workbench("verify", SAMPLE, "--strict")
+@pytest.mark.parametrize("sample", ["v1", "v2"])
+def test_a_folder_of_each_version_verifies(sample, workbench):
+    """The samples are never regenerated."""
+    done = workbench("verify", SAMPLES / sample, "--strict")
     assert done.status == 0, done.out
-    assert all(cell["tensors"] for cell in manifest.read(SAMPLE)["notebooks"][0]["cells"])
+    assert all(cell["tensors"] for cell in manifest.read(SAMPLES / sample)["notebooks"][0]["cells"])

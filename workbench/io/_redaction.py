@@ -20,7 +20,13 @@ _END = r"(?![\w-]|\.\w)"
 def redact(text: str, folder: Path | None = None) -> str:
     """Paths in the home folder begin with "~", and those in `folder` with "."."""
     pattern, short = _abbreviations(os.path.expanduser("~"), folder)  # noqa: PTH111
-    return pattern.sub(lambda x: short[x[0]] if _START.match(text, x.start()) else x[0], text)
+
+    def shortened(found: re.Match[str]) -> str:
+        # A home such as "/root" may also be the end of another path.
+        is_meant = short[found[0]] == "." or _START.match(text, found.start())
+        return short[found[0]] if is_meant else found[0]
+
+    return pattern.sub(shortened, text)
 
 
 def redact_json(data: _Data, folder: Path | None = None) -> _Data:

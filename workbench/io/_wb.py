@@ -21,7 +21,7 @@ from workbench.io._wb_recording import Json
 SUFFIX = ".wb"
 
 _RECORDING, _GRAPH, _VERSION = "tensor-workbench recording", "tensor-workbench graph", 2
-_DOCUMENT, _ELEMENTS = "recording.json", "elements.bin"
+DOCUMENT, _ELEMENTS = "recording.json", "elements.bin"
 # Checked before unpacking, since a small archive can unpack to a thousand times its size.
 _MOST_DOCUMENT_BYTES = 2**30
 
@@ -47,14 +47,14 @@ def write(file: IO[bytes], recording: Recording) -> None:
             document = _core.unobserved(lambda: _document_of(recording, Blocks(elements)))
         text = redact(json.dumps(document, separators=(",", ":")))
         _require_room(len(text))
-        archive.writestr(_DOCUMENT, text, zipfile.ZIP_DEFLATED, compresslevel=1)
+        archive.writestr(DOCUMENT, text, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
 def read(file: IO[bytes]) -> Recording:
     try:
         with zipfile.ZipFile(file) as archive:
-            _require_room(size := archive.getinfo(_DOCUMENT).file_size)
-            with archive.open(_DOCUMENT) as member:
+            _require_room(size := archive.getinfo(DOCUMENT).file_size)
+            with archive.open(DOCUMENT) as member:
                 document = json.loads(member.read(size))
             if document["kind"] not in (_RECORDING, _GRAPH):
                 raise KeyError(_RECORDING)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from workbench.io._storage import write_bytes
 from workbench.share import manifest, source
 
 ARCHIVE = f"binder/{source.ARCHIVE}"
@@ -73,9 +74,9 @@ def write(
     }
     (folder / "binder").mkdir(exist_ok=True)
     for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
+        write_bytes(folder / name, text.encode())
     (folder / "binder" / "postBuild").chmod(0o755)
-    source.write(folder / ARCHIVE)
+    write_bytes(folder / ARCHIVE, source.archive())
 
 
 def _as_text(name: str) -> str:

@@ -1,14 +1,16 @@
 """How far a cell's outputs are from those that were recorded."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import zip_longest
 from typing import NamedTuple
 
-from workbench.share import fingerprints
+from workbench.share import fingerprints, text_changes
 from workbench.share.fingerprints import Fingerprint
 from workbench.share.manifest import CellRecord, Tolerance
+from workbench.share.text_changes import Change
+from workbench.share.texts import CHANNELS, Channel
 from workbench.views.protocol import shorten
 
 
@@ -16,7 +18,8 @@ class Verdict(IntEnum):
     IDENTICAL = 0
     OTHER_TEXT = 1
     WITHIN_TOLERANCE = 2
-    DIFFERENT = 3
+    PARTLY_COMPARED = 3
+    DIFFERENT = 4
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")
@@ -42,17 +45,72 @@ def of_tensors(
             yield found._replace(detail=f"{now['name']}{which} {found.detail}")
 
 
-def of_text(old: CellRecord, new: CellRecord) -> str | None:
-    """The first and the last line that have changed: a time often stands beside a result."""
-    lines = zip_longest(old["text"].splitlines(), new["text"].splitlines())
-    changes = [
+@dataclass(frozen=True)
+class TextRules:
+    """Which changes of text do not make a cell different."""
+
+    tolerance: Tolerance | None = None
+    """For printed floats."""
+    last_digit: bool = False
+    """Whether the processor rounds otherwise than it did."""
+    any_time: bool = False
+    """Whether a time may change though it was the same in two runs."""
+    any_varying: bool = False
+    """Whether all that differed between two runs may change, and not only the times in it."""
+    settings: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """What has changed around the notebook, such as the version of a package, and how."""
+
+    def verdict(self, change: Change, varies: bool, channel: Channel) -> Verdict:
+        if change.is_of("time") and (varies or self.any_time):
+            return Verdict.OTHER_TEXT
+        if (varies and self.any_varying) or self._is_of_a_setting(change):
+            return Verdict.OTHER_TEXT
+        if self.tolerance and change.is_within(self.tolerance, self.last_digit):
+            return Verdict.WITHIN_TOLERANCE
+        # Warnings and libraries' messages come and go, but a logged result counts.
+        if channel == "stderr" and not change.is_of_a_result():
+            return Verdict.OTHER_TEXT
+        return Verdict.DIFFERENT
+
+    def _is_of_a_setting(self, change: Change) -> bool:
+        # A number as plain as "2" or "1.0" could be anything, unless its line names it.
+        line = (change.lines[1] or "").lower()
+        return any(
+            change.texts == values and (not change.is_of("number") or name.lower() in line)
+            for name, values in self.settings.items()
+        )
+
+
+def of_text(
+    old: CellRecord, new: CellRecord, rules: TextRules, strict: bool
+) -> Iterator[Difference]:
+    """Either record may have the texts of a second run."""
+    is_reversed = "second_texts" in new
+    base, other = (new, old) if is_reversed else (old, new)
+    for channel in (x for x in CHANNELS if x in old["texts"]):
+        text, other_text = (x["texts"].get(channel, "") for x in (base, other))
+        fails = strict and channel != "stderr"
+        second = base.get("second_texts", {}).get(channel, text)
+        varying = {change.place for change in text_changes.varying(text, second)}
+        found: dict[Verdict, list[tuple[str | None, ...]]] = {}
+        for change in text_changes.between(text, other_text):
+            if is_reversed:
+                change = change._replace(lines=change.lines[::-1], words=change.words[::-1])
+            verdict = rules.verdict(change, change.place in varying, channel)
+            found.setdefault(Verdict.DIFFERENT if fails else verdict, []).append(change.lines)
+        for verdict, lines in found.items():
+            yield Difference(verdict, _described(list(dict.fromkeys(lines))))
+        if not found and text != other_text:
+            verdict = Verdict.DIFFERENT if fails else Verdict.OTHER_TEXT
+            yield Difference(verdict, "its text has other spacing or colours")
+
+
+def _described(lines: Sequence[tuple[str | None, ...]]) -> str:
+    first, last = (
         f"it printed {_quoted(was)}, and now prints {_quoted(now)}"
-        for was, now in lines
-        if was != now
-    ]
-    if len(changes) > 1:
-        return f"{changes[0]}; in the last of {len(changes)} changed lines {changes[-1]}"
-    return changes[0] if changes else None
+        for was, now in (lines[0], lines[-1])
+    )
+    return f"{first}; in the last of {len(lines)} changed lines {last}" if lines[1:] else first
 
 
 def _quoted(line: str | None) -> str:

@@ -1,19 +1,16 @@
 """`workbench export`: a notebook as one HTML file, in which the views still work."""
 
+import json
 import sys
-from collections.abc import Iterator
-from html import escape
 from pathlib import Path
 
-from workbench.share import kernel, notebooks, typesetting
+from workbench.io._redaction import redact
+from workbench.share import kernel, notebooks, typesetting, widgets
 from workbench.share.errors import ShareError
-from workbench.share.notebooks import WIDGET_VIEW, Notebook
+from workbench.share.notebooks import Notebook
 from workbench.views.page import html
 from workbench.views.page.answers import Answers
-from workbench.views.protocol import MIME_TYPE, Json
-
-WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
-NO_CONTROLS = '<p class="wb-page-note">The controls that belong here need a running notebook.</p>'
+from workbench.views.protocol import Json
 
 
 def export(path: Path, to: Path | None, budget: int, saved: bool, timeout: int | None) -> None:
@@ -24,21 +21,29 @@ def export(path: Path, to: Path | None, budget: int, saved: bool, timeout: int |
     if not to.parent.is_dir():
         raise ShareError(f"cannot write {to}: there is no folder {to.parent}")
     found = {} if saved else _run(notebook, path, budget, timeout)
+    answers = [
+        found.get(_key(x)) or Answers(entries=[], blobs={}, omitted="other" if x.get("id") else "")
+        for x in _snapshots(notebook)
+    ]
 
+    notebook = notebooks.redacted(notebook)
+    for cell in notebook.cells:
+        # Highlighting may split a path. Prose waits until its pictures have been embedded.
+        if cell.cell_type == "code":
+            cell.source = redact(cell.source)
     snapshots: list[Json] = []
-    for output in _outputs(notebook):
-        if parts := list(_parts(output.data, _widgets(notebook))):
+    for output in notebooks.displays(notebook):
+        if parts := widgets.parts_of(output.data, notebook):
             output.data = {"text/html": _markup(parts, snapshots, output)}
     notebook.metadata.pop("widgets", None)
-    answers = [
-        found.get(x.get("id") or "") or Answers(entries=[], blobs={}, is_whole=not x.get("id"))
-        for x in snapshots
-    ]
-    ending, is_whole = html.ending(snapshots, answers, 0 if saved else budget)
-    before, _, after = typesetting.document(notebook, path).rpartition("</body>")
+    ending, omitted = html.ending(snapshots, answers, 0 if saved else budget)
+    before, _, after = redact(typesetting.document(notebook, path)).rpartition("</body>")
     html.write(to, f"{before}{ending}\n</body>{after}")
-    if not (is_whole or saved):
+    if "budget" in omitted:
         print(f"warning: some detail was left out; --budget is {budget / 1e6:g}", file=sys.stderr)
+    if "other" in omitted and not saved:
+        cause = "a view is past a page's limits, or the kernel had let go of what it shows"
+        print(f"warning: some detail was left out, since {cause}", file=sys.stderr)
     print(f"Wrote {to} ({to.stat().st_size / 1e6:.1f} MB)")
 
 
@@ -47,40 +52,22 @@ def _run(notebook: Notebook, path: Path, budget: int, timeout: int | None) -> di
     with kernel.started(notebook, path.name, path.parent, "workbench.share.keeper", timeout) as run:
         run.ask("start")
         for _ in run.cells():
-            parts = (x for y in _outputs(notebook) for x in _parts(y.data, _widgets(notebook)))
-            ids = {part.get("id") for part in parts if isinstance(part, dict)}
-            found |= run.ask("after_cell", sorted(filter(None, ids - found.keys())), budget)
+            shown = {_key(x): x for x in _snapshots(notebook)}
+            new = {key: x for key, x in shown.items() if key not in found}
+            answers = run.ask("after_cell", list(new.values()), budget)
+            found = {key: found[key] for key in shown.keys() & found.keys()}
+            found.update(zip(new, answers, strict=True))
     return found
 
 
-def _outputs(notebook: Notebook) -> list[Notebook]:
-    return [x for cell in notebook.cells for x in cell.get("outputs", []) if "data" in x]
+def _snapshots(notebook: Notebook) -> list[Json]:
+    parts = (x for y in notebooks.displays(notebook) for x in widgets.parts_of(y.data, notebook))
+    return [part for part in parts if isinstance(part, dict)]
 
 
-def _widgets(notebook: Notebook) -> Json:
-    state: Json = notebook.metadata.get("widgets", {}).get(WIDGET_STATE, {}).get("state", {})
-    return state
-
-
-def _parts(data: Json, widgets: Json) -> Iterator[Json | str]:
-    """The snapshots in an output, and markup for the widgets around them."""
-    if MIME_TYPE in data:
-        yield data[MIME_TYPE]
-    elif WIDGET_VIEW in data:
-        parts = list(_widget_parts(data[WIDGET_VIEW]["model_id"], widgets))
-        yield from parts if any(isinstance(part, dict) for part in parts) else [NO_CONTROLS]
-
-
-def _widget_parts(model: str, widgets: Json) -> Iterator[Json | str]:
-    state = widgets.get(model.removeprefix("IPY_MODEL_"), {}).get("state", {})
-    if "_snapshot" in state:
-        yield state["_snapshot"]
-    elif state.get("_model_name") == "LabelModel":
-        yield f"<p>{escape(state.get('value', ''))}</p>"
-    for child in state.get("children", []):
-        yield from _widget_parts(child, widgets)
-    for output in state.get("outputs", []):
-        yield from _parts(output.get("data", {}), widgets)
+def _key(snapshot: Json) -> str:
+    """Not its id, which it keeps when a later cell changes what it shows."""
+    return json.dumps(snapshot)
 
 
 def _markup(parts: list[Json | str], snapshots: list[Json], output: Notebook) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -73,25 +74,51 @@ def staged(folder: Path, names: Collection[str], kept: Mapping[str, str]) -> Ite
     nearest = next(x for x in (folder, *folder.parents) if x.is_dir())
     # On the same disk, so that each move is a rename.
     with tempfile.TemporaryDirectory(dir=nearest, prefix=".workbench-") as temporary:
-        new, old = Path(temporary, "new"), Path(temporary, "old")
-        new.mkdir()
-        yield new
-        with ExitStack() as undo:
-            for name in earlier:
-                if os.path.lexists(folder / name):
-                    _move(folder / name, folder / kept[name] if name in kept else old / name, undo)
-            for name in names:
-                _move(new / name, folder / name, undo)
-            undo.pop_all()
-    for name in earlier:
-        for parent in Path(name).parents[:-1]:
-            with suppress(OSError):  # It is not empty.
-                (folder / parent).rmdir()
+        yield (new := Path(temporary))
+        with _signals_held() as received:
+            # Not a TemporaryDirectory, which would delete the old files if they could not go back.
+            old = Path(tempfile.mkdtemp(dir=nearest, prefix=".workbench-old-"))
+            with ExitStack() as undo:
+                undo.callback(old.rmdir)
+                for name in earlier:
+                    if os.path.lexists(folder / name):
+                        spare = folder / kept[name] if name in kept else old / name
+                        _move(folder / name, spare, undo)
+                for name in names:
+                    _move(new / name, folder / name, undo)
+                if received:
+                    raise KeyboardInterrupt
+                undo.pop_all()
+            shutil.rmtree(old)
+            _remove_empty_parents(folder, earlier)
+
+
+@contextmanager
+def _signals_held() -> Iterator[list[int]]:
+    """Notes the signals that would end the command, so that none cuts a move or its undoing."""
+    received: list[int] = []
+    with ExitStack() as restore:
+        for number in signal.SIGHUP, signal.SIGTERM, signal.SIGINT:
+            restore.callback(signal.signal, number, signal.getsignal(number))
+            signal.signal(number, lambda number, _frame: received.append(number))
+        yield received
 
 
 def _move(origin: Path, target: Path, undo: ExitStack) -> None:
     for parent in reversed([x for x in target.parents if not x.exists()]):
         parent.mkdir()
         undo.callback(parent.rmdir)
+    undo.callback(_move_back, origin, target)
     origin.rename(target)
-    undo.callback(target.rename, origin)
+
+
+def _move_back(origin: Path, target: Path) -> None:
+    if os.path.lexists(target) and not os.path.lexists(origin):
+        target.rename(origin)
+
+
+def _remove_empty_parents(folder: Path, names: Collection[str]) -> None:
+    for name in names:
+        for parent in Path(name).parents[:-1]:
+            with suppress(OSError):  # It is not empty.
+                (folder / parent).rmdir()

@@ -8,18 +8,17 @@ from workbench.views.page.questions import answers_for
 from workbench.views.protocol import Json
 
 # A loop may redraw one output thousands of times.
-MOST_VIEWS = 128
+MAX_VIEWS = 128
 
-_shown: deque[tuple[views.View, Json]] = deque(maxlen=MOST_VIEWS)
+_shown: deque[views.View] = deque(maxlen=MAX_VIEWS)
 
 
 def start() -> None:
-    views.observers.append(lambda view, snapshot: _shown.append((view, snapshot)))
+    views.observers.append(lambda view, _snapshot: _shown.append(view))
 
 
-def after_cell(wanted: list[str], budget: int) -> dict[str, Answers]:
-    """By id, for those of the wanted outputs that this cell made."""
-    snapshots = {snapshot["id"]: snapshot for _, snapshot in _shown}
-    found = {id: answers_for(snapshots[id], budget) for id in wanted if id in snapshots}
+def after_cell(snapshots: list[Json], budget: int) -> list[Answers]:
+    """A widget from an earlier cell holds on to its view by itself."""
+    found = [answers_for(snapshot, budget) for snapshot in snapshots]
     _shown.clear()
     return found

@@ -78,10 +78,7 @@ def started(
     notebook: Notebook, name: str, folder: Path, agent: str, timeout: int | None
 ) -> Iterator[Kernel]:
     """A kernel in `folder`. The notebook loses its old outputs, and gains new ones as it runs."""
-    notebook.metadata.pop("widgets", None)
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.outputs, cell.execution_count = [], None
+    notebooks.clear(notebook)
     # With no folders to search, "python3" can only be this interpreter.
     specs = KernelSpecManager(kernel_dirs=[])
     manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=specs)

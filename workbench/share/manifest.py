@@ -2,17 +2,21 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import jsonschema
 
+from workbench.io._redaction import redact
+from workbench.io._storage import write_bytes
 from workbench.share.errors import ShareError
 from workbench.share.fingerprints import PROJECTIONS, Fingerprint
+from workbench.share.texts import Channel
 from workbench.views.protocol import Json, shorten
 
 NAME = "workbench-manifest.json"
-FORMAT, VERSION = "tensor-workbench-share", 1
+FORMAT, VERSION = "tensor-workbench-share", 2
 PROJECTION_SEED = 0
 
 
@@ -35,7 +39,10 @@ class CellRecord(TypedDict):
     code_sha256: str
     seeds: list[Json]
     unseeded: list[str]
-    text: str
+    texts: dict[Channel, str]
+    """Version 1 has only the channel "text", and abridges it."""
+    second_texts: NotRequired[dict[Channel, str]]
+    """Those that were different in a second run."""
     tensors: list[Fingerprint]
 
 
@@ -67,7 +74,7 @@ def has_changed(manifest: Manifest, folder: Path, name: str) -> bool:
 
 
 def write(manifest: Manifest, folder: Path) -> None:
-    (folder / NAME).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+    write_bytes(folder / NAME, f"{json.dumps(manifest, indent=1)}\n".encode())
 
 
 def read(folder: Path) -> Manifest:
@@ -82,6 +89,8 @@ def read(folder: Path) -> Manifest:
                 f"{file} has format version {found['version']}, and this workbench reads up to "
                 f"{VERSION}; install the one in {folder / 'binder'}"
             )
+        if found["version"] == 1:
+            _migrate_from_version_1(found)
         jsonschema.validate(found, _BODY)
     except jsonschema.ValidationError as error:
         cause = shorten(f"{error.json_path}: {error.message}", 200)
@@ -97,6 +106,13 @@ def read(folder: Path) -> Manifest:
         if name not in manifest["files"]:
             raise ShareError(f"{file} is damaged ({name} is not among its files)")
     return manifest
+
+
+def _migrate_from_version_1(found: Json) -> None:
+    """It keeps its version, which tells `verify` what it lacks."""
+    with suppress(KeyError, TypeError):  # The schema says what is wrong with it.
+        for cell in (x for notebook in found["notebooks"] for x in notebook["cells"]):
+            cell["texts"] = {"text": redact(cell["text"])}
 
 
 def _record(**fields: Any) -> Json:
@@ -123,11 +139,13 @@ _FINGERPRINT = _record(
     projections=_list(_NUMBER, minItems=PROJECTIONS, maxItems=PROJECTIONS),
 )
 _CELL = _record(
-    **dict.fromkeys(("opening", "code_sha256", "text"), _TEXT),
+    **dict.fromkeys(("opening", "code_sha256"), _TEXT),
+    texts=_table(_TEXT),
     number=_COUNT,
     unseeded=_list(_TEXT),
     tensors=_list(_FINGERPRINT),
 )
+_CELL["properties"]["second_texts"] = _table(_TEXT)
 _NOTEBOOK = _record(path=_TEXT, packages=_table(_TEXT), machine=_table(_TEXT), cells=_list(_CELL))
 _BODY = _record(
     projection_seed=_COUNT,

@@ -8,8 +8,10 @@ import nbformat
 from jsonschema import ValidationError
 from nbformat.warnings import DuplicateCellId, MissingIDFieldWarning
 
+from workbench.io._redaction import redact, redact_json
+from workbench.io._storage import write_bytes
 from workbench.share.errors import ShareError
-from workbench.views.protocol import shorten
+from workbench.views.protocol import MIME_TYPE, shorten
 
 # nbformat's nodes have no types.
 Notebook: TypeAlias = Any
@@ -64,8 +66,36 @@ def _upgraded(content: bytes) -> Notebook:
     return library.from_dict(notebook)
 
 
+def encoded(notebook: Notebook) -> bytes:
+    return f"{nbformat.v4.writes(notebook)}\n".encode(errors="replace")  # type: ignore[no-untyped-call]
+
+
 def write(notebook: Notebook, path: Path) -> None:
-    path.write_text(nbformat.v4.writes(notebook) + "\n", encoding="utf-8")  # type: ignore[no-untyped-call]
+    write_bytes(path, encoded(notebook))
+
+
+def clear(notebook: Notebook) -> None:
+    """Drops its outputs."""
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+
+
+def displays(notebook: Notebook) -> list[Notebook]:
+    """The outputs that are neither printed text nor errors."""
+    return [x for cell in notebook.cells for x in cell.get("outputs", []) if "data" in x]
+
+
+def redacted(notebook: Notebook, folder: Path | None = None) -> Notebook:
+    """A copy whose outputs and metadata have no private paths. Its code has to go on running."""
+    copy: Notebook = nbformat.from_dict(redact_json(notebook, folder))  # type: ignore[no-untyped-call]
+    for cell, original in zip(copy.cells, notebook.cells, strict=True):
+        cell.source = original.source
+    for output, original in zip(displays(copy), displays(notebook), strict=True):
+        if output.data.get(MIME_TYPE) != original.data.get(MIME_TYPE):
+            output.data.pop("image/png", None)  # It may be a picture of the path.
+    return copy
 
 
 def runnable(notebook: Notebook) -> list[tuple[int, Cell]]:
@@ -81,4 +111,4 @@ def runnable(notebook: Notebook) -> list[tuple[int, Cell]]:
 
 def opening(source: str) -> str:
     """The line by which a reader knows a cell."""
-    return shorten(source.strip().partition("\n")[0], 60)
+    return shorten(redact(source.strip().partition("\n")[0]), 60)

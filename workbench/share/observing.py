@@ -3,20 +3,15 @@
 import hashlib
 import io
 import platform
-import re
 import tokenize
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbench import _installed
-from workbench.share import kernel, notebooks, packages
+from workbench.io._redaction import redact_json
+from workbench.share import kernel, notebooks, packages, texts
 from workbench.share.manifest import CellRecord, NotebookRecord
-from workbench.share.notebooks import Cell, Notebook
-from workbench.views.protocol import MIME_TYPE
-
-TEXT_ENDS = 4000
-# The plain form of Markdown or a formula may be only the name of its class.
-TEXT_FORMS = ("text/markdown", "text/latex", "text/plain")
+from workbench.share.notebooks import Notebook
 
 
 @dataclass
@@ -30,6 +25,8 @@ class Run:
     devices: dict[str, int] = field(default_factory=dict)
     memory: dict[int, int] = field(default_factory=dict)
     """The kernel's peak, in bytes."""
+    unread: dict[int, list[str]] = field(default_factory=dict)
+    """By a cell's number, what it shows that the record has nothing of."""
 
 
 def observe(notebook: Notebook, name: str, folder: Path, seed: int, timeout: int | None) -> Run:
@@ -42,7 +39,9 @@ def observe(notebook: Notebook, name: str, folder: Path, seed: int, timeout: int
         running.ask("start", seed)
         try:
             for number, cell in running.cells():
-                seen = running.ask("after_cell")
+                seen, shown = running.ask("after_cell"), texts.shown_by(cell, notebook, folder)
+                dropped = [f"{seen['dropped']} of its tensors"] if seen["dropped"] else []
+                run.unread[number] = shown.unread + dropped
                 run.record["cells"].append(
                     CellRecord(
                         number=number,
@@ -50,8 +49,8 @@ def observe(notebook: Notebook, name: str, folder: Path, seed: int, timeout: int
                         code_sha256=code_digest(cell.source),
                         seeds=seen["seeds"],
                         unseeded=seen["unseeded"],
-                        text=_abridged(_text(cell).replace(str(folder), ".")),
-                        tensors=seen["tensors"],
+                        texts=shown.texts,
+                        tensors=redact_json(seen["tensors"], folder),
                     )
                 )
                 outside = (x for x in seen["files"] if not Path(x).is_relative_to(folder))
@@ -86,21 +85,7 @@ def code_digest(source: str) -> str:
     return hashlib.sha256(code.encode(errors="replace")).hexdigest()
 
 
-def _text(cell: Cell) -> str:
-    """What it printed, and the text of its results. Views and widgets have none that counts."""
-    parts = []
-    for output in cell.outputs:
-        if output.output_type == "error":
-            parts.append(f"{output.ename}: {output.evalue}\n")
-        elif output.get("name") == "stdout":
-            parts.append(output.text)
-        elif not {MIME_TYPE, notebooks.WIDGET_VIEW} & (data := output.get("data", {})).keys():
-            parts += [f"{data[form]}\n" for form in TEXT_FORMS if form in data][:1]
-    return re.sub(r" at 0x[0-9a-f]+", "", "".join(parts))
-
-
-def _abridged(text: str) -> str:
-    if len(text) <= 2 * TEXT_ENDS:
-        return text
-    middle = hashlib.sha256(text[TEXT_ENDS:-TEXT_ENDS].encode(errors="replace")).hexdigest()
-    return f"{text[:TEXT_ENDS]}\n... more text, with the hash {middle[:16]}\n{text[-TEXT_ENDS:]}"
+def add_second_texts(first: NotebookRecord, second: NotebookRecord) -> None:
+    for cell, again in zip(first["cells"], second["cells"], strict=False):
+        changed = (x for x in cell["texts"] if again["texts"][x] != cell["texts"][x])
+        cell["second_texts"] = {channel: again["texts"][channel] for channel in changed}

@@ -30,6 +30,7 @@ class _Probe(ast.NodeTransformer):
         self._seed = seed
         self._first: list[fingerprints.Fingerprint] = []
         self._last: deque[fingerprints.Fingerprint] = deque(maxlen=MOST_LAST)
+        self._count = 0
         self._changing: dict[int, Any] = {}
         self._is_formatting = False
         self._imported = {"numpy"}
@@ -55,7 +56,8 @@ class _Probe(ast.NodeTransformer):
         for subject in self._changing.values():
             self._keep(displayed.in_subject(subject))
         tensors = [*self._first, *self._last]
-        self._first, self._changing = [], {}
+        dropped = self._count - len(tensors)
+        self._first, self._changing, self._count = [], {}, 0
         self._last.clear()
         before, self._ops = self._ops, dict(metrics.collect()["wb_ops_total"].series)
         devices = {key[1] for key, count in self._ops.items() if count != before.get(key, 0)}
@@ -65,6 +67,7 @@ class _Probe(ast.NodeTransformer):
             draws["unseeded"] = [name for name in draws["unseeded"] if name != "random"]
         return {
             "tensors": tensors,
+            "dropped": dropped,
             **draws,
             "devices": sorted(devices),
             "files": self._reads.take(),
@@ -81,6 +84,7 @@ class _Probe(ast.NodeTransformer):
 
     def _keep(self, arrays: displayed.Named) -> None:
         for name, array in _core.unobserved(lambda: list(arrays)):
+            self._count += 1
             kept = self._first if len(self._first) < MOST_FIRST else self._last
             kept.append(fingerprints.take(shorten(name, 80), array, self._seed))
 

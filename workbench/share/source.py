@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from workbench import _installed
+from workbench.share import including, notebooks
 
 STEM = f"tensor_workbench-{_installed.VERSION}"
 ARCHIVE = f"{STEM}.tar.gz"
@@ -14,23 +15,27 @@ ARCHIVE = f"{STEM}.tar.gz"
 DATE = 1_600_000_000
 
 
-def write(file: Path) -> None:
-    with (
-        gzip.GzipFile(file, "wb", mtime=0) as packed,
-        tarfile.open(fileobj=packed, mode="w") as archive,
-    ):
-        for name, path in sorted(_files()):
-            content = path.read_bytes()
+def archive() -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for name, content in sorted(_files()):
             entry = tarfile.TarInfo(f"{STEM}/{name}")
             entry.size, entry.mtime = len(content), DATE
-            archive.addfile(entry, io.BytesIO(content))
+            tar.addfile(entry, io.BytesIO(content))
+    return gzip.compress(packed.getvalue(), mtime=0)
 
 
-def _files() -> Iterator[tuple[Path, Path]]:
+def _files() -> Iterator[tuple[Path, bytes]]:
     """What the build kept of its input, and the Python as it is now."""
-    for kept, place in [("_source", ""), ("_examples", "examples")]:
-        folder = _installed.FOLDER / kept
-        yield from ((place / x.relative_to(folder), x) for x in folder.rglob("*") if x.is_file())
-    package = Path(__file__).parents[1]
+    kept, package = _installed.FOLDER / "_source", Path(__file__).parents[1]
+    settings = [kept / "labextension" / name for name in (".gitignore", ".npmrc")]
+    for file in including.select([kept, *filter(Path.is_file, settings)]).files:
+        yield file.relative_to(kept), file.read_bytes()
     for pattern in ("*.py", "*.pyi", "py.typed"):
-        yield from (("workbench" / x.relative_to(package), x) for x in package.rglob(pattern))
+        for file in package.rglob(pattern):
+            yield "workbench" / file.relative_to(package), file.read_bytes()
+    # In a clone, `make lab` has the user work among the examples, and save outputs in them.
+    for file in (_installed.FOLDER / "_examples").glob("[0-9][0-9]_*.ipynb"):
+        lesson = notebooks.read(file)
+        notebooks.clear(lesson)
+        yield Path("examples", file.name), notebooks.encoded(lesson)

@@ -10,6 +10,7 @@ from PIL.Image import Image
 
 from workbench import _core
 from workbench._recording import checked_budget
+from workbench.io._redaction import redact_json
 from workbench.views import channel, drawing
 from workbench.views.page.answers import DEFAULT_BUDGET
 from workbench.views.protocol import MIME_TYPE, Json, bounded, encoded_size, shorten
@@ -45,8 +46,8 @@ class View(ABC):
             raise ValueError(f"save: a view is saved as a page, whose name ends in .html: {file}")
         snapshot = _core.unobserved(self._snapshot)
         ending, _ = html.ending([snapshot], [questions.answers_for(snapshot, budget)], budget)
-        page = html.document(file.stem, html.placeholder(0, *self._bundle(snapshot)) + ending)
-        html.write(file, page)
+        place = html.placeholder(0, *self._bundle(redact_json(snapshot)))
+        html.write(file, html.document(file.stem, place + ending))
 
     def _repr_mimebundle_(
         self, include: Collection[str] | None = None, exclude: Collection[str] | None = None

@@ -6,8 +6,9 @@ import heapq
 import json
 import zlib
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
+from workbench.io._redaction import redact
 from workbench.views import registry
 from workbench.views.protocol import Json, encoded_size
 
@@ -16,6 +17,8 @@ DEFAULT_BUDGET = 20_000_000
 BEST_COMPRESSION = 4
 MOST_ELEMENT_BYTES = 2**27  # A browser holds them all at once.
 
+Omission = Literal["", "budget", "other"]
+
 
 class Answers(TypedDict):
     """Those of one output, the most useful first. labextension/src/page/archive.ts reads them."""
@@ -23,7 +26,8 @@ class Answers(TypedDict):
     entries: list[Json]
     """Each has a `request`, and the keys of its `blobs`: the result, and then any buffers."""
     blobs: dict[str, str]
-    is_whole: bool
+    omitted: Omission
+    """Why some are lacking, if any are."""
 
 
 class FullError(Exception):
@@ -32,7 +36,7 @@ class FullError(Exception):
 
 class Collector:
     def __init__(self, output_id: str, budget: int) -> None:
-        self.answers = Answers(entries=[], blobs={}, is_whole=True)
+        self.answers = Answers(entries=[], blobs={}, omitted="")
         self._id, self._room = output_id, budget
         self._tensors: dict[str, tuple[int, Json]] = {}
 
@@ -43,7 +47,7 @@ class Collector:
             self.note_omission()
             return None
         if keep:
-            contents = [json.dumps(response["result"], allow_nan=False).encode(), *buffers]
+            contents = [redact(json.dumps(response["result"], allow_nan=False)).encode(), *buffers]
             keys = [hashlib.sha256(content).hexdigest()[:16] for content in contents]
             new = {
                 key: base64.b64encode(zlib.compress(content)).decode()
@@ -52,15 +56,16 @@ class Collector:
             }
             entry = {"request": request, "blobs": keys}
             if (cost := _cost(entry, new)) > self._room:
-                self.note_omission()
+                self.note_omission("budget")
                 raise FullError
             self._room -= cost
             self.answers["entries"].append(entry)
             self.answers["blobs"] |= new
         return response["result"]
 
-    def note_omission(self) -> None:
-        self.answers["is_whole"] = False
+    def note_omission(self, cause: Omission = "other") -> None:
+        if self.answers["omitted"] != "budget":  # which the user can do something about
+            self.answers["omitted"] = cause
 
     def want_elements(self, request: Json, nbytes: int) -> None:
         """They are large, so they wait for the room that all else leaves."""
@@ -69,14 +74,14 @@ class Collector:
     def fetch_elements(self) -> None:
         for nbytes, request in sorted(self._tensors.values(), key=lambda wanted: wanted[0]):
             if nbytes > min(self._room * BEST_COMPRESSION, MOST_ELEMENT_BYTES):
-                self.note_omission()
+                self.note_omission("other" if nbytes > MOST_ELEMENT_BYTES else "budget")
                 return
             self.ask(request)
 
 
 def shared_out(outputs: Sequence[Answers], budget: int) -> tuple[list[Answers], dict[str, str]]:
     """What fits of each, and the blobs of all. The output that has had least goes next."""
-    kept = [Answers(entries=[], blobs={}, is_whole=each["is_whole"]) for each in outputs]
+    kept = [Answers(entries=[], blobs={}, omitted=each["omitted"]) for each in outputs]
     blobs: dict[str, str] = {}
     turns = [(0, output, 0) for output, each in enumerate(outputs) if each["entries"]]
     while turns:
@@ -84,7 +89,7 @@ def shared_out(outputs: Sequence[Answers], budget: int) -> tuple[list[Answers], 
         entries, own = outputs[output]["entries"], outputs[output]["blobs"]
         new = {key: own[key] for key in entries[position]["blobs"] if key not in blobs}
         if (cost := _cost(entries[position], new)) > budget:
-            kept[output]["is_whole"] = False
+            kept[output]["omitted"] = "budget"
             continue
         budget -= cost
         blobs |= new

@@ -6,8 +6,9 @@ from html import escape
 from pathlib import Path
 
 from workbench import _installed
+from workbench.io._redaction import redact
 from workbench.io._storage import write_bytes
-from workbench.views.page.answers import Answers, shared_out
+from workbench.views.page.answers import Answers, Omission, shared_out
 from workbench.views.protocol import Json
 
 FORMAT, VERSION = "tensor-workbench-page", 1
@@ -38,34 +39,38 @@ def write(file: Path, page: str) -> None:
 
 def placeholder(position: int, data: Json, metadata: Json) -> str:
     """Where a view goes. It holds the output's picture, for a reader that runs no script."""
-    picture = ""
-    if "image/png" in data:
-        address = escape(f"data:image/png;base64,{data['image/png']}")
-        width = escape(str(metadata.get("image/png", {}).get("width", "")))
-        picture = f'<img src="{address}" width="{width}" alt="A picture of the output">'
-    return f'<div data-wb-output="{position}">{picture}</div>'
+    still = picture(data, metadata) if "image/png" in data else ""
+    return f'<div data-wb-output="{position}">{still}</div>'
 
 
-def ending(snapshots: Sequence[Json], answers: Sequence[Answers], budget: int) -> tuple[str, bool]:
-    """The footer, the data and the script; and whether they lack nothing."""
+def picture(data: Json, metadata: Json) -> str:
+    address = escape(f"data:image/png;base64,{data['image/png']}")
+    width = escape(str(metadata.get("image/png", {}).get("width", "")))
+    return f'<img src="{address}" width="{width}" alt="A picture of the output">'
+
+
+def ending(
+    snapshots: Sequence[Json], answers: Sequence[Answers], budget: int
+) -> tuple[str, set[Omission]]:
+    """The footer, the data and the script; and the causes of whatever they lack."""
     kept, blobs = shared_out(answers, budget)
     outputs = [
         {"snapshot": snapshot, "entries": each["entries"]}
         for snapshot, each in zip(snapshots, kept, strict=True)
     ]
     data = {"format": FORMAT, "version": VERSION, "outputs": outputs, "blobs": blobs}
-    is_whole = all(each["is_whole"] for each in kept)
-    rest = "" if is_whole else " Some detail was left out."
+    omitted: set[Omission] = {each["omitted"] for each in kept if each["omitted"]}
+    rest = " Some detail was left out." if omitted else ""
     footer = (
         f"Tensor Workbench {_installed.VERSION}. This page needs no kernel and no network. "
         f"Its budget for data is {budget / 1e6:g} MB.{rest}"
     )
-    return f'<footer class="wb-page-footer">{footer}</footer>\n{scripts(data)}', is_whole
+    return f'<footer class="wb-page-footer">{footer}</footer>\n{scripts(data)}', omitted
 
 
 def scripts(data: Json) -> str:
     # With no "<" in it, no text can end the element.
-    text = json.dumps(data).replace("<", r"\u003c")
+    text = redact(json.dumps(data)).replace("<", r"\u003c")
     script = (_installed.FOLDER / "_static" / "page.js").read_text(encoding="utf-8")
     return (
         f'<script type="application/json" id="wb-data">{text}</script>\n'
