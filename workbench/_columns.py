@@ -72,6 +72,12 @@ class Columns:
     scope_label: Indices
     scope_site: Indices
 
+    # By site. A recording from a file has neither.
+    site_code: NDArray[np.int64]
+    """Equal for the sites in one function or cell."""
+    site_offset: NDArray[np.int64]
+    """In that code's instructions."""
+
     transfers: TransferColumns
 
     ops: list[str]

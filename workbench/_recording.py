@@ -156,6 +156,7 @@ class Recording:
             raise TypeError("Recording: one comes from wb.record(), tape.recording or wb.load")
         self._native, self._origin, self._recorder = native, origin, recorder
         self._state: Literal["ready", "open", "closed"] = "ready" if recorder else "closed"
+        self._was_stopped = False  # Whether the user interrupted its block.
         self._on_close: list[Callable[[], None]] = []  # Each is called once, as the block ends.
         self._sites: dict[tuple[int, int], Site] = {}
         if self._is_of_a_run:
@@ -172,6 +173,7 @@ class Recording:
     def __exit__(self, *exception: object) -> None:
         assert self._recorder is not None
         self._recorder.exit()
+        self._was_stopped = isinstance(exception[1], KeyboardInterrupt)
         self._state = "closed"
         self._learn_names_in(sys._getframe(1))
         while self._on_close:
@@ -250,6 +252,8 @@ class Recording:
 
     def _columns(self) -> Columns:
         found = self._native.columns()
+        places = [(id(x), at) if isinstance(x, CodeType) else (-1, -1) for x, at in found["sites"]]
+        found["site_code"], found["site_offset"] = np.array(places, np.int64).reshape(-1, 2).T
         found["sites"] = list(map(self._site, found["sites"]))
         found["transfers"] = TransferColumns(**found["transfers"])
         return Columns(**found)

@@ -41,11 +41,63 @@ def unfold(output, opened=None, overlay=True, **target):
         ("ababxcdcd", [["ab"] * 2, ["cd"] * 2]),
         ("xababyxabababyxababy", [["xababy", "xabababy", "xababy"]]),
         ("bcabcabc", [["abc"] * 2]),
+        ("abcabcab", [["abc"] * 2]),
+        ("abxcdabcdabcdabc", [["abcd"] * 2]),
     ],
 )
 def test_loops_are_found(text, loops):
-    found = find_repeats(mix(np.frombuffer(text.encode(), np.uint8)))
+    steps = np.frombuffer(text.encode(), np.uint8)
+    found = find_repeats(mix(steps), np.isin(steps, list(b"bcd")))
     assert [[text[a:b] for a, b in pairwise(x)] for x in found] == loops
+
+
+def squared(w):
+    return w * w
+
+
+def moved(w, gradient):
+    w.assign(w - 0.1 * gradient)
+
+
+@pytest.mark.parametrize("odd_first", [False, True])
+@pytest.mark.parametrize("stop_at", ["forward", "backward", "update", "end"])
+@pytest.mark.parametrize("helpers", [False, True])
+def test_an_iteration_that_is_cut_short_shifts_no_other(output_of, helpers, stop_at, odd_first):
+    w, losses = wb.Variable(3.0), []
+    with wb.record() as recording:
+        for step in range(20):
+            here = stop_at if step == 19 else None
+            with wb.GradientTape() as tape:
+                square = squared(w) if helpers else w * w
+                if here == "forward":
+                    break
+                loss = wb.log(square)
+            losses.append(f"{loss.item():.4g}")
+            if odd_first and step == 0:
+                wb.exp(loss)
+            if here == "backward":
+                break
+            gradient = tape.gradient(loss, w) * 2
+            if here == "update":
+                break
+            moved(w, gradient) if helpers else w.assign(w - 0.1 * gradient)
+    output = output_of(recording)
+    loop = only(output.snapshot, kind="repeat")
+    assert loop["count"] == 20 - odd_first - (stop_at != "end")
+    inside = [x for x in unfold(output, {loop["id"]: 0})["boxes"] if x["parent"] == loop["id"]]
+    first, second, *_ = (box for box in inside if box["kind"] == "op")
+    assert (first["label"], second["numbers"]["value"]) == ("multiply", losses[odd_first])
+
+
+def test_a_loop_keeps_its_box_when_its_block_ends(output_of):
+    y = wb.zeros(())
+    with wb.record() as recording:
+        for step in range(6):
+            y = y + 1
+            if step < 5:
+                y = -y
+        growing = only(output_of(recording).snapshot, kind="repeat")
+    assert only(output_of(recording).snapshot, kind="repeat") == growing
 
 
 def test_100_000_ops_fold_to_one_box_and_any_iteration_opens(output_of):

@@ -188,11 +188,18 @@ class Outline:
         where[nested] = table.scope_site[inner[nested]]
         edges = np.append(firsts + start, stop)
         kept, loops = np.ones(len(edges), bool), {}
-        for steps in find_repeats(mix(mix(what) + mix(where + 1) * np.uint64(3)), self.growing):
+        tokens = mix(mix(what) + mix(where + 1) * np.uint64(3))
+        for steps in find_repeats(tokens, _continues(table, where)):
             if len(steps) > FEWEST_ITERATIONS or steps[-1] - steps[0] >= FEWEST_STEPS:
                 kept[steps[0] + 1 : steps[-1]] = False
                 loops[int(edges[steps[0]])] = edges[steps]
         return _Level(edges[kept], inner[kept[:-1]], loops)
+
+
+def _continues(table: Columns, sites: NDArray[np.int32]) -> NDArray[np.bool]:
+    """By step: whether the code ran straight on to it from the one before, with no jump back."""
+    code, offset = table.site_code[sites], table.site_offset[sites]
+    return np.append(False, (code[1:] == code[:-1]) & (offset[1:] >= offset[:-1]))
 
 
 def hosts(table: Columns) -> Positions:

@@ -1,4 +1,4 @@
-"""Finds the loops in a sequence of steps, from nothing but which steps are alike. Internal."""
+"""Finds the loops in a sequence of steps, from which steps are alike. Internal."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,10 @@ MOST_ROUNDS = 24
 MOST_PERIODS = 32
 
 
-def find_repeats(tokens: Tokens, growing: bool = False) -> list[Positions]:
+def find_repeats(tokens: Tokens, continues: NDArray[np.bool]) -> list[Positions]:
     """For each outermost loop, where its iterations start and where the last one ends.
+
+    `continues` marks the steps that are known to be in the same iteration as the one before.
 
     The shortest loops collapse first, each to one token that forgets its count. So an outer loop
     is found even if the loops inside it run a different number of times in each iteration.
@@ -21,7 +23,7 @@ def find_repeats(tokens: Tokens, growing: bool = False) -> list[Positions]:
     loops: dict[tuple[int, int], Positions] = {}
     for _ in range(MOST_ROUNDS):
         for period in _likely_periods(tokens):
-            starts, stops = _runs(tokens, period, growing)
+            starts, stops = _runs(tokens, period, continues[edges[:-1]])
             if len(starts):
                 break
         else:
@@ -51,15 +53,32 @@ def _likely_periods(tokens: Tokens) -> list[int]:
     return sorted(gaps[np.argsort(-counts, kind="stable")[:MOST_PERIODS]].tolist())
 
 
-def _runs(tokens: Tokens, period: int, growing: bool) -> tuple[Positions, Positions]:
-    """The stretches, none overlapping, that are two or more whole periods long."""
+def _runs(tokens: Tokens, period: int, continues: NDArray[np.bool]) -> tuple[Positions, Positions]:
+    """The stretches, none overlapping, that are two or more whole periods long.
+
+    Where one starts does not depend on where it stops, so an iteration that is cut short or is
+    still running shifts no other.
+    """
     alike = np.concatenate([[False], tokens[:-period] == tokens[period:], [False]])
     starts, stops = np.flatnonzero(np.diff(alike)).reshape(-1, 2).T
     long = stops - starts >= period
     starts, stops = starts[long], stops[long] + period
     starts[1:] = np.maximum(starts[1:], stops[:-1])
-    # An odd iteration is usually the first, which sets things up; while it runs, it is the last.
-    spare = (stops - starts) % period
-    starts, stops = (starts, stops - spare) if growing else (starts + spare, stops)
+    # After an odd iteration, such as a first that sets things up, the likeness starts in mid-body.
+    is_late = stops - starts >= 2 * period
+    is_late[is_late] = continues[starts[is_late] + period]
+    if is_late.any():
+        starts[is_late] += _heads(tokens, starts[is_late] + period, period, continues)
+    stops -= (stops - starts) % period
     whole = stops - starts >= 2 * period
     return starts[whole], stops[whole]
+
+
+def _heads(
+    tokens: Tokens, starts: Positions, period: int, continues: NDArray[np.bool]
+) -> Positions:
+    """In a period from each start: of the steps that could begin an iteration, the first seen."""
+    _, first_seen, kind = np.unique(tokens, return_index=True, return_inverse=True)
+    steps = starts[:, None] + np.arange(period)
+    heads: Positions = np.where(continues[steps], len(tokens), first_seen[kind[steps]]).argmin(1)
+    return heads
