@@ -14,13 +14,23 @@ uint64_t fingerprint(const Tensor& x) {
       {host_data<char>(x), static_cast<size_t>(x.type().nbytes())});
 }
 
+// The host's own exceptions are described by their type first.
+bool is_interrupt(std::string_view message) { return message.starts_with("KeyboardInterrupt:"); }
+
+// Null where the host's clock tells the time. A tape does without a device's events, which would
+// slow every training step.
+std::shared_ptr<Stopwatch> start_stopwatch(const Call& call) {
+  if (placement.asynchronous || !placement.device) return nullptr;
+  // The host keeps a GPU's numbers for it, so the device has no part in copying one.
+  if (&call.op == &to_device_op() && call.inputs[0].rank() == 0) return nullptr;
+  return placement.device->start_stopwatch();
+}
+
 }  // namespace
 
 Tensors Recorder::handle(const Call& call) {
   if (is_full()) return ++recording_->dropped_nodes, dispatch(call);
-  // A tape does without a device's events, which would slow every training step.
-  Device* device = placement.asynchronous ? nullptr : placement.device;
-  Tensors outputs = run_and_add(call, Role::computed, device ? device->start_stopwatch() : nullptr);
+  Tensors outputs = run_and_add(call, Role::computed, start_stopwatch(call));
   // A rule's closure would hold its tensors outside the budget.
   if (call.op.derivative.attrs_are_saved && !outputs.empty()) graph_.nodes.back().attrs = {};
   return outputs;
@@ -49,6 +59,7 @@ void Recorder::hear_derivative(Part part, ValueId id, const Tensor& derivative) 
 
 // A failure passes up through every composed op around it, and each rewords the message.
 void Recorder::hear_failure(const Call& call, std::string_view message) {
+  if (is_interrupt(message)) return;  // Stop is no fault of the op that it finds running.
   if (!last_node_failed_inside(call.op)) {
     if (is_full()) return;
     add_node(call, {}, Role::computed);

@@ -1,8 +1,12 @@
 """The placement view and the tensor view's device picker, in one notebook."""
 
+import os
 import re
 
+import pytest
 from playwright.sync_api import expect
+
+import workbench as wb
 
 PLANTED = """\
 import workbench as wb
@@ -65,12 +69,12 @@ def test_placement(open_notebook):
 def find_the_planted_copy(notebook):
     notebook.run(0)
     view = notebook.cell(0).locator(".wb-placement")
-    expect(view.locator(".wb-placement-status")).to_contain_text("26 copies of 6.25 MiB")
+    expect(view.locator(".wb-placement-status")).to_contain_text("26 copies, 6.25 MiB in all")
     expect(view.locator(".wb-lane-heading .wb-name")).to_have_text(["cpu:0", "cpu:1"])
     expect(view.locator(".wb-transfer.wb-down.wb-again")).to_have_count(25)
     expect(view.locator(".wb-transfer.wb-up")).to_have_count(1)
     expect(view.locator(".wb-repeat")).to_contain_text(
-        "mask crosses 25 times from cpu:0 to cpu:1, unchanged. That is 6.25 MiB."
+        "mask crosses 25 times from cpu:0 to cpu:1, unchanged. That is 6.25 MiB in all."
     )
 
     rows = view.locator(".wb-ledger tbody tr")
@@ -150,10 +154,10 @@ def follow_the_graph(notebook):
 def watch_it_grow(notebook):
     notebook.run(2, wait=False)
     view = notebook.cell(2).locator(".wb-placement")
-    expect(view.locator(".wb-placement-status")).to_contain_text("3 copies of 768 KiBlive")
+    expect(view.locator(".wb-placement-status")).to_contain_text("3 copies, 768 KiB in alllive")
     expect(view.locator(".wb-ledger tbody tr")).to_have_count(3)
     notebook.path.with_name("placement.go").touch()
-    expect(view.locator(".wb-placement-status")).to_have_text(re.compile("^3,004 ops.*KiB$"))
+    expect(view.locator(".wb-placement-status")).to_have_text(re.compile("^3,004 ops.*KiB in all$"))
     notebook.wait_for_kernel()
     (output,) = notebook.cells()[2]["outputs"]
     assert output["data"]["text/plain"].startswith("<Placement of 3,004 ops")
@@ -182,3 +186,28 @@ def pick_a_device(notebook):
     view.get_by_role("button", name="cpu:1").click()
     expect(view.locator(".wb-devices .wb-source")).to_have_text('mask = mask.to_device("cpu:1")')
     expect(view.locator(".wb-devices")).to_contain_text("logical, on the cores of cpu:0")
+
+
+UPLOADS = """\
+import workbench as wb
+x = wb.ones((256, 256))
+with wb.record() as rec:
+    for _ in range(25):
+        x.to_device("opencl:0")
+    wb.synchronize()
+wb.show(rec, view="placement")"""
+
+
+@pytest.mark.skipif(
+    "opencl:0" not in map(str, wb.devices()) and "CI" not in os.environ, reason="no OpenCL driver"
+)
+def test_a_copy_to_a_gpu_shows_its_time(open_notebook):
+    notebook = open_notebook(UPLOADS)
+    notebook.run_all()
+    notebook.stop_and_reload()
+    view = notebook.cell(0)
+    expect(view.locator(".wb-placement-status")).to_contain_text("25 copies, 6.25 MiB in all")
+    expect(view.locator(".wb-ledger th")).to_contain_text(["Bytes in all", "Time in all"])
+    view.get_by_text("Every copy").click()
+    view.get_by_text("#3", exact=True).click()
+    expect(view.locator(".wb-placement-pick")).to_contain_text(re.compile(r"took [\d.]+ [µm]s"))

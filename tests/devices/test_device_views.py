@@ -65,3 +65,16 @@ def test_the_sidebar_counts_the_bytes_of_a_ragged_tensor(cpus):
 
 def test_a_stored_snapshot_still_draws():
     assert tensor_picture.draw(json.loads(SAMPLE.read_text())).width > 0
+
+
+@pytest.mark.parametrize("shape", [(), (256, 256)])
+def test_every_copy_to_and_from_a_gpu_has_its_time(gpu, shape):
+    x = wb.ones(shape, device="cpu:0")
+    with wb.record() as recording:
+        there = x.to_device(gpu)
+        with wb.device(gpu):
+            there + x
+        there.to_device("cpu:0")
+        wb.synchronize()
+    copies = [node for node in recording.nodes if node.op == "to_device"]
+    assert [node.duration > 0 for node in copies] == [True] * 3

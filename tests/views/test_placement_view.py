@@ -332,7 +332,7 @@ def test_a_loaded_file_shows_the_same(shown, tmp_path):
 def test_the_graph_reaches_it_and_neither_keeps_the_recording(output_of, shown):
     graph, output = output_of(recording := leaky()), shown(recording)
     opened = result(graph, "placement", method="open", args={})
-    assert opened | {"id": output.snapshot["id"]} == output.snapshot
+    assert opened | {"id": output.snapshot["id"], "live": False} == output.snapshot
     del recording
     gc.collect()
     assert "no longer holds" in output.ask("window", span=None)[0]["error"]
@@ -345,7 +345,8 @@ def test_the_picture_and_the_text_stand_in(shown):
         assert (pixels == colour).all(axis=-1).any()
     assert output.picture().size == pixels.shape[1::-1]
     first, *lines = output.data["text/plain"].splitlines()
-    assert first == "<Placement of 12 ops on 2 devices, with 6 copies of 5 KiB>"
+    assert first == "<Placement of 12 ops on 2 devices, with 6 copies, 5 KiB in all>"
     assert lines[:2] == ["cpu:0: 1 op", "cpu:1: 11 ops"]
     assert lines[2].endswith('with `mask.to_device("cpu:1")`, and keep the copy.')
-    assert re.fullmatch(r"5 copies  cpu:0 to cpu:1  5 KiB  implicit  .*  x = x \* mask", lines[3])
+    row = r"5 copies  cpu:0 to cpu:1  5 KiB in all  implicit  .*  x = x \* mask"
+    assert re.fullmatch(row, lines[3])

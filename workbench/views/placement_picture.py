@@ -53,15 +53,17 @@ def draw(snapshot: Json) -> Image.Image:
 
 def headline(overview: Json) -> str:
     ops, devices = counted(overview["ops"], "op"), counted(overview["devices"], "device")
-    copies = f"{_copies(overview['copies'])} of {_bytes(overview['copied'])}"
-    return f"Placement of {ops} on {devices}, with {copies if overview['copies'] else 'no copies'}"
+    count, size = overview["copies"], _bytes(overview["copied"])
+    copies = f"1 copy of {size}" if count == 1 else f"{_copies(count)}, {size} in all"
+    return f"Placement of {ops} on {devices}, with {copies if count else 'no copies'}"
 
 
 def cells(row: Json) -> list[str]:
     """A row of the ledger."""
     place = row["place"] or {"where": "", "source": None}
     route = f"{row['source']} to {row['destination']}"
-    figures = [_copies(row["count"]), route, _bytes(row["nbytes"]), row["reason"]]
+    size = _bytes(row["nbytes"]) + " in all" * (row["count"] > 1)
+    figures = [_copies(row["count"]), route, size, row["reason"]]
     return [*figures, place["where"], place["source"] or ""]
 
 

@@ -114,6 +114,7 @@ Tensor GpuDevice::from_host(const Tensor& tensor) {
   }
   const Tensor out = allocate(tensor.type()), elements = cpu::contiguous(tensor);
   if (out.count() > 0) {
+    timer_.before_work();
     const host::Unlocked unlocked;
     driver_->write(buffer_of(out).address(), host_data(elements), out.type().nbytes());
   }

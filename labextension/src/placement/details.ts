@@ -46,7 +46,12 @@ export function repeats(overview: Overview, list: (repeat: Repeat) => void): HTM
     element(
       "div",
       "wb-repeat",
-      element("div", "", ...prose(`${repeat.headline} That is ${formatBytes(repeat.nbytes)}.`)),
+      element(
+        "div",
+        "",
+        ...prose(repeat.headline),
+        ` That is ${formatBytes(repeat.nbytes)} in all.`,
+      ),
       element(
         "div",
         "wb-row",

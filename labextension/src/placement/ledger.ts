@@ -79,6 +79,7 @@ export class Ledger {
   }
 
   private heading(query: Query): HTMLElement {
+    const isSummed = query.by === "line";
     const plain = (title: string, className = "") => element("th", className, title);
     const sorting = (title: string, order: Query["order"]) => {
       const sort = () => this.owner.turn({ ...query, order, page: 0 });
@@ -89,10 +90,10 @@ export class Ledger {
     return element(
       "tr",
       "",
-      query.by === "copy" ? sorting("Copy", "time") : plain("Copies", "wb-amount"),
+      isSummed ? plain("Copies", "wb-amount") : sorting("Copy", "time"),
       plain("From → to"),
-      sorting("Bytes", "bytes"),
-      plain("Took", "wb-amount"),
+      sorting(isSummed ? "Bytes in all" : "Bytes", "bytes"),
+      plain(isSummed ? "Time in all" : "Took", "wb-amount"),
       ...["Reason", "Data", "Line"].map((title) => plain(title)),
     );
   }

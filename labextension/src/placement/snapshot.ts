@@ -3,6 +3,8 @@ import type { Place } from "../graph/snapshot";
 /** Times are in nanoseconds since the recording's first op or copy began. */
 export interface PlacementSnapshot {
   kind: "placement";
+  /** Whether the recording could still change. */
+  live?: boolean;
   /** What the kernel knows this output by. */
   id: string;
   /** The key that selections name the recording by. */

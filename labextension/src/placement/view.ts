@@ -1,5 +1,5 @@
 import { element, muted, notice, refill } from "../common/dom";
-import { formatBytes, formatCount, plural } from "../common/format";
+import { formatCount, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { onRewrite } from "../common/rewrite";
 import { announce, follow } from "../common/selection";
@@ -11,7 +11,7 @@ import { legend } from "./legend";
 import { Model, type Wanted } from "./model";
 import type { Overview, Picked, PlacementSnapshot, Query, Span } from "./snapshot";
 import { Timeline } from "./timeline";
-import { copies, formatTime } from "./words";
+import { describeCopies, formatTime } from "./words";
 
 const OF_A_TAPE =
   "A tape has only the forward ops that depend on what it watches. wb.record() has them all.";
@@ -129,11 +129,11 @@ class PlacementView {
   }
 }
 
-function figures({ ops, dropped, devices, duration, copies: count, copied }: Overview): string[] {
+function figures({ ops, dropped, devices, duration, copies, copied }: Overview): string[] {
   if (devices === 0) return ["no ops"];
   return [
     `${plural(ops, "op")} on ${plural(devices, "device")} in ${formatTime(duration)}`,
     ...(dropped ? [`and ${formatCount(dropped)} more that it had no room for`] : []),
-    count > 0 ? `${copies(count)} of ${formatBytes(copied)}` : "no copies",
+    copies > 0 ? describeCopies(copies, copied) : "no copies",
   ];
 }

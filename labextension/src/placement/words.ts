@@ -18,15 +18,20 @@ export function copies(count: number): string {
   return count === 1 ? "1 copy" : `${formatCount(count)} copies`;
 }
 
+export function describeCopies(count: number, nbytes: number): string {
+  const size = formatBytes(nbytes);
+  return count === 1 ? `1 copy of ${size}` : `${copies(count)}, ${size} in all`;
+}
+
 export function describeBar([, , ops, busy, , call]: Bar, { calls }: Window): string {
   const op = calls[call]?.op;
   return ops === 1
     ? `${op}, ${formatTime(busy)}`
-    : `${plural(ops, "op")}, ${formatTime(busy)}; the longest is ${op}`;
+    : `${plural(ops, "op")}, ${formatTime(busy)} in all; the longest is ${op}`;
 }
 
 export function describeArrow([, , from, to, count, nbytes]: Arrow, { lanes }: Window): string {
-  return `${copies(count)} of ${formatBytes(nbytes)}, ${lanes[from]?.name} → ${lanes[to]?.name}`;
+  return `${describeCopies(count, nbytes)}, ${lanes[from]?.name} → ${lanes[to]?.name}`;
 }
 
 /** A device on a worker is named for it first, as in `worker:1/cpu:0`. */
