@@ -87,6 +87,10 @@ class CustomDevice(_core.CustomDevice):
         return True
 
 
+def is_custom_device(name: str) -> bool:
+    return name.partition(":")[0] not in _BUILT_IN
+
+
 class _Adapter:
     """What the native device calls."""
 

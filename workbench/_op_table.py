@@ -30,6 +30,11 @@ def find(name: str) -> _core.Op:
     return registered.get(name) or _core.ops[name]
 
 
+def is_users(name: str) -> bool:
+    """Whether an op of this name comes from `register_op`. Ours in Python have dotted names."""
+    return name.isidentifier() and name not in _core.ops and name not in STEPS
+
+
 def at_home(home: str) -> dict[str, _core.Op]:
     """The native ops of one namespace: "root", "nn" or "internal"."""
     return {name: op for name, op in sorted(_core.ops.items()) if op._descriptor["home"] == home}

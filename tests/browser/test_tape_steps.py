@@ -166,3 +166,33 @@ def test_a_saved_tape_steps_with_no_kernel(open_notebook):
     view = open_notebook(cell, kernel=False).cell(0)
     step_through_the_lecture(view)
     expect(view.locator(".wb-notice:visible")).to_have_count(0)
+
+
+OWN_OP = """import workbench as wb
+calls = []
+def forward(x):
+    calls.append(x)
+    return x**3
+cube = wb.register_op("cube", forward, gradient=lambda g, y, x: g * 3 * x * x)
+a = wb.Variable(2.0, name="a")
+with wb.GradientTape() as tape:
+    loss = cube(a)
+tape.gradient(loss, a)
+wb.show(tape, view="tape")"""
+
+
+def test_a_registered_op_runs_again_only_for_a_check(open_notebook):
+    notebook = open_notebook(OWN_OP)
+    notebook.run_all()
+    notebook.stop_and_reload()
+    view = notebook.cell(0)
+    expect(lines(view, "outgoing")).to_contain_text("= 12")
+    assert notebook.evaluate("len(calls)") == 1
+    view.get_by_label("Check with finite differences").check()
+    expect(view.locator(".wb-tape-check")).to_contain_text("Agrees: the rule gives 12")
+    expect(lines(view, "outgoing")).to_contain_text("g · 3 · a · a")
+
+    notebook.shut_down_kernel()
+    notebook.load(kernel=False)
+    notebook.cell(0).get_by_label("Check with finite differences").check()
+    expect(notebook.cell(0).locator(".wb-tape-panel")).to_contain_text("only a kernel can run")

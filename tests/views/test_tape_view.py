@@ -196,11 +196,62 @@ def test_every_step_of_many_kinds_of_op_has_a_rule_that_checks(mode):
 
 def test_the_check_tells_a_wrong_rule_from_a_kink_and_a_pole():
     cube = wb.register_op("miscounted_cube", lambda x: x**3, gradient=lambda g, y, x: g * 2 * x * x)
-    check = Steps(taped(cube, 2.0))[0]["outgoing"][0]["check"]
+    check = Steps(taped(cube, 2.0)).ask("check", number=0)["step"]["outgoing"][0]["check"]
     assert check == {"verdict": "differs", "rule": "8", "differences": "12"}
     assert verdicts(Steps(taped(wb.nn.relu, 0.0))) == {"kink"}
     assert verdicts(Steps(taped(wb.sqrt, 0.0))) == {"nonfinite"}
     assert verdicts(Steps(taped(wb.log, 1e-6))) == {"agrees"}
+
+
+def counted_root(calls):
+    """Its gradient at 0 is infinite, which the graph's findings look into."""
+
+    def forward(x):
+        calls.append("forward")
+        return np.sqrt(x)
+
+    def gradient(g, y, x):
+        calls.append("gradient")
+        return g / (2 * y)
+
+    return wb.register_op("counted_root", forward, gradient=gradient)
+
+
+def root_on_a_custom_device(calls):
+    class Counting(wb.CustomDevice):
+        def execute(self, op, *inputs):
+            calls.append(op.name)
+            return super().execute(op, *inputs)
+
+    device = Counting()
+    return lambda x: wb.sqrt(x.to_device(device)).to_device("cpu")
+
+
+@pytest.mark.parametrize("make_root", [counted_root])
+def test_no_user_code_runs_until_a_check_is_asked_for(make_root, tmp_path):
+    calls = []
+    root = make_root(calls)
+    tape = taped(lambda a: (root(a) + a * 3).sum(), [0.0, 4.0])
+    calls.clear()
+    steps = Steps(tape)
+    withheld = [step for step in steps if step["problem"]]
+    assert steps.snapshot["graph"]["findings"][0]["kind"] == "nonfinite"
+    for view in ("graph", "tape"):
+        wb.show(tape, view).save(tmp_path / "page.html")
+    assert calls == []
+    assert withheld
+    assert all(step["needs_user_code"] for step in withheld)
+    assert steps.of("multiply")["outgoing"][0]["formula"] is not None
+
+    checked = steps.ask("check", number=withheld[-1]["number"])["step"]
+    assert (checked["problem"], checked["needs_user_code"]) == (None, False)
+    assert checked["outgoing"][0]["check"] is not None
+    assert calls
+
+
+def test_ops_that_we_wrote_in_python_show_their_rules_at_once():
+    steps = Steps(taped(lambda a: wb.linalg.inv(a).sum(), [[2.0, 0.0], [1.0, 3.0]]))
+    assert [step["problem"] for step in steps] == [None] * steps.saved["length"]
 
 
 def test_forward_mode_shows_the_same_way():

@@ -4,22 +4,45 @@ Recordings hold totals. What one op contributed, and by what formula, is found b
 operands to the real rule, so that it cannot differ from what the runtime does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
-from workbench import _core, random
+from workbench import _core, _op_table, random
 from workbench._autodiff.forward import ForwardAccumulator
 from workbench._autodiff.tape import recording_on
 from workbench._core import Tensor
+from workbench._custom_device import is_custom_device
 from workbench._recording import Node, Recording, record
 from workbench.analysis.formulas import Formula, Leaf
 from workbench.analysis.passes import Mode
 
 MOST_VALUES_TRACED = 1000
 
+_may_run_user_code = ContextVar("may_run_user_code", default=True)
+
 
 class UnrepeatableError(Exception):
     """Says why an op is not run again."""
+
+
+@contextmanager
+def without_user_code() -> Iterator[None]:
+    """For analysis that nobody has asked for. The user's code may be slow, or have side effects."""
+    token = _may_run_user_code.set(False)
+    try:
+        yield
+    finally:
+        _may_run_user_code.reset(token)
+
+
+def is_withheld(recording: Recording, node: Node) -> bool:
+    """Whether running it again would call the user's code, where that is not allowed."""
+    if _may_run_user_code.get():
+        return False
+    source = recording.values[node.inputs[0]] if node.inputs else node  # A copy has two devices.
+    return _op_table.is_users(node.op) or any(is_custom_device(x.device) for x in (node, source))
 
 
 @dataclass(frozen=True)
@@ -35,6 +58,11 @@ class Call:
 
     @random._apart()
     def run(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        if is_withheld(self.recording, self.node):
+            raise UnrepeatableError(
+                "Finding this step's rule would run your own code, which looking never does. "
+                "“Check with finite differences” runs it."
+            )
         return self.recording._rerun(self.node, inputs)
 
     def derivatives(self, wanted: Sequence[int]) -> list[Tensor | None]:

@@ -18,7 +18,7 @@ from workbench.analysis import finite_differences
 from workbench.analysis.formulas import MOST_OPERANDS, Formula, Leaf
 from workbench.analysis.in_place import fetched_if_small, widened
 from workbench.analysis.passes import PARTS, Pass
-from workbench.analysis.rules import Call, UnrepeatableError
+from workbench.analysis.rules import Call, UnrepeatableError, is_withheld
 from workbench.analysis.symbols import Symbols, arguments
 from workbench.analysis.tiles import brief
 
@@ -93,6 +93,8 @@ class Step:
     unlisted: int
     lacking: bool
     """Whether the recording had no room for one of the op's values or their derivatives."""
+    needs_user_code: bool = False
+    """Whether a rule or a term is left out because finding it would run the user's code."""
     saved: list[Quantity] = field(default_factory=list)
     problem: str | None = None
     unchecked: str | None = None
@@ -129,6 +131,8 @@ class Stepper:
             unlisted=len(flowing) - len(wanted),
             lacking=self._is_lacking(node),
         )
+        others = [self._node(term.step) for x in step.outgoing if x.sum for term in x.sum.terms]
+        step.needs_user_code = any(is_withheld(self._recording, x) for x in (node, *others))
         try:
             call, missing = self._call(node)
             self._add_rules(step, call.formulas(wanted), symbols)

@@ -9,6 +9,7 @@ from workbench._recording import Recording
 from workbench.analysis.boxes import Box
 from workbench.analysis.explaining.explain import report_on
 from workbench.analysis.outline import Outline
+from workbench.analysis.rules import without_user_code
 from workbench.views.protocol import Json, UnavailableError, shorten
 
 # A search of a recording within both takes a few hundredths of a second.
@@ -71,6 +72,7 @@ def fields(recording: Recording, outline: Outline, boxes: list[Box]) -> Json:
     return {"findings": findings} if findings else {}
 
 
+@without_user_code()
 def _run(search: _Search, recording: Recording) -> None:
     try:
         placed = [x for x in report_on(recording) if x.node is not None or x._exhibit]

@@ -12,11 +12,12 @@ from workbench._recording import Node, Recording
 from workbench.analysis.depths import stretches
 from workbench.analysis.finite_differences import Check
 from workbench.analysis.passes import Mode, Pass, passes, values_read
+from workbench.analysis.rules import without_user_code
 from workbench.analysis.steps import Key, Step, Stepper
 from workbench.analysis.tiles import brief
-from workbench.views import graph, registry, tape_picture, tensor
+from workbench.views import graph, tape_picture, tensor
 from workbench.views.protocol import Json, Reply, UnavailableError, encoded_size, shorten
-from workbench.views.view import View
+from workbench.views.recording_view import RecordingView
 
 SNAPSHOT_BYTES = 76_000  # the PNG needs room too
 CHART_STRETCHES = 120
@@ -30,21 +31,17 @@ MOST_ELEMENTS_SAVED = 1 << 19
 _passes: weakref.WeakKeyDictionary[Recording, dict[Mode, list[Pass]]] = weakref.WeakKeyDictionary()
 
 
-class TapeView(View):
+class TapeView(RecordingView):
     """How the derivatives of a recording came about."""
 
     _picture = staticmethod(tape_picture.draw)
-
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
 
     def __repr__(self) -> str:
         count = len(self._recording.nodes)
         return f"<steps through a tape of {count:,} op{'' if count == 1 else 's'}>"
 
     def _snapshot(self) -> Json:
-        output_id = registry.register(weakref.ref(self._recording), HANDLERS)
-        return snapshot(self._recording) | {"id": output_id}
+        return self._registered(snapshot, HANDLERS)
 
 
 def snapshot(recording: Recording) -> Json:
@@ -111,6 +108,7 @@ def _chart(walk: Pass) -> Json:
     }
 
 
+@without_user_code()
 def _save_steps(outline: Json, recording: Recording, walk: Pass, room: int) -> None:
     stepper, elements = Stepper(recording, walk), 0
     for number in range(len(walk.nodes)):
@@ -160,6 +158,7 @@ def _encode(step: Step, walk: Pass, number: int) -> Json:
         "outgoing": [dataclasses.asdict(x) | {"check": _check(x.check)} for x in step.outgoing],
         "unlisted": step.unlisted,
         "lacking": step.lacking,
+        "needs_user_code": step.needs_user_code,
         "problem": step.problem and shorten(step.problem, 400),
         "unchecked": step.unchecked and shorten(step.unchecked, 400),
     }
@@ -217,6 +216,7 @@ def _other_pass(recording: Recording, walk: Pass, wanted: int) -> Reply:
 
 
 def _tensor(recording: Recording, walk: Pass, key: Key, method: str, args: Json) -> Reply:
+    # A view knows of a term that takes the user's code only once they have asked for a check.
     found = Stepper(recording, walk).tensor(key)
     if found is None:
         raise UnavailableError("The tape no longer holds this tensor.")
@@ -245,7 +245,8 @@ def _graph(recording: Recording, method: str, args: Json) -> Reply:
 
 
 HANDLERS: dict[str, Callable[..., Reply]] = {
-    "step": partial(_in_pass, _step),
+    "step": partial(_in_pass, without_user_code()(_step)),
+    "check": partial(_in_pass, partial(_step, checked=True)),
     "find": partial(_in_pass, _find),
     "pass": partial(_in_pass, _other_pass),
     "tensor": partial(_in_pass, _tensor),

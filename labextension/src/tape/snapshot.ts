@@ -7,6 +7,8 @@ export interface TapeSnapshot {
   id: string;
   /** What other views know the recording by. */
   recording: string;
+  /** Whether the recording could still change. */
+  live?: boolean;
   graph: GraphSnapshot;
   /** The latest backward pass, then the forward-mode one; either may be missing. */
   passes: Pass[];
@@ -69,6 +71,8 @@ export interface Step {
   unlisted: number;
   /** Whether the recording had no room for one of the op's values or their derivatives. */
   lacking?: boolean;
+  /** Whether a rule or a term is left out until the user lets a check run their code. */
+  needs_user_code?: boolean;
   /** Why there are no formulas, and why there are no checks. */
   problem: string | null;
   unchecked: string | null;

@@ -31,6 +31,9 @@ const NOT_KEPT =
   "What is marked as not kept is past the budget, or made room for newer tapes. " +
   "wb.GradientTape(budget=…) and wb.record(budget=…) raise it.";
 
+const TERM_WITHHELD =
+  "A term marked ? comes from your own code, which runs only for “Check with finite differences”.";
+
 export function keysOf({ results, incoming, saved, outgoing }: Step): string[] {
   const quantities = [...results, ...incoming, ...saved, ...outgoing.map((x) => x.quantity)];
   const sums = outgoing.flatMap(({ sum }) => (sum ? [sum.so_far ?? sum.total, sum.total] : []));
@@ -62,6 +65,7 @@ export function stepView(step: Step, around: Setting): HTMLElement {
   );
   const shown = keysOf({ ...step, results: [] }).map((key) => setting.contents[key]);
   const trouble = step.problem ?? (setting.checked ? step.unchecked : null);
+  const isTermWithheld = step.needs_user_code && !step.problem;
   const wantsRoom = (step.lacking ?? !step.problem) && (shown.includes(null) || trouble !== null);
   const hasTensors = shown.some((content) => content && typeof content !== "string");
   parts.classList.toggle("wb-tape-tensors", hasTensors);
@@ -71,7 +75,7 @@ export function stepView(step: Step, around: Setting): HTMLElement {
     title(step, setting),
     step.place && origin(step.place),
     parts,
-    notice(trouble ?? ""),
+    notice(trouble ?? (isTermWithheld ? TERM_WITHHELD : "")),
     notice(wantsRoom ? (setting.advice ?? NOT_KEPT) : ""),
   );
 }

@@ -1,4 +1,5 @@
 import { element, notice } from "../common/dom";
+import { onRewrite } from "../common/rewrite";
 import { announce, deliver, follow, type Selection } from "../common/selection";
 import type { Source } from "../common/source";
 import { graphView } from "../graph/view";
@@ -9,6 +10,8 @@ import { Walk, type WalkOwner } from "./walk";
 const NO_PASS =
   "There are no steps yet. Call tape.gradient, or run wb.grad or wb.jvp inside wb.record(), " +
   "and display this again.";
+
+const STILL_OPEN = "The steps will show when the block has ended.";
 
 export interface TapeOptions {
   /** Opens at the step of this node, or failing that of this value, in whichever pass has it. */
@@ -31,9 +34,11 @@ export function tapeView(snapshot: TapeSnapshot, source: Source, { at }: TapeOpt
   // A graph of scalars shows their numbers. Any other would only push the step out of sight.
   const parts = isOfScalars(snapshot) ? [graph, panel] : [panel, graph];
   const view = element("div", "wb-stack wb-tape", chooser.node, controls, ...parts);
+  // The steps come with the final snapshot. Until then the graph keeps up by itself.
+  onRewrite<TapeSnapshot>(view, "tape", ({ id, live }) => id === snapshot.id && live === true);
   const [first] = passes;
   if (!first) {
-    panel.append(notice(NO_PASS));
+    panel.append(notice(snapshot.graph.live ? STILL_OPEN : NO_PASS));
     return view;
   }
 

@@ -36,6 +36,8 @@ const MIXED =
   "Several backward passes went through these ops, as for a Jacobian or a second derivative. " +
   "Each value has only its latest gradient, so a step may mix them.";
 
+const NEEDS_KERNEL = "Checking this step takes your own code, which only a kernel can run.";
+
 /** One pass: its chart, its controls, and the step on show. */
 export class Walk {
   readonly controls: HTMLElement;
@@ -136,19 +138,30 @@ export class Walk {
     const saved = this.pass.steps[number];
     this.failure.textContent = "";
     if (saved) this.draw({ step: saved, contents: this.pass.contents }, mover);
-    if (saved && !this.hasOverviews(saved)) return true;
+    if (saved && !this.hasOverviews(saved) && !this.awaitsCheck(saved)) return true;
 
+    let step = saved;
+    const fetch = async (method: "step" | "check", args = {}) => {
+      const { result } = await this.ask<Shown>(method, { number, ...args });
+      if (move === this.moves) this.draw(result, step ? "other" : mover);
+      step = result.step;
+    };
     this.stage.ariaBusy = String(!saved);
     await this.fetchLatest(async () => {
       try {
-        const checked = this.checkbox.checked;
-        const { result } = await this.ask<Shown>("step", { number, checked });
-        if (move === this.moves) this.draw(result, saved ? "other" : mover);
+        if (!step || !this.awaitsCheck(step))
+          await fetch("step", { checked: this.checkbox.checked });
+        if (step && this.awaitsCheck(step) && move === this.moves) await fetch("check");
       } catch (error) {
-        if (move === this.moves) this.fail(error, saved !== undefined);
+        if (move === this.moves) this.fail(error, step);
       }
     });
     return this.stage.hasChildNodes();
+  }
+
+  /** Only a request for a check runs the user's own code. */
+  private awaitsCheck(step: Step): boolean {
+    return this.checkbox.checked && step.needs_user_code === true;
   }
 
   private hasOverviews(step: Step): boolean {
@@ -177,11 +190,12 @@ export class Walk {
     if (mover !== "other") this.owner.onStep(step, mover === "user");
   }
 
-  private fail(error: unknown, isSaved: boolean): void {
-    const rest = isSaved ? "These are the saved previews." : this.whatIsSaved();
+  private fail(error: unknown, shown: Step | undefined): void {
+    const lack = shown && this.awaitsCheck(shown) ? NEEDS_KERNEL : "These are the saved previews.";
+    const rest = shown ? lack : this.whatIsSaved();
     this.failure.textContent = `${reason(error)} ${rest}`;
     this.stage.ariaBusy = "false";
-    if (!isSaved) this.stage.replaceChildren();
+    if (!shown) this.stage.replaceChildren();
   }
 
   private whatIsSaved(): string {
