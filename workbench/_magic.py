@@ -2,7 +2,15 @@
 
 import ast
 import sys
+import weakref
 from typing import Any
+
+from workbench._recording import Recording, record
+
+MAX_UNNAMED = 32
+
+# The notebook's cell that made each unnamed recording.
+_cells: weakref.WeakKeyDictionary[Recording, str] = weakref.WeakKeyDictionary()
 
 
 def register() -> None:
@@ -14,8 +22,6 @@ def register() -> None:
 def record_cell(line: str, cell: str) -> Any:
     """Run the cell inside `wb.record()` and show the recording. `%%record name` also keeps it."""
     __tracebackhide__ = True  # IPython then shows only the user's own frames.
-    from workbench._recording import record
-
     ipython = sys.modules["IPython"]
     shell, name = ipython.get_ipython(), line.strip()
     if name and not name.isidentifier():
@@ -29,8 +35,8 @@ def record_cell(line: str, cell: str) -> Any:
     last = tree.body.pop() if has_result else None
 
     recording = record()
-    # Without a name, the last one is held so that its output stays alive.
     shell.user_ns[name or "_recording"] = recording
+    _hold(shell, cell, None if name else recording)
     ipython.display.display(recording)
     with recording:
         recording._learn_names(shell.user_ns)
@@ -42,6 +48,21 @@ def record_cell(line: str, cell: str) -> Any:
         finally:
             recording._learn_names(shell.user_ns)
     return None
+
+
+def _hold(shell: Any, source: str, unnamed: Recording | None) -> None:
+    """Keeps an unnamed recording for its output, until its cell is run again or deleted."""
+    metadata = getattr(shell, "parent_header", {}).get("metadata", {})
+    cell = metadata.get("cellId", source)  # Some front ends give their cells no id.
+    gone = {cell, *metadata.get("deletedCells", ())}
+    # Among the user's variables, where the sidebar finds them and `%reset` frees them.
+    held = shell.user_ns.setdefault("_recorded_cells", {})
+    for count in [count for count, earlier in held.items() if _cells.get(earlier) in gone]:
+        del held[count]
+    if unnamed is not None:
+        held[_running_cell(shell)], _cells[unnamed] = unnamed, cell
+    for count in list(held)[:-MAX_UNNAMED]:
+        del held[count]
 
 
 def _running_cell(shell: Any) -> int:

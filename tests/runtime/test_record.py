@@ -170,3 +170,57 @@ def test_the_magic_records_a_cell(run_python):
         print((done.result, failed.success, site.cell, site.line, site.source, named))
     """
     assert run_python(script).endswith("(2, False, 2, 2, 'y = -x', ['x', 'y'])")
+
+
+def test_each_unnamed_recording_lasts_until_its_cell_runs_again(run_python):
+    script = """
+        from IPython import InteractiveShell
+        from workbench._recording import recent
+        shell = InteractiveShell.instance()
+        shell.display_pub.publish = lambda *_, **__: None
+        wb._magic.register()
+        shell.user_ns["x"] = wb.ones(2)
+        def run(*bodies):
+            for body in bodies:
+                shell.run_cell(f"%%record\\n{body};", store_history=True)
+            return [recording.nodes[0].op for recording in recent()]
+        assert run("-x", "x + 1") == ["add", "negative"]
+        assert run(*["x + 1"] * 500) == ["add", "negative"]
+        assert run(*(f"x * {i}" for i in range(40))) == ["multiply"] * 32
+        shell.run_cell("%reset -f")
+        assert run() == []
+    """
+    run_python(script)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, wb.function])
+def test_stop_is_not_the_fault_of_the_op_that_it_interrupts(wrap):
+    def stop(x):
+        raise KeyboardInterrupt
+
+    op, x = wb.register_op("stop", stop), wb.ones(2)
+    with pytest.raises(KeyboardInterrupt), wb.record() as recording:
+        wrap(lambda x: op(-x))(x)
+    assert [(node.op, node.error) for node in recording.nodes] == [("negative", None)]
+
+
+def test_a_second_stop_does_not_lose_the_final_output(run_python):
+    script = """
+        import os, queue, signal, time
+        from IPython import InteractiveShell
+        from workbench.views import view
+        shell, texts, x = InteractiveShell.instance(), queue.Queue(), wb.ones(2)
+        shell.display_pub.publish = lambda data, **_: texts.put(data["text/plain"])
+        def stop_again(*_):
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.1)
+        try:
+            with wb.record() as recording:
+                recording._ipython_display_()
+                -x
+                view.observers.append(stop_again)
+                raise KeyboardInterrupt
+        except KeyboardInterrupt:
+            print(texts.get(), texts.get(timeout=20))
+    """
+    assert run_python(script) == "<recording of 0 ops> <recording of 1 op>"

@@ -32,6 +32,7 @@ def sample(name):
         ("recording", graph_picture.draw, [graph_picture.ACCENT, graph_picture.FAILED]),
         ("graph", graph_picture.draw, [graph_picture.ACCENT, graph_picture.FILLS["variable"]]),
         ("findings", graph_picture.draw, [tensor_picture.NAN, finding_picture.AMBER]),
+        ("stopped", graph_picture.draw, [graph_picture.FILLS["constant"]]),
         ("placement", placement_picture.draw, [placement_picture.REPEATED, placement_picture.HELD]),
         ("report", report_picture.draw, [tensor_picture.NAN]),
         ("gains", report_picture.draw, [report_picture.ABOVE, report_picture.BELOW]),
@@ -71,7 +72,7 @@ def test_new_placement_snapshots_have_every_field_of_version_1(output_of):
 
 def test_the_graph_samples_have_every_field_that_the_browser_reads():
     source = (Path(__file__).parents[2] / "labextension/src/graph/snapshot.ts").read_text()
-    names = ["graph", "results", "recording", "findings", "unexplained", "function"]
+    names = ["graph", "results", "recording", "findings", "unexplained", "function", "stopped"]
     stored = "".join(json.dumps(sample(name)) for name in names)
     fields = re.findall(r"^  (\w+)\??:", source, re.MULTILINE)
     assert "members" in fields

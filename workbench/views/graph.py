@@ -41,7 +41,7 @@ class GraphView(RecordingView):
         return f"<{_title(self._recording).lower()} of {count:,} op{'' if count == 1 else 's'}>"
 
     def _snapshot(self) -> Json:
-        return self._registered(snapshot(self._recording), HANDLERS)
+        return self._registered(snapshot, HANDLERS)
 
 
 def snapshot(recording: Recording) -> Json:

@@ -57,6 +57,8 @@ def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int =
         **graph_boxes.encode(recording, outline, boxes),
         **graph_findings.fields(recording, outline, boxes),
     }
+    if recording._was_stopped and not outline.growing:
+        made["stopped"] = True
     if len(table.failed):
         node = recording.nodes[int(table.failed[-1])]
         made["failure"] = {"node": node.index, "error": graph_boxes.one_line(node.error or "", 400)}

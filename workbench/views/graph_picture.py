@@ -25,6 +25,8 @@ def draw(snapshot: Json, title: str | None = None) -> Image.Image:
     columns = _columns(inputs)
     count = snapshot["ops"]
     title = title or f"{snapshot.get('title', 'Tape')} of {count:,} op{'' if count == 1 else 's'}"
+    if snapshot.get("stopped"):
+        title += " (stopped)"
     if snapshot["omitted"] or sum(map(len, columns)) < len(inputs):
         title += ", of which only the last are drawn"
     if any(box["has_gradient"] for box in boxes.values()):

@@ -39,7 +39,7 @@ class PlacementView(RecordingView):
         return "\n".join(lines + ["  ".join(placement_picture.cells(row)) for row in rows])
 
     def _snapshot(self) -> Json:
-        return self._registered(snapshot(self._recording), HANDLERS)
+        return self._registered(snapshot, HANDLERS)
 
 
 def snapshot(recording: Recording) -> Json:

@@ -25,17 +25,22 @@ _services: dict[str, Mapping[str, Callable[..., Reply]]] = {}
 _common: dict[str, Callable[..., Reply]] = {}
 
 
-def register(subject: Callable[[], Any], handlers: Mapping[str, Callable[..., Reply]]) -> str:
+def register(
+    subject: Callable[[], Any],
+    handlers: Mapping[str, Callable[..., Reply]],
+    output_id: str | None = None,
+) -> str:
     """Returns the id under which requests reach `handlers[method](subject(), **args)`.
 
     `subject` is a weak reference. The id is random, so an output saved by another kernel
-    never finds an object of this one.
+    never finds an object of this one. An output that is rewritten gives the id that it has.
     """
-    output_id = uuid.uuid4().hex
+    output_id = output_id or uuid.uuid4().hex
     with _lock:
         for dead in [key for key, output in _outputs.items() if output.subject() is None]:
             del _outputs[dead]
         _outputs[output_id] = _Output(subject, handlers)
+        _outputs.move_to_end(output_id)
         if len(_outputs) > MOST_OUTPUTS:
             _outputs.popitem(last=False)
     return output_id

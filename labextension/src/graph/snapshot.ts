@@ -28,6 +28,8 @@ export interface Graph {
   derived?: number;
   /** Whether the recording's block had yet to end. */
   live?: boolean;
+  /** Whether the user interrupted it. */
+  stopped?: true;
   folds?: Folds;
   /** The latest op to raise. */
   failure?: { node: number; error: string };

@@ -105,10 +105,12 @@ class GraphView {
     this.draw();
 
     follow(this.node, obey);
-    onRewrite<GraphSnapshot>(this.node, "graph", (final) => {
-      const isOwn = Boolean(this.snapshot.live) && final.recording === this.snapshot.recording;
-      if (isOwn) void this.finish(final);
-      return isOwn;
+    onRewrite<GraphSnapshot>(this.node, "graph", (rewritten) => {
+      if (rewritten.id !== snapshot.id) return false;
+      // A view that is keeping up has newer news than any snapshot from mid-run.
+      if (rewritten.live) return !this.stalled;
+      if (this.snapshot.live) void this.finish(rewritten);
+      return true;
     });
     this.fetchFindings();
     keepUp(this.node, model, source).catch((error) => {
@@ -175,7 +177,7 @@ class GraphView {
 
   private draw(): void {
     const { graph, folds, open } = this.model;
-    const { ops, dropped, live, derived, failure, boxes } = graph;
+    const { ops, dropped, live, stopped, derived, failure, boxes } = graph;
     const following = live && this.selected === null && this.diagram.viewport.isAtEnd;
     this.diagram.draw(graph, open);
     this.findings.show(graph);
@@ -186,6 +188,7 @@ class GraphView {
     if (dropped)
       this.status.append(muted(`and ${formatCount(dropped)} more that it had no room for`));
     if (live && !this.stalled) this.status.append(element("span", "wb-key wb-live", "live"));
+    if (stopped) this.status.append(element("span", "wb-key wb-stopped", "stopped"));
     this.tools.hidden = boxes.length === 0;
     if (this.details) this.details.hidden = boxes.length === 0;
     this.overlay.hidden = !derived;

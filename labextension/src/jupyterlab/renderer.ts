@@ -1,10 +1,12 @@
 import type { IRenderMime } from "@jupyterlab/rendermime";
 import type { Kernel } from "@jupyterlab/services";
 import { Widget } from "@lumino/widgets";
+import { latestOnly } from "../common/latest";
 import { offerRewrite } from "../common/rewrite";
 import type { Source } from "../common/source";
 import { render, type Snapshot } from "../render";
 import { sourceOf } from "./channel";
+import { keepCurrent } from "./live";
 
 export const MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json";
 
@@ -24,6 +26,9 @@ export function rendererFactory(findKernel: FindKernel): IRenderMime.IRendererFa
 
 class Renderer extends Widget implements IRenderMime.IRenderer {
   private outputId: string | null = null;
+  private liveModel: IRenderMime.IMimeModel | null = null;
+  private readonly source: Source = (method, args) =>
+    sourceOf(this.findKernel(), this.outputId)(method, args);
 
   constructor(private readonly findKernel: FindKernel) {
     super();
@@ -32,9 +37,17 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
   async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
     const snapshot = model.data[MIME_TYPE] as unknown as Snapshot;
     this.outputId = snapshot.id;
+    this.liveModel = "live" in snapshot && snapshot.live ? model : null;
+    if (this.liveModel) void this.keepCurrent(null);
     if (offerRewrite(this.node, snapshot)) return;
-    const source: Source = (method, args) =>
-      sourceOf(this.findKernel(), this.outputId)(method, args);
-    this.node.replaceChildren(render(snapshot, source));
+    this.node.replaceChildren(render(snapshot, this.source));
   }
+
+  private readonly keepCurrent = latestOnly(() =>
+    keepCurrent({
+      liveModel: () => (this.isDisposed ? null : this.liveModel),
+      hasKernel: () => Boolean(this.findKernel()),
+      source: this.source,
+    }),
+  );
 }
