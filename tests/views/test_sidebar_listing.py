@@ -41,6 +41,14 @@ def test_modules_and_optimisers_are_looked_into():
     assert found["0.weight.exp_avg in opt"] == ["opt"]
 
 
+def test_a_view_is_a_holder_and_has_a_row_only_for_a_value_that_nothing_else_has():
+    w = wb.Variable(wb.ones(8))
+    view = wb.show(w)
+    assert held_by(listing(view=view, w=w)) == {"w": ["w", "view"]}
+    w += 1
+    assert held_by(listing(view=view, w=w)) == {"w": ["w"], "tensor in view": ["view"]}
+
+
 def test_shared_storage_counts_once():
     x = wb.ones((100, 10))
     inventory = listing(x=x, row=x[0], other=wb.ones(5))

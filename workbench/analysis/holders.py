@@ -56,11 +56,12 @@ def search(variables: Mapping[str, Any]) -> list[Held]:
 def _merged(found: list[Held]) -> list[Held]:
     """A view has a private handle to the value that it shows, which is no tensor of its own."""
     rows: list[Held] = []
-    by_value: dict[int, Held] = {}
+    by_value: dict[object, Held] = {}
     for held in sorted(found, key=lambda held: not held.is_exact):
-        is_tensor = isinstance(held.subject, Tensor)
-        first = by_value.setdefault(_core.value_id(held.subject), held) if is_tensor else held
-        if first is held or held.is_exact or type(held.subject) is not Tensor:
+        first, subject = held, held.subject
+        if isinstance(subject, Tensor):
+            first = by_value.setdefault((_core.storage_of(subject)["address"], subject.shape), held)
+        if first is held or held.is_exact or type(subject) is not Tensor:
             rows.append(held)
         else:
             first.holders += [name for name in held.holders if name not in first.holders]
