@@ -58,7 +58,7 @@ def describe(tensor: Tensor, kind: str, *details: str) -> str:
 
 def _elements(array: NDArray[Any], **layout: Any) -> str:
     """Each float as views write it, unless the user has told NumPy how to."""
-    options = np.get_printoptions()
+    options = dict(np.get_printoptions())
     if array.dtype.kind in "biu" or any(options[key] != x for key, x in _DEFAULT_DIGITS.items()):
         # NumPy aligns and rounds only its own floats.
         array = array.astype("float32") if array.dtype.name == "bfloat16" else array

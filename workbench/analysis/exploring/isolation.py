@@ -45,8 +45,9 @@ def with_own_buffers(function: Any) -> Any:
     if isinstance(function, MethodType) and isinstance(function.__self__, nn.Module):
         return MethodType(function.__func__, with_own_buffers(function.__self__))
     if type(function) is partial:
+        inner, *arguments = map(with_own_buffers, (function.func, *function.args))
         keywords = {name: with_own_buffers(x) for name, x in function.keywords.items()}
-        return partial(*map(with_own_buffers, (function.func, *function.args)), **keywords)
+        return partial(inner, *arguments, **keywords)
     return _rebound(function) if isinstance(function, FunctionType) else function
 
 
