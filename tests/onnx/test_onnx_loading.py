@@ -202,6 +202,42 @@ def test_external_data(proto, tmp_path):
         wb.onnx.load(path)
 
 
+def save_with_data_at(proto, path, location):
+    """Saves a model whose weights are in `location`, and gives the bytes that belong there."""
+    path.parent.mkdir(parents=True)
+    onnx.save(proto, path, save_as_external_data=True, location="data", size_threshold=0)
+    for tensor in proto.graph.initializer:
+        tensor.external_data[0].value = location
+    path.write_bytes(proto.SerializeToString())
+    data = path.with_name("data").read_bytes()
+    path.with_name("data").unlink()
+    return data
+
+
+@pytest.mark.parametrize("location", ["link", "folder/private", "../private", "{}/private"])
+def test_external_data_is_not_read_from_outside_the_folder(proto, tmp_path, location):
+    path = tmp_path / "model" / "model.onnx"
+    (tmp_path / "private").write_bytes(save_with_data_at(proto, path, location.format(tmp_path)))
+    path.with_name("link").symlink_to(tmp_path / "private")
+    path.with_name("folder").symlink_to(tmp_path)
+    with pytest.raises(ValueError, match="the model's folder"):
+        wb.onnx.load(path)
+    # Nor does it help that the model itself is a link to the same place.
+    path.symlink_to(path.rename(tmp_path / "model.onnx"))
+    with pytest.raises(ValueError, match="the model's folder"):
+        wb.onnx.load(path)
+
+
+def test_a_model_in_the_hugging_face_cache_loads(proto, tmp_path):
+    path, blobs = tmp_path / "snapshots" / "0a1b" / "onnx" / "model.onnx", tmp_path / "blobs"
+    blobs.mkdir()
+    (blobs / "2c3d").write_bytes(save_with_data_at(proto, path, "model.onnx_data"))
+    path.rename(blobs / "4e5f")
+    path.symlink_to("../../../blobs/4e5f")
+    path.with_name("model.onnx_data").symlink_to("../../../blobs/2c3d")
+    assert_same(wb.onnx.load(path)(X).values(), [Y])
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -11,6 +11,7 @@ from onnx import ModelProto, TensorProto
 
 from workbench import _core
 from workbench._core import DType
+from workbench.onnx._external_data import load_external_data
 
 DTYPES: dict[int, DType] = {
     TensorProto.BOOL: _core.bool,
@@ -51,8 +52,8 @@ def read_model(source: object) -> ModelProto:
         cause = next(causes, "it is damaged, cut short or in another format")
         raise ValueError(f"onnx.load: {path} is not an ONNX model: {cause}") from None
     try:
-        onnx.load_external_data_for_model(model, str(path.parent))
-    except (onnx.checker.ValidationError, OSError, TypeError, ValueError) as error:
+        load_external_data(model, path)
+    except (OSError, TypeError, ValueError) as error:
         raise ValueError(f"onnx.load: cannot read the external data of {path}: {error}") from None
     return model
 
