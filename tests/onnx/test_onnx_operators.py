@@ -163,3 +163,22 @@ def test_random_operators_draw_afresh_even_from_constants():
     first, second = model()["y"], model()["y"]
     assert first.mean().item() == pytest.approx(0.9, abs=0.02)
     assert not wb.array_equal(first, second)
+
+
+ASYMMETRIC_FLOOR = 'coordinate_transformation_mode = "asymmetric", nearest_mode = "floor"'
+
+
+@pytest.mark.parametrize(
+    ("size", "target", "options", "expected"),
+    [
+        (20, ints(6), 'nearest_mode = "round_prefer_ceil"', [1, 5, 8, 11, 15, 18]),
+        (20, ints(6), 'nearest_mode = "round_prefer_floor"', [1, 4, 8, 11, 14, 18]),
+        (26, ints(22), ASYMMETRIC_FLOOR, [i * 26 // 22 for i in range(22)]),
+        (10, floats(0.6), ASYMMETRIC_FLOOR, [0, 1, 3, 5, 6, 8]),
+    ],
+)
+def test_nearest_resize_has_exact_coordinates(size, target, options, expected):
+    inputs = "x, , , target" if target.dtype == np.int64 else "x, , target"
+    text = f"(float[N] x) => (float[M] y) {{ y = Resize <{options}> ({inputs}) }}"
+    model = wb.onnx.load(parse(text, target=target))
+    assert model(np.arange(size, dtype=np.float32))["y"].tolist() == expected

@@ -1,6 +1,7 @@
 """Resizing, an axis at a time: the host works out which elements each result mixes."""
 
 import math
+from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,9 @@ _Transformation = Literal[
 ]
 _Rounding = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
 _Policy = Literal["stretch", "not_larger", "not_smaller"]
+
+_HALF = Fraction(1, 2)
+_MAX_DENOMINATOR = 10_000
 
 
 @implements("Resize")
@@ -47,13 +51,12 @@ def resize(
         size = x.shape[axis]
         if scale == 1:
             continue
-        # Which element is nearest turns on roundings, which other runtimes make in float32.
-        places: _Reals = np.arange(count, dtype=np.float32 if mode == "nearest" else np.float64)
-        at = _sources(places, size, scale, coordinate_transformation_mode)
+        first, step = _sources(count, size, scale, coordinate_transformation_mode)
         if mode == "nearest":
-            y = wb.take(y, _nearest(at, nearest_mode).clip(0, size - 1).astype(np.int64), axis)
+            y = wb.take(y, _nearest(first, step, count, nearest_mode).clip(0, size - 1), axis)
             continue
-        squeeze = min(scale, 1) if antialias else 1
+        at = float(first) + float(step) * np.arange(count)
+        squeeze = min(float(scale), 1) if antialias else 1
         reach = math.ceil((1 if mode == "linear" else 2) / squeeze)
         near = np.floor(at)[:, None] + np.arange(1 - reach, reach + 1)
         distance = abs(near - at[:, None]) * squeeze
@@ -68,38 +71,47 @@ def resize(
 
 def _targets(
     old: list[int], scales: list[float] | None, sizes: list[int] | None, policy: _Policy
-) -> list[tuple[int, float]]:
+) -> list[tuple[int, Fraction]]:
     """The new size and the scale of each axis."""
     given = sizes or scales or []
     if len(given) != len(old) or min(given) <= 0:
         raise ValueError(f"needs a positive size or scale for each of {len(old)} axes, not {given}")
     if not sizes:
         # In single precision, as scales are stored: 10 · 0.7 must give 7.
-        return [(int(np.float32(n) * np.float32(s)), s) for n, s in zip(old, given, strict=True)]
-    ratios = [new / size for new, size in zip(sizes, old, strict=True)]
+        pairs = zip(old, given, strict=True)
+        return [(int(np.float32(n) * np.float32(s)), _as_fraction(s)) for n, s in pairs]
+    ratios = [Fraction(new, size) for new, size in zip(sizes, old, strict=True)]
     if policy == "stretch":
         return list(zip(sizes, ratios, strict=True))
     scale = min(ratios) if policy == "not_larger" else max(ratios)
-    return [(int(size * scale + 0.5), scale) for size in old]
+    return [(int(size * scale + _HALF), scale) for size in old]
 
 
-def _sources(places: _Reals, size: int, scale: float, transformation: _Transformation) -> _Reals:
-    """Where each element of the result lies among those of the input."""
-    count = len(places)
-    if transformation == "asymmetric":
-        return places / scale
+def _as_fraction(scale: float) -> Fraction:
+    """The simple fraction, such as 3/5 or 1/3, that was rounded to this float32 if there is one."""
+    simple = Fraction(scale).limit_denominator(_MAX_DENOMINATOR)
+    return simple if np.float32(float(simple)) == np.float32(scale) else Fraction(scale)
+
+
+def _sources(
+    count: int, size: int, scale: Fraction, transformation: _Transformation
+) -> tuple[Fraction, Fraction]:
+    """Where the result's first element lies among those of the input, and the step to the next.
+    They are exact, since a rounding error would decide which element is nearest."""
+    if transformation == "asymmetric" or (transformation == "pytorch_half_pixel" and count == 1):
+        return Fraction(0), 1 / scale
     if transformation == "align_corners":
-        return places * (size - 1) / (count - 1) if count > 1 else places
-    if transformation == "pytorch_half_pixel" and count == 1:
-        return places
+        return Fraction(0), Fraction(size - 1, max(count - 1, 1))
     shift = (size - count / scale) / 2 if transformation == "half_pixel_symmetric" else 0
-    return shift + (places + 0.5) / scale - 0.5
+    return shift + _HALF / scale - _HALF, 1 / scale
 
 
-def _nearest(at: _Reals, rounding: _Rounding) -> _Reals:
-    if rounding in ("floor", "round_prefer_ceil"):
-        return np.floor(at if rounding == "floor" else at + 0.5)
-    return np.ceil(at if rounding == "ceil" else at - 0.5)
+def _nearest(first: Fraction, step: Fraction, count: int, rounding: _Rounding) -> NDArray[np.int64]:
+    first += {"round_prefer_ceil": _HALF, "round_prefer_floor": -_HALF}.get(rounding, 0)
+    unit = math.lcm(first.denominator, step.denominator)
+    up = 0 if rounding in ("floor", "round_prefer_ceil") else unit - 1
+    start, stride = int(first * unit) + up, int(step * unit)
+    return np.fromiter(((start + i * stride) // unit for i in range(count)), np.int64, count)
 
 
 def _cubic(distance: _Reals, a: float) -> _Reals:
