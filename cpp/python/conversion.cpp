@@ -145,7 +145,7 @@ class Nest {
 Tensor from_array(py::handle object, std::optional<DType> wanted) {
   // PyTorch hands NumPy neither bfloat16, nor a parameter, nor a lazy conjugate.
   if (py::hasattr(object, "resolve_conj")) {
-    const py::object plain = object.attr("detach")().attr("resolve_conj")().attr("resolve_neg")();
+    const py::object plain = object.attr("detach")();
     return from_array(py::module_::import("workbench").attr("from_dlpack")(plain).attr("numpy")(),
                       wanted);
   }

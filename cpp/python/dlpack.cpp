@@ -115,6 +115,28 @@ py::object lend(const Tensor& x, bool copied) {
   }));
 }
 
+bool is_aligned(const std::byte* address, int64_t size) {
+  return reinterpret_cast<uintptr_t>(address) % size == 0;
+}
+
+// Over the bytes themselves if our kernels can read them as they are, and otherwise a copy.
+std::shared_ptr<Storage> host_storage(std::span<std::byte> bytes, DType dtype, bool read_only,
+                                      std::shared_ptr<void> owner) {
+  // Other libraries let any byte stand for True.
+  const auto is_bool = [](std::byte x) { return x <= std::byte{1}; };
+  const bool has_bad_bools = dtype == DType::boolean && !std::ranges::all_of(bytes, is_bool);
+  if (!has_bad_bools && is_aligned(bytes.data(), itemsize(real_dtype(dtype)))) {
+    auto shared = std::make_shared<Storage>(bytes.data(), bytes.size(), std::move(owner));
+    shared->read_only = read_only;
+    return shared;
+  }
+  auto copy = std::make_shared<Storage>(bytes.size());
+  std::ranges::transform(bytes, copy->data(), [=](std::byte x) {
+    return has_bad_bools ? std::min(x, std::byte{1}) : x;
+  });
+  return copy;
+}
+
 Tensor view_of(const Array& array, bool read_only, std::shared_ptr<void> owner) {
   Device& device = device_for(array);
   gpu::GpuDevice* gpu = as_gpu(device);
@@ -128,11 +150,6 @@ Tensor view_of(const Array& array, bool read_only, std::shared_ptr<void> owner) 
   if (type.shape.count() == 0) return gpu ? gpu->allocate(type) : cpu::allocate(type);
 
   std::byte* first = static_cast<std::byte*>(array.data) + array.byte_offset;
-  // A GPU moves a complex number in one piece.
-  if (reinterpret_cast<uintptr_t>(first) % itemsize(gpu ? type.dtype : real_dtype(type.dtype)) !=
-      0) {
-    fail(ErrorKind::buffer, "the data is not aligned, so it cannot be shared");
-  }
   Layout layout{array.strides ? Dims(array.strides, array.strides + array.rank)
                               : row_major_strides(type.shape)};
   int64_t extent = 1;
@@ -144,9 +161,12 @@ Tensor view_of(const Array& array, bool read_only, std::shared_ptr<void> owner) 
   std::byte* lowest = first - layout.offset * row->itemsize;
   if (!gpu) {
     const auto storage =
-        std::make_shared<Storage>(lowest, extent * row->itemsize, std::move(owner));
-    storage->read_only = read_only;
+        host_storage({lowest, lowest + extent * row->itemsize}, type.dtype, read_only, owner);
     return {std::move(type), device, storage, std::move(layout)};
+  }
+  // A GPU moves even a complex number in one piece.
+  if (!is_aligned(first, row->itemsize)) {
+    fail(ErrorKind::buffer, "the data is not aligned, so it cannot be shared");
   }
   // Kernels choose wide loads by the offset alone, so it is counted from an aligned address.
   const int64_t slack = reinterpret_cast<uintptr_t>(lowest) % gpu::kAlignment;

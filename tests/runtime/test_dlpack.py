@@ -150,7 +150,7 @@ def test_a_capsule_is_freed_unused_and_taken_only_once(max_version):
 def test_what_cannot_be_shared_says_why():
     unaligned = np.zeros(17, np.uint8)[1:].view(np.float64)
     with pytest.raises(BufferError, match="from_dlpack: the data is not aligned"):
-        wb.from_dlpack(unaligned)
+        wb.from_dlpack(unaligned, copy=False)
     for array, dtype in [(unaligned, None), (np.zeros(1, ">f4"), None), (np.zeros(1), "float32")]:
         with pytest.raises(ValueError, match="has to be copied, but copy is False"):
             wb.asarray(array, dtype, copy=False)
@@ -170,3 +170,31 @@ def test_later_foreign_writes_change_no_tangent_gradient_or_repeat():
     ]
     array += 1
     assert [result.tolist() for result in results] == [[1, 1]] * 3
+
+
+def test_a_sign_or_conjugate_that_pytorch_has_yet_to_apply_is_kept():
+    conjugate = pytest.importorskip("torch").tensor([1 + 2j]).conj()
+    for lazy, expected in (conjugate.imag, [-2]), (conjugate, [1 - 2j]):
+        assert wb.from_dlpack(lazy).tolist() == expected
+        with pytest.raises(BufferError, match="copy is False"):
+            wb.from_dlpack(lazy, copy=False)
+        with pytest.raises(ValueError, match="copy is False"):
+            wb.asarray(lazy, copy=False)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_unaligned_memory_is_copied(dtype):
+    torch = pytest.importorskip("torch")
+    # As a safetensors file whose header has an odd length is mapped.
+    theirs = torch.frombuffer(bytearray(25), dtype=getattr(torch, dtype), offset=1, count=6)
+    theirs = theirs.copy_(torch.arange(6)).reshape(2, 3).T
+    for take in wb.asarray, wb.from_dlpack:
+        assert take(theirs).tolist() == [[0, 3], [1, 4], [2, 5]]
+    assert "image/png" in wb.show(theirs)._repr_mimebundle_()[0]
+    with pytest.raises(BufferError, match="not aligned"):
+        wb.from_dlpack(theirs, copy=False)
+
+
+def test_any_byte_but_zero_is_true():
+    flags = wb.from_dlpack(np.array([0, 1, 2, 255], np.uint8).view(bool))
+    assert (flags.sum().item(), (~flags).tolist()) == (3, [True, False, False, False])

@@ -242,7 +242,7 @@ def _shared(data: TensorLike, dtype: DTypeLike | None) -> Tensor:
     try:
         if not isinstance(data, Tensor):
             shared = from_dlpack(
-                data if hasattr(data, "__dlpack__") else np.asarray(data, copy=False)
+                data if hasattr(data, "__dlpack__") else np.asarray(data, copy=False), copy=False
             )
             if dtype is None or shared.dtype == dtype:
                 return shared

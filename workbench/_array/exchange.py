@@ -19,18 +19,32 @@ _UNORDERED, _DEFAULT_STREAM = -1, 1  # All our work is on CUDA's legacy default 
 def from_dlpack(x: Any, *, device: DeviceLike | None = None, copy: bool | None = None) -> Tensor:
     """A tensor over the memory of another library's array, whose later writes show in it.
 
-    With `copy=True` it has memory of its own instead.
+    It has memory of its own with `copy=True`, or where that memory cannot be read as it is, as when
+    it is not aligned. With `copy=False` that case is a `BufferError`.
     """
     destination = None if device is None else _placement.find_device(device)
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: {type(x).__name__} has no __dlpack__; use asarray")
     with blaming("from_dlpack"):
-        shared = _core.from_dlpack(_capsule(x, destination, copy))
+        must_share, plain = copy is not None and not copy, _resolved(x)
+        shared = _core.from_dlpack(_capsule(plain, destination, copy))
+        is_shared = plain is x and (shared.size == 0 or _core.storage_of(shared)["exposed"])
+        if must_share and not is_shared:
+            raise BufferError(
+                "the data is not aligned, or its bytes are not its values, so it has to be "
+                "copied, but copy is False"
+            )
         if destination is not None and destination is not shared.device:
-            if copy is not None and not copy:
+            if must_share:
                 raise ValueError(f"it has to be copied to {destination}, but copy is False")
             return shared.to_device(destination)
         return _core.new_tensor(shared, None) if copy else shared
+
+
+def _resolved(x: Any) -> Any:
+    """PyTorch may leave a conjugate or a sign to be applied later, which DLPack cannot say."""
+    is_lazy = hasattr(x, "resolve_neg") and (x.is_conj() or x.is_neg())
+    return x.resolve_conj().resolve_neg() if is_lazy else x
 
 
 def _capsule(x: Any, destination: Device | None, copy: bool | None) -> Any:
