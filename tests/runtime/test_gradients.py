@@ -133,6 +133,31 @@ def test_check_grad_takes_a_real_step(at):
         wb.check_grad(lambda x: wb.stop_gradient(x) + x, at)
 
 
+@pytest.mark.parametrize(
+    ("f", "at"),
+    [
+        (wb.log, [1e-4]),
+        (wb.log, [1e-12, 1.0]),
+        (wb.sqrt, [1e-8]),
+        (wb.reciprocal, [1e-100]),
+        (wb.asin, [1 - 1e-7]),
+        (wb.sin, [1e6]),
+        (wb.nn.relu, [1e-8]),
+        (lambda x: wb.sin(1e5 * x), [0.0]),
+        (wb.linalg.cholesky, [[1e-8]]),
+    ],
+)
+def test_check_grad_finds_a_step_that_suits_the_function(f, at):
+    at = np.array(at)
+    assert wb.check_grad(f, at, modes=("reverse", "forward"))
+
+    def wrong(x):  # The same values, with a slope that is 0.1% too steep.
+        return f(x) + 1e-3 * (f(x) - wb.stop_gradient(f(x)))
+
+    with pytest.raises(AssertionError, match="finite differences give"):
+        wb.check_grad(wrong, at)
+
+
 def test_check_grad_weighs_outputs_at_random():
     assert wb.check_grad(wb.nn.softmax, wb.asarray([1.0, 2, 3]))
     with pytest.raises(AssertionError, match=r"argument 0 at element \[0\] = 1, .* gives 0 "):

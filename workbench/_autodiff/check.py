@@ -1,5 +1,6 @@
 """`check_grad`: derivatives against central differences, in float64."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
@@ -22,6 +23,8 @@ _RELATIVE_TOLERANCE = 1e-5
 _ABSOLUTE_TOLERANCE = 1e-9
 # A difference of two results carries their rounding errors, taken to be this share of their terms.
 _ROUNDING = 1e-13
+# A slope from a smaller step counts only if its own error is less than this share of it.
+_MAX_ERROR = 1e-3
 _MOST_ELEMENTS = 128
 
 
@@ -106,7 +109,7 @@ class _Checker:
 
         for which, direction in enumerate(directions):
             if direction.size:
-                analytic = float(slope_in(which, list(map(asarray, self._points))))
+                analytic = slope_in(which, list(map(asarray, self._points))).item()
                 self._compare(
                     weighted, path, which, "along a random direction", direction, analytic
                 )
@@ -122,6 +125,8 @@ class _Checker:
         analytic: float,
     ) -> None:
         numeric, tolerance = weighted.slope(which, direction)
+        if not abs(analytic - numeric) <= tolerance < np.inf:
+            numeric, tolerance = weighted.refined_slope(which, direction) or (numeric, tolerance)
         if not abs(analytic - numeric) <= tolerance < np.inf:
             mix = f" ({' over '.join(reversed(path))})" if "forward" in path else ""
             raise AssertionError(
@@ -150,21 +155,48 @@ class _Weighted:
         terms = zip(self._outputs(*tensors), self._weights, strict=True)
         return sum(((y * w).sum() for y, w in terms), start=asarray(0, float64))
 
-    def slope(self, which: int, direction: _Array) -> tuple[float, float]:
+    def slope(
+        self, which: int, direction: _Array, step: float | None = None
+    ) -> tuple[float, float]:
         """The slope along `direction` in one argument, and how far off it may be."""
         point = self._points[which]
-        step = _STEP * max(1.0, np.abs(point[direction != 0]).max())
+        step = step or _usual_step(point[direction != 0])
 
         def moved(by: float) -> float:
             tensors = list(map(asarray, self._points))
             tensors[which] = asarray(point + by * direction)
-            return float(self(*tensors))
+            try:
+                return float(self(*tensors).item())
+            except np.linalg.LinAlgError:  # It left the domain, as a logarithm says with NaN.
+                return math.nan
 
         slope = (moved(step) - moved(-step)) / (2 * step)
         return slope, _RELATIVE_TOLERANCE * abs(slope) + self._rounding / step + _ABSOLUTE_TOLERANCE
 
+    def refined_slope(self, which: int, direction: _Array) -> tuple[float, float] | None:
+        """`slope` for a function that bends, or ends, within the usual step. The step is chosen by
+        how little doubling it changes, and never by the derivative that is being checked."""
+        best, least_error = None, _MAX_ERROR
+        for step in _smaller_steps(self._points[which][direction != 0]):
+            slope, tolerance = self.slope(which, direction, step)
+            change = abs(self.slope(which, direction, 2 * step)[0] - slope)
+            if change + tolerance < least_error * abs(slope):
+                best, least_error = (slope, tolerance), (change + tolerance) / abs(slope)
+        return best
+
     def _outputs(self, *tensors: Tensor) -> list[Tensor]:
         return [x for output in _tree.leaves(self._function(*tensors)) for x in _real_parts(output)]
+
+
+def _usual_step(elements: _Array) -> float:
+    return _STEP * max(1.0, float(np.abs(elements).max()))
+
+
+def _smaller_steps(elements: _Array) -> set[float]:
+    """Shares of the usual step and of the smallest element. Powers of two are added exactly."""
+    usual, smallest = _usual_step(elements), np.abs(elements[elements != 0]).min(initial=1.0)
+    steps = [size / 10**k for size in (usual, 1e-2 * smallest) for k in range(7)]
+    return {2.0 ** math.floor(math.log2(step)) for step in steps if 0 < step <= usual < math.inf}
 
 
 def _is_inexact(leaf: Any) -> bool:
