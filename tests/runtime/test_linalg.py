@@ -159,6 +159,64 @@ def test_a_derivative_that_does_not_exist_is_not_finite():
     assert wb.grad(lambda x: linalg.qr(x).Q.sum())(wb.zeros((2, 2))).isnan().all()
 
 
+def top_of_eig(x):
+    values, vectors = linalg.eig(x)
+    return wb.take(vectors, values.real.argmax(), 1)
+
+
+TOP_VECTORS = {
+    "eigh": lambda x: linalg.eigh(x).eigenvectors[:, -1],
+    "eig": top_of_eig,
+    "left": lambda x: linalg.svd(x).U[:, 0],
+    "right": lambda x: linalg.svd(x, full_matrices=False).Vh[0],
+    "tall": lambda x: linalg.svd(wb.concat([x, x])).U[:3, 0],
+    "qr": lambda x: linalg.qr(x[:, ::-1]).Q[:, 0],
+}
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, wb.function], ids=["eager", "traced"])
+def test_the_top_eigenvector_has_a_gradient_beside_a_repeated_value(wrap):
+    gradient = wrap(wb.grad(lambda x: (TOP_VECTORS["eigh"](x) @ [1, 2, 3]) ** 2))
+    close(gradient(np.diag([1.0, 1, 4])), [[0, 0, 1], [0, 0, 2], [1, 2, 0]])
+
+
+@pytest.mark.parametrize("dtype", DOUBLES)
+@pytest.mark.parametrize("repeated", [1, 0])
+@pytest.mark.parametrize("name", TOP_VECTORS)
+def test_a_repeat_among_unused_vectors_does_no_harm(name, repeated, dtype):
+    def loss(x):
+        return abs(TOP_VECTORS[name](x + x.conj().mT if name == "eigh" else x) @ [1, 2, 3]) ** 2
+
+    assert wb.check_grad(loss, np.diag([repeated, repeated, 4]).astype(dtype), modes=BOTH)
+
+
+@pytest.mark.parametrize("factor", [linalg.eigh, lambda x: linalg.svd(x)[1::-1]])
+def test_a_repeat_among_used_vectors_never_gives_a_finite_wrong_derivative(factor):
+    def rebuilt(x):
+        values, vectors = factor(x)
+        return (vectors * values) @ vectors.mT
+
+    weights = np.array([[1.0, 5, 0], [5, 2, 0], [0, 0, 3]])
+    for x in np.diag([1.0, 1, 4]), np.diag([0.0, 0, 4]):
+        assert not wb.grad(lambda x: (rebuilt(x) * weights).sum())(x).isfinite().all()
+        assert not wb.jvp(rebuilt, (x,), (weights,))[1].isfinite().all()
+
+
+@pytest.mark.parametrize("dtype", DOUBLES)
+def test_one_triangle_stands_for_the_matrix_as_in_numpy(dtype):
+    whole = sample(2, 3, 3, dtype=dtype, positive=True)
+    lower, upper = np.tril(whole), np.triu(whole)
+    mixed = np.stack([lower[0], whole[1]])
+    close(linalg.eigvalsh(mixed), np.linalg.eigvalsh(whole))
+    close(linalg.eigh(upper).eigenvalues, np.linalg.eigvalsh(upper))
+    close(linalg.cholesky(lower), np.linalg.cholesky(lower))
+    close(linalg.cholesky(upper, upper=True), np.linalg.cholesky(upper, upper=True))
+    close(linalg.eigvalsh([[4, 0], [2, 3]]), [1.438447, 5.561553], rtol=1e-6)
+    badly_scaled = np.array([[1e12, 0], [0.5, 1]])
+    close(linalg.cholesky(badly_scaled), np.linalg.cholesky(badly_scaled))
+    assert wb.check_grad(linalg.cholesky, mixed, modes=BOTH)
+
+
 def test_pinv_has_derivatives_at_constant_rank():
     def of_factors(left, right):
         return linalg.pinv(left @ right, rtol=1e-8)

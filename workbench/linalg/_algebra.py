@@ -1,8 +1,12 @@
 """The small pieces of matrix algebra that derivative rules share."""
 
 from workbench._array.creation import arange
+from workbench._array.manipulation import tril, triu
 from workbench._core import Tensor
-from workbench._ops import take_along_axis, where
+from workbench._ops import minimum, take_along_axis, where
+
+# How far two mirrored elements may differ, as a share of the largest in each of their rows.
+_ROUNDING = 1e-5
 
 
 def conjugate(x: Tensor) -> Tensor:
@@ -19,6 +23,26 @@ def hermitian_part(x: Tensor) -> Tensor:
     return half + adjoint(half)
 
 
+def from_triangle(x: Tensor, upper: bool = False) -> Tensor:
+    """The Hermitian matrices that one triangle of `x` stands for."""
+    if upper:
+        return hermitian_part(triu(x)) + hermitian_part(triu(x, 1))
+    return hermitian_part(tril(x)) + hermitian_part(tril(x, -1))
+
+
+def as_hermitian(x: Tensor, upper: bool = False) -> Tensor:
+    """`from_triangle`, but where a matrix is Hermitian up to rounding, both its triangles count.
+    Then the gradient is Hermitian too, so a step along it keeps the matrix so."""
+    if x.size == 0:
+        return x
+    fixed = x.stop_gradient()
+    rows = abs(fixed).max(-1, keepdims=True)
+    differs = abs(fixed - adjoint(fixed)) > _ROUNDING * minimum(rows, rows.mT)
+    # A NaN or an infinity spoils the result, whichever triangle it is in.
+    is_triangle = differs.any((-2, -1), keepdims=True) & rows.isfinite().all(-2, keepdims=True)
+    return where(is_triangle, from_triangle(x, upper), hermitian_part(x))
+
+
 def skew_part(x: Tensor) -> Tensor:
     return (x - adjoint(x)) / 2
 
@@ -30,17 +54,6 @@ def on_diagonal(size: int) -> Tensor:
 
 def diagonal_matrix(values: Tensor) -> Tensor:
     return where(on_diagonal(values.shape[-1]), values[..., None], 0)
-
-
-def reciprocal_off_diagonal(x: Tensor) -> Tensor:
-    """`1 / x`, with a diagonal whose value and derivatives are all zero."""
-    diagonal = on_diagonal(x.shape[-1])
-    return where(diagonal, 0, 1 / where(diagonal, 1, x))
-
-
-def reciprocal_gaps(values: Tensor) -> Tensor:
-    """`1 / (values[j] - values[i])` at [i, j]: how far a change mixes two values' vectors."""
-    return reciprocal_off_diagonal(values[..., None, :] - values[..., None])
 
 
 def phases(vectors: Tensor) -> Tensor:

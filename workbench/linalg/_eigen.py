@@ -6,21 +6,22 @@ import numpy as np
 
 from workbench._array.creation import zeros_like
 from workbench._array.dtypes import result_type
-from workbench._array.manipulation import diagonal, tril, triu
+from workbench._array.manipulation import diagonal
 from workbench._core import Tensor, complex64
 from workbench._scopes import composed
 from workbench._typing import TensorLike
 from workbench._user_ops import TensorSpec, define
 from workbench.linalg._algebra import (
     adjoint,
+    as_hermitian,
     diagonal_matrix,
-    hermitian_part,
+    from_triangle,
     phases,
-    reciprocal_gaps,
     skew_part,
 )
 from workbench.linalg._lapack import DIVERGED, Array, lapack
 from workbench.linalg._operands import narrowed, real_spec, square_matrices, widened
+from workbench.linalg._repeats import over_gaps, unused_columns, unused_pairs
 from workbench.linalg._solve import solve_op
 
 _Triangle = Literal["L", "U"] | None
@@ -34,7 +35,7 @@ class EigResult(NamedTuple):
 @composed
 def eigh(x: TensorLike, UPLO: _Triangle = None) -> EigResult:
     """The rising real `eigenvalues` of a symmetric or Hermitian matrix, and its `eigenvectors` as
-    columns. It factors `(x + xᴴ) / 2`, unless `UPLO` says to read only triangle "L" or "U"."""
+    columns. If the triangles differ it reads the lower one. `UPLO` names the only one to read."""
     x = square_matrices(x)
     values, vectors = _eigh_op(_hermitian(widened(x), UPLO))
     return EigResult(narrowed(values, x), narrowed(_without_phases(vectors), x))
@@ -65,11 +66,9 @@ def eigvals(x: TensorLike) -> Tensor:
 def _hermitian(x: Tensor, triangle: _Triangle) -> Tensor:
     match triangle:
         case None:
-            return hermitian_part(x)
-        case "L":
-            return hermitian_part(tril(x)) + hermitian_part(tril(x, -1))
-        case "U":
-            return hermitian_part(triu(x)) + hermitian_part(triu(x, 1))
+            return as_hermitian(x)
+        case "L" | "U":
+            return from_triangle(x, upper=triangle == "U")
     raise ValueError(f"UPLO is 'L', 'U' or None, not {triangle!r}")
 
 
@@ -86,7 +85,8 @@ def _eigh_gradient(g: tuple[Tensor | None, ...], y: tuple[Tensor, ...], x: Tenso
     (to_values, to_vectors), (values, vectors) = g, y
     inner = zeros_like(x) if to_values is None else diagonal_matrix(to_values)
     if to_vectors is not None:
-        inner = inner + skew_part(adjoint(vectors) @ to_vectors) * reciprocal_gaps(values)
+        unused = unused_pairs(unused_columns(to_vectors, values), to_values)
+        inner = inner + over_gaps(skew_part(adjoint(vectors) @ to_vectors), values, unused)
     return vectors @ inner @ adjoint(vectors)
 
 
@@ -112,7 +112,8 @@ def _eig_gradient(g: tuple[Tensor | None, ...], y: tuple[Tensor, ...], x: Tensor
     if to_vectors is not None:
         mixing = rows @ to_vectors
         stretching = (rows @ vectors) * diagonal(mixing).real[..., None, :]  # Lengths stay 1.
-        inner = inner + (mixing - stretching) * reciprocal_gaps(values.conj())
+        unused = unused_pairs(unused_columns(to_vectors, values), to_values)
+        inner = inner + over_gaps(mixing - stretching, values.conj(), unused)
     gradient = solve_op(rows, inner @ rows)
     return gradient if x.dtype._kind == "c" else gradient.real
 

@@ -10,16 +10,16 @@ from workbench._core import Tensor
 from workbench._scopes import composed
 from workbench._typing import TensorLike
 from workbench._user_ops import TensorSpec, define
-from workbench.linalg._algebra import (
-    adjoint,
-    leading_columns,
-    phases,
-    reciprocal_gaps,
-    reciprocal_off_diagonal,
-    skew_part,
-)
+from workbench.linalg._algebra import adjoint, leading_columns, phases, skew_part
 from workbench.linalg._lapack import DIVERGED, Array, lapack
 from workbench.linalg._operands import matrices, narrowed, real_spec, widened
+from workbench.linalg._repeats import (
+    over_gaps,
+    quotient,
+    quotient_off_diagonal,
+    unused_columns,
+    unused_pairs,
+)
 
 
 class SVDResult(NamedTuple):
@@ -78,22 +78,33 @@ def _svd_gradient(
     count = s.shape[-1]
     thin_u, thin_vh = u[..., :count], vh[..., :count, :]
     gradient = zeros_like(x) if to_s is None else (thin_u * to_s[..., None, :]) @ thin_vh
+    if to_u is None and to_vh is None:
+        return gradient
+    to_v = None if to_vh is None else to_vh.mT
+    unused = unused_columns(to_u, s) & unused_columns(to_v, s)
     if to_u is not None:
-        gradient = gradient + _through_left_vectors(to_u, u, s, thin_vh)
-    if to_vh is not None:  # The right vectors are the left ones of the transpose.
-        gradient = gradient + _through_left_vectors(to_vh.mT, vh.mT, s, thin_u.mT).mT
+        gradient = gradient + _through_left_vectors(to_u, u, s, thin_vh, unused, to_s)
+    if to_v is not None:  # The right vectors are the left ones of the transpose.
+        gradient = gradient + _through_left_vectors(to_v, vh.mT, s, thin_u.mT, unused, to_s).mT
     return gradient
 
 
-def _through_left_vectors(g: Tensor, u: Tensor, s: Tensor, vh: Tensor) -> Tensor:
+def _through_left_vectors(
+    g: Tensor, u: Tensor, s: Tensor, vh: Tensor, unused: Tensor, to_s: Tensor | None
+) -> Tensor:
     g, u = leading_columns(g, u, s.shape[-1])
-    sums = s[..., None, :] + s[..., None]
-    # The diagonal turns a vector's phase. A real vector has none, and so may have a value of 0.
-    reciprocal_sums = 1 / sums if u.dtype._kind == "c" else reciprocal_off_diagonal(sums)
     mixing = adjoint(u) @ g
-    left = u @ (skew_part(mixing) * (reciprocal_gaps(s) + reciprocal_sums))
+    turning, sums = skew_part(mixing), s[..., None, :] + s[..., None]
+    # A singular value has a kink at 0, so there the loss must not use the value either.
+    ignored = unused if to_s is None else unused & (to_s == 0)
+    # The diagonal turns a vector's phase. A real vector has none, and so may have a value of 0.
+    divide = quotient if u.dtype._kind == "c" else quotient_off_diagonal
+    left = u @ (
+        over_gaps(turning, s, unused_pairs(unused, to_s))
+        + divide(turning, sums, unused_pairs(ignored, None))
+    )
     if u.shape[-2] > u.shape[-1]:
-        left = left + (g - u @ mixing) / s[..., None, :]
+        left = left + quotient(g - u @ mixing, s[..., None, :], ignored[..., None, :])
     return left @ vh
 
 

@@ -5,14 +5,21 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 
 from workbench._array.creation import zeros_like
-from workbench._array.manipulation import concat, tril, triu
+from workbench._array.manipulation import concat, diagonal, tril, triu
 from workbench._core import Tensor
 from workbench._scopes import composed
 from workbench._typing import TensorLike
 from workbench._user_ops import TensorSpec, define
-from workbench.linalg._algebra import adjoint, hermitian_part, leading_columns
+from workbench.linalg._algebra import (
+    adjoint,
+    as_hermitian,
+    diagonal_matrix,
+    hermitian_part,
+    leading_columns,
+)
 from workbench.linalg._lapack import Array, lapack
 from workbench.linalg._operands import matrices, narrowed, square_matrices, widened
+from workbench.linalg._repeats import quotient, unused_columns
 from workbench.linalg._solve import solve_op
 
 
@@ -24,9 +31,9 @@ class QRResult(NamedTuple):
 @composed
 def cholesky(x: TensorLike, upper: bool = False) -> Tensor:
     """The lower triangular `L` for which `L @ Lᴴ` is a positive-definite `x`, or with `upper` its
-    adjoint. It factors `(x + xᴴ) / 2`, so both triangles count."""
+    adjoint. If the triangles of `x` differ, it reads the one that the result has."""
     x = square_matrices(x)
-    lower = _cholesky_op(hermitian_part(widened(x)))
+    lower = _cholesky_op(as_hermitian(widened(x), upper))
     return narrowed(adjoint(lower) if upper else lower, x)
 
 
@@ -82,7 +89,14 @@ def _qr_gradient(
     square = y[1][..., :size, :size]
     inner = to_square @ adjoint(square) - adjoint(q) @ to_q
     unsolved = to_q + q @ hermitian_part(triu(inner) + triu(inner, 1))
-    return concat([adjoint(solve_op(square, adjoint(unsolved))), q @ to_rest], -1)
+    # A column that depends on those before it leaves a 0 on the diagonal, and has no derivative.
+    # Dividing it by that 0 apart from the others lets it do no harm where the loss ignores it.
+    pivots = diagonal(square)
+    unused = unused_columns(to_q, pivots) & unused_columns(to_square, pivots)
+    is_zero = (pivots == 0).astype(pivots.dtype)
+    unsolved = quotient(unsolved, 1 - is_zero[..., None, :], unused[..., None, :])
+    solved = solve_op(square + diagonal_matrix(is_zero), adjoint(unsolved))
+    return concat([adjoint(solved), q @ to_rest], -1)
 
 
 _cholesky_op = define(
