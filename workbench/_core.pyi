@@ -97,6 +97,7 @@ class Tensor(OpMethods):
 @final
 class Op:
     __name__: str
+    _as_in_pytorch: Callable[..., Any]
     @property
     def _descriptor(self) -> dict[str, Any]: ...
     def __call__(self, *args: object, **kwargs: object) -> Tensor: ...

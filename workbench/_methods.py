@@ -1,6 +1,5 @@
 """The methods of `Tensor` that are not worth writing in C++. `make generate` writes their stubs."""
 
-import itertools
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -101,12 +100,7 @@ def masked_fill(self: Tensor, mask: TensorLike, value: TensorLike) -> Tensor:
 def split(self: Tensor, size: ShapeLike, dim: int = 0) -> tuple[Tensor, ...]:
     """Parts of this size, or of these sizes, as in PyTorch. `wb.split` counts parts instead."""
     with blaming("split"):
-        length, sizes = self.shape[one_axis(dim, self.ndim)], integers(size)
-        if np.ndim(size) == 0 and len(sizes) == 1 and sizes[0] > 0:
-            return manipulation.split(self, range(sizes[0], length, sizes[0]), dim)
-        if sum(sizes) != length or min(sizes, default=0) < 0:
-            raise ValueError(f"the sizes {size} do not add up to the {length} along axis {dim}")
-        return manipulation.split(self, list(itertools.accumulate(sizes[:-1])), dim)
+        return manipulation.split_by_size(self, size, dim)
 
 
 def chunk(self: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
@@ -128,7 +122,7 @@ def gather(self: Tensor, dim: int, index: TensorLike) -> Tensor:
 def norm(self: Tensor, p: float = 2, dim: ShapeLike | None = None, keepdim: bool = False) -> Tensor:
     """`linalg.vector_norm` as PyTorch has it."""
     with blaming("norm"):
-        return vector_norm(self, p, dim, keepdim)
+        return vector_norm(self, p, None if dim in ((), []) else dim, keepdim)
 
 
 def t(self: Tensor) -> Tensor:

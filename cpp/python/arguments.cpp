@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "dispatch/promotion.h"
 #include "python/conversion.h"
 #include "python/dtypes.h"
 #include "python/handle.h"
@@ -21,7 +20,16 @@ const char* parameter_name(const Op& op, size_t i) {
   return i < op.operands.size() ? op.operands[i].name : op.attributes[i - op.operands.size()].name;
 }
 
+// PyTorch's reductions, but for `any` and `all`, take an empty `dim` for all axes.
+bool takes_empty_dim_for_all(const Op& op) {
+  return !op.definition && op.domain.cast != Domain::Cast::to_bool && op.attributes.size() > 1 &&
+         std::string_view(op.attributes[1].name) == "keepdims";
+}
+
 void place_keyword(const Op& op, Objects& given, std::string_view name, PyObject* value) {
+  if (name == "dim" && is_sequence(value) && py::len(value) == 0 && takes_empty_dim_for_all(op)) {
+    value = Py_None;
+  }
   for (const auto& [synonym, ours] : kSynonyms)
     name = name == synonym && !op.definition ? ours : name;
   for (size_t i = 0; i < given.size(); ++i) {
@@ -65,7 +73,7 @@ Attr parse_number(py::handle object, const char* name) {
 }
 
 // The objects of a variadic operand follow the others.
-Tensors parse_inputs(const Op& op, const Objects& given) {
+Operands parse_inputs(const Op& op, const Objects& given) {
   Objects objects(given.begin(), given.begin() + op.operands.size());
   if (objects.empty() || !op.operands.back().variadic) return parse_operands(op, objects);
   const char* name = op.operands.back().name;
@@ -89,6 +97,15 @@ py::tuple tuple_of(const Range& items, Convert convert) {
 }
 
 }  // namespace
+
+bool has_pytorch_keyword(PyObject* names) {
+  const auto is_pytorchs = [](py::handle name) {
+    return PyUnicode_CompareWithASCIIString(name.ptr(), "dim") == 0 ||
+           PyUnicode_CompareWithASCIIString(name.ptr(), "keepdim") == 0;
+  };
+  const auto keywords = py::reinterpret_borrow<py::tuple>(names);
+  return std::any_of(keywords.begin(), keywords.end(), is_pytorchs);
+}
 
 size_t positional_attributes(const Op& op) {
   return op.home == Home::internal || op.definition ? op.attributes.size() : !op.attributes.empty();
@@ -131,40 +148,6 @@ Arguments parse_arguments(const Op& op, PyObject* const* args, size_t positional
     }
   }
   return {parse_inputs(op, given), std::move(attrs), dtype};
-}
-
-Tensors parse_operands(const Op& op, std::span<PyObject* const> objects) {
-  Tensors inputs;
-  std::optional<Kind> numbers;
-  SmallVector<size_t, 2> lists;
-  DType common = DType::boolean;
-  for (size_t i = 0; i < objects.size(); ++i) {
-    const Handle* handle = handle_of(objects[i]);
-    const Operand::Role role = op.operand(i).role;
-    const bool is_value = role == Operand::Role::value || role == Operand::Role::as_given;
-    if (const auto kind = handle || !is_value ? std::nullopt : number_kind(objects[i])) {
-      numbers = std::max(numbers, kind);
-      inputs.emplace_back();
-      continue;
-    }
-    if (!handle && is_value && is_sequence(objects[i])) {
-      lists.push_back(i);
-      inputs.emplace_back();
-      continue;
-    }
-    const Tensor& input = inputs.emplace_back(handle ? handle->read() : to_tensor(objects[i]));
-    if (is_value) common = promote(common, input.dtype());
-  }
-  for (size_t i : lists) {
-    inputs[i] = from_list_beside(objects[i], common);
-    common = promote(common, inputs[i].dtype());
-  }
-  if (!numbers) return inputs;
-  const DType dtype = working_dtype(op, promote(common, *numbers));
-  for (size_t i = 0; i < objects.size(); ++i) {
-    if (!inputs[i]) inputs[i] = from_number(objects[i], dtype);
-  }
-  return inputs;
 }
 
 Attr parse_attribute(const Attribute& attribute, py::handle object) {

@@ -1,15 +1,14 @@
 // Python arguments to an op's inputs and attributes, as its descriptor directs, and back.
 #pragma once
 
-#include <span>
-
 #include "core/op.h"
 #include "python/boundary.h"
+#include "python/operands.h"
 
 namespace wb::python {
 
 struct Arguments {
-  Tensors inputs;
+  Operands operands;
   Attrs attrs;
   std::optional<DType> dtype{};  // For an op that `takes_dtype`.
 };
@@ -21,8 +20,8 @@ Arguments parse_arguments(const Op& op, PyObject* const* args, size_t positional
 // new ones.
 size_t positional_attributes(const Op& op);
 
-// One tensor per object. Python numbers take the dtype that the op will compute in.
-Tensors parse_operands(const Op& op, std::span<PyObject* const> objects);
+// Whether a vectorcall's keywords include `dim` or `keepdim`.
+bool has_pytorch_keyword(PyObject* names);
 
 Attr parse_attribute(const Attribute& attribute, py::handle object);
 inline int64_t parse_count(py::handle object) {

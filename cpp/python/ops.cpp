@@ -18,6 +18,8 @@ struct OpObject {
   PyObject base;
   vectorcallfunc vectorcall;
   const Op* op;
+  // Called instead when the keywords are PyTorch's, if they mean something else there.
+  PyObject* as_in_pytorch;
 };
 
 const Op& op_of(PyObject* self) { return *reinterpret_cast<OpObject*>(self)->op; }
@@ -31,8 +33,14 @@ Tensor cast_for(const Op& op, const Tensor& x, DType dtype) {
 PyObject* call_op(PyObject* self, PyObject* const* args, size_t count, PyObject* names) {
   return guarded([&] {
     const Op& op = op_of(self);
-    auto [inputs, attrs, dtype] = blaming(
+    PyObject* as_in_pytorch = reinterpret_cast<OpObject*>(self)->as_in_pytorch;
+    if (names && as_in_pytorch && has_pytorch_keyword(names)) {
+      return PyObject_Vectorcall(as_in_pytorch, args, count, names);
+    }
+    auto [operands, attrs, dtype] = blaming(
         op.name, [&] { return parse_arguments(op, args, PyVectorcall_NARGS(count), names); });
+    if (operands.rounded_to) return wrap(apply_and_round(op, operands)).release().ptr();
+    Tensors& inputs = operands.inputs;
     if (dtype) inputs[0] = cast_for(op, inputs[0], *dtype);
     Tensors outputs = wb::apply(op, inputs, attrs);
     if (dtype) outputs[0] = cast_for(op, outputs[0], *dtype);
@@ -112,6 +120,7 @@ PyMethodDef op_methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
 
 PyMemberDef op_members[] = {
     {"__vectorcalloffset__", T_PYSSIZET, offsetof(OpObject, vectorcall), READONLY, nullptr},
+    {"_as_in_pytorch", T_OBJECT_EX, offsetof(OpObject, as_in_pytorch), 0, nullptr},
     {},
 };
 

@@ -40,8 +40,9 @@ const Op& op_named() {
 
 PyObject* call_operator(const Op& op, std::initializer_list<PyObject*> operands) {
   return guarded([&] {
-    const Tensors inputs = blaming(op.name, [&] { return parse_operands(op, operands); });
-    return wrap(std::move(wb::apply(op, inputs)[0])).release().ptr();
+    const Operands parsed = blaming(op.name, [&] { return parse_operands(op, operands); });
+    if (parsed.rounded_to) return wrap(apply_and_round(op, parsed)).release().ptr();
+    return wrap(std::move(wb::apply(op, parsed.inputs)[0])).release().ptr();
   });
 }
 
@@ -67,7 +68,7 @@ PyObject* in_place(PyObject* self, PyObject* other) {
     const Op& op = op_named<name>();
     blaming(op.name, [&] {
       // Parsed beside `self` for its dtype, which is let go at once so that it can be reused.
-      const Tensor operand = parse_operands(op, std::array{self, other})[1];
+      const Tensor operand = parse_operands(op, std::array{self, other}).inputs[1];
       handle_of(self)->update(op, {&operand, 1});
     });
     return Py_NewRef(self);

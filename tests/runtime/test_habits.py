@@ -77,6 +77,52 @@ def test_pytorch(code):
     expect_same(code, torch, torch.tensor(DATA))
 
 
+@pytest.mark.parametrize("traced", [False, True])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "*x.max(dim=1), *xp.min(x, dim=-1, keepdim=True), *x.max(1, keepdim=True)",
+        "x.max(dim=0).indices, x.round().min(dim=2).values, x.round().max(dim=2)[1]",
+        "x.var(dim=1), xp.std(x, dim=(0, 2), keepdim=True), x.std(-1, keepdim=True)",
+        "x.var(dim=1, unbiased=False), x.std(dim=1, correction=2), x.var(dim=None)",
+        "*xp.sort(x, dim=1), *xp.sort(x.round(), dim=-1, descending=True, stable=True)",
+        "*xp.median(x, dim=2), *xp.median(x, 1, keepdim=True)",
+        "*xp.median(xp.where(x > 1, xp.nan, x), dim=2), *xp.where(x > 1, xp.nan, x).max(dim=1)",
+        "x.squeeze(dim=1), xp.squeeze(x[:1, :, :1], dim=(0, 1))",
+        "*xp.split(x, 1, dim=1), *xp.split(x, [1, 3], dim=2)",
+        "xp.amax(x, dim=(0, 1)), xp.amin(x, dim=1, keepdim=True), *xp.topk(x, 2, dim=1)",
+        "x.sum(dim=()), x.detach().mean(dim=[]), x.detach().var(dim=()), xp.amax(x, dim=())",
+        "(x > 0).any(dim=()), x.sum(dim=1), x.argmax(dim=0, keepdim=True)",
+        "xp.count_nonzero(x, dim=()), xp.linalg.vector_norm(x, dim=()), x.norm(dim=())",
+    ],
+)
+def test_dim_and_keepdim_have_pytorchs_meaning(code, traced):
+    torch = pytest.importorskip("torch")
+    ours, theirs = (eval(f"lambda x: [{code}]", {"xp": xp}) for xp in (wb, torch))
+    x, their_x = wb.Variable(DATA), torch.tensor(DATA, requires_grad=True)
+    with wb.GradientTape() as tape:
+        found = (wb.function(ours) if traced else ours)(x)
+        total = sum(y.sum() for y in found if y.dtype == wb.float64)
+    expected = theirs(their_x)
+    sum(y.sum() for y in expected if y.requires_grad).backward()
+    for y, wanted in zip([*found, tape.gradient(total, x)], [*expected, their_x.grad], strict=True):
+        assert_allclose(y.numpy(), wanted.detach().numpy(), atol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("x.max(dim=(0, 1))", r"max: .* needs one axis, .* use wb\.amax"),
+        ("wb.median(x, keepdim=True)", "median: .* use axis and keepdims"),
+        ("x.min(axis=0, dim=1)", "min: axis is given twice"),
+        ("x.var(dim=0, unbiased=True, correction=0)", "var: give unbiased or correction"),
+    ],
+)
+def test_what_pytorch_refuses_of_dim_is_refused(code, message):
+    with pytest.raises(TypeError, match=message):
+        eval(code, {"wb": wb, "x": wb.asarray(DATA)})
+
+
 def test_repr_is_short_at_any_rank():
     assert len(repr(wb.zeros((6,) * 7))) < 20_000
     assert repr(wb.zeros((2,) * 19)).startswith("Tensor(..., shape=(2, 2,")

@@ -1,7 +1,7 @@
 """The names that NumPy and PyTorch users type, for functions that we have under another."""
 
 from workbench import _ops
-from workbench._array import arithmetic, creation, manipulation, searching
+from workbench._array import arithmetic, creation, manipulation, pytorch, searching
 from workbench._core import Tensor
 from workbench._typing import DeviceLike, DTypeLike, TensorLike
 
@@ -38,7 +38,8 @@ def array(
 
 
 tensor = array
-absolute, amax, amin, mod, power = _ops.abs, _ops.max, _ops.min, _ops.remainder, _ops.pow
+absolute, mod, power = _ops.abs, _ops.remainder, _ops.pow
+amax, amin = pytorch.amax, pytorch.amin
 arccos, arcsin, arctan, arctan2 = _ops.acos, _ops.asin, _ops.atan, _ops.atan2
 arccosh, arcsinh, arctanh = _ops.acosh, _ops.asinh, _ops.atanh
 cat = concatenate = manipulation.concat

@@ -3,13 +3,13 @@
 import math
 import operator
 
-from workbench._array.axes import along, one_axis, some_axes
+from workbench._array.axes import along, as_in_pytorch, one_axis, one_dim, some_axes
 from workbench._array.creation import asarray, beside, pair
 from workbench._array.dtypes import finfo, iinfo, is_inexact, result_type
 from workbench._array.manipulation import concat, flatten, moveaxis, pad
-from workbench._array.searching import sort
+from workbench._array.searching import Selection, select, sort
 from workbench._core import Tensor, float64, ops, uint64
-from workbench._scopes import composed
+from workbench._scopes import composed, scope
 from workbench._typing import DTypeLike, ShapeLike, TensorLike
 
 __all__ = [
@@ -162,9 +162,22 @@ def diff(
     return x
 
 
+def _lower_median(x: TensorLike, axis: int | None = None, keepdims: bool = False) -> Selection:
+    with scope("median"):
+        x = asarray(x)
+        axis = one_dim(axis, x.ndim, "axis and keepdims")
+        nans, middle = x.isnan(), (x.shape[axis] - 1) // 2
+        first_nan = nans.argmax(axis, keepdims=True)
+        indices = ops["sorting_order"](x, axis, False)[along(axis, slice(middle, middle + 1))]
+        indices = ops["where"](nans.any(axis, keepdims=True), first_nan, indices)
+        return select(x, indices, axis, keepdims)
+
+
+@as_in_pytorch(_lower_median)
 @composed
 def median(x: TensorLike, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
-    """The middle element along some axes, or the mean of the middle two; NaN if there is one."""
+    """The middle element along some axes, or the mean of the middle two; NaN if there is one.
+    With `dim` it gives the `values` and `indices` of the lower of those two, as in PyTorch."""
     x = asarray(x)
     axes = some_axes(axis, x.ndim)
     gathered = moveaxis(x, axes, range(-len(axes), 0))

@@ -8,7 +8,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from workbench._array.axes import along, integers, one_axis, some_axes
+from workbench._array.axes import along, as_in_pytorch, integers, one_axis, some_axes
 from workbench._array.creation import arange, asarray
 from workbench._core import Tensor, int64, ops
 from workbench._errors import blaming
@@ -145,9 +145,21 @@ def vstack(arrays: Sequence[TensorLike]) -> Tensor:
     return concat([_with_rank(x, 2) for x in arrays])
 
 
+def split_by_size(x: TensorLike, size: ShapeLike, axis: int = 0) -> tuple[Tensor, ...]:
+    x = asarray(x)
+    length, sizes = x.shape[one_axis(axis, x.ndim)], integers(size)
+    if np.ndim(size) == 0 and len(sizes) == 1 and sizes[0] > 0:
+        return split(x, range(sizes[0], length, sizes[0]), axis)
+    if sum(sizes) != length or min(sizes, default=0) < 0:
+        raise ValueError(f"the sizes {size} do not add up to the {length} along axis {axis}")
+    return split(x, list(itertools.accumulate(sizes[:-1])), axis)
+
+
+@as_in_pytorch(split_by_size)
 @composed
 def split(x: TensorLike, indices_or_sections: ShapeLike, axis: int = 0) -> tuple[Tensor, ...]:
-    """`x` in this many equal parts along an axis, or cut at these positions, as in NumPy."""
+    """`x` in this many equal parts along an axis, or cut at these positions, as in NumPy. With
+    `dim` the numbers are the parts' sizes, as in PyTorch."""
     x = asarray(x)
     axis = one_axis(axis, x.ndim)
     size, cuts = x.shape[axis], integers(indices_or_sections)

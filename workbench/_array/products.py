@@ -7,7 +7,7 @@ from workbench._array.axes import one_axis, some_axes
 from workbench._array.creation import pair
 from workbench._array.dtypes import result_type
 from workbench._array.manipulation import diagonal, flatten, moveaxis
-from workbench._core import Tensor, float32
+from workbench._core import Tensor, float32, ops
 from workbench._scopes import composed
 from workbench._typing import DTypeLike, ShapeLike, TensorLike
 
@@ -54,7 +54,7 @@ def dot(x1: TensorLike, x2: TensorLike) -> Tensor:
     """NumPy's `dot`: sums over the last axis of `x1` and the last but one of `x2`."""
     a, b = pair(x1, x2)
     if a.ndim == 0 or b.ndim == 0:
-        return a * b
+        return ops["multiply"](x1, x2)  # Which does not round a Python number to 16 bits.
     return a @ b if b.ndim <= 2 else tensordot(a, b, (-1, -2))
 
 

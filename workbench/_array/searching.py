@@ -2,12 +2,12 @@
 
 from typing import Literal, NamedTuple
 
-from workbench._array.axes import along, one_axis
+from workbench._array.axes import along, as_in_pytorch, one_axis, one_dim
 from workbench._array.creation import arange, asarray, beside, ones, pair, zeros
 from workbench._array.dtypes import result_type
 from workbench._array.manipulation import concat, flatten, moveaxis
 from workbench._core import Tensor, int64, ops
-from workbench._scopes import composed
+from workbench._scopes import composed, scope
 from workbench._typing import ShapeLike, TensorLike
 
 __all__ = [
@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 
-class TopK(NamedTuple):
+class Selection(NamedTuple):
     values: Tensor
     indices: Tensor
 
@@ -55,24 +55,41 @@ def argsort(
     return ops["sorting_order"](flatten(x) if axis is None else x, axis or 0, descending)
 
 
+def select(x: Tensor, indices: Tensor, axis: int, keepdims: bool = True) -> Selection:
+    """The elements at `indices` along an axis, and those indices."""
+    both = ops["take_along_axis"](x, indices, axis), indices
+    return Selection(*(part if keepdims else part.squeeze(axis) for part in both))
+
+
+def _sort_with_indices(
+    x: TensorLike, axis: int, *, descending: bool = False, stable: bool = True
+) -> Selection:
+    with scope("sort"):
+        x = asarray(x)
+        axis = one_dim(axis, x.ndim, "axis")
+        return select(x, ops["sorting_order"](x, axis, descending), axis)
+
+
+@as_in_pytorch(_sort_with_indices)
 @composed
 def sort(
     x: TensorLike, axis: int | None = -1, *, descending: bool = False, stable: bool = True
 ) -> Tensor:
-    """Each line along an axis in the order of `argsort`. With None, `x` is flattened."""
+    """Each line along an axis in the order of `argsort`. With None, `x` is flattened. With
+    `dim` it gives `values` and `indices`, as in PyTorch."""
     x, axis = flatten(x) if axis is None else x, axis or 0
     return ops["take_along_axis"](x, ops["sorting_order"](x, axis, descending), axis)
 
 
 @composed
-def top_k(x: TensorLike, k: int, axis: int = -1, *, largest: bool = True) -> TopK:
+def top_k(x: TensorLike, k: int, axis: int = -1, *, largest: bool = True) -> Selection:
     """The `k` largest or smallest `values` of each line, in order, and their `indices`."""
     x = asarray(x)
     axis = one_axis(axis, x.ndim)
     if not 0 <= k <= x.shape[axis]:
         raise ValueError(f"cannot take {k} elements along axis {axis} of {x.shape}")
     indices = ops["sorting_order"](x, axis, largest)[along(axis, slice(k))]
-    return TopK(ops["take_along_axis"](x, indices, axis), indices)
+    return select(x, indices, axis)
 
 
 @composed
@@ -90,6 +107,7 @@ def searchsorted(
     return ops["insertion_points"](ordered, x2, side == "right")
 
 
+@as_in_pytorch(reduces=True)
 @composed
 def count_nonzero(
     x: TensorLike, axis: ShapeLike | None = None, *, keepdims: bool = False
