@@ -147,7 +147,7 @@ class OpMethods(FunctionMethods):
         """The last two axes swapped."""
     def max(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The largest element along some axes, or NaN if there is one. Ties share the
-        gradient."""
+        gradient. With `dim` it gives `values` and `indices`, as in PyTorch."""
     def mean(
         self,
         axis: ShapeLike | None = None,
@@ -155,10 +155,11 @@ class OpMethods(FunctionMethods):
         keepdims: bool = False,
         dtype: DTypeLike | None = None,
     ) -> Tensor:
-        """The average along some axes, or all. Bool and integers give float32."""
+        """The average along some axes, or all, without overflow. Bool and integers give
+        float32."""
     def min(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
         """The smallest element along some axes, or NaN if there is one. Ties share the
-        gradient."""
+        gradient. With `dim` it gives `values` and `indices`, as in PyTorch."""
     def negative(self) -> Tensor:
         """Each element with its sign flipped."""
     def nonzero(self) -> tuple[Tensor, ...]:
@@ -210,7 +211,8 @@ class OpMethods(FunctionMethods):
     def std(
         self, axis: ShapeLike | None = None, *, keepdims: bool = False, correction: float = 0
     ) -> Tensor:
-        """The standard deviation along some axes, or all. The slope is 0 where it is 0."""
+        """The square root of `var`, without overflow or underflow. The slope is 0 where it is
+        0."""
     def stop_gradient(self) -> Tensor:
         """The same elements, through which no gradient flows."""
     def sum(
@@ -236,7 +238,8 @@ class OpMethods(FunctionMethods):
     def var(
         self, axis: ShapeLike | None = None, *, keepdims: bool = False, correction: float = 0
     ) -> Tensor:
-        """The variance along some axes, or all. `correction=1` gives the sample variance."""
+        """The variance along some axes, or all. `correction=1` gives the sample variance, and
+        is the default with `dim`, as in PyTorch."""
     def view(self, shape: ShapeLike, *more: int) -> Tensor:
         """The elements, in row-major order, in another shape. One size may be -1."""
     def __neg__(self) -> Tensor: ...

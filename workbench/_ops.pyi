@@ -265,7 +265,7 @@ def matrix_transpose(x: TensorLike) -> Tensor:
 
 def max(x: TensorLike, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The largest element along some axes, or NaN if there is one. Ties share the
-    gradient."""
+    gradient. With `dim` it gives `values` and `indices`, as in PyTorch."""
 
 def maximum(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The larger of each pair, or NaN if either is. Ties share the gradient evenly."""
@@ -277,11 +277,12 @@ def mean(
     keepdims: bool = False,
     dtype: DTypeLike | None = None,
 ) -> Tensor:
-    """The average along some axes, or all. Bool and integers give float32."""
+    """The average along some axes, or all, without overflow. Bool and integers give
+    float32."""
 
 def min(x: TensorLike, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Tensor:
     """The smallest element along some axes, or NaN if there is one. Ties share the
-    gradient."""
+    gradient. With `dim` it gives `values` and `indices`, as in PyTorch."""
 
 def minimum(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The smaller of each pair, or NaN if either is. Ties share the gradient evenly."""
@@ -355,7 +356,8 @@ def stack(arrays: Sequence[TensorLike], axis: int = 0) -> Tensor:
 def std(
     x: TensorLike, axis: ShapeLike | None = None, *, keepdims: bool = False, correction: float = 0
 ) -> Tensor:
-    """The standard deviation along some axes, or all. The slope is 0 where it is 0."""
+    """The square root of `var`, without overflow or underflow. The slope is 0 where it is
+    0."""
 
 def stop_gradient(x: TensorLike) -> Tensor:
     """The same elements, through which no gradient flows."""
@@ -393,7 +395,8 @@ def unstack(x: TensorLike, axis: int = 0) -> tuple[Tensor, ...]:
 def var(
     x: TensorLike, axis: ShapeLike | None = None, *, keepdims: bool = False, correction: float = 0
 ) -> Tensor:
-    """The variance along some axes, or all. `correction=1` gives the sample variance."""
+    """The variance along some axes, or all. `correction=1` gives the sample variance, and
+    is the default with `dim`, as in PyTorch."""
 
 def where(condition: TensorLike, x1: TensorLike, x2: TensorLike) -> Tensor:
     """Elements of `x1` where the condition holds, and of `x2` elsewhere."""

@@ -85,13 +85,13 @@ const Op& acos = function("acos", "cos⁻¹ x", "The inverse cosine, from 0 to �
                           [](Seed g, X x) { return -(g / sqrt(one_minus_square(x))); });
 
 const Op& atan = function("atan", "tan⁻¹ x", "The inverse tangent, from -π/2 to π/2.",
-                          [](Seed g, X x) { return g / (1 + square(x)); });
+                          [](Seed g, X x) { return g / (1 + square(widened(x))); });
 
 const Op& sinh = function("sinh", "(eˣ - e⁻ˣ) / 2", "The hyperbolic sine of each element.",
-                          [](Seed g, X x) { return g * cosh(x); });
+                          [](Seed g, X x) { return g * cosh(widened(x)); });
 
 const Op& cosh = function("cosh", "(eˣ + e⁻ˣ) / 2", "The hyperbolic cosine of each element.",
-                          [](Seed g, X x) { return g * sinh(x); });
+                          [](Seed g, X x) { return g * sinh(widened(x)); });
 
 const Op& tanh =
     function("tanh", "(eˣ - e⁻ˣ) / (eˣ + e⁻ˣ)", "The hyperbolic tangent of each element.",
@@ -104,7 +104,7 @@ const Op& acosh = function("acosh", "ln(x + √(x² - 1))", "The inverse hyperbo
                            [](Seed g, X x) { return g / (sqrt(x - 1) * sqrt(x + 1)); });
 
 const Op& atanh = function("atanh", "½ ln((1 + x) / (1 - x))", "The inverse hyperbolic tangent.",
-                           [](Seed g, X x) { return g / one_minus_square(x); });
+                           [](Seed g, X x) { return g / one_minus_square(widened(x)); });
 
 const Op& erf = function(
     "erf", "2/√π ∫₀ˣ exp(-t²) dt", "The error function.",

@@ -63,6 +63,7 @@ WB_UNARY(sigmoid_slope,  logistic_slope(x))
 WB_UNARY(log_sigmoid,    -softplus(-x))
 WB_UNARY(softplus,       softplus(x))
 WB_UNARY(silu,           above_minus_infinity(x) * logistic(x))
+WB_UNARY(silu_slope,     logistic(x) - above_minus_infinity(-above_minus_infinity(x)) * logistic_slope(x))
 WB_UNARY(gelu,           above_minus_infinity(x) * normal_cdf(x))
 WB_UNARY(gelu_slope,     gelu_slope(x))
 

@@ -31,6 +31,14 @@ const Op& gelu_slope = activation(
       return g * (bell * kPeak * (2 - square(zero_where(bell == 0, x))));
     });
 
+const Op& silu_slope =
+    activation("silu_slope", Home::internal, "σ(x) + x · σ(x) · σ(-x)", "The derivative of `silu`.",
+               [](Seed g, X x) {
+                 // Where the bell has reached 0, an infinite x would make 0 · inf.
+                 const Tensor bell = sigmoid_slope(x);
+                 return g * (bell * (2 - zero_where(bell == 0, x) * tanh(x * 0.5)));
+               });
+
 Types standardize_rule(const Call& call) {
   TensorType scale = call.inputs[0].type();
   if (scale.shape.ranked()) scale.shape[normalize_axis(-1, scale.shape.rank())] = 1;
@@ -87,7 +95,7 @@ const Op& softplus =
 
 const Op& silu =
     activation("silu", Home::nn, "x · σ(x)", "Each element times its sigmoid; also called swish.",
-               [](Seed g, X x) { return g * (sigmoid(x) + x * sigmoid_slope(x)); });
+               [](Seed g, X x) { return g * silu_slope(x); });
 
 const Op& gelu = activation("gelu", Home::internal, "x · Φ(x)",
                             "Each element times the chance that a standard normal is below it.",
@@ -173,7 +181,7 @@ const Op& cross_entropy = define({
           if (labels.rank() == 1) picks.push_back(arange(labels.shape(), 0, 1, DType::int64));
           picks.push_back(labels);
           const Tensor chosen = gather(log_softmax(logits, -1), picks, false);
-          return (0 - sum(chosen, None(), false)) / static_cast<double>(labels.count());
+          return 0 - mean(chosen, None(), false);
         },
 });
 

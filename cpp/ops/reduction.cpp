@@ -4,6 +4,9 @@
 #include "ops/ops.h"
 
 namespace wb::ops {
+
+extern const Op &max, &min, &maximum, &minimum, &floor, &log2, &scale_factor;
+
 namespace {
 
 using enum Attribute::Kind;
@@ -77,14 +80,30 @@ Tensor product_of_others(const Tensor& x) {
 constexpr auto times_the_others = [](Seed g, Input<0> x, const Site& site) {
   if (x.count() == 0) return zeros(x.type());
   const Dims order = axes_last(x.rank(), site.attrs[0].axes(x.rank()));
-  const Tensor grouped = permuted(widened(x), order);
+  // A product of some of the factors may overflow float32 though that of all the others does not.
+  const Tensor grouped = permuted(projected(x, promote(x.dtype(), DType::float64)), order);
   const Tensor rows = reshape(grouped, Dims{-1, group_size(x.shape(), site.attrs[0])});
   const Tensor others = reshape(product_of_others(rows), grouped.shape());
   return with_axes_kept(g, site) * conjugated(permuted(others, inverse_permutation(order)));
 };
 
+// Dividing by a power of two is exact. Its bounds leave room for a gradient to be scaled too.
+Tensor choose_scale(const Call& call) {
+  const Tensor x = stop_gradient(call.inputs[0]);
+  const Attr& axis = call.attrs[0];
+  const DType dtype = real_dtype(x.dtype());
+  if (x.count() == 0) return full(reduced_shape(x.shape(), axis, true), 1, dtype);
+  const double highest = dtype == DType::float64 ? 0x1p640 : 0x1p80;
+  const double lowest = std::max(call.attrs[1].number<double>(), 1 / highest);
+  // Two reductions cost less than writing out every magnitude.
+  const Tensor largest = is_complex(x.dtype()) ? max(abs(x), axis, true)
+                                               : maximum(max(x, axis, true), -min(x, axis, true));
+  const Tensor held = minimum(maximum(largest, constant(lowest, dtype)), constant(highest, dtype));
+  return pow(constant(2, dtype), floor(log2(held)));
+}
+
 // The attributes are axis, keepdims and correction.
-Tensor variance(const Tensor& x, AttrSpan attrs) {
+Tensor plain_variance(const Tensor& x, AttrSpan attrs) {
   const Attr &axis = attrs[0], &keepdims = attrs[1];
   const double freedom = group_size(x.shape(), axis) - attrs[2].number<double>();
   // Centring first, unlike E[x²] - E[x]², loses nothing to a large mean. A second time takes out
@@ -95,9 +114,19 @@ Tensor variance(const Tensor& x, AttrSpan attrs) {
   return sum(squares, axis, keepdims) / (freedom > 0 ? freedom : NAN);
 }
 
+// The sum of squares is at most 2⁶⁴ times the variance, and a larger scale would overflow in the
+// gradient, which takes its square.
+Tensor variance(const Tensor& x, AttrSpan attrs) {
+  const Tensor scale =
+      minimum(scale_factor(x, attrs[0], 1), constant(0x1p32, real_dtype(x.dtype())));
+  const Tensor v = plain_variance(x / scale, attrs);
+  return v * reshaped(square(scale), v.shape());
+}
+
 Tensor deviation(const Tensor& x, AttrSpan attrs) {
-  const Tensor v = variance(x, attrs);
-  return zero_where(v == 0, sqrt(or_one(v)));
+  const Tensor scale = scale_factor(x, attrs[0], 0);
+  const Tensor v = plain_variance(x / scale, attrs);
+  return zero_where(v == 0, sqrt(or_one(v))) * reshaped(scale, v.shape());
 }
 
 // Integers work in float64, since float32 would round large ones together before they are centred.
@@ -149,7 +178,8 @@ const Op& prod = define({
 
 const Op& max = define({
     .name = "max",
-    .doc = "The largest element along some axes, or NaN if there is one. Ties share the gradient.",
+    .doc = "The largest element along some axes, or NaN if there is one. Ties share the gradient. "
+           "With `dim` it gives `values` and `indices`, as in PyTorch.",
     .formula = "max x",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
@@ -160,7 +190,8 @@ const Op& max = define({
 
 const Op& min = define({
     .name = "min",
-    .doc = "The smallest element along some axes, or NaN if there is one. Ties share the gradient.",
+    .doc = "The smallest element along some axes, or NaN if there is one. Ties share the gradient. "
+           "With `dim` it gives `values` and `indices`, as in PyTorch.",
     .formula = "min x",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
@@ -212,22 +243,37 @@ const Op& all = define({
 
 const Op& mean = define({
     .name = "mean",
-    .doc = "The average along some axes, or all. Bool and integers give float32.",
+    .doc = "The average along some axes, or all, without overflow. Bool and integers give float32.",
     .formula = "Σ x / n",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims},
     .domain = Domain::floating,
     .takes_dtype = true,
-    .compose =
-        [](const Call& call) {
-          const Tensor total = sum(call.inputs[0], call.attrs[0], call.attrs[1]);
-          return total / static_cast<double>(group_size(call.inputs[0].shape(), call.attrs[0]));
-        },
+    .infer = reduction_rule,
+    .derivative = linear([](Seed g, const Site& site) {
+      const double count = group_size(site.shape(), site.attrs[0]);
+      const Tensor share = projected(widened(g) / count, g.dtype());
+      return broadcast_to(with_axes_kept(share, site), site.shape());
+    }),
+});
+
+const Op& scale_factor = define({
+    .name = "scale_factor",
+    .home = Home::internal,
+    .doc = "A power of two near the largest magnitude along some axes, which are kept, or near "
+           "`lowest` if that is larger. The squares of `x` divided by it neither overflow nor "
+           "underflow. No gradient flows through it.",
+    .formula = "2 ^ ⌊log₂ max(max |x|, lowest)⌋",
+    .operands = {{"x"}},
+    .attributes = {kAxes, {"lowest", number, 0}},
+    .domain = Domain::floating,
+    .compose = choose_scale,
 });
 
 const Op& var = define({
     .name = "var",
-    .doc = "The variance along some axes, or all. `correction=1` gives the sample variance.",
+    .doc = "The variance along some axes, or all. `correction=1` gives the sample variance, and is "
+           "the default with `dim`, as in PyTorch.",
     .formula = "Σ (x - mean x)² / (n - correction)",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims, {"correction", number, 0}},
@@ -236,7 +282,7 @@ const Op& var = define({
 
 const Op& standard_deviation = define({
     .name = "std",
-    .doc = "The standard deviation along some axes, or all. The slope is 0 where it is 0.",
+    .doc = "The square root of `var`, without overflow or underflow. The slope is 0 where it is 0.",
     .formula = "√(var x)",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims, {"correction", number, 0}},

@@ -6,7 +6,7 @@ import numpy as np, workbench as wb
 w = wb.Variable([1.0, 2.0, 4.0, 5.0], name="w")
 with wb.GradientTape() as tape:
     square = w * w
-    loss = square.mean()
+    loss = wb.nn.l1_loss(square, 0)
 tape.gradient(loss, w)
 tape"""
 
@@ -19,7 +19,7 @@ def test_a_click_or_the_keyboard_shows_source_value_and_gradient(open_notebook):
     notebook = open_notebook(TAPE)
     notebook.run_all()
     view = notebook.cell(0)
-    expect(view.locator(".wb-label")).to_have_text(["w", "multiply", "mean"])
+    expect(view.locator(".wb-label")).to_have_text(["w", "multiply", "l1_loss"])
 
     notebook.box(view, "multiply").click()
     expect(view.locator(".wb-place span")).to_have_text(["Cell In[1], line 4", "square = w * w"])
@@ -32,10 +32,10 @@ def test_a_click_or_the_keyboard_shows_source_value_and_gradient(open_notebook):
 
     for key in ["End", "Enter"]:
         notebook.page.keyboard.press(key)
-    notebook.box(view, "sum").click()
-    expect(numbers(view, "value")).to_have_text("46")
-    view.get_by_label("Fold mean").click()
-    expect(view.locator(".wb-label")).to_have_text(["w", "multiply", "mean"])
+    notebook.box(view, "mean").click()
+    expect(numbers(view, "value")).to_have_text("11.5")
+    view.get_by_label("Fold l1_loss").click()
+    expect(view.locator(".wb-label")).to_have_text(["w", "multiply", "l1_loss"])
 
 
 def test_the_view_says_what_it_does_not_have(open_notebook):

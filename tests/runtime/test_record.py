@@ -16,9 +16,9 @@ def ops(recording, **wanted):
 
 def test_it_holds_every_op_with_its_scopes():
     with wb.record() as recording, wb.scope("encoder"):
-        wb.arange(3).mean() > 0  # noqa: B015
-    assert ops(recording) == ["arange", "astype", "sum", "full", "divide", "greater"]
-    assert [scope.name for scope in recording.nodes[2].scope] == ["encoder", "mean"]
+        wb.arange(3).expand_dims(0).mean() > 0  # noqa: B015
+    assert ops(recording) == ["arange", "reshape", "astype", "mean", "greater"]
+    assert [scope.name for scope in recording.nodes[1].scope] == ["encoder", "expand_dims"]
     assert recording.nodes[0].scope[0].site.file == __file__
     assert recording.value(recording.nodes[-1].outputs[0]).item() is True
 

@@ -79,14 +79,16 @@ def test_each_output_in_use_has_its_own_value_and_gradient(output_of):
     assert (elements(contents["value"]), elements(contents["gradient"])) == (3, 2)
 
 
-def test_a_composed_op_is_one_box_around_its_parts(output_of, tape):
+def test_a_composed_op_is_one_box_around_its_parts(output_of):
+    with wb.GradientTape() as tape:
+        wb.Variable([1.0, 2.0, 3.0], name="w").var()
     output = output_of(tape)
     boxes = output.snapshot["boxes"]
-    assert {b["label"] for b in boxes if not b["parent"]} == {"w", "multiply", "0.5", "add", "mean"}
-    mean = box(output.snapshot, "mean")
-    assert mean["kind"] == "composed"
-    assert "sum" in [b["label"] for b in boxes if b["parent"] == mean["id"]]
-    assert elements(inspect(output, "mean")["value"]) == pytest.approx(15.5 / 3)
+    assert {b["label"] for b in boxes if not b["parent"]} == {"w", "var"}
+    var = box(output.snapshot, "var")
+    assert var["kind"] == "composed"
+    assert "sum" in [b["label"] for b in boxes if b["parent"] == var["id"]]
+    assert elements(inspect(output, "var")["value"]) == pytest.approx(2 / 3)
 
 
 def test_a_snapshot_holds_source_lines_values_and_gradients(output_of, tape):

@@ -3,12 +3,11 @@
 import math
 import numbers
 
-from workbench._array.arithmetic import clip
-from workbench._array.axes import some_axes
+from workbench._array.axes import as_in_pytorch, some_axes
 from workbench._array.creation import asarray
 from workbench._array.dtypes import finfo, result_type
 from workbench._array.manipulation import moveaxis
-from workbench._core import Tensor, float64
+from workbench._core import Tensor, float64, ops
 from workbench._ops import stop_gradient, where
 from workbench._scopes import composed
 from workbench._typing import ShapeLike, TensorLike
@@ -16,6 +15,7 @@ from workbench.linalg._operands import matrices, narrowed, widened
 from workbench.linalg._svd import svdvals
 
 
+@as_in_pytorch(reduces=True)
 @composed
 def vector_norm(
     x: TensorLike, ord: float = 2, axis: ShapeLike | None = None, keepdims: bool = False
@@ -102,10 +102,7 @@ def _dominant(magnitudes: Tensor, order: float, axes: tuple[int, ...]) -> Tensor
 
 
 def _euclidean(x: Tensor, axes: tuple[int, ...]) -> Tensor:
-    # Scaling by a power of two is exact. The limit leaves room for a gradient to be scaled too.
-    limit = round(0.75 * math.log2(finfo(x).max))
-    largest = abs(stop_gradient(x)).max(axes, keepdims=True)
-    scale = 2 ** clip(largest.log2().floor(), -limit, limit)
+    scale = ops["scale_factor"](x, axes)
     # Not by way of `abs`, whose kink would spoil the second derivative at an element of 0.
     squares = (x.real / scale).square()
     if x.dtype._kind == "c":

@@ -109,8 +109,8 @@ def glu(x: TensorLike, axis: int = -1) -> Tensor:
 
 
 def _gated(x: Tensor, gate: Tensor) -> Tensor:
-    """The product, which at -inf is 0 and not -inf · 0."""
-    return x.clip(-_SATURATED) * gate
+    """The product, without the inf · 0 of its value at -inf and of its slope at inf."""
+    return ops["where"](x > _SATURATED, x, x.clip(-_SATURATED, _SATURATED) * gate)
 
 
 def _exponential_below_zero(x: Tensor, alpha: float) -> Tensor:

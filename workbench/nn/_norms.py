@@ -48,8 +48,13 @@ def rms_norm(x: TensorLike, weight: TensorLike | None = None, eps: float | None 
     wide = widened(x)
     axes = range(-len(_feature_shape(x, weight)), 0)
     eps = finfo(wide).eps if eps is None else not_negative("eps", eps)
-    y = wide * (wide.square().mean(tuple(axes), keepdims=True) + eps) ** -0.5
+    y = over_root_mean_square(wide, tuple(axes), eps)
     return narrowed(y if weight is None else y * weight, x)
+
+
+def over_root_mean_square(x: Tensor, axes: tuple[int, ...], eps: float) -> Tensor:
+    scaled, squares, scale = _mean_square(x, axes, eps)
+    return scaled * (squares + eps / scale / scale).sqrt().reciprocal()
 
 
 @composed
@@ -81,13 +86,13 @@ def batch_norm(
     gain = 1 if weight is None else per_channel("weight", weight)
     shift = None if bias is None else per_channel("bias", bias)
     if training:
-        centred, variance = _from_batch(widened(x), running_mean, running_var, momentum)
+        centred, variance = _from_batch(widened(x), running_mean, running_var, momentum, eps)
     elif running_mean is None or running_var is None:
         raise ValueError("needs running_mean and running_var, or training=True")
     else:
         centred = widened(x) - per_channel("running_mean", running_mean)
-        variance = per_channel("running_var", running_var)
-    y = centred * (gain / (variance + eps).sqrt())
+        variance = per_channel("running_var", running_var) + eps
+    y = centred * (gain / variance.sqrt())
     return narrowed(y if shift is None else y + shift, x)
 
 
@@ -110,19 +115,27 @@ def _feature_shape(x: Tensor, parameter: TensorLike | None) -> tuple[int, ...]:
     return features
 
 
+def _mean_square(x: Tensor, axes: tuple[int, ...], eps: float) -> tuple[Tensor, Tensor, Tensor]:
+    """`x` over a scale at which its squares cannot overflow, their mean, and that scale."""
+    scale = ops["scale_factor"](x, axes, math.sqrt(eps))
+    scaled = x / scale
+    return scaled, scaled.square().mean(axes, keepdims=True), scale
+
+
 def _from_batch(
     x: Tensor,
     running_mean: TensorLike | None,
     running_var: TensorLike | None,
     momentum: float | Tensor,
+    eps: float,
 ) -> tuple[Tensor, Tensor]:
-    """`x` less the mean of each channel, and the variances."""
+    """`x` less the mean of each channel, and the variances plus `eps`, in a unit of their own."""
     axes, samples = (0, *range(2, x.ndim)), len(x) * math.prod(x.shape[2:])
     if samples < 2:
         raise ValueError(f"training needs two values or more per channel, not the shape {x.shape}")
     mean = x.mean(axes, keepdims=True)
-    centred = x - mean
-    variance = centred.square().mean(axes, keepdims=True)
+    centred, squares, scale = _mean_square(x - mean, axes, eps)
+    variance = squares + eps / scale / scale
     if running_mean is None and running_var is None:
         return centred, variance
 
@@ -131,7 +144,7 @@ def _from_batch(
     shaped("running_mean", running_mean, x.shape[1:2])
     shaped("running_var", running_var, x.shape[1:2])
     rate = momentum if isinstance(momentum, Tensor) else fraction("momentum", momentum)
-    unbiased = variance.stop_gradient() * (samples / (samples - 1))
+    unbiased = squares.stop_gradient() * scale * scale * (samples / (samples - 1))
     for running, seen in ((running_mean, mean.stop_gradient()), (running_var, unbiased)):
         running.assign(widened(running) * (1 - rate) + seen.flatten() * rate)
     return centred, variance

@@ -6,6 +6,7 @@
 #include "devices/cpu/copy.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/cpu/instruction_set.h"
+#include "devices/cpu/mean.h"
 #include "devices/cpu/prefetch.h"
 #include "devices/cpu/tile_reader.h"
 #include "ops/ops.h"
@@ -140,11 +141,19 @@ class Sweep {
   std::vector<Line>& scratch_ = own_memory().scratch;
 };
 
+// A mean starts as a sum.
+const Op& combining(const Op& op) { return &op == &ops::mean ? ops::sum : op; }
+
+Tensor reduce_rows(const Op& op, const Tensor& matrix, const Shape& shape) {
+  return host_device().execute({op, {&matrix, 1}, Attrs{Dims{1}, false}},
+                               only({matrix.dtype(), shape}))[0];
+}
+
 // Cuts rows where the reduction's own kernel does.
 Tensor run_and_reduce(const Code& code) {
   const auto& [op, operand, length, shape] = *code.chain.reduction;
   const DType dtype = code.chain.dtype_of(operand);
-  const RowsLoop reduce = loops_for(*op, dtype).rows;
+  const RowsLoop reduce = loops_for(combining(*op), dtype).rows;
   const int64_t rows = shape.count(), chunks = ceil_div(length, kRowChunk);
   const int64_t rows_at_once = std::max<int64_t>(kRowChunk / length, 1);
   const Tensor partials = allocate({dtype, chunks == 1 ? shape : Shape{rows, chunks}});
@@ -159,15 +168,22 @@ Tensor run_and_reduce(const Code& code) {
     }
   });
   if (chunks == 1) return partials;
-  return host_device().execute({*op, {&partials, 1}, Attrs{Dims{1}, false}},
-                               only({dtype, shape}))[0];
+  return reduce_rows(combining(*op), partials, shape);
+}
+
+// The mean's own kernel knows what to do about a total that overflows.
+Tensor unfused_mean(Chain chain, TensorSpan inputs) {
+  const auto [op, operand, length, shape] = *std::exchange(chain.reduction, std::nullopt);
+  chain.results = {operand};
+  const Tensor elements = execute_chain(chain, inputs)[0];
+  return reduce_rows(*op, elements.view({shape.count(), length}, {{length, 1}}), shape);
 }
 
 }  // namespace
 
 bool can_chain(const Op& op, DType operand) {
   if (&op == &ops::astype) return true;
-  const Loops& loops = loops_for(op, operand);
+  const Loops& loops = loops_for(combining(op), operand);
   return loops.map || loops.columns;
 }
 
@@ -186,7 +202,10 @@ Tensors execute_chain(const Chain& chain, TensorSpan inputs) {
   std::ranges::for_each(code.inputs, note_stream);
   std::ranges::for_each(outputs, note_stream);
   if (chain.reduction) {
-    outputs.push_back(run_and_reduce(code));
+    Tensor& reduced = outputs.emplace_back(run_and_reduce(code));
+    if (chain.reduction->op == &ops::mean && !divide_totals(reduced, chain.reduction->length)) {
+      reduced = unfused_mean(chain, inputs);
+    }
   } else {
     parallel_for(chain.shape.count(), kGrain,
                  [&](int64_t begin, int64_t end) { Sweep(code).run(begin, end); });

@@ -1,12 +1,17 @@
 // Reductions. Long ones are cut into chunks whose sizes depend on the shape alone,
 // and the partial results are reduced the same way again: a fixed tree, which is accurate and
 // gives the same bits at any thread count.
+#include <bit>
+#include <cmath>
+
 #include "core/parallel.h"
 #include "devices/cpu/copy.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/cpu/instruction_set.h"
+#include "devices/cpu/mean.h"
 #include "devices/cpu/rows.h"
 #include "devices/strided.h"
+#include "ops/ops.h"
 
 namespace wb::cpu {
 namespace {
@@ -96,11 +101,44 @@ Tensor with_rows_reduced(const Loops& loops, const Tensor& x, AxisSet reduced) {
   return partials;
 }
 
-void reduce_kernel(const Call& call, const Tensor& out) {
-  const Tensor& x = call.inputs[0];
-  const Loops& loops = loops_for(call.op, x.dtype());
-  const AxisSet reduced = call.attrs[0].axes(x.rank());
+void reduce_axes(const Op& op, const Tensor& x, const Attr& axis, const Tensor& out) {
+  const Loops& loops = loops_for(op, x.dtype());
+  const AxisSet reduced = axis.axes(x.rank());
   reduce(loops, group(with_rows_reduced(loops, x, reduced), reduced), out);
+}
+
+void reduce_kernel(const Call& call, const Tensor& out) {
+  reduce_axes(call.op, call.inputs[0], call.attrs[0], out);
+}
+
+template <class T>
+concept Inexact = Real<T> || Complex<T>;
+
+template <Inexact T>
+bool is_finite(T x) {
+  return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+}
+
+// A total that overflowed is taken again, of elements scaled down by a power of two. The others are
+// not, since that would cost small elements their last bits.
+void mean_kernel(const Call& call, const Tensor& out) {
+  const Tensor& x = call.inputs[0];
+  const int64_t count = x.count() / std::max<int64_t>(out.count(), 1);
+  reduce_axes(ops::sum, x, call.attrs[0], out);
+  if (divide_totals(out, count)) return;
+
+  const double scale = 2 * std::bit_ceil<uint64_t>(count);
+  const Tensor scaled = allocate(x.type(), out.device()),
+               again = allocate(out.type(), out.device());
+  copy_into(scaled, x);
+  divide_totals(scaled, scale);
+  reduce_axes(ops::sum, scaled, call.attrs[0], again);
+  divide_totals(again, count / scale);
+  visit(out.dtype(), [&]<Inexact T>() {
+    T* means = host_data<T>(out);
+    std::transform(means, means + out.count(), host_data<T>(again), means,
+                   [](T first, T second) { return is_finite(first) ? first : second; });
+  });
 }
 
 template <class Better>
@@ -122,10 +160,24 @@ void position_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
+bool divide_totals(const Tensor& totals, double count) {
+  std::atomic<bool> all_finite = true;
+  visit(totals.dtype(), [&]<Inexact T>() {
+    const auto divisor = static_cast<decltype(std::real(T()))>(count);
+    T* data = host_data<T>(totals);
+    parallel_for(totals.count(), kGrain, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) data[i] /= divisor;
+      if (!std::all_of(data + begin, data + end, is_finite<T>)) all_finite = false;
+    });
+  });
+  return all_finite;
+}
+
 void add_reduction_kernels(KernelTable& table) {
   for (const char* op : {"sum", "prod", "max", "min", "any", "all"}) {
     table[op] = {.fill = reduce_kernel, .widens = true};
   }
+  table["mean"] = {.fill = mean_kernel, .widens = true};
   table["argmax"] = {.fill = position_kernel<std::greater<>>, .widens = true};
   table["argmin"] = {.fill = position_kernel<std::less<>>, .widens = true};
 }

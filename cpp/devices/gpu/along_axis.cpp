@@ -31,27 +31,34 @@ KERNEL run(ROW_PARAMETERS) {
 }
 )";
 
-// Centring before squaring loses nothing to a large mean.
+// Centring before squaring loses nothing to a large mean. A row whose squares might leave the range
+// of T is first multiplied by a power of two, which is exact.
 constexpr const char* kRowMoments = R"(
-#define CENTRED (ELEMENT - mean - rest)
-#define MEASURE_ROW                  \
-  T mean = 0, rest = 0, squares = 0; \
-  EACH mean += ELEMENT;              \
-  ACROSS_LANES(mean, ADD)            \
-  mean /= length;                    \
-  EACH rest += ELEMENT - mean;       \
-  ACROSS_LANES(rest, ADD)            \
-  rest /= length;                    \
-  EACH squares += CENTRED * CENTRED; \
-  ACROSS_LANES(squares, ADD)         \
-  const T scale = 1 / sqrt(squares / length + eps);
+#define CENTRED (ELEMENT * factor - mean - rest)
+#define STANDARDIZED (CENTRED * scale * inverse)
+#define MEASURE_ROW                                                             \
+  T largest = 0, mean = 0, rest = 0, squares = 0;                               \
+  EACH largest = wb_maximum(largest, fabs(ELEMENT));                            \
+  ACROSS_LANES(largest, wb_maximum)                                             \
+  const T factor = largest > HIGH ? LOW / HIGH : largest < LOW ? HIGH / LOW : 1; \
+  const T inverse = 1 / factor;                                                 \
+  EACH mean += ELEMENT * factor;                                                \
+  ACROSS_LANES(mean, ADD)                                                       \
+  mean /= length;                                                               \
+  EACH rest += ELEMENT * factor - mean;                                         \
+  ACROSS_LANES(rest, ADD)                                                       \
+  rest /= length;                                                               \
+  EACH squares += CENTRED * CENTRED;                                            \
+  ACROSS_LANES(squares, ADD)                                                    \
+  const T scale = 1 / (factor == 1 ? sqrt(squares / length + eps)               \
+                                   : hypot(sqrt(squares / length) * inverse, sqrt(eps)));
 )";
 
 constexpr const char* kStandardize = R"(
 KERNEL run(ROW_PARAMETERS, GLOBAL X* scales, int64 scales_at, T eps) {
   START_ROW
   MEASURE_ROW
-  EACH out[i] = store_X(CENTRED * scale);
+  EACH out[i] = store_X(STANDARDIZED);
   if (row < rows && LANE == 0) scales[scales_at + row] = store_X(scale);
 }
 )";
@@ -62,7 +69,7 @@ KERNEL run(ROW_PARAMETERS, GLOBAL const X* weight, int64 weight_at, GLOBAL const
            int64 bias_at, T eps) {
   START_ROW
   MEASURE_ROW
-  EACH out[i] = store_X(CENTRED * scale * load_X(weight[weight_at + i]) + load_X(bias[bias_at + i]));
+  EACH out[i] = store_X(STANDARDIZED * load_X(weight[weight_at + i]) + load_X(bias[bias_at + i]));
 }
 )";
 
@@ -84,6 +91,12 @@ KERNEL run(GLOBAL X* out, int64 out_at, GLOBAL const X* x, int64 x_at, GLOBAL co
 
 std::string over_rows(DType dtype) {
   return element_type("X", dtype) + arithmetic(dtype) + kAcrossLanes + kOverRows;
+}
+
+std::string row_moments(DType dtype) {
+  const bool is_double = dtype == DType::float64;
+  return over_rows(dtype) + defined("HIGH", is_double ? "0x1p384" : "0x1p48f") +
+         defined("LOW", is_double ? "0x1p-256" : "0x1p-32f") + kRowMoments;
 }
 
 template <bool logarithm>
@@ -108,9 +121,9 @@ Tensors standardize_kernel(GpuDevice& device, const Call& call, const Types& typ
   const int lanes = lanes_for(x.length);
   visit(out.dtype(), [&]<class T>() {
     device.launch(
-        {kStandardize, out.dtype()},
-        [&] { return over_rows(out.dtype()) + kRowMoments + kStandardize; }, x.outer * lanes, out,
-        x.data, x.outer, x.length, lanes, scales, call.attrs[0].number<Computed<T>>());
+        {kStandardize, out.dtype()}, [&] { return row_moments(out.dtype()) + kStandardize; },
+        x.outer * lanes, out, x.data, x.outer, x.length, lanes, scales,
+        call.attrs[0].number<Computed<T>>());
   });
   return {out, scales};
 }
@@ -119,7 +132,7 @@ Tensors rescaled_kernel(GpuDevice& device, const Call& call, const Types& types)
   const Lines x = Lines::along(call.inputs[0], call.inputs[0].rank() - 1);
   const Tensor weight = contiguous(call.inputs[1]), bias = contiguous(call.inputs[2]);
   const Tensor out = device.allocate(types[0]);
-  const auto source = [&] { return over_rows(out.dtype()) + kRowMoments + kRescaled; };
+  const auto source = [&] { return row_moments(out.dtype()) + kRescaled; };
   const int lanes = lanes_for(x.length);
   visit(out.dtype(), [&]<class T>() {
     device.launch({kRescaled, out.dtype()}, source, x.outer * lanes, out, x.data, x.outer, x.length,

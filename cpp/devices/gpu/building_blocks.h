@@ -49,10 +49,22 @@ struct Lines {
   static Lines along(const Tensor& x, int axis);
 };
 
+// How a pass of a mean differs from one of a sum. The first multiplies each element by a power of
+// two, so that no total overflows, and the last divides by the count times that factor.
+struct Averaging {
+  float element_factor = 1, count_factor = 1;
+  int64_t count = 1;
+
+  static Averaging over(int64_t count);
+  Averaging first() const { return {.element_factor = element_factor}; }
+  Averaging rest() const { return {.count_factor = count_factor, .count = count}; }
+};
+
 // The reduction `op` of each `chunk` of each line, as (outer, chunks, inner) in `dtype`.
-Lines reduce_chunks(std::string_view op, const Lines& x, int64_t chunk, DType dtype);
+Lines reduce_chunks(std::string_view op, const Lines& x, int64_t chunk, DType dtype,
+                    Averaging averaging = {});
 // The same of whole lines.
-Tensor reduce(std::string_view op, Lines x, DType dtype);
+Tensor reduce(std::string_view op, Lines x, DType dtype, Averaging averaging = {});
 // How a reduction combines `a` and `b`, and where it starts, in terms of `arithmetic`.
 std::pair<const char*, const char*> combination_of(std::string_view op);
 // Defines those as COMBINE(a, b) and START.

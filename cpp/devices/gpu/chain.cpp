@@ -76,6 +76,12 @@ Tensors run_chain(GpuDevice& device, const Chain& chain, const ChainPlan& plan, 
     }
   }
   for (const Tensor& out : outputs) add_pointer(out);
+  const Averaging whole = Averaging::over(length), own = plan.chunks > 1 ? whole.first() : whole;
+  if (chain.reduction && chain.reduction->op == &ops::mean) {
+    arguments.push_back({&own.element_factor, sizeof(float)});
+    arguments.push_back({&own.count_factor, sizeof(float)});
+    add_index(own.count);
+  }
   device.launch_with(
       &interned(plan.key(chain)), [&] { return chain_source(chain, plan); }, threads, arguments);
 
@@ -83,7 +89,7 @@ Tensors run_chain(GpuDevice& device, const Chain& chain, const ChainPlan& plan, 
     const auto& [op, operand, row_length, shape] = *chain.reduction;
     Tensor& out = outputs.back();
     if (plan.chunks > 1)
-      out = reduce(op->name, {out, rows, plan.chunks, 1}, chain.dtype_of(operand));
+      out = reduce(op->name, {out, rows, plan.chunks, 1}, chain.dtype_of(operand), whole.rest());
     out = reshaped(out, shape);
   }
   return outputs;

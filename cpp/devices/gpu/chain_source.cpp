@@ -190,11 +190,18 @@ class Writer {
       return in_dtype(plan_.total, formula, {{"a", a}, {"b", b}});
     };
     parameter("GLOBAL ", stored_as(plan_.reduced), "* RESTRICT reduced");
+    std::string element = name_of(chain_.reduction->operand), result = "totals[thread]";
+    if (chain_.reduction->op == &ops::mean) {
+      const std::string cast = joined("(", computed_as(plan_.total), ")");
+      parameter("float element_factor, float count_factor, Index count");
+      element += joined(" * ", cast, "element_factor");
+      result += joined(" / (", cast, "count * count_factor)");
+    }
     return {{"Total", computed_as(plan_.total)},
             {"Start", in_dtype(plan_.total, start, {})},
-            {"WithElement", of("total", name_of(chain_.reduction->operand))},
+            {"WithElement", of("total", element)},
             {"WithLane", of("totals[thread]", "totals[thread + gap]")},
-            {"Result", stored(plan_.reduced, "totals[thread]")}};
+            {"Result", stored(plan_.reduced, result)}};
   }
 
   const Chain& chain_;

@@ -24,12 +24,13 @@ const char* const kAcrossLanes = R"(
 
 namespace {
 
-constexpr std::array kReductions{"sum", "prod", "max", "min", "any", "all"};
+constexpr std::array kReductions{"sum", "mean", "prod", "max", "min", "any", "all"};
 
 // Neighbouring threads read neighbouring elements: the lanes of a row, or else adjacent columns.
 constexpr const char* kReduce = R"(
 KERNEL run(GLOBAL Out* out, int64 out_at, GLOBAL const X* x, int64 x_at, int64 results,
-           int64 length, int64 inner, int64 chunk, int64 chunks, int lanes) {
+           int64 length, int64 inner, int64 chunk, int64 chunks, int lanes,
+           float element_factor, float count_factor, int64 count) {
   SHARED T partial[GROUP_SIZE];
   const int64 result = ITEM / lanes, part = result / inner, start = part % chunks * chunk;
   const int64 end = result >= results ? 0 : start + chunk < length ? start + chunk : length;
@@ -37,10 +38,10 @@ KERNEL run(GLOBAL Out* out, int64 out_at, GLOBAL const X* x, int64 x_at, int64 r
   T total = START;
   #pragma unroll 8
   for (int64 i = start + LANE; i < end; i += lanes) {
-    total = COMBINE(total, T(load_X(x[i * inner])));
+    total = COMBINE(total, TERM(T(load_X(x[i * inner]))));
   }
   ACROSS_LANES(total, COMBINE)
-  if (result < results && LANE == 0) out[out_at + result] = store_Out((Out_t)total);
+  if (result < results && LANE == 0) out[out_at + result] = store_Out((Out_t)RESULT(total));
 }
 )";
 
@@ -90,8 +91,8 @@ Lines lines_of(const Tensor& x, AxisSet reduced) {
 
 Tensors reduce_kernel(GpuDevice&, const Call& call, const Types& types) {
   const Tensor& x = call.inputs[0];
-  const Tensor result =
-      reduce(call.op.name, lines_of(x, call.attrs[0].axes(x.rank())), types[0].dtype);
+  const Lines lines = lines_of(x, call.attrs[0].axes(x.rank()));
+  const Tensor result = reduce(call.op.name, lines, types[0].dtype, Averaging::over(lines.length));
   return only(reshaped(result, types[0].shape));
 }
 
@@ -120,7 +121,12 @@ Tensors position_kernel(GpuDevice& device, const Call& call, const Types& types)
 }  // namespace
 
 bool is_reduction(std::string_view op) { return std::ranges::count(kReductions, op) > 0; }
-bool accumulates(std::string_view op) { return op == "sum" || op == "prod"; }
+bool accumulates(std::string_view op) { return op == "sum" || op == "mean" || op == "prod"; }
+
+Averaging Averaging::over(int64_t count) {
+  const float factor = 0.5f / std::bit_ceil<uint64_t>(count);
+  return {factor, factor, count};
+}
 
 Lines Lines::along(const Tensor& x, int axis) {
   const int64_t* sizes = x.shape().data();
@@ -134,7 +140,7 @@ int lanes_for(int64_t length) {
 }
 
 std::pair<const char*, const char*> combination_of(std::string_view op) {
-  if (op == "sum") return {"a + b", "T(0)"};
+  if (op == "sum" || op == "mean") return {"a + b", "T(0)"};
   if (op == "prod") return {"a * b", "T(1)"};
   if (op == "max" || op == "any") return {"wb_maximum(a, b)", "LOWEST"};
   return {"wb_minimum(a, b)", "HIGHEST"};
@@ -146,27 +152,34 @@ std::string combining(std::string_view op) {
          defined("START", start);
 }
 
-Lines reduce_chunks(std::string_view op, const Lines& x, int64_t chunk, DType dtype) {
+Lines reduce_chunks(std::string_view op, const Lines& x, int64_t chunk, DType dtype,
+                    Averaging averaging) {
   GpuDevice& device = gpu_of(x.data);
   const DType given = x.data.dtype(), total = accumulates(op) ? device.total_of(given) : given;
   const int64_t chunks = std::max<int64_t>(ceil_div(x.length, chunk), 1);
   const int lanes = x.inner == 1 ? lanes_for(std::min(chunk, x.length)) : 1;
   const Tensor out = device.allocate({dtype, {x.outer, chunks, x.inner}});
   const auto source = [&] {
+    const bool is_mean = op == "mean";
     return element_type("Out", dtype) + element_type("X", given) + arithmetic(total) +
+           defined("TERM(x)", is_mean ? "x * T(element_factor)" : "x") +
+           defined("RESULT(x)", is_mean ? "(x / (T(count) * T(count_factor)))" : "x") +
            combining(op) + kAcrossLanes + kReduce;
   };
-  // Two letters tell the six reductions apart.
+  // Two letters tell the reductions apart.
   device.launch({kReduce, op[0], op[1], given, dtype}, source, out.count() * lanes, out, x.data,
-                out.count(), x.length, x.inner, chunk, chunks, lanes);
+                out.count(), x.length, x.inner, chunk, chunks, lanes, averaging.element_factor,
+                averaging.count_factor, averaging.count);
   return {out, x.outer, chunks, x.inner};
 }
 
-Tensor reduce(std::string_view op, Lines x, DType dtype) {
+Tensor reduce(std::string_view op, Lines x, DType dtype, Averaging averaging) {
   const int64_t chunk = chunk_of(x);
   const DType partial = accumulates(op) ? gpu_of(x.data).total_of(dtype) : dtype;
-  while (x.length > chunk) x = reduce_chunks(op, x, chunk, partial);
-  return reduce_chunks(op, x, chunk, dtype).data;
+  for (; x.length > chunk; averaging = averaging.rest()) {
+    x = reduce_chunks(op, x, chunk, partial, averaging.first());
+  }
+  return reduce_chunks(op, x, chunk, dtype, averaging).data;
 }
 
 void add_reduction_kernels(KernelTable& table) {

@@ -202,6 +202,13 @@ CASES = {
     "any": reduction(np.any, gives="bool"),
     "all": reduction(np.all, gives="bool"),
     "mean": reduction(np.mean, INEXACT, empty=False),
+    "scale_factor": Case(
+        lambda x, axis: 2 ** np.floor(np.log2(abs(x).max(axis, keepdims=True))),
+        [Call(Data((3, 4), -1.5, -1.1), axis=1), Call(Data((5,), 70, 100), axis=None)],
+        INEXACT,
+        real_of,
+        differentiable=False,
+    ),
     "var": spread(np.var),
     "std": spread(np.std),
     "logsumexp": reduction(special.logsumexp, FLOATS, empty=False),
@@ -309,6 +316,7 @@ CASES = {
     "log_sigmoid": unary(special.log_expit, FLOATS),
     "softplus": unary(lambda x: np.logaddexp(x, 0), FLOATS),
     "silu": unary(lambda x: x * special.expit(x), FLOATS),
+    "silu_slope": unary(lambda x: special.expit(x) * (1 + x * special.expit(-x)), FLOATS),
     "gelu": unary(lambda x: x * special.ndtr(x), FLOATS),
     "gelu_slope": unary(lambda x: special.ndtr(x) + x * density(x), FLOATS),
     "standardize_rescaled": Case(

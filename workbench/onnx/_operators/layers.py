@@ -7,6 +7,7 @@ import workbench as wb
 from workbench._array.axes import one_axis
 from workbench._core import DType, Tensor, ops
 from workbench.nn._arguments import narrowed, widened
+from workbench.nn._norms import over_root_mean_square
 from workbench.onnx._operators.elementwise import like
 from workbench.onnx._operators.reductions import log_softmax
 from workbench.onnx._operators.shapes import padded
@@ -63,7 +64,7 @@ def rms_normalization(
     stash_type: DType = wb.float32,
 ) -> Tensor:
     wide, axes = _at_least(x, stash_type), tuple(range(one_axis(axis, x.ndim), x.ndim))
-    return like(scale, wide / (wide.square().mean(axes, keepdims=True) + epsilon).sqrt() * scale)
+    return like(scale, over_root_mean_square(wide, axes, epsilon) * scale)
 
 
 @implements("InstanceNormalization")

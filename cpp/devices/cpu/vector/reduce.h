@@ -175,22 +175,52 @@ void softmax_rows(const void* matrix, int64_t rows, int64_t length, void* result
   }
 }
 
-// Centring before squaring loses nothing to a large mean.
+template <Real T>
+struct Moments {
+  T mean, rest, variance;  // `rest` is what rounding the mean left over.
+
+  WB_INLINE auto centred(auto v) const { return v - mean - rest; }
+};
+
+// Of `term` of each element. Centring before squaring loses nothing to a large mean.
+template <Real T>
+WB_INLINE Moments<T> moments_of(const T* x, int64_t length, auto term, const T* out) {
+  Moments<T> row{reduce_row<Sum>(x, length, term) / length, 0, 0};
+  row.rest = reduce_row<Sum>(x, length, [=](auto v) { return term(v) - row.mean; }, out) / length;
+  const auto square = [=](auto v) { return row.centred(term(v)) * row.centred(term(v)); };
+  row.variance = reduce_row<Sum>(x, length, square, x + length) / length;
+  return row;
+}
+
+// For a row whose squares leave the range of T. A power of two brings them back exactly.
+template <Real T>
+T standardize_extreme_row(const T* x, int64_t length, T eps, bool overflows, T* out) {
+  constexpr T kScale = T(sizeof(T) == 4 ? 0x1p80 : 0x1p640);
+  const T factor = overflows ? 1 / kScale : kScale;
+  const Moments<T> row = moments_of(x, length, [=](auto v) { return v * factor; }, out);
+  const T scale = 1 / hypot(sqrt(row.variance) / factor, sqrt(eps));
+  for (int64_t i = 0; i < length; ++i) out[i] = row.centred(x[i] * factor) * scale / factor;
+  return scale;
+}
+
 template <Real T>
 void standardize_rows(const void* matrix, int64_t rows, int64_t length, double eps, void* result,
                       void* scales) {
-  for (int64_t row = 0; row < rows; ++row) {
-    const T* __restrict x = static_cast<const T*>(matrix) + row * length;
-    T* __restrict out = static_cast<T*>(result) + row * length;
-    const T mean = reduce_row<Sum>(x, length) / length;
-    // What rounding the mean left over.
-    const T rest = reduce_row<Sum>(x, length, [=](auto v) { return v - mean; }, out) / length;
-    const auto centred = [=](auto v) { return v - mean - rest; };
-    const auto square = [=](auto v) { return centred(v) * centred(v); };
-    const T variance = reduce_row<Sum>(x, length, square, x + length) / length;
-    const T scale = 1 / sqrt(variance + static_cast<T>(eps));
-    for (int64_t i = 0; i < length; ++i) out[i] = centred(x[i]) * scale;
-    static_cast<T*>(scales)[row] = scale;
+  constexpr T kLeastPrecise = std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
+  for (int64_t index = 0; index < rows; ++index) {
+    const T* __restrict x = static_cast<const T*>(matrix) + index * length;
+    T* __restrict out = static_cast<T*>(result) + index * length;
+    T& reported = static_cast<T*>(scales)[index];
+    const Moments<T> row = moments_of(x, length, Unchanged(), out);
+    const T spread = row.variance + static_cast<T>(eps);
+    const bool overflows = !(spread < kInfinity<T>);
+    if (overflows || (spread < kLeastPrecise && fabs(row.mean) < 1)) [[unlikely]] {
+      reported = standardize_extreme_row<T>(x, length, eps, overflows, out);
+      continue;
+    }
+    const T scale = 1 / sqrt(spread);
+    for (int64_t i = 0; i < length; ++i) out[i] = row.centred(x[i]) * scale;
+    reported = scale;
   }
 }
 

@@ -1,0 +1,167 @@
+"""A result that fits its dtype is right, whatever does not fit on the way to it."""
+
+import operator
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import workbench as wb
+from workbench import nn
+
+INF = float("inf")
+RELATIONS = [operator.lt, operator.le, operator.eq, operator.ne, operator.ge, operator.gt]
+
+
+@pytest.fixture(params=["cpu eager", "cpu traced", "gpu eager", "gpu traced"])
+def run(request):
+    """Calls a function of an array, and of any numbers, on each device and in each mode."""
+    place, mode = request.param.split()
+    device = request.getfixturevalue("gpu") if place == "gpu" else "cpu"
+
+    def call(f, x, *numbers):
+        return (wb.function(f) if mode == "traced" else f)(wb.asarray(x, device=device), *numbers)
+
+    return call
+
+
+def slope(f):
+    return wb.grad(lambda x: f(x).sum())
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "number"),
+    [
+        (operator.mul, 0.02, 65536),
+        (operator.mul, 60000, 1e-9),
+        (lambda x, n: wb.multiply(n, x), 0.02, 65536.0),
+        (lambda x, n: operator.imul(x.copy(), n), 0.02, 65536.0),
+        (wb.dot, 0.02, 65536),
+        (operator.truediv, 60000, 1e6),
+        (lambda x, n: n / x, 100, 1e6),
+        (operator.add, -60000, 70000),
+        (operator.sub, 2048, 2049),
+        (operator.pow, 1000, 1.3),
+        (operator.mod, 100, 0.3),
+    ],
+)
+def test_a_python_number_is_not_rounded_to_16_bits(run, f, x, number):
+    found = run(f, np.float16([x]), number).numpy()
+    expected = f(wb.asarray(np.float16([x]), wb.float32), number).astype(wb.float16).numpy()
+    assert np.isfinite(expected).all()
+    assert_array_equal(found, expected, strict=True)
+
+
+def test_a_python_number_is_not_rounded_in_a_gradient_or_to_bfloat16(run):
+    assert run(slope(lambda x: x * 65536 * 0.25), np.float16([0.02])).tolist() == [16384]
+    assert run(lambda x: x.bfloat16() - 257, np.float32([256])).tolist() == [-1]
+
+
+def test_a_16_bit_float_is_compared_with_numbers_past_its_range(run):
+    def compare(x, small, large, tenth):
+        return wb.stack([x < small, x > large, x == tenth])
+
+    found = run(compare, np.float16([0, INF, 0.1]), 1e-9, 1e5, 0.1)
+    assert_array_equal(found.numpy(), np.eye(3, dtype=bool))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "uint64"])
+def test_integers_are_compared_with_any_integer(run, dtype):
+    limits = np.iinfo(dtype)
+    x = np.array([limits.min, limits.max], dtype)
+    numbers = [limits.min - 1, limits.min, limits.max, limits.max + 1, -(10**400), 10**400]
+    found = run(lambda x: [f(x, n) for f in RELATIONS for n in numbers], x)
+    expected = [[f(item, n) for item in x.tolist()] for f in RELATIONS for n in numbers]
+    assert [y.tolist() for y in found] == expected
+
+
+def test_large_integers_are_not_rounded_to_meet_a_float(run):
+    assert run(operator.gt, np.int32([2**24, 2**24 + 1]), 2.0**24).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(("dtype", "large"), [("float32", 1e37), ("float64", 1e307)])
+@pytest.mark.parametrize("length", [100, 70_000])
+def test_a_mean_does_not_overflow(run, dtype, large, length):
+    tiny = np.finfo(dtype).tiny * 2**20
+    x = np.array([large, 3, tiny, INF], dtype)
+    means = run(lambda x: [(-x).mean(1), x.T.mean(0)], np.repeat(x[:, None], length, 1))
+    assert_allclose(means[0].numpy(), -x, rtol=1e-6)
+    assert_allclose(means[1].numpy(), x, rtol=1e-6)
+
+
+def test_what_is_built_on_a_mean_does_not_overflow(run):
+    def averages(x):
+        logits = wb.stack([x, 0 * x], 1)
+        return [wb.median(x), nn.l1_loss(x, 0), nn.cross_entropy(logits, [1, 1])]
+
+    assert_allclose([y.item() for y in run(averages, np.float32([3e38, 3e38]))], 3e38, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "size", [*np.float32([1e20, 3e38, 1e-30]), *np.float64([1e200, 1e-200])], ids=repr
+)
+def test_a_deviation_neither_overflows_nor_underflows(run, size):
+    x = np.array([size, -size, -size])
+    value, gradient = run(wb.value_and_grad(wb.std), x)
+    assert_allclose(value.item(), np.sqrt(8 / 9) * float(size), rtol=1e-6)
+    assert_allclose(gradient.numpy(), np.array([2, -1, -1]) / np.sqrt(18), rtol=1e-5)
+
+
+def test_a_variance_may_have_squares_that_overflow(run):
+    x = np.float32([1e20, *[0] * 99])
+    value, gradient = run(wb.value_and_grad(wb.var), x)
+    wide = x.astype(float)
+    assert_allclose(value.item(), wide.var(), rtol=1e-6)
+    assert_allclose(gradient.numpy(), (wide - wide.mean()) / 50, rtol=1e-4)
+
+
+NORMS = {
+    "layer": lambda x, eps: nn.layer_norm(x, eps=eps),
+    "affine": lambda x, eps: nn.layer_norm(x, wb.ones_like(x), wb.zeros_like(x), eps),
+    "rms": lambda x, eps: nn.rms_norm(x, eps=eps),
+    "batch": lambda x, eps: nn.batch_norm(x[:, None], training=True, eps=eps)[:, 0],
+}
+
+
+@pytest.mark.parametrize("name", NORMS)
+@pytest.mark.parametrize(
+    ("size", "eps"), [(np.float32(3e20), 1e-5), (np.float32(1e-30), 0), (np.float64(1e300), 1e-5)]
+)
+def test_a_norm_takes_rows_of_any_size(run, name, size, eps):
+    def both(x):
+        y = NORMS[name](x, eps)
+        return y, wb.grad(lambda x: NORMS[name](x, eps)[0])(x)
+
+    unit = np.array([1, -1, 2, -2], size.dtype)
+    (y, gradient), (expected, unit_gradient) = run(both, unit * size), both(wb.asarray(unit * 1e3))
+    assert_allclose(y.numpy(), expected.numpy(), rtol=1e-5)
+    assert_allclose(gradient.numpy() * size, unit_gradient.numpy() * 1e3, atol=1e-5)
+
+
+def test_layer_norm_of_equal_elements_whose_sum_overflows(run):
+    assert run(nn.layer_norm, np.float32([3e38] * 4)).tolist() == [0] * 4
+
+
+@pytest.mark.parametrize(
+    "f", [nn.silu, nn.mish, nn.hardswish, lambda x: nn.gelu(x, approximate="tanh")]
+)
+def test_a_gated_activation_is_straight_at_infinity(run, f):
+    def derivatives(x):
+        return [slope(f)(x), wb.jvp(f, (x,), (wb.ones_like(x),))[1], slope(slope(f))(x)]
+
+    found = run(derivatives, np.float32([-INF, INF]))
+    assert [y.tolist() for y in found] == [[0, 1], [0, 1], [0, 0]]
+
+
+def test_the_gradient_of_a_product_survives_factors_that_overflow_together(run):
+    x = np.float32([1e30, 1e-30, 1e30, 1e-30])
+    assert_allclose(run(wb.grad(wb.prod), x).numpy(), 1 / x, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("f", "x"), [(wb.atan, 300), (wb.sinh, 12), (wb.cosh, 12)])
+def test_a_16_bit_slope_may_have_a_factor_that_overflows(run, f, x):
+    def scaled(x):
+        return f(x) * (1000 if f is wb.atan else 0.125)
+
+    expected = slope(scaled)(wb.asarray([x], wb.float64)).numpy()
+    assert_allclose(run(slope(scaled), np.float16([x])).numpy(), expected, rtol=1e-3)
