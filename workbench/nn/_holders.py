@@ -34,6 +34,17 @@ class _Holder(NamedTuple):
     is_data: bool = True
 
 
+def may_hold(module: object) -> bool:
+    """A quick way to rule out `held_by`, since a loop may ask for the parameters at every step."""
+    kind: type = type(module)
+    return _may_hold(kind, *map(type, vars(module).values()))
+
+
+@functools.lru_cache(maxsize=1024)
+def _may_hold(kind: type, *attributes: type) -> bool:
+    return hasattr(kind, "__slots__") or any(_holder_for(x, _package(kind)) for x in attributes)
+
+
 def held_by(
     module: object, kinds: tuple[type, ...], known: Container[int] = ()
 ) -> Iterator[tuple[str | None, Any]]:

@@ -229,6 +229,8 @@ def _walk_directly(
 def _walk(module: Module) -> list[_Named]:
     """Every path below a module. What only a holder leads to comes last, and under one path."""
     found = list(_walk_directly(module))
+    if not any(map(_holders.may_hold, [module, *(x for _, x in found if isinstance(x, Module))])):
+        return found
     seen = {id(part) for _, part in found}
     owners = [("", module), *((f"{path}.", part) for path, part in _distinct(found, Module))]
     in_sets = []
@@ -255,7 +257,7 @@ def _walk(module: Module) -> list[_Named]:
 
 def _children(module: Module) -> list[_Named]:
     direct = list(_parts(vars(module)))
-    if not (held := list(_holders.held_by(module, _MEMBERS))):
+    if not _holders.may_hold(module) or not (held := list(_holders.held_by(module, _MEMBERS))):
         return direct
     seen = {id(part) for _, part in _walk_directly(module)}
     return [*direct, *((name, part) for name, part in held if name and id(part) not in seen)]
