@@ -51,6 +51,31 @@ with wb.monitor({"w": w}) as m:
         w.assign(w - tape.gradient(loss, w) / 9)
         m.step(loss, tape)
 """
+PAST_THE_BUDGET = """
+large, table = wb.Variable(wb.ones(10_000)), wb.Variable([float("nan")] * 94 + [1.0] * 6)
+with wb.monitor([large, w, table]) as m:
+    for slope in (0.03, float("nan")):
+        with wb.GradientTape(budget=2**14) as tape:
+            loss = (large * slope).sum() + w[0] * 4
+        tape.gradient(loss, [large, w])
+        m.step(1.0, tape)
+    wait_for("stop")
+"""
+OVERFLOW = """
+w.assign([11.77, 0.0])
+with wb.monitor([w]) as m:
+    for _ in range(2000):
+        m.step(w.sum())
+        w *= 2e6
+    wait_for("stop")
+"""
+
+
+def stop_at(notebook, index, step):
+    notebook.run(index, wait=False)
+    expect(notebook.cell(index).locator(".wb-monitor-count")).to_have_text(step)
+    notebook.command("notebook:interrupt-kernel")
+    expect(notebook.cell(index)).to_contain_text("KeyboardInterrupt")
 
 
 def press(view, across):
@@ -103,7 +128,9 @@ def test_it_moves_while_its_cell_runs_and_scrubs_with_or_without_a_kernel(open_n
     expect(view.get_by_label("Step")).to_be_focused()
     expect(notebook.cell(1).locator(".jp-OutputArea-child").nth(1)).to_contain_text("NaN")
     view.get_by_text("Go to that step").click()
-    expect(first_layer).to_have_text(["NaN", "NaN", "0.5", "1"])
+    expect(first_layer).to_have_text(
+        ["NaN", "NaN", *(f"50% NaN or inf, rest {x}" for x in (0.5, 1))]
+    )
 
     names = view.locator(".wb-monitor-layer-name")
     expect(names).to_have_count(8)
@@ -152,3 +179,64 @@ def test_a_steady_ratio_is_drawn_flat_whatever_its_rounding(open_notebook):
 
     assert rise("updates") < 0.001
     assert rise("norms") > 0.999
+
+
+def test_totals_and_checks_cover_what_is_past_the_budget_and_nan_weights_are_marked(open_notebook):
+    notebook = open_notebook(SETUP, PAST_THE_BUDGET, name="budget.ipynb", height=1400)
+    notebook.run(0)
+    view = notebook.cell(1).locator(".wb-monitor")
+    stop_at(notebook, 1, "step 2")
+    notebook.command("docmanager:save")
+    notebook.load()
+
+    notebook.cell(1)
+    expect(view.locator(".wb-monitor-state")).to_have_text("Interrupted")
+    expect(view.locator(".wb-monitor-trouble")).to_contain_text("of large is NaN at step 2.")
+    view.get_by_label("Step").press("Home")
+    expect(view.locator(".wb-monitor-value").last).to_have_text("5")
+    table = view.locator(".wb-monitor-weights").last
+    expect(table.locator(".wb-monitor-caption")).to_have_text("94% NaN or inf, rest 1")
+    expect(table.locator(".wb-monitor-nonfinite")).to_be_visible()
+    expect(view.get_by_text("At step 1, 94% of table is NaN or infinite.")).to_be_visible()
+
+
+def test_it_zooms_and_keeps_the_steps_before_an_overflow(open_notebook):
+    notebook = open_notebook(SETUP, OVERFLOW, name="overflow.ipynb", height=1400)
+    notebook.run(0)
+    view, page = notebook.cell(1).locator(".wb-monitor"), notebook.page
+    loss, window = view.locator(".wb-monitor-chart").first, view.locator(".wb-monitor-window")
+    value, caption = loss.locator(".wb-monitor-value"), loss.locator(".wb-monitor-caption")
+    stop_at(notebook, 1, "step 2,000")
+    notebook.command("docmanager:save")
+    notebook.load()
+
+    # The kernel has every step, where the output has one column for eight.
+    notebook.cell(1)
+    expect(view.locator(".wb-monitor-state")).to_have_text("Interrupted")
+    for _ in range(2):
+        view.get_by_label("Zoom in").click()
+    expect(window).to_have_text("steps 1,876\N{EN DASH}2,000")
+    expect(view.get_by_text("mean of up to")).to_have_count(0)
+    view.get_by_label("Step").press("Home")
+    expect(caption).to_have_text("step 1,876")
+    expect(value).to_have_text("NaN or inf")
+
+    notebook.shut_down_kernel()
+    notebook.load(kernel=False)
+    notebook.cell(1)
+    view.get_by_label("Step").press("Home")
+    expect(value).to_have_text("11.77")
+    expect(caption).to_have_text("step 1")
+    view.get_by_text("Go to that step").click()
+    expect(window).to_have_text("steps 1\N{EN DASH}8")
+    expect(loss.locator(".wb-monitor-dot")).to_have_count(6)
+    press(view, 0.3)
+    page.mouse.up()
+    expect(value).to_have_text("4.71e13")
+    expect(view.locator(".wb-monitor-measured")).to_have_text("at step 3")
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, 100)
+    page.keyboard.up("Control")
+    expect(window).to_have_text("steps 1\N{EN DASH}16")
+    view.get_by_text("Fit", exact=True).click()
+    expect(window).to_be_hidden()

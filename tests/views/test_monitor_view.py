@@ -23,7 +23,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:The (loss|gradient of).* at step
 
 
 def floats(encoded, *shape):
-    return np.frombuffer(base64.b64decode(encoded), "<f4").reshape(-1, *shape)
+    dtype = "<f8" if encoded.startswith("f8:") else "<f4"
+    return np.frombuffer(base64.b64decode(encoded.removeprefix("f8:")), dtype).reshape(-1, *shape)
 
 
 def curve_of(snapshot, name):
@@ -101,6 +102,7 @@ def test_a_large_histogram_samples_every_column():
         (1e30, wb.float32),
         (1e-30, wb.float32),
         (1e300, wb.float64),
+        (1e-300, wb.float64),
         (6e4, wb.float16),
         (2.0, wb.bfloat16),
         (3 + 4j, wb.complex64),
@@ -115,7 +117,8 @@ def test_a_finite_gradient_has_a_finite_norm(output_of, element, dtype):
     assert m.nonfinite_step is None
     last = float(snapshot["curves"][-1]["last"]["value"])
     assert last == pytest.approx(2 * abs(element), rel=1e-6, abs=0)
-    assert np.isfinite(floats(snapshot["layers"][0]["norms"])).all()
+    drawn = [floats(snapshot["layers"][0]["norms"])[0], curve_of(snapshot, "gradient norm")[0, 0]]
+    assert list(map(float, drawn)) == pytest.approx([last, last], rel=1e-6, abs=0)
 
 
 @pytest.mark.parametrize("dtype", [wb.float16, wb.float32, wb.float64, wb.complex64])
@@ -175,16 +178,41 @@ def test_it_holds_weights_for_one_step_and_nothing_afterwards():
 
 
 def test_a_million_steps_are_bounded_and_a_spike_survives():
-    curve = history.Curve()
+    run = history.History([])
     for step in range(1, 1_000_001):
-        curve.add(step, {123_457: 50.0, 700_001: -3.0}.get(step, 1.0))
-    assert len(curve._columns) <= history.MOST_COLUMNS
-    columns = curve.columns(4096)
-    assert sum(column.count for column in columns.values()) == 1_000_000
-    assert {i: (x.low, x.high) for i, x in columns.items() if x.low != x.high} == {
+        run.add_step({123_457: 50.0, 700_001: -3.0}.get(step, 1.0), None, {})
+    assert len(run.loss.columns(np.arange(1_000_001)).step) <= history.MAX_COLUMNS + 1300
+    columns = run.loss.columns(run.ends(256))
+    assert columns.size.sum() == 1_000_000
+    uneven = np.flatnonzero(columns.low != columns.high)
+    assert {i: (columns.low[i], columns.high[i]) for i in uneven} == {
         123_456 // 4096: (1, 50),
         700_000 // 4096: (-3, 1),
     }
+
+
+def assert_columns_count_steps(snapshot, broken):
+    """The loss of each step was its number, but for the one that is `broken`."""
+    ends = snapshot["ends"]
+    for figures, before, last in zip(curve_of(snapshot, "loss"), [0, *ends], ends, strict=False):
+        steps = [step for step in range(before + 1, last + 1) if step != broken] or [math.nan]
+        np.testing.assert_allclose(figures, [np.mean(steps), steps[0], steps[-1]], rtol=1e-6)
+    assert [ends[column] for column in snapshot["curves"][0]["nonfinite"]] == [broken]
+
+
+@pytest.mark.parametrize(("broken", "count"), [(7, 2000), (1024, 3000), (9001, 20_000)])
+def test_the_steps_that_lead_up_to_the_first_nonfinite_one_stay_single(output_of, broken, count):
+    with wb.monitor([]) as m:
+        for step in range(1, count + 1):
+            m.step(math.inf if step == broken else step)
+    output = output_of(m)
+    assert {*range(max(broken - 256, 1), broken + 1), count} <= set(output.snapshot["ends"])
+    assert_columns_count_steps(output.snapshot, broken)
+
+    finer = output.ask("poll", page=0, seen=None, window=[1501, 1600])[0]["result"]["snapshot"]
+    assert set(range(1504, 1601, 1 if count <= 4096 else 8)) <= set(finer["ends"])
+    assert_columns_count_steps(finer, broken)
+    assert "no steps 5 to 2" in output.ask("poll", page=0, seen=None, window=[5, 2])[0]["error"]
 
 
 def test_frames_thin_evenly_and_keep_the_nonfinite_step(output_of, monkeypatch):
@@ -193,8 +221,8 @@ def test_frames_thin_evenly_and_keep_the_nonfinite_step(output_of, monkeypatch):
         for step in range(1, 1001):
             m.step(math.nan if step == 333 else 1.0)
     frames = output_of(m).snapshot["frames"]
-    assert len(frames) == history.MOST_FRAMES
-    assert {1, 333, 1000} <= set(frames)
+    assert len(frames) == history.MAX_FRAMES
+    assert {1, *range(326, 334), 1000} <= set(frames)
     assert np.diff(frames).max() <= 2.5 * 1000 / len(frames)
 
 
@@ -209,7 +237,9 @@ def test_a_nonfinite_gradient_is_caught_on_a_step_that_is_not_measured(output_of
     assert m.tape is tapes[20]
     assert (m.report[0].kind, m.report[0].op, m.report[0].index) == ("nonfinite", "sqrt", (1,))
     snapshot = output_of(m).snapshot
-    assert snapshot["frames"] == [*range(1, 9), 10, 13, 17, 20, 25, 30]
+    assert snapshot["frames"] == [*range(1, 9), 10, 13, 17, 18, 19, 20, 25, 30]
+    norms = floats(snapshot["layers"][0]["norms"])[-5:-2]
+    assert norms == pytest.approx([math.hypot(0.25, 0.5)] * 2 + [math.inf])
     assert snapshot["nonfinite"]["symptom"] == "The gradient of w is infinite at step 20."
     assert [curve["nonfinite"] for curve in snapshot["curves"]] == [[], [19, 24]]
 
@@ -276,17 +306,81 @@ def test_variables_are_named_by_key_then_own_name_then_the_callers_then_position
         assert [layer["name"] for layer in output_of(m).snapshot["layers"]] == names
 
 
-def test_it_says_which_gradients_it_lacks(output_of):
-    large, unused = wb.Variable(wb.ones(10_000), name="large"), wb.Variable([1.0], name="large")
-    with wb.monitor([large, unused]) as m:
-        with wb.GradientTape() as tape:
-            loss = large.sum()
-        m.step(loss, tape)
-        assert "after tape.gradient" in output_of(m).snapshot["notes"][0]
-        step_on(m, lambda: (large * large).sum(), [large, unused], budget=1000)
+@pytest.mark.parametrize(("layers", "size", "budget"), [(2, 4096**2, 2**26), (300, 64, 2**14)])
+def test_the_norm_and_the_check_cover_gradients_past_the_budget(output_of, layers, size, budget):
+    ws = [wb.Variable(wb.ones(1 if i == 0 else size), name=f"w{i}") for i in range(layers)]
+    with wb.monitor(ws) as m:
+        step_on(m, lambda: sum((w * 2).sum() for w in ws), ws, budget=budget)
+        ws[-1][-1] = 0
+        step_on(m, lambda: sum(wb.sqrt(w).sum() for w in ws), ws, budget=budget)
     snapshot = output_of(m).snapshot
-    assert "that of large, were past the tape's budget of 1,000 bytes" in snapshot["notes"][0]
-    assert [floats(layer["norms"])[-1] for layer in snapshot["layers"]] == [NOT_KEPT, ABSENT]
+    total = 2 * math.sqrt(sum(w.size for w in ws))
+    assert curve_of(snapshot, "gradient norm")[0, 0] == pytest.approx(total)
+    assert floats(snapshot["layers"][1]["ranges"], 2, 2)[0, 1].tolist() == [2, 2]
+    assert f"The gradient of w{layers - 1} is infinite at step 2." in repr(m)
+    assert snapshot["notes"] == []
+    assert m.report[0].message.startswith(f"The gradient of `w{layers - 1}` is infinite.")
+
+
+def test_each_variable_has_its_latest_gradient_from_the_tape_as_it_was_given(output_of):
+    a, b = wb.Variable([3.0]), wb.Variable([4.0])
+    with wb.monitor([a, b]) as m, wb.monitor([b]) as inner:
+        with wb.GradientTape(persistent=True, budget=0) as tape, wb.GradientTape() as other:
+            loss = (a * a + b * b).sum() / 2
+        clipped = tape.gradient(loss, a)
+        clipped *= 0
+        tape.gradient(loss, b)
+        other.gradient(loss, [a, b], 100.0)
+        m.step(loss, tape)
+        inner.step(loss, tape)
+    assert [curve_of(output_of(x).snapshot, "gradient norm")[0, 0] for x in (m, inner)] == [5, 4]
+
+
+def test_it_says_which_gradients_it_lacks_and_draws_no_partial_total(output_of):
+    large, small, unused = (wb.Variable(wb.ones(size)) for size in (10_000, 1, 1))
+    with wb.GradientTape(budget=4000) as early:
+        loss = (large * large).sum() + small.sum()
+    early.gradient(loss, [large, small, unused])
+    with wb.monitor([large, small, unused]) as m:
+        m.step(loss, wb.GradientTape())
+        assert "after tape.gradient" in output_of(m).snapshot["notes"][0]
+        m.step(loss, early)
+    snapshot = output_of(m).snapshot
+    assert "first at step 2, were taken before the step began" in snapshot["notes"][0]
+    assert [floats(layer["norms"])[-1] for layer in snapshot["layers"]] == [NOT_KEPT, 1, ABSENT]
+    assert [curve["name"] for curve in snapshot["curves"]] == ["loss"]
+
+
+def test_weights_that_are_not_finite_are_marked_on_any_page(output_of):
+    ws = [wb.Variable(wb.ones(100), name=f"w{i}") for i in range(40)]
+    with wb.monitor(ws) as m:
+        m.step(1.0)
+        ws[33][:94], ws[35][:], ws[39][0] = math.nan, math.nan, -math.inf
+        m.step(1.0)
+    output = output_of(m)
+    [note] = output.snapshot["notes"]
+    assert note == "At step 2, 94% of w33 is NaN or infinite, as is some of 2 other layers."
+    assert note in repr(m)
+    last = output.ask("poll", page=1, seen=None)[0]["result"]["snapshot"]
+    marked = {x["name"]: floats(x["nonfinite"], 2)[-1, 0] for x in last["layers"] if x["nonfinite"]}
+    assert marked == pytest.approx({"w33": 0.94, "w35": 1, "w39": 0.01})
+    assert (
+        (np.asarray(monitor_picture.draw(last | {"notes": []})) == monitor_picture.NAN)
+        .all(-1)
+        .any()
+    )
+
+
+@pytest.mark.parametrize("scale", [1, 1e300])
+def test_a_noisy_run_that_breaks_late_is_bounded(output_of, monkeypatch, scale):
+    monkeypatch.setattr(_monitor, "FIRST_STEPS", 64)
+    rng = np.random.default_rng(0)
+    model = [wb.Variable(np.append(rng.normal(size=50) * scale, np.nan)) for _ in range(32)]
+    with wb.monitor(model) as m:
+        for step in range(2048):
+            a, b, c = rng.normal(size=3) * scale
+            m.step(math.nan if step > 1000 and step % 9 == 0 else a, b=b, c=c)
+    assert output_of(m).size <= 100_000
 
 
 @pytest.mark.parametrize(("layers", "scalars", "letter"), [(6, 3, "x"), (100, 100, "😀")])

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,34 +32,66 @@ class Gradient(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """The arrays go by variable. The last two go next by its weights and its gradient."""
+    """The arrays go by variable. The last three go next by its weights and its gradient."""
 
     step: int
     norms: NDArray[np.float64]
     updates: NDArray[np.float64]
     ranges: NDArray[np.float64]  # The least and greatest finite element; NaN if there is none.
     bins: NDArray[np.uint8]  # The root of each count, out of 255 for the tallest.
+    nonfinite: NDArray[np.float64]  # The share of the elements that are NaN or infinite.
 
 
-def gradients(recording: Recording | None, variables: Sequence[Tensor]) -> list[Gradient]:
-    if recording is None:
-        return [Gradient(ABSENT)] * len(variables)
-    positions = recording._find_variables(variables)
-    return [_gradient(recording, at, x) for at, x in zip(positions, variables, strict=True)]
+class _Histogram(NamedTuple):
+    ends: tuple[float, float] = math.nan, math.nan
+    bins: NDArray[Any] | int = 0
+    nonfinite: float = 0.0
+
+
+def gradients(
+    recording: Recording, given: Mapping[int, Tensor], variables: Sequence[Tensor]
+) -> list[Gradient]:
+    """`given` has them by position. It lacks what the tape gave before anyone was watching."""
+    found = {i: _measured(tensor) for i, tensor in given.items()}
+    if others := [i for i in range(len(variables)) if i not in found]:
+        positions = recording._find_variables([variables[i] for i in others])
+        found |= {i: _kept(recording, at) for i, at in zip(others, positions, strict=True)}
+    return [found[i] for i in range(len(variables))]
+
+
+def nonfinite_gradients(
+    recording: Recording, variables: Sequence[Tensor], found: Sequence[Gradient]
+) -> dict[int, Summary]:
+    """By the position of the variable in the recording."""
+    return {
+        position: summary(tensor)
+        for position, (size, tensor) in zip(
+            recording._find_variables(variables), found, strict=True
+        )
+        if tensor is not None and not math.isfinite(size)
+    }
 
 
 def frame(
     step: int, weights: Sequence[Tensor], before: Sequence[Tensor] | None, found: Sequence[Gradient]
 ) -> Frame:
     """`before` is the weights of one step earlier, if they were held."""
-    count = len(weights)
-    ranges, bins = np.full((count, 2, 2), np.nan), np.zeros((count, 2, BINS), np.uint8)
+    made = frame_of_norms(step, [each.norm for each in found])
     for i, (weight, gradient) in enumerate(zip(weights, found, strict=True)):
         for part, tensor in enumerate([weight, gradient.tensor]):
-            if tensor is not None and (counted := _histogram(fetched_if_small(tensor))):
-                ranges[i, part], bins[i, part] = counted
-    updates = [ABSENT] * count if before is None else list(map(_update_ratio, before, weights))
-    return Frame(step, np.array([each.norm for each in found]), np.array(updates), ranges, bins)
+            if tensor is not None:
+                counted = _histogram(fetched_if_small(tensor))
+                made.ranges[i, part], made.bins[i, part], made.nonfinite[i, part] = counted
+    if before is not None:
+        made.updates[:] = list(map(_update_ratio, before, weights))
+    return made
+
+
+def frame_of_norms(step: int, norms: Sequence[float]) -> Frame:
+    """Of a step at which the gradients were checked, but nothing else was measured."""
+    count = len(norms)
+    ranges, bins = np.full((count, 2, 2), np.nan), np.zeros((count, 2, BINS), np.uint8)
+    return Frame(step, np.array(norms), np.full(count, ABSENT), ranges, bins, np.zeros((count, 2)))
 
 
 def norm(x: Tensor) -> float:
@@ -80,14 +112,19 @@ def _norm_from(figures: Summary, count: int) -> float:
     return min(size * math.sqrt(count), sys.float_info.max)
 
 
-def _gradient(recording: Recording, position: int, variable: Tensor) -> Gradient:
-    if position < 0:
+def _measured(gradient: Tensor) -> Gradient:
+    if is_packed(gradient):
+        return Gradient(_norm_from(summary(gradient), gradient.size))
+    return Gradient(norm(gradient), gradient)
+
+
+def _kept(recording: Recording, position: int) -> Gradient:
+    if position < 0 or not (value := recording.values[position]).has_gradient:
         return Gradient(ABSENT)
     if (tensor := recording.gradient(position)) is not None:
-        return Gradient(norm(tensor), tensor)
-    if is_packed(variable) and (figures := recording.summary(position, "gradient")):
-        return Gradient(_norm_from(figures, variable.size))
-    return Gradient(NOT_KEPT if recording.values[position].has_gradient else ABSENT)
+        return _measured(tensor)
+    figures = recording.summary(position, "gradient")
+    return Gradient(_norm_from(figures, math.prod(value.shape)) if figures else NOT_KEPT)
 
 
 def _update_ratio(before: Tensor, after: Tensor) -> float:
@@ -103,27 +140,29 @@ def _levels(x: Tensor) -> Tensor:
     return x.astype(_core.float32) if x.dtype.itemsize < 4 else x
 
 
-def _stand_in(x: Tensor) -> Tensor:
-    """A sample of a tensor on a GPU or a worker, in host memory, with the same finite range."""
+def _histogram_in_place(x: Tensor) -> _Histogram:
+    """Of a tensor on a GPU or a worker, from a sample that is given the same finite range."""
     figures = summary(x)
     elements = sample(x, (_SAMPLE * x.size).astype(np.intp)).copy()
     elements[:2] = [np.nan] * 2 if figures.min is None else [figures.min, figures.max]
-    return from_dlpack(elements)
+    counted = _histogram(from_dlpack(elements))
+    return counted._replace(nonfinite=(figures.nans + figures.infs) / x.size)
 
 
-def _histogram(x: Tensor) -> tuple[tuple[float, float], NDArray[Any]] | None:
+def _histogram(x: Tensor) -> _Histogram:
+    if not x.size:
+        return _Histogram()
     if is_read_in_place(x):
-        return _histogram(_stand_in(_levels(x)))
+        return _histogram_in_place(_levels(x))
     elements = _levels(x).numpy().ravel("K")
-    if not elements.size:
-        return None
     low, high = float(elements.min()), float(elements.max())
     if not (math.isfinite(low) and math.isfinite(high)):
-        return _histogram(_core.new_tensor(elements[np.isfinite(elements)], None))
+        finite = _core.new_tensor(elements[np.isfinite(elements)], None)
+        return _histogram(finite)._replace(nonfinite=1 - finite.size / x.size)
     if elements.size > _SAMPLE.size:
         elements = elements[(_SAMPLE * elements.size).astype(np.intp)]
     # In halves, since the width of a float64 range can overflow.
     width = high / 2 - low / 2
     shares = (elements.astype(np.float64) / 2 - low / 2) / width if width else np.array([0.5])
     counts = np.bincount(np.minimum(shares * BINS, BINS - 1).astype(np.intp), minlength=BINS)
-    return (low, high), np.ceil(255 * np.sqrt(counts / counts.max()))
+    return _Histogram((low, high), np.ceil(255 * np.sqrt(counts / counts.max())))

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from workbench import _core, _display, _tree
 from workbench._autodiff.tape import GradientTape
 from workbench._core import Tensor
+from workbench._gradient_log import GradientLog
 from workbench._replicas import components, is_packed
 from workbench._sites import local_variables
 from workbench._typing import TensorLike, Tree
@@ -21,8 +23,9 @@ from workbench.analysis import layer_figures
 from workbench.analysis.explaining.explain import report_on
 from workbench.analysis.explaining.findings import Report
 from workbench.analysis.explaining.names import learn_names
-from workbench.analysis.history import MOST_SCALARS, History
-from workbench.analysis.layer_figures import NOT_KEPT, Gradient
+from workbench.analysis.explaining.words import counted, percent
+from workbench.analysis.history import LEAD_UP_FRAMES, MAX_SCALARS, History
+from workbench.analysis.layer_figures import ABSENT, NOT_KEPT, Frame, Gradient
 from workbench.analysis.tiles import brief
 from workbench.nn import Module
 
@@ -61,16 +64,20 @@ class Monitor:
         self._stop_signal = object()
         self._began = self._ended = self._measuring_seconds = 0.0
         self._held: list[Tensor] | None = None  # The weights, if the next step will be measured.
+        self._gradients: GradientLog | None = None
+        # By step, the layers' norms since they were last measured.
+        self._unmeasured: deque[tuple[int, list[float]]] = deque(maxlen=LEAD_UP_FRAMES - 1)
         self._symptom: str | None = None
+        self._nonfinite_weights: str | None = None  # Unless the symptom came first.
         self._was_given_tape = False
-        self._unkept: tuple[str, int] | None = None  # A layer, and the budget that it was past.
+        self._unchecked_step: int | None = None  # The first at which a gradient was not to be had.
 
     def __enter__(self) -> Self:
         if self._state != "ready":
             raise RuntimeError("monitor: each one watches one block; call wb.monitor again")
         self._state, self._began = "running", time.perf_counter()
         self._output = _display.live_output(self)
-        self._held = self._weights()
+        self._held, self._gradients = self._weights(), GradientLog(self._variables)
         self._began = time.perf_counter()
         return self
 
@@ -78,6 +85,7 @@ class Monitor:
         self._ended = time.perf_counter()
         self._state = self._ending(error)
         output, self._output, self._variables, self._held = self._output, None, [], None
+        self._gradients = None
         if output is not None:
             output.rewrite()
         return self._state == "stopped"
@@ -93,9 +101,9 @@ class Monitor:
             raise RuntimeError("monitor.step: call it inside `with wb.monitor(model) as m:`")
         if not isinstance(tape, GradientTape | None):
             raise TypeError(f"monitor.step: needs the GradientTape, not {type(tape).__name__}")
-        _core.unobserved(lambda: self._log(loss, tape, scalars))
+        found = _core.unobserved(lambda: self._log(loss, tape, scalars))
         if self.nonfinite_step == self.count:
-            self._explain(tape, sys._getframe(1))
+            self._explain(tape, found, sys._getframe(1))
         if self._output is not None:
             self._output.keep_up()
         if self._stops and self.nonfinite_step is not None:
@@ -123,7 +131,8 @@ class Monitor:
         progress = f"step {self.count:,}" + (f" of {self._planned:,}" if self._planned else "")
         rate = [f"{self.count / self._seconds():,.1f} steps/s"] if self.count else []
         line = ", ".join([f"{self._state} at {progress}", *rate, *latest])
-        return f"<Monitor {line}{f'. {self._symptom}' if self._symptom else ''}>"
+        trouble = " ".join(filter(None, [self._nonfinite_weights, self._symptom]))
+        return f"<Monitor {line}{f'. {trouble}' if trouble else ''}>"
 
     _repr_mimebundle_ = _display.mimebundle
 
@@ -131,46 +140,63 @@ class Monitor:
         return (time.perf_counter() if self._state == "running" else self._ended) - self._began
 
     def _notes(self) -> list[str]:
-        """What is missing from the history, and how to get it."""
-        notes = []
-        if self._unkept:
-            name, budget = self._unkept
+        """What the charts do not show, and how to get it."""
+        notes = [self._nonfinite_weights] if self._nonfinite_weights else []
+        if self._unchecked_step:
             notes.append(
-                f"Some gradients, first that of {name}, were past the tape's budget of {budget:,} "
-                "bytes, so they are neither shown nor checked. Raise it: GradientTape(budget=...)."
+                f"Some gradients, first at step {self._unchecked_step:,}, were taken before the "
+                "step began and are past the tape's budget, so they are neither shown nor checked. "
+                "Call tape.gradient inside the block, after the previous m.step."
             )
         elif self._was_given_tape and self._history.layers and not self._history.gradient.last:
             notes.append("The tape held no gradient of these. Call step after tape.gradient.")
         if self._symptom and not self._was_given_tape:
             notes.append(NO_TAPE)
         if self._history.has_lost_scalars:
-            notes.append(f"Only the first {MOST_SCALARS} scalars are kept.")
+            notes.append(f"Only the first {MAX_SCALARS} scalars are kept.")
         return notes
 
-    def _log(self, loss: object, tape: GradientTape | None, scalars: Mapping[str, object]) -> None:
+    def _log(
+        self, loss: object, tape: GradientTape | None, scalars: Mapping[str, object]
+    ) -> list[Gradient]:
         history = self._history
         value = _number("the loss", loss)
         numbers = {name: _number(name, x) for name, x in scalars.items() if x is not None}
-        found = layer_figures.gradients(tape.recording if tape else None, self._variables)
+        found = self._gradients_from(tape)
         norms = [gradient.norm for gradient in found]
         known = [norm for norm in norms if not norm < 0]
+        is_whole = NOT_KEPT not in norms
         with self._lock:
-            history.add_step(value, math.hypot(*known) if known else None, numbers)
+            history.add_step(value, _total(known) if known and is_whole else None, numbers)
             if self._symptom is None and not all(map(math.isfinite, [value, *known])):
                 self._symptom, history.nonfinite_step = self._describe(value, norms), self.count
-        if tape is not None:
-            self._was_given_tape = True
-            if self._unkept is None and NOT_KEPT in norms:
-                self._unkept = history.layers[norms.index(NOT_KEPT)], tape.recording.budget
+        self._was_given_tape |= tape is not None
+        if not is_whole:
+            self._unchecked_step = self._unchecked_step or self.count
         if self._held is not None or self.nonfinite_step == self.count:
             self._measure(found)
+        elif known:
+            self._unmeasured.append((self.count, norms))
         self._held = self._weights() if self._will_measure_next() else None
+        return found
+
+    def _gradients_from(self, tape: GradientTape | None) -> list[Gradient]:
+        assert self._gradients is not None
+        given = self._gradients.take(tape)
+        if tape is None:
+            return [Gradient(ABSENT)] * len(self._variables)
+        return layer_figures.gradients(tape.recording, given, self._variables)
 
     def _measure(self, found: Sequence[Gradient]) -> None:
         start = time.perf_counter()
         frame = layer_figures.frame(self.count, self._weights(), self._held, found)
         with self._lock:
+            for step, norms in self._unmeasured if self.nonfinite_step == self.count else ():
+                self._history.add_frame(layer_figures.frame_of_norms(step, norms))
             self._history.add_frame(frame)
+        self._unmeasured.clear()
+        if self._symptom is None and self._nonfinite_weights is None:
+            self._nonfinite_weights = _describe_weights(self._history.layers, frame)
         self._measuring_seconds += time.perf_counter() - start
 
     def _will_measure_next(self) -> bool:
@@ -192,10 +218,13 @@ class Monitor:
         )
         return f"{name} is {'NaN' if math.isnan(value) else 'infinite'} at step {self.count:,}."
 
-    def _explain(self, tape: GradientTape | None, caller: FrameType) -> None:
+    def _explain(
+        self, tape: GradientTape | None, found: Sequence[Gradient], caller: FrameType
+    ) -> None:
         if tape is not None:
             self.tape = tape
-            self.report = report_on(tape.recording, learn_names(tape.recording, caller))
+            broken = layer_figures.nonfinite_gradients(tape.recording, self._variables, found)
+            self.report = report_on(tape.recording, learn_names(tape.recording, caller), broken)
         if self._output is None:
             why = NO_TAPE if self.report is None else self.report
             warnings.warn(f"{self._symptom}\n{why}", RuntimeWarning, stacklevel=3)
@@ -255,6 +284,21 @@ def _walk(
             yield from _walk(item, (*path, key), names)
     else:
         raise TypeError(f"monitor: needs a Module or Variables, not {type(part).__name__}")
+
+
+def _total(norms: Sequence[float]) -> float:
+    """`hypot` alone would let an infinity hide a NaN."""
+    return math.nan if any(map(math.isnan, norms)) else math.hypot(*norms)
+
+
+def _describe_weights(names: Sequence[str], frame: Frame) -> str | None:
+    """Those that are not finite need not reach the loss, nor be on the page of layers on show."""
+    broken = frame.nonfinite[:, 0].nonzero()[0]
+    if not broken.size:
+        return None
+    share = percent(frame.nonfinite[broken[0], 0])
+    others = f", as is some of {counted(broken.size - 1, 'other layer')}" if broken.size > 1 else ""
+    return f"At step {frame.step:,}, {share} of {names[broken[0]]} is NaN or infinite{others}."
 
 
 def _checked_steps(steps: Any) -> int | None:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from workbench import Recording, Tensor, _core, _replicas
 from workbench._recording import Part
-from workbench.analysis.history import span_for
 from workbench.analysis.monitor import Monitor
 from workbench.views.explorer.view import Explorer
 from workbench.views.monitor import MonitorView
@@ -49,9 +48,7 @@ def in_subject(subject: Recording | Monitor) -> Named:
     if isinstance(subject, Recording):
         yield from _in_recording(subject)
         return
-    columns = subject._history.loss.columns(span_for(subject.count, CURVE_STRETCHES)).values()
-    means = [x.total / x.count if x.count else np.nan for x in columns]
-    yield "the loss curve", np.array(means, np.float32)
+    yield "the loss curve", np.array(subject._history.mean_losses(CURVE_STRETCHES), np.float32)
 
 
 def in_value(name: str, value: object, depth: int = 0) -> Named:

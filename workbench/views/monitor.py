@@ -2,6 +2,7 @@
 
 import base64
 import json
+import operator
 import time
 import weakref
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from workbench.analysis.explaining.findings import Finding
-from workbench.analysis.history import MOST_COLUMNS, MOST_FRAMES, Curve, History, span_for, thinned
+from workbench.analysis.history import LEAD_UP_STEPS, MAX_FRAMES, Curve, History, Steps, thinned
 from workbench.analysis.layer_figures import BINS, Frame
 from workbench.analysis.monitor import Monitor
 from workbench.views import monitor_picture, registry
@@ -20,12 +21,14 @@ from workbench.views.view import View
 
 SNAPSHOT_BYTES = 66_000  # the PNG needs room too
 CURVES_BYTES = 26_000
+CHART_COLUMNS = 256
 LAYERS_ON_A_PAGE = 32
 NAME_LENGTH, NAME_BYTES, NOTE_LENGTH = 64, 200, 300
 TEXT_LENGTH = 600
 FEWEST_FRAMES = 3  # the two ends, and the first non-finite step
 
-# What each takes in base64: three floats, and six floats with two histograms.
+# What each takes in base64: three floats, and six floats with two histograms. It can be up to twice
+# that, with numbers that need float64.
 _COLUMN_BYTES, _LAYER_FRAME_BYTES = 3 * 4 * 4 // 3, (6 * 4 + 2 * BINS) * 4 // 3
 _LAYER_FIELDS_BYTES = 100
 
@@ -46,8 +49,11 @@ class MonitorView(View):
         return snapshot(self._monitor) | {"id": self._id}
 
 
-def snapshot(monitor: Monitor, page: int = 0) -> Json:
-    """The whole run with one page of its layers, thinned further if it would not fit."""
+def snapshot(monitor: Monitor, page: int = 0, window: Sequence[int] | None = None) -> Json:
+    """The whole run with one page of its layers, thinned further if it would not fit.
+
+    The steps from the first to the last of a `window` get finer columns, and go past that bound.
+    """
     with monitor._lock:
         history = monitor._history
         made = {
@@ -58,16 +64,21 @@ def snapshot(monitor: Monitor, page: int = 0) -> Json:
             "seconds": monitor._seconds(),
             "nonfinite": _nonfinite(monitor),
             "notes": [shorten(note, NOTE_LENGTH) for note in monitor._notes()],
-            **_curves(history),
+            **_curves(history, None),
         }
-        return made | _layers(history, page, SNAPSHOT_BYTES - encoded_size(made))
+        room = SNAPSHOT_BYTES - encoded_size(made)
+        if encoded_size(layers := _layers(history, page, room)) > room:
+            layers = _layers(history, page, room // 2)
+        return made | layers | (_curves(history, _within(history, window)) if window else {})
 
 
-def _poll(monitor: Monitor, page: int, seen: int | None) -> Reply:
+def _poll(
+    monitor: Monitor, page: int, seen: int | None, window: Sequence[int] | None = None
+) -> Reply:
     """A snapshot unless the loop is still at the step `seen`, and what it cost to make."""
     start = time.thread_time()
     is_news = seen != monitor.count or monitor._state != "running"
-    made = snapshot(monitor, page) if is_news else None
+    made = snapshot(monitor, page, window) if is_news else None
     return Reply({"snapshot": made, "seconds": time.thread_time() - start})
 
 
@@ -87,27 +98,44 @@ def _headline(finding: Finding) -> str:
     return f"{text.lead}." if finding.kind == "nonfinite" and text.lead else text.headline
 
 
-def _curves(history: History) -> Json:
+def _within(history: History, window: Sequence[int]) -> tuple[int, int]:
+    first, last = map(operator.index, window)
+    if not 1 <= first <= last <= history.count:
+        raise IndexError(f"there are no steps {first} to {last} of {history.count}")
+    return first, last
+
+
+def _curves(history: History, window: tuple[int, int] | None) -> Json:
     named = [("loss", history.loss), *history.scalars.items(), ("gradient norm", history.gradient)]
     logged = [(name, curve) for name, curve in named if curve.last]
-    columns = min(MOST_COLUMNS, CURVES_BYTES // (_COLUMN_BYTES * max(len(logged), 1)))
-    span = span_for(history.count, columns)
-    length = -(-history.count // span)
-    return {"span": span, "curves": [_curve(name, curve, span, length) for name, curve in logged]}
+    for room in (CURVES_BYTES, CURVES_BYTES // 2):
+        ends = _ends(history, room // (_COLUMN_BYTES * max(len(logged), 1)))
+        if window:
+            ends = np.union1d(ends, history.ends(CHART_COLUMNS, window=window))
+        curves = [_curve(name, curve, ends) for name, curve in logged]
+        if window or sum(len(curve["figures"]) for curve in curves) <= CURVES_BYTES:
+            break
+    span = int(np.diff(ends, prepend=0).max(initial=1))
+    return {"span": span, "ends": ends.tolist(), "curves": curves}
 
 
-def _curve(name: str, curve: Curve, span: int, length: int) -> Json:
+def _ends(history: History, columns: int) -> Steps:
+    """Up to half of the columns go to the steps that lead up to the first non-finite one."""
+    lead_up = min(history.nonfinite_step or 0, LEAD_UP_STEPS, columns // 2)
+    return history.ends(min(columns - lead_up, CHART_COLUMNS), lead_up)
+
+
+def _curve(name: str, curve: Curve, ends: Steps) -> Json:
     assert curve.last is not None
-    columns = curve.columns(span)
-    finite = {i: (x.total / x.count, x.low, x.high) for i, x in columns.items() if x.count}
-    figures = np.full((length, 3), np.nan)
-    if finite:
-        figures[list(finite)] = list(finite.values())
+    columns = curve.columns(ends)
+    places, is_finite = ends.searchsorted(columns.step), columns.size > 0
+    figures = np.full((len(ends), 3), np.nan)
+    figures[places[is_finite]] = np.c_[columns.mean, columns.low, columns.high][is_finite]
     return {
         "name": _name(name),
         "last": {"step": curve.last[0], "value": json.dumps(curve.last[1])},
         "figures": _floats(figures),
-        "nonfinite": [i for i, column in columns.items() if column.has_nonfinite],
+        "nonfinite": places[columns.has_nonfinite].tolist(),
     }
 
 
@@ -117,7 +145,7 @@ def _layers(history: History, page: int, room: int) -> Json:
         raise IndexError(f"there is no page {page} of {len(history.layers)} layers")
     names = [_name(name) for name in history.layers[first:][:LAYERS_ON_A_PAGE]]
     room -= encoded_size(names) + _LAYER_FIELDS_BYTES * len(names)
-    fitting = room // (_LAYER_FRAME_BYTES * len(names)) if names else MOST_FRAMES
+    fitting = room // (_LAYER_FRAME_BYTES * len(names)) if names else MAX_FRAMES
     frames = thinned(history.frames, max(fitting, FEWEST_FRAMES), history.nonfinite_step)
     return {
         "page": {"index": page, "size": LAYERS_ON_A_PAGE, "total": len(history.layers)},
@@ -127,12 +155,14 @@ def _layers(history: History, page: int, room: int) -> Json:
 
 
 def _layer(name: str, index: int, frames: Sequence[Frame]) -> Json:
+    nonfinite = np.array([frame.nonfinite[index] for frame in frames])
     return {
         "name": name,
         "norms": _floats([frame.norms[index] for frame in frames]),
         "updates": _floats([frame.updates[index] for frame in frames]),
         "ranges": _floats([frame.ranges[index] for frame in frames]),
         "bins": _base64(np.array([frame.bins[index] for frame in frames], np.uint8)),
+        "nonfinite": _floats(nonfinite) if nonfinite.any() else "",
     }
 
 
@@ -143,10 +173,12 @@ def _name(text: str, length: int = NAME_LENGTH) -> str:
 
 
 def _floats(values: ArrayLike) -> str:
-    """As float32, in which a finite number stays finite."""
-    wide, largest = np.asarray(values, np.float64), np.finfo(np.float32).max
-    with np.errstate(under="ignore"):
-        return _base64(np.where(np.isinf(wide), wide, wide.clip(-largest, largest)).astype("<f4"))
+    """As float32, unless a number is too large or too small for it."""
+    wide, limits = np.asarray(values, "<f8"), np.finfo(np.float32)
+    sizes = abs(wide[np.isfinite(wide) & (wide != 0)])
+    if ((sizes < limits.smallest_normal) | (sizes > limits.max)).any():
+        return monitor_picture.FLOAT64 + _base64(wide)
+    return _base64(wide.astype("<f4"))
 
 
 def _base64(array: NDArray[Any]) -> str:

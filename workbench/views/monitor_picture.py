@@ -8,10 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from workbench.analysis.explaining.words import percent
 from workbench.analysis.layer_figures import ABSENT, NOT_KEPT
 from workbench.analysis.tiles import brief
 from workbench.views.drawing import ACCENT, INK, LINE_HEIGHT, MUTED, NAN, RULE, Colour, Point, Sheet
 from workbench.views.protocol import Json, shorten
+
+FLOAT64 = "f8:"
+"""What stands before numbers that are encoded as float64."""
 
 BAND = (187, 214, 242)
 
@@ -20,6 +24,7 @@ CHARTS_ACROSS, MOST_CHARTS, PLOT_HEIGHT, AXIS_WIDTH = 3, 6, 64, 48
 CHART_HEIGHT = PLOT_HEIGHT + 1.5 * LINE_HEIGHT
 MOST_LAYERS = 8
 TABLE_COLUMNS = [0, 170, 265, 370, 505]
+NONFINITE = "NaN or inf"
 
 
 def draw(snapshot: Json) -> Image.Image:
@@ -32,10 +37,12 @@ def draw(snapshot: Json) -> Image.Image:
     for i, curve in enumerate(curves):
         width = WIDTH / min(len(curves), CHARTS_ACROSS)
         row, column = divmod(i, CHARTS_ACROSS)
-        _draw_chart(sheet, curve, (column * width, charts_top + row * CHART_HEIGHT), width)
+        corner = column * width, charts_top + row * CHART_HEIGHT
+        _draw_chart(sheet, curve, _across(snapshot), corner, width)
     for i, cells in enumerate(rows):
         for x, text in zip(TABLE_COLUMNS, cells, strict=False):
-            sheet.text((x, table_top + (i + 0.5) * LINE_HEIGHT), text, INK if i else MUTED)
+            colour = NAN if text.endswith(NONFINITE) else INK if i else MUTED
+            sheet.text((x, table_top + (i + 0.5) * LINE_HEIGHT), text, colour)
     return sheet.image
 
 
@@ -58,10 +65,17 @@ def _rows(snapshot: Json) -> list[list[str]]:
     for layer in snapshot["layers"][:MOST_LAYERS]:
         sizes = [_size(_floats(layer[key])[-1]) for key in ("norms", "updates")]
         ranges = _floats(layer["ranges"])[-4:].reshape(2, 2)
-        spreads = ["-" if np.isnan(ends[0]) else " to ".join(map(_rough, ends)) for ends in ranges]
+        shares = _floats(layer["nonfinite"])[-2:] if layer.get("nonfinite") else [0, 0]
+        spreads = map(_spread, ranges, shares)
         rows.append([shorten(layer["name"], 26), *sizes, *spreads])
     more = snapshot["page"]["total"] - MOST_LAYERS
     return [*rows, [f"and {more:,} more"]] if more > 0 else rows
+
+
+def _spread(ends: NDArray[Any], nonfinite: float) -> str:
+    if nonfinite:
+        return f"{percent(nonfinite)} {NONFINITE}"
+    return "-" if np.isnan(ends[0]) else " to ".join(map(_rough, ends))
 
 
 def _size(value: float) -> str:
@@ -72,13 +86,23 @@ def _rough(value: float) -> str:
     return brief(float(f"{value:.2g}"))
 
 
-def _draw_chart(sheet: Sheet, curve: Json, corner: Point, width: float) -> None:
+def _across(snapshot: Json) -> NDArray[Any]:
+    """Where the middle of each column is, from 0 to 1. An older snapshot has even columns."""
+    count, span = snapshot["count"], snapshot["span"]
+    ends = np.array(snapshot.get("ends") or [*range(span, count, span), count])
+    places: NDArray[Any] = (ends - np.diff(ends, prepend=0) / 2) / count
+    return places
+
+
+def _draw_chart(
+    sheet: Sheet, curve: Json, places: NDArray[Any], corner: Point, width: float
+) -> None:
     left, top, across = corner[0] + AXIS_WIDTH, corner[1] + LINE_HEIGHT, width - AXIS_WIDTH - 4
     title = f"{shorten(curve['name'], 16)}  {brief(float(curve['last']['value']))}"
     sheet.text((left, top - LINE_HEIGHT / 2), title)
     sheet.box((left, top), (across, PLOT_HEIGHT), None, RULE)
     figures = _floats(curve["figures"]).reshape(-1, 3)
-    xs = left + across * (np.arange(len(figures)) + 0.5) / len(figures)
+    xs = left + across * places
     for x in xs[curve["nonfinite"]]:
         sheet.line([(x, top), (x, top + 4)], NAN)
     known = np.isfinite(figures).all(axis=1)
@@ -86,7 +110,8 @@ def _draw_chart(sheet: Sheet, curve: Json, corner: Point, width: float) -> None:
         return
     xs, figures = xs[known], figures[known]
     low, high = figures.min(), figures.max()
-    shares = (figures - low) / (high - low) if high > low else np.full_like(figures, 0.5)
+    extent = high / 2 - low / 2  # In halves, since the width of a float64 range can overflow.
+    shares = (figures / 2 - low / 2) / extent if extent else np.full_like(figures, 0.5)
     ys = top + 6 + (PLOT_HEIGHT - 12) * (1 - shares)
     for level, y in {low: ys.max(), high: ys.min()}.items():
         sheet.text((left - 4, y), _rough(level), MUTED, "rm")
@@ -97,4 +122,5 @@ def _draw_chart(sheet: Sheet, curve: Json, corner: Point, width: float) -> None:
 
 
 def _floats(encoded: str) -> NDArray[Any]:
-    return np.frombuffer(base64.b64decode(encoded), "<f4").astype(np.float64)
+    dtype = "<f8" if encoded.startswith(FLOAT64) else "<f4"
+    return np.frombuffer(base64.b64decode(encoded.removeprefix(FLOAT64)), dtype).astype(np.float64)

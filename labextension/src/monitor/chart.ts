@@ -5,7 +5,7 @@ import { type Curve, floatsOf } from "./snapshot";
 import type { Timeline } from "./timeline";
 
 const LOG_FROM_RATIO = 100;
-const MOST_DOTS = 24;
+const MAX_DOTS = 32;
 
 interface Column {
   index: number;
@@ -31,15 +31,17 @@ export class Chart {
       return { index, mean, low, high };
     }).filter(({ mean }) => !Number.isNaN(mean));
 
-    const scale = scaleFor(this.columns);
+    const shown = this.columns.filter(({ index }) => timeline.showsColumn(index));
+    const broken = curve.nonfinite.filter((column) => timeline.showsColumn(column));
+    const scale = scaleFor(shown);
     const points = (figure: keyof Column) =>
-      this.columns.map((x): Point => [timeline.acrossColumn(x.index), scale.height(x[figure])]);
+      shown.map((x): Point => [timeline.acrossColumn(x.index), scale.height(x[figure])]);
     const line = points("mean");
     const plot = track(
       shape("band", [...points("high"), ...points("low").reverse()]),
       shape("line", line),
-      ...(line.length <= MOST_DOTS ? line : []).map((point) => mark("dot", point)),
-      ...nonfiniteMarks(curve.nonfinite, (column) => timeline.acrossColumn(column)),
+      ...(line.length <= MAX_DOTS ? line : []).map((point) => mark("dot", point)),
+      ...nonfiniteMarks(broken, (column) => timeline.acrossColumn(column)),
     );
     const ends = line.length > 0 ? [...new Set([scale.high, scale.low])].map(formatBrief) : [];
     if (scale.isLog) ends.splice(1, 0, "log");
@@ -70,13 +72,17 @@ export class Chart {
   /** A scalar that is logged now and then keeps its value until the next time. */
   private at(step: number): [value: string, detail: string] {
     const logged = [...this.columns.map(({ index }) => index), ...this.curve.nonfinite];
-    const index = Math.max(...logged.filter((i) => i <= this.timeline.columnOf(step)));
+    const picked = this.timeline.columnOf(step);
+    const index = Math.max(...logged.filter((i) => i <= picked));
     if (index < 0) return ["–", "not logged yet"];
     const steps = this.timeline.nameOf(index);
     const column = this.columns.find((x) => x.index === index);
-    if (!column || this.curve.nonfinite.includes(index)) return ["NaN or inf", steps];
+    if (!column) return ["NaN or inf", steps];
     const { mean, low, high } = column;
     const range = low < high ? `: ${formatBrief(low)} to ${formatBrief(high)}` : "";
+    if (this.curve.nonfinite.includes(index)) {
+      return ["partly NaN or inf", steps + (range || `: ${formatBrief(mean)}`)];
+    }
     return [`${range && "mean "}${formatBrief(mean)}`, steps + range];
   }
 }

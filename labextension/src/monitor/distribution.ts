@@ -2,7 +2,7 @@ import { bytesOf } from "../common/base64";
 import { BELOW, css } from "../common/colours";
 import { element } from "../common/dom";
 import { formatBrief } from "../common/format";
-import { type Point, shape, track } from "./plot";
+import { nonfiniteMarks, type Point, shape, track } from "./plot";
 import { floatsOf, type Layer } from "./snapshot";
 import type { Timeline } from "./timeline";
 
@@ -25,16 +25,23 @@ export class Distribution {
   private readonly bars = element("div", "wb-monitor-histogram");
   private readonly caption = element("div", "wb-monitor-caption");
   private readonly histograms: (Histogram | null)[];
+  /** By frame, the share of the elements that are NaN or infinite, and so in no histogram. */
+  private readonly nonfinite: number[];
 
   constructor(layer: Layer, part: "weights" | "gradients", timeline: Timeline) {
     const [ranges, bins] = [floatsOf(layer.ranges), bytesOf(layer.bins)];
+    const offset = part === "weights" ? 0 : 1;
     const length = bins.length / (2 * timeline.frames.length);
     this.histograms = timeline.frames.map((_, frame) => {
-      const i = 2 * frame + (part === "weights" ? 0 : 1);
+      const i = 2 * frame + offset;
       const [low = NaN, high = NaN] = ranges.slice(2 * i, 2 * i + 2);
       return low <= high ? { low, high, bins: bins.subarray(i * length, (i + 1) * length) } : null;
     });
-    const pictures = element("div", "wb-monitor-pair", track(this.paint(timeline)), this.bars);
+    this.nonfinite = floatsOf(layer.nonfinite ?? "").filter((_, i) => i % 2 === offset);
+    const broken = timeline.visibleFrames().filter((frame) => this.nonfinite[frame]);
+    const marks = nonfiniteMarks(broken, (frame) => timeline.acrossFrame(frame));
+    const plot = track(this.paint(timeline), ...marks);
+    const pictures = element("div", "wb-monitor-pair", plot, this.bars);
     this.root = element("div", `wb-monitor-${part}`, pictures, this.caption);
   }
 
@@ -43,7 +50,12 @@ export class Distribution {
     const ends = histogram ? [histogram.low, histogram.high] : [];
     const rounded = ends.map((end) => formatBrief(Number(end.toPrecision(2))));
     const range = [...new Set(rounded)].join(" to ");
-    this.caption.textContent = this.caption.title = range || "–";
+    const share = this.nonfinite[frame];
+    if (share) {
+      const flag = element("span", "wb-monitor-flag", `${formatShare(share)} NaN or inf`);
+      this.caption.replaceChildren(flag, range && `, rest ${range}`);
+    } else this.caption.textContent = range || "–";
+    this.caption.title = this.caption.textContent ?? "";
     this.bars.replaceChildren(...(histogram ? [shape("bars", outline(histogram))] : []));
   }
 
@@ -52,16 +64,19 @@ export class Distribution {
     const context = canvas.getContext("2d");
     if (!context) return canvas;
     context.fillStyle = INK;
-    const [bottom, top] = extent(this.histograms.filter((histogram) => histogram !== null));
+    const [first = 0, last = 0] = timeline.window.map((step) => timeline.frameOf(step));
+    const shown = this.histograms.slice(first, last + 1);
+    const [bottom, top] = extent(shown.filter((histogram) => histogram !== null));
     const y = (value: number) => HEIGHT * (top > bottom ? (top - value) / (top - bottom) : 0.5);
     // Each frame reaches half way to its neighbours.
     const edge = (frame: number) => {
-      const [before, after] = [timeline.frames[frame - 1], timeline.frames[frame]];
-      if (before === undefined || after === undefined) return frame === 0 ? 0 : WIDTH;
-      return Math.round(WIDTH * timeline.across((before + after) / 2));
+      if (frame === first || frame > last) return frame === first ? 0 : WIDTH;
+      return Math.round(
+        (WIDTH * (timeline.acrossFrame(frame - 1) + timeline.acrossFrame(frame))) / 2,
+      );
     };
     for (const [frame, histogram] of this.histograms.entries()) {
-      if (!histogram) continue;
+      if (!histogram || frame < first || frame > last) continue;
       const { low, high, bins } = histogram;
       const level = (bin: number) => Math.round(y(low + ((high - low) * bin) / bins.length));
       const [left, right] = [edge(frame), edge(frame + 1)];
@@ -74,6 +89,11 @@ export class Distribution {
     }
     return canvas;
   }
+}
+
+/** It says 100% only of all. */
+function formatShare(share: number): string {
+  return share < 0.01 ? "<1%" : `${Math.min(Math.round(100 * share), share === 1 ? 100 : 99)}%`;
 }
 
 function extent(histograms: Histogram[]): [bottom: number, top: number] {

@@ -28,9 +28,11 @@ export class LayerTable {
     layers: Layer[],
     private readonly timeline: Timeline,
   ) {
+    const frames = timeline.visibleFrames();
     const sizes = (["norms", "updates"] as const).map((key) => {
       const series = layers.map((layer) => floatsOf(layer[key]));
-      const positive = series.flat().filter((size) => size > 0);
+      const shown = series.flatMap((values) => frames.map((frame) => values[frame] ?? ABSENT));
+      const positive = shown.filter((size) => size > 0);
       const scale = new Scale(positive, true, Math.log(LEAST_RATIO));
       return series.map((values) => sparkline(key, values, scale, timeline));
     });
@@ -49,7 +51,7 @@ export class LayerTable {
     }
   }
 
-  /** Shows the figures that were measured nearest to a step. */
+  /** Shows the figures that were last measured by a step. */
   read(step: number): void {
     const frame = this.timeline.frameOf(step);
     this.corner.textContent = `at step ${formatCount(this.timeline.frames[frame] ?? step)}`;
@@ -63,11 +65,13 @@ function row(className: string, role: string, ...cells: HTMLElement[]): HTMLElem
 }
 
 function sparkline(kind: string, values: number[], scale: Scale, timeline: Timeline): Cell {
-  const across = (frame: number) => timeline.across(timeline.frames[frame] ?? 0);
-  const points = values.flatMap((value, frame): Point[] =>
-    value >= 0 && value < Infinity ? [[across(frame), scale.height(value)]] : [],
-  );
-  const broken = values.flatMap((value, frame) => (Number.isFinite(value) ? [] : [frame]));
+  const across = (frame: number) => timeline.acrossFrame(frame);
+  const frames = timeline.visibleFrames();
+  const points = frames.flatMap((frame): Point[] => {
+    const value = values[frame] ?? ABSENT;
+    return value >= 0 && value < Infinity ? [[across(frame), scale.height(value)]] : [];
+  });
+  const broken = frames.filter((frame) => !Number.isFinite(values[frame]));
   const lone = points.length === 1 ? points.map((point) => mark("dot", point)) : [];
   const plot = track(shape("line", points), ...lone, ...nonfiniteMarks(broken, across));
   const caption = element("div", "wb-monitor-caption");

@@ -25,9 +25,10 @@ export class Scale {
   height(value: number): number {
     if (value < this.low) return 0;
     const level = this.isLog ? Math.log : Number;
-    const spanned = level(this.high) - level(this.low);
-    const extent = Math.max(spanned, this.leastExtent);
-    return extent > 0 ? 0.5 + (level(value) - level(this.low) - spanned / 2) / extent : 0.5;
+    // In halves, since the width of a float64 range can overflow.
+    const [low, high] = [level(this.low) / 2, level(this.high) / 2];
+    const extent = Math.max(high - low, this.leastExtent / 2);
+    return extent > 0 ? 0.5 + (level(value) / 2 - (low + high) / 2) / extent : 0.5;
   }
 }
 

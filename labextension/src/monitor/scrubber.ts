@@ -1,25 +1,34 @@
 import { button, element } from "../common/dom";
 import { formatCount } from "../common/format";
-import type { Timeline } from "./timeline";
+import { tool, zoomTools } from "../common/tool";
+import { formatSteps, type Timeline } from "./timeline";
 
-/** Picks a step, from its slider or from any track in `area`. Null stands for the latest. */
+const ZOOM_STEP = 4;
+const ZOOM_PER_WHEEL_PIXEL = 0.01;
+
+/** Picks a step, from its slider or any track in `area`, and zooms about it. Null is the latest. */
 export class Scrubber {
   readonly root: HTMLElement;
   private readonly slider = element("input", "wb-range");
   private readonly label = element("span", "wb-monitor-picked");
+  private readonly window = element("span", "wb-muted wb-monitor-window");
   private readonly latest: HTMLElement;
   private timeline: Timeline | null = null;
 
   constructor(
     private readonly area: HTMLElement,
     private readonly onPick: (step: number | null) => void,
+    private readonly onZoom: (factor: number) => void,
   ) {
     Object.assign(this.slider, { type: "range", min: 0, ariaLabel: "Step" });
     this.slider.addEventListener("input", () => {
       this.pick(this.timeline?.stops[this.slider.valueAsNumber]);
     });
     this.latest = button("wb-link", () => onPick(null), "Latest");
-    this.root = element("div", "wb-monitor-scrubber", this.label, this.slider, this.latest);
+    const fit = tool("Fit", "Show the whole run", () => onZoom(0));
+    const parts = [this.latest, this.window, zoomTools(onZoom, ZOOM_STEP, fit)];
+    this.root = element("div", "wb-monitor-scrubber", this.label, this.slider, ...parts);
+    area.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     area.addEventListener("pointerdown", (event) => this.drag(event));
   }
 
@@ -31,6 +40,7 @@ export class Scrubber {
     this.slider.valueAsNumber = timeline.stops.findIndex((stop) => stop >= step);
     this.label.textContent = this.slider.ariaValueText = `Step ${formatCount(step)}`;
     this.label.style.minWidth = `${formatCount(timeline.count).length + 5}ch`;
+    this.window.textContent = timeline.isZoomed ? formatSteps(timeline.window) : "";
     // A button that was really disabled would lose the focus.
     this.latest.ariaDisabled = String(picked === null);
     this.area.classList.toggle("wb-monitor-scrubbed", picked !== null);
@@ -42,13 +52,24 @@ export class Scrubber {
     if (step !== undefined) this.onPick(isLatest ? null : step);
   }
 
+  private wheel(event: WheelEvent): void {
+    const track = (event.target as Element).closest(".wb-monitor-track");
+    if (!track || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    this.pickAt(event, track.getBoundingClientRect());
+    this.onZoom(2 ** (-event.deltaY * ZOOM_PER_WHEEL_PIXEL));
+  }
+
+  private pickAt({ clientX }: MouseEvent, { left, width }: DOMRect): void {
+    this.pick(this.timeline?.stopAt((clientX - left) / width));
+  }
+
   /** The area takes the pointer, since a track is replaced whenever there is news. */
   private drag(press: PointerEvent): void {
     const track = (press.target as Element).closest(".wb-monitor-track");
     if (!track || press.button !== 0) return;
-    const { left, width } = track.getBoundingClientRect();
-    const move = ({ clientX }: PointerEvent) =>
-      this.pick(this.timeline?.stopAt((clientX - left) / width));
+    const box = track.getBoundingClientRect();
+    const move = (event: PointerEvent) => this.pickAt(event, box);
     const end = () => {
       this.area.removeEventListener("pointermove", move);
       this.slider.focus({ preventScroll: true, focusVisible: false });

@@ -1,6 +1,6 @@
 import { bytesOf } from "../common/base64";
 
-/** Steps count from 1. `Floats` are little-endian float32 in base64. */
+/** Steps count from 1. `Floats` are little-endian float32 in base64, or float64 after "f8:". */
 export interface MonitorSnapshot {
   kind: "monitor";
   id: string;
@@ -11,8 +11,10 @@ export interface MonitorSnapshot {
   /** The first step with a non-finite loss or gradient. In `finding`, names are in backticks. */
   nonfinite: { step: number; symptom: string; finding: string | null } | null;
   notes: string[];
-  /** How many steps each column of a curve stands for. */
+  /** The most steps that a column of a curve stands for. */
   span: number;
+  /** The last step of each column. Without them, every column has `span` steps. */
+  ends?: number[];
   curves: Curve[];
   /** Which of all the layers `layers` holds. */
   page: { index: number; size: number; total: number };
@@ -33,7 +35,7 @@ export interface Curve {
   nonfinite: number[];
 }
 
-/** All but the name go by frame. The last two go next by the weights and their gradient. */
+/** All but the name go by frame. The last three go next by the weights and their gradient. */
 export interface Layer {
   name: string;
   norms: Floats;
@@ -42,13 +44,19 @@ export interface Layer {
   ranges: Floats;
   /** Bytes in base64, for equal parts of the range: the root of a count, out of 255. */
   bins: string;
+  /** The share of the elements that are NaN or infinite. It is empty if there never were any. */
+  nonfinite?: Floats;
 }
 
 /** What stands in place of a norm or an update. */
 export const ABSENT = -1;
 export const NOT_KEPT = -2;
 
+const FLOAT64 = "f8:";
+
 export function floatsOf(encoded: Floats): number[] {
-  const view = new DataView(bytesOf(encoded).buffer);
-  return Array.from({ length: view.byteLength / 4 }, (_, i) => view.getFloat32(4 * i, true));
+  const view = new DataView(bytesOf(encoded.replace(FLOAT64, "")).buffer);
+  return encoded.startsWith(FLOAT64)
+    ? Array.from({ length: view.byteLength / 8 }, (_, i) => view.getFloat64(8 * i, true))
+    : Array.from({ length: view.byteLength / 4 }, (_, i) => view.getFloat32(4 * i, true));
 }

@@ -1,5 +1,6 @@
 import { button, element, notice } from "../common/dom";
 import { prose } from "../common/finding";
+import { latestOnly } from "../common/latest";
 import { rest } from "../common/pacing";
 import { onRewrite } from "../common/rewrite";
 import { reason, type Source } from "../common/source";
@@ -11,7 +12,8 @@ import { FEW_LAYERS, Pager } from "./pager";
 import { progress } from "./progress";
 import { Scrubber } from "./scrubber";
 import type { MonitorSnapshot } from "./snapshot";
-import { Timeline } from "./timeline";
+import { type Steps, Timeline } from "./timeline";
+import { atLatest, leadUpTo, magnified } from "./zoom";
 
 const PAUSE_MS = 250;
 const SHARE_OF_KERNEL = 1 / 50;
@@ -36,7 +38,11 @@ class MonitorView {
   private readonly legend = element("div", "wb-row wb-monitor-legend");
   private readonly notes = element("div", "wb-stack");
   private readonly failure = notice();
-  private readonly scrubber = new Scrubber(this.root, (step) => this.pick(step));
+  private readonly scrubber = new Scrubber(
+    this.root,
+    (step) => (step === null && this.window ? this.zoomTo(this.window, null) : this.pick(step)),
+    (factor) => this.zoomTo(magnified(this.timeline, this.step ?? this.timeline.count, factor)),
+  );
   private readonly pager = new Pager(
     () => this.toggleLayers(),
     (page) => void this.turnTo(page),
@@ -44,6 +50,8 @@ class MonitorView {
   private timeline: Timeline;
   /** Null follows the latest. */
   private step: number | null = null;
+  /** Null shows the whole run. */
+  private window: Steps | null = null;
   private isOpen = false;
   private charts: Chart[] = [];
   private table: LayerTable | null = null;
@@ -52,15 +60,17 @@ class MonitorView {
     private snapshot: MonitorSnapshot,
     private readonly source: Source,
   ) {
-    this.timeline = new Timeline(snapshot);
+    this.timeline = new Timeline(snapshot, null);
     this.trouble.role = "status";
     this.root.append(this.header, this.trouble, this.curves, this.scrubber.root, this.layers);
     this.root.append(this.pager.root, this.legend, this.notes, this.failure);
     this.show(snapshot);
     onRewrite<MonitorSnapshot>(this.root, "monitor", (rewritten) => {
       const canFollow = rewritten.id === snapshot.id && this.failure.textContent === "";
-      if (canFollow) this.hear(rewritten);
-      return canFollow;
+      if (!canFollow) return false;
+      this.onNews(rewritten);
+      void this.refine(null);
+      return true;
     });
     this.keepUp().catch((error) => {
       if (this.snapshot.state !== "running") return;
@@ -74,14 +84,15 @@ class MonitorView {
     while (this.snapshot.state === "running") {
       await onScreen(this.root);
       const { page, count } = this.snapshot;
-      const { result } = await this.source<Poll>("poll", { page: page.index, seen: count });
-      if (result.snapshot) this.hear(result.snapshot);
+      const asked = { page: page.index, seen: count, ...(this.window && { window: this.window }) };
+      const { result } = await this.source<Poll>("poll", asked);
+      if (result.snapshot) this.onNews(result.snapshot);
       await rest(PAUSE_MS, result.seconds, SHARE_OF_KERNEL);
     }
   }
 
   /** Polls and rewrites can cross, and can be of a page that the user has left. */
-  private hear(news: MonitorSnapshot): void {
+  private onNews(news: MonitorSnapshot): void {
     const { state, count, page } = this.snapshot;
     const isOfUse = news.count >= count && news.page.index === page.index;
     if (state === "running" && (isOfUse || news.state !== "running")) this.show(news);
@@ -92,10 +103,28 @@ class MonitorView {
       const { result } = await this.source<Poll>("poll", { page, seen: null });
       if (result.snapshot) this.show(result.snapshot);
       this.failure.textContent = "";
+      void this.refine(null);
     } catch (error) {
       this.failure.textContent = `${reason(error)} The other layers are not in the saved output.`;
     }
   }
+
+  private zoomTo(window: Steps | null, step = this.step): void {
+    [this.window, this.step] = [window, step];
+    this.show(this.snapshot);
+    void this.refine(null);
+  }
+
+  /** The kernel has finer columns than fit in an output. Without it, those at hand will do. */
+  private readonly refine = latestOnly<null>(async () => {
+    if (this.window === null || this.timeline.span === 1) return;
+    const asked = { page: this.snapshot.page.index, seen: null, window: this.window };
+    const reply = await this.source<Poll>("poll", asked).catch(() => null);
+    const finer = reply?.result.snapshot;
+    const { count, state, page } = this.snapshot;
+    const isCurrent = finer && finer.count >= count && finer.page.index === page.index;
+    if (isCurrent && (state === "running" || finer.state === state)) this.show(finer);
+  });
 
   private toggleLayers(): void {
     this.isOpen = !this.isOpen;
@@ -103,8 +132,9 @@ class MonitorView {
   }
 
   private show(snapshot: MonitorSnapshot): void {
-    [this.snapshot, this.timeline] = [snapshot, new Timeline(snapshot)];
     const { step, isOpen } = this;
+    if (this.window && step === null) this.window = atLatest(this.window, snapshot.count);
+    [this.snapshot, this.timeline] = [snapshot, new Timeline(snapshot, this.window)];
     const layers = isOpen ? snapshot.layers : snapshot.layers.slice(0, FEW_LAYERS);
     const hasLayers = layers.length > 0 && snapshot.frames.length > 0;
     this.charts = snapshot.curves.map((curve) => new Chart(curve, this.timeline));
@@ -113,7 +143,7 @@ class MonitorView {
     this.header.replaceChildren(...progress(snapshot, true));
     this.curves.replaceChildren(...this.charts.map((chart) => chart.root));
     this.layers.replaceChildren(...(this.table ? [this.table.root] : []));
-    this.legend.replaceChildren(...legend(snapshot));
+    this.legend.replaceChildren(...legend(snapshot, this.timeline.span));
     this.notes.replaceChildren(...snapshot.notes.map((note) => notice(note)));
     this.pager.place(snapshot, isOpen);
     this.showTrouble();
@@ -126,7 +156,9 @@ class MonitorView {
     if (nonfinite === null) return;
     // The button stays through later news, and so keeps the focus.
     if (!this.trouble.hasChildNodes()) {
-      const go = button("wb-link", () => this.pick(nonfinite.step), "Go to that step");
+      const { step } = nonfinite;
+      const onGo = () => this.zoomTo(leadUpTo(step, this.snapshot.count), step);
+      const go = button("wb-link", onGo, "Go to that step");
       const symptom = element("strong", "", nonfinite.symptom);
       this.trouble.append(element("div", "wb-row", symptom, go), this.finding);
     }

@@ -1,0 +1,28 @@
+import { lengthOf, type Steps, type Timeline } from "./timeline";
+
+const MIN_STEPS = 8;
+const LEAD_UP_STEPS = 32;
+
+/** The window at which `step` stays where it is drawn. Null, as for a factor of 0, is all. */
+export function magnified(timeline: Timeline, step: number, factor: number): Steps | null {
+  const round = factor < 1 ? Math.ceil : Math.floor;
+  const length = Math.max(round(lengthOf(timeline.window) / factor), MIN_STEPS);
+  const first = Math.round(step - timeline.across(step) * (length - 1));
+  return windowOf(first, length, timeline.count);
+}
+
+/** The steps that end with this one, unless the whole run is short enough to show them. */
+export function leadUpTo(step: number, count: number): Steps | null {
+  const length = Math.min(Math.max(step, MIN_STEPS), LEAD_UP_STEPS);
+  return count > 2 * LEAD_UP_STEPS ? windowOf(step - length + 1, length, count) : null;
+}
+
+/** The window, moved to the end of the run. */
+export function atLatest(window: Steps, count: number): Steps | null {
+  return windowOf(count, lengthOf(window), count);
+}
+
+function windowOf(first: number, length: number, count: number): Steps | null {
+  const start = Math.max(Math.min(first, count - length + 1), 1);
+  return length < count ? [start, start + length - 1] : null;
+}
