@@ -18,6 +18,7 @@ from workbench.analysis import history, layer_figures
 from workbench.analysis import monitor as _monitor
 from workbench.analysis.layer_figures import ABSENT, BINS, NOT_KEPT
 from workbench.views import monitor_picture
+from workbench.views.protocol import MIME_TYPE
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (loss|gradient of).* at step:RuntimeWarning")
 
@@ -413,6 +414,16 @@ def test_polls_bring_news_and_other_pages_while_the_monitor_lives(output_of):
     assert "no page 2 of 40 layers" in output.ask("poll", page=2, seen=None)[0]["error"]
     del m
     assert "no longer holds" in output.ask("poll", page=0, seen=None)[0]["error"]
+
+
+def test_a_page_that_missed_the_end_can_ask_for_the_last_output(output_of):
+    with wb.monitor([]) as m:
+        output = output_of(m)
+        assert output.snapshot["live"]
+        assert output.ask("output", only_final=True)[0]["result"]["output"] is None
+        m.step(2.0)
+    last = output.ask("output", only_final=True)[0]["result"]["output"]["data"][MIME_TYPE]
+    assert (last["id"], last["count"], last["live"]) == (output.snapshot["id"], 1, False)
 
 
 def test_bad_input_is_named_and_logs_nothing():

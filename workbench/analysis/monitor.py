@@ -26,6 +26,7 @@ from workbench.analysis.explaining.names import learn_names
 from workbench.analysis.explaining.words import counted, percent
 from workbench.analysis.history import LEAD_UP_FRAMES, MAX_SCALARS, History
 from workbench.analysis.layer_figures import ABSENT, NOT_KEPT, Frame, Gradient
+from workbench.analysis.rules import without_user_code
 from workbench.analysis.tiles import brief
 from workbench.nn import Module
 
@@ -224,7 +225,8 @@ class Monitor:
         if tape is not None:
             self.tape = tape
             broken = layer_figures.nonfinite_gradients(tape.recording, self._variables, found)
-            self.report = report_on(tape.recording, learn_names(tape.recording, caller), broken)
+            with without_user_code():
+                self.report = report_on(tape.recording, learn_names(tape.recording, caller), broken)
         if self._output is None:
             why = NO_TAPE if self.report is None else self.report
             warnings.warn(f"{self._symptom}\n{why}", RuntimeWarning, stacklevel=3)

@@ -4,8 +4,10 @@ import base64
 import json
 import operator
 import time
+import uuid
 import weakref
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,9 +40,11 @@ class MonitorView(View):
 
     _picture = staticmethod(monitor_picture.draw)
 
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor = monitor
-        self._id = registry.register(weakref.ref(monitor), {"poll": _poll})
+    def __init__(self, monitor: Monitor, output_id: str | None = None) -> None:
+        """With an `output_id`, it is a newer state of that output."""
+        self._monitor, self._id = monitor, output_id or uuid.uuid4().hex
+        output = partial(_latest_output, self._id)
+        registry.register(weakref.ref(monitor), {"poll": _poll, "output": output}, self._id)
 
     def __repr__(self) -> str:
         return shorten(repr(self._monitor), TEXT_LENGTH)
@@ -58,7 +62,8 @@ def snapshot(monitor: Monitor, page: int = 0, window: Sequence[int] | None = Non
         history = monitor._history
         made = {
             "kind": "monitor",
-            "state": monitor._state,
+            "state": (state := monitor._state),
+            "live": state == "running",
             "count": history.count,
             "planned": monitor._planned,
             "seconds": monitor._seconds(),
@@ -80,6 +85,15 @@ def _poll(
     is_news = seen != monitor.count or monitor._state != "running"
     made = snapshot(monitor, page, window) if is_news else None
     return Reply({"snapshot": made, "seconds": time.thread_time() - start})
+
+
+def _latest_output(output_id: str, monitor: Monitor, only_final: bool) -> Reply:
+    """For the saved notebook, whose page may have been closed when the block ended."""
+    start, output, final = time.thread_time(), None, monitor._state != "running"
+    if final or not only_final:
+        data, metadata = MonitorView(monitor, output_id)._repr_mimebundle_()
+        output = {"data": data, "metadata": metadata}
+    return Reply({"output": output, "final": final, "seconds": time.thread_time() - start})
 
 
 def _nonfinite(monitor: Monitor) -> Json | None:

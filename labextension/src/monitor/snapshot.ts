@@ -5,6 +5,8 @@ export interface MonitorSnapshot {
   kind: "monitor";
   id: string;
   state: "ready" | "running" | "finished" | "stopped" | "interrupted" | "failed";
+  /** Whether JupyterLab should keep the saved output up to date. */
+  live?: boolean;
   count: number;
   planned: number | null;
   seconds: number;

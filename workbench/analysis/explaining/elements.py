@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from workbench._core import ops
 from workbench.analysis.explaining.survey import Survey, derivative_of, first
 from workbench.analysis.in_place import widened
-from workbench.analysis.rules import Call
+from workbench.analysis.rules import Call, is_withheld
 
 MOST_STEPS_TO_A_ZERO = 16
 # A zero in the input of these does not explain one in the result.
@@ -57,7 +57,7 @@ def in_rule(survey: Survey, node: int, value: int) -> Spot | None:
     recording, outputs = survey.recording, survey.outputs[node]
     seeds = [recording.gradient(output) for output in outputs]
     inputs = [x for x in map(recording.value, survey.inputs[node]) if x is not None]
-    if len(inputs) < len(survey.inputs[node]):
+    if len(inputs) < len(survey.inputs[node]) or is_withheld(recording, recording.nodes[node]):
         return None
     shape = recording.values[outputs[0]].shape
     if is_elementwise(survey.ops[node]):  # Or the terms would be summed over broadcast axes.
