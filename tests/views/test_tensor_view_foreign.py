@@ -65,6 +65,22 @@ def test_an_output_refuses_to_read_an_array_that_has_changed(output_of):
     assert "result" in output_of(array).ask("tile", **CORNER)[0]
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_one_changed_element_is_never_shown_as_the_old_one(output_of, order):
+    array = np.ones((1000, 1000), order=order)
+    output = output_of(array)
+    array[998, 997] = 2
+    backwards = [{"start": 999, "stride": -1, "size": 1000}] * 2
+    for method, args in [
+        ("tile", {"region": [[990, 1000], [990, 1000]], "centre": 0}),
+        ("tile", {"region": [[0, 5], [0, 5]], "centre": 0, "slices": backwards}),
+        ("find", {"target": "max"}),
+        ("histogram", {"edges": [1.5]}),
+    ]:
+        assert "has changed" in output.ask(method, **args)[0]["error"]
+    assert output.ask("tile", **CORNER)[1] == [np.ones(2).tobytes()]
+
+
 @pytest.mark.parametrize(
     ("array", "cause"),
     [(np.array(["a"]), "not text"), (np.ma.masked_less(ramp(), 3), "masked")],
@@ -92,3 +108,11 @@ def test_pytorch_tensors_show_and_notice_any_write(output_of):
     conjugate = torch.tensor([1 + 2j]).conj()
     for lazy, value in (conjugate, np.complex64(1 - 2j)), (conjugate.imag, np.float32(-2)):
         assert base64.b64decode(output_of(lazy).snapshot["tile"]["data"]) == value.tobytes()
+
+
+def test_unaligned_pytorch_memory_is_shown_as_a_copy(output_of):
+    torch = pytest.importorskip("torch")
+    unaligned = torch.frombuffer(bytearray(b"\0" + ramp().tobytes()), dtype=torch.float32, offset=1)
+    snapshot = output_of(torch.nn.Parameter(unaligned)).snapshot
+    assert base64.b64decode(snapshot["tile"]["data"]) == ramp().tobytes()
+    assert "storage" not in snapshot

@@ -18,7 +18,7 @@ from workbench.analysis.pieces import levels
 from workbench.analysis.summary import summary
 from workbench.views import registry, tensor_move, tensor_picture, tensor_states
 from workbench.views.protocol import Json, Reply, shorten
-from workbench.views.tensor_subject import subject_of
+from workbench.views.tensor_subject import Reader, subject_of
 from workbench.views.view import View
 
 SNAPSHOT_TILE_BYTES = 40_000  # a third more in base64, and the PNG needs room too
@@ -169,10 +169,25 @@ HANDLERS: Mapping[str, Callable[..., Reply]] = {
 """All that a tensor view asks for. One that is embedded needs `HANDLERS[method](x, **args)`."""
 
 
+def region_of(args: Json) -> list[tiles.Span] | None:
+    """The bounds of the elements that a request reads, if it names some."""
+    try:
+        region = [(int(start), int(stop)) for start, stop in args["region"]]
+        if args.get("slices") is None:
+            return region
+        ends = [
+            [axis["start"] + i * axis["stride"] for i in (start, stop - 1)]
+            for axis, (start, stop) in zip(args["slices"], region, strict=True)
+        ]
+        return [(min(pair), max(pair) + 1) for pair in ends]
+    except (KeyError, TypeError, ValueError):  # The handler says what is wrong with it.
+        return None
+
+
 def _read_for(
-    handler: Callable[..., Reply], read: Callable[[], Tensor], part: int | None = None, **args: Any
+    handler: Callable[..., Reply], read: Reader, part: int | None = None, **args: Any
 ) -> Reply:
-    tensor = read()
+    tensor = read(region_of(args))
     if part is not None and isinstance(tensor.device, ParallelDevice):
         tensor = tensor.device.unpack(tensor)[part]
     return handler(tensor, **args)

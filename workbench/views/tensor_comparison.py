@@ -11,13 +11,13 @@ from workbench.analysis.difference import difference, difference_on_device
 from workbench.analysis.in_place import is_read_in_place
 from workbench.views import registry, tensor, tensor_picture
 from workbench.views.protocol import Json, Reply
-from workbench.views.tensor_subject import Reference, Subject, is_array, subject_of
+from workbench.views.tensor_subject import Reader, Reference, Subject, is_array, subject_of
 from workbench.views.view import View
 
 PART_TILE_BYTES = tensor.SNAPSHOT_TILE_BYTES // 3
 MAX_EXPRESSION_LENGTH = 40
 
-Readers = Mapping[str, Callable[[], Tensor]]
+Readers = Mapping[str, Reader]
 
 
 class ComparisonView(View):
@@ -91,15 +91,15 @@ def _readers(a: Reference, b: Reference, kept: _core.WeakValue) -> Readers | Non
     if read_a is None or read_b is None:
         return None
 
-    def read_difference() -> Tensor:
+    def read_difference(_region: object) -> Tensor:
         found = kept.get()
-        return _subtract(read_a(), read_b()) if found is None else found
+        return _subtract(read_a(None), read_b(None)) if found is None else found
 
     return {"a": read_a, "b": read_b, "difference": read_difference}
 
 
 def _forward(handler: Callable[..., Reply], readers: Readers, part: str, **args: Any) -> Reply:
-    return handler(readers[part](), **args)
+    return handler(readers[part](tensor.region_of(args)), **args)
 
 
 _HANDLERS = {method: partial(_forward, handler) for method, handler in tensor.HANDLERS.items()}

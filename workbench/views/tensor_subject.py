@@ -1,7 +1,7 @@
 """What a tensor view is of: one of our values, or another library's array, read where it lies."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Protocol
 
@@ -9,12 +9,17 @@ import numpy as np
 
 from workbench import Tensor, Variable, _core, asarray, from_dlpack
 from workbench._errors import blaming
-from workbench.analysis.in_place import sample
+from workbench.analysis.checksums import Checksums
+from workbench.analysis.in_place import is_read_in_place, sample
 from workbench.analysis.notebook import variable_for
+from workbench.analysis.tiles import Span
 from workbench.views.protocol import Json, UnavailableError, shorten
 
-Reference = Callable[[], "Callable[[], Tensor] | None"]
-"""Gives None once the subject is gone, and until then a function that reads it."""
+Reader = Callable[[Sequence[Span] | None], Tensor]
+"""Gives the whole tensor, if a region of it (None for all) is still as it was shown."""
+
+Reference = Callable[[], Reader | None]
+"""Gives None once the subject is gone."""
 
 LIBRARIES = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "jaxlib": "JAX"}
 SAMPLED_ELEMENTS = 1024
@@ -85,21 +90,28 @@ class _Foreign:
     def reference(self) -> Reference:
         if not self._borrowed:
             return partial(_first_alive, (_core.WeakValue(self.value),))
-        return partial(_reader, weakref.ref(self._array), _fingerprint(self._array, self.value))
+        # Checksums of a GPU's memory would fetch all of it.
+        checksums = None if is_read_in_place(self.value) else Checksums(self.value.numpy())
+        fingerprint = _fingerprint(self._array, self.value)
+        return partial(_reader, weakref.ref(self._array), fingerprint, checksums)
 
 
-def _first_alive(holders: tuple[_core.WeakValue, ...]) -> Callable[[], Tensor] | None:
+def _first_alive(holders: tuple[_core.WeakValue, ...]) -> Reader | None:
     value = next((found for weak in holders if (found := weak.get()) is not None), None)
-    return None if value is None else lambda: value
+    return None if value is None else lambda _region: value
 
 
-def _reader(owner: Callable[[], Any], fingerprint: object) -> Callable[[], Tensor] | None:
+def _reader(
+    owner: Callable[[], Any], fingerprint: object, checksums: Checksums | None
+) -> Reader | None:
     if (array := owner()) is None:
         return None
 
-    def read() -> Tensor:
+    def read(region: Sequence[Span] | None) -> Tensor:
         value = _borrow(array)
-        if _fingerprint(array, value) != fingerprint:
+        if _fingerprint(array, value) != fingerprint or (
+            checksums and not checksums.match(value.numpy(), region)
+        ):
             raise UnavailableError("The array has changed since it was shown; show it again.")
         return value
 
@@ -107,7 +119,7 @@ def _reader(owner: Callable[[], Any], fingerprint: object) -> Callable[[], Tenso
 
 
 def _fingerprint(array: Any, value: Tensor) -> object:
-    """Tells most changes apart. To read every element for each request would be too slow."""
+    """Tells most changes apart, anywhere in the array, without reading all of it."""
     positions = np.random.default_rng(0).integers(value.size, size=SAMPLED_ELEMENTS)
     counted = _library(array) == "PyTorch" and not array.is_inference()
     writes = array._version if counted else None
