@@ -5,10 +5,9 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NoReturn, cast
 
-import numpy as np
 from numpy.typing import NDArray
 
-from workbench import _core, _display, _op_table, _placement, _printing
+from workbench import _core, _display, _numpy, _op_table, _placement, _printing
 from workbench._array import arithmetic, dtypes, exchange, info, manipulation, products, searching
 from workbench._array.axes import integers, one_axis
 from workbench._array.creation import asarray
@@ -16,15 +15,6 @@ from workbench._core import Device, Tensor, ops
 from workbench._errors import blaming
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench.linalg import vector_norm
-
-_OPERATORS = {
-    getattr(np, name): name
-    for name in (
-        *("add", "subtract", "multiply", "divide", "floor_divide", "remainder", "pow", "matmul"),
-        *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
-        *(name for name in ops if name.startswith("bitwise_") and name != "bitwise_invert"),
-    )
-}
 
 
 def numpy(self: Tensor) -> NDArray[Any]:
@@ -148,23 +138,6 @@ def namespace(self: Tensor, *, api_version: str | None = None) -> ModuleType:
     return sys.modules["workbench"]
 
 
-def to_array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-    return np.array(self.numpy(), dtype=dtype, copy=copy)
-
-
-def apply_ufunc(self: Tensor, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-    """`ndarray + tensor` is ours, so that it stays on the tape. All else is NumPy's work on the
-    elements, `ndarray += tensor` included."""
-    if ufunc in _OPERATORS and method == "__call__" and not options:
-        return ops[_OPERATORS[ufunc]](*inputs)
-    if any(isinstance(x, Tensor) for x in options.get("out", ())):
-        raise TypeError(f"NumPy's {ufunc.__name__} cannot write into a tensor")
-    options = {name: x.numpy() if isinstance(x, Tensor) else x for name, x in options.items()}
-    return getattr(ufunc, method)(
-        *(x.numpy() if isinstance(x, Tensor) else x for x in inputs), **options
-    )
-
-
 def pointer_to_the_tape(name: str) -> property:
     def refuse(self: Tensor) -> NoReturn:
         raise AttributeError(
@@ -173,10 +146,6 @@ def pointer_to_the_tape(name: str) -> property:
         )
 
     return property(refuse)
-
-
-def to_complex(self: Tensor) -> complex:
-    return complex(self.item())
 
 
 def rounded(self: Tensor, ndigits: int | None = None) -> Any:
@@ -254,9 +223,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "clamp": arithmetic.clip,
     "ravel": manipulation.flatten,
     "topk": searching.top_k,
-    "__array__": to_array,
+    "__array__": _numpy.to_array,
     "__array_namespace__": namespace,
-    "__complex__": to_complex,
+    "__complex__": _numpy.to_complex,
     "__divmod__": divided,
     "__dlpack__": exchange.export,
     "__dlpack_device__": exchange.device_of,
@@ -281,7 +250,8 @@ for _name, _member in {
         for name in ("backward", "grad", "requires_grad", "requires_grad_")
     },
     "__array_priority__": 1000,  # For pandas, and NumPy's subclasses.
-    "__array_ufunc__": apply_ufunc,
+    "__array_function__": _numpy.apply_function,
+    "__array_ufunc__": _numpy.apply_ufunc,
     "__copy__": copied,
     "__deepcopy__": copied,
     "__format__": _printing.tensor_format,

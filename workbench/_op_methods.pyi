@@ -9,13 +9,14 @@ import workbench._array.manipulation
 import workbench._array.products
 import workbench._array.searching
 import workbench._methods
+import workbench._numpy
 from workbench._core import Tensor
 from workbench._typing import DTypeLike, ShapeLike, TensorLike
 
 class FunctionMethods:
-    __array__ = workbench._methods.to_array
+    __array__ = workbench._numpy.to_array
     __array_namespace__ = workbench._methods.namespace
-    __complex__ = workbench._methods.to_complex
+    __complex__ = workbench._numpy.to_complex
     __divmod__ = workbench._methods.divided
     __dlpack__ = workbench._array.exchange.export
     __dlpack_device__ = workbench._array.exchange.device_of

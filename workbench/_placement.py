@@ -7,10 +7,12 @@ import os
 import sys
 import warnings
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from workbench import _core
+from workbench._block import Block
 from workbench._core import Device
 from workbench._errors import native_text
 from workbench._typing import DeviceLike
@@ -40,7 +42,11 @@ def synchronize() -> None:
     _core.synchronize()
 
 
-class device:
+class _PlacementBlock(Block):
+    _close = staticmethod(_core.close_placement)
+
+
+class device(_PlacementBlock):
     """Makes tensors on a device, and runs every op there, in this thread's `with` block.
 
     The name may be partial: "cpu", "cuda", "opencl", or "gpu" for the first real GPU. With None,
@@ -51,13 +57,10 @@ class device:
 
     def __init__(self, name: DeviceLike | None) -> None:
         self._device = None if name is None else find_device(name)
+        self._open = partial(_core.open_device, self._device)
 
-    def __enter__(self) -> Device | None:
-        _core.open_device(self._device)
+    def _entered(self) -> Device | None:
         return self._device
-
-    def __exit__(self, *exception: object) -> None:
-        _core.close_placement()
 
     def __str__(self) -> str:
         return str(self._device)
@@ -66,7 +69,7 @@ class device:
         return f"device({self._device and str(self._device)!r})"
 
 
-class placement:
+class placement(_PlacementBlock):
     """Sets what this thread does, in the `with` block, when an op and its inputs are apart.
 
     An input on another device is copied with `copies="silent"`, which is the default; "warn" says
@@ -81,17 +84,11 @@ class placement:
     ) -> None:
         if copies is not None and copies not in _COPIES:
             raise ValueError(f"placement: copies is 'silent', 'warn' or 'error', not {copies!r}")
-        self._copies = None if copies is None else _COPIES.index(copies)
-        self._soft = None if soft is None else bool(soft)
-
-    def __enter__(self) -> None:
-        _core.open_policy(self._copies, self._soft)
-
-    def __exit__(self, *exception: object) -> None:
-        _core.close_placement()
+        policy = None if copies is None else _COPIES.index(copies)
+        self._open = partial(_core.open_policy, policy, None if soft is None else bool(soft))
 
 
-class asynchronous:
+class asynchronous(_PlacementBlock):
     """In this thread's `with` block, ops return at once and their devices run them in order.
 
     Each result is pending, with its shape and dtype known, and reading it waits. If an op fails, so
@@ -101,13 +98,7 @@ class asynchronous:
     __module__ = "workbench"
 
     def __init__(self, enabled: bool = True) -> None:
-        self._enabled = bool(enabled)
-
-    def __enter__(self) -> None:
-        _core.open_queues(self._enabled)
-
-    def __exit__(self, *exception: object) -> None:
-        _core.close_placement()
+        self._open = partial(_core.open_queues, bool(enabled))
 
 
 FOLLOWING = device(None)
@@ -118,18 +109,11 @@ def on(given: DeviceLike | None) -> AbstractContextManager[object]:
     return _UNCHANGED if given is None else device(given)
 
 
-class beside:
+class beside(_PlacementBlock):
     """The block for a function that makes tensors to go with its arguments, unless one is open."""
 
     def __init__(self, *arguments: object) -> None:
-        self._arguments = arguments
-
-    def __enter__(self) -> None:
-        self._is_open = _core.open_device_beside(self._arguments, {})
-
-    def __exit__(self, *exception: object) -> None:
-        if self._is_open:
-            _core.close_placement()
+        self._open = partial(_core.open_device_beside, arguments, {})
 
 
 def find_device(name: DeviceLike) -> Device:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from workbench import _core, _placement, _tree
 from workbench._array.creation import asarray
+from workbench._block import Block
 from workbench._channel import Channel, Closed
 from workbench._core import Tensor
 from workbench._errors import blaming
@@ -13,7 +14,7 @@ from workbench._typing import Tree
 from workbench._user_ops import TensorSpec
 
 
-class TensorQueue:
+class TensorQueue(Block):
     """A bounded queue of tensors, or of lists, tuples and dicts of them, first in and first out.
 
     A `with` block closes it at the end, and hands any exception on to the consumers.
@@ -29,6 +30,7 @@ class TensorQueue:
                 raise ValueError(f"the capacity must be at least 1, not {capacity}")
         self._channel = Channel(operator.index(capacity))
 
+    @_core.finalizer
     def __del__(self) -> None:
         # The threads of `feed` hold only the channel, so they end when nobody can read from it.
         if hasattr(self, "_channel"):
@@ -90,10 +92,7 @@ class TensorQueue:
     def __bool__(self) -> bool:
         return True  # Being empty for a moment says nothing.
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+    def _exited(self, error: BaseException | None) -> None:
         self.close(error)
 
     def __repr__(self) -> str:

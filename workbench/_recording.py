@@ -1,6 +1,5 @@
 """What a tape or `record` saw, as plain data. Analysis and views read nothing else."""
 
-import itertools
 import math
 import operator
 import sys
@@ -16,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench import _core, _display, _op_table
+from workbench._block import Block
 from workbench._columns import Columns, Figures, TransferColumns
 from workbench._core import Tensor
 from workbench._figures import Summary, summary_from
@@ -140,7 +140,7 @@ class Request(NamedTuple):
     sources: list[Source]
 
 
-class Recording:
+class Recording(Block):
     """The nodes of a tape or of `record`, with the values and derivatives that fit its budget."""
 
     __module__ = "workbench"
@@ -159,25 +159,25 @@ class Recording:
         self._was_stopped = False  # Whether the user interrupted its block.
         self._on_close: list[Callable[[], None]] = []  # Each is called once, as the block ends.
         self._sites: dict[tuple[int, int], Site] = {}
+        if recorder is not None:
+            self._open, self._close = recorder.enter, recorder.exit
         if self._is_of_a_run:
-            _alive[next(_serials)] = self
+            _remember(self)
 
-    def __enter__(self) -> Self:
+    def _entered(self) -> Self:
         if self._recorder is None:
             raise TypeError(f"this recording comes from a {self._origin}; use wb.record()")
-        self._recorder.enter()
         self._state = "open"
         self._learn_names_in(sys._getframe(1))
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        assert self._recorder is not None
-        self._recorder.exit()
-        self._was_stopped = isinstance(exception[1], KeyboardInterrupt)
+    def _exited(self, error: BaseException | None) -> None:
+        self._was_stopped = isinstance(error, KeyboardInterrupt)
         self._state = "closed"
         self._learn_names_in(sys._getframe(1))
         while self._on_close:
-            self._on_close.pop(0)()
+            self._on_close[0]()
+            del self._on_close[0]  # Only now, so that one which was interrupted runs again.
 
     @property
     def nodes(self) -> Sequence[Node]:
@@ -339,7 +339,7 @@ def record(*, budget: int = _core.DEFAULT_BUDGET) -> Recording:
 
 def recent() -> list[Recording]:
     """The recordings that something still holds, those of tapes included, the newest first."""
-    return [found for weak in reversed(_alive.valuerefs()) if (found := weak()) is not None]
+    return [found for weak in reversed(_alive.copy()) if (found := weak()) is not None]
 
 
 def checked_budget(caller: str, budget: int) -> int:
@@ -348,8 +348,12 @@ def checked_budget(caller: str, budget: int) -> int:
     return budget
 
 
-_alive: weakref.WeakValueDictionary[int, Recording] = weakref.WeakValueDictionary()
-_serials = itertools.count()
+def _remember(recording: Recording) -> None:
+    # The callback is native: in one written in Python, an interrupt would be swallowed.
+    _alive[weakref.ref(recording, _alive.pop)] = None
+
+
+_alive: dict[weakref.ref[Recording], None] = {}  # The oldest first.
 _PARTS = _core.Part.__members__  # pybind11 builds it anew at each access.
 
 

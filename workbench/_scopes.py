@@ -4,7 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from workbench import _core, _op_table, _replicas
+from workbench import _core, _op_table, _placement, _replicas
+from workbench._block import Block
 from workbench._errors import BAD_INPUT, blame, native_text
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -13,20 +14,15 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SYNONYMS = {"axis": "dim", "axes": "dim", "keepdims": "keepdim"}
 
 
-class scope:
+class scope(Block):
     """Groups the ops that this thread runs in its `with` block under a name."""
 
     __module__ = "workbench"
 
+    _close = staticmethod(_core.close_scope)
+
     def __init__(self, name: str) -> None:
-        self._name = native_text(name, "scope: the name")
-
-    # Not a generator, whose place in the code would be that of `contextlib`.
-    def __enter__(self) -> None:
-        _core.open_scope(self._name)
-
-    def __exit__(self, *exception: object) -> None:
-        _core.close_scope()
+        self._open = functools.partial(_core.open_scope, native_text(name, "scope: the name"))
 
 
 def composed(function: _Function) -> _Function:
@@ -35,22 +31,20 @@ def composed(function: _Function) -> _Function:
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     synonyms = [(_SYNONYMS[ours], ours) for ours in parameters if ours in _SYNONYMS]
 
+    def among_devices(*args: Any, **kwargs: Any) -> Any:
+        with _placement.beside(*args, *kwargs.values()):
+            if _core.any_ragged(args, kwargs):
+                return _replicas.run_apart(function, args, kwargs)
+            return function(*args, **kwargs)
+
     @functools.wraps(function)
     def op(*args: Any, **kwargs: Any) -> Any:
         for synonym, ours in synonyms:
             if synonym in kwargs and ours not in kwargs:
                 kwargs[ours] = kwargs.pop(synonym)
-        _core.open_scope(name)
-        is_placed = _core.open_device_beside(args, kwargs)
         try:
-            try:
-                if is_placed and _core.any_ragged(args, kwargs):
-                    return _replicas.run_apart(function, args, kwargs)
-                return function(*args, **kwargs)
-            finally:
-                _core.close_scope()
-                if is_placed:
-                    _core.close_placement()
+            body = among_devices if _core.several_devices() else function
+            return _core.call_in_scope(name, body, args, kwargs)
         except BAD_INPUT as error:
             blame(error, name)
             message = str(error).encode(errors="backslashreplace").decode()

@@ -10,6 +10,7 @@ from workbench import _core, _op_table
 from workbench._array.creation import asarray
 from workbench._array.dtypes import result_type
 from workbench._array.manipulation import broadcast_shapes
+from workbench._autodiff.probing import run_rule
 from workbench._autodiff.rules import checked
 from workbench._core import Tensor
 from workbench._errors import native_text
@@ -50,7 +51,8 @@ def register_op(
     `gradient(g, y, *operands)` takes the gradient of the result `y`, and gives one gradient per
     operand, or None for one that has none. With several results `g` and `y` are tuples, and `g`
     holds None where no gradient arrived. Written with tensor ops, it serves every order and forward
-    mode too; otherwise give `tangent(tangents, y, *operands)` for that mode.
+    mode too; otherwise give `tangent(tangents, y, *operands)` for that mode. An op with no slope
+    says so with a rule that returns None; a derivative that reaches one with no rule is an error.
 
     Registering a name again replaces the op.
     """
@@ -158,20 +160,36 @@ class _Definition:
     def pull_back(
         self, seeds: _Maybe, outputs: list[Tensor], inputs: list[Tensor], attributes: _Attributes
     ) -> _Maybe:
-        assert self._gradient is not None
-        found = self._call(self._gradient, _bare(seeds), _bare(outputs), *inputs, **attributes)
+        owners = dict(zip(self.operands, inputs, strict=True))
         broadcast = outputs[0].shape if self._shape is None else None
-        return checked(
-            self.name, "gradient", found, dict(zip(self.operands, inputs, strict=True)), broadcast
-        )
+
+        def rule() -> _Maybe:
+            assert self._gradient is not None
+            found = self._call(self._gradient, _bare(seeds), _bare(outputs), *inputs, **attributes)
+            if found is None:
+                return [None] * len(owners)
+            return checked(self.name, "gradient", found, owners, broadcast)
+
+        return run_rule(self.name, rule)[0]
 
     def push_forward(
         self, tangents: _Maybe, outputs: list[Tensor], inputs: list[Tensor], attributes: _Attributes
     ) -> _Maybe:
-        assert self._tangent is not None
-        found = self._call(self._tangent, _bare(tangents), _bare(outputs), *inputs, **attributes)
-        return checked(
-            self.name, "tangent", found, {f"result {i}": y for i, y in enumerate(outputs)}
+        def rule() -> _Maybe:
+            assert self._tangent is not None
+            found = self._call(
+                self._tangent, _bare(tangents), _bare(outputs), *inputs, **attributes
+            )
+            owners = {f"result {i}": y for i, y in enumerate(outputs)}
+            return checked(self.name, "tangent", found, owners)
+
+        return run_rule(self.name, rule)[0]
+
+    def why_no_gradient(self) -> str:
+        return (
+            f"a derivative has reached {self.name}, which was registered without a rule. Give "
+            "register_op a `gradient`, which may be `lambda *_, **__: None` for an op with no "
+            "slope, or wrap the call in wb.stop_gradient"
         )
 
     def _call(self, function: _Rule, /, *args: Any, **attributes: Any) -> Any:

@@ -36,6 +36,9 @@ class Optimizer(ABC):
             self.weight_decay = not_negative("weight_decay", weight_decay)
             self._lr = _number(_checked_rate(lr), "lr")
         self._slots: list[dict[str, Variable]] = [{} for _ in self._variables]
+        self._add_slot(
+            "master", only=lambda variable: variable.dtype is not _working_dtype(variable)
+        )
 
     @property
     def lr(self) -> float:
@@ -50,18 +53,20 @@ class Optimizer(ABC):
     def step(self, gradients: Tree) -> None:
         """Update the parameters from gradients nested as they are. None skips a parameter.
 
-        If any gradient is unfit, nothing changes.
+        It changes all of them and its own state, or else nothing: not if a gradient is unfit or
+        has failed on its device, and not if it is interrupted.
         """
         name = type(self).__name__
         with scope(name), FOLLOWING:
             with blaming(f"{name}.step"):
                 checked = self._checked_gradients(gradients)
-            for variable, gradient, slots in zip(
-                self._variables, checked, self._slots, strict=True
-            ):
-                if gradient is not None:
-                    _follow(variable, slots)
-                    self._update(variable, gradient, slots)
+            work = zip(self._variables, checked, self._slots, strict=True)
+            # Whoever writes to the state holds the learning rate, which so stands for all of it.
+            with _core.Transaction([self._lr, *self._variables]):
+                for variable, gradient, slots in work:
+                    if gradient is not None:
+                        _follow(variable, slots)
+                        self._step_one(variable, gradient, slots)
 
     def state_dict(self) -> dict[str, Tensor]:
         """The learning rate as "lr", and each parameter's state by position, as "0.exp_avg"."""
@@ -69,7 +74,12 @@ class Optimizer(ABC):
 
     def load_state_dict(self, state_dict: Mapping[str, TensorLike]) -> None:
         """Take the state of an optimiser that was made in the same way: all of it, or none."""
-        _state.restore(self._named_state(), state_dict, strict=True)
+        state = self._named_state()
+        if isinstance(state_dict, Mapping):
+            # A master copy can be done without: it then starts from its parameter.
+            absent = [key for key in state if key.endswith(".master") and key not in state_dict]
+            state_dict = {**state_dict, **{key: zeros(state[key].shape) for key in absent}}
+        _state.restore(state, state_dict, strict=True)
 
     def __repr__(self) -> str:
         settings = {"lr": self.lr} | vars(self)
@@ -82,13 +92,27 @@ class Optimizer(ABC):
         for number in [self._lr, *(slots["step"] for slots in self._slots if "step" in slots)]:
             _core.keep_as_number(number)
 
+    def _step_one(self, variable: Variable, gradient: Tensor, slots: dict[str, Variable]) -> None:
+        if (master := slots.get("master")) is None:
+            self._update(variable, gradient, slots)
+            return
+        # Most steps are too small for 16 bits, so they add up in a wider copy. Where that does not
+        # round to the parameter, something else has written to the parameter, and that counts.
+        master.assign(ops["where"](master.astype(variable.dtype) == variable, master, variable))
+        self._update(master, gradient, slots)
+        variable.assign(master)
+
     @abstractmethod
     def _update(self, variable: Variable, gradient: Tensor, slots: dict[str, Variable]) -> None:
         """One step for one parameter. It must not write to the gradient, which is the caller's."""
 
-    def _add_slot(self, name: str, *, counter: bool = False) -> None:
-        """Gives every parameter a piece of state that starts at zero."""
+    def _add_slot(
+        self, name: str, *, counter: bool = False, only: Callable[[Variable], bool] | None = None
+    ) -> None:
+        """Gives every parameter that lacks it a piece of state that starts at zero."""
         for i, (variable, slots) in enumerate(zip(self._variables, self._slots, strict=True)):
+            if name in slots or (only is not None and not only(variable)):
+                continue
             label = f"{variable.name or i}.{name}"
             if counter:
                 slots[name] = _number(0, label)
@@ -143,7 +167,7 @@ class SGD(Optimizer):
             self._add_slot("momentum_buffer")
 
     def _update(self, variable: Variable, gradient: Tensor, slots: dict[str, Variable]) -> None:
-        if self.momentum and not slots:  # It was switched on after the optimiser was made.
+        if self.momentum and "momentum_buffer" not in slots:  # It was switched on later.
             _outside_any_trace(partial(self._add_slot, "momentum_buffer"))
         direction = self._with_decay(gradient, variable)
         if (velocity := slots.get("momentum_buffer")) is not None:

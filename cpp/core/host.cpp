@@ -46,6 +46,8 @@ void warn(const std::string& message) { hooks.warn(message); }
 
 Error caught(const std::string& note) { return hooks.caught(note); }
 
+bool can_strike_anywhere(const std::exception& error) { return hooks.can_strike_anywhere(error); }
+
 void poll() {
   if (state.indivisible > 0 || state.detached) return;
   if (!state.token) return hooks.check_signals();

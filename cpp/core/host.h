@@ -29,6 +29,7 @@ struct Hooks {
   SourcePosition (*current_position)();
   std::string (*describe)(const SourcePosition&);
   Error (*caught)(const std::string& note);
+  bool (*can_strike_anywhere)(const std::exception&);
   void (*warn)(const std::string&);  // Throws if the user has made warnings errors.
 };
 
@@ -43,6 +44,9 @@ void warn(const std::string& message);
 
 // The exception being handled with a note added, in a form that can be thrown again and again.
 Error caught(const std::string& note);
+
+// Whether it is an interrupt or a lack of memory, and so no fault of the op that it ended.
+bool can_strike_anywhere(const std::exception& error);
 
 // Throws if the user has asked to stop. Cheap enough to call between pieces of long work.
 void poll();

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/symbol.h"
 #include "devices/execute.h"
+#include "devices/gpu/gpu_device.h"
 #include "devices/parallel_device.h"
 #include "devices/placement.h"
 #include "devices/remote_device.h"
@@ -176,6 +177,18 @@ Tensor ready(const Tensor& x) {
   const Tensor held = x;
   if (const auto failure = failure_of(held)) failure->raise();
   return pending(held).result.standing_for(held);
+}
+
+void verify(const Tensor& value) {
+  const Tensor x = ready(value);
+  if (is_packed(x)) {
+    for (const Tensor& part : components_of(x)) verify(part);
+  } else if (!is_remote(x)) {
+    gpu::verify(x);
+  } else if (const auto failure = failure_of(x)) {
+    x.device().to_host(x);  // Raises the worker's own exception.
+    failure->raise();
+  }
 }
 
 std::shared_ptr<Stopwatch> stopwatch_of(const Tensor& x) {

@@ -42,6 +42,9 @@ std::shared_ptr<Failure> failure_of(const Tensor& x);
 // The same value in its device's own form, under the same id. Waits, and raises its failure.
 Tensor ready(const Tensor& x);
 
+// Waits until it is known whether the value is sound, on any kind of device, and raises if not.
+void verify(const Tensor& x);
+
 // Of the op that makes it. Null unless it was deferred.
 std::shared_ptr<Stopwatch> stopwatch_of(const Tensor& x);
 

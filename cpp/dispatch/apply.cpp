@@ -3,7 +3,7 @@
 #include "devices/asynchronous.h"
 #include "devices/meter.h"
 #include "devices/placement.h"
-#include "dispatch/handler.h"
+#include "dispatch/differentiator.h"
 #include "dispatch/promotion.h"
 #include "dispatch/replicas.h"
 #include "dispatch/transfer.h"
@@ -101,8 +101,9 @@ Tensor try_in_place(const Call& call) {
   const bool sole_holder = target.value().use_count() == 2 &&
                            target.value()->payload.use_count() == 1 && !target.payload().exposed;
   const auto is_symbol = [](const Tensor& x) { return x.payload().symbolic; };
-  if (context.top || !sole_holder || std::ranges::any_of(call.inputs, is_symbol) ||
-      call.op.compose || needs_promotion(call.op, call.inputs) ||
+  if (context.top || !sole_holder || Differentiator::any_elsewhere() ||
+      std::ranges::any_of(call.inputs, is_symbol) || call.op.compose ||
+      needs_promotion(call.op, call.inputs) ||
       (several_devices && !runs_now_beside_its_target(call)) || infer(call)[0] != target.type()) {
     return {};
   }
@@ -115,9 +116,12 @@ Tensor try_in_place(const Call& call) {
 }  // namespace
 
 Tensors dispatch(const Call& call) {
-  if (!context.top)
-    return several_devices && placement.asynchronous ? enqueue(call) : execute(call);
-  return context.notify([&](Handler& handler) { return handler.handle(call); });
+  if (context.top) return context.notify([&](Handler& handler) { return handler.handle(call); });
+  Tensors outputs = several_devices && placement.asynchronous ? enqueue(call) : execute(call);
+  if (Differentiator::any_elsewhere()) [[unlikely]] {
+    Differentiator::tell_elsewhere(&call.op, call.inputs, outputs);
+  }
+  return outputs;
 }
 
 Tensors apply(const Op& op, TensorSpan inputs, AttrSpan attrs) {

@@ -59,9 +59,14 @@ class Tape::Backward {
     if (tape.inspectable_) reserve_for_sources();
   }
 
+  bool needs(ValueId id) const {
+    const ValueIndex index = tape_.find_differentiable(id);
+    return index != kNoIndex && index < std::ssize(need_) && need_[index] != Need::none;
+  }
+
   void seed(const Target& target) {
+    if (!needs(target.id)) return;
     const ValueIndex index = tape_.find_differentiable(target.id);
-    if (index == kNoIndex || index >= std::ssize(need_) || need_[index] == Need::none) return;
     const auto& [dtype, shape] = target.type;
     const Override there(placement.device, graph_.values[index].device);
     Tensor seed = beside(index, target.seed ? target.seed : ops::constant(1, dtype));
@@ -73,7 +78,13 @@ class Tape::Backward {
     constexpr int kNodesPerPoll = 16;
     for (NodeIndex index = node_count_ - 1; index >= 0; --index) {
       if (index % kNodesPerPoll == 0) host::poll();
-      step(index);
+      try {
+        step(index);
+      } catch (MissingRule& error) {
+        const host::SourcePosition position = graph_.nodes[index].position;
+        if (position.code) error.add_note(joined("called at ", host::describe(position)));
+        throw;
+      }
     }
     std::vector<Tensor> results;
     for (ValueIndex source : sources_) {
@@ -213,7 +224,12 @@ std::vector<Tensor> Tape::gradient(std::span<const Target> targets,
   const Override phase(context.differentiating, fresh_id());
   const Override allowed(placement.copies, Placement::Copies::silent);
   Backward backward(*this, sources);
-  for (const Target& target : targets) backward.seed(target);
+  for (const Target& target : targets) {
+    refuse_stray(target.id, [&](ValueId id) {
+      return backward.needs(id) || std::ranges::count(sources, id) > 0;
+    });
+    backward.seed(target);
+  }
   std::vector<Tensor> gradients = backward.run();
   if (spent_) std::ranges::fill(saved_, Tensor());
   return gradients;

@@ -29,6 +29,14 @@ void Context::insert(Handler** link, std::shared_ptr<Handler> handler) {
   if (context.staging) context.staging->require_sizes("a derivative");
   handler->below_ = std::exchange(*link, handler.get());
   (*link)->while_active_ = std::move(handler);
+  (*link)->on_open();
+}
+
+bool Context::differentiates(ValueId id) const {
+  for (const Handler* one = top; one && !one->excuses_escapes(); one = one->below_) {
+    if (one->differentiates(id)) return true;
+  }
+  return false;
 }
 
 void Context::push_beneath(std::shared_ptr<Handler> handler) {
@@ -54,6 +62,7 @@ void Context::remove(Handler& handler) {
   while (*link && *link != &handler) link = &(*link)->below_;
   if (!*link) fail(ErrorKind::runtime, "it has no `with` block open on this thread");
   *link = handler.below_;
+  handler.on_close();
   handler.while_active_.reset();
 }
 

@@ -33,8 +33,16 @@ class Handler {
   // A value was put into a variable, where no gradient can follow it.
   virtual void hear_assignment(const Tensor&, const char*) {}
 
+  // Whether a derivative is being taken through the value.
+  virtual bool differentiates(ValueId) const { return false; }
+  // Whether such a value may leave the runtime unasked inside its block.
+  virtual bool excuses_escapes() const { return false; }
+
  private:
   friend struct Context;
+  virtual void on_open() {}
+  virtual void on_close() {}
+
   Handler* below_ = nullptr;
   std::shared_ptr<Handler> while_active_;  // Itself, so that the stack never dangles.
 };
@@ -60,11 +68,15 @@ struct Context {
   // In a backward pass, the first output of the forward op whose rule is running.
   ValueId differentiating = kNoValue;
   bool pushing_forward = false;
+  int differentiators = 0;  // The tapes and accumulators that it has open.
 
   void push(std::shared_ptr<Handler> handler) { insert(&top, std::move(handler)); }
   void push_beneath(std::shared_ptr<Handler> handler);
   // Need not be the top one: generators leave their `with` blocks in any order.
   void remove(Handler& handler);
+
+  // Whether converting the value behind the user's back would lose a derivative.
+  bool differentiates(ValueId id) const;
 
   // Refuses `what` while a function is being traced.
   void refuse_in_trace(const char* what) const;

@@ -60,6 +60,7 @@ Tensors Tape::handle(const Call& call) {
   if (!differentiable && !(downstream && inspectable_)) {
     Tensors outputs = dispatch(call);
     if (!outputs.empty()) last_passed_ = outputs[0].id();
+    follow_strays(call, outputs);
     return outputs;
   }
 
@@ -72,13 +73,19 @@ Tensors Tape::handle(const Call& call) {
 
   Tensors outputs = run_and_add(call, differentiable ? Role::computed : Role::detached);
   if (!outputs.empty()) save_for_rules(graph_.nodes.back(), call.inputs, outputs);
+  follow_strays(call, outputs);
   return outputs;
+}
+
+bool Tape::watches(const Variable& variable) const {
+  return !spent_ && ((variable.trainable && inspectable_) || holds(variable.id));
 }
 
 // Reads of one value share a node, and the variable's gradient is the sum over its nodes.
 Tensor Tape::read(const Variable& variable) {
   Tensor value = variable.read();
   if (spent_ || !is_inexact(value.dtype())) return value;
+  if (Tensor copy = stand_in_for(value)) return copy;
   if (variable.trainable && inspectable_) watch(variable);
   const ValueIndex source = index_.find(variable.id);
   if (source != kNoIndex && !tracks(value.id())) add_read(source, value);

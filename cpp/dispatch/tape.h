@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "dispatch/differentiator.h"
 #include "dispatch/transcript.h"
 
 namespace wb {
@@ -11,7 +12,7 @@ namespace wb {
 // Refuses a dtype that cannot be a source.
 void check_has_gradient(DType dtype);
 
-class Tape final : public Handler, public Transcript {
+class Tape final : public Differentiator, public Transcript {
  public:
   struct Options {
     bool persistent = false;
@@ -55,9 +56,12 @@ class Tape final : public Handler, public Transcript {
     if (inspectable_ && !spent_) add_transfer(transfer);
   }
   void hear_assignment(const Tensor& tensor, const char* how) override;
+  bool differentiates(ValueId id) const override { return !spent_ && tracks(id); }
 
  private:
   class Backward;
+
+  bool watches(const Variable& variable) const override;
 
   // kNoIndex unless a gradient can reach the value.
   ValueIndex find_differentiable(ValueId id) const;

@@ -20,6 +20,10 @@ class Variable : public std::enable_shared_from_this<Variable> {
   // The current value for its type or for a view; no handler hears of it.
   const Tensor& peek() const { return value_; }
 
+  // Goes back from a pending value that has failed. It does not wait. A failure that nobody has met
+  // is raised, or an update would vanish in silence; `quietly`, it is left for the next read.
+  void drop_failed_values(bool quietly = false) const;
+
   // Moves the value to other storage; `same` has its id and its elements.
   void relocate(Tensor same) { value_ = std::move(same); }
 
@@ -37,7 +41,22 @@ class Variable : public std::enable_shared_from_this<Variable> {
   const bool trainable;
 
  private:
-  Tensor value_;
+  friend class Transaction;
+  friend class VariableLock;
+
+  struct Waiter {
+    const Context* thread;
+    int forks;
+  };
+
+  bool cannot_fail_later(const Op& op, TensorSpan operands) const;
+  void replace(Tensor value);
+
+  mutable Tensor value_;
+  // While the value is pending: those to go back to if it fails, of which the first is sound.
+  mutable std::vector<Tensor> earlier_;
+  SmallVector<Waiter, 2> line_;  // The first may write.
+  ValueId saved_by_ = kNoValue;
   bool is_number_ = false;
 };
 

@@ -43,8 +43,9 @@ void Frame::dispatch_node(const Node& node, AttrSpan attrs) {
   for (ValueIndex input : node.inputs) inputs.push_back(at(input));
   const Call call{op, inputs, attrs};
   const Trace::Slot* result = node.outputs.empty() ? nullptr : &trace_.slots[node.outputs[0]];
-  // Python's arithmetic stays with the host, and so does the choice of a branch.
-  const bool may_queue = result && !result->is_number && !is_control_flow(op);
+  // Python's arithmetic stays with this thread, as do a branch's choice and a wait for input.
+  const bool waits_for_input = op.definition && inputs.empty();
+  const bool may_queue = result && !result->is_number && !is_control_flow(op) && !waits_for_input;
   const Override there(placement.device, several_devices ? node.device : nullptr);
   const Override queued(placement.asynchronous, placement.asynchronous && may_queue);
   if (op.compose) return store(node, wb::apply(op, inputs, attrs));

@@ -1,5 +1,7 @@
 #include "graph/program.h"
 
+#include "dispatch/differentiator.h"
+#include "dispatch/transaction.h"
 #include "graph/frame.h"
 #include "graph/passes.h"
 #include "graph/replay.h"
@@ -18,15 +20,52 @@ bool is_on_host(const Trace& trace) {
          std::ranges::all_of(trace.graph.nodes, is_there);
 }
 
+std::vector<Variable*> assigned_by(const Trace& trace) {
+  std::vector<Variable*> found;
+  for (const Node& node : trace.graph.nodes) {
+    if (node.op == &assign_op()) found.push_back(trace.slots[node.inputs[0]].variable.get());
+  }
+  std::ranges::sort(found);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  return found;
+}
+
+// The optimised form passes no op through `dispatch`, where they would be told.
+void tell_other_threads(const Trace& trace, TensorSpan inputs, TensorSpan outputs) {
+  Tensors used(inputs.begin(), inputs.end());
+  for (const Trace::Slot& slot : trace.slots) {
+    if (slot.held || slot.variable) used.push_back(slot.held ? slot.held : slot.variable->read());
+  }
+  Differentiator::tell_elsewhere(nullptr, used, outputs);
+}
+
 }  // namespace
 
 Program::Program(Trace traced, Trace optimized)
     : traced(planned(std::move(traced))),
       optimized(std::move(optimized)),
+      assigned_(assigned_by(this->traced)),
       is_on_host_(is_on_host(this->optimized)) {}
 
 Tensors Program::run(TensorSpan inputs) const {
-  if (context.top) return replay(traced, inputs);
+  if (assigned_.empty() || context.staging) return run_either(inputs);
+  Transaction transaction(assigned_);
+  Tensors outputs;
+  try {
+    outputs = run_either(inputs);
+  } catch (const std::exception& error) {
+    if (!host::can_strike_anywhere(error)) transaction.commit();
+    throw;
+  }
+  transaction.commit();
+  return outputs;
+}
+
+Tensors Program::run_either(TensorSpan inputs) const {
+  return context.top ? replay(traced, inputs) : run_optimized(inputs);
+}
+
+Tensors Program::run_optimized(TensorSpan inputs) const {
   const bool is_direct = is_on_host_ && !placement.asynchronous;
   Frame frame(optimized, inputs);
   const auto& nodes = optimized.graph.nodes;
@@ -50,6 +89,7 @@ Tensors Program::run(TensorSpan inputs) const {
   // Passes may have made two results one, or one an argument, yet each needs its own identity.
   Tensors outputs = frame.outputs();
   for (Tensor& output : outputs) output = snapshot(output);
+  if (Differentiator::any_elsewhere()) tell_other_threads(traced, inputs, outputs);
   return outputs;
 }
 

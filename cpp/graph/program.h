@@ -10,11 +10,17 @@ class Program {
   Program(Trace traced, Trace optimized);
 
   // Runs the optimised form, unless a tape or a recording is open: those see the ops as written.
+  // An op's error keeps the assignments before it, as in eager mode. Whatever could come in the
+  // middle of an optimiser's step undoes them all: an interrupt, no memory, or a late failure.
   Tensors run(TensorSpan inputs) const;
 
   const Trace traced, optimized;
 
  private:
+  Tensors run_optimized(TensorSpan inputs) const;
+  Tensors run_either(TensorSpan inputs) const;
+
+  const std::vector<Variable*> assigned_;
   const bool is_on_host_;
 };
 

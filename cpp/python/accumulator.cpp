@@ -13,6 +13,10 @@ void bind_accumulator(py::module_& module) {
       .def("enter", [](Shared self) { blaming("ForwardAccumulator", [&] { context.push(self); }); })
       .def("exit",
            [](Accumulator& self) { blaming("ForwardAccumulator", [&] { context.remove(self); }); })
+      .def("stand_in",
+           [](Accumulator& self, py::handle original, py::handle copy) {
+             self.stand_in(expect_handle(original, "x").read(), expect_handle(copy, "x").read());
+           })
       .def("watch",
            [](Accumulator& self, py::handle primal, py::handle tangent) {
              const Handle& handle = expect_handle(primal, "a primal");

@@ -18,6 +18,8 @@ void bind_recording(py::module_& module);
 void bind_restoring(py::module_& module);
 void bind_tape(py::module_& module);
 void bind_accumulator(py::module_& module);
+void bind_probe(py::module_& module);
+void bind_blocks(py::module_& module);
 void bind_user_ops(py::module_& module);
 void bind_traces(py::module_& module);
 void bind_tracing(py::module_& module);

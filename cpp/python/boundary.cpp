@@ -58,6 +58,13 @@ Error caught(const std::string& note) {
   return carrier;
 }
 
+bool can_strike_anywhere(const std::exception& error) {
+  if (const auto* ours = dynamic_cast<const Error*>(&error))
+    return ours->kind() == ErrorKind::memory;
+  const auto* raised = dynamic_cast<const py::error_already_set*>(&error);
+  return !raised || !raised->matches(PyExc_Exception) || raised->matches(PyExc_MemoryError);
+}
+
 // Remembers recent code objects, so that most ops cost no string comparison and no allocation.
 class CodeCache {
  public:
@@ -107,7 +114,8 @@ std::string describe_position(const host::SourcePosition& position) {
   try {
     return py::str(py::module_::import("workbench._sites")
                        .attr("describe")(held(position.code), position.offset));
-  } catch (const py::error_already_set&) {
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(PyExc_Exception)) throw;
     return "an unknown line";  // This is called while reporting another error.
   }
 }
@@ -148,6 +156,7 @@ void install_host_hooks() {
       .current_position = current_position,
       .describe = describe_position,
       .caught = caught,
+      .can_strike_anywhere = can_strike_anywhere,
       .warn =
           [](const std::string& message) {
             py::module_::import("workbench._placement").attr("warn")(message);

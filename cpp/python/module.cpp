@@ -16,6 +16,8 @@ PYBIND11_MODULE(_core, module) {
   bind_restoring(module);
   bind_tape(module);
   bind_accumulator(module);
+  bind_probe(module);
+  bind_blocks(module);
   bind_user_ops(module);
   bind_traces(module);
   bind_tracing(module);

@@ -60,10 +60,9 @@ Tensors tensors_among(const py::tuple& args, const py::dict& named) {
 }
 
 // The tensors that a composed op makes for itself belong beside its arguments.
-bool open_block_beside(const py::tuple& args, const py::dict& named) {
-  if (!several_devices) return false;
-  open_block(placement.device ? placement.device : device_of(nullptr, tensors_among(args, named)));
-  return true;
+void open_block_beside(const py::tuple& args, const py::dict& named) {
+  const bool is_chosen = placement.device || !several_devices;
+  open_block(is_chosen ? placement.device : device_of(nullptr, tensors_among(args, named)));
 }
 
 void bind_queues(py::module_& module) {
@@ -154,6 +153,7 @@ void bind_placement(py::module_& module) {
   module.def("open_device", [](py::handle device) {
     open_block(device.is_none() ? nullptr : &device_in(device));
   });
+  module.def("several_devices", [] { return several_devices; });
   module.def("open_device_beside", open_block_beside);
   module.def("open_policy", [](std::optional<int> copies, std::optional<bool> soft) {
     open_block(placement.device);

@@ -210,11 +210,6 @@ void bind_recording(py::module_& module) {
 
   module.attr("DEFAULT_BUDGET") = Recording::kDefaultBudget;
   module.attr("KEPT_OVERHEAD") = Recording::kOverheadBytes;
-  module.def("open_scope",
-             [](std::string name) { current_scope() = nested_scope(std::move(name)); });
-  module.def("close_scope", [] {
-    if (auto& scope = current_scope()) scope = std::shared_ptr(scope->parent);
-  });
   module.def("report_failure", report_failure);
   module.def("inspection_bytes", Recording::total_bytes);
 }

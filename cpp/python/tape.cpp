@@ -69,8 +69,8 @@ class HandleTape {
     });
   }
 
-  bool tracks(py::handle object) const {
-    return tape_->tracks(expect_handle(object, "a result").id());
+  void stand_in(py::handle original, py::handle copy) {
+    tape_->stand_in(expect_handle(original, "x").read(), expect_handle(copy, "x").read());
   }
 
   std::shared_ptr<Recording> recording() const { return tape_->recording(); }
@@ -145,11 +145,11 @@ class HandleTape {
 void bind_tape(py::module_& module) {
   py::class_<HandleTape>(module, "Tape")
       .def(py::init<bool, bool, int64_t>())
-      .def("enter", &HandleTape::enter)
-      .def("exit", &HandleTape::exit)
+      .def("__enter__", &HandleTape::enter)
+      .def("__exit__", [](HandleTape& self, const py::args&) { self.exit(); })
+      .def("stand_in", &HandleTape::stand_in)
       .def("watch", &HandleTape::watch)
       .def("gradient", &HandleTape::gradient)
-      .def("tracks", &HandleTape::tracks)
       .def("recording", &HandleTape::recording);
 }
 

@@ -93,8 +93,13 @@ PyObject* compare(PyObject* x, PyObject* y, int relation) {
 }
 
 PyObject* to_float(PyObject* self) {
-  return guarded(
-      [&] { return PyNumber_Float(to_number(handle_of(self)->read(), "float()").ptr()); });
+  return guarded([&] {
+    const Tensor x = handle_of(self)->read();
+    if (context.differentiates(x.id())) {
+      py::module_::import("workbench._autodiff.escapes").attr("require_spelled_out")("float");
+    }
+    return PyNumber_Float(to_number(x, "float()").ptr());
+  });
 }
 
 PyObject* to_int(PyObject* self) {
@@ -327,7 +332,11 @@ void bind_tensor(py::module_& module) {
     return work();
   });
   module.def("read", [](py::handle x) { return wrap(to_tensor(x)); });
-  module.def("peek", [](py::handle x) { return wrap(expect_handle(x, "x").peek().alias()); });
+  module.def("peek", [](py::handle x) {
+    const Handle& handle = expect_handle(x, "x");
+    if (handle.variable()) handle.variable()->drop_failed_values(true);
+    return wrap(handle.peek().alias());
+  });
   py::class_<WeakValue>(module, "WeakValue")
       .def(py::init([](py::handle x) { return WeakValue{expect_handle(x, "x").peek().value()}; }))
       .def("get", [](const WeakValue& weak) {

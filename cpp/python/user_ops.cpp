@@ -4,6 +4,8 @@
 
 #include <deque>
 
+#include "dispatch/differentiator.h"
+#include "dispatch/transaction.h"
 #include "ops/ops.h"
 #include "python/arguments.h"
 #include "python/bindings.h"
@@ -33,13 +35,21 @@ Types registered_types(const Call& call) {
 Tensors registered_kernel(const Call& call, const Types& types) {
   py::list wanted;
   for (const TensorType& type : types) wanted.append(to_python(type));
-  return read_all(ask(call.op, "run", call.attrs, wrap_all(call.inputs), wanted));
+  const auto run = [&] {
+    return read_all(ask(call.op, "run", call.attrs, wrap_all(call.inputs), wanted));
+  };
+  // One with no operands takes its results from another thread, which may need our variables.
+  return call.inputs.empty() ? VariableLock::released(run) : run();
 }
 
 Tensors ask_rule(const char* method, const Site& site) {
   return read_all(ask(site.op, method, site.attrs, wrap_all(site.seeds), wrap_all(site.outputs),
                       wrap_all(site.inputs)));
 }
+
+constexpr auto refuse_to_differentiate = [](const Site& site) -> Tensors {
+  throw MissingRule(ErrorKind::type, py::str(held(site.op.definition).attr("why_no_gradient")()));
+};
 
 // Tapes refer to an op by address, so even one that has been replaced is never freed.
 py::object define_op(py::handle definition) {
@@ -64,6 +74,8 @@ py::object define_op(py::handle definition) {
   if (definition.attr("has_gradient").cast<bool>()) {
     op.derivative = ops::general(
         [](InputsFrom<0>, Outputs, const Site& site) { return ask_rule("pull_back", site); });
+  } else if (!op.operands.empty()) {
+    op.derivative = ops::general(refuse_to_differentiate);
   }
   if (definition.attr("has_tangent").cast<bool>()) {
     op.derivative.tangent = [](const Site& site) { return ask_rule("push_forward", site); };

@@ -1,6 +1,7 @@
 """Tensors on the workers of a real local cluster."""
 
 import _thread
+import contextlib
 import gc
 import multiprocessing
 import threading
@@ -240,6 +241,19 @@ def test_data_parallel_training_matches_one_device(pair, wrap):
     )
     for found, wanted in zip(together, alone, strict=True):
         assert_allclose(found, wanted, rtol=0, atol=1e-5)
+
+
+def test_a_failed_step_leaves_the_weights_as_they_were(cluster):
+    with wb.device("worker:0"):
+        table = wb.Variable(wb.ones((3, 2)))
+        with wb.GradientTape() as tape:
+            loss = table[wb.asarray([7])].sum()
+        gradient = tape.gradient(loss, table)
+    with pytest.raises(IndexError):
+        wb.optim.SGD([table]).step([gradient])
+    assert table.tolist() == [[1, 1]] * 3
+    with contextlib.suppress(IndexError):
+        wb.synchronize()
 
 
 def test_derivatives_cross_workers_in_both_modes():

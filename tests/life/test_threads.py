@@ -136,3 +136,50 @@ def test_views_follow_a_recording_that_is_growing():
                     assert responses.get(timeout=60).get("error") is None
     assert x.min().item() == 20
     assert sum(node.op == "add" for node in recording.nodes) == 20
+
+
+def add_one(v):
+    v += 1
+
+
+def add_one_under_a_tape(v):
+    with wb.GradientTape():
+        v += 1
+
+
+@pytest.mark.parametrize("update", [add_one, add_one_under_a_tape, wb.function(add_one)])
+def test_no_update_of_a_variable_is_lost(update):
+    v = wb.Variable(wb.zeros(200_000))
+    on_threads(4, lambda _: [update(v) for _ in range(100)])
+    assert (v.min().item(), v.max().item()) == (400, 400)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, wb.function], ids=["eager", "traced"])
+def test_other_threads_see_whole_steps(wrap):
+    model = wb.nn.ModuleList([wb.nn.Linear(*SHAPE, bias=False) for _ in range(3)])
+    model.load_state_dict({key: wb.zeros_like(x) for key, x in model.state_dict().items()})
+    optimizer = wb.optim.SGD(model.parameters(), lr=1)
+    step = wrap(lambda: optimizer.step([-wb.ones_like(p) for p in model.parameters()]))
+
+    def levels():
+        return {x[0, 0].item() for x in model.state_dict().values()}
+
+    def look():
+        assert len(levels()) == 1
+
+    with meanwhile(look):
+        on_threads(2, lambda _: [step() for _ in range(30)])
+    assert levels() == {60}
+
+
+def test_a_trace_that_waits_for_input_lets_its_producer_draw():
+    batches = wb.TensorQueue(1).feed(wb.random.normal(4) for _ in range(20))
+    total = wb.Variable(0.0)
+
+    @wb.function
+    def step():
+        total.assign(total + (batches.get(timeout=30) * wb.random.uniform(4)).size)
+
+    for _ in range(20):
+        step()
+    assert total.item() == 80

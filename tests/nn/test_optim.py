@@ -140,3 +140,37 @@ def test_momentum_can_be_switched_on_later():
     for _ in range(2):
         sgd.step([1.0, 2.0])
     assert [w.item() for w in sgd.params] == [-2.5, -5]
+
+
+@pytest.mark.parametrize("dtype", [wb.bfloat16, wb.float16])
+@pytest.mark.parametrize("kind", [optim.SGD, optim.Adam])
+@pytest.mark.parametrize("wrap", [lambda f: f, wb.function], ids=["eager", "traced"])
+def test_steps_too_small_for_16_bits_add_up(dtype, kind, wrap):
+    w = wb.Variable(wb.ones(2, dtype))
+    optimizer = kind([w], lr=1e-3)
+    step = wrap(lambda: optimizer.step([wb.ones(2, dtype)]))
+    for _ in range(200):
+        step()
+    assert w.tolist() == wb.full(2, 0.8, dtype).tolist()
+    w.assign([0.0, 2.0])
+    step()
+    assert w.tolist() == wb.asarray([-1e-3, 2 - 1e-3], dtype).tolist()
+
+
+def test_a_16_bit_run_resumes_with_or_without_its_master_copies():
+    def train(w, optimizer, steps):
+        for _ in range(steps):
+            optimizer.step([wb.ones(1)])
+        return w.item()
+
+    w = wb.Variable(wb.ones(1, wb.bfloat16))
+    optimizer = optim.Adam([w])
+    train(w, optimizer, 5)
+    start, state = w.copy(), optimizer.state_dict()
+    expected = train(w, optimizer, 95), optimizer.state_dict()["0.master"].item()
+
+    w.assign(start), optimizer.load_state_dict(state)
+    assert (train(w, optimizer, 95), optimizer.state_dict()["0.master"].item()) == expected
+    del state["0.master"]
+    w.assign(start), optimizer.load_state_dict(state)
+    assert train(w, optimizer, 95) == pytest.approx(0.9, abs=2**-8)

@@ -1,16 +1,21 @@
 """`custom_gradient`: a function of tensor ops that says what its own gradient is."""
 
 import functools
+import inspect
 from collections.abc import Callable
+from types import ModuleType, NoneType
 from typing import Any
 
 from workbench import _core, _tree
 from workbench._array.creation import zeros_like
+from workbench._autodiff.probing import Derivatives, barred, leaves_the_runtime, run_rule
 from workbench._autodiff.rules import checked
-from workbench._autodiff.tape import recording_on
-from workbench._core import Tensor
+from workbench._core import Tensor, ops
 from workbench._scopes import scope
+from workbench._sites import locate
 from workbench._typing import Tree
+
+_NOT_COMPUTED = (Tensor, int, str, ModuleType, NoneType)
 
 
 def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callable[..., Tree]:
@@ -18,8 +23,9 @@ def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callab
 
     That function takes the gradient of the result, or one for each item of a tuple of results, and
     gives one gradient per positional argument, nested as the argument is. Written with tensor
-    ops, it serves every order and both modes. Keyword arguments and outside tensors are constants.
-    Beside an array, other arguments such as numbers and `self` are passed as they are.
+    ops, it serves every order and both modes. A gradient for a keyword argument or a tensor from
+    outside is an error. Beside an array, other arguments such as numbers and `self` are passed as
+    they are.
     """
     if not callable(f):
         raise TypeError(f"custom_gradient: expected a function, got {type(f).__name__}")
@@ -28,37 +34,86 @@ def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callab
     @functools.wraps(f)
     def call(*args: Tree, **kwargs: Any) -> Tree:
         with scope(name):
-            # Variables among the arguments are read here, so the probe sees only the others.
-            leaves = _read(_tree.leaves(args))
-            inputs = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
-            arguments = _tree.rebuild(args, leaves)
-            probe = _core.Tape(False, True, 0)
-            with recording_on(probe):
-                returned = f(*_tree.rebuild(args, _read(leaves)), **kwargs)
-                if not (
-                    isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])
-                ):
-                    raise TypeError(f"{name}: it must return its result and a gradient function")
-                result, gradient = returned
-                outputs = list(map(_core.read, _tree.leaves(result)))
-            if any(map(probe.tracks, outputs)):
-                raise TypeError(
-                    f"{name}: it uses a trainable variable whose gradient would be lost; pass the "
-                    "variable by position, or wrap it in stop_gradient"
-                )
-
-            def rule(seeds: list[Tensor | None]) -> list[Tensor | None]:
-                filled = [
-                    zeros_like(y) if g is None else g for g, y in zip(seeds, outputs, strict=True)
-                ]
-                nested = _tree.rebuild(result, filled)
-                found = gradient(*nested) if isinstance(result, tuple) else gradient(nested)
-                return _per_leaf(name, found, arguments)
-
-            finals: Any = _core.custom_gradient([*inputs, *outputs], rule, len(inputs))
-            return _tree.rebuild(result, finals)
+            return _Call(name, args, kwargs).run(f)
 
     return call
+
+
+class _Call:
+    def __init__(self, name: str, args: tuple[Tree, ...], kwargs: dict[str, Any]) -> None:
+        self._name, self._kwargs = name, kwargs
+        self._leaves = _read(_tree.leaves(args))
+        self._arguments = _tree.rebuild(args, self._leaves)
+        self._inputs = [leaf for leaf in self._leaves if isinstance(leaf, Tensor)]
+
+    def run(self, f: Callable[..., Any]) -> Tree:
+        # Fresh identities tell an argument from the same tensor reached from outside.
+        given = [ops["identity"](x) if isinstance(x, Tensor) else x for x in self._leaves]
+        own = {_core.value_id(x) for x in given if isinstance(x, Tensor)}
+        with _core.Probe() as probe:
+            returned = f(*_tree.rebuild(self._arguments, given), **self._kwargs)
+            if not (isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])):
+                raise TypeError(f"{self._name}: it must return its result and a gradient function")
+            self._result, self._gradient = returned
+            self._outputs = list(map(_core.read, _tree.leaves(self._result)))
+        self._probe = probe if probe.escaped else None
+        outside = self._from_outside(probe, own)
+        finals: Any = _core.custom_gradient(
+            [*self._inputs, *self._outputs], self._rule, len(self._inputs)
+        )
+        if outside:
+            code = getattr(f, "__code__", None)
+            place = f", at {locate(code, 0).place}," if code else ""
+            finals = barred(
+                finals,
+                outside,
+                f"{self._name}: its rule{place} gives no gradient for a tensor that it takes from "
+                "outside or by keyword; pass that tensor by position, or wrap it in stop_gradient",
+            )
+        return _tree.rebuild(self._result, finals)
+
+    def _from_outside(self, probe: _core.Probe, own: set[int]) -> list[Tensor]:
+        """What the results depend on beside the arguments, and the rule therefore leaves out."""
+        trainable = set(map(_core.value_id, probe.trainable))
+        if trainable.intersection(map(_core.value_id, probe.origins(self._outputs))):
+            raise TypeError(
+                f"{self._name}: it uses a trainable variable whose gradient would be lost; pass "
+                "the variable by position, or wrap it in stop_gradient"
+            )
+        return [
+            x
+            for x in probe.origins([*self._outputs, *probe.escaped])
+            if probe.is_from_outside(x) and _core.value_id(x) not in own
+        ]
+
+    def _rule(self, seeds: Derivatives) -> Derivatives:
+        def call_theirs() -> Derivatives:
+            pairs = zip(seeds, self._outputs, strict=True)
+            nested = _tree.rebuild(
+                self._result, [zeros_like(y) if g is None else g for g, y in pairs]
+            )
+            several = isinstance(self._result, tuple)
+            found = self._gradient(*nested) if several else self._gradient(nested)
+            return _per_leaf(self._name, found, self._arguments)
+
+        found, used = run_rule(self._name, call_theirs)
+        if (probe := self._probe) is None or not used:
+            return found
+        if any(map(probe.is_made_after_escape, probe.origins(used))) or self._rule_holds_numbers():
+            return barred(found, probe.escaped, leaves_the_runtime(self._name, "function", probe))
+        return found
+
+    def _rule_holds_numbers(self) -> bool:
+        """Whether it may keep, outside any tensor, something that the function computed."""
+        if not inspect.isfunction(self._gradient):
+            return True
+        passed = {id(x) for x in (*self._leaves, *self._kwargs.values())}
+        held = [*inspect.getclosurevars(self._gradient).nonlocals.values()]
+        held += self._gradient.__defaults__ or ()
+        return not all(
+            id(x) in passed or callable(x) or isinstance(x, _NOT_COMPUTED)
+            for x in _tree.leaves(held)
+        )
 
 
 def _read(leaves: list[Any]) -> list[Any]:

@@ -1,18 +1,19 @@
 """Forward mode: `ForwardAccumulator` and `jvp`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from workbench import _core, _tree
 from workbench._array.creation import asarray, zeros_like
 from workbench._autodiff.tape import check_source, wants_zeros
-from workbench._autodiff.transforms import own_copy
+from workbench._autodiff.transforms import own_copy, stand_in
+from workbench._block import Block
 from workbench._core import Tensor
 from workbench._errors import blaming
 from workbench._typing import Tree
 
 
-class ForwardAccumulator:
+class ForwardAccumulator(Block):
     """Computes, as each op in its `with` block runs, how the result changes when the `primals`
     move along their `tangents`.
 
@@ -24,6 +25,7 @@ class ForwardAccumulator:
 
     def __init__(self, primals: Tree, tangents: Tree) -> None:
         self._native = _core.Accumulator()
+        self._open, self._close = self._native.enter, self._native.exit
         with blaming("ForwardAccumulator"):
             try:
                 directions = _tree.leaves_like(primals, tangents)
@@ -33,13 +35,6 @@ class ForwardAccumulator:
                 ) from None
             for primal, direction in zip(_tree.leaves(primals), directions, strict=True):
                 self._watch(primal, direction)
-
-    def __enter__(self) -> Self:
-        self._native.enter()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._native.exit()
 
     def jvp(self, target: Tree, unconnected: Literal["none", "zero"] = "none") -> Tree:
         """The tangents of `target`, nested as it is.
@@ -73,8 +68,11 @@ def jvp(
     if not isinstance(primals, list | tuple):
         raise TypeError(f"jvp: primals is a tuple of the arguments, not {type(primals).__name__}")
     with blaming("jvp"):
-        arguments = _tree.rebuild(primals, map(own_copy, _tree.leaves(primals)))
+        leaves = _tree.leaves(primals)
+        copies = list(map(own_copy, leaves))
+        arguments = _tree.rebuild(primals, copies)
         accumulator = ForwardAccumulator(arguments, tangents)
+        stand_in(accumulator._native, leaves, copies)
     with accumulator:
         result = f(*arguments)
         result = _tree.rebuild(result, map(_core.read, _tree.leaves(result)))

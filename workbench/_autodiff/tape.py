@@ -1,18 +1,18 @@
 """`GradientTape`: the native tape, for nested targets and sources."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from workbench import _core, _display, _tree
 from workbench._array.creation import arange, asarray
 from workbench._array.dtypes import is_inexact
+from workbench._block import Block
 from workbench._core import Tensor, ops
+from workbench._gradient_log import log_gradients
 from workbench._recording import Recording, checked_budget
 from workbench._typing import Tree
 
 
-class GradientTape:
+class GradientTape(Block):
     """Records the ops inside its `with` block, to give gradients afterwards and to be looked at.
 
     Trainable variables are watched without asking; other tensors need `watch`. Tapes nest, and an
@@ -27,13 +27,7 @@ class GradientTape:
     def __init__(self, persistent: bool = False, *, budget: int = _core.DEFAULT_BUDGET) -> None:
         self._native = _core.Tape(bool(persistent), True, checked_budget("GradientTape", budget))
         self._recording = Recording(self._native.recording())
-
-    def __enter__(self) -> Self:
-        self._native.enter()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._native.exit()
+        self._open, self._close = self._native.__enter__, self._native.__exit__
 
     def watch(self, tensors: Tree) -> None:
         """Record what is computed from these tensors from now on."""
@@ -54,9 +48,9 @@ class GradientTape:
         """
         zeros = wants_zeros("gradient", unconnected)
         seeds = seeds_for("gradient", target, output_gradients)
-        found = self._native.gradient(
-            _tree.leaves(target), seeds, _tree.leaves(sources), zeros, False
-        )
+        leaves = _tree.leaves(sources)
+        found = self._native.gradient(_tree.leaves(target), seeds, leaves, zeros, False)
+        log_gradients(self, leaves, found)
         return _tree.rebuild(sources, found)
 
     def jacobian(
@@ -80,15 +74,6 @@ class GradientTape:
         return f"<GradientTape of {len(self._recording.nodes)} ops>"
 
     _repr_mimebundle_ = _display.mimebundle
-
-
-@contextmanager
-def recording_on(tape: _core.Tape) -> Iterator[None]:
-    tape.enter()
-    try:
-        yield
-    finally:
-        tape.exit()
 
 
 def check_source(source: object) -> None:

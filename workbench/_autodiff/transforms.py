@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from workbench import _core, _tree
-from workbench._autodiff.tape import check_source, jacobians, recording_on, seeds_for
+from workbench._autodiff.tape import check_source, jacobians, seeds_for
 from workbench._core import Tensor
 from workbench._errors import BAD_INPUT, blame
 from workbench._typing import Tree
+from workbench._variable import Variable
 
 _Argnums = int | Sequence[int]
 
@@ -21,6 +22,8 @@ def grad(
     The gradient is with respect to the positional argument `argnums`, and nested as that is. With
     several `argnums` it is a tuple. What `f` does not depend on gets zeros. With `has_aux`, `f`
     returns a pair, and the function gives the gradient and the second of that pair.
+
+    A variable in the argument counts wherever `f` reads it, as inside a module.
     """
     both = _differentiated(_Taped("grad", f, argnums), has_aux)
 
@@ -81,6 +84,33 @@ def own_copy(leaf: Any) -> Tensor:
     return tensor
 
 
+def stand_in(
+    block: _core.Tape | _core.Accumulator, leaves: list[Any], copies: list[Tensor]
+) -> bool:
+    """Lets a function reach a variable that it was passed by other ways too, as through a module.
+
+    Inside another transform, any tensor may be the copy that stands for a variable.
+    """
+    is_nested = _core.is_observed()
+    pairs = [
+        (leaf, copy)
+        for leaf, copy in zip(leaves, copies, strict=True)
+        if isinstance(leaf, Tensor if is_nested else Variable)
+    ]
+    for leaf, copy in pairs:
+        block.stand_in(leaf, copy)
+    return bool(pairs)
+
+
+def _told_apart(arguments: Tree, sources: list[Any]) -> Tree:
+    """A variable that is passed again, in a place that is not differentiated, is a constant."""
+    variables = {id(leaf) for leaf in sources if isinstance(leaf, Variable)}
+    leaves = _tree.leaves(arguments)
+    if sum(id(leaf) in variables for leaf in leaves) <= len(variables):
+        return arguments
+    return _tree.rebuild(arguments, [_core.read(x) if id(x) in variables else x for x in leaves])
+
+
 class _Taped:
     """A function to be run on a tape that watches some of its arguments."""
 
@@ -105,17 +135,19 @@ class _Taped:
             )
         chosen = tuple([args[i] for i in positions])
         try:
-            sources = [own_copy(leaf) for leaf in _tree.leaves(chosen)]
+            leaves = _tree.leaves(chosen)
+            sources = list(map(own_copy, leaves))
         except BAD_INPUT as error:
             blame(error, self.caller)
             raise
+        tape = _core.Tape(False, False, 0)
+        tape.watch(sources)
+        if stand_in(tape, leaves, sources):
+            args, kwargs = _told_apart((args, kwargs), leaves)
         arguments = list(args)
         for position, argument in zip(positions, _tree.rebuild(chosen, sources), strict=True):
             arguments[position] = argument
-
-        tape = _core.Tape(False, False, 0)
-        tape.watch(sources)
-        with recording_on(tape):
+        with tape:
             result = self._f(*arguments, **kwargs)
 
         def nest(leaves: list[Any]) -> Tree:
@@ -138,7 +170,7 @@ def _differentiated(taped: _Taped, has_aux: bool) -> Callable[..., tuple[Any, Tr
 
 
 def _read_on(tape: _core.Tape, result: Tree) -> list[Tensor]:
-    with recording_on(tape):
+    with tape:
         return list(map(_core.read, _tree.leaves(result)))
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from workbench import _core, _display, _tree
 from workbench._autodiff.tape import GradientTape
+from workbench._block import Block
 from workbench._core import Tensor
 from workbench._gradient_log import GradientLog
 from workbench._replicas import components, is_packed
@@ -46,7 +47,7 @@ class _Stop(BaseException):
     """Leaves a monitor's block. An `except Exception` inside the loop must not catch it."""
 
 
-class Monitor:
+class Monitor(Block):
     """The history of a training loop, and its live output. `monitor` makes one."""
 
     def __init__(
@@ -73,7 +74,7 @@ class Monitor:
         self._was_given_tape = False
         self._unchecked_step: int | None = None  # The first at which a gradient was not to be had.
 
-    def __enter__(self) -> Self:
+    def _entered(self) -> Self:
         if self._state != "ready":
             raise RuntimeError("monitor: each one watches one block; call wb.monitor again")
         self._state, self._began = "running", time.perf_counter()
@@ -82,13 +83,13 @@ class Monitor:
         self._began = time.perf_counter()
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+    def _exited(self, error: BaseException | None) -> bool:
         self._ended = time.perf_counter()
         self._state = self._ending(error)
-        output, self._output, self._variables, self._held = self._output, None, [], None
-        self._gradients = None
-        if output is not None:
-            output.rewrite()
+        self._variables, self._held, self._gradients = [], None, None
+        if self._output is not None:
+            self._output.rewrite()
+        self._output = None  # Only now, so that a rewrite which was interrupted is done again.
         return self._state == "stopped"
 
     def step(

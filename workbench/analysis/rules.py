@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 from workbench import _core, _op_table, random
 from workbench._autodiff.forward import ForwardAccumulator
-from workbench._autodiff.tape import recording_on
 from workbench._core import Tensor
 from workbench._custom_device import is_custom_device
 from workbench._recording import Node, Recording, record
@@ -97,7 +96,7 @@ class Call:
         seeded = {i: seed for i, seed in enumerate(self.seeds) if seed is not None}
         if self.mode == "reverse":
             tape, sources = _core.Tape(False, False, 0), [self.inputs[i] for i in wanted]
-            with recording_on(tape):
+            with tape:
                 tape.watch(sources)
                 outputs = self.run(self.inputs)
             targets = [outputs[i] for i in seeded]

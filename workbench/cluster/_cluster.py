@@ -2,8 +2,9 @@
 
 import threading
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from workbench._block import Block
 from workbench._core import Device
 from workbench.cluster._health import Health
 
@@ -15,7 +16,7 @@ MOST_LOCAL_WORKERS = 64
 SHORTEST_TIMEOUT, LONGEST_TIMEOUT = 2, 86_400
 
 
-class Cluster:
+class Cluster(Block):
     """A connected Dask cluster, as `connect` gives it. A `with` block closes it at the end."""
 
     __module__ = "workbench.cluster"
@@ -87,10 +88,7 @@ class Cluster:
             self._link.let_finish()
             self._owned.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def _exited(self, error: BaseException | None) -> None:
         self.close()
 
     def __repr__(self) -> str:

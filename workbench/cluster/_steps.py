@@ -94,6 +94,7 @@ class Value:
     def __init__(self, worker: "Worker", device: str, key: Key, step: Step) -> None:
         self.worker, self.device, self.key, self.step = worker, device, key, step
 
+    @_core.finalizer
     def __del__(self) -> None:
         self.worker.inbox.append(self.key)
 

@@ -80,7 +80,7 @@ class _Instrument(Generic[_Value]):
     def _number(self, amount: SupportsFloat) -> float:
         if not hasattr(amount, "__float__"):  # float() would parse a str.
             raise TypeError(f"{self._name}: needs a number, not {type(amount).__name__}")
-        return float(amount)
+        return float(amount.item() if isinstance(amount, _core.Tensor) else amount)
 
 
 class Counter(_Instrument[float]):

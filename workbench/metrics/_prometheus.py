@@ -4,8 +4,9 @@ import itertools
 import operator
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
+from workbench._block import Block
 from workbench.metrics._readings import Distribution, Reading, collect
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class Collector:
         return map(_family, collect().values())
 
 
-class Server:
+class Server(Block):
     """Answers Prometheus at its `url` until it is closed, or its `with` block ends."""
 
     __module__ = "workbench.metrics"
@@ -59,10 +60,7 @@ class Server:
         for key in [key for key, server in _servers.items() if server is self]:
             del _servers[key]
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def _exited(self, error: BaseException | None) -> None:
         self.close()
 
     def __repr__(self) -> str:

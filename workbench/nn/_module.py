@@ -44,11 +44,7 @@ class Module:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not self.__called:
             self.__before_first_call()
-        _core.open_scope(self.__scope or type(self).__name__)
-        try:
-            return self.forward(*args, **kwargs)
-        finally:
-            _core.close_scope()
+        return _core.call_in_scope(self.__scope or type(self).__name__, self.forward, args, kwargs)
 
     def __setattr__(self, name: str, value: object) -> None:
         if isinstance(vars(self).get(name), Variable) and not isinstance(value, Variable | None):

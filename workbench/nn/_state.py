@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from workbench import _core
 from workbench._array.creation import asarray
 from workbench._core import Tensor
 from workbench._errors import BAD_INPUT, blame, blaming
@@ -18,7 +19,8 @@ class UnmatchedKeys(NamedTuple):
 
 
 def snapshot(variables: Mapping[str, Variable]) -> dict[str, Tensor]:
-    return {key: asarray(variable, copy=True) for key, variable in variables.items()}
+    with _core.Transaction(variables.values()):  # So that no other thread is in mid-step.
+        return {key: asarray(variable, copy=True) for key, variable in variables.items()}
 
 
 def restore(
@@ -44,8 +46,9 @@ def restore(
             faults["unexpected keys"] = list(map(repr, unexpected))
         if found := [f"{kind}: {_listed(items)}" for kind, items in faults.items() if items]:
             raise ValueError(f"nothing was loaded, because of {'; '.join(found)}")
-    for key, value in values.items():
-        variables[key].assign(value)
+    with _core.Transaction(variables.values()):
+        for key, value in values.items():
+            variables[key].assign(value)
     return UnmatchedKeys(missing, unexpected)
 
 

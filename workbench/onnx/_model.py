@@ -11,6 +11,7 @@ from workbench import _core
 from workbench._array.creation import asarray
 from workbench._core import DType, Tensor
 from workbench._errors import BAD_INPUT
+from workbench._placement import beside
 from workbench._typing import TensorLike
 from workbench._variable import Variable
 from workbench.nn import Module
@@ -97,17 +98,13 @@ class Model(Module):
 
     def forward(self, /, *args: TensorLike, **named: TensorLike) -> dict[str, Tensor]:
         given, program = self._by_name(args, named), self._program
-        is_placed = _core.open_device_beside((*given.values(), *self.variables[:1]), {})
-        try:
+        with beside(*given.values(), *self.variables[:1]):
             values: dict[str, Value] = {name: self._input(name, x) for name, x in given.items()}
             results = program.run_with(values)
             # A handle of its own, or writing to an output could change an input or a weight.
             tensors = [
                 as_tensor(x) if isinstance(x, Known) else _core.read(as_tensor(x)) for x in results
             ]
-        finally:
-            if is_placed:
-                _core.close_placement()
         return dict(zip(program.outputs, tensors, strict=True))
 
     def extra_repr(self) -> str:

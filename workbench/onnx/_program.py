@@ -8,6 +8,7 @@ from typing import Any
 from workbench import _core, _placement
 from workbench._core import Tensor
 from workbench._errors import BAD_INPUT
+from workbench._placement import beside
 from workbench.onnx._operators.table import Operator, Parameter, needs_elements
 from workbench.onnx._values import HOST, Known, Value
 
@@ -73,17 +74,18 @@ class Program:
         return self.run_with(captured | dict(zip(self.inputs, inputs, strict=True)))
 
     def run_with(self, given: dict[str, Value]) -> list[Value]:
-        values, scopes = self.initial | given, _OpenScopes()
-        try:
-            for step in self.steps:
-                try:
-                    _advance(step, values, scopes)
-                except (*BAD_INPUT, ArithmeticError, NotImplementedError) as error:
-                    error.args = (f"onnx: in {step.label}: {str(error).removeprefix('onnx: ')}",)
-                    raise
-        finally:
-            scopes.move_to(())
+        values = self.initial | given
+        _core.call_in_scope(None, self._run_steps, (values,), {})
         return [values[name] for name in self.outputs]
+
+    def _run_steps(self, values: dict[str, Value]) -> None:
+        scopes = _OpenScopes()
+        for step in self.steps:
+            try:
+                _advance(step, values, scopes)
+            except (*BAD_INPUT, ArithmeticError, NotImplementedError) as error:
+                error.args = (f"onnx: in {step.label}: {str(error).removeprefix('onnx: ')}",)
+                raise
 
 
 class _OpenScopes:
@@ -108,12 +110,8 @@ def _advance(step: Step, values: dict[str, Value], scopes: _OpenScopes) -> None:
         results = _core.unobserved(lambda: step.run_on_host(operands))
     else:
         scopes.move_to(step.scopes)
-        is_placed = _core.open_device_beside(tuple(operands), {})
-        try:
+        with beside(*operands):
             results = step.run(operands, values)
-        finally:
-            if is_placed:
-                _core.close_placement()
     if len(results) < len(step.outputs):
         raise ValueError(f"it gives {len(results)} outputs, not {len(step.outputs)}")
     values.update(zip(step.outputs, results, strict=False))

@@ -105,14 +105,16 @@ bool GpuDevice::can_chain(const Op& op, DType operand) const {
 
 Tensors GpuDevice::execute_chain(const Chain& chain, TensorSpan given) {
   check_process();
-  Tensors inputs;
-  for (const Tensor& x : given) inputs.push_back(&x.device() == this ? x : from_host(x));
-  const ChainPlan plan = plan_for(*this, chain, inputs);
-  if (!has_too_many_strides(plan)) return run_chain(*this, chain, plan, inputs);
-  for (Tensor& x : inputs) {
-    if (x.count() > 1) x = contiguous(strided::broadcast(x, chain.shape));
-  }
-  return run_chain(*this, chain, plan_for(*this, chain, inputs), inputs);
+  return checked(given, [&] {
+    Tensors inputs;
+    for (const Tensor& x : given) inputs.push_back(&x.device() == this ? x : from_host(x));
+    const ChainPlan plan = plan_for(*this, chain, inputs);
+    if (!has_too_many_strides(plan)) return run_chain(*this, chain, plan, inputs);
+    for (Tensor& x : inputs) {
+      if (x.count() > 1) x = contiguous(strided::broadcast(x, chain.shape));
+    }
+    return run_chain(*this, chain, plan_for(*this, chain, inputs), inputs);
+  });
 }
 
 }  // namespace wb::gpu

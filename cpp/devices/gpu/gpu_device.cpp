@@ -28,6 +28,13 @@ void check_process() {
   }
 }
 
+void verify(const Tensor& x) {
+  const std::shared_ptr<IndexCheck> check = is_on_gpu(x) ? buffer_of(x).check : nullptr;
+  if (!check) return;
+  if (!check->is_settled) x.device().synchronize();
+  if (check->error) throw *check->error;
+}
+
 GpuDevice::GpuDevice(std::string name, std::unique_ptr<Driver> driver)
     : Device(std::move(name), driver->facts.is_gpu ? Kind::gpu : Kind::accelerator,
              driver->facts.description),
@@ -64,7 +71,31 @@ Tensors GpuDevice::execute(const Call& call, Types&& types) {
   check_process();
   const Kernel* kernel = kernels_.of(call.op);
   if (!kernel) fail(ErrorKind::runtime, "there is no kernel for it on ", name());
-  return kernel->run(*this, {call.op, with_numbers_here(call), call.attrs}, types);
+  return checked(call.inputs, [&] {
+    return kernel->run(*this, {call.op, with_numbers_here(call), call.attrs}, types);
+  });
+}
+
+void GpuDevice::suspect_fault() {
+  if (!check_) check_ = std::make_shared<IndexCheck>();
+  ++suspect_launches_;
+}
+
+Tensors GpuDevice::checked(TensorSpan inputs, const std::function<Tensors()>& launch) {
+  std::shared_ptr<IndexCheck> check;
+  for (const Tensor& x : inputs) {
+    if (&x.device() != this || !buffer_of(x).check) continue;
+    const std::shared_ptr<IndexCheck>& theirs = buffer_of(x).check;
+    if (theirs->error) throw *theirs->error;
+    if (!theirs->is_settled) check = theirs;
+  }
+  const uint64_t before = suspect_launches_;
+  Tensors outputs = launch();
+  if (suspect_launches_ != before && check_) check = check_;
+  for (size_t i = 0; check && i < outputs.size(); ++i) {
+    if (&outputs[i].device() == this) buffer_of(outputs[i]).check = check;
+  }
+  return outputs;
 }
 
 Tensor GpuDevice::execute_in_place(const Call& call) {
@@ -75,9 +106,11 @@ Tensor GpuDevice::execute_in_place(const Call& call) {
     return {};
   }
   const host::Indivisible indivisible;
-  Tensor out = target.alias();
-  kernel->run_in_place(*this, {call.op, with_numbers_here(call), call.attrs}, out);
-  return out;
+  return checked(call.inputs, [&] {
+    Tensor out = target.alias();
+    kernel->run_in_place(*this, {call.op, with_numbers_here(call), call.attrs}, out);
+    return only(std::move(out));
+  })[0];
 }
 
 Tensor GpuDevice::to_host(const Tensor& tensor) {
@@ -94,6 +127,7 @@ Tensor GpuDevice::to_host(const Tensor& tensor) {
 
   const Tensor staged = cpu::allocate({tensor.dtype(), {span}});
   synchronize();
+  verify(tensor);
   if (Buffer& buffer = buffer_of(tensor); buffer.is_number) {
     std::memcpy(host_data(staged), buffer.number.data(), span * size);
   } else if (span > 0) {
@@ -137,13 +171,16 @@ void GpuDevice::wait_for_work_so_far() {
 void GpuDevice::synchronize() {
   if (is_forked) return;
   wait_for_work_so_far();
-  if (!std::exchange(may_have_fault_, false)) return;
+  const std::shared_ptr<IndexCheck> check = std::exchange(check_, nullptr);
+  if (!check) return;
   int64_t fault[3];
   driver_->read(fault, buffer_of(index_fault_).address(), 0, sizeof(fault));
+  check->is_settled = true;
   if (fault[0] == 0) return;
   clear(index_fault_);
-  fail(ErrorKind::index, "an earlier op on ", name(), " met the index ", fault[1],
-       ", which is out of range for a size of ", fault[2]);
+  throw check->error.emplace(ErrorKind::index,
+                             joined("an earlier op on ", name(), " met the index ", fault[1],
+                                    ", which is out of range for a size of ", fault[2]));
 }
 
 Tensor GpuDevice::allocate(TensorType type) {

@@ -77,7 +77,7 @@ class GpuDevice final : public Device {
   // Three int64s, where a kernel that meets a bad index puts 1, that index and the axis's size.
   const Tensor& index_fault();
   // Makes the next wait look there, once such a kernel has been launched.
-  void suspect_fault() { may_have_fault_ = true; }
+  void suspect_fault();
 
   // `source()` is called only the first time. A tensor becomes two arguments, a pointer to its
   // storage and an int64 offset; anything else is passed as its bytes.
@@ -121,6 +121,9 @@ class GpuDevice final : public Device {
   static void add(Arguments& arguments, const auto& x) { arguments.push_back({&x, sizeof(x)}); }
 
   bool computes_in(DType dtype) const;
+  // Runs an op's kernels, and marks the results if they depend on one that may have met a bad
+  // index.
+  Tensors checked(TensorSpan inputs, const std::function<Tensors()>& launch);
   void wait_for_work_so_far();
   Function build(const Variant& variant, std::string source);
   Tensors with_numbers_here(const Call& call);
@@ -132,10 +135,20 @@ class GpuDevice final : public Device {
   std::unordered_map<Variant, Function, Hash> functions_;
   std::vector<std::string> sources_;
   Tensor index_fault_;
-  bool may_have_fault_ = false;
+  std::shared_ptr<IndexCheck> check_;  // Null if no wait has anything to look for.
+  uint64_t suspect_launches_ = 0;
 };
 
 inline GpuDevice& gpu_of(const Tensor& x) { return static_cast<GpuDevice&>(x.device()); }
+
+inline bool is_on_gpu(const Tensor& x) {
+  const Device::Kind kind = x.device().kind;
+  return (kind == Device::Kind::gpu || kind == Device::Kind::accelerator) &&
+         !x.payload().stands_in();
+}
+
+// Raises if a bad index went into the value. It waits only if one may have.
+void verify(const Tensor& x);
 
 // One per file of kernels.
 void add_along_axis_kernels(KernelTable& table);

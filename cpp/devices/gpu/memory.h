@@ -3,6 +3,7 @@
 
 #include <array>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
 #include "core/tensor.h"
@@ -47,6 +48,12 @@ class Pool {
   int64_t live_ = 0, cached_ = 0;
 };
 
+// The kernels between two waits that could meet a bad index. It is settled at the second.
+struct IndexCheck {
+  bool is_settled = false;
+  std::optional<Error> error;
+};
+
 class Buffer final : public Payload {
  public:
   using Bytes = std::array<uint64_t, 2>;
@@ -68,7 +75,8 @@ class Buffer final : public Payload {
 
   const Bytes number{};
   const bool is_number = false;
-  bool read_only = false;  // Only another library's memory can be.
+  bool read_only = false;             // Only another library's memory can be.
+  std::shared_ptr<IndexCheck> check;  // If its elements depend on such a kernel.
 
  private:
   Pool& pool_;

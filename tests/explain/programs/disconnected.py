@@ -171,7 +171,7 @@ def numpy_sine_in_the_model():
     t = wb.linspace(0, 3, 20)
     amplitude, frequency = wb.Variable(1.0, name="amplitude"), wb.Variable(1.5, name="frequency")
     with wb.GradientTape() as tape:
-        wave = np.sin(frequency * t)  # <- here
+        wave = np.sin((frequency * t).numpy())  # <- here
         loss = ((amplitude * wave - wb.sin(2 * t)) ** 2).mean()
     tape.gradient(loss, [amplitude, frequency])
     return tape
@@ -183,7 +183,7 @@ def branches_joined_by_numpy_concatenate():
     left, right, head = nn.Linear(3, 4), nn.Linear(3, 4), nn.Linear(8, 1)
     with wb.GradientTape() as tape:
         a, b = left(x), right(x)
-        joined = np.concatenate([a, b], axis=1)  # <- here
+        joined = np.concatenate([a.numpy(), b.numpy()], axis=1)  # <- here
         loss = nn.mse_loss(head(joined), y)
     tape.gradient(loss, [layer.parameters() for layer in (left, right, head)])
     return tape
@@ -214,14 +214,14 @@ def temperature_turned_into_a_float():
     return tape
 
 
-@broken("disconnected", op="float", cause="left_runtime")
+@broken("disconnected", op="item", cause="left_runtime")
 def decay_computed_by_the_math_module():
     times = [0.0, 1.0, 2.0, 3.0]
     measured = wb.asarray([2.0, 1.2, 0.7, 0.45])
     start, rate = wb.Variable(1.5, name="start"), wb.Variable(0.3, name="rate")
 
     def remaining(t):
-        return start * math.exp(-rate * t)  # <- here
+        return start * math.exp(-rate.item() * t)  # <- here
 
     with wb.GradientTape() as tape:
         loss = nn.mse_loss(wb.stack([remaining(t) for t in times]), measured)
