@@ -116,3 +116,13 @@ def test_unaligned_pytorch_memory_is_shown_as_a_copy(output_of):
     snapshot = output_of(torch.nn.Parameter(unaligned)).snapshot
     assert base64.b64decode(snapshot["tile"]["data"]) == ramp().tobytes()
     assert "storage" not in snapshot
+
+
+def test_an_array_that_had_to_be_copied_is_read_for_as_long_as_it_lives(output_of):
+    array = np.ones((300, 300), ">f4")
+    output = output_of(array)
+    assert output.ask("tile", **CORNER)[1] == [np.ones(2, np.float32).tobytes()]
+    array[0, 1] = 2
+    assert "has changed" in output.ask("tile", **CORNER)[0]["error"]
+    del array
+    assert "no longer holds" in output.ask("tile", **CORNER)[0]["error"]

@@ -88,12 +88,16 @@ class _Foreign:
             self.handle["storage"] = storage(self.value)
 
     def reference(self) -> Reference:
-        if not self._borrowed:
-            return partial(_first_alive, (_core.WeakValue(self.value),))
         # Checksums of a GPU's memory would fetch all of it.
         checksums = None if is_read_in_place(self.value) else Checksums(self.value.numpy())
         fingerprint = _fingerprint(self._array, self.value)
-        return partial(_reader, weakref.ref(self._array), fingerprint, checksums)
+        convert = _borrow if self._borrowed else _copy
+        checked = partial(_reader, weakref.ref(self._array), convert, fingerprint, checksums)
+        if self._borrowed:
+            return checked
+        # The copy goes with the view, and is then made anew for each request.
+        copies = (_core.WeakValue(self.value),)
+        return lambda: _first_alive(copies) or checked()
 
 
 def _first_alive(holders: tuple[_core.WeakValue, ...]) -> Reader | None:
@@ -102,13 +106,16 @@ def _first_alive(holders: tuple[_core.WeakValue, ...]) -> Reader | None:
 
 
 def _reader(
-    owner: Callable[[], Any], fingerprint: object, checksums: Checksums | None
+    owner: Callable[[], Any],
+    convert: Callable[[Any], Tensor],
+    fingerprint: object,
+    checksums: Checksums | None,
 ) -> Reader | None:
     if (array := owner()) is None:
         return None
 
     def read(region: Sequence[Span] | None) -> Tensor:
-        value = _borrow(array)
+        value = convert(array)
         if _fingerprint(array, value) != fingerprint or (
             checksums and not checksums.match(value.numpy(), region)
         ):
@@ -127,17 +134,13 @@ def _fingerprint(array: Any, value: Tensor) -> object:
 
 
 def _borrow(array: Any) -> Tensor:
-    if _library(array) != "PyTorch":
-        return from_dlpack(array, copy=False)
-    if array.is_neg():
-        raise BufferError("DLPack would drop the sign that PyTorch has yet to apply")
-    return from_dlpack(array.detach(), copy=False)
+    return from_dlpack(array.detach() if _library(array) == "PyTorch" else array, copy=False)
 
 
 def _copy(array: Any) -> Tensor:
     """For memory that we cannot share: on a GPU without CUDA, unaligned, or byte-swapped."""
     if _library(array) == "PyTorch":
-        return from_dlpack(array.detach().to_dense().resolve_conj().resolve_neg().cpu())
+        return from_dlpack(array.detach().to_dense().cpu())
     return asarray(np.asarray(array))
 
 
