@@ -48,6 +48,7 @@ def test_a_wb_file_has_no_home_folder(name, home, tmp_path):
         ("in /home/al.", "in ~."),
         ("PosixPath('/home/al/a'):/home/al/b", "PosixPath('~/a'):~/b"),
         ("\x1b[32m/home/al/a.py\n/home/al/b.py", "\x1b[32m~/a.py\n~/b.py"),
+        ("load('/home/a...", "load('~..."),
         ("file:///home/al/a", "file://~/a"),
         ("cc -I/home/al/include", "cc -I~/include"),
         ("/home/al/work/a /home/al/works", "./a ~/works"),

@@ -1,6 +1,7 @@
 """`verify` fails when a printed result changes, and says what it has not compared."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -22,6 +23,11 @@ accuracy = float(os.environ["ACCURACY"])""",
     "for i in range(3000): print('step', i, time.time(), accuracy if i == 1500 else 0)",
     """SVG(f'<svg xmlns="http://www.w3.org/2000/svg"><circle r="{accuracy}"/></svg>')""",
     "import workbench as wb\nfor i in range(70): f'{wb.ones(())}'",
+    "double = wb.function(lambda x: x * 2)\ndouble(wb.ones(2))\nwb.show(double)",
+    "label = ipywidgets.Label()\nlabel",
+    "status = display('running', display_id=True)",
+    "label.value = str(accuracy)\nstatus.update(accuracy)",
+    "wb.explore(wb.add)",
 ]
 
 
@@ -46,12 +52,15 @@ def test_a_result_fails_and_what_varies_does_not(workbench, write_notebook, tmp_
         ("other text", "other text"),
         *[("identical", "different")] * 3,
         ("other text", "different"),
-        *[("partly compared", "partly compared")] * 2,
+        *[("partly compared", "partly compared")] * 3,
+        *[("identical", "different")] * 2,
+        *[("identical", "identical")] * 2,
     ]
     assert "it printed 'accuracy 0.97', and now prints 'accuracy 0.12'" in changed.cell(2)
     assert changed.cell(9).endswith("not compared: a picture")
     assert changed.cell(10).endswith("not compared: 6 of its tensors")
-    assert "cell 3 prints other text in each run, which `verify` cannot check" in sharing.err
+    assert changed.cell(11).endswith("not compared: a function's graph")
+    assert re.search(r"cell 3 prints '[\d.]+', which varies from run to run", sharing.err)
 
 
 def test_version_1_finds_what_varies_with_a_second_run(workbench, tmp_path, monkeypatch):

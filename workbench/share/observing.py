@@ -39,9 +39,8 @@ def observe(notebook: Notebook, name: str, folder: Path, seed: int, timeout: int
         running.ask("start", seed)
         try:
             for number, cell in running.cells():
-                seen, shown = running.ask("after_cell"), texts.shown_by(cell, notebook, folder)
-                dropped = [f"{seen['dropped']} of its tensors"] if seen["dropped"] else []
-                run.unread[number] = shown.unread + dropped
+                seen = running.ask("after_cell")
+                run.unread[number] = seen["unread"]
                 run.record["cells"].append(
                     CellRecord(
                         number=number,
@@ -49,7 +48,7 @@ def observe(notebook: Notebook, name: str, folder: Path, seed: int, timeout: int
                         code_sha256=code_digest(cell.source),
                         seeds=seen["seeds"],
                         unseeded=seen["unseeded"],
-                        texts=shown.texts,
+                        texts=texts.shown_by(cell, notebook, folder).texts,
                         tensors=redact_json(seen["tensors"], folder),
                     )
                 )
@@ -60,6 +59,8 @@ def observe(notebook: Notebook, name: str, folder: Path, seed: int, timeout: int
         except kernel.CellError as error:
             run.failure = error
             return run
+        finally:
+            _add_final_outputs(run, notebook, folder)
         final = running.ask("after_notebook")
     libraries = packages.imported(final.pop("modules"))
     run.libraries = list(libraries)
@@ -67,6 +68,15 @@ def observe(notebook: Notebook, name: str, folder: Path, seed: int, timeout: int
     machine |= {key: str(value) for key, value in final.items()}
     machine["devices"] = ", ".join(sorted(run.devices))
     return run
+
+
+def _add_final_outputs(run: Run, notebook: Notebook, folder: Path) -> None:
+    """A later cell may have updated a display or a widget."""
+    for record, (_, cell) in zip(run.record["cells"], notebooks.runnable(notebook), strict=False):
+        final, recorded = texts.shown_by(cell, notebook, folder), record["texts"]
+        updated = final.texts["text"] if final.texts["text"] != recorded["text"] else ""
+        recorded["rich_text"] = final.texts["rich_text"] + updated
+        run.unread[record["number"]] += final.unread
 
 
 def code_digest(source: str) -> str:

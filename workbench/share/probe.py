@@ -18,6 +18,7 @@ from workbench.share import displayed, fingerprints
 from workbench.share.draws import Draws
 from workbench.share.reads import Reads
 from workbench.views import view as views
+from workbench.views.function.view import FunctionView
 from workbench.views.protocol import Json, shorten
 from workbench.views.tensor_subject import variable_for
 
@@ -31,6 +32,7 @@ class _Probe(ast.NodeTransformer):
         self._first: list[fingerprints.Fingerprint] = []
         self._last: deque[fingerprints.Fingerprint] = deque(maxlen=MOST_LAST)
         self._count = 0
+        self._unread: set[str] = set()
         self._changing: dict[int, Any] = {}
         self._is_formatting = False
         self._imported = {"numpy"}
@@ -56,7 +58,9 @@ class _Probe(ast.NodeTransformer):
         for subject in self._changing.values():
             self._keep(displayed.in_subject(subject))
         tensors = [*self._first, *self._last]
-        dropped = self._count - len(tensors)
+        unread, self._unread = sorted(self._unread), set()
+        if dropped := self._count - len(tensors):
+            unread.append(f"{dropped} of its tensors")
         self._first, self._changing, self._count = [], {}, 0
         self._last.clear()
         before, self._ops = self._ops, dict(metrics.collect()["wb_ops_total"].series)
@@ -67,7 +71,7 @@ class _Probe(ast.NodeTransformer):
             draws["unseeded"] = [name for name in draws["unseeded"] if name != "random"]
         return {
             "tensors": tensors,
-            "dropped": dropped,
+            "unread": unread,
             **draws,
             "devices": sorted(devices),
             "files": self._reads.take(),
@@ -91,6 +95,8 @@ class _Probe(ast.NodeTransformer):
     def _on_view(self, view: views.View, _snapshot: Json) -> None:
         if (subject := displayed.changing_subject(view)) is not None:
             self._changing[id(subject)] = subject
+        elif isinstance(view, FunctionView):
+            self._unread.add("a function's graph")
         else:
             self._keep(displayed.in_view(view))
 

@@ -156,8 +156,8 @@ def _variations(first: manifest.NotebookRecord, second: manifest.NotebookRecord)
         if any(x.verdict is comparing.Verdict.DIFFERENT for x in differences):
             yield f"{place} shows other tensors in each run; seed them, or tag the cell `varies`"
         elif change := next((x for x in changes if not x.is_of("time")), None):
-            line = shorten(change.lines[0] or change.lines[1] or "", 60)
-            yield f"{place} prints other text in each run, which `verify` cannot check: {line!r}"
+            text = shorten(change.texts[0] or change.lines[0] or change.lines[1] or "", 60)
+            yield f"{place} prints {text!r}, which varies from run to run; `verify` will skip it"
 
 
 def _published(notebook: Notebook, copy: Path | None = None) -> Notebook:

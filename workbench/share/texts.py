@@ -68,7 +68,8 @@ def _pieces(output: Notebook, notebook: Notebook) -> _Pieces:
         # A view's tensors are compared in its place.
         if widgets.NO_CONTROLS in parts:
             yield None, "a widget"
-        markup = (x for x in parts if isinstance(x, str) and x != widgets.NO_CONTROLS)
+        notes = widgets.NO_CONTROLS, widgets.NO_EDITING
+        markup = (x for x in parts if isinstance(x, str) and x not in notes)
         yield from _in_html("".join(markup))
     else:
         yield from _in_display(output.data)

@@ -12,6 +12,8 @@ from workbench.views.protocol import MIME_TYPE, Json
 
 WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
 NO_CONTROLS = '<p class="wb-page-note">The controls that belong here need a running notebook.</p>'
+# An explorer's own controls show no result, so nothing goes unchecked with them.
+NO_EDITING = NO_CONTROLS.replace("<p ", "<p data-wb-explorer ")
 
 Parts = Iterator[Json | str]
 """The snapshots of views, and the markup around them."""
@@ -32,6 +34,8 @@ def _widget(model: str, models: Json) -> Parts:
     name = state.get("_model_name")
     if "_snapshot" in state:
         yield state["_snapshot"]
+    elif "wb-explorer-controls" in state.get("_dom_classes", []):
+        yield NO_EDITING
     elif name in ("LabelModel", "HTMLModel", "HTMLMathModel"):
         value = escape(state.get("value", "")) if name == "LabelModel" else state.get("value", "")
         text = f"{escape(state.get('description', ''))} {value}".strip()
