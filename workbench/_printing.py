@@ -27,6 +27,8 @@ _DEFAULT_DIGITS = {
 
 def describe(tensor: Tensor, kind: str, *details: str) -> str:
     """Follows NumPy's print options, but stays short at any rank."""
+    if (elements := _previewed(tensor)) is not None:
+        return _core.unobserved(lambda: describe(elements, kind, *details))
     value = _core.peek(tensor)
     if _core.is_symbolic(value):
         return f"{kind}({', '.join(['<traced>', f'shape={value.shape}', *details])})"
@@ -106,4 +108,11 @@ def tensor_repr(self: Tensor) -> str:
 def tensor_format(self: Tensor, spec: str) -> str:
     if spec and self.size != 1:
         raise TypeError(f"the format {spec!r} needs one element, not a shape of {self.shape}")
+    if spec and (elements := _previewed(self)) is not None:
+        return _core.unobserved(lambda: tensor_format(elements, spec))
     return format(_core.peek(self).item(), spec) if spec else str(self)
+
+
+def _previewed(tensor: Tensor) -> Tensor | None:
+    """In a traced function, the elements that it has at this point of the call."""
+    return _core.preview(tensor) if _core.is_tracing() else None

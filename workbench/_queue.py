@@ -29,6 +29,7 @@ class TensorQueue(Block):
             if operator.index(capacity) < 1:
                 raise ValueError(f"the capacity must be at least 1, not {capacity}")
         self._channel = Channel(operator.index(capacity))
+        self._ops: dict[tuple[str, float | None], _core.Op] = {}
 
     @_core.finalizer
     def __del__(self) -> None:
@@ -58,7 +59,11 @@ class TensorQueue(Block):
         if not _core.is_tracing():
             return self._channel.take(lambda item: item, timeout)
         first = self._channel.first(timeout)
-        tensors = _core.define_op(_Dequeue(self, first, timeout))()
+        # One op for each kind of item, so that a function which is traced again has the same ops.
+        kind = repr(_tree.rebuild(first, _specs_of(first))), timeout
+        if kind not in self._ops:
+            self._ops[kind] = _core.define_op(_Dequeue(self, first, timeout))
+        tensors = self._ops[kind]()
         return _tree.rebuild(first, tensors if isinstance(tensors, tuple) else [tensors])
 
     def feed(self, *sources: Iterable[Tree]) -> Self:

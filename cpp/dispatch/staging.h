@@ -18,7 +18,8 @@ class Staging {
   // Refuses `what` if the trace has left sizes unknown.
   virtual void require_sizes(const char* what) const = 0;
 
-  const ValueId began = fresh_id();  // Whatever has a smaller id was there before.
+  // A tensor with a smaller id was there before, and cannot be written.
+  ValueId began = fresh_id();
 
  protected:
   ~Staging() = default;

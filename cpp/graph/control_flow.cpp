@@ -53,9 +53,10 @@ struct Loop final : ControlFlow {
 struct Gradient final : ControlFlow {
   Tensors run(TensorSpan given) const override {
     const auto tape = std::make_shared<Tape>(Tape::Options{.inspectable = false, .budget = 0});
+    const std::vector<size_t>& seeds = seeded.back();
     Tensors inputs, sources, outputs;
     std::vector<ValueId> ids;
-    for (const Tensor& x : given.first(given.size() - seeded.size())) {
+    for (const Tensor& x : given.first(given.size() - seeds.size())) {
       const Override there(placement.device, is_unplaced(x) ? nullptr : &x.device());
       inputs.push_back(is_inexact(x.dtype()) ? ops::identity(x) : x);
       if (!is_inexact(x.dtype())) continue;
@@ -67,8 +68,8 @@ struct Gradient final : ControlFlow {
       outputs = forward->run(inputs);
     }
     std::vector<Tape::Target> targets;
-    for (size_t i = 0; i < seeded.size(); ++i) {
-      const Tensor& output = outputs[seeded[i]];
+    for (size_t i = 0; i < seeds.size(); ++i) {
+      const Tensor& output = outputs[seeds[i]];
       targets.push_back({output.id(), output.type(), given[inputs.size() + i]});
     }
     Tensors gradients;
@@ -79,7 +80,6 @@ struct Gradient final : ControlFlow {
   }
 
   Shared forward;
-  std::vector<size_t> seeded;  // Which of its results have a seed.
 };
 
 Tensors pull_back(const Site& site);
@@ -120,13 +120,15 @@ Tensors pull_back(const Site& site) {
   const auto gradient = std::make_shared<Gradient>();
   gradient->forward = std::static_pointer_cast<const ControlFlow>(site.attrs[0].routine());
   gradient->bodies = gradient->forward->bodies;
+  gradient->seeded = gradient->forward->seeded;
+  gradient->seeded.emplace_back();
   Tensors inputs(site.inputs.begin(), site.inputs.end());
   for (const Tensor& x : inputs) {
     if (is_inexact(x.dtype())) gradient->results.push_back({x.type(), &x.device()});
   }
   for (size_t i = 0; i < site.seeds.size(); ++i) {
     if (!site.seeds[i]) continue;
-    gradient->seeded.push_back(i);
+    gradient->seeded.back().push_back(i);
     inputs.push_back(site.seeds[i]);
   }
   const Tensors found = dispatch_routine(kGradient, gradient, inputs);

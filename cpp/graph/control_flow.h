@@ -12,6 +12,8 @@ using Body = std::shared_ptr<const Program>;
 
 struct ControlFlow : Routine {
   std::vector<std::pair<const char*, Body>> bodies;  // By the names that views give them.
+  // For each gradient that was taken of it, innermost first, the results that have a seed.
+  std::vector<std::vector<size_t>> seeded;
 };
 
 bool is_control_flow(const Op& op);

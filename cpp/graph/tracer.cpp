@@ -1,5 +1,7 @@
 #include "graph/tracer.h"
 
+#include <cstring>
+
 #include "core/symbol.h"
 #include "devices/parallel_device.h"
 #include "dispatch/apply.h"
@@ -23,6 +25,12 @@ using Role = ValueInfo::Role;
 
 bool has_open_size(const TensorType& type) { return type.shape.count() == kUnknown; }
 
+// Whether running it twice might show. Our own registered ops, such as "linalg.svd", have a dot.
+bool may_have_effects(const Node& node) {
+  const Routine* routine = routine_of(node.attrs);
+  return routine ? routine->has_effects : node.op->definition && !std::strchr(node.op->name, '.');
+}
+
 }  // namespace
 
 class Tracer::Placeholder final : public Symbol {
@@ -32,9 +40,13 @@ class Tracer::Placeholder final : public Symbol {
 
   static const Placeholder& of(const Tensor& x) { return static_cast<Placeholder&>(x.payload()); }
 
-  Tracer& tracer() const {
+  Tracer* live_tracer() const {
     const std::shared_ptr<Tracer> tracer = tracer_.lock();
-    if (!tracer || !tracer->is_live()) refuse_leak();
+    return tracer && tracer->is_live() ? tracer.get() : nullptr;
+  }
+  Tracer& tracer() const {
+    Tracer* tracer = live_tracer();
+    if (!tracer) refuse_leak();
     return *tracer;
   }
   Tensor evaluate() const override { return tracer().evaluate(index, "this"); }
@@ -52,6 +64,19 @@ Tensor Tracer::add_input(const TensorType& type, Device& device) {
   has_open_sizes_ |= has_open_size(type);
   trace_.inputs.push_back(static_cast<ValueIndex>(trace_.slots.size()));
   return add_symbol(type, device, Role::watched);
+}
+
+Tensor Tracer::add_input(const Tensor& given, bool shares_id) {
+  Tensor symbol = add_input(given.type(), given.device());
+  if (given.payload().symbolic) return symbol;
+  const ValueIndex input = trace_.inputs.back();
+  given_[input] = given;
+  if (!shares_id) return symbol;
+  symbol = symbol.standing_for(given);
+  every_symbol_.back().second = symbol.value();
+  trace_.graph.values[input].id = given.id();
+  index_.set(given.id(), input);
+  return symbol;
 }
 
 Tensor Tracer::add_number(double value) {
@@ -83,12 +108,47 @@ void Tracer::keep(const Tensor& x) {
   trace_.slots[index].is_kept = true;
 }
 
-Trace Tracer::finish(TensorSpan outputs) {
+Trace Tracer::finish(TensorSpan outputs, bool keeps_escaped) {
   for (const Tensor& output : outputs) trace_.outputs.push_back(index_of(output));
   // Only now, since an op's result is marked as a number after the op has been handled.
   for (const auto& [index, symbol] : symbols_) trace_.slots[index].is_number = is_unplaced(symbol);
+  symbols_.clear(), reads_.clear(), previewed_.clear();
+  if (keeps_escaped) add_escaped_outputs();
   close();
   return std::move(trace_);
+}
+
+void Tracer::add_escaped_outputs() {
+  std::unordered_map<ValueIndex, size_t> positions;
+  size_t count = 0;
+  for (ValueIndex input : trace_.inputs) positions.try_emplace(input, count++);
+  for (ValueIndex output : trace_.outputs) positions.try_emplace(output, count++);
+  for (const auto& [value, symbol] : every_symbol_) {
+    if (symbol.expired()) continue;
+    const auto [entry, is_new] = positions.try_emplace(value, count);
+    if (is_new) trace_.outputs.push_back(value), ++count;
+    escaped_.push_back({symbol, entry->second});
+  }
+}
+
+// This is the one place where a value changes. A symbol has had no elements for anyone to rely on,
+// and its holders, which may be any Python object, cannot be found.
+void Tracer::resolve_escaped(TensorSpan inputs, TensorSpan outputs) {
+  for (const auto& [symbol, position] : std::exchange(escaped_, {})) {
+    const auto value = std::const_pointer_cast<Value>(symbol.lock());
+    if (!value) continue;
+    const bool is_input = position < inputs.size();
+    const Value& result =
+        *(is_input ? inputs[position] : outputs[position - inputs.size()]).value();
+    // A tape around the call knows it by the result's id, and one inside it by the symbol's.
+    const ValueId id = is_input || context.top ? result.id : value->id;
+    std::destroy_at(value.get());
+    std::construct_at(value.get(), result.type, result.device, result.payload, result.layout, id);
+  }
+}
+
+int Tracer::position_of(ValueIndex input) const {
+  return static_cast<int>(std::ranges::find(trace_.inputs, input) - trace_.inputs.begin());
 }
 
 Tensors Tracer::handle(const Call& call) {
@@ -111,12 +171,14 @@ Tensor Tracer::read(const Variable& variable) {
   Node& node = add_node(read_op(), now.device());
   node.inputs = {source};
   node.outputs = {index_of(value)};
+  if (assigned_.contains(source)) assigned_[node.outputs[0]] = assigned_[source];
   return value;
 }
 
 void Tracer::assign(Variable& variable, const Tensor& value) {
   const SmallVector<ValueIndex, 2> inputs{index_of(variable), index_of(value)};
   add_node(assign_op(), variable.peek().device()).inputs = inputs;
+  assigned_[inputs[0]] = inputs[1];
   reads_.erase(variable.id);
 }
 
@@ -168,6 +230,7 @@ Tensor Tracer::add_symbol(TensorType type, Device& device, Role role) {
   const NodeIndex producer = role == Role::computed ? node_count() : kNoIndex;
   trace_.add_value({symbol.id(), std::move(type), &device, role, producer}, {});
   index_.set(symbol.id(), index);
+  every_symbol_.emplace_back(index, symbol.value());
   if (symbol.rank() == 0) symbols_.emplace_back(index, symbol);
   return symbol;
 }
@@ -236,42 +299,92 @@ Tensors Tracer::add_call(const Call& call, Types&& types) {
 }
 
 Tensor Tracer::known(const Tensor& x, std::string_view purpose) {
-  if (!x.payload().symbolic) return x;
-  return Placeholder::of(x).tracer().evaluate(Placeholder::of(x).index, purpose);
+  if (x.payload().symbolic) {
+    return Placeholder::of(x).tracer().evaluate(Placeholder::of(x).index, purpose);
+  }
+  if (given_.contains(index_.find(x.id())) && !readable_.contains(x.id())) refuse_reading(purpose);
+  if (x.payload().exposed) volatile_read_ = "memory that another library can write";
+  return x;
 }
 
 // Only what follows from constants and Python floats can be known. The trace then holds for those
 // floats alone.
 Tensor Tracer::evaluate(ValueIndex wanted, std::string_view purpose) {
+  return compute(wanted, evaluated_, [&](ValueIndex value) -> Tensor {
+    if (const Tensor& held = trace_.slots[value].held) return known(held, purpose);
+    if (numbers_.contains(value)) {
+      numbers_read_.push_back(position_of(value));
+      return numbers_[value];
+    }
+    if (given_.contains(value) && readable_.contains(given_[value].id())) {
+      return known(given_[value], purpose);
+    }
+    const NodeIndex producer = trace_.graph.values[value].producer;
+    if (producer == kNoIndex) refuse_reading(purpose);
+    if (const Node& node = trace_.graph.nodes[producer]; may_have_effects(node)) {
+      if (node.inputs.empty()) refuse_reading(purpose);  // It takes from a queue.
+      volatile_read_ = "the result of a registered op";
+    }
+    return {};
+  });
+}
+
+Tensor Tracer::preview(const Tensor& x) {
+  if (!x.payload().symbolic) return x;
+  Tracer* tracer = Placeholder::of(x).live_tracer();
+  return tracer ? tracer->preview(Placeholder::of(x).index) : Tensor();
+}
+
+Tensor Tracer::preview(ValueIndex wanted) {
+  volatile_read_ = "the elements of a traced value";
+  if (!allows_previews_) return {};
+  struct Unavailable {};
+  try {
+    return compute(wanted, previewed_, [&](ValueIndex value) -> Tensor {
+      const Trace::Slot& slot = trace_.slots[value];
+      if (slot.held) return slot.held;
+      if (slot.variable) return slot.variable->peek();
+      if (numbers_.contains(value)) return numbers_[value];
+      if (given_.contains(value)) return given_[value];
+      const NodeIndex producer = trace_.graph.values[value].producer;
+      if (producer == kNoIndex || may_have_effects(trace_.graph.nodes[producer])) {
+        throw Unavailable();
+      }
+      return {};
+    });
+  } catch (const Unavailable&) {
+    return {};
+  }
+}
+
+Tensor Tracer::compute(ValueIndex wanted, Elements& found,
+                       const std::function<Tensor(ValueIndex)>& source) {
   std::vector<ValueIndex> pending{wanted};
   while (!pending.empty()) {
     const ValueIndex value = pending.back();
-    const NodeIndex producer = trace_.graph.values[value].producer;
-    if (evaluated_.contains(value)) {
+    if (found.contains(value)) {
       pending.pop_back();
-    } else if (const Tensor& held = trace_.slots[value].held) {
-      if (held.payload().exposed) refuse_reading(purpose);
-      evaluated_[value] = known(held, purpose);
-    } else if (numbers_.contains(value)) {
-      evaluated_[value] = numbers_[value];
-      numbers_read_.push_back(std::ranges::find(trace_.inputs, value) - trace_.inputs.begin());
-    } else if (producer == kNoIndex) {
-      refuse_reading(purpose);
-    } else {
-      const Node node = trace_.graph.nodes[producer];
-      Tensors inputs;
-      for (ValueIndex input : node.inputs) {
-        evaluated_.contains(input) ? inputs.push_back(evaluated_[input]) : pending.push_back(input);
-      }
-      if (inputs.size() < node.inputs.size()) continue;
-      const Unobserved hidden;
-      placement.device = node.device;
-      const Tensors results = node.op->compose ? wb::apply(*node.op, inputs, node.attrs)
-                                               : execute({*node.op, inputs, node.attrs});
-      for (size_t i = 0; i < results.size(); ++i) evaluated_[node.outputs[i]] = results[i];
+      continue;
     }
+    if (Tensor elements = source(value)) {
+      found[value] = std::move(elements);
+      continue;
+    }
+    Node node = trace_.graph.nodes[trace_.graph.values[value].producer];
+    if (assigned_.contains(value)) node.inputs = {assigned_[value]};
+    Tensors inputs;
+    for (ValueIndex input : node.inputs) {
+      found.contains(input) ? inputs.push_back(found[input]) : pending.push_back(input);
+    }
+    if (inputs.size() < node.inputs.size()) continue;
+    const Unobserved hidden;
+    const Override there(placement.device, node.device);
+    const Tensors results = node.op == &read_op() ? inputs
+                            : node.op->compose    ? wb::apply(*node.op, inputs, node.attrs)
+                                                  : execute({*node.op, inputs, node.attrs});
+    for (size_t i = 0; i < results.size(); ++i) found[node.outputs[i]] = results[i];
   }
-  return evaluated_[wanted];
+  return found[wanted];
 }
 
 }  // namespace wb

@@ -5,7 +5,9 @@
 #include "dispatch/recording.h"
 #include "graph/control_flow.h"
 #include "graph/passes.h"
+#include "graph/reuse.h"
 #include "python/bindings.h"
+#include "python/handle.h"
 #include "python/stages.h"
 
 namespace wb::python {
@@ -49,6 +51,26 @@ py::dict bodies_of(const Trace& trace, size_t node) {
   return bodies;
 }
 
+bool is_literal(py::handle object) {
+  PyObject* x = object.ptr();
+  if (PyTuple_CheckExact(x)) return std::all_of(object.begin(), object.end(), is_literal);
+  return x == Py_None || PyBool_Check(x) || PyLong_CheckExact(x) || PyFloat_CheckExact(x) ||
+         PyUnicode_CheckExact(x);
+}
+
+// Any other object counts by its address, which is its own for as long as a program holds it.
+std::string key_of(const host::Object& attribute) {
+  const py::object object = held(attribute);
+  return is_literal(object) ? std::string(py::repr(object))
+                            : joined("@", reinterpret_cast<uintptr_t>(object.ptr()));
+}
+
+py::list constants_at(const Trace& trace, const std::vector<ValueIndex>& values) {
+  Tensors found;
+  for (ValueIndex value : values) found.push_back(trace.slots.at(value).held);
+  return wrap_all(found);
+}
+
 using GivenEdit = std::tuple<ValueIndex, const Trace*, std::vector<ValueIndex>>;
 
 void splice_edits(Trace& trace, const std::vector<GivenEdit>& given) {
@@ -88,6 +110,10 @@ void bind_traces(py::module_& module) {
            })
       .def("recording", [](const Trace& self) { return recording_of(self, self.graph); })
       .def("node_count", [](const Trace& self) { return self.graph.nodes.size(); })
+      .def("fingerprint", [](const Trace& self) { return py::bytes(fingerprint(self, key_of)); })
+      .def("changed_constants", changed_constants)
+      .def("constants_at", constants_at)
+      .def("lift", lift_constants)
       .def("parts", parts_of)
       .def("source", source_of)
       .def("bodies", bodies_of)

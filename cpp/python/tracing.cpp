@@ -27,22 +27,53 @@ py::object abstract_tensor(const Sizes& sizes, py::handle dtype, Device* device)
   return wrap(std::make_shared<Tracer>(false)->add_input({parse_dtype(dtype), shape}, home));
 }
 
-py::object add_traced_input(Tracer& tracer, py::handle like, std::optional<std::string> name) {
+// The function may write to this handle, even if the value has the id of one from outside.
+py::object wrap_own(const Tensor& x) {
+  py::object object = wrap(x.alias());
+  handle_of(object)->rebind(x);
+  return object;
+}
+
+py::object add_traced_input(Tracer& tracer, py::handle like, std::optional<std::string> name,
+                            bool shares_id) {
   const Handle* handle = handle_of(like);
-  const Tensor symbol = handle ? tracer.add_input(handle->peek().type(), handle->peek().device())
-                               : tracer.add_number(like.cast<double>());
+  const Tensor symbol =
+      handle ? tracer.add_input(handle->peek(), shares_id) : tracer.add_number(like.cast<double>());
   if (name) tracer.name(symbol, std::move(*name));
   return wrap(symbol);
 }
 
-Tensors arguments_of(const Trace& trace, const py::list& inputs) {
-  if (inputs.size() != trace.inputs.size()) fail(ErrorKind::value, "the inputs differ in number");
+Tensors tensors_of(const py::list& inputs) {
   Tensors tensors;
   for (py::handle input : inputs) {
     const Handle* handle = handle_of(input);
     tensors.push_back(handle ? handle->peek() : from_number(input, DType::float64));
   }
   return tensors;
+}
+
+Tensors arguments_of(const Trace& trace, const py::list& inputs) {
+  if (inputs.size() != trace.inputs.size()) fail(ErrorKind::value, "the inputs differ in number");
+  return tensors_of(inputs);
+}
+
+// The positions of the guards whose `read()` is not what is expected: the same object, or for one
+// that compares `by_value` an equal one. It runs at every call, which is why it is not Python.
+py::list failing_guards(const py::list& reads, const py::list& expected, const py::list& by_value) {
+  py::list failing;
+  for (size_t i = 0; i < reads.size(); ++i) {
+    const py::object wanted = expected[i];
+    const auto found = py::reinterpret_steal<py::object>(PyObject_CallNoArgs(reads[i].ptr()));
+    if (found.is(wanted)) continue;
+    if (found && by_value[i].ptr() == Py_True &&
+        PyObject_RichCompareBool(found.ptr(), wanted.ptr(), Py_EQ) == 1) {
+      continue;
+    }
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) throw py::error_already_set();
+    PyErr_Clear();
+    failing.append(i);
+  }
+  return failing;
 }
 
 void bind_control_flow(py::module_& module) {
@@ -68,7 +99,17 @@ void bind_tracing(py::module_& module) {
       .def("add_input", add_traced_input)
       .def("run", &Tracer::run)
       .def("finish",
-           [](Tracer& self, py::handle outputs) { return self.finish(read_all(outputs)); })
+           [](Tracer& self, py::handle outputs, bool keeps_escaped) {
+             return self.finish(read_all(outputs), keeps_escaped);
+           })
+      .def("resolve_escaped",
+           [](Tracer& self, const py::list& inputs, py::handle outputs) {
+             self.resolve_escaped(tensors_of(inputs), read_all(outputs));
+           })
+      .def("allow_writes", &Tracer::allow_writes)
+      .def("allow_previews", &Tracer::allow_previews)
+      .def("allow_reading", &Tracer::allow_reading)
+      .def("volatile_read", &Tracer::volatile_read)
       .def("close", &Tracer::close)
       .def("numbers_read", &Tracer::numbers_read);
 
@@ -91,13 +132,21 @@ void bind_tracing(py::module_& module) {
     return wrap_all(replay(trace, arguments_of(trace, inputs)));
   });
   module.def("abstract_tensor", abstract_tensor);
+  module.def("failing_guards", failing_guards);
   module.def("is_tracing", [] { return context.staging != nullptr; });
+  module.def("is_observed", [] { return context.top != nullptr; });
+  module.def("preview", [](py::handle x) { return wrap(Tracer::preview(to_tensor(x))); });
   module.def("require_sizes", [](const char* what) { context.staging->require_sizes(what); });
   module.def("keep", [](py::handle x) { context.staging->keep(to_tensor(x)); });
   module.def("is_symbolic",
              [](py::handle x) { return handle_of(x) && handle_of(x)->peek().payload().symbolic; });
-  module.def("value_id", [](py::handle x) { return expect_handle(x, "x").id(); });
-  module.def("same_value", [](py::handle x) { return wrap(expect_handle(x, "x").peek()); });
+  module.def("value_id", [](py::handle x) { return handle_of(x) ? handle_of(x)->id() : kNoValue; });
+  // It changes when the tensor is written, and when its memory is opened to another library.
+  module.def("version_of", [](py::handle x) {
+    const Tensor& value = expect_handle(x, "x").peek();
+    return value.id() << 1 | value.payload().exposed;
+  });
+  module.def("same_value", [](py::handle x) { return wrap_own(expect_handle(x, "x").peek()); });
   module.def("rebind", [](py::handle x, py::handle value) {
     expect_handle(x, "x").rebind(to_tensor(value));
   });

@@ -71,3 +71,29 @@ def test_passes_kernels_and_bodies_with_a_kernel_and_as_saved(open_notebook):
     notebook.box(view, "cond").click()
     view.get_by_text("if_true").click()
     expect(notebook.box(view, "exp")).to_have_count(1)
+
+
+def test_it_says_why_the_python_runs_at_every_call(open_notebook):
+    code = """\
+import workbench as wb
+
+calls = {"<b>n</b>": 0}
+
+
+@wb.function
+def warm_up(x):
+    calls["<b>n</b>"] += 1
+    return wb.tanh(x * calls["<b>n</b>"] / 4)
+
+
+[warm_up(wb.ones(4)) for _ in range(3)]
+warm_up"""
+    notebook = open_notebook(code)
+    notebook.run_all()
+    notebook.stop_and_reload()
+    view = notebook.cell(0).locator(".wb-view")
+    expect(view.locator(".wb-rerun")).to_contain_text(
+        "Its Python runs at every call: it changes calls['<b>n</b>']."
+    )
+    expect(notebook.box(view, "changing constant")).to_be_visible()
+    expect(view).not_to_contain_text("frozen")

@@ -202,16 +202,16 @@ def test_what_the_function_does_not_read_is_no_reason_to_trace():
 
 
 @pytest.mark.parametrize(
-    ("folder", "traces"), [("project", 2), ("other/site-packages", 1), ("dist-packages", 1)]
+    ("folder", "reason"),
+    [("project", None), ("other/site-packages", "it uses f"), ("dist-packages", "it uses f")],
 )
-def test_a_library_is_not_followed_wherever_it_is_installed(folder, traces, tmp_path):
-    space = {"calls": 0}
+def test_a_library_is_run_and_not_followed_wherever_it_is_installed(folder, reason, tmp_path):
+    space = {}
     exec(compile("def f(x): return x + calls", tmp_path / folder / "a.py", "exec"), space)
     traced = wb.function(space["f"])
-    traced(ONE)
-    space["calls"] = 1
-    traced(ONE)
-    assert traced.trace_count == traces
+    for space["calls"] in range(3):
+        assert float(traced(ONE)) == 1 + space["calls"]
+    assert traced.graph(ONE).rerun_reason == reason
 
 
 def test_module_and_optimiser_settings():
@@ -231,41 +231,17 @@ def test_module_and_optimiser_settings():
     assert (float(w), step.trace_count) == (-3, 4)
 
 
-def test_python_side_effects_happen_only_while_tracing():
-    calls = []
-    traced = wb.function(lambda x: calls.append(1) or x)
-    for _ in range(3):
-        traced(ONE)
-    assert calls == [1]
+def test_looking_at_a_graph_leaves_no_traced_value_behind():
+    total, losses, log, space = ONE, [], {}, types.SimpleNamespace(old=1)
 
-
-def test_storing_a_traced_value_is_refused_and_undone():
-    total, losses = ONE, []
-
-    def accumulate(x):
+    def store(x):
         nonlocal total
-        total = total + x
+        total = log["loss"] = space.old = space.new = total + x
+        losses.append({"loss": x * 2})
 
-    with pytest.raises(TypeError, match="stores a traced value in total"):
-        wb.function(accumulate)(ONE)
-    with pytest.raises(TypeError, match="stores a traced value in losses"):
-        wb.function(lambda x: losses.append(x * 2))(ONE)
+    assert wb.function(store).graph(ONE).rerun_reason.startswith("it changes ")
     assert total is ONE
-    assert losses == []
-
-
-def test_a_traced_value_under_a_new_name_or_in_a_returned_object_is_refused():
-    log, space = {}, types.SimpleNamespace(old=1)
-    for store in (
-        lambda x: log.update(loss=x),
-        lambda x: setattr(space, "new", x),
-        lambda x: setattr(space, "old", x),
-    ):
-        with pytest.raises(TypeError, match="stores a traced value in"):
-            wb.function(store)(ONE)
-    assert (log, vars(space)) == ({}, {"old": 1})
-    with pytest.raises(TypeError, match="cannot return tensors inside a SimpleNamespace"):
-        wb.function(lambda x: types.SimpleNamespace(loss=x))(ONE)
+    assert (losses, log, vars(space)) == ([], {}, {"old": 1})
 
 
 def test_the_graph_lists_what_was_frozen():

@@ -297,7 +297,7 @@ OUTSIDE = wb.zeros(3)
         (lambda x: np.from_dlpack(x), "needs the elements"),
         (lambda x: x[x > 0], "the size of its result"),
         (lambda x: wb.Variable(x), "a Variable cannot be made"),
-        (lambda x: OUTSIDE.__iadd__(x), "would happen only once"),
+        (lambda x: wb.cond(x[0], lambda: OUTSIDE.__iadd__(x), lambda: x), "happen only once"),
         (lambda x: wb.record().__enter__(), "a recording cannot be opened"),
     ],
 )
@@ -319,7 +319,7 @@ def test_a_leaked_value_has_no_elements():
 
     box = Box()
     hidden = weakref.ref(box)  # No guard looks behind it.
-    wb.function(lambda x: setattr(hidden(), "x", x * 2))(ramp(3))
+    wb.function(lambda x: setattr(hidden(), "x", x * 2)).graph(ramp(3))
     assert repr(box.x) == "Tensor(<traced>, shape=(3,), dtype=float32)"
     uses = [
         np.asarray,

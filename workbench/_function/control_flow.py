@@ -7,7 +7,8 @@ from workbench import _core, _tree
 from workbench._array.creation import asarray
 from workbench._core import Tensor
 from workbench._function import passes
-from workbench._function.tracing import record
+from workbench._function.reach import guards_for
+from workbench._function.tracing import current, record
 from workbench._typing import TensorLike, Tree
 
 
@@ -24,21 +25,26 @@ def cond(
     variables and draw random numbers.
     """
     _check_callable("cond", if_true=if_true, if_false=if_false)
-    if not _core.is_tracing() or isinstance(predicate, bool):
-        branch = if_true if _truth("cond", predicate) else if_false
-        return _as_tensors(branch(*_own_handles(operands)))
-
-    _core.require_sizes("cond")
     truth = _truth("cond", predicate)
-    first, result = _trace_body(lambda _: _as_tensors(if_true(*_own_handles(operands))), ())
 
-    def second_branch(_: Tree) -> Tree:
-        other = _as_tensors(if_false(*_own_handles(operands)))
-        return _matched(result, other, "cond: if_true gives {}, but if_false gives {}")
+    def trace_bodies() -> Callable[[], Tree]:
+        first, result = _trace_body(lambda _: _as_tensors(if_true(*_own_handles(operands))), ())
 
-    second, _ = _trace_body(second_branch, ())
-    closure = _core.Closure([first, second])
-    return _refilled(result, closure.cond(truth, _compiled(first), _compiled(second)))
+        def second_branch(_: Tree) -> Tree:
+            other = _as_tensors(if_false(*_own_handles(operands)))
+            return _matched(result, other, "cond: if_true gives {}, but if_false gives {}")
+
+        second, _ = _trace_body(second_branch, ())
+        closure = _core.Closure([first, second])
+        return lambda: _refilled(result, closure.cond(truth, _compiled(first), _compiled(second)))
+
+    if _core.is_tracing() and not isinstance(predicate, bool):
+        parts = {"if_true": if_true, "if_false": if_false, "operands": operands}
+        if add_op := _traced("cond", trace_bodies, **parts):
+            return add_op()
+    is_true = predicate if isinstance(predicate, bool) else _is_true("cond", truth)
+    branch = if_true if is_true else if_false
+    return _as_tensors(branch(*_own_handles(operands)))
 
 
 def while_loop(
@@ -59,23 +65,68 @@ def while_loop(
         after = _as_tensors(body(_own_handles(now)))
         return _matched(now, after, "while_loop: the state has {}, but the body gives {}")
 
-    if not _core.is_tracing():
-        while test(state):
-            state = step(state)
-        return state
-
-    _core.require_sizes("while_loop")
-    tester, _ = _trace_body(test, state)
-    if tester.assigns():
-        raise TypeError(
-            "while_loop: the condition assigns a variable or draws random numbers; do that in the "
-            "body, and put what the condition needs in the state"
+    def trace_bodies() -> Callable[[], Tree]:
+        tester, _ = _trace_body(test, state)
+        if tester.assigns():
+            raise TypeError(
+                "while_loop: the condition assigns a variable or draws random numbers; do that in "
+                "the body, and put what the condition needs in the state"
+            )
+        stepper, _ = _trace_body(step, state)
+        closure = _core.Closure([tester, stepper])
+        return lambda: _refilled(
+            state, closure.while_loop(_compiled(tester), _compiled(stepper), _tensors(state))
         )
-    stepper, _ = _trace_body(step, state)
-    closure = _core.Closure([tester, stepper])
-    return _refilled(
-        state, closure.while_loop(_compiled(tester), _compiled(stepper), _tensors(state))
-    )
+
+    if _core.is_tracing() and (
+        add_op := _traced("while_loop", trace_bodies, condition=condition, body=body)
+    ):
+        return add_op()
+    while _is_true("while_loop", test(state)):
+        state = step(state)
+    return state
+
+
+class _UnknownConditionError(TypeError):
+    """Python has to choose the way, but the condition's value cannot be had."""
+
+
+def _traced(
+    caller: str, trace_bodies: Callable[[], Callable[[], Tree]], **parts: object
+) -> Callable[[], Tree] | None:
+    """A function that adds the op to the trace. None if Python has to choose the way instead.
+
+    Tracing runs the Python of each body just once, which will do only if that has no effects.
+    """
+    _core.require_sizes(caller)
+    tracing, guards = current.get(), guards_for(parts.items())
+    if tracing is None:
+        return trace_bodies()
+    add_op, doubt = None, guards.doubt
+    if doubt is None or not tracing.is_performed:
+        try:
+            add_op = trace_bodies()
+        except (ArithmeticError, _UnknownConditionError):  # That way may not be taken.
+            if not tracing.is_performed:
+                raise
+            doubt = "it cannot be traced"
+        if written := guards.written():
+            doubt = f"it changes {written[0].name}"
+    if doubt is None:
+        return add_op
+    tracing.note_doubt(f"in a body of {caller}, {doubt}")
+    guards.restore()
+    return None if tracing.is_performed else add_op
+
+
+def _is_true(caller: str, truth: Tensor) -> bool:
+    value = _core.preview(truth) if _core.is_tracing() else truth
+    if value is None:
+        raise _UnknownConditionError(
+            f"{caller}: a body has effects in Python, but the condition depends on a queue, a "
+            "registered op or a traced loop. Keep what changes in a Variable, or in the state"
+        )
+    return bool(value)
 
 
 def _check_callable(caller: str, **functions: object) -> None:
@@ -134,7 +185,7 @@ def _trace_body(body: Callable[[Tree], Tree], state: Tree) -> tuple[_core.Trace,
 
     inputs = _tensors(state)
     names = ["state"] if len(inputs) == 1 else [f"state {i}" for i in range(len(inputs))]
-    return record(work, inputs, names, is_body=True)[:2]
+    return record(work, inputs, names, is_body=True)
 
 
 def _compiled(trace: _core.Trace) -> _core.Program:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,63 @@ from workbench._core import Tensor
 _Method = Callable[..., Any]
 
 
+class Arithmetic:
+    """What Python did with a call's floats. An op gives an infinity where Python would raise."""
+
+    def __init__(self, inputs: Sequence[Any]) -> None:
+        self.is_over = False  # Whether the function has returned.
+        self._input_count = len(inputs)
+        # An operand is a position among the inputs and then the results, or a number in a list.
+        self._steps: list[tuple[_Method, list[int | list[Any]]]] = []
+        self._risky_steps = 0  # How many must be done again to reach the last that may raise.
+
+    def add(self, function: _Method, operands: Sequence[Any]) -> int:
+        """Gives the position of the result."""
+        places = [x._position if type(x) is TracedFloat else [x] for x in operands]
+        self._steps.append((function, places))
+        if function is pow or (function is operator.truediv and type(places[1]) is int):
+            self._risky_steps = len(self._steps)
+        return self._input_count + len(self._steps) - 1
+
+    @property
+    def may_raise(self) -> bool:
+        return self._risky_steps > 0
+
+    def raises(self, inputs: Sequence[Any]) -> bool:
+        values = list(inputs)
+        try:
+            for function, places in self._steps[: self._risky_steps]:
+                values.append(
+                    function(*[values[x] if isinstance(x, int) else x[0] for x in places])
+                )
+        except ArithmeticError:
+            return True
+        return False
+
+
+def _combined(function: _Method, *operands: Any) -> Any:
+    traced = [x for x in operands if type(x) is TracedFloat]
+    values = [x._value if type(x) is TracedFloat else x for x in operands]
+    if any(x._arithmetic.is_over for x in traced):
+        return function(*(x._read() if type(x) is TracedFloat else x for x in operands))
+    try:
+        value = function(*values)
+    except ArithmeticError:
+        for x in traced:  # The function may catch it, and then holds for these values alone.
+            x._read()
+        raise
+    with _placement.FOLLOWING:
+        symbols = [x._symbol if type(x) is TracedFloat else x for x in operands]
+        symbol = function(*symbols)
+    arithmetic = traced[0]._arithmetic
+    return TracedFloat(symbol, value, arithmetic, arithmetic.add(function, operands))
+
+
 def _arithmetic(combine: _Method, *, reflected: bool = False) -> _Method:
     def method(self: "TracedFloat", other: object) -> Any:
         if type(other) not in (TracedFloat, float, np.float64, int, bool):
             return _reading(combine, reflected=reflected)(self, other)
-        with _placement.FOLLOWING:
-            pair = (other, self._symbol) if reflected else (self._symbol, other)
-            is_numpy = self._is_numpy or isinstance(other, np.float64)
-            return TracedFloat(combine(*pair), is_numpy=is_numpy)
+        return _combined(combine, other, self) if reflected else _combined(combine, self, other)
 
     return method
 
@@ -29,7 +78,7 @@ def _reading(function: _Method, *, reflected: bool = False) -> _Method:
     def method(self: "TracedFloat", *others: object) -> Any:
         if any(isinstance(other, Tensor) for other in others):
             return NotImplemented
-        value = self._kind(float(self))
+        value = self._read()
         return function(*others, value) if reflected else function(value, *others)
 
     return method
@@ -42,29 +91,36 @@ class TracedFloat:
     not a subclass of float, since C code would read one of those without asking.
     """
 
-    __slots__ = ("_is_numpy", "_symbol")
+    __slots__ = ("_arithmetic", "_position", "_symbol", "_value")
 
-    def __init__(self, symbol: Tensor, *, is_numpy: bool) -> None:
-        # NumPy's float64 is as weak beside a tensor, but makes a tensor of its own dtype.
-        self._symbol, self._is_numpy = symbol, is_numpy
+    def __init__(self, symbol: Tensor, value: float, arithmetic: Arithmetic, position: int) -> None:
+        self._symbol, self._value = symbol, value
+        self._arithmetic, self._position = arithmetic, position
 
     @property
-    def _kind(self) -> type[float]:
-        return np.float64 if self._is_numpy else float
+    def _is_numpy(self) -> bool:
+        """NumPy's float64 is as weak beside a tensor, but makes a tensor of its own dtype."""
+        return type(self._value) is not float
+
+    def _read(self) -> float:
+        if self._arithmetic.is_over:  # In a custom gradient, an op finds the value of that call.
+            return type(self._value)(float(_core.ops["identity"](self._symbol)))
+        float(self._symbol)  # So the tracer learns which arguments the trace depends on.
+        return self._value
 
     @property  # type: ignore[misc]
     def __class__(self) -> type[float]:  # type: ignore[override]
-        return self._kind  # For `isinstance`.
+        return type(self._value)  # For `isinstance`.
 
     def __float__(self) -> float:
-        return float(self._symbol)
+        return float(self._read())
 
     def __getattr__(self, name: str) -> Any:
-        getattr(self._kind(), name)  # What no float has is refused without reading this one.
-        return getattr(self._kind(float(self)), name)
+        getattr(self._value, name)  # What no float has is refused without reading this one.
+        return getattr(self._read(), name)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        read = [x._kind(float(x)) if type(x) is TracedFloat else x for x in inputs]
+        read = [x._read() if type(x) is TracedFloat else x for x in inputs]
         return getattr(ufunc, method)(*read, **options)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -76,9 +132,8 @@ class TracedFloat:
     def __pos__(self) -> "TracedFloat":
         return self
 
-    def __abs__(self) -> "TracedFloat":
-        with _placement.FOLLOWING:
-            return TracedFloat(abs(self._symbol), is_numpy=self._is_numpy)
+    def __abs__(self) -> Any:
+        return _combined(abs, self)
 
     def __pow__(self, exponent: object) -> Any:
         # Only a whole power is sure to be real.

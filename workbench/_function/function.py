@@ -1,7 +1,7 @@
 """`function`, and the callable that it makes."""
 
 import functools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import MethodType
 from typing import Any, overload
@@ -12,14 +12,16 @@ from workbench import _core, _display, random
 from workbench._core import Tensor
 from workbench._errors import blaming
 from workbench._function import passes as _passes
-from workbench._function.cache import Cache, Entry
+from workbench._function.arguments import Arguments, Call, Updates
+from workbench._function.cache import Cache, Entry, Guarded, Key, Shared
 from workbench._function.graph import Graph
-from workbench._function.guards import describe, surviving
+from workbench._function.guards import Guards, Place, describe
 from workbench._function.history import History, Pass, Rerun
+from workbench._function.libraries import is_constant, is_users
 from workbench._function.reach import guards_for
-from workbench._function.retracing import Retracing, named_leaves, positional_names
+from workbench._function.retracing import Retracing, positional_names
 from workbench._function.specs import Signature, UnknownSize, abstracted
-from workbench._function.tracing import record, trace_call
+from workbench._function.tracing import Tracing, record
 from workbench._scopes import scope
 from workbench._typing import Tree
 from workbench._variable import Variable
@@ -53,10 +55,12 @@ class Function:
         self._cache, self._loose = Cache(cache_size), Cache(cache_size)
         self._retracing = Retracing(self._name)
         self._call_count = self._trace_count = 0
+        # The key and the guards of the last call whose trace served that call alone.
+        self._last_rerun: tuple[Key, Guards | None] = (), None
 
     @property
     def trace_count(self) -> int:
-        """How many traces have been made of it."""
+        """How many traces have been optimised. One that repeats an earlier one's ops is not."""
         return self._trace_count
 
     @property
@@ -69,9 +73,13 @@ class Function:
             with scope(self._name):
                 return self._f(*args, **kwargs)
         self._call_count += 1
+        given = conformed = args, kwargs
         if self._signature is not None:
-            args, kwargs = self._conformed(self._signature, args, kwargs)
-        entry, inputs = self._entry_for(args, kwargs)
+            given, conformed = self._conformed(self._signature, args, kwargs)
+        key, inputs = _core.signature_of(*conformed, random._stream.get())
+        entry = self._cache.find(key, inputs)
+        if entry is None or entry.updated:
+            return self._perform(Call(self._f, given, conformed, key, inputs), entry)
         return entry.outline.fill(entry.program.run(inputs, self._name), inputs)
 
     def graph(self, *args: Any, optimized: bool = True, **kwargs: Any) -> Graph:
@@ -98,103 +106,185 @@ class Function:
 
     def _history_of(self, entry: Entry) -> History:
         if entry.history is None:
-            named = [*entry.statics, *((x.name, x.expected) for x in entry.guards.all)]
+            guards = entry.guards.all if isinstance(entry, Guarded) else []
+            named = [*entry.statics, *((guard.name, guard.expected) for guard in guards)]
             constants = {name: x for name, x in named if type(x) is Tensor}
             ends = entry.program.traced, entry.program.optimized
-            entry.history = Rerun(self._name, *ends, self._passes, entry.frozen, constants)
+            frozen = entry.frozen if isinstance(entry, Guarded) else {}
+            entry.history = Rerun(self._name, *ends, self._passes, frozen, constants)
+        entry.history.rerun_reason = entry.reason if isinstance(entry, Shared) else None
         return entry.history
 
     def _conformed(
         self, signature: Signature, args: _Args, kwargs: _Kwargs
-    ) -> tuple[_Args, _Kwargs]:
+    ) -> tuple[Arguments, Arguments]:
+        """The arguments with those of the signature by position: as given, and as it has them."""
         if len(args) < len(signature):
             for name in positional_names(self._f)[len(args) : len(signature)]:
                 if name not in kwargs:
                     break
                 args += (kwargs.pop(name),)
         with blaming(self._name):
-            return signature.checked(args), kwargs
+            return (args, kwargs), (signature.checked(args), kwargs)
 
-    def _entry_for(self, args: _Args, kwargs: _Kwargs) -> tuple[Entry, list[Any]]:
-        key, inputs = _key_of(args, kwargs)
-        entry = self._cache.find(key, inputs)
+    def _perform(self, call: Call, entry: Guarded | None) -> Any:
         if entry is None:
-            entry = self._specialized(args, kwargs, inputs)
-            if entry is None:
-                entry = self._traced(args, kwargs, inputs, self._passes)
-                leaves = named_leaves(self._f, args, kwargs)
-                self._retracing.note(self._call_count, leaves, self._cache.objection(key, inputs))
-            self._cache.add(key, entry)
-        return entry, inputs
+            guards = self._guards_for(call)
+            entry = self._specialized(call, guards)
+        if entry is None:
+            tracing = Tracing(self._name, call, guards, is_performed=True)
+            try:
+                self._run_python(tracing)
+                if tracing.doubt is not None:
+                    result = tracing.complete(lambda: self._run_once(tracing))
+                    self._last_rerun = call.key, tracing.guards_for_next_call()
+                    return result
+            except BaseException:
+                tracing.remove_traced_values()
+                raise
+            entry = self._kept(tracing)
+        with blaming(self._name):
+            updates = Updates(call, entry.updated, entry.guards)
+        outputs = entry.program.run(call.inputs, self._name)
+        updates.apply(outputs)
+        return entry.outline.fill(outputs, call.inputs)
+
+    def _run_once(self, tracing: Tracing) -> list[Tensor]:
+        """The outputs of a trace that serves only the call that made it."""
+        inputs = tracing.inputs
+        if tracing.error is not None:
+            return _passes.compiled(tracing.trace, ()).run(inputs, self._name)
+        entry = self._shared(tracing)
+        if _core.is_observed():  # A tape needs this call's own custom gradients.
+            return _passes.compiled(tracing.trace, ()).run(inputs, self._name)
+        return entry.program.run([*inputs, *tracing.trace.constants_at(entry.lifted)], self._name)
 
     def _entry_to_show(self, args: _Args, kwargs: _Kwargs) -> Entry:
-        args, kwargs = abstracted(args), abstracted(kwargs)
-        inputs = _key_of(args, kwargs)[1]
-        if all(isinstance(x, float) or type(x.size) is int for x in inputs):
+        call = self._call_of(abstracted(args), abstracted(kwargs))
+        has_sizes = all(isinstance(x, float) or type(x.size) is int for x in call.inputs)
+        if has_sizes:
             self._call_count += 1
             if self._signature is not None:
-                args, kwargs = self._conformed(self._signature, args, kwargs)
-            return self._entry_for(args, kwargs)[0]
-        return self._traced(args, kwargs, inputs, self._passes)
+                call = self._call_of(*self._conformed(self._signature, *call.given)[1])
+            entry: Entry | None = self._cache.find(call.key, call.inputs)
+            if entry := entry or self._specialized(call, self._guards_for(call)):
+                return entry
+        tracing = Tracing(self._name, call, self._guards_for(call), is_performed=False)
+        try:
+            self._run_python(tracing)
+        finally:
+            tracing.remove_traced_values()
+        if tracing.doubt is not None:
+            return self._shared(tracing)
+        return self._kept(tracing) if has_sizes else self._guarded(tracing, self._passes)
 
-    def _traced(
-        self, args: _Args, kwargs: _Kwargs, inputs: list[Any], passes: Sequence[Pass]
-    ) -> Entry:
-        leaves = named_leaves(self._f, args, kwargs)
-        names = [name for name, leaf in leaves if _core.is_input(leaf)]
-        statics = [(name, leaf) for name, leaf in leaves if not _core.is_input(leaf)]
-        before = guards_for([(self._name, self._f), *statics])
+    def _guards_for(self, call: Call) -> Guards:
+        key, guards = self._last_rerun
+        if guards is not None and _is_same_key(key, call.key) and not guards.broken():
+            return guards
+        has_floats = any(isinstance(x, float) for x in call.inputs)
+        return guards_for([(self._name, self._f), *call.statics], has_floats=has_floats)
+
+    def _call_of(self, args: _Args, kwargs: _Kwargs) -> Call:
+        key, inputs = _core.signature_of(args, kwargs, random._stream.get())
+        return Call(self._f, (args, kwargs), (args, kwargs), key, inputs)
+
+    def _run_python(self, tracing: Tracing) -> None:
         outer = _passes.current.set(self._passes)
         try:
-            trace, outline, read = trace_call(self._f, (args, kwargs), inputs, names)
-        except BaseException:
-            for guard in before:
-                guard.undid_leak()
-            raise
+            tracing.run()
         finally:
             _passes.current.reset(outer)
-        with blaming(self._name):
-            guards = surviving(before)
-        self._trace_count += 1
+
+    def _kept(self, tracing: Tracing) -> Guarded:
+        call, entry = tracing.call, self._guarded(tracing, self._passes)
+        self._retracing.note(
+            self._call_count, call.leaves, self._cache.objection(call.key, call.inputs)
+        )
+        self._cache.add(call.key, entry)
+        return entry
+
+    def _guarded(self, tracing: Tracing, passes: Sequence[Pass]) -> Guarded:
+        call, read = tracing.call, tracing.floats_read()
+        # A first call may set up our own state, such as an optimiser's.
+        guards = self._guards_for(call) if tracing.guards.broken() else tracing.guards
         taken = [
-            *statics,
-            *((names[i], inputs[i]) for i in read),
-            *((guard.name, guard.expected) for guard in guards.all if not guard.is_measure),
+            *call.statics,
+            *((call.names[i], call.inputs[i]) for i in read),
+            *((guard.name, guard.expected) for guard in guards.all if type(guard) is Place),
         ]
-        return Entry(
-            program=_passes.compiled(trace, passes),
-            outline=outline,
+        arithmetic = tracing.stand_ins.arithmetic
+        self._trace_count += 1
+        return Guarded(
+            program=_passes.compiled(tracing.trace, passes),
+            statics=call.statics,
+            outline=tracing.outline,
             guards=guards,
-            names=names,
-            floats={i: inputs[i].hex() for i in read},
+            names=call.names,
+            updated=tracing.updated,
+            floats={i: call.inputs[i].hex() for i in read},
+            arithmetic=arithmetic if arithmetic.may_raise else None,
+            aliases=guards.aliases(call.inputs),
+            objects={i: x for i, x in enumerate(call.key) if _has_own_equality(x)},
             frozen={name: describe(value) for name, value in taken if _is_data(value)},
-            statics=statics,
         )
 
-    def _specialized(self, args: _Args, kwargs: _Kwargs, inputs: list[Any]) -> Entry | None:
+    def _shared(self, tracing: Tracing) -> Shared:
+        """The program for these ops, which takes the constants that have changed as inputs."""
+        call, trace, reason = tracing.call, tracing.trace, tracing.doubt or ""
+        is_same_call = _is_same_key(self._last_rerun[0], call.key)
+        key = (trace.fingerprint(),)
+        entry: Shared | None = self._cache.find(key, [])
+        lifted = [] if entry is None else trace.changed_constants(entry.program.traced)
+        if entry is not None and lifted == entry.lifted:
+            entry.reason, entry.statics = reason, call.statics
+            return entry
+        if entry is None:
+            self._trace_count += 1
+            self._retracing.note(
+                self._call_count,
+                call.leaves,
+                f"{reason}, and its ops changed" if is_same_call else None,
+            )
+        own = trace.copy()
+        own.lift(lifted)
+        program = _passes.compiled(own, self._passes)
+        entry = Shared(program=program, statics=call.statics, reason=reason, lifted=lifted)
+        self._cache.add(key, entry)
+        return entry
+
+    def _specialized(self, call: Call, guards: Guards) -> Guarded | None:
         """An entry for these shapes from the one trace that serves the whole signature.
 
-        None if there can be no such trace, because the function needs the sizes themselves.
+        None if there can be no such trace, as when the function needs the sizes themselves.
         """
-        if self._signature is None:
+        if self._signature is None or guards.doubt or _is_same_key(self._last_rerun[0], call.key):
             return None
-        loose_args = self._signature.loosened(args)
-        key, loose_inputs = _key_of(loose_args, kwargs)
-        tensors = [_core.value_id(x) for x in inputs if type(x) is Tensor]
-        if len(set(tensors)) < len(tensors):  # That trace takes its arguments to be distinct.
-            return None
+        tensors = [_core.value_id(x) for x in call.inputs if type(x) is Tensor]
+        if len(set(tensors)) < len(tensors) or guards.aliases(call.inputs):
+            return None  # That trace takes its arguments to be like no other tensor.
+        args, kwargs = call.conformed
+        loose_call = self._call_of(self._signature.loosened(args), kwargs)
         try:
-            loose = self._loose.find(key, loose_inputs)
+            loose = self._loose.find(loose_call.key, loose_call.inputs)
             if loose is None:
-                loose = self._traced(loose_args, kwargs, loose_inputs, ())
-                self._loose.add(key, loose)
-            if any(type(leaf) is UnknownSize for leaf in loose.outline.leaves):
+                tracing = Tracing(self._name, loose_call, guards, is_performed=False)
+                self._run_python(tracing)
+                if tracing.doubt is not None:
+                    return None
+                loose = self._guarded(tracing, ())
+                self._loose.add(loose_call.key, loose)
+            if any(type(leaf) is UnknownSize for leaf in loose.outline.fixed):
                 return None
             traced = loose.program.traced
-            trace = record(lambda x: (_core.replay(traced, x), None), inputs, loose.names)[0]
+            trace = record(lambda x: (_core.replay(traced, x), None), call.inputs, loose.names)[0]
         except Exception:
             return None  # If the fault is the function's own, tracing it again raises it.
-        return replace(loose, program=_passes.compiled(trace, self._passes))
+        finally:
+            guards.restore()  # Its Python is about to run again, and must have its effects once.
+        entry: Guarded = replace(loose, program=_passes.compiled(trace, self._passes))
+        self._cache.add(call.key, entry)
+        return entry
 
 
 class _Method:
@@ -248,17 +338,23 @@ def function(
 ) -> Any:
     """Makes `f` run as an optimised graph. It serves as a decorator, with or without arguments.
 
-    Its Python runs once for each kind of call: tensors count by shape, dtype and device, floats not
-    at all, and other arguments by value. The latest `cache_size` traces are kept. `signature` has
-    a `TensorSpec` or None for each of the first arguments. `passes` lists the passes to run, or
-    switches some, as in `{"fuse": False}`.
+    It is traced for each kind of call: tensors count by shape, dtype and device, floats not at all,
+    and other arguments by value. Its Python runs again unless it is sure to do just the same. The
+    latest `cache_size` traces are kept. `signature` has a `TensorSpec` or None for each of the
+    first arguments. `passes` lists the passes to run, or switches some, as in `{"fuse": False}`.
     """
     make = functools.partial(Function, signature=signature, passes=passes, cache_size=cache_size)
     return make if f is None else make(f)
 
 
-def _key_of(args: _Args, kwargs: _Kwargs) -> tuple[Hashable, list[Any]]:
-    return _core.signature_of(args, kwargs, random._stream.get())
+def _has_own_equality(part: object) -> bool:
+    """Whether a part of a key may be equal to another object that the guards know nothing of."""
+    return type(part).__eq__ is not object.__eq__ and is_users(type(part)) and not is_constant(part)
+
+
+def _is_same_key(first: Key, second: Key) -> bool:
+    pairs = zip(first, second, strict=True)
+    return first == second and all(x is y for x, y in pairs if _has_own_equality(x))
 
 
 def _is_data(value: object) -> bool:

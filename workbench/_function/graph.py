@@ -44,6 +44,11 @@ class Graph(Recording):
         """The numbers and tensors that were taken as constants, by name, each described."""
         return MappingProxyType(self._history.frozen)
 
+    @property
+    def rerun_reason(self) -> str | None:
+        """Why the function's Python runs at every call. None if its guards make that needless."""
+        return self._history.rerun_reason
+
     def producer(self, value: int) -> Node | None:
         """The node that makes a value; None for an input, a constant or a variable."""
         index = self.values[operator.index(value)].producer

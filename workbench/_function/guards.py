@@ -1,83 +1,253 @@
-"""Guards: the places beside its arguments that a trace took something from, and what they held."""
+"""Guards: the places beside its arguments that a function can read or write, and what they held.
+
+A function that can reach nothing else, and that left them all as they were, would do just the same
+again for as long as they hold. Only then is its Python not run.
+"""
 
 import operator
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from types import MemberDescriptorType, SimpleNamespace
 from typing import Any
 
-from workbench import _core, _tree
+import numpy as np
+
+from workbench import _core
 from workbench._core import Tensor
 from workbench._function.floats import TracedFloat
+from workbench._function.libraries import SCALARS, is_users
 
-SCALARS = (bool, int, float, complex, str, bytes, type(None))
+# Past this, checking would cost more than running a small function's Python does.
+MAX_ITEMS = 256
 MISSING = object()
+_Change = Callable[[Any], Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Guard:
+    """A measure of something, such as a length, which is compared by value."""
+
     name: str  # As the user would write it, such as "model.training".
     read: Callable[[], Any]
     expected: Any
-    is_measure: bool = False  # Such as a length, which is compared by value and not by identity.
-    # Puts back what was there, if the trace left one of its own values in its place.
-    undo: Callable[[], bool] | None = None
-    # It expects what the trace leaves, since a first call may well add attributes.
-    settles: bool = False
+    is_internal: bool = False  # It is over our own bookkeeping, such as an optimiser's slots.
 
     def holds(self) -> bool:
         try:
-            found = self.read()
+            return self._is_expected(self.read())
         except (LookupError, ValueError):
             return False
-        if self.is_measure or found is self.expected:
-            return found is self.expected or bool(found == self.expected)
-        return type(found) is type(self.expected) in SCALARS and repr(found) == repr(self.expected)
 
-    def undid_leak(self) -> bool:
-        return self.undo is not None and self.undo()
+    def was_written(self) -> bool:
+        """Given that it does not hold, whether that is an effect which each call must have."""
+        return not self.is_internal
+
+    def renewed(self) -> "Guard":
+        """One that expects what is there now. `LookupError` if there can be none."""
+        return replace(self, expected=self.read())
+
+    def restore(self) -> None:
+        """Puts back what was there."""
+
+    def replace_within(self, change: _Change, skipped: Iterable[int]) -> None:
+        """Applies `replaced` to what is there now."""
+
+    def _is_expected(self, found: Any) -> bool:
+        return bool(found == self.expected)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Place(Guard):
+    """A global, a cell, an attribute or an item, which must hold the same object."""
+
+    write: Callable[[Any], None]
+
+    def restore(self) -> None:
+        if self.expected is not MISSING or self.read() is not MISSING:
+            self.write(self.expected)
+
+    def replace_within(self, change: _Change, skipped: Iterable[int]) -> None:
+        try:
+            found = self.read()
+        except LookupError:
+            return
+        if (new := replaced(found, change, set(skipped))) is not found:
+            self.write(new)
+
+    def _is_expected(self, found: Any) -> bool:
+        return is_same(found, self.expected)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Contents(Guard):
+    """The length or the keys of a container, or the names of an object's attributes."""
+
+    items: Any
+    before: Any  # A copy, or None if it is too long to copy.
+
+    def was_written(self) -> bool:
+        if self.is_internal or not isinstance(self.expected, list):
+            return not self.is_internal
+        # A module makes notes of its own at its first call.
+        keys = [[k for k in x if not _is_modules_note(k)] for x in (self.read(), self.expected)]
+        return keys[0] != keys[1]
+
+    def renewed(self) -> Guard:
+        if self.before is not None and len(self.items) > MAX_ITEMS:
+            raise LookupError("it has grown too long to copy")
+        before = None if self.before is None else type(self.before)(self.items)
+        return replace(self, expected=self.read(), before=before)
+
+    def restore(self) -> None:
+        items, before = self.items, self.before
+        if before is None:
+            while not isinstance(items, set) and len(items) > self.expected:
+                items.popitem() if isinstance(items, dict) else items.pop()
+        elif isinstance(items, dict):
+            for key in items.keys() - before.keys():
+                del items[key]
+            items.update({key: item for key, item in before.items() if key not in items})
+        else:
+            items.clear()
+            items.update(before) if isinstance(items, set) else items.extend(before)
+
+    def replace_within(self, change: _Change, skipped: Iterable[int]) -> None:
+        if self.before is None and isinstance(self.items, list):
+            tail = replaced(self.items[self.expected :], change, set(skipped))
+            self.items[self.expected : self.expected + len(tail)] = tail
+        else:
+            replaced(self.items, change, set(skipped) - {id(self.items)})
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Elements(Guard):
+    """The bytes of a NumPy array."""
+
+    array: np.ndarray
+
+    def restore(self) -> None:
+        self.array.flat[:] = np.frombuffer(self.expected, self.array.dtype)
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Version(Guard):
+    """Which value a tensor has."""
+
+    tensor: Tensor
+    before: Tensor
+
+    def renewed(self) -> Guard:
+        return replace(self, expected=self.read(), before=_core.same_value(self.tensor))
+
+    def restore(self) -> None:
+        _core.rebind(self.tensor, self.before)
+
+    def replace_within(self, change: _Change, skipped: Iterable[int]) -> None:
+        change(self.tensor)
 
 
 class Guards:
-    def __init__(self, guards: list[Guard]) -> None:
+    def __init__(self, guards: list[Guard], reached: dict[int, Any], doubt: str | None) -> None:
         self.all = guards
-        self._places = [guard.read for guard in guards if not guard.is_measure]
-        self._objects = [guard.expected for guard in guards if not guard.is_measure]
-        self._measures = [guard.read for guard in guards if guard.is_measure]
-        self._figures = [guard.expected for guard in guards if guard.is_measure]
+        self.reached = reached  # Every object that the function can come by, by address.
+        self.doubt = doubt  # What it can do that no guard would notice.
+        self.is_renewed = False
+        self.value_ids = {_core.value_id(x) for x in reached.values() if type(x) is Tensor}
+        self._reads, self._expected = [x.read for x in guards], [x.expected for x in guards]
+        self._by_value = [type(guard) is not Place for guard in guards]
 
-    def broken(self) -> Guard | None:
+    def broken(self) -> list[Guard]:
         # Nearly always every place holds the very same object, and this runs no Python per guard.
+        if not (suspects := _core.failing_guards(self._reads, self._expected, self._by_value)):
+            return []
+        return [self.all[i] for i in suspects if not self.all[i].holds()]
+
+    def written(self) -> list[Guard]:
+        """Once the function has run, those that show its Python's effects."""
+        return [guard for guard in self.broken() if guard.was_written()]
+
+    def renewed(self, doubt: str) -> "Guards | None":
+        """For the next call of a function that has written, at far less than a new search costs.
+
+        They miss what can be reached only through the new values, so they come with a doubt.
+        """
         try:
-            if list(map(operator.call, self._measures)) == self._figures and all(
-                map(operator.is_, map(operator.call, self._places), self._objects)
-            ):
-                return None
+            new = {guard: guard.renewed() for guard in self.broken()}
         except (LookupError, ValueError):
-            pass
-        return next((guard for guard in self.all if not guard.holds()), None)
+            return None
+        renewed = Guards([new.get(guard, guard) for guard in self.all], self.reached, doubt)
+        renewed.is_renewed = True
+        return renewed
+
+    def aliases(self, inputs: Sequence[Any]) -> list[tuple[int, int, bool]]:
+        """The inputs that the function can also come by, and whether it is by the same handle."""
+        return [
+            (position, value, id(x) in self.reached)
+            for position, x in enumerate(inputs)
+            if (value := _core.value_id(x)) in self.value_ids
+        ]
+
+    def restore(self) -> None:
+        """Undoes the effects of a run of the function."""
+        for guard in self.written():
+            guard.restore()
+
+    def remove_traced_values(self) -> None:
+        """Undoes those effects that stored a value which will never be computed."""
+        for guard in self.written():
+            found: list[object] = []
+            guard.replace_within(partial(_note_if_traced, found), self.reached)
+            if found:
+                guard.restore()
 
 
-def surviving(guards: list[Guard]) -> Guards:
-    """Those that still hold once the function has run. The others are its Python side effects."""
-    intact = []
-    leaks = []
-    for guard in guards:
-        if guard.undid_leak():
-            leaks.append(guard.name)
-        elif guard.settles:
-            intact.append(replace(guard, expected=guard.read(), undo=None))
-        elif guard.holds():
-            intact.append(guard)
-    if leaks:
-        raise TypeError(
-            f"it stores a traced value in {leaks[0]}, which would happen only once. Return the "
-            "value, or assign it to a Variable"
-        )
-    return Guards(intact)
+def is_same(first: object, second: object) -> bool:
+    return first is second or (
+        type(first) is type(second) in SCALARS and repr(first) == repr(second)
+    )
 
 
-def holds_traced_value(tree: object) -> bool:
-    return any(_core.is_symbolic(leaf) or type(leaf) is TracedFloat for leaf in _tree.leaves(tree))
+def are_alike(first: object, second: object) -> bool:
+    """Whether two instances of one class have the same attributes."""
+    if first is second:
+        return True
+    mine, theirs = attributes_of(first), attributes_of(second)
+    return mine.keys() == theirs.keys() and all(is_same(x, theirs[k]) for k, x in mine.items())
+
+
+def replaced(value: Any, change: _Change, seen: set[int]) -> Any:
+    """`change(value)`, or else `value` with that done to all that it holds, in place if it can be.
+
+    It does not look into the objects whose addresses are in `seen`.
+    """
+    if (new := change(value)) is not value or isinstance(value, SCALARS) or id(value) in seen:
+        return new
+    if isinstance(value, tuple):
+        items = [replaced(item, change, seen) for item in value]
+        is_same = all(map(operator.is_, items, value))
+        return value if is_same else getattr(value, "_make", type(value))(items)
+    seen.add(id(value))
+    if isinstance(value, dict | list | deque):
+        for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
+            if (new := replaced(item, change, seen)) is not item:
+                value[key] = new
+    if is_users(type(value)) or isinstance(value, SimpleNamespace):
+        for name, item in attributes_of(value).items():
+            if (new := replaced(item, change, seen)) is not item:
+                object.__setattr__(value, name, new)
+    return value
+
+
+def attributes_of(instance: object) -> dict[str, Any]:
+    slots = {
+        name: getattr(instance, name)
+        for kind in filter(is_users, type(instance).__mro__)
+        for name, member in vars(kind).items()
+        if isinstance(member, MemberDescriptorType) and hasattr(instance, name)
+    }
+    return slots | dict(vars(instance) if type(instance).__dictoffset__ else {})
 
 
 def describe(value: object) -> str:
@@ -89,3 +259,13 @@ def describe(value: object) -> str:
     if hasattr(value, "__array__") and hasattr(value, "shape"):
         return repr(value) if value.shape == () else f"array of shape {tuple(value.shape)}"
     return f"{type(value).__name__} at {id(value):#x}"
+
+
+def _is_modules_note(key: object) -> bool:
+    return isinstance(key, str) and key.startswith("_Module__")
+
+
+def _note_if_traced(found: list[object], value: object) -> object:
+    if _core.is_symbolic(value) or type(value) is TracedFloat:
+        found.append(value)
+    return value

@@ -27,6 +27,7 @@ class History(ABC):
     frozen: Mapping[str, str]
     met: dict["History", int] = field(default_factory=dict, init=False)
     """The bodies that a view has been told of, each with the number that it knows it by."""
+    rerun_reason: str | None = field(default=None, init=False)
 
     is_from_file = False
 

@@ -1,41 +1,20 @@
-"""Runs a function once on symbols, and keeps how to make its result from the trace's outputs."""
+"""Runs a function on symbols, and finds out whether its trace can serve a later call."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from workbench import _core, _tree
+from workbench import _core
 from workbench._core import Tensor
-from workbench._function.floats import TracedFloat
-from workbench._function.guards import holds_traced_value
+from workbench._errors import blaming
+from workbench._function.arguments import Call, StandIns, Updates
+from workbench._function.guards import Guard, Guards, replaced
+from workbench._function.outline import Outline, doubt_about
 from workbench._typing import Tree
-from workbench._variable import Variable
 
 _Result = TypeVar("_Result")
-_TENSOR = object()
 
-
-@dataclass(frozen=True, slots=True)
-class _Float:
-    kind: type[float]
-
-
-@dataclass(frozen=True, slots=True)
-class Outline:
-    """A function's result, with a gap for each output of its trace."""
-
-    nest: Tree
-    leaves: list[Any]
-    updated: list[int]  # The inputs that it wrote to. Their new values are the last outputs.
-    is_all_tensors: bool
-
-    def fill(self, outputs: list[Tensor], inputs: list[Any]) -> Tree:
-        for position in reversed(self.updated):
-            _core.rebind(inputs[position], outputs.pop())
-        if self.is_all_tensors:
-            return _tree.rebuild(self.nest, outputs)
-        rest = iter(outputs)
-        return _tree.rebuild(self.nest, [_filled(leaf, rest) for leaf in self.leaves])
+current: ContextVar["Tracing | None"] = ContextVar("tracing", default=None)
 
 
 def record(
@@ -44,87 +23,121 @@ def record(
     names: Sequence[str] | None = None,
     *,
     is_body: bool = False,
-) -> tuple[_core.Trace, _Result, list[int]]:
-    """Traces `work`, which takes a symbol for each input and gives the outputs and anything else.
-
-    The list is of the positions of the floats whose values Python has read.
-    """
+) -> tuple[_core.Trace, _Result]:
+    """Traces `work`, which takes a symbol for each input, and gives the outputs and one more."""
     tracer = _core.Tracer(is_body)
     made: list[Any] = []
 
     def run() -> None:
         labels: Sequence[str | None] = names or [None] * len(inputs)
-        outputs, rest = work(list(map(tracer.add_input, inputs, labels)))
+        symbols = [tracer.add_input(x, name, False) for x, name in zip(inputs, labels, strict=True)]
+        outputs, rest = work(symbols)
         made.extend([[_core.read(output) for output in outputs], rest])
 
     try:
         tracer.run(run)
-        return tracer.finish(made[0]), made[1], tracer.numbers_read()
+        if tracing := current.get():
+            tracing.note_reads(tracer)
+        return tracer.finish(made[0], False), made[1]
     finally:
         tracer.close()
 
 
-def trace_call(
-    function: Callable[..., Tree],
-    arguments: tuple[tuple[Any, ...], dict[str, Any]],
-    inputs: list[Any],
-    names: list[str],
-) -> tuple[_core.Trace, Outline, list[int]]:
-    def work(symbols: list[Tensor]) -> tuple[list[Tensor], Outline]:
-        stand_ins = _stand_ins(inputs, symbols)
-        before = [_core.value_id(x) if type(x) is Tensor else None for x in stand_ins]
-        supply = iter(stand_ins)
-        leaves = [next(supply) if _core.is_input(x) else x for x in _tree.leaves(arguments)]
-        args, kwargs = _tree.rebuild(arguments, leaves)
-        result = function(*args, **kwargs)
-        updated = [
-            i for i, x in enumerate(stand_ins) if before[i] and _core.value_id(x) != before[i]
+class Tracing:
+    """One run of a function's Python.
+
+    If `doubt` is None afterwards, `trace` and `outline` serve every call for which the guards hold.
+    Otherwise the trace serves this call alone, which `complete` finishes.
+    """
+
+    trace: _core.Trace
+    outline: Outline
+    stand_ins: StandIns
+    updated: list[int]  # The inputs that it wrote to. Their new values follow the results.
+    written: list[Guard]  # Those over what else it changed.
+
+    def __init__(self, name: str, call: Call, guards: Guards, *, is_performed: bool) -> None:
+        self.call, self.guards = call, guards
+        self.is_performed = is_performed  # Whether the ops are to be run, and not only looked at.
+        self.doubt = guards.doubt
+        self.error: Exception | None = None  # Raised by the function, once its ops so far have run.
+        self._name, self._tracer = name, _core.Tracer(False)
+        self._result: Tree = None
+        self._outputs: list[Tensor] = []
+        # As they are now, since the function may write to the caller's own handles.
+        self.inputs: list[Any] = [
+            x if isinstance(x, float) else _core.same_value(x) for x in call.inputs
         ]
-        found = _tree.leaves(result)
-        gaps = list(map(_gap_for, found))
-        outputs = [
-            x._symbol if type(gap) is _Float else x
-            for x, gap in zip(found, gaps, strict=True)
-            if gap is _TENSOR or type(gap) is _Float
-        ]
-        is_all_tensors = all(gap is _TENSOR for gap in gaps)
-        outline = Outline(_tree.rebuild(result, gaps), gaps, updated, is_all_tensors)
-        return [*outputs, *(stand_ins[i] for i in updated)], outline
+        self._tracer.allow_writes()
+        if is_performed:
+            self._tracer.allow_previews()
 
-    return record(work, inputs, names)
+    def run(self) -> None:
+        outer = current.set(self)
+        try:
+            self._tracer.run(self._call)
+            self.note_reads(self._tracer)
+            self.written = self.guards.written()
+            if self.written:
+                self.note_doubt(f"it changes {self.written[0].name}")
+            self.trace = self._tracer.finish(self._outputs, self.doubt is not None)
+        finally:
+            current.reset(outer)
+            self._tracer.close()
 
+    def note_doubt(self, reason: str | None) -> None:
+        self.doubt = self.doubt or reason
 
-def _stand_ins(inputs: list[Any], symbols: list[Tensor]) -> list[Any]:
-    """A handle that is passed twice is one handle inside too, and a value one value."""
-    by_handle: dict[int, Tensor] = {}
-    by_value: dict[int, Tensor] = {}
-    return [
-        by_handle.setdefault(
-            id(x), _core.same_value(by_value.setdefault(_core.value_id(x), symbol))
+    def note_reads(self, tracer: _core.Tracer) -> None:
+        if what := tracer.volatile_read():
+            self.note_doubt(f"Python reads {what}")
+
+    def floats_read(self) -> list[int]:
+        """The positions of the inputs whose values the trace depends on."""
+        return sorted({*self._tracer.numbers_read(), *self.stand_ins.floats_read})
+
+    def complete(self, run: Callable[[], list[Tensor]]) -> Tree:
+        """Runs the ops, and puts real values wherever the function left its stand-ins."""
+        with blaming(self._name):
+            updates = Updates(self.call, self.updated, self.guards)
+        outputs = run()
+        self._tracer.resolve_escaped(self.inputs, outputs)
+        updates.apply(outputs[: len(self._outputs)])
+        self.stand_ins.write_back()
+        for guard in self.written:
+            guard.replace_within(self.stand_ins.original, self.guards.reached)
+        if self.error is not None:
+            raise self.error
+        return replaced(self._result, self.stand_ins.original, set(self.guards.reached))
+
+    def remove_traced_values(self) -> None:
+        """For when the ops will not be run, or have failed."""
+        self.guards.remove_traced_values()
+        for x, before in zip(self.call.inputs, self.inputs, strict=True):
+            if _core.is_symbolic(x):
+                _core.rebind(x, before)
+
+    def guards_for_next_call(self) -> Guards | None:
+        """Once it is complete. None if they are better found anew."""
+        if self.written and self.doubt:
+            return self.guards.renewed(self.doubt)
+        return None if self.guards.is_renewed else self.guards
+
+    def _call(self) -> None:
+        self.stand_ins = stand_ins = StandIns(self._tracer, self.call, self.guards)
+        try:
+            self._result = self.call.function(*stand_ins.args, **stand_ins.kwargs)
+        except Exception as error:
+            if not self.is_performed:
+                raise
+            self.error = error
+            self.note_doubt("it raises an error")
+        stand_ins.arithmetic.is_over = True
+        self.updated = stand_ins.updated()
+        self.outline, outputs = Outline.of(self._result, stand_ins, self.guards)
+        self._outputs = list(
+            map(_core.read, [*outputs, *(stand_ins.inputs[i] for i in self.updated)])
         )
-        if isinstance(x, Tensor)
-        else TracedFloat(symbol, is_numpy=type(x) is not float)
-        for x, symbol in zip(inputs, symbols, strict=True)
-    ]
-
-
-def _filled(leaf: object, outputs: Iterator[Tensor]) -> object:
-    if type(leaf) is _Float:
-        return leaf.kind(float(next(outputs)))
-    return next(outputs) if leaf is _TENSOR else leaf
-
-
-def _attributes_of(leaf: object) -> list[object]:
-    slots = [getattr(leaf, name, None) for name in getattr(type(leaf), "__slots__", ())]
-    return [*slots, *getattr(leaf, "__dict__", {}).values()]
-
-
-def _gap_for(leaf: object) -> object:
-    if type(leaf) is TracedFloat:
-        return _Float(leaf._kind)
-    if not isinstance(leaf, Tensor) and holds_traced_value(_attributes_of(leaf)):
-        raise TypeError(
-            f"a traced function cannot return tensors inside a {type(leaf).__name__}. Use a list, "
-            "a tuple, a NamedTuple or a dict"
-        )
-    return _TENSOR if isinstance(leaf, Tensor) and not isinstance(leaf, Variable) else leaf
+        if (changed := stand_ins.changed_container()) is not None:
+            self.note_doubt(f"it changes a {type(changed).__name__} among its arguments")
+        self.note_doubt(doubt_about(self._result, stand_ins, self.guards))

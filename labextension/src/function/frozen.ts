@@ -32,6 +32,16 @@ export function frozenList(saved: Frozen[], count: number, source: Source): HTML
   return view;
 }
 
+/** What takes the list's place when the guards cannot stand in for the function's Python. */
+export function rerunNote(why: string): HTMLElement {
+  return element(
+    "div",
+    "wb-frozen wb-rerun",
+    `Its Python runs at every call: ${why}. `,
+    muted("This graph is reused while the ops stay the same. Constants that change become inputs."),
+  );
+}
+
 function entry([name, description]: Frozen): HTMLElement {
   return element("span", "wb-code", name, muted(` = ${description}`));
 }

@@ -12,6 +12,8 @@ export interface FunctionSnapshot {
   /** The first few of `frozen_count`. */
   frozen?: Frozen[];
   frozen_count?: number;
+  /** Why its Python runs at every call, if it does. Nothing is frozen then. */
+  rerun_reason?: string;
 }
 
 /** A number or a tensor that was taken as a constant. */

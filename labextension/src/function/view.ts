@@ -1,7 +1,7 @@
 import { button, element, muted } from "../common/dom";
 import { formatCount } from "../common/format";
 import type { Source } from "../common/source";
-import { frozenList } from "./frozen";
+import { frozenList, rerunNote } from "./frozen";
 import { ProgramView } from "./program";
 import type { FunctionSnapshot, Program } from "./snapshot";
 
@@ -12,7 +12,7 @@ interface Level {
 }
 
 export function functionView(snapshot: FunctionSnapshot, source: Source): HTMLElement {
-  const { name, program, traces, frozen = [], frozen_count = 0 } = snapshot;
+  const { name, program, traces, frozen = [], frozen_count = 0, rerun_reason } = snapshot;
   if (program === null) return untraced(name);
   const [header, stage] = [element("div", "wb-row"), element("div", "")];
   const status = muted(traces > 1 ? `the latest used of ${formatCount(traces)} traces` : "");
@@ -40,8 +40,8 @@ export function functionView(snapshot: FunctionSnapshot, source: Source): HTMLEl
     show(levels, here);
   };
 
-  const constants = frozenList(frozen, frozen_count, source);
-  const whole = element("div", "wb-stack wb-graph wb-function", header, stage, constants);
+  const footer = rerun_reason ? rerunNote(rerun_reason) : frozenList(frozen, frozen_count, source);
+  const whole = element("div", "wb-stack wb-graph wb-function", header, stage, footer);
   enter([], [], name, program);
   return whole;
 }

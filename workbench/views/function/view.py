@@ -46,6 +46,8 @@ class FunctionView(View):
         if (history := self._history) is None:
             return made | {"id": None, "program": None}
         made |= {"id": registry.register(weakref.ref(history), HANDLERS)}
+        if history.rerun_reason is not None:
+            made["rerun_reason"] = one_line(history.rerun_reason, 200)
         made |= {"frozen": _first_frozen(history), "frozen_count": len(history.frozen)}
         return made | {
             "program": program(history, self._stage, SNAPSHOT_BYTES - encoded_size(made))
