@@ -188,6 +188,22 @@ def test_a_module_cannot_hold_itself():
     assert model.gain.name == "gain"
 
 
+@pytest.mark.parametrize("error", [MemoryError, KeyboardInterrupt])
+def test_a_move_that_fails_moves_nothing(error):
+    class Small(wb.CustomDevice):
+        def copy_in(self, x):
+            if x.size > 4:
+                raise error
+            return x
+
+    model = nn.Sequential(nn.Linear(2, 2), nn.Linear(2, 3))
+    before = values(model)
+    with pytest.raises(error):
+        model.to(Small())
+    assert {str(x.device) for x in model.parameters()} == {"cpu:0"}
+    assert values(model) == before
+
+
 def test_repr():
     model = nn.Sequential(nn.Linear(2, 3, bias=False), nn.Sequential(nn.ReLU(), nn.Dropout(0.1)))
     assert repr(model).splitlines() == [

@@ -108,10 +108,11 @@ class Module:
         named = _distinct(_walk(self), Variable)
         leaving = [(name, x) for name, x in named if x.device is not destination]
         uneven = [_checked_for_mean(name, x) for name, x in leaving if not _agrees(x)]
-        for buffer in uneven:
-            buffer.assign(all_reduce(_core.peek(buffer), "mean"))
-        for _, variable in named:
-            _core.move_variable(variable, destination)
+        with _core.Transaction(variable for _, variable in named):
+            for buffer in uneven:
+                buffer.assign(all_reduce(_core.peek(buffer), "mean"))
+            for _, variable in named:
+                _core.move_variable(variable, destination)
         return self
 
     def train(self, mode: bool = True) -> Self:
