@@ -142,7 +142,7 @@ def test_saved_reports_keep_their_words_charts_and_small_tapes(open_notebook):
     expect(nan.locator(".wb-number")).to_have_text(["3", "0", "4"])
     expect(nan).to_contain_text("This is what the output saved.")
     nan.get_by_role("button", name="The backward step of sqrt").click()
-    expect(nan.locator(".wb-tape-outgoing .wb-number")).to_have_text(["0.1443", "inf", "0.125"])
+    expect(nan.locator(".wb-tape-outgoing .wb-number")).to_have_text(["0.14433756", "inf", "0.125"])
 
     keys = notebook.cell(1).locator(".wb-gain-keys .wb-key")
     expect(keys).to_have_text(["in all ×2e-14", "slopes ×6.6e-10", "weights ×3.1e-5"])

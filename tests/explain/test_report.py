@@ -130,6 +130,8 @@ def test_a_scope_with_the_name_of_an_op_is_not_that_op():
         (lambda m: wb.linalg.eigh(m)[1], [[1.0, 0.0], [0.0, 1.0]], "between the eigenvalues"),
         (lambda z: wb.log(nn.softmax(z)), [0.0, 200.0], "A softmax rounded to 0"),
         (lambda z: wb.log(wb.exp(z).sum()), [88.5, 88.5], "a hand-written softmax"),
+        (lambda w: w[w > 5].mean(), [1.0, 2.0], "too few"),
+        (lambda w: 1.0 / w.half(), [0.0], "in float16, one below 6e-8"),
         (wb.log1p, -2.0, "Keep it above -1"),
         (lambda x: wb.ones(()) * int(x), 3.0, "It became a Python number"),
     ],

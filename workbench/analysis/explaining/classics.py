@@ -40,6 +40,8 @@ TOO_FEW_ELEMENTS = Diagnosis(
 def in_forward_pass(survey: Survey, node: int, value: int, spot: Spot | None) -> Diagnosis:
     """Of an op whose inputs were finite."""
     op, called = survey.ops[node], survey.called[node]
+    if op == "mean" and not survey.table.count[survey.inputs[node][0]]:
+        return TOO_FEW_ELEMENTS
     if (spot is None or not spot.operands) and op in _PARTIAL:
         return _from_the_summary(survey, node)
     if survey.called[node] in _SINGULAR:
@@ -57,7 +59,7 @@ def in_forward_pass(survey: Survey, node: int, value: int, spot: Spot | None) ->
     x, last = spot.operands[0].real, spot.operands[-1]
     there = _inputs_at(survey, node, spot)
     if op in _DIVISIONS and last == 0:
-        if called in ("mean", "var", "std"):
+        if called in ("var", "std"):
             return TOO_FEW_ELEMENTS
         return Diagnosis(f"{there}: a division by zero.", _away_from_zero(survey, node, "divisor"))
     if op == "log1p":
@@ -226,7 +228,10 @@ def _away_from_zero(survey: Survey, node: int, operand: str) -> str:
         )
     if "prod" in makers:
         return "A product underflowed to 0 before this. Add up logarithms instead."
-    if _dtype(survey, survey.inputs[node][-1]) == "float16":
+    zero = survey.inputs[node][-1]
+    if survey.op_of(zero) == "astype":  # As in `1.0 / w`, which is computed in float32.
+        zero = min(zero, *survey.inputs[survey.producer[zero]], key=survey.table.nbytes.__getitem__)
+    if _dtype(survey, zero) == "float16":
         return f"Add a constant to the {operand}; in float16, one below 6e-8 is itself 0."
     return f"Add a small constant to the {operand}, or hold it off zero with `wb.clip`."
 

@@ -18,7 +18,7 @@ from workbench.analysis.explaining.survey import Survey, derivative_of
 MOST_RULES_RUN = 2000
 RULES_RUN_PER_CALL = 4
 
-_GATHERING = ("sum", "prod", "gather", "matmul", "convolve")
+_GATHERING = ("sum", "mean", "prod", "gather", "matmul", "convolve")
 
 
 @dataclass(frozen=True, eq=False)
