@@ -148,6 +148,21 @@ def test_layers_that_are_forgotten_beside_a_mixture_are_found():
     )
 
 
+def test_a_layer_whose_result_left_the_tape_is_no_idle_expert():
+    first, second = nn.Linear(6, 6), nn.Linear(6, 6)
+
+    def forward(x):
+        hidden = first(x)
+        return second(wb.asarray(hidden.numpy())[hidden.argmax(axis=1).tolist()])
+
+    with wb.record() as recording:
+        for _ in range(2):
+            tape, _ = taped(forward, [first.parameters(), second.parameters()])
+    assert [[x.kind for x in wb.explain(each)] for each in (tape, recording)] == [
+        ["disconnected"]
+    ] * 2
+
+
 def test_a_head_that_is_forgotten_among_its_peers_is_found():
     heads = nn.ModuleList(nn.Linear(6, 6) for _ in range(3))
 

@@ -45,17 +45,29 @@ class _ForwardPass:
         self._survey = survey
         targets = [target.value for target in request.targets if target.value is not None]
         self._nodes = _ancestors(survey, targets)
+        uses = [list(self._uses(source)) for source in request.sources]
+        first = min(self._nodes.intersection(itertools.chain(*uses)), default=0)
+        # A recording may hold earlier steps. Their updates follow the last backward op.
+        self._earlier = int(survey.table.backward[:first].nonzero()[0].max(initial=-1))
+        self._span = range(first if self._earlier >= 0 else 0, max(self._nodes, default=0) + 1)
+        exits = [*survey.recording.escapes, *survey.recording._handovers()]
+        self._exits = [x for x in exits if self._earlier < x.nodes_before <= self._span.stop]
+        leaving = _ancestors(survey, [x.value for x in self._exits])
+        self._leaving = {node for node in leaving if node > self._earlier}
         # By each path with one part left open, the first use of each source that fits it.
         self._families: dict[tuple[_Path, _Path], list[tuple[str, int]]] = defaultdict(list)
-        for source in request.sources:
-            uses = [node for node in self._uses(source) if node in self._nodes]
-            for family, member in _places(source) if uses else ():
-                self._families[family].append((member, min(uses)))
-        used = [node for peers in self._families.values() for _, node in peers]
-        self._start, self._end = min(used, default=0), max(self._nodes, default=0)
+        for source, nodes in zip(request.sources, uses, strict=True):
+            used = [x for x in nodes if x in self._nodes or x in self._leaving]
+            if used and source.standing == "connected":
+                for family, member in _places(source):
+                    self._families[family].append((member, min(used)))
 
     def passes_over(self, source: Source) -> bool:
-        if any(self._start <= node <= self._end for node in self._uses(source)):
+        uses = list(self._uses(source))
+        reads = self._survey.users(source.value) if source.value is not None else []
+        if self._leaving.intersection(reads) or any(
+            x in self._span or x in self._leaving for x in uses
+        ):
             return False
         return any(
             self._are_experts(member, self._families.get(family, []))
@@ -92,13 +104,16 @@ class _ForwardPass:
 
     @cached_property
     def _first_decision(self) -> int:
-        """The first node after Python read a value, or a mask selected something."""
-        survey, recording = self._survey, self._survey.recording
-        # In a recording, what came before the latest backward pass was an earlier step's.
-        earlier = int(survey.table.backward[: self._start].nonzero()[0].max(initial=-1))
-        exits = [*recording.escapes, *recording._handovers()]
-        read = [x.nodes_before for x in exits if survey.producer[x.value] > earlier]
-        selected = [node for node in survey.nodes_of("nonzero") if node > earlier]
+        """The first node after Python read an index or a gate, or a mask selected something."""
+        survey = self._survey
+        read = [
+            x.nodes_before
+            for x in self._exits
+            if survey.producer[x.value] > self._earlier
+            and not survey.is_leaf(x.value)
+            and (survey.has_gradient[x.value] or not survey.table.inexact[x.value])
+        ]
+        selected = [node for node in survey.nodes_of("nonzero") if node > self._earlier]
         return min([*read, *selected], default=len(survey.ops))
 
     def _uses(self, source: Source) -> Iterator[int]:
