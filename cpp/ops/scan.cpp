@@ -29,7 +29,9 @@ Tensor shifted(const Tensor& x, int axis, int64_t by, double filler) {
 // solved by doubling its reach and never by dividing, so every order is right at zeros.
 constexpr auto through_running_product = [](Seed g, Input<0> x, Output y, const Site& site) {
   const int axis = axis_of(site);
-  Tensor total = widened(g), factor = shifted(conjugated(widened(x)), axis, 1, 0);
+  // The product of some later factors may overflow float32 though no running product does.
+  const DType wide = promote(x.dtype(), DType::float64);
+  Tensor total = projected(g, wide), factor = shifted(conjugated(projected(x, wide)), axis, 1, 0);
   for (int64_t reach = 1; reach < x.shape()[axis]; reach *= 2) {
     total = total + factor * shifted(total, axis, reach, 0);
     factor = factor * shifted(factor, axis, reach, 0);

@@ -142,12 +142,21 @@ class Nest {
   Shape shape_;
 };
 
+bool has_masked_elements(py::handle object) {
+  const bool is_subclass =
+      std::string_view(type_name(object)) != "numpy.ndarray" && py::isinstance<py::array>(object);
+  return is_subclass && py::module_::import("numpy.ma").attr("is_masked")(object).cast<bool>();
+}
+
 Tensor from_array(py::handle object, std::optional<DType> wanted) {
   // PyTorch hands NumPy neither bfloat16, nor a parameter, nor a lazy conjugate.
   if (py::hasattr(object, "resolve_conj")) {
     const py::object plain = object.attr("detach")();
     return from_array(py::module_::import("workbench").attr("from_dlpack")(plain).attr("numpy")(),
                       wanted);
+  }
+  if (has_masked_elements(object)) {
+    fail(ErrorKind::type, "a masked array would lose its mask; use x.filled(np.nan)");
   }
   const py::object asarray = py::module_::import("numpy").attr("asarray");
   const py::array array = asarray(object);

@@ -37,6 +37,8 @@ def slope(f):
         (lambda x, n: wb.multiply(n, x), 0.02, 65536.0),
         (lambda x, n: operator.imul(x.copy(), n), 0.02, 65536.0),
         (wb.dot, 0.02, 65536),
+        (wb.outer, 0.02, 65536),
+        (lambda x, n: wb.scatter_add(x, [0], n), -60000, 70000),
         (operator.truediv, 60000, 1e6),
         (lambda x, n: n / x, 100, 1e6),
         (operator.add, -60000, 70000),
@@ -59,7 +61,7 @@ def test_a_python_number_is_not_rounded_in_a_gradient_or_to_bfloat16(run):
 
 def test_a_16_bit_float_is_compared_with_numbers_past_its_range(run):
     def compare(x, small, large, tenth):
-        return wb.stack([x < small, x > large, x == tenth])
+        return wb.stack([x < small, x > large, x == tenth]) & ~wb.isclose(x, 1e5)
 
     found = run(compare, np.float16([0, INF, 0.1]), 1e-9, 1e5, 0.1)
     assert_array_equal(found.numpy(), np.eye(3, dtype=bool))
@@ -92,7 +94,8 @@ def test_a_mean_does_not_overflow(run, dtype, large, length):
 def test_what_is_built_on_a_mean_does_not_overflow(run):
     def averages(x):
         logits = wb.stack([x, 0 * x], 1)
-        return [wb.median(x), nn.l1_loss(x, 0), nn.cross_entropy(logits, [1, 1])]
+        losses = [nn.cross_entropy(logits, [1, 1], ignore_index=i) for i in (None, 0)]
+        return [wb.median(x), nn.l1_loss(x, 0), nn.avg_pool1d(x[None, None], 2), *losses]
 
     assert_allclose([y.item() for y in run(averages, np.float32([3e38, 3e38]))], 3e38, rtol=1e-6)
 
@@ -153,9 +156,16 @@ def test_a_gated_activation_is_straight_at_infinity(run, f):
     assert [y.tolist() for y in found] == [[0, 1], [0, 1], [0, 0]]
 
 
-def test_the_gradient_of_a_product_survives_factors_that_overflow_together(run):
-    x = np.float32([1e30, 1e-30, 1e30, 1e-30])
-    assert_allclose(run(wb.grad(wb.prod), x).numpy(), 1 / x, rtol=1e-6)
+@pytest.mark.parametrize(
+    "product",
+    [wb.prod, lambda x: wb.cumprod(x)[-1], lambda x: wb.stack([x, x], 1).prod(0)[0]],
+    ids=["row", "running", "columns"],
+)
+def test_a_product_survives_factors_that_overflow_together(run, product):
+    x = np.float32([1e-30, 1e30, 1e30, 1e-30] * 16)
+    value, gradient = run(wb.value_and_grad(product), x)
+    assert_allclose(value.item(), 1, rtol=1e-5)
+    assert_allclose(gradient.numpy(), 1 / x, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("f", "x"), [(wb.atan, 300), (wb.sinh, 12), (wb.cosh, 12)])

@@ -161,3 +161,10 @@ def test_copying_and_pickling(clone):
     assert (x.tolist(), w.tolist(), w.name, w.trainable) == ([2, 1, 0], [1, 2], "v", False)
     assert dtype is wb.float32
     assert op is wb.nn.relu
+
+
+def test_a_mask_is_never_dropped():
+    assert wb.asarray(np.ma.array([1.0, 2.0])).tolist() == [1, 2]
+    for take in wb.asarray, wb.from_dlpack, wb.ones(2).__add__:
+        with pytest.raises((TypeError, BufferError), match=r"lose its mask; use x\.filled"):
+            take(np.ma.array([1.0, 2.0], mask=[False, True]))

@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench import _core, _placement, _replicas
 from workbench._array.exchange import from_dlpack
-from workbench._core import Device, Tensor, complex64, complex128, float32, float64, int64, ops
+from workbench._core import Device, Tensor, complex64, complex128, float16, float32, float64, int64, ops
 from workbench._errors import blaming
 from workbench._scopes import scope
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
@@ -204,6 +204,8 @@ def linspace(
 def beside(x: Tensor, other: TensorLike) -> Tensor:
     """`other` as a tensor. A Python number takes the dtype of `x` if it fits, as it does in an op,
     and Python floats are not rounded to 32 bits on their way to 64."""
+    if _is_past_float16(x, other):
+        return asarray(other, float32, x.device)
     if x.dtype._kind in _KINDS_THAT_HOLD.get(type(other), ""):
         with contextlib.suppress(OverflowError):
             return asarray(other, x.dtype, x.device)
@@ -212,6 +214,13 @@ def beside(x: Tensor, other: TensorLike) -> Tensor:
     if is_wide and isinstance(other, complex | list | tuple) and tensor.dtype._kind in "fc":
         return asarray(other, _core.promote(tensor.dtype, float64), x.device)
     return tensor
+
+
+def _is_past_float16(x: Tensor, number: TensorLike) -> bool:
+    """Whether `x` is float16, which would turn the number into 0 or an infinity."""
+    if x.dtype is not float16 or not isinstance(number, int | float):
+        return False
+    return 0 < abs(number) <= 2**-25 or 65520 <= abs(number) < math.inf
 
 
 def pair(x1: TensorLike, x2: TensorLike) -> tuple[Tensor, Tensor]:

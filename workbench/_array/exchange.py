@@ -3,6 +3,8 @@
 import operator
 from typing import Any
 
+import numpy as np
+
 from workbench import _core, _placement
 from workbench._core import Device, Tensor
 from workbench._errors import blaming
@@ -26,6 +28,8 @@ def from_dlpack(x: Any, *, device: DeviceLike | None = None, copy: bool | None =
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: {type(x).__name__} has no __dlpack__; use asarray")
     with blaming("from_dlpack"):
+        if type(x) is not np.ndarray and isinstance(x, np.ndarray) and np.ma.is_masked(x):
+            raise BufferError("a masked array would lose its mask; use x.filled(np.nan)")
         must_share, plain = copy is not None and not copy, _resolved(x)
         shared = _core.from_dlpack(_capsule(plain, destination, copy))
         is_shared = plain is x and (shared.size == 0 or _core.storage_of(shared)["exposed"])

@@ -62,6 +62,8 @@ def dot(x1: TensorLike, x2: TensorLike) -> Tensor:
 def outer(x1: TensorLike, x2: TensorLike) -> Tensor:
     """The matrix of every element of `x1` times every element of `x2`."""
     a, b = pair(x1, x2)
+    if a.ndim == 0 or b.ndim == 0:
+        return dot(x1, x2).reshape(a.size, b.size)
     return flatten(a)[:, None] * flatten(b)
 
 

@@ -6,7 +6,7 @@ from workbench._array.axes import along, as_in_pytorch, one_axis, one_dim
 from workbench._array.creation import arange, asarray, beside, ones, pair, zeros
 from workbench._array.dtypes import result_type
 from workbench._array.manipulation import concat, flatten, moveaxis
-from workbench._core import Tensor, int64, ops
+from workbench._core import Tensor, float32, int64, ops
 from workbench._scopes import composed, scope
 from workbench._typing import ShapeLike, TensorLike
 
@@ -126,6 +126,8 @@ def scatter_add(x: TensorLike, indices: TensorLike, values: TensorLike, axis: in
     x, indices = asarray(x), asarray(indices)
     axis = one_axis(axis, x.ndim)
     if isinstance(values, int | float | complex):
+        if x.dtype._kind == "f" and x.dtype.itemsize == 2 and not isinstance(values, complex):
+            return scatter_add(x.astype(float32), indices, values, axis).astype(x.dtype)
         values = asarray(values, result_type(x, values))
     values = beside(x, values)
     if indices.ndim == x.ndim:

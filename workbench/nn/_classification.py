@@ -103,7 +103,7 @@ def _against_labels(
         losses = losses * (1 - smoothing) - _class_weighted(log_p, weight).mean(axis) * smoothing
     if counted is not None:
         losses, shares = where(counted, losses, 0), where(counted, shares, 0)
-    return losses.sum() / shares.sum() if reduction == "mean" else reduced(losses, reduction)
+    return losses.mean() / shares.mean() if reduction == "mean" else reduced(losses, reduction)
 
 
 def _against_chances(

@@ -2,7 +2,7 @@
 
 import math
 
-from workbench._array.creation import arange, ones
+from workbench._array.creation import arange, full, ones
 from workbench._core import Tensor, ops
 from workbench._scopes import composed
 from workbench._typing import ShapeLike, TensorLike
@@ -114,17 +114,20 @@ def _means(
 ) -> Tensor:
     window, stride, padding = _windows(axes, size, stride, padding)
 
+    # A power of two, which is exact, keeps a total from overflowing where the mean does not.
+    share = 0.5 ** math.prod(window).bit_length()
+
     def totals(images: Tensor) -> Tensor:
         batch, channels, *plane = images.shape
         apart = images.reshape((batch * channels, 1, *plane))
         sums = ops["convolve"](
-            apart, ones((1, 1, *window), apart.dtype), stride, padding, (1, 1), 1
+            apart, full((1, 1, *window), share, apart.dtype), stride, padding, (1, 1), 1
         )
         return sums.reshape((batch, channels, *sums.shape[2:]))
 
     planes = widened(as_planes(x, axes))
     if count_include_pad:
-        y = totals(planes) / math.prod(window)
+        y = totals(planes) / (math.prod(window) * share)
     else:
         y = totals(planes) / totals(ones((1, 1, *planes.shape[2:]), planes.dtype))
     return narrowed(from_planes(y, x, axes), x)

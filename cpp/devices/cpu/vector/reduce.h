@@ -33,6 +33,11 @@ struct Product {
   WB_INLINE static auto combine(auto a, auto b) -> decltype(a) { return a * b; }
 };
 
+// Whether a few elements may be combined in their own type on their way to the total. Two factors
+// can overflow a float though the product of all does not.
+template <class R, class T>
+constexpr bool kStartsNarrow = !(std::same_as<R, Product> && std::same_as<T, float>);
+
 struct Largest {
   template <class T>
   using Total = T;
@@ -75,7 +80,7 @@ WB_INLINE T reduce_row(const T* x, int64_t length, Term term = {}, const T* upco
   using Total = typename R::template Total<T>;
   Total total = R::template kStart<Total>;
   int64_t i = 0;
-  if constexpr (Real<T>) {
+  if constexpr (Real<T> && kStartsNarrow<R, T>) {
     typedef T Vector __attribute__((vector_size(kVectorBytes)));
     constexpr int kVectors = 128 / kVectorBytes, kLanes = 128 / sizeof(T), kDepth = 16;
     constexpr int kWidth = kLanes / kVectors;
@@ -135,7 +140,7 @@ void reduce_columns(const void* matrix, int64_t rows, int64_t stride, int64_t wi
   Total totals[kColumnTile];
   for (int64_t j = 0; j < width; ++j) totals[j] = R::template kStart<Total>;
   const T* x = static_cast<const T*>(matrix);
-  for (; rows >= 8; rows -= 8, x += 8 * stride) {
+  for (; kStartsNarrow<R, T> && rows >= 8; rows -= 8, x += 8 * stride) {
     for (int64_t j = 0; j < width; ++j) {
       const auto pair = [&](int row) {
         return R::combine(x[row * stride + j], x[(row + 1) * stride + j]);
