@@ -1,5 +1,7 @@
 """Exported functions give the same numbers in onnxruntime."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from cases import CASES
@@ -114,6 +116,52 @@ def test_names_and_weights_survive(tmp_path):
     assert (list(model.inputs), list(model.outputs)) == (["x", "extra_shift"], ["scores", "same"])
     assert model.state_dict().keys() == layer.state_dict().keys()
     assert_same(model(X, -X).values(), [layer(X * 0) * 2, X])
+
+
+def test_a_full_disk_leaves_the_old_file_whole(run_python, tmp_path):
+    (path := tmp_path / "model.onnx").write_bytes(b"the old model")
+    error = run_python(f"""
+        import resource
+        wb.onnx.export(wb.tanh, wb.ones(1))  # So that no import meets the limit.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+        try:
+            wb.onnx.export(wb.nn.Linear(64, 64), wb.ones(64), path={str(path)!r})
+        except OSError as error:
+            print(error)
+    """)
+    assert "File too large" in error
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == {path: b"the old model"}
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, lambda f: lambda x: f(x), wb.function])
+@pytest.mark.parametrize("dropout", [0, 0.5])
+def test_the_model_and_the_random_state_stay_as_they_were(wrap, dropout):
+    model = nn.Sequential(nn.BatchNorm1d(4), nn.Dropout(dropout))
+    before = {name: x.tolist() for name, x in model.state_dict().items()}
+    wb.random.seed(0)
+    with pytest.raises(NotImplementedError) if dropout else contextlib.nullcontext():
+        wb.onnx.export(wrap(model), X)
+    draw = wb.random.uniform().item()
+    wb.random.seed(0)
+    assert draw == wb.random.uniform().item()
+    assert {name: x.tolist() for name, x in model.state_dict().items()} == before
+
+
+def test_a_module_that_sets_itself_up_in_its_first_call_still_does():
+    class Centred(nn.Module):
+        def __init__(self):
+            self.centre, self.is_set = wb.Variable(0.0), False
+
+        def forward(self, x):
+            if not self.is_set:
+                self.centre.assign(1.0)
+                self.is_set = True
+            return x - self.centre
+
+    model = Centred()
+    wb.onnx.export(model, X)
+    assert (model.centre.item(), model.is_set) == (0, False)
+    assert_same([model(X)], [X - 1])
 
 
 def stored_and_read(x):

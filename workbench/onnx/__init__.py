@@ -34,7 +34,7 @@ def export(
     """What `function(*args)` computes as an ONNX model, which is written to `path` if given.
 
     The tensors and arrays among `args` become its inputs, with the shapes that they have here.
-    Variables become its weights.
+    Variables become its weights. The call leaves them, and the random state, as they were.
     """
     _require_onnx("export")
     from workbench.onnx import _exporting

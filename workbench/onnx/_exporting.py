@@ -4,8 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnx
@@ -18,12 +17,14 @@ from workbench._core import Tensor, ops
 from workbench._installed import VERSION
 from workbench._recording import Node, Recording, record
 from workbench._variable import Variable
+from workbench.io._storage import write_bytes
 from workbench.nn import Module
 from workbench.onnx._builder import Builder
 from workbench.onnx._writers import IR_VERSION, OPSET, WRITERS, Call
 
 _KEEP_ALL = 2**62
 _RANDOM = ("integers", "normal", "permutation", "uniform")
+_Result = TypeVar("_Result")
 _Ports = list[tuple[str, int]]  # A name, and a position in the recording's values.
 
 
@@ -32,7 +33,7 @@ def export(
 ) -> ModelProto:
     if not callable(function):
         raise TypeError(f"onnx.export: needs a function or a module, not {type(function).__name__}")
-    recording, inputs, outputs = _record(function, args)
+    recording, inputs, outputs = _leaving_no_change(lambda: _record(function, args), function)
     nodes = _needed(recording, inputs, outputs)
     shared = [_core.storage_of(x)["address"] for x in _tree.leaves(args) if isinstance(x, Variable)]
     _refuse_what_cannot_be_written(recording, nodes, inputs, shared)
@@ -49,8 +50,31 @@ def export(
     except onnx.shape_inference.InferenceError as error:  # Such as a product of bools.
         raise NotImplementedError(f"onnx.export: ONNX lacks an op for a dtype: {error}") from None
     if path is not None:
-        Path(path).expanduser().write_bytes(model.SerializeToString())
+        write_bytes(path, model.SerializeToString())
     return model
+
+
+class _RollbackError(Exception):
+    """Ends a transaction without committing it."""
+
+
+def _leaving_no_change(work: Callable[[], _Result], function: object) -> _Result:
+    """Undoes what `work` writes to any variable, the random state among them, and to the attributes
+    of the modules that `function` is made of."""
+    owner = getattr(function, "__self__", function)
+    modules = owner.modules() if isinstance(owner, Module) else []
+    saved = [(vars(module), dict(vars(module))) for module in modules]
+    try:
+        with _core.Transaction(()):
+            result = work()
+            raise _RollbackError
+    except _RollbackError:
+        return result
+    finally:
+        for attributes, before in saved:
+            attributes.update(before)
+            for name in attributes.keys() - before.keys():
+                del attributes[name]
 
 
 def _record(
