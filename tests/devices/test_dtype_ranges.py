@@ -161,8 +161,8 @@ def test_a_gated_activation_is_straight_at_infinity(run, f):
     [wb.prod, lambda x: wb.cumprod(x)[-1], lambda x: wb.stack([x, x], 1).prod(0)[0]],
     ids=["row", "running", "columns"],
 )
-def test_a_product_survives_factors_that_overflow_together(run, product):
-    x = np.float32([1e-30, 1e30, 1e30, 1e-30] * 16)
+def test_a_product_survives_factors_that_overflow_float32_together(run, product):
+    x = np.float32([1e-30, 1e30, 1e30, 1e-30, *[1] * 28] * 2)
     value, gradient = run(wb.value_and_grad(product), x)
     assert_allclose(value.item(), 1, rtol=1e-5)
     assert_allclose(gradient.numpy(), 1 / x, rtol=1e-5)

@@ -10,7 +10,17 @@ import numpy as np
 
 from workbench import _core, _placement, _replicas
 from workbench._array.exchange import from_dlpack
-from workbench._core import Device, Tensor, complex64, complex128, float16, float32, float64, int64, ops
+from workbench._core import (
+    Device,
+    Tensor,
+    complex64,
+    complex128,
+    float16,
+    float32,
+    float64,
+    int64,
+    ops,
+)
 from workbench._errors import blaming
 from workbench._scopes import scope
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike

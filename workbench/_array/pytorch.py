@@ -51,6 +51,8 @@ def _squeeze(x: TensorLike, axis: ShapeLike | None) -> Tensor:
     return x.squeeze([i for i in some_axes(axis, x.ndim) if x.shape[i] == 1])
 
 
-for _name, _function in {"max": _extreme, "min": _extreme, "var": _spread, "std": _spread}.items():
-    ops[_name]._as_in_pytorch = in_our_words(_name, partial(_function, _name), reduces=True)
+for _name in ("max", "min"):
+    ops[_name]._as_in_pytorch = in_our_words(_name, partial(_extreme, _name), reduces=True)
+for _name in ("var", "std"):
+    ops[_name]._as_in_pytorch = in_our_words(_name, partial(_spread, _name), reduces=True)
 ops["squeeze"]._as_in_pytorch = in_our_words("squeeze", _squeeze)
