@@ -14,13 +14,13 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 
 from workbench import Tensor, Variable, _core, metrics
+from workbench.analysis.notebook import variable_for
 from workbench.share import displayed, fingerprints
 from workbench.share.draws import Draws
 from workbench.share.reads import Reads
 from workbench.views import view as views
 from workbench.views.function.view import FunctionView
 from workbench.views.protocol import Json, shorten
-from workbench.views.tensor_subject import variable_for
 
 # A loop may print thousands of tensors.
 MOST_FIRST, MOST_LAST = 48, 16
