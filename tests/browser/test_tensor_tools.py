@@ -230,7 +230,7 @@ def test_a_histogram_counts_the_chosen_head(open_notebook):
         expect(view.locator(".wb-bin > :visible")).to_have_count(1)
         view.locator(".wb-bin").last.hover()
         expect(reading).to_have_text(f"2: {side**2:,} elements")
-        slider.hover()
+        notebook.page.mouse.move(0, 0)
         slider.fill("-1")
         expect(reading).to_have_text(f"{3 * side**2:,} finite elements")
 
