@@ -239,6 +239,11 @@ class Recording(Block):
         """What the views of this recording know each other by."""
         return uuid.uuid4().hex
 
+    @property
+    def _pass_count(self) -> int:
+        """Of a tape: how many times its gradients have been replaced."""
+        return self._native.pass_count
+
     def _kept(self, part: Part, id: int) -> Tensor | None:
         return self._native.kept(_part(part), self._position(id))
 

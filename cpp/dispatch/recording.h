@@ -42,7 +42,10 @@ class Recording {
   void keep_regardless(Part part, ValueIndex index, const Tensor& tensor);
   // Notes that the part exists, with what is known of it.
   void keep_figures(Part part, ValueIndex index, const std::optional<Figures>& figures);
-  void forget_gradients() { clear(shelf(Part::gradient)); }
+  void forget_gradients() {
+    clear(shelf(Part::gradient));
+    ++pass_count;
+  }
 
   // Whether the part exists, kept or not.
   bool has(Part part, ValueIndex index) const {
@@ -74,6 +77,7 @@ class Recording {
   std::unordered_map<NodeIndex, std::string> failures;
   std::unordered_map<ValueId, std::string> names;  // What the user's code calls a value.
   int64_t dropped_nodes = 0;
+  int64_t pass_count = 0;  // Of a tape, whose backward passes each replace the gradients.
 
  private:
   struct Shelf {

@@ -174,6 +174,7 @@ void bind_recording(py::module_& module) {
   py::class_<Recording, std::shared_ptr<Recording>>(module, "Recording")
       .def_readonly("budget", &Recording::budget)
       .def_readonly("dropped_nodes", &Recording::dropped_nodes)
+      .def_readonly("pass_count", &Recording::pass_count)
       .def("nbytes", &Recording::bytes)
       .def("node_count", [](const Recording& self) { return self.graph.nodes.size(); })
       .def("value_count", [](const Recording& self) { return self.graph.values.size(); })

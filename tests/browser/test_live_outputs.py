@@ -151,3 +151,22 @@ def test_a_reloaded_page_saves_what_was_recorded(open_notebook, reopened):
     expect(view.locator(".wb-graph-status")).to_have_text(["6 ops"] * 2)
     expect(view.locator(".wb-tape-counter")).to_have_text("Step 1 of 1")
     expect(view.locator(".wb-live")).to_have_count(0)
+
+
+def test_a_click_brings_a_tapes_boxes_and_findings_up_to_its_latest_pass(open_notebook):
+    notebook = open_notebook(
+        SET_UP,
+        "with wb.GradientTape(persistent=True) as tape:\n"
+        "    root, double = wb.sqrt(w - 3), w * 2\n"
+        "tape.gradient(root, w)\n"
+        "tape",
+        "tape.gradient(double, w);",
+    )
+    notebook.run_all()
+    view = notebook.cell(1)
+    expect(notebook.box(view, "w")).to_contain_text("grad inf")
+    expect(view.locator(".wb-graph-findings")).to_be_visible()
+    notebook.box(view, "w").click()
+    expect(view.locator(".wb-gradient-pane .wb-number")).to_have_text("2")
+    expect(notebook.box(view, "w")).to_contain_text("grad 2")
+    expect(view.locator(".wb-graph-findings, .wb-mention").locator("visible=true")).to_have_count(0)

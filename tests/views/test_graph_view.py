@@ -123,7 +123,8 @@ def test_a_value_past_the_budget_is_reported_missing(output_of):
     tape.gradient(loss, w)
     output = output_of(tape)
     assert output.snapshot["budget"] == 1000
-    assert inspect(output, "add") == {"value": None, "gradient": None, "has_gradient": True}
+    missing = {"value": None, "gradient": None, "has_gradient": True, "pass_count": 1}
+    assert inspect(output, "add") == missing
 
 
 def test_a_million_ops_give_a_bounded_output_that_leaves_none_out(output_of):

@@ -117,7 +117,8 @@ def _contents(recording: Recording, value: int, gradient: int, tile_bytes: int) 
 def _inspect(recording: Recording, value: int, gradient: int) -> Reply:
     if value < 0:  # An op that failed. The answer still tells the view that its kernel is here.
         return Reply({"value": None, "gradient": None, "has_gradient": False})
-    return Reply(_contents(recording, value, gradient, tensor.SNAPSHOT_TILE_BYTES))
+    contents = _contents(recording, value, gradient, tensor.SNAPSHOT_TILE_BYTES)
+    return Reply(contents | {"pass_count": recording._pass_count})
 
 
 def _unfold(

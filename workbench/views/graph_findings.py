@@ -29,6 +29,7 @@ class _Badge(NamedTuple):
 
 @dataclass
 class _Search:
+    pass_count: int
     started: bool = False
     badges: list[_Badge] | None = None
     error: str | None = None
@@ -42,7 +43,7 @@ def refresh(recording: Recording) -> None:
     _searches.pop(recording, None)
     if recording._state != "closed" or len(recording.nodes) > MOST_OPS:
         return
-    search = _searches[recording] = _Search()
+    search = _searches[recording] = _Search(recording._pass_count)
     if len(recording.nodes) <= MOST_OPS_AT_ONCE and recording.nbytes <= MOST_BYTES_AT_ONCE:
         search.started = True
         _run(search, recording)
@@ -63,6 +64,8 @@ def count(recording: Recording) -> int | None:
 
 def fields(recording: Recording, outline: Outline, boxes: list[Box]) -> Json:
     """What a graph of these boxes says of its findings: nothing, if there are none."""
+    if (search := _searches.get(recording)) and search.pass_count != recording._pass_count:
+        refresh(recording)
     search = _searches.get(recording)
     if search is None or outline.growing:
         return {}

@@ -53,6 +53,7 @@ def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int =
         "dropped": recording.dropped,
         "live": outline.growing,
         "derived": int((table.backward | table.for_tangent).sum()),
+        "pass_count": recording._pass_count,
         "folds": folds,
         **graph_boxes.encode(recording, outline, boxes),
         **graph_findings.fields(recording, outline, boxes),

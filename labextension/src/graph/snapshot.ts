@@ -26,6 +26,8 @@ export interface Graph {
   dropped?: number;
   /** How many of the ops work out a derivative. */
   derived?: number;
+  /** How many backward passes its tape had run. The gradients are those of the last. */
+  pass_count?: number;
   /** Whether the recording's block had yet to end. */
   live?: boolean;
   /** Whether the user interrupted it. */
@@ -143,6 +145,8 @@ export interface Contents {
   gradient: TensorSnapshot | null;
   /** Only if forward mode gave it one. */
   tangent?: TensorSnapshot | null;
+  /** As a graph's. A preview has none. */
+  pass_count?: number;
   has_gradient: boolean;
 }
 

@@ -15,7 +15,7 @@ import { Model } from "./model";
 import { PlacementPanel } from "./placement";
 import { Profiler } from "./profiler";
 import { Search } from "./search";
-import type { Box, GraphSnapshot } from "./snapshot";
+import type { Box, Contents, GraphSnapshot } from "./snapshot";
 import { colourMenu, traceTools, viewportTools } from "./toolbar";
 import type { Direction } from "./trace";
 
@@ -132,10 +132,15 @@ class GraphView {
   private async finish(final: GraphSnapshot): Promise<void> {
     this.stalled = false;
     await this.attempt(this.model.finish(final));
+    if (final.failure) this.diagram.bringIntoSight(this.failed?.id);
+    await this.refresh();
+  }
+
+  /** Brings what is beneath the diagram into line with a newer graph. */
+  private async refresh(): Promise<void> {
     this.fetchFindings();
     const box = this.model.box(this.selected);
     if (box) this.select(box);
-    if (final.failure) this.diagram.bringIntoSight(this.failed?.id);
     if (!this.profiler.node.hidden) await this.profiler.load();
   }
 
@@ -211,9 +216,19 @@ class GraphView {
     this.selected = box.id;
     this.mark();
     this.details?.replaceChildren(
-      new Inspector(this.snapshot, this.model.graph, this.source, picked).of(box),
+      new Inspector(this.snapshot, this.model.graph, this.inspectorSource, picked).of(box),
     );
   }
+
+  /** The inspector shows a tape's latest gradients, and the boxes must not go on showing others. */
+  private readonly inspectorSource: Source = async <Result>(method: string, args: object) => {
+    const reply = await this.source<Result>(method, args);
+    const { pass_count } = reply.result as Partial<Contents>;
+    if ((pass_count ?? 0) > (this.model.graph.pass_count ?? Infinity)) {
+      void this.attempt(this.model.reload().then(() => this.refresh()));
+    }
+    return reply;
+  };
 
   /** Selects a box for the user, and tells the other views. */
   private pick(box: Box): void {
