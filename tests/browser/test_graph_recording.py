@@ -209,7 +209,7 @@ def test_the_graph_grows_while_its_cell_runs_and_ends_saved(open_notebook):
     expect(view.locator(".wb-box.wb-operand")).to_contain_text(["left = ones", "exp"])
     notebook.box(view, "matmul").click()
     view.locator(".wb-result", has_text="exp").click()
-    expect(view.locator(".wb-value-pane .wb-number")).to_have_text(["2.718"] * 6)
+    expect(view.locator(".wb-value-pane .wb-number")).to_have_text(["2.7182817"] * 6)
     assert notebook.evaluate("__import__('sys').getswitchinterval()") < 0.001
 
     # An open loop stays open when another forms around it.

@@ -227,7 +227,7 @@ def root_on_a_custom_device(calls):
     return lambda x: wb.sqrt(x.to_device(device)).to_device("cpu")
 
 
-@pytest.mark.parametrize("make_root", [counted_root])
+@pytest.mark.parametrize("make_root", [counted_root, root_on_a_custom_device])
 def test_no_user_code_runs_until_a_check_is_asked_for(make_root, tmp_path):
     calls = []
     root = make_root(calls)
