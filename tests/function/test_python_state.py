@@ -366,6 +366,18 @@ def test_an_argument_cannot_be_read_even_if_the_python_runs_at_every_call():
         wb.grad(traced)(ONE)
 
 
+def test_a_watched_global_keeps_its_gradient_or_says_so():
+    w = wb.asarray(4.0)
+    with_numpy, with_math = wb.function(lambda: w + np.sqrt(w)), wb.function(lambda: math.sqrt(w))
+    assert (float(with_numpy()), with_math()) == (6, 2)
+    with wb.GradientTape() as tape:
+        tape.watch(w)
+        y = with_numpy()
+        with pytest.raises(TypeError, match="would lose its gradient"):
+            with_math()
+    assert float(tape.gradient(y, w)) == 1.25
+
+
 def test_results_are_as_new_or_as_old_as_in_eager_mode():
     @dataclasses.dataclass
     class Output:

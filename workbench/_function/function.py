@@ -1,6 +1,7 @@
 """`function`, and the callable that it makes."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import MethodType
@@ -78,7 +79,7 @@ class Function:
             given, conformed = self._conformed(self._signature, args, kwargs)
         key, inputs = _core.signature_of(*conformed, random._stream.get())
         entry = self._cache.find(key, inputs)
-        if entry is None or entry.updated:
+        if entry is None or entry.updated or (entry.guards.may_convert and _core.is_observed()):
             return self._perform(Call(self._f, given, conformed, key, inputs), entry)
         return entry.outline.fill(entry.program.run(inputs, self._name), inputs)
 
@@ -128,9 +129,12 @@ class Function:
             return (args, kwargs), (signature.checked(args), kwargs)
 
     def _perform(self, call: Call, entry: Guarded | None) -> Any:
-        if entry is None:
-            guards = self._guards_for(call)
-            entry = self._specialized(call, guards)
+        guards = self._guards_for(call) if entry is None else entry.guards
+        # Under a tape a trace runs op by op, so this is no slower.
+        if guards.may_lose_a_gradient() and all(map(operator.is_, call.sources, call.inputs)):
+            with scope(self._name):
+                return self._f(*call.given[0], **call.given[1])
+        entry = entry or self._specialized(call, guards)
         if entry is None:
             tracing = Tracing(self._name, call, guards, is_performed=True)
             try:

@@ -154,6 +154,7 @@ class Guards:
         self.reached = reached  # Every object that the function can come by, by address.
         self.doubt = doubt  # What it can do that no guard would notice.
         self.is_renewed = False
+        self.may_convert = doubt is not None  # Whether it may hand a tensor to `math` or NumPy.
         self.value_ids = {_core.value_id(x) for x in reached.values() if type(x) is Tensor}
         self._reads, self._expected = [x.read for x in guards], [x.expected for x in guards]
         self._by_value = [type(guard) is not Place for guard in guards]
@@ -188,6 +189,13 @@ class Guards:
             for position, x in enumerate(inputs)
             if (value := _core.value_id(x)) in self.value_ids
         ]
+
+    def may_lose_a_gradient(self) -> bool:
+        """Whether it may convert a tensor that a tape around the call follows, unseen by that."""
+        tensors = (x for x in self.reached.values() if type(x) is Tensor)
+        return (
+            self.may_convert and _core.is_observed() and any(map(_core.is_differentiated, tensors))
+        )
 
     def restore(self) -> None:
         """Undoes the effects of a run of the function."""

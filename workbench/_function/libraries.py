@@ -8,7 +8,14 @@ import sys
 import sysconfig
 from enum import Enum
 from pathlib import Path
-from types import EllipsisType, FunctionType, GenericAlias, ModuleType, UnionType
+from types import (
+    BuiltinFunctionType,
+    EllipsisType,
+    FunctionType,
+    GenericAlias,
+    ModuleType,
+    UnionType,
+)
 
 import numpy as np
 
@@ -113,6 +120,14 @@ def is_pure(value: object) -> bool:
 
 def is_numpy_function(value: object) -> bool:
     return isinstance(value, np.ufunc | _ARRAY_FUNCTION)
+
+
+def is_numerical(value: object) -> bool:
+    """Whether it is a function or a class of `math`, `cmath` or NumPy."""
+    return isinstance(value, np.ufunc) or (
+        isinstance(value, BuiltinFunctionType | FunctionType | type | _ARRAY_FUNCTION)
+        and home_of(value).partition(".")[0] in ("math", "cmath", "numpy")
+    )
 
 
 def opaque_base(of: type) -> type | None:

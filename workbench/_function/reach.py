@@ -108,7 +108,9 @@ class _Walk:
                     self._deferred.append((names, action))
                 else:
                     action()
-        return Guards(self._guards, self._reached, self._doubt)
+        guards = Guards(self._guards, self._reached, self._doubt)
+        guards.may_convert |= any(map(libraries.is_numerical, self._reached.values()))
+        return guards
 
     def _reach(self, name: str, value: object, use: _Use = _Use.ANY) -> None:
         if not isinstance(value, libraries.IMMUTABLE) and value is not MISSING:
