@@ -5,7 +5,7 @@
 
 namespace wb::ops {
 
-extern const Op &max, &min, &maximum, &minimum, &floor, &log2, &scale_factor;
+extern const Op &maximum, &minimum, &floor, &log2, &scale_factor;
 
 namespace {
 
@@ -95,10 +95,9 @@ Tensor choose_scale(const Call& call) {
   if (x.count() == 0) return full(reduced_shape(x.shape(), axis, true), 1, dtype);
   const double highest = dtype == DType::float64 ? 0x1p640 : 0x1p80;
   const double lowest = std::max(call.attrs[1].number<double>(), 1 / highest);
-  // Two reductions cost less than writing out every magnitude.
-  const Tensor largest = is_complex(x.dtype()) ? max(abs(x), axis, true)
-                                               : maximum(max(x, axis, true), -min(x, axis, true));
-  const Tensor held = minimum(maximum(largest, constant(lowest, dtype)), constant(highest, dtype));
+  // The mean is quicker to find than the largest, which is at most n times as much.
+  const Tensor size = mean(abs(x), axis, true);
+  const Tensor held = minimum(maximum(size, constant(lowest, dtype)), constant(highest, dtype));
   return pow(constant(2, dtype), floor(log2(held)));
 }
 
@@ -260,10 +259,10 @@ const Op& mean = define({
 const Op& scale_factor = define({
     .name = "scale_factor",
     .home = Home::internal,
-    .doc = "A power of two near the largest magnitude along some axes, which are kept, or near "
+    .doc = "A power of two near the mean magnitude along some axes, which are kept, or near "
            "`lowest` if that is larger. The squares of `x` divided by it neither overflow nor "
            "underflow. No gradient flows through it.",
-    .formula = "2 ^ ⌊log₂ max(max |x|, lowest)⌋",
+    .formula = "2 ^ ⌊log₂ max(mean |x|, lowest)⌋",
     .operands = {{"x"}},
     .attributes = {kAxes, {"lowest", number, 0}},
     .domain = Domain::floating,

@@ -203,7 +203,7 @@ CASES = {
     "all": reduction(np.all, gives="bool"),
     "mean": reduction(np.mean, INEXACT, empty=False),
     "scale_factor": Case(
-        lambda x, axis: 2 ** np.floor(np.log2(abs(x).max(axis, keepdims=True))),
+        lambda x, axis: 2 ** np.floor(np.log2(abs(x).mean(axis, keepdims=True))),
         [Call(Data((3, 4), -1.5, -1.1), axis=1), Call(Data((5,), 70, 100), axis=None)],
         INEXACT,
         real_of,
