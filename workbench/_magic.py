@@ -2,15 +2,15 @@
 
 import ast
 import sys
-import weakref
 from typing import Any
 
 from workbench._recording import Recording, record
+from workbench._weak import WeakKeys
 
 MAX_UNNAMED = 32
 
 # The notebook's cell that made each unnamed recording.
-_cells: weakref.WeakKeyDictionary[Recording, str] = weakref.WeakKeyDictionary()
+_cells: WeakKeys[Recording, str] = WeakKeys()
 
 
 def register() -> None:

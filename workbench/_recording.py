@@ -4,7 +4,6 @@ import math
 import operator
 import sys
 import uuid
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +19,7 @@ from workbench._columns import Columns, Figures, TransferColumns
 from workbench._core import Tensor
 from workbench._figures import Summary, summary_from
 from workbench._sites import Site, local_variables, locate
+from workbench._weak import WeakKeys
 
 _Item = TypeVar("_Item")
 Part = Literal["value", "gradient", "tangent"]
@@ -162,7 +162,7 @@ class Recording(Block):
         if recorder is not None:
             self._open, self._close = recorder.enter, recorder.exit
         if self._is_of_a_run:
-            _remember(self)
+            _alive[self] = None
 
     def _entered(self) -> Self:
         if self._recorder is None:
@@ -344,7 +344,7 @@ def record(*, budget: int = _core.DEFAULT_BUDGET) -> Recording:
 
 def recent() -> list[Recording]:
     """The recordings that something still holds, those of tapes included, the newest first."""
-    return [found for weak in reversed(_alive.copy()) if (found := weak()) is not None]
+    return list(_alive)[::-1]
 
 
 def checked_budget(caller: str, budget: int) -> int:
@@ -353,12 +353,7 @@ def checked_budget(caller: str, budget: int) -> int:
     return budget
 
 
-def _remember(recording: Recording) -> None:
-    # The callback is native: in one written in Python, an interrupt would be swallowed.
-    _alive[weakref.ref(recording, _alive.pop)] = None
-
-
-_alive: dict[weakref.ref[Recording], None] = {}  # The oldest first.
+_alive: WeakKeys[Recording, None] = WeakKeys()  # The oldest first.
 _PARTS = _core.Part.__members__  # pybind11 builds it anew at each access.
 
 

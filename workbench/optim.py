@@ -76,9 +76,8 @@ class Optimizer(ABC):
         """Take the state of an optimiser that was made in the same way: all of it, or none."""
         state = self._named_state()
         if isinstance(state_dict, Mapping):
-            # A master copy can be done without: it then starts from its parameter.
-            absent = [key for key in state if key.endswith(".master") and key not in state_dict]
-            state_dict = {**state_dict, **{key: zeros(state[key].shape) for key in absent}}
+            fresh = {key: zeros(state[key].shape) for key in self._may_start_afresh(state_dict)}
+            state_dict = fresh | dict(state_dict)
         _state.restore(state, state_dict, strict=True)
 
     def __repr__(self) -> str:
@@ -134,6 +133,17 @@ class Optimizer(ABC):
             for i, slots in enumerate(self._slots)
             for name, slot in slots.items()
         }
+
+    def _may_start_afresh(self, saved: Mapping[str, object]) -> Iterator[str]:
+        """What version 0.1.0 did not save: master copies, and all of a layer in a holder."""
+        for i, (variable, slots) in enumerate(zip(self._variables, self._slots, strict=True)):
+            keys = [f"{i}.{name}" for name in slots]
+            if _core.value_id(variable) in _state.in_holders and not any(
+                key in saved for key in keys
+            ):
+                yield from keys
+            elif "master" in slots:
+                yield f"{i}.master"
 
     def _checked_gradients(self, gradients: Tree) -> list[Tensor | None]:
         try:

@@ -3,9 +3,7 @@
 import functools
 import operator
 import os
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
@@ -13,6 +11,7 @@ import numpy as np
 
 from workbench import _core, _placement, _replicas
 from workbench._array.creation import asarray
+from workbench._block import Block
 from workbench._core import Tensor, float32, float64, int64, ops
 from workbench._errors import blaming
 from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
@@ -25,10 +24,6 @@ _state = Variable([int.from_bytes(os.urandom(8), signed=True), 0], "random state
 _stream = ContextVar("stream", default=_state)
 _ONE_DRAW = asarray([0, 1])
 _UNQUEUED = _placement.asynchronous(False)
-_lock = threading.Lock()
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
 
 _Draw = TypeVar("_Draw", bound=Callable[..., Tensor])
 
@@ -52,8 +47,7 @@ def seed(value: int) -> None:
         value = operator.index(value)
         if not 0 <= value < 2**64:
             raise ValueError(f"needs an integer from 0 to 2**64 - 1, not {value}")
-    with _lock:
-        _stream.get().assign(np.array([value, 0], np.uint64).view(np.int64))
+    _stream.get().assign(np.array([value, 0], np.uint64).view(np.int64))
 
 
 @_by_replica
@@ -163,20 +157,18 @@ def permutation(n: int | TensorLike, *, device: DeviceLike | None = None) -> Ten
             return rows[_draw("permutation", len(rows))]
 
 
-@contextmanager
-def _apart() -> Iterator[None]:
+class _apart(Block):
     """Gives this thread a stream of its own, so that a view can run code and move no counter."""
-    outer = _stream.set(Variable([0, 0], trainable=False))
-    try:
-        yield
-    finally:
-        _stream.reset(outer)
+
+    def __init__(self) -> None:
+        self._open = functools.partial(_stream.set, Variable([0, 0], trainable=False))
+        self._close = functools.partial(_stream.set, _stream.get())
 
 
 def _draw(op: str, *attributes: object) -> Tensor:
     state = _stream.get()
     # A queued key would make every device's draws wait for cpu:0, and do so holding the lock.
-    with _lock, _placement.FOLLOWING, _UNQUEUED:
+    with _core.Transaction([state]), _placement.FOLLOWING, _UNQUEUED:
         key = _core.new_tensor(state, None)
         state.assign(key + _ONE_DRAW)
     return ops[op](key, *attributes)

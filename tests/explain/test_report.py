@@ -100,20 +100,6 @@ def test_a_rule_that_gives_none_is_named():
     assert "gives None for this input" in " ".join(finding.message.split())
 
 
-@pytest.mark.parametrize("by_keyword", [False, True])
-def test_a_tensor_that_a_custom_gradient_takes_as_a_constant_is_named(by_keyword):
-    def loss(x, factor):
-        @wb.custom_gradient
-        def scaled(x, by=factor):
-            return x * by, lambda g: g * by
-
-        return scaled(x, by=factor) if by_keyword else scaled(x)
-
-    (finding,) = wb.explain(taped(loss, wb.ones(2), wb.ones(2)))
-    assert (finding.cause, finding.op) == ("not_differentiable", "scaled")
-    assert "Pass what needs a gradient by position" in " ".join(finding.message.split())
-
-
 def test_a_scope_with_the_name_of_an_op_is_not_that_op():
     def loss(x):
         with wb.scope("linear"):

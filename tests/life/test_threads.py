@@ -172,6 +172,16 @@ def test_other_threads_see_whole_steps(wrap):
     assert levels() == {60}
 
 
+def test_threads_never_draw_the_same_numbers():
+    def draw():
+        first = wb.random.uniform(SHAPE, dtype=wb.float64)
+        return wb.stack([(first @ first.T)[0, 0], wb.random.uniform((), dtype=wb.float64)])
+
+    ways = [draw, wb.function(draw)]
+    drawn = on_threads(4, lambda thread: [ways[thread % 2]().tolist() for _ in range(25)])
+    assert len(np.unique(drawn)) == 200
+
+
 def test_a_trace_that_waits_for_input_lets_its_producer_draw():
     batches = wb.TensorQueue(1).feed(wb.random.normal(4) for _ in range(20))
     total = wb.Variable(0.0)

@@ -135,3 +135,17 @@ def test_a_file_from_before_holders_were_searched_loads_and_says_what_it_lacks()
     assert model.head.weight.tolist() == [[1, 2]]
     with pytest.raises(ValueError, match=r"missing keys: 'held\.layer\.0\.weight'"):
         model.load_state_dict(released | {"held.layer.0.bias": [0, 0]})
+
+
+def test_an_optimisers_state_from_before_holders_were_searched_loads():
+    model = Net()
+    released = wb.optim.Adam(model.head.parameters())
+    released.step([wb.ones_like(p) for p in model.head.parameters()])
+    optimizer = wb.optim.Adam(model.parameters())
+    optimizer.load_state_dict(released.state_dict())
+    steps = [x.item() for key, x in optimizer.state_dict().items() if key.endswith(".step")]
+    assert steps == [1, 1] + [0] * (len(model.parameters()) - 2)
+    with pytest.raises(ValueError, match="missing keys"):
+        wb.optim.Adam([*model.head.parameters(), wb.Variable(1.0)]).load_state_dict(
+            released.state_dict()
+        )

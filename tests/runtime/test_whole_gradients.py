@@ -71,10 +71,9 @@ def numpy_calls():
         "linalg.outer": lambda f, x: f(x[0], other[0]),
     }
     for names, call in {
-        "atan2 copysign hypot logaddexp maximum minimum vecdot broadcast_arrays dot outer "
-        "tensordot linalg.matmul linalg.solve linalg.tensordot linalg.vecdot": lambda f, x: f(
-            x, other
-        ),
+        "atan2 copysign hypot logaddexp maximum minimum vecdot": lambda f, x: f(x, other),
+        "broadcast_arrays dot outer tensordot": lambda f, x: f(x, other),
+        "linalg.matmul linalg.solve linalg.tensordot linalg.vecdot": lambda f, x: f(x, other),
         "concatenate hstack stack vstack": lambda f, x: f([x, other]),
         "cumulative_prod cumulative_sum": lambda f, x: f(x, axis=1),
         "moveaxis swapaxes": lambda f, x: f(x, 0, 1),
@@ -142,6 +141,7 @@ def store(x):
         lambda x: special.gamma(x),
         lambda x: linalg.expm(x[None, None])[0, 0],
         lambda x: wb.nn.dropout(wb.ones(()), x / 8),
+        lambda x: wb.arange(x, 6).sum(),
         accumulate,
     ],
 )
@@ -216,7 +216,7 @@ def test_a_custom_gradient_cannot_lose_an_outside_tensor(slope, way):
         call = wb.function(scale) if way == "traced" else scale
         return w + call(w if way == "both" else wb.asarray(2.0), by=w)
 
-    with pytest.raises(TypeError, match=r"scale: .*(by position)"):
+    with pytest.raises(TypeError, match=r"(?s)scale: .* line \d+.*by position"):
         slope(lambda w: f(w * 1), 3.0)
 
 

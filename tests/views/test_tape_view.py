@@ -297,7 +297,7 @@ def test_a_custom_gradient_is_called_by_its_name_and_is_never_run_to_be_looked_a
         return x, lambda g: calls.append(g) or g.clip(-1, 1)
 
     steps = Steps(taped(lambda a: [5 * clipped(a)], 3.0, persistent=True))
-    assert (steps[1]["call"], steps[1]["lacking"]) == ("v₂ = clipped(a)", False)
+    assert (steps[1]["call"], steps[1]["lacking"]) == ("v₃ = clipped(a)", False)
     assert steps.told(steps[1]) == [("∂L/∂a", None, None, "1")]
 
     steps = Steps(taped(lambda a: 5 * clipped(a) + a, 3.0))

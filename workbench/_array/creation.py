@@ -10,6 +10,7 @@ import numpy as np
 
 from workbench import _core, _placement, _replicas
 from workbench._array.exchange import from_dlpack
+from workbench._autodiff.escapes import lost_gradient
 from workbench._core import (
     Device,
     Tensor,
@@ -155,6 +156,8 @@ def arange(
     """
     if stop is None:
         start, stop = 0, start
+    if any(map(_core.is_differentiated, (start, step))):
+        raise lost_gradient("arange", "Use wb.linspace, or write x.item()")
     given = [x.item() if isinstance(x, Tensor) else x for x in (start, stop, step)]
     if not all(isinstance(x, numbers.Real) for x in given):
         raise TypeError(f"arange: start, stop and step must be numbers, not {given}")

@@ -8,11 +8,11 @@ from typing import Any
 
 from workbench import _core, _tree
 from workbench._array.creation import zeros_like
+from workbench._autodiff.escapes import users_line
 from workbench._autodiff.probing import Derivatives, barred, leaves_the_runtime, run_rule
 from workbench._autodiff.rules import checked
 from workbench._core import Tensor, ops
 from workbench._scopes import scope
-from workbench._sites import locate
 from workbench._typing import Tree
 
 _NOT_COMPUTED = (Tensor, int, str, ModuleType, NoneType)
@@ -62,14 +62,12 @@ class _Call:
             [*self._inputs, *self._outputs], self._rule, len(self._inputs)
         )
         if outside:
-            code = getattr(f, "__code__", None)
-            place = f", at {locate(code, 0).place}," if code else ""
-            finals = barred(
-                finals,
-                outside,
-                f"{self._name}: its rule{place} gives no gradient for a tensor that it takes from "
-                "outside or by keyword; pass that tensor by position, or wrap it in stop_gradient",
+            message = (
+                f"{self._name}: its rule gives no gradient for a tensor that it takes from outside "
+                f"or by keyword, in the call at {users_line()}\n"
+                "Pass that tensor by position, or wrap it in wb.stop_gradient"
             )
+            finals = barred(finals, outside, message)
         return _tree.rebuild(self._result, finals)
 
     def _from_outside(self, probe: _core.Probe, own: set[int]) -> list[Tensor]:

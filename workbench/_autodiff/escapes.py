@@ -19,13 +19,17 @@ _FOR_ARRAYS = "Use wb functions, wrap the NumPy code in wb.register_op, or write
 _FOR_NUMBERS = "Use tensor ops, such as wb.sqrt for math.sqrt, or write x.item()"
 
 
-def lost_gradient(how: str, remedy: str = _FOR_ARRAYS) -> TypeError:
+def users_line() -> str:
+    """The one that is running, rather than one inside a library that it has called."""
     outside = [frame for frame in _callers() if not _is_in(frame, "workbench.")]
     user = min(outside, key=_is_installed, default=None)
-    place = describe(user.f_code, user.f_lasti) if user else describe(None, 0)
+    return describe(user.f_code, user.f_lasti) if user else describe(None, 0)
+
+
+def lost_gradient(how: str, remedy: str = _FOR_ARRAYS) -> TypeError:
     return TypeError(
-        f"this value is being differentiated, and {how} would lose its gradient, at {place}\n"
-        f"{remedy} to cut the gradient on purpose"
+        f"this value is being differentiated, and {how} would lose its gradient, at "
+        f"{users_line()}\n{remedy} to cut the gradient on purpose"
     )
 
 

@@ -55,14 +55,14 @@ class Call:
     seeds: Sequence[Tensor | None]
     """The derivatives that come in: by output in reverse mode, and by input in forward mode."""
 
-    @random._apart()
     def run(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
         if is_withheld(self.recording, self.node):
             raise UnrepeatableError(
                 "Finding this step's rule would run your own code, which looking never does. "
                 "“Check with finite differences” runs it."
             )
-        return self.recording._rerun(self.node, inputs)
+        with random._apart():
+            return self.recording._rerun(self.node, inputs)
 
     def derivatives(self, wanted: Sequence[int]) -> list[Tensor | None]:
         """What goes out: to some inputs in reverse mode, or to some outputs. None is zero."""
@@ -91,8 +91,11 @@ class Call:
             results = [None if tensor is None else position(tensor) for tensor in found]
         return [Formula(trace, result, leaves) for result in results]
 
-    @random._apart()
     def _differentiate(self, wanted: Sequence[int]) -> tuple[Sequence[Tensor], list[Tensor | None]]:
+        with random._apart():
+            return self._run_rule(wanted)
+
+    def _run_rule(self, wanted: Sequence[int]) -> tuple[Sequence[Tensor], list[Tensor | None]]:
         seeded = {i: seed for i, seed in enumerate(self.seeds) if seed is not None}
         if self.mode == "reverse":
             tape, sources = _core.Tape(False, False, 0), [self.inputs[i] for i in wanted]

@@ -243,6 +243,8 @@ def _walk(module: Module) -> list[_Named]:
                     found.append((path, part))
                     if isinstance(part, Module):
                         owners.append((f"{path}.", part))
+                    else:
+                        _state.in_holders.add(_core.value_id(part))
     for owner, held in in_sets:
         if id(held) not in seen:
             raise TypeError(

@@ -12,6 +12,9 @@ from workbench._variable import Variable
 
 _MOST_LISTED = 8
 
+in_holders: set[int] = set()
+"""The ids of the variables that modules keep in holders. Files of version 0.1.0 lack these."""
+
 
 class UnmatchedKeys(NamedTuple):
     missing_keys: list[str]

@@ -1,11 +1,11 @@
 """The findings of `explain` as badges on a graph, without holding up its first picture."""
 
 import threading
-import weakref
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from workbench._recording import Recording
+from workbench._weak import WeakKeys
 from workbench.analysis.boxes import Box
 from workbench.analysis.explaining.explain import report_on
 from workbench.analysis.outline import Outline
@@ -35,7 +35,7 @@ class _Search:
     error: str | None = None
 
 
-_searches: weakref.WeakKeyDictionary[Recording, _Search] = weakref.WeakKeyDictionary()
+_searches: WeakKeys[Recording, _Search] = WeakKeys()
 
 
 def refresh(recording: Recording) -> None:

@@ -1,10 +1,10 @@
 """The graph of a recording as one view has folded it. The browser keeps the folds."""
 
 import threading
-import weakref
 from typing import TypedDict
 
 from workbench._recording import Recording
+from workbench._weak import WeakKeys
 from workbench.analysis.folding import fold
 from workbench.analysis.outline import Outline
 from workbench.views import graph_boxes, graph_findings
@@ -22,7 +22,7 @@ class Folds(TypedDict):
 
 
 _lock = threading.Lock()
-_outlines: weakref.WeakKeyDictionary[Recording, Outline] = weakref.WeakKeyDictionary()
+_outlines: WeakKeys[Recording, Outline] = WeakKeys()
 
 
 def outline_of(recording: Recording, overlay: bool, fresh: bool = True) -> Outline:

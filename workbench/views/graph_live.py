@@ -3,16 +3,16 @@
 import json
 import threading
 import time
-import weakref
 from concurrent.futures import Future
 
 from workbench._recording import Recording
+from workbench._weak import WeakKeys
 from workbench.views.graph_folds import Folds, outline_of, structure
 from workbench.views.protocol import Json, Reply
 
 MOST_JOBS = 8  # a view abandons its job when its folds change
 
-_jobs: weakref.WeakKeyDictionary[Recording, dict[str, Future[Json]]] = weakref.WeakKeyDictionary()
+_jobs: WeakKeys[Recording, dict[str, Future[Json]]] = WeakKeys()
 
 
 def poll(recording: Recording, folds: Folds, seen: int) -> Reply:

@@ -5,7 +5,6 @@ Its fields are defined in labextension/src/placement/snapshot.ts.
 
 import threading
 import time
-import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 from IPython.core.getipython import get_ipython
 
 from workbench._recording import Recording
+from workbench._weak import WeakKeys
 from workbench.analysis.explaining.words import counted
 from workbench.analysis.ledger import Ledger
 from workbench.analysis.timeline import Span, Timeline
@@ -65,7 +65,7 @@ class _Survey(NamedTuple):
 
 
 _lock = threading.Lock()
-_surveys: weakref.WeakKeyDictionary[Recording, tuple[object, _Survey]] = weakref.WeakKeyDictionary()
+_surveys: WeakKeys[Recording, tuple[object, _Survey]] = WeakKeys()
 
 
 def _survey(recording: Recording, fresh: bool = False) -> _Survey:

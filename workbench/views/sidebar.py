@@ -10,6 +10,7 @@ from IPython.core.getipython import get_ipython
 
 from workbench import Tensor, Variable, _core, _display, _recording
 from workbench._recording import Recording
+from workbench._weak import WeakKeys
 from workbench.analysis import holders, notebook
 from workbench.analysis.holders import Held
 from workbench.views import sidebar_metrics
@@ -21,21 +22,26 @@ MOST_HOLDERS = 6
 
 _ORIGINS = {"tape": "tape", "record": "recording", "file": "loaded recording"}
 
-open_widgets: weakref.WeakKeyDictionary[object, object] = weakref.WeakKeyDictionary()
+open_widgets: WeakKeys[object, object] = WeakKeys()
 """What each of our widgets shows. ipywidgets keeps it until it is closed, with no variable."""
 
 # Keys are random, so that a row left from another kernel or a freed tensor opens nothing.
-_subjects: weakref.WeakValueDictionary[str, Tensor | Recording] = weakref.WeakValueDictionary()
+_subjects: dict[str, weakref.ref[Tensor | Recording]] = {}
 
 
 def inventory(variables: dict[str, Any]) -> Json:
     found = holders.search(variables)
-    keys = {id(subject): key for key, subject in _subjects.items()}
+    keys = {}
+    for key, weak in _subjects.copy().items():
+        if (subject := weak()) is None:
+            _subjects.pop(key, None)
+        else:
+            keys[id(subject)] = key
     by_id = {id(held.subject): held for held in found}
 
     def key_of(subject: Tensor | Recording) -> str:
         key = keys.get(id(subject)) or uuid.uuid4().hex
-        _subjects[key] = subject
+        _subjects[key] = weakref.ref(subject)
         return key
 
     recordings = [
@@ -128,7 +134,7 @@ def _list() -> Reply:
 
 
 def _open(key: str) -> Reply:
-    if (subject := _subjects.get(key)) is None:
+    if (weak := _subjects.get(key)) is None or (subject := weak()) is None:
         raise UnavailableError("The kernel no longer holds this.")
     return Reply(_display.show(subject)._snapshot())
 

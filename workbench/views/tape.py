@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
-import weakref
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import PurePath
 from typing import Any
 
 from workbench._recording import Node, Recording
+from workbench._weak import WeakKeys
 from workbench.analysis.depths import stretches
 from workbench.analysis.finite_differences import Check
 from workbench.analysis.passes import Mode, Pass, passes, values_read
@@ -28,7 +28,7 @@ BYTES_PER_TENSOR = 320  # what a recording charges for one, beyond its elements
 MOST_ELEMENTS_SAVED = 1 << 19
 
 # Finding a pass walks the whole recording, which is too slow to do for each step.
-_passes: weakref.WeakKeyDictionary[Recording, dict[Mode, list[Pass]]] = weakref.WeakKeyDictionary()
+_passes: WeakKeys[Recording, dict[Mode, list[Pass]]] = WeakKeys()
 
 
 class TapeView(RecordingView):

@@ -193,9 +193,7 @@ def _escape(survey: Survey, paths: _Paths, bit: int) -> _Reason | None:
         detail = "It became a Python number, and no tape can follow what is done with that."
         fix = "Keep it a tensor, use `wb` functions in place of `math`, and convert only to print."
     else:
-        detail = (
-            "It became a NumPy array, as in `tolist` or a NumPy function; no tape follows that."
-        )
+        detail = "It became a NumPy array or a list, and no tape can follow what is done with that."
         fix = "Use the `wb` function of the same name, or wrap the NumPy code in `wb.register_op`."
     if others := {x.site.place for x in exits if x.site.line != chosen.site.line}:
         detail += f" Values also left at {words.listed(sorted(others))}."
@@ -212,9 +210,8 @@ def _withheld(survey: Survey, paths: _Paths, bit: int) -> _Reason:
     for node in reversed(paths.nodes):
         op = survey.ops[node]
         theirs = op == "custom_gradient" or (op != "read" and derivative_of(op) is None)
-        reached = [bool(paths.smooth[value] & bit) for value in survey.inputs[node]]
-        if theirs and any(reached):
-            return _ended_by_rule(survey, node, reached)
+        if theirs and any(paths.smooth[value] & bit for value in survey.inputs[node]):
+            return _ended_by_rule(survey, node)
     return _Reason(
         "outside_tape",
         "",
@@ -223,14 +220,9 @@ def _withheld(survey: Survey, paths: _Paths, bit: int) -> _Reason:
     )
 
 
-def _ended_by_rule(survey: Survey, node: int, reached: list[bool]) -> _Reason:
-    # A custom gradient's inputs are the function's arguments, and then its results.
-    if survey.ops[node] == "custom_gradient" and not any(reached[: -len(survey.outputs[node])]):
-        detail = "A custom gradient treats keyword arguments and tensors from outside as constants."
-        fix = "Pass what needs a gradient by position, and return that gradient from the rule."
-    else:
-        detail = "Its gradient rule is missing, or gives None for this input."
-        fix = "Give it a rule that returns a gradient for every input that needs one."
+def _ended_by_rule(survey: Survey, node: int) -> _Reason:
+    detail = "Its gradient rule gives None for this input."
+    fix = "Have the rule return a gradient for every input that needs one."
     lead = f"The path ends at {survey.where(node)}"
     return _Reason(
         "not_differentiable", lead, detail, fix, survey.called[node], survey.site(node), node

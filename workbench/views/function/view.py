@@ -8,6 +8,7 @@ from typing import Any
 from workbench._function.function import AnyFunction
 from workbench._function.graph import Graph
 from workbench._function.history import History
+from workbench._weak import WeakKeys
 from workbench.analysis.node_search import search
 from workbench.analysis.stages import Change, Stage
 from workbench.views import registry, tensor
@@ -67,7 +68,7 @@ def _first_frozen(history: History) -> list[list[str]]:
 
 
 _lock = threading.Lock()
-_in_hand: weakref.WeakKeyDictionary[History, Stage] = weakref.WeakKeyDictionary()
+_in_hand: WeakKeys[History, Stage] = WeakKeys()
 
 
 def _stage_of(history: History, number: int) -> Stage:
