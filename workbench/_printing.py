@@ -27,8 +27,8 @@ _DEFAULT_DIGITS = {
 
 def describe(tensor: Tensor, kind: str, *details: str) -> str:
     """Follows NumPy's print options, but stays short at any rank."""
-    if (elements := _previewed(tensor)) is not None:
-        return _core.unobserved(lambda: describe(elements, kind, *details))
+    if (previewed := _previewed(tensor)) is not None:
+        return _core.unobserved(lambda: describe(previewed, kind, *details))
     value = _core.peek(tensor)
     if _core.is_symbolic(value):
         return f"{kind}({', '.join(['<traced>', f'shape={value.shape}', *details])})"

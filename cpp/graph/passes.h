@@ -1,6 +1,7 @@
 // Passes over a trace, each in a file of passes/ and each linear in the number of nodes.
 //
-// None changes a bit of any result. Inputs, outputs and pinned nodes survive them all.
+// None changes what an op computes, but dropping a copy can change the order in which a later sum
+// adds. Inputs, outputs and pinned nodes survive them all.
 #pragma once
 
 #include <numeric>

@@ -134,13 +134,17 @@ void bind_tracing(py::module_& module) {
   module.def("abstract_tensor", abstract_tensor);
   module.def("failing_guards", failing_guards);
   module.def("is_tracing", [] { return context.staging != nullptr; });
-  module.def("is_observed", [] { return context.top != nullptr; });
   module.def("preview", [](py::handle x) { return wrap(Tracer::preview(to_tensor(x))); });
   module.def("require_sizes", [](const char* what) { context.staging->require_sizes(what); });
   module.def("keep", [](py::handle x) { context.staging->keep(to_tensor(x)); });
   module.def("is_symbolic",
              [](py::handle x) { return handle_of(x) && handle_of(x)->peek().payload().symbolic; });
   module.def("value_id", [](py::handle x) { return handle_of(x) ? handle_of(x)->id() : kNoValue; });
+  module.def("has_value_in", [](const py::list& inputs, const py::set& ids) {
+    return std::any_of(inputs.begin(), inputs.end(), [&](py::handle x) {
+      return handle_of(x) && ids.contains(handle_of(x)->id());
+    });
+  });
   // It changes when the tensor is written, and when its memory is opened to another library.
   module.def("version_of", [](py::handle x) {
     const Tensor& value = expect_handle(x, "x").peek();

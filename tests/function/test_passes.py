@@ -178,3 +178,14 @@ def test_the_result_of_a_users_pass_is_validated(rewrite, message):
 
 def test_simplify_reads_16_bit_constants():
     assert ops(lambda x: x * 1 * 3, wb.ones(2, wb.float16), passes=["simplify"]) == ["multiply"]
+
+
+@pytest.mark.parametrize("copied", [lambda x: x * 1, lambda x: x.reshape(-1).reshape(x.shape)])
+def test_dropping_a_copy_changes_at_most_the_rounding_of_a_sum(copied):
+    def f(x):
+        return wb.exp(copied(x.T)), copied(x.T).sum(1)
+
+    x = wb.asarray(np.random.default_rng(0).random((300, 200), "float32"))
+    (elementwise, sums), expected = wb.function(f)(x), f(x)
+    assert wb.array_equal(elementwise, expected[0])
+    assert wb.allclose(sums, expected[1], rtol=1e-6, atol=0)

@@ -29,6 +29,7 @@ def outdate_traces() -> None:
 class Entry:
     program: _core.Program
     statics: list[Any]  # Kept alive, since a key may hold only their addresses.
+    constants: dict[str, Tensor]  # The tensors that it found outside, by the user's names.
     last_used: int = field(default_factory=_clock.__next__)
     history: History | None = None  # Once someone has looked.
     era: int = field(default_factory=lambda: _era)
@@ -76,7 +77,7 @@ class Guarded(Entry):
         if broken := self.guards.broken():
             return f"{broken[0].name} changed"
         ids = self.guards.value_ids
-        may_alias = ids and (self.aliases or not ids.isdisjoint(map(_core.value_id, inputs)))
+        may_alias = ids and (self.aliases or _core.has_value_in(inputs, ids))
         if may_alias and self.guards.aliases(inputs) != self.aliases:
             return "an argument is, or was, a tensor that it also reads from outside"
         if self.arithmetic and self.arithmetic.raises(inputs):

@@ -107,12 +107,9 @@ class Function:
 
     def _history_of(self, entry: Entry) -> History:
         if entry.history is None:
-            guards = entry.guards.all if isinstance(entry, Guarded) else []
-            named = [*entry.statics, *((guard.name, guard.expected) for guard in guards)]
-            constants = {name: x for name, x in named if type(x) is Tensor}
             ends = entry.program.traced, entry.program.optimized
             frozen = entry.frozen if isinstance(entry, Guarded) else {}
-            entry.history = Rerun(self._name, *ends, self._passes, frozen, constants)
+            entry.history = Rerun(self._name, *ends, self._passes, frozen, entry.constants)
         entry.history.rerun_reason = entry.reason if isinstance(entry, Shared) else None
         return entry.history
 
@@ -222,6 +219,7 @@ class Function:
         return Guarded(
             program=_passes.compiled(tracing.trace, passes),
             statics=call.statics,
+            constants=guards.tensors_by_name(),
             outline=tracing.outline,
             guards=guards,
             names=call.names,
@@ -253,7 +251,10 @@ class Function:
         own = trace.copy()
         own.lift(lifted)
         program = _passes.compiled(own, self._passes)
-        entry = Shared(program=program, statics=call.statics, reason=reason, lifted=lifted)
+        constants = tracing.guards.tensors_by_name()
+        entry = Shared(
+            program=program, statics=call.statics, constants=constants, reason=reason, lifted=lifted
+        )
         self._cache.add(key, entry)
         return entry
 

@@ -190,6 +190,9 @@ class Guards:
             if (value := _core.value_id(x)) in self.value_ids
         ]
 
+    def tensors_by_name(self) -> dict[str, Tensor]:
+        return {guard.name: guard.expected for guard in self.all if type(guard.expected) is Tensor}
+
     def may_lose_a_gradient(self) -> bool:
         """Whether it may convert a tensor that a tape around the call follows, unseen by that."""
         tensors = (x for x in self.reached.values() if type(x) is Tensor)
