@@ -11,6 +11,7 @@ import json
 import logging
 import math
 import random
+import re
 import time
 import types
 import weakref
@@ -456,6 +457,60 @@ def test_a_call_whose_ops_do_not_finish_leaves_no_stand_in(failure, also):
     with pytest.raises(failure):
         f(i := wb.asarray(7))
     assert (space.state.tolist(), space.total.tolist(), int(i), log) == ([1, 1], [1, 1], 7, [])
+
+
+def add_in_place(space, y):
+    space.kept += y
+
+
+def add_into_a_new_list(space, y):
+    space.kept = space.kept or [wb.zeros(())]
+    space.kept[0] += y
+
+
+def append_under_a_new_key(space, y):
+    space.kept["loss"].append(y)
+
+
+def append(space, y):
+    space.kept.append({"loss": y})
+
+
+def prepend(space, y):
+    space.kept.appendleft(y)
+
+
+def slide(space, y):
+    space.kept.append(y)
+    del space.kept[0]
+
+
+@pytest.mark.parametrize(
+    ("keep", "start"),
+    [
+        (add_in_place, int),
+        (add_into_a_new_list, int),
+        (append_under_a_new_key, lambda: collections.defaultdict(list)),
+        (append, lambda: collections.deque([0] * 300, maxlen=300)),
+        (prepend, lambda: collections.deque([0] * 300)),
+        (slide, lambda: [0] * 300),
+    ],
+)
+def test_a_running_tally_outlives_a_call_that_fails(keep, start):
+    def tally(wrap):
+        space = types.SimpleNamespace(kept=start(), calls=0)
+
+        @wrap
+        def f(i):
+            space.calls += 1
+            keep(space, wb.arange(3.0)[i])
+
+        for i in 1, 2, 1, 7, 2:
+            with contextlib.suppress(IndexError):
+                f(wb.asarray(i))
+        return re.findall(r"Tensor\(.*?\)", repr(space.kept))
+
+    assert tally(wb.function) == tally(lambda f: f) != []
 
 
 def test_the_python_of_a_branch_or_a_loop_runs_as_often_as_in_eager_mode():

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from types import MemberDescriptorType, SimpleNamespace
 from typing import Any
 
@@ -23,6 +24,7 @@ from workbench._function.libraries import SCALARS, is_users
 MAX_ITEMS = 256
 MISSING = object()
 _Change = Callable[[Any], Any]
+_Search = Callable[[list[tuple[str, object]]], "Guards"]
 
 
 @dataclass(slots=True, eq=False)
@@ -54,6 +56,11 @@ class Guard:
     def replace_within(self, change: _Change, skipped: Iterable[int]) -> None:
         """Applies `replaced` to what is there now."""
 
+    def remove_traced_values(self, skipped: Iterable[int]) -> None:
+        """Puts back what was there, if what is there now holds a value that is never computed."""
+        if not self.holds() and self.was_written() and _finds_traced(self.replace_within, skipped):
+            self.restore()
+
     def _is_expected(self, found: Any) -> bool:
         return bool(found == self.expected)
 
@@ -63,6 +70,10 @@ class Place(Guard):
     """A global, a cell, an attribute or an item, which must hold the same object."""
 
     write: Callable[[Any], None]
+    is_renewed: bool = False
+
+    def renewed(self) -> Guard:
+        return replace(self, expected=self.read(), is_renewed=True)
 
     def restore(self) -> None:
         if self.expected is not MISSING or self.read() is not MISSING:
@@ -97,6 +108,8 @@ class Contents(Guard):
     def renewed(self) -> Guard:
         if self.before is not None and len(self.items) > MAX_ITEMS:
             raise LookupError("it has grown too long to copy")
+        if isinstance(self.before, dict) and self.items.keys() - self.before.keys():
+            raise LookupError("it has new places")
         before = None if self.before is None else type(self.before)(self.items)
         return replace(self, expected=self.read(), before=before)
 
@@ -114,11 +127,22 @@ class Contents(Guard):
             items.update(before) if isinstance(items, set) else items.extend(before)
 
     def replace_within(self, change: _Change, skipped: Iterable[int]) -> None:
-        if self.before is None and isinstance(self.items, list):
-            tail = replaced(self.items[self.expected :], change, set(skipped))
-            self.items[self.expected : self.expected + len(tail)] = tail
-        else:
-            replaced(self.items, change, set(skipped) - {id(self.items)})
+        items, seen = self.items, set(skipped)
+        if self.before is not None or not isinstance(items, list | dict):
+            replaced(items, change, seen - {id(items)})
+            return
+        keys = reversed(items if isinstance(items, dict) else range(len(items)))
+        for key in list(islice(keys, max(len(items) - self.expected, 0))):
+            if (new := replaced(items[key], change, seen)) is not items[key]:
+                items[key] = new
+
+    def remove_traced_values(self, skipped: Iterable[int]) -> None:
+        # A long sequence may grow at either end, or be a window that keeps its length.
+        if self.before is None and isinstance(self.items, list | deque):
+            for end in 0, -1:
+                while self.items and _finds_traced(partial(replaced, self.items[end]), skipped):
+                    del self.items[end]
+        Guard.remove_traced_values(self, skipped)
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -154,6 +178,7 @@ class Guards:
         self.reached = reached  # Every object that the function can come by, by address.
         self.doubt = doubt  # What it can do that no guard would notice.
         self.is_renewed = False
+        self._over_new_values: set[Guard] = set()  # Of what renewed places hold.
         self.may_convert = doubt is not None  # Whether it may hand a tensor to `math` or NumPy.
         self.value_ids = {_core.value_id(x) for x in reached.values() if type(x) is Tensor}
         self._reads, self._expected = [x.read for x in guards], [x.expected for x in guards]
@@ -169,17 +194,21 @@ class Guards:
         """Once the function has run, those that show its Python's effects."""
         return [guard for guard in self.broken() if guard.was_written()]
 
-    def renewed(self, doubt: str) -> "Guards | None":
+    def renewed(self, doubt: str, search: _Search) -> "Guards | None":
         """For the next call of a function that has written, at far less than a new search costs.
 
-        They miss what can be reached only through the new values, so they come with a doubt.
+        Only the new values are searched, apart from the code that uses them, so they come with a
+        doubt. That is enough to undo a write to one of those, as to a running total.
         """
+        outdated = self._over_new_values
         try:
-            new = {guard: guard.renewed() for guard in self.broken()}
+            new = {guard: guard.renewed() for guard in self.broken() if guard not in outdated}
         except (LookupError, ValueError):
             return None
-        renewed = Guards([new.get(guard, guard) for guard in self.all], self.reached, doubt)
-        renewed.is_renewed = True
+        kept = [new.get(guard, guard) for guard in self.all if guard not in outdated]
+        added = search([(x.name, x.expected) for x in kept if type(x) is Place and x.is_renewed])
+        renewed = Guards([*kept, *added.all], self.reached, doubt)
+        renewed.is_renewed, renewed._over_new_values = True, set(added.all)
         return renewed
 
     def aliases(self, inputs: Sequence[Any]) -> list[tuple[int, int, bool]]:
@@ -207,11 +236,8 @@ class Guards:
 
     def remove_traced_values(self) -> None:
         """Undoes those effects that stored a value which will never be computed."""
-        for guard in self.written():
-            found: list[object] = []
-            guard.replace_within(partial(_note_if_traced, found), self.reached)
-            if found:
-                guard.restore()
+        for guard in self.all:
+            guard.remove_traced_values(self.reached)
 
 
 def is_same(first: object, second: object) -> bool:
@@ -276,7 +302,13 @@ def _is_modules_note(key: object) -> bool:
     return isinstance(key, str) and key.startswith("_Module__")
 
 
-def _note_if_traced(found: list[object], value: object) -> object:
-    if _core.is_symbolic(value) or type(value) is TracedFloat:
-        found.append(value)
-    return value
+def _finds_traced(visit: Callable[[_Change, set[int]], object], skipped: Iterable[int]) -> bool:
+    """`visit` takes the last two arguments of `replaced`."""
+    found: list[bool] = []
+
+    def note(value: object) -> object:
+        found.append(_core.is_symbolic(value) or type(value) is TracedFloat)
+        return value
+
+    visit(note, set(skipped))
+    return any(found)

@@ -10,6 +10,7 @@ from workbench._errors import blaming
 from workbench._function.arguments import Call, StandIns, Updates
 from workbench._function.guards import Guard, Guards, replaced
 from workbench._function.outline import Outline, doubt_about
+from workbench._function.reach import guards_for
 from workbench._typing import Tree
 
 _Result = TypeVar("_Result")
@@ -120,7 +121,7 @@ class Tracing:
     def guards_for_next_call(self) -> Guards | None:
         """Once it is complete. None if they are better found anew."""
         if self.written and self.doubt:
-            return self.guards.renewed(self.doubt)
+            return self.guards.renewed(self.doubt, guards_for)
         return None if self.guards.is_renewed else self.guards
 
     def _call(self) -> None:
