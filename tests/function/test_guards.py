@@ -127,7 +127,7 @@ def test_a_model_that_is_edited(change):
 
     model = nn.Sequential(Layer())
     traced = wb.function(model)
-    assert (float(traced(ONE)), float(traced(ONE)), traced.trace_count) == (2, 2, 1)
+    assert ([float(traced(ONE)) for _ in range(3)], traced.trace_count) == ([2, 2, 2], 1)
     change(model[0], model)
     assert float(traced(ONE)) == float(model(ONE)) != 2
 

@@ -8,7 +8,7 @@ import functools
 import operator
 from argparse import Namespace
 from collections import ChainMap, UserDict, UserList, defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from enum import Enum, auto
 from functools import partial
 from types import (
@@ -261,7 +261,7 @@ class _Walk:
         if kind in self._classes or not is_users(kind):
             return
         self._classes.add(kind)
-        self._measure(f"an attribute of {kind.__name__}", partial(len, vars(kind)))
+        self._measure(f"an attribute of {kind.__name__}", partial(_count_members, vars(kind)))
         for name, member in vars(kind).items():
             if name.startswith("__") and name not in _ON_DEMAND and _is_method(member):
                 self._member(kind, name)
@@ -402,6 +402,11 @@ class _Walk:
 
 def _classes_of(owner: object) -> tuple[type, ...]:
     return (*(owner.__mro__ if isinstance(owner, type) else ()), *type(owner).__mro__)
+
+
+def _count_members(members: Collection[str]) -> int:
+    """Python adds one of its own to a class when an instance is first copied or looked into."""
+    return len(members) - ("__slotnames__" in members)
 
 
 def _code_of(member: object) -> tuple[object, ...]:
