@@ -33,7 +33,25 @@ DType wanted_dtype(const Operand& operand, DType given, DType working) {
   return given;
 }
 
+// No dtype holds both int64 and uint64. But a negative number is less than any unsigned one, so
+// such a pair compares as 0 and 1 do.
+Tensors ordered_as_unsigned(const Tensor& x, const Tensor& y) {
+  using namespace ops;
+  const Tensor is_negative = (info(x.dtype()).is_unsigned ? y : x) < 0;
+  const auto stand_in = [&](const Tensor& given) {
+    return where(is_negative, constant(info(given.dtype()).is_unsigned, DType::uint64),
+                 projected(given, DType::uint64));
+  };
+  return {stand_in(x), stand_in(y)};
+}
+
 }  // namespace
+
+bool is_comparison(const Op& op) {
+  constexpr std::string_view kNames[] = {"equal",      "not_equal", "less",
+                                         "less_equal", "greater",   "greater_equal"};
+  return !op.definition && std::ranges::count(kNames, op.name) > 0;
+}
 
 DType working_dtype(const Op& op, DType common) {
   const auto [lowest, highest, cast] = op.domain;
@@ -60,6 +78,10 @@ bool needs_promotion(const Op& op, TensorSpan inputs) {
 
 Tensors promoted(const Op& op, TensorSpan inputs) {
   const DType working = working_dtype(op, common_dtype(op, inputs));
+  const auto is_integer = [](const Tensor& x) { return kind_of(x.dtype()) == Kind::integer; };
+  if (working == DType::float64 && std::ranges::all_of(inputs, is_integer) && is_comparison(op)) {
+    return ordered_as_unsigned(inputs[0], inputs[1]);
+  }
   Tensors result;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const DType wanted = wanted_dtype(op.operand(i), inputs[i].dtype(), working);

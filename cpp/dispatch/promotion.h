@@ -9,6 +9,8 @@ namespace wb {
 // The dtype that `op` computes in when its value operands promote to `common`.
 DType working_dtype(const Op& op, DType common);
 
+bool is_comparison(const Op& op);
+
 bool needs_promotion(const Op& op, TensorSpan inputs);
 Tensors promoted(const Op& op, TensorSpan inputs);
 

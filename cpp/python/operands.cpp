@@ -16,8 +16,12 @@ bool is_among(const Op& op, std::initializer_list<std::string_view> names) {
   return !op.definition && std::ranges::count(names, op.name) > 0;
 }
 
-bool compares(const Op& op) {
-  return is_among(op, {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"});
+bool is_linear(const Op& op) { return is_among(op, {"add", "subtract", "multiply"}); }
+
+// Any other op only selects, and so rounds a number as it would any result.
+bool computes(const Op& op) {
+  return is_linear(op) || is_among(op, {"divide", "floor_divide", "remainder", "pow", "atan2",
+                                        "hypot", "logaddexp"});
 }
 
 // A real number as it is, and as a 16-bit float would hold it.
@@ -28,17 +32,12 @@ std::pair<float, float> with_rounding(py::handle number, DType half) {
   return {exact, visit(half, [&]<Half T>() { return convert<T>(exact).widened(); })};
 }
 
-// Whether an op on 16-bit floats must compute with this number in float32. One that only selects
-// rounds the number as it would any result.
+// Whether an op on 16-bit floats must compute with this number in float32.
 bool needs_float32(const Op& op, py::handle number, DType half) {
-  // A trace cannot tell whether 16 bits hold its float. Only these three have derivatives with the
-  // same bits either way, and so may take the shorter one in eager mode.
-  const bool is_linear = is_among(op, {"add", "subtract", "multiply"});
-  if (!is_linear && !is_among(op, {"divide", "floor_divide", "remainder", "pow", "atan2", "hypot",
-                                   "logaddexp"})) {
-    return false;
-  }
-  if (is_traced_float(number) || (!is_linear && !PyLong_Check(number.ptr()))) return true;
+  if (!computes(op)) return false;
+  // A trace cannot tell whether 16 bits hold its float. Only the linear ops have derivatives with
+  // the same bits either way, and so may take the shorter one in eager mode.
+  if (is_traced_float(number) || (!is_linear(op) && !PyLong_Check(number.ptr()))) return true;
   const auto [exact, rounded] = with_rounding(number, half);
   return exact != rounded;
 }
@@ -76,6 +75,22 @@ Tensor compared(py::handle number, DType other, DType working) {
 
 }  // namespace
 
+// A traced float is looked at without being read, since its fit is part of the trace's signature.
+Fit fit_in_float32(py::handle number) {
+  double value = 0;
+  if (PyFloat_Check(number.ptr())) {
+    value = PyFloat_AS_DOUBLE(number.ptr());
+  } else if (PyLong_Check(number.ptr())) {
+    value = PyLong_AsDouble(number.ptr());
+    if (value == -1) PyErr_Clear();  // One that no float holds is refused when it is converted.
+  } else if (is_traced_float(number)) {
+    value = number.attr("_value").cast<double>();
+  }
+  const float rounded = value;
+  if (std::isnormal(rounded) || value == 0 || !std::isfinite(value)) return Fit::normal;
+  return rounded == 0 || std::isinf(rounded) ? Fit::none : Fit::subnormal;
+}
+
 Operands parse_operands(const Op& op, std::span<PyObject* const> objects) {
   Operands parsed;
   Tensors& inputs = parsed.inputs;
@@ -106,10 +121,17 @@ Operands parse_operands(const Op& op, std::span<PyObject* const> objects) {
   if (!numbers) return parsed;
 
   const DType dtype = working_dtype(op, promote(common, *numbers));
+  const bool is_narrow = is_inexact(dtype) && real_dtype(dtype) != DType::float64;
   const bool may_not_fit = is_half(common) || kind_of(common) == Kind::integer;
   for (size_t i = 0; i < objects.size(); ++i) {
     if (inputs[i]) continue;
-    if (may_not_fit && compares(op)) {
+    const Fit fit = is_narrow ? fit_in_float32(objects[i]) : Fit::normal;
+    if (fit != Fit::normal && computes(op)) [[unlikely]] {
+      inputs[i] = from_number(objects[i], promote(dtype, DType::float64));
+      parsed.rounded_to = dtype;
+    } else if (fit == Fit::none && is_comparison(op)) [[unlikely]] {
+      inputs[i] = from_number(objects[i], promote(dtype, DType::float64));
+    } else if (may_not_fit && is_comparison(op)) {
       inputs[i] = compared(objects[i], common, dtype);
     } else if (is_half(dtype) && needs_float32(op, objects[i], dtype)) {
       inputs[i] = from_number(objects[i], DType::float32);

@@ -10,9 +10,13 @@ namespace wb::python {
 
 struct Operands {
   Tensors inputs;
-  // The 16-bit dtype of the result, where a number makes the op itself work in float32.
+  // The dtype of the result, where a number makes the op itself work in a wider one.
   std::optional<DType> rounded_to{};
 };
+
+// What float32 keeps of a Python number: its leading bits, too few of them, or only 0 or infinity.
+enum class Fit : char { normal, subnormal, none };
+Fit fit_in_float32(py::handle number);
 
 // One tensor per object. A Python number takes the dtype that the op will compute in, or a wider
 // one where that would change the answer.

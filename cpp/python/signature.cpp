@@ -5,6 +5,7 @@
 #include "python/bindings.h"
 #include "python/conversion.h"
 #include "python/handle.h"
+#include "python/operands.h"
 
 namespace wb::python {
 namespace {
@@ -40,7 +41,7 @@ class Signature {
       add_container(object, PyDict_GET_SIZE(object.ptr()));
       for (py::handle key : frozen(object)) add_static(key), take(object[key], depth + 1);
     } else if (PyFloat_Check(object.ptr())) {
-      add('f'), add(Py_TYPE(object.ptr()));
+      add('f'), add(Py_TYPE(object.ptr())), add(fit_in_float32(object));
       inputs_.append(object);
     } else if (!is_input(object)) {
       add_static(object);
