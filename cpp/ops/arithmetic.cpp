@@ -73,6 +73,17 @@ const Op& multiply = define({
     .derivative = elementwise([](Seed g, Y y) { return g * y; }, [](Seed g, X x) { return g * x; }),
 });
 
+const Op& multiply_no_nan = define({
+    .name = "multiply_no_nan",
+    .home = Home::internal,
+    .doc = "The product, which is 0 where `x2` is, even if `x1` is infinite or NaN.",
+    .formula = "x1 · x2",
+    .operands = {{"x1"}, {"x2"}},
+    .domain = Domain::real_floating,
+    .infer = broadcast_rule,
+    .derivative = elementwise([](Seed g, Y y) { return g * y; }, [](Seed g, X x) { return g * x; }),
+});
+
 const Op& divide = define({
     .name = "divide",
     .doc = "The quotient of each pair of elements. Integers give float32.",
@@ -80,8 +91,9 @@ const Op& divide = define({
     .operands = {{"x1"}, {"x2"}},
     .domain = Domain::floating,
     .infer = broadcast_rule,
+    // The sign goes to the divisor, which is often broadcast and so has the fewest elements.
     .derivative = elementwise([](Seed g, Y y) { return g / y; },
-                              [](Seed g, Y y, Output q) { return -(g * (q / y)); }),
+                              [](Seed g, Y y, Output q) { return g * (q / -y); }),
 });
 
 const Op& floor_divide = define({

@@ -28,10 +28,19 @@ Tensor root_of_square_plus_one(const Tensor& x) {
   return is_complex(x.dtype()) ? sqrt(square(x) + 1) : hypot(x, constant(1, x.dtype()));
 }
 
-// a / (a² + b²), and 0 at the origin.
+Tensor is_infinite(const Tensor& x) { return abs(x) == INFINITY; }
+
+// a / (a² + b²), and 0 at the origin and at infinity.
 Tensor over_squared_radius(const Tensor& a, const Tensor& b) {
   const Tensor radius = or_one(hypot(a, b));
-  return a / radius / radius;
+  return zero_where(is_infinite(a), a) / radius / radius;
+}
+
+// a / √(a² + b²), and 0 at the origin. Two infinities lie on a diagonal, as they do for `atan2`.
+Tensor over_radius(const Tensor& a, const Tensor& b, const Tensor& radius) {
+  const Tensor is_far = is_infinite(a), limit = sign(a);
+  return where(is_far, where(is_infinite(b), limit * (std::numbers::sqrt2 / 2), limit),
+               zero_where(is_far, a) / or_one(radius));
 }
 
 // eᵃ / (eᵃ + eᵇ). Equal infinities tie.
@@ -120,8 +129,8 @@ const Op& atan2 = function_of_two(
 const Op& hypot = function_of_two(
     "hypot", "√(x1² + x2²)",
     "The distance from the origin, without overflow. The slope there is 0.",
-    [](Seed g, X x, Output radius) { return g * (x / or_one(radius)); },
-    [](Seed g, Y y, Output radius) { return g * (y / or_one(radius)); });
+    [](Seed g, X x, Y y, Output radius) { return g * over_radius(x, y, radius); },
+    [](Seed g, X x, Y y, Output radius) { return g * over_radius(y, x, radius); });
 
 const Op& logaddexp = function_of_two(
     "logaddexp", "ln(exp x1 + exp x2)", "The logarithm of a sum of exponentials, without overflow.",

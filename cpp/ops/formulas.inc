@@ -8,6 +8,7 @@
 WB_BINARY(add,           x + y)
 WB_BINARY(subtract,      x - y)
 WB_BINARY(multiply,      x * y)
+WB_BINARY(multiply_no_nan, (y == T(0) ? T(0) : x) * y)
 WB_BINARY(divide,        divide(x, y))
 WB_BINARY(floor_divide,  floor_divide(x, y))
 WB_BINARY(remainder,     remainder(x, y))

@@ -4,9 +4,6 @@
 #include "ops/ops.h"
 
 namespace wb::ops {
-
-extern const Op &maximum, &minimum, &floor, &log2, &scale_factor;
-
 namespace {
 
 using enum Attribute::Kind;
@@ -87,54 +84,72 @@ constexpr auto times_the_others = [](Seed g, Input<0> x, const Site& site) {
   return with_axes_kept(g, site) * conjugated(permuted(others, inverse_permutation(order)));
 };
 
-// Dividing by a power of two is exact. Its bounds leave room for a gradient to be scaled too.
-Tensor choose_scale(const Call& call) {
-  const Tensor x = stop_gradient(call.inputs[0]);
-  const Attr& axis = call.attrs[0];
-  const DType dtype = real_dtype(x.dtype());
-  if (x.count() == 0) return full(reduced_shape(x.shape(), axis, true), 1, dtype);
-  const double highest = dtype == DType::float64 ? 0x1p640 : 0x1p80;
-  const double lowest = std::max(call.attrs[1].number<double>(), 1 / highest);
-  // The mean is quicker to find than the largest, which is at most n times as much.
-  const Tensor size = mean(abs(x), axis, true);
-  const Tensor held = minimum(maximum(size, constant(lowest, dtype)), constant(highest, dtype));
-  return pow(constant(2, dtype), floor(log2(held)));
-}
+const Attribute kCount{"count", number};
 
-// The attributes are axis, keepdims and correction.
-Tensor plain_variance(const Tensor& x, AttrSpan attrs) {
-  const Attr &axis = attrs[0], &keepdims = attrs[1];
-  const double freedom = group_size(x.shape(), axis) - attrs[2].number<double>();
-  // Centring first, unlike E[x²] - E[x]², loses nothing to a large mean. A second time takes out
-  // the rounding of that mean, which would give even equal elements a spread.
-  const Tensor near_zero = x - mean(stop_gradient(x), axis, true);
-  const Tensor centred = near_zero - mean(near_zero, axis, true);
-  const Tensor squares = is_complex(x.dtype()) ? real(centred * conj(centred)) : square(centred);
-  return sum(squares, axis, keepdims) / (freedom > 0 ? freedom : NAN);
-}
+const Op& mean_square = define({
+    .name = "mean_square",
+    .home = Home::internal,
+    .doc = "The sum of squares along some axes over `count`, even if the squares overflow.",
+    .formula = "Σ x² / count",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims, kCount},
+    .domain = Domain::real_floating,
+    .infer = reduction_rule,
+    .derivative = general([](Seed g, Input<0> x, const Site& site) {
+      return x * (widened(with_axes_kept(g, site)) / (site.attrs[2].number<double>() / 2));
+    }),
+});
 
-// The sum of squares is at most 2⁶⁴ times the variance, and a larger scale would overflow in the
-// gradient, which takes its square.
-Tensor variance(const Tensor& x, AttrSpan attrs) {
-  const Tensor scale =
-      minimum(scale_factor(x, attrs[0], 1), constant(0x1p32, real_dtype(x.dtype())));
-  const Tensor v = plain_variance(x / scale, attrs);
-  return v * reshaped(square(scale), v.shape());
-}
+const Op& root_mean_square = define({
+    .name = "root_mean_square",
+    .home = Home::internal,
+    .doc = "The square root of `mean_square` plus `eps`, without overflow or underflow. The slope "
+           "is 0 where it is 0.",
+    .formula = "√(Σ x² / count + eps)",
+    .operands = {{"x"}},
+    .attributes = {kAxes, kKeepDims, kCount, {"eps", number, 0}},
+    .domain = Domain::real_floating,
+    .infer = reduction_rule,
+    .derivative = general([](Seed g, Input<0> x, Output y, const Site& site) {
+      Tensor root = with_axes_kept(y, site);
+      if (site.attrs[3].number<double>() == 0) {
+        root = where(root == 0, constant(INFINITY, root.dtype()), root);
+      }
+      // x / root is near 1, whereas g / root may be out of range.
+      return x / root * (widened(with_axes_kept(g, site)) / site.attrs[2].number<double>());
+    }),
+});
 
-Tensor deviation(const Tensor& x, AttrSpan attrs) {
-  const Tensor scale = scale_factor(x, attrs[0], 0);
-  const Tensor v = plain_variance(x / scale, attrs);
-  return zero_where(v == 0, sqrt(or_one(v))) * reshaped(scale, v.shape());
-}
-
-// Integers work in float64, since float32 would round large ones together before they are centred.
-template <Tensor (*measure)(const Tensor&, AttrSpan)>
+// The attributes are axis, keepdims and correction. Integers work in float64, since float32 would
+// round large ones together before they are centred.
+template <bool takes_root>
 Tensor spread(const Call& call) {
   const Tensor& x = call.inputs[0];
+  const Attr &axis = call.attrs[0], &keepdims = call.attrs[1];
   const DType dtype = promote(x.dtype(), wb::Kind::floating);
   const DType working = is_inexact(x.dtype()) ? promote(dtype, DType::float32) : DType::float64;
-  return projected(measure(projected(x, working), call.attrs), real_dtype(dtype));
+  // Halved, so that no distance from the mean overflows. Centring first, unlike E[x²] - E[x]²,
+  // loses nothing to a large mean. A second time takes out the rounding of that mean, which would
+  // give even equal elements a spread.
+  const Tensor half = projected(x, working) * 0.5;
+  const Tensor near_zero = half - mean(stop_gradient(half), axis, true);
+  const Tensor centred = near_zero - mean(near_zero, axis, true);
+
+  const double freedom = group_size(x.shape(), axis) - call.attrs[2].number<double>();
+  const double count = freedom > 0 ? freedom / 4 : NAN;
+  const auto measure = [&](const Tensor& parts, const Attr& axes, const Attr& keeps) {
+    return takes_root ? root_mean_square(parts, axes, keeps, count, 0.0)
+                      : mean_square(parts, axes, keeps, count);
+  };
+  if (!is_complex(dtype)) return projected(measure(centred, axis, keepdims), dtype);
+
+  const AxisSet reduced = axis.axes(x.rank());
+  Dims axes{0};
+  for (int i = 0; i < x.rank(); ++i) {
+    if (reduced[i]) axes.push_back(i + 1);
+  }
+  const Tensor result = measure(stack(real(centred), imag(centred), 0), axes, false);
+  return reshaped(result, reduced_shape(x.shape(), axis, keepdims.flag()));
 }
 
 }  // namespace
@@ -256,19 +271,6 @@ const Op& mean = define({
     }),
 });
 
-const Op& scale_factor = define({
-    .name = "scale_factor",
-    .home = Home::internal,
-    .doc = "A power of two near the mean magnitude along some axes, which are kept, or near "
-           "`lowest` if that is larger. The squares of `x` divided by it neither overflow nor "
-           "underflow. No gradient flows through it.",
-    .formula = "2 ^ ⌊log₂ max(mean |x|, lowest)⌋",
-    .operands = {{"x"}},
-    .attributes = {kAxes, {"lowest", number, 0}},
-    .domain = Domain::floating,
-    .compose = choose_scale,
-});
-
 const Op& var = define({
     .name = "var",
     .doc = "The variance along some axes, or all. `correction=1` gives the sample variance, and is "
@@ -276,7 +278,7 @@ const Op& var = define({
     .formula = "Σ (x - mean x)² / (n - correction)",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims, {"correction", number, 0}},
-    .compose = spread<variance>,
+    .compose = spread<false>,
 });
 
 const Op& standard_deviation = define({
@@ -285,7 +287,7 @@ const Op& standard_deviation = define({
     .formula = "√(var x)",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims, {"correction", number, 0}},
-    .compose = spread<deviation>,
+    .compose = spread<true>,
 });
 
 const Op& logsumexp = define({

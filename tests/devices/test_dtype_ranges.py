@@ -77,6 +77,49 @@ def test_integers_are_compared_with_any_integer(run, dtype):
     assert [y.tolist() for y in found] == expected
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+def test_signed_and_unsigned_integers_are_compared_exactly(run, swapped):
+    signed = np.int64([-(2**63), -1, 0, 2**53, 2**53 + 1, 2**63 - 1])
+    unsigned = np.uint64([0, 1, 2**53, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1])
+    left, right = (unsigned, signed) if swapped else (signed, unsigned)
+    found = run(lambda x: [f(x[:, None], right) for f in RELATIONS], left)
+    expected = [[[f(a, b) for b in right.tolist()] for a in left.tolist()] for f in RELATIONS]
+    assert [y.tolist() for y in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "number"),
+    [
+        (operator.mul, 1e-30, 1e40),
+        (operator.mul, 1e-30, 10**40),
+        (operator.mul, 0, 1e300),
+        (operator.mul, 1e30, 1e-44),
+        (lambda x, n: operator.imul(x.copy(), n), 1e30, 1e-50),
+        (operator.truediv, 1e30, 1e40),
+        (lambda x, n: n / x, 1e-30, 1e-50),
+        (operator.add, -3e38, 4e38),
+        (lambda x, n: x * (n * n), 1e-30, 1e20),
+    ],
+)
+def test_a_python_number_may_be_past_the_range_of_float32(run, f, x, number):
+    x = np.float32([x])
+    expected = f(x.astype(float), number).astype(np.float32)
+    assert_array_equal(run(f, x, number).numpy(), expected, strict=True)
+
+
+def test_a_trace_for_an_ordinary_float_does_not_round_a_huge_one():
+    times, x = wb.function(operator.mul), wb.asarray(1e-30)
+    assert_allclose([times(x, n).item() for n in (2.0, 1e40, 3.0)], [2e-30, 1e10, 3e-30], 1e-6)
+
+
+def test_float32_is_compared_with_numbers_past_its_range(run):
+    def compare(x, small, large, largest):
+        return wb.stack([x < small, x > large, x == largest])
+
+    found = run(compare, np.float32([0, INF, 3.4028235e38]), 1e-50, 1e40, 3.4028235e38)
+    assert_array_equal(found.numpy(), np.eye(3, dtype=bool))
+
+
 def test_large_integers_are_not_rounded_to_meet_a_float(run):
     assert run(operator.gt, np.int32([2**24, 2**24 + 1]), 2.0**24).tolist() == [False, True]
 
@@ -89,6 +132,14 @@ def test_a_mean_does_not_overflow(run, dtype, large, length):
     means = run(lambda x: [(-x).mean(1), x.T.mean(0)], np.repeat(x[:, None], length, 1))
     assert_allclose(means[0].numpy(), -x, rtol=1e-6)
     assert_allclose(means[1].numpy(), x, rtol=1e-6)
+
+
+@pytest.mark.parametrize("repeats", [(1, 32), (2**15, 1)])
+def test_a_sum_survives_partial_totals_that_overflow(run, repeats):
+    large = np.tile(np.repeat([2.0**127, -(2.0**127)], repeats[0]), repeats[1])
+    x = np.float32([large, np.ones_like(large), abs(large)])
+    for totals in run(lambda x: [x.sum(1), -(-x).sum(1), x.T.copy().sum(0)], x):
+        assert totals.tolist() == [0, len(large), INF]
 
 
 def test_what_is_built_on_a_mean_does_not_overflow(run):
@@ -108,6 +159,15 @@ def test_a_deviation_neither_overflows_nor_underflows(run, size):
     value, gradient = run(wb.value_and_grad(wb.std), x)
     assert_allclose(value.item(), np.sqrt(8 / 9) * float(size), rtol=1e-6)
     assert_allclose(gradient.numpy(), np.array([2, -1, -1]) / np.sqrt(18), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("dtype", "large"), [("float32", 1e30), ("float64", 1e200)])
+@pytest.mark.parametrize("length", [4, 70_000])
+def test_each_row_has_a_deviation_of_its_own_size(run, dtype, large, length):
+    sizes = np.array([large, 3, 1 / large, 0], dtype)
+    x = sizes[:, None] * np.resize([1, -1], length).astype(dtype)
+    for found in run(lambda x: [x.std(1), x.T.copy().std(0)], x):
+        assert_allclose(found.numpy(), sizes, rtol=1e-6)
 
 
 def test_a_variance_may_have_squares_that_overflow(run):
@@ -154,6 +214,22 @@ def test_a_gated_activation_is_straight_at_infinity(run, f):
 
     found = run(derivatives, np.float32([-INF, INF]))
     assert [y.tolist() for y in found] == [[0, 1], [0, 1], [0, 0]]
+
+
+def test_a_loss_takes_infinite_logits(run):
+    def losses(x):
+        return nn.binary_cross_entropy_with_logits(x, [1.0, 0, 0, 1, 0.5], reduction="none")
+
+    x = np.float32([INF, -INF, INF, -INF, INF])
+    assert run(losses, x).tolist() == [0, 0, INF, INF, INF]
+    assert run(slope(losses), x).tolist() == [0, 0, 1, -1, 0.5]
+
+
+def test_polar_coordinates_have_slopes_at_infinity(run):
+    x, diagonal = np.float32([[-INF, 2, INF], [3, INF, -INF]]), np.sqrt(0.5)
+    found = run(slope(lambda x: wb.hypot(x[0], x[1])), x)
+    assert_allclose(found.numpy(), [[-1, 0, diagonal], [0, 1, -diagonal]], rtol=1e-6)
+    assert not run(slope(lambda x: wb.atan2(x[0], x[1])), x).numpy().any()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from workbench._array.creation import asarray
 from workbench._array.dtypes import finfo, result_type
 from workbench._array.manipulation import moveaxis
 from workbench._core import Tensor, float64, ops
-from workbench._ops import stop_gradient, where
+from workbench._ops import stack, stop_gradient, where
 from workbench._scopes import composed
 from workbench._typing import ShapeLike, TensorLike
 from workbench.linalg._operands import matrices, narrowed, widened
@@ -102,14 +102,10 @@ def _dominant(magnitudes: Tensor, order: float, axes: tuple[int, ...]) -> Tensor
 
 
 def _euclidean(x: Tensor, axes: tuple[int, ...]) -> Tensor:
-    scale = ops["scale_factor"](x, axes)
-    # Not by way of `abs`, whose kink would spoil the second derivative at an element of 0.
-    squares = (x.real / scale).square()
     if x.dtype._kind == "c":
-        squares = squares + (x.imag / scale).square()
-    total = squares.sum(axes, keepdims=True)
-    vanishes = total == 0
-    return where(vanishes, 0, where(vanishes, 1, total).sqrt() * scale)
+        # Not by way of `abs`, whose kink would spoil the second derivative at an element of 0.
+        return _euclidean(stack([x.real, x.imag], -1), (*axes, x.ndim))[..., 0]
+    return ops["root_mean_square"](x, axes, True, 1)
 
 
 def _power_norm(magnitudes: Tensor, order: float, axes: tuple[int, ...]) -> Tensor:

@@ -86,7 +86,9 @@ def binary_cross_entropy_with_logits(
     `pos_weight` scales the loss of the positive targets alone.
     """
     input, x, y = _compared(input, target)
-    losses = _weighted(y * (-x).softplus(), "pos_weight", pos_weight) + (1 - y) * x.softplus()
+    times = ops["multiply_no_nan"]  # An infinite logit on the side of its target costs nothing.
+    positive = _weighted(times((-x).softplus(), y), "pos_weight", pos_weight)
+    losses = positive + times(x.softplus(), 1 - y)
     return narrowed(reduced(_weighted(losses, "weight", weight), reduction), input)
 
 

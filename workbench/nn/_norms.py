@@ -53,8 +53,8 @@ def rms_norm(x: TensorLike, weight: TensorLike | None = None, eps: float | None 
 
 
 def over_root_mean_square(x: Tensor, axes: tuple[int, ...], eps: float) -> Tensor:
-    scaled, squares, scale = _mean_square(x, axes, eps)
-    return scaled * (squares + eps / scale / scale).sqrt().reciprocal()
+    count = math.prod([x.shape[axis] for axis in axes])
+    return x / ops["root_mean_square"](x, axes, True, count, eps)
 
 
 @composed
@@ -86,13 +86,14 @@ def batch_norm(
     gain = 1 if weight is None else per_channel("weight", weight)
     shift = None if bias is None else per_channel("bias", bias)
     if training:
-        centred, variance = _from_batch(widened(x), running_mean, running_var, momentum, eps)
+        centred, deviation = _from_batch(widened(x), running_mean, running_var, momentum, eps)
+        factor = gain * deviation.reciprocal()  # A quotient's slope would square the deviation.
     elif running_mean is None or running_var is None:
         raise ValueError("needs running_mean and running_var, or training=True")
     else:
         centred = widened(x) - per_channel("running_mean", running_mean)
-        variance = per_channel("running_var", running_var) + eps
-    y = centred * (gain / variance.sqrt())
+        factor = gain / (per_channel("running_var", running_var) + eps).sqrt()
+    y = centred * factor
     return narrowed(y if shift is None else y + shift, x)
 
 
@@ -115,13 +116,6 @@ def _feature_shape(x: Tensor, parameter: TensorLike | None) -> tuple[int, ...]:
     return features
 
 
-def _mean_square(x: Tensor, axes: tuple[int, ...], eps: float) -> tuple[Tensor, Tensor, Tensor]:
-    """`x` over a scale at which its squares cannot overflow, their mean, and that scale."""
-    scale = ops["scale_factor"](x, axes, math.sqrt(eps))
-    scaled = x / scale
-    return scaled, scaled.square().mean(axes, keepdims=True), scale
-
-
 def _from_batch(
     x: Tensor,
     running_mean: TensorLike | None,
@@ -129,22 +123,22 @@ def _from_batch(
     momentum: float | Tensor,
     eps: float,
 ) -> tuple[Tensor, Tensor]:
-    """`x` less the mean of each channel, and the variances plus `eps`, in a unit of their own."""
+    """`x` less the mean of each channel, and the root of each variance plus `eps`."""
     axes, samples = (0, *range(2, x.ndim)), len(x) * math.prod(x.shape[2:])
     if samples < 2:
         raise ValueError(f"training needs two values or more per channel, not the shape {x.shape}")
     mean = x.mean(axes, keepdims=True)
-    centred, squares, scale = _mean_square(x - mean, axes, eps)
-    variance = squares + eps / scale / scale
+    centred = x - mean
+    deviation = ops["root_mean_square"](centred, axes, True, samples, eps)
     if running_mean is None and running_var is None:
-        return centred, variance
+        return centred, deviation
 
     if not (isinstance(running_mean, Variable) and isinstance(running_var, Variable)):
         raise TypeError("training updates running_mean and running_var, so both must be Variables")
     shaped("running_mean", running_mean, x.shape[1:2])
     shaped("running_var", running_var, x.shape[1:2])
     rate = momentum if isinstance(momentum, Tensor) else fraction("momentum", momentum)
-    unbiased = squares.stop_gradient() * scale * scale * (samples / (samples - 1))
+    unbiased = ops["mean_square"](centred.stop_gradient(), axes, False, samples - 1)
     for running, seen in ((running_mean, mean.stop_gradient()), (running_var, unbiased)):
         running.assign(widened(running) * (1 - rate) + seen.flatten() * rate)
-    return centred, variance
+    return centred, deviation

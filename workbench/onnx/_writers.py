@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -167,6 +167,7 @@ _FORMULAS: dict[str, Callable[..., str]] = {
     "log2": lambda g, x: g.Div(g.Log(x), math.log(2)),
     "log_sigmoid": lambda g, x: g.Neg(g.Softplus(g.Neg(x))),
     "logaddexp": _logaddexp,
+    "multiply_no_nan": lambda g, a, b: g.Where(g.Equal(b, 0), 0, g.Mul(a, b)),
     "not_equal": lambda g, a, b: g.Not(g.Equal(a, b)),
     "remainder": _remainder,
     "sigmoid_slope": _sigmoid_slope,
@@ -201,6 +202,27 @@ def _extreme(op_type: str, g: Builder, call: Call) -> str:
         nans, _axes(call), keepdims=int(call.attrs["keepdims"]), noop_with_empty_axes=1
     )
     return g.Where(g.cast(found, bool), math.nan, y)
+
+
+def _scaled_mean_square(g: Builder, call: Call) -> tuple[str, str]:
+    """The mean square of the input over a scale at which no square overflows, and that scale."""
+    x, limits = call.inputs[0], np.finfo(g.dtype)
+    largest = g.ReduceMax(g.Abs(x), _axes(call), noop_with_empty_axes=1)
+    lowest = max(math.sqrt(call.attrs.get("eps", 0)), float(limits.tiny))
+    scale = g.Min(g.Max(largest, lowest), float(limits.max))
+    scaled = g.Div(x, scale)
+    total = _reduce("ReduceSum", g, replace(call, inputs=[g.Mul(scaled, scaled)]))
+    return g.Div(total, call.attrs["count"]), g.reshape(scale, call.result_shape)
+
+
+def _mean_square(g: Builder, call: Call) -> str:
+    mean, scale = _scaled_mean_square(g, call)
+    return g.Mul(g.Mul(mean, scale), scale)
+
+
+def _root_mean_square(g: Builder, call: Call) -> str:
+    mean, scale = _scaled_mean_square(g, call)
+    return g.Mul(g.Sqrt(g.Add(mean, g.Div(g.Div(call.attrs["eps"], scale), scale))), scale)
 
 
 def _quantify(is_any: bool, g: Builder, call: Call) -> str:
@@ -342,6 +364,8 @@ WRITERS: dict[str, Writer] = {
     "softmax": lambda g, c: g.Softmax(*c.inputs, axis=c.attrs["axis"]),
     "sorting_order": _sorting_order,
     "mean": partial(_reduce, "ReduceMean"),
+    "mean_square": _mean_square,
+    "root_mean_square": _root_mean_square,
     "standardize": _standardize,
     "standardize_rescaled": _standardize_rescaled,
     "sum": partial(_reduce, "ReduceSum"),

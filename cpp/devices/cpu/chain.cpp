@@ -171,8 +171,8 @@ Tensor run_and_reduce(const Code& code) {
   return reduce_rows(combining(*op), partials, shape);
 }
 
-// The mean's own kernel knows what to do about a total that overflows.
-Tensor unfused_mean(Chain chain, TensorSpan inputs) {
+// The op's own kernel knows what to do about a total that overflows.
+Tensor unfused_total(Chain chain, TensorSpan inputs) {
   const auto [op, operand, length, shape] = *std::exchange(chain.reduction, std::nullopt);
   chain.results = {operand};
   const Tensor elements = execute_chain(chain, inputs)[0];
@@ -203,8 +203,10 @@ Tensors execute_chain(const Chain& chain, TensorSpan inputs) {
   std::ranges::for_each(outputs, note_stream);
   if (chain.reduction) {
     Tensor& reduced = outputs.emplace_back(run_and_reduce(code));
-    if (chain.reduction->op == &ops::mean && !divide_totals(reduced, chain.reduction->length)) {
-      reduced = unfused_mean(chain, inputs);
+    const Op& op = *chain.reduction->op;
+    if (&combining(op) == &ops::sum && is_inexact(reduced.dtype()) &&
+        !divide_totals(reduced, &op == &ops::mean ? chain.reduction->length : 1)) {
+      reduced = unfused_total(chain, inputs);
     }
   } else {
     parallel_for(chain.shape.count(), kGrain,

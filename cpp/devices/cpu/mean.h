@@ -1,4 +1,4 @@
-// The last step of a mean, which a fused chain shares with the kernel in reduction.cpp.
+// The last step of a sum or a mean, which a fused chain shares with the kernel in reduction.cpp.
 #pragma once
 
 #include "core/tensor.h"
@@ -6,7 +6,7 @@
 namespace wb::cpu {
 
 // Divides totals that are still being made by `count`. False if one of them is not finite, which
-// may be an overflow that the mean itself does not have.
+// may be an overflow that the result itself does not have.
 bool divide_totals(const Tensor& totals, double count);
 
 }  // namespace wb::cpu

@@ -76,35 +76,42 @@ void reduce_chunks(const Loops& loops, const Grouped& x, int64_t chunk, int64_t 
   });
 }
 
-void reduce(const Loops& loops, Grouped x, const Tensor& out) {
+// The loops for the elements, and those for their partial results. They differ for a sum of
+// squares.
+struct Passes {
+  const Loops *first, *later;
+};
+
+void reduce(Passes loops, Grouped x, const Tensor& out) {
   const int64_t chunk = x.inner == 1 ? kRowChunk : kColumnChunk;
   while (x.length > chunk) {
     const int64_t chunks = ceil_div(x.length, chunk);
     const Tensor partials = allocate({out.dtype(), {x.outer, chunks, x.inner}}, out.device());
-    reduce_chunks(loops, x, chunk, chunks, partials);
+    reduce_chunks(*std::exchange(loops.first, loops.later), x, chunk, chunks, partials);
     x = {partials, x.outer, chunks, x.inner};
   }
-  reduce_chunks(loops, x, chunk, 1, out);
+  reduce_chunks(*loops.first, x, chunk, 1, out);
 }
 
 // Where the axes lie apart, as for a channel's statistics, taking the last ones first spares a
 // copy.
-Tensor with_rows_reduced(const Loops& loops, const Tensor& x, AxisSet reduced) {
+void reduce_axes(Passes loops, const Tensor& x, AxisSet reduced, const Tensor& out) {
   Shape shape = x.shape();
   int64_t length = 1;
   int axis = x.rank();
   while (axis > 0 && reduced[axis - 1]) length *= std::exchange(shape[--axis], 1);
   const bool lie_apart = std::cmp_greater(reduced.count(), x.rank() - axis);
-  if (!lie_apart || length < kShortestRow || !x.is_contiguous()) return x;
+  if (!lie_apart || length < kShortestRow || !x.is_contiguous()) {
+    return reduce(loops, group(x, reduced), out);
+  }
   const Tensor partials = allocate({x.dtype(), shape}, x.device());
   reduce(loops, {x, shape.count(), length, 1}, partials);
-  return partials;
+  reduce({loops.later, loops.later}, group(partials, reduced), out);
 }
 
 void reduce_axes(const Op& op, const Tensor& x, const Attr& axis, const Tensor& out) {
-  const Loops& loops = loops_for(op, x.dtype());
-  const AxisSet reduced = axis.axes(x.rank());
-  reduce(loops, group(with_rows_reduced(loops, x, reduced), reduced), out);
+  const Loops* loops = &loops_for(op, x.dtype());
+  reduce_axes({loops, loops}, x, axis.axes(x.rank()), out);
 }
 
 void reduce_kernel(const Call& call, const Tensor& out) {
@@ -116,28 +123,71 @@ concept Inexact = Real<T> || Complex<T>;
 
 template <Inexact T>
 bool is_finite(T x) {
-  return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+  return x - x == T(0);
+}
+
+Tensor divided(const Tensor& x, double divisor, Device& device) {
+  const Tensor result = allocate(x.type(), device);
+  copy_into(result, x);
+  divide_totals(result, divisor);
+  return result;
 }
 
 // A total that overflowed is taken again, of elements scaled down by a power of two. The others are
 // not, since that would cost small elements their last bits.
-void mean_kernel(const Call& call, const Tensor& out) {
+void total_kernel(const Call& call, const Tensor& out) {
   const Tensor& x = call.inputs[0];
-  const int64_t count = x.count() / std::max<int64_t>(out.count(), 1);
   reduce_axes(ops::sum, x, call.attrs[0], out);
+  if (!is_inexact(out.dtype())) return;
+  const int64_t length = x.count() / std::max<int64_t>(out.count(), 1);
+  const int64_t count = &call.op == &ops::mean ? length : 1;
   if (divide_totals(out, count)) return;
 
-  const double scale = 2 * std::bit_ceil<uint64_t>(count);
-  const Tensor scaled = allocate(x.type(), out.device()),
-               again = allocate(out.type(), out.device());
-  copy_into(scaled, x);
-  divide_totals(scaled, scale);
-  reduce_axes(ops::sum, scaled, call.attrs[0], again);
+  const double scale = 2 * std::bit_ceil<uint64_t>(length);
+  const Tensor again = allocate(out.type(), out.device());
+  reduce_axes(ops::sum, divided(x, scale, out.device()), call.attrs[0], again);
   divide_totals(again, count / scale);
   visit(out.dtype(), [&]<Inexact T>() {
-    T* means = host_data<T>(out);
-    std::transform(means, means + out.count(), host_data<T>(again), means,
+    T* results = host_data<T>(out);
+    std::transform(results, results + out.count(), host_data<T>(again), results,
                    [](T first, T second) { return is_finite(first) ? first : second; });
+  });
+}
+
+void sum_squares(const Tensor& x, const Attr& axis, const Tensor& out) {
+  static const Op& squares = find_op("mean_square");
+  reduce_axes({&loops_for(squares, x.dtype()), &loops_for(ops::sum, x.dtype())}, x,
+              axis.axes(x.rank()), out);
+}
+
+// Likewise, squares that left the range of their dtype are taken again at a scale that suits them.
+template <bool takes_root>
+void squares_kernel(const Call& call, const Tensor& out) {
+  const Tensor& x = call.inputs[0];
+  const double count = call.attrs[2].number<double>();
+  const double eps = takes_root ? call.attrs[3].number<double>() : 0;
+  sum_squares(x, call.attrs[0], out);
+  visit(out.dtype(), [&]<Real T>() {
+    constexpr double kScale = sizeof(T) == 4 ? 0x1p90 : 0x1p640;
+    constexpr T kLeastPrecise = std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
+    Tensor shrunk, enlarged;
+    for (T& result : std::span(host_data<T>(out), out.count())) {
+      const double plain = result / count + eps;
+      const bool overflows = std::isinf(plain);
+      if (!overflows && !(takes_root && plain < kLeastPrecise)) [[likely]] {
+        result = takes_root ? std::sqrt(plain) : plain;
+        continue;
+      }
+      const double scale = overflows ? kScale : 1 / kScale;
+      Tensor& again = overflows ? shrunk : enlarged;
+      if (!again) {
+        again = allocate(out.type(), out.device());
+        sum_squares(divided(x, scale, out.device()), call.attrs[0], again);
+      }
+      const double scaled = host_data<T>(again)[&result - host_data<T>(out)] / count;
+      result = takes_root ? std::hypot(std::sqrt(scaled) * scale, std::sqrt(eps))
+                          : scaled * scale * scale;
+    }
   });
 }
 
@@ -166,18 +216,22 @@ bool divide_totals(const Tensor& totals, double count) {
     const auto divisor = static_cast<decltype(std::real(T()))>(count);
     T* data = host_data<T>(totals);
     parallel_for(totals.count(), kGrain, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) data[i] /= divisor;
-      if (!std::all_of(data + begin, data + end, is_finite<T>)) all_finite = false;
+      if (count != 1) std::for_each(data + begin, data + end, [=](T& x) { x /= divisor; });
+      int unbounded = 0;  // With no early exit, the loop is vectorized.
+      for (int64_t i = begin; i < end; ++i) unbounded |= !is_finite(data[i]);
+      if (unbounded) all_finite = false;
     });
   });
   return all_finite;
 }
 
 void add_reduction_kernels(KernelTable& table) {
-  for (const char* op : {"sum", "prod", "max", "min", "any", "all"}) {
+  for (const char* op : {"prod", "max", "min", "any", "all"}) {
     table[op] = {.fill = reduce_kernel, .widens = true};
   }
-  table["mean"] = {.fill = mean_kernel, .widens = true};
+  table["sum"] = table["mean"] = {.fill = total_kernel, .widens = true};
+  table["mean_square"] = {.fill = squares_kernel<false>, .widens = true};
+  table["root_mean_square"] = {.fill = squares_kernel<true>, .widens = true};
   table["argmax"] = {.fill = position_kernel<std::greater<>>, .widens = true};
   table["argmin"] = {.fill = position_kernel<std::less<>>, .widens = true};
 }

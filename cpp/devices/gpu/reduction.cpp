@@ -45,6 +45,45 @@ KERNEL run(GLOBAL Out* out, int64 out_at, GLOBAL const X* x, int64 x_at, int64 r
 }
 )";
 
+// Sums the squares at three scales in one pass. Powers of two change no bits, and at one of them
+// the total neither overflows nor underflows.
+constexpr const char* kSumSquares = R"(
+KERNEL run(GLOBAL T* out, int64 out_at, GLOBAL const X* x, int64 x_at, int64 results,
+           int64 length, int64 inner, int64 chunk, int64 chunks, int lanes) {
+  SHARED T partial[GROUP_SIZE];
+  const int64 result = ITEM / lanes, part = result / inner, start = part % chunks * chunk;
+  const int64 end = result >= results ? 0 : start + chunk < length ? start + chunk : length;
+  x += x_at + part / chunks * length * inner + result % inner;
+  T plain = 0, shrunk = 0, enlarged = 0;
+  for (int64 i = start + LANE; i < end; i += lanes) {
+    const T element = load_X(x[i * inner]), small = element / SCALE, large = element * SCALE;
+    plain += element * element, shrunk += small * small, enlarged += large * large;
+  }
+  ACROSS_LANES(plain, COMBINE)
+  ACROSS_LANES(shrunk, COMBINE)
+  ACROSS_LANES(enlarged, COMBINE)
+  if (result >= results || LANE != 0) return;
+  out += out_at + result;
+  out[0] = plain, out[results] = shrunk, out[2 * results] = enlarged;
+}
+)";
+
+constexpr const char* kMeanSquare = R"(
+KERNEL run(GLOBAL X* out, int64 out_at, GLOBAL const T* totals, int64 totals_at, int64 results,
+           T count, T eps) {
+  if (ITEM >= results) return;
+  totals += totals_at + ITEM;
+  const T plain = totals[0] / count + eps;
+  T result = TAKES_ROOT ? sqrt(plain) : plain;
+  if (isinf(plain) || (TAKES_ROOT && plain < LEAST_PRECISE)) {
+    const T scale = plain > 1 ? SCALE : 1 / SCALE;
+    const T scaled = totals[plain > 1 ? results : 2 * results] / count;
+    result = TAKES_ROOT ? hypot(sqrt(scaled) * scale, sqrt(eps)) : scaled * scale * scale;
+  }
+  out[out_at + ITEM] = store_X((X_t)result);
+}
+)";
+
 // The first NaN if there is one, and otherwise the first of the best. After the first round, the
 // candidates are the winners of the one before.
 constexpr const char* kPosition = R"(
@@ -94,6 +133,37 @@ Tensors reduce_kernel(GpuDevice&, const Call& call, const Types& types) {
   const Lines lines = lines_of(x, call.attrs[0].axes(x.rank()));
   const Tensor result = reduce(call.op.name, lines, types[0].dtype, Averaging::over(lines.length));
   return only(reshaped(result, types[0].shape));
+}
+
+template <bool takes_root>
+Tensors squares_kernel(GpuDevice& device, const Call& call, const Types& types) {
+  const Tensor& input = call.inputs[0];
+  const DType given = input.dtype(), total = device.total_of(given);
+  const auto definitions = [&] {
+    const bool is_double = total == DType::float64;
+    return element_type("X", given) + arithmetic(total) + combining("sum") +
+           defined("SCALE", is_double ? "0x1p640" : "0x1p90f") +
+           defined("LEAST_PRECISE", is_double ? "0x1p-970" : "0x1p-103f");
+  };
+  const Lines x = lines_of(input, call.attrs[0].axes(input.rank()));
+  const int64_t chunk = chunk_of(x), chunks = std::max<int64_t>(ceil_div(x.length, chunk), 1);
+  const int64_t parts = x.outer * chunks * x.inner;
+  const int lanes = x.inner == 1 ? lanes_for(std::min(chunk, x.length)) : 1;
+  Tensor totals = device.allocate({total, {3 * x.outer, chunks, x.inner}});
+  device.launch(
+      {kSumSquares, given}, [&] { return definitions() + kAcrossLanes + kSumSquares; },
+      parts * lanes, totals, x.data, parts, x.length, x.inner, chunk, chunks, lanes);
+  if (chunks > 1) totals = reduce("sum", Lines::along(totals, 1), total);
+
+  const Tensor out = device.allocate(types[0]);
+  const auto source = [&] {
+    return definitions() + defined("TAKES_ROOT", takes_root) + kMeanSquare;
+  };
+  visit(total, [&]<Real T>() {
+    device.launch({kMeanSquare, takes_root, given}, source, out.count(), out, totals, out.count(),
+                  call.attrs[2].number<T>(), takes_root ? call.attrs[3].number<T>() : T(0));
+  });
+  return only(out);
 }
 
 template <char beats>
@@ -184,6 +254,8 @@ Tensor reduce(std::string_view op, Lines x, DType dtype, Averaging averaging) {
 
 void add_reduction_kernels(KernelTable& table) {
   for (auto op : kReductions) table[op] = {.run = reduce_kernel};
+  table["mean_square"] = {.run = squares_kernel<false>};
+  table["root_mean_square"] = {.run = squares_kernel<true>};
   table["argmax"] = {.run = position_kernel<'>'>};
   table["argmin"] = {.run = position_kernel<'<'>};
 }

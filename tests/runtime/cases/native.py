@@ -39,6 +39,18 @@ def spread(reference):
     return Case(reference, [*calls, Call((3, 4), axis=1, correction=1)], INEXACT, real_of)
 
 
+def mean_square(x, count, **options):
+    return np.sum(x * x, **options) / count
+
+
+def of_squares(reference, **attributes):
+    calls = [
+        Call(*call.operands, **call.attributes, count=64, **attributes)
+        for call in reduction(reference).calls
+    ]
+    return Case(reference, calls, FLOATS)
+
+
 def along_axis(reference, dtypes=FLOATS, gives=None, within=(-3, 3), longest=3001, **attributes):
     cases = [
         ((5,), -1),
@@ -151,6 +163,7 @@ CASES = {
     "atanh": unary(np.atanh, low=-0.9, high=0.9),
     "erf": unary(special.erf, FLOATS),
     "atan2": binary(np.atan2, FLOATS),
+    "multiply_no_nan": binary(np.multiply, FLOATS),
     "hypot": binary(np.hypot, FLOATS),
     "logaddexp": binary(np.logaddexp, FLOATS),
     "real": unary(np.real, ALL, real_of),
@@ -202,12 +215,9 @@ CASES = {
     "any": reduction(np.any, gives="bool"),
     "all": reduction(np.all, gives="bool"),
     "mean": reduction(np.mean, INEXACT, empty=False),
-    "scale_factor": Case(
-        lambda x, axis: 2 ** np.floor(np.log2(abs(x).mean(axis, keepdims=True))),
-        [Call(Data((3, 4), -1.5, -1.1), axis=1), Call(Data((5,), 70, 100), axis=None)],
-        INEXACT,
-        real_of,
-        differentiable=False,
+    "mean_square": of_squares(mean_square),
+    "root_mean_square": of_squares(
+        lambda x, eps, **options: np.sqrt(mean_square(x, **options) + eps), eps=0.25
     ),
     "var": spread(np.var),
     "std": spread(np.std),

@@ -99,9 +99,10 @@ void add_map(LoopSink& sink, const char* op) {
   }
 }
 
-template <class R, class T>
+template <class R, class T, class Term = Unchanged>
 void add_reduction(LoopSink& sink, const char* op) {
-  sink.add(op, dtype_of<T>(), {.rows = reduce_rows<R, T>, .columns = reduce_columns<R, T>});
+  sink.add(op, dtype_of<T>(),
+           {.rows = reduce_rows<R, T, Term>, .columns = reduce_columns<R, T, Term>});
 }
 
 template <class T>
@@ -123,6 +124,7 @@ void add_loops(LoopSink& sink) {
     add_reduction<Product, T>(sink, "prod");
   }
   if constexpr (Real<T>) {
+    add_reduction<Sum, T, Squared>(sink, "mean_square");
     sink.add("standardize", dtype_of<T>(), {.standardize = standardize_rows<T>});
     sink.add("softmax", dtype_of<T>(), {.rows = softmax_rows<false, T>});
     sink.add("log_softmax", dtype_of<T>(), {.rows = softmax_rows<true, T>});

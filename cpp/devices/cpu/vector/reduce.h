@@ -60,6 +60,10 @@ struct Unchanged {
   WB_INLINE auto operator()(auto x) const { return x; }
 };
 
+struct Squared {
+  WB_INLINE auto operator()(auto x) const { return x * x; }
+};
+
 // Combines the upper half of the lanes into the lower half until one is left.
 template <class R, int Lanes, class T>
 WB_INLINE T fold(T* lanes) {
@@ -126,31 +130,33 @@ WB_INLINE T reduce_row(const T* x, int64_t length, Term term = {}, const T* upco
   return static_cast<T>(total);
 }
 
-template <class R, class T>
+template <class R, class T, class Term>
 void reduce_rows(const void* x, int64_t rows, int64_t length, void* out) {
   for (int64_t row = 0; row < rows; ++row) {
-    static_cast<T*>(out)[row] = reduce_row<R>(static_cast<const T*>(x) + row * length, length);
+    const T* line = static_cast<const T*>(x) + row * length;
+    static_cast<T*>(out)[row] = reduce_row<R>(line, length, Term());
   }
 }
 
 // Takes eight rows at a time, so the wide totals are touched an eighth as often.
-template <class R, class T>
+template <class R, class T, class Term>
 void reduce_columns(const void* matrix, int64_t rows, int64_t stride, int64_t width, void* out) {
   using Total = typename R::template Total<T>;
+  const Term term{};
   Total totals[kColumnTile];
   for (int64_t j = 0; j < width; ++j) totals[j] = R::template kStart<Total>;
   const T* x = static_cast<const T*>(matrix);
   for (; kStartsNarrow<R, T> && rows >= 8; rows -= 8, x += 8 * stride) {
     for (int64_t j = 0; j < width; ++j) {
       const auto pair = [&](int row) {
-        return R::combine(x[row * stride + j], x[(row + 1) * stride + j]);
+        return R::combine(term(x[row * stride + j]), term(x[(row + 1) * stride + j]));
       };
       const T eight = R::combine(R::combine(pair(0), pair(2)), R::combine(pair(4), pair(6)));
       totals[j] = R::combine(totals[j], Total{eight});
     }
   }
   for (; rows > 0; --rows, x += stride) {
-    for (int64_t j = 0; j < width; ++j) totals[j] = R::combine(totals[j], Total{x[j]});
+    for (int64_t j = 0; j < width; ++j) totals[j] = R::combine(totals[j], Total{term(x[j])});
   }
   for (int64_t j = 0; j < width; ++j) static_cast<T*>(out)[j] = static_cast<T>(totals[j]);
 }
