@@ -72,11 +72,13 @@ class Columns:
     scope_label: Indices
     scope_site: Indices
 
-    # By site. A recording from a file has neither.
+    # By site.
     site_code: NDArray[np.int64]
     """Equal for the sites in one function or cell."""
     site_offset: NDArray[np.int64]
     """In that code's instructions."""
+    has_only_lines: bool
+    """In a recording from a file, the code is a whole source file and the offset is a line."""
 
     transfers: TransferColumns
 

@@ -257,11 +257,14 @@ class Recording(Block):
 
     def _columns(self) -> Columns:
         found = self._native.columns()
-        places = [(id(x), at) if isinstance(x, CodeType) else (-1, -1) for x, at in found["sites"]]
+        places = [
+            (hash(code.file), code.line or 0) if isinstance(code, Site) else (id(code), offset)
+            for code, offset in found["sites"]
+        ]
         found["site_code"], found["site_offset"] = np.array(places, np.int64).reshape(-1, 2).T
         found["sites"] = list(map(self._site, found["sites"]))
         found["transfers"] = TransferColumns(**found["transfers"])
-        return Columns(**found)
+        return Columns(**found, has_only_lines=self._origin == "file")
 
     def _is_final(self) -> bool:
         """Whether its block has ended, and devices have done all the work that they were given."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from workbench._columns import Columns
 from workbench._sites import Site
-from workbench.analysis.repeats import Positions, find_repeats, mix
+from workbench.analysis.repeats import Positions, find_repeats, first_seen, mix
 
 # A loop with fewer iterations and fewer steps in all reads better written out.
 FEWEST_ITERATIONS = 4
@@ -189,7 +189,7 @@ class Outline:
         edges = np.append(firsts + start, stop)
         kept, loops = np.ones(len(edges), bool), {}
         tokens = mix(mix(what) + mix(where + 1) * np.uint64(3))
-        for steps in find_repeats(tokens, _continues(table, where)):
+        for steps in find_repeats(tokens, _continues(table, where), table.has_only_lines):
             if len(steps) > FEWEST_ITERATIONS or steps[-1] - steps[0] >= FEWEST_STEPS:
                 kept[steps[0] + 1 : steps[-1]] = False
                 loops[int(edges[steps[0]])] = edges[steps]
@@ -198,8 +198,12 @@ class Outline:
 
 def _continues(table: Columns, sites: NDArray[np.int32]) -> NDArray[np.bool]:
     """By step: whether the code ran straight on to it from the one before, with no jump back."""
-    code, offset = table.site_code[sites], table.site_offset[sites]
-    return np.append(False, (code[1:] == code[:-1]) & (offset[1:] >= offset[:-1]))
+    ahead = np.diff(table.site_offset[sites])
+    continues = (np.diff(table.site_code[sites]) == 0) & (ahead >= 0)
+    if table.has_only_lines:
+        # A loop's head also lies ahead of a helper that ends its body, but it ran first.
+        continues &= (ahead == 1) | (np.diff(first_seen(sites)) >= 0)
+    return np.append(False, continues)
 
 
 def hosts(table: Columns) -> Positions:

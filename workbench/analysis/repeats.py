@@ -11,10 +11,13 @@ MOST_ROUNDS = 24
 MOST_PERIODS = 32
 
 
-def find_repeats(tokens: Tokens, continues: NDArray[np.bool]) -> list[Positions]:
+def find_repeats(
+    tokens: Tokens, continues: NDArray[np.bool], is_guess: bool = False
+) -> list[Positions]:
     """For each outermost loop, where its iterations start and where the last one ends.
 
-    `continues` marks the steps that are known to be in the same iteration as the one before.
+    `continues` marks the steps that are in the same iteration as the one before. If that
+    `is_guess`, the place where a loop ends counts as evidence too.
 
     The shortest loops collapse first, each to one token that forgets its count. So an outer loop
     is found even if the loops inside it run a different number of times in each iteration.
@@ -23,7 +26,7 @@ def find_repeats(tokens: Tokens, continues: NDArray[np.bool]) -> list[Positions]
     loops: dict[tuple[int, int], Positions] = {}
     for _ in range(MOST_ROUNDS):
         for period in _likely_periods(tokens):
-            starts, stops = _runs(tokens, period, continues[edges[:-1]])
+            starts, stops = _runs(tokens, period, continues[edges[:-1]], is_guess)
             if len(starts):
                 break
         else:
@@ -46,6 +49,12 @@ def mix(numbers: NDArray[np.integer]) -> Tokens:
     return bits
 
 
+def first_seen(items: NDArray[np.integer]) -> Positions:
+    """For each item, the position of the first that equals it."""
+    _, firsts, kinds = np.unique(items, return_index=True, return_inverse=True)
+    return firsts[kinds]
+
+
 def _likely_periods(tokens: Tokens) -> list[int]:
     """The commonest distances from a token to its next occurrence, the shortest first."""
     order = np.argsort(tokens, kind="stable")
@@ -53,11 +62,13 @@ def _likely_periods(tokens: Tokens) -> list[int]:
     return sorted(gaps[np.argsort(-counts, kind="stable")[:MOST_PERIODS]].tolist())
 
 
-def _runs(tokens: Tokens, period: int, continues: NDArray[np.bool]) -> tuple[Positions, Positions]:
+def _runs(
+    tokens: Tokens, period: int, continues: NDArray[np.bool], is_guess: bool
+) -> tuple[Positions, Positions]:
     """The stretches, none overlapping, that are two or more whole periods long.
 
-    Where one starts does not depend on where it stops, so an iteration that is cut short or is
-    still running shifts no other.
+    Each starts at the head of the loop's body, so an iteration that is cut short or is still
+    running shifts no other.
     """
     alike = np.concatenate([[False], tokens[:-period] == tokens[period:], [False]])
     starts, stops = np.flatnonzero(np.diff(alike)).reshape(-1, 2).T
@@ -65,10 +76,14 @@ def _runs(tokens: Tokens, period: int, continues: NDArray[np.bool]) -> tuple[Pos
     starts, stops = starts[long], stops[long] + period
     starts[1:] = np.maximum(starts[1:], stops[:-1])
     # After an odd iteration, such as a first that sets things up, the likeness starts in mid-body.
-    is_late = stops - starts >= 2 * period
-    is_late[is_late] = continues[starts[is_late] + period]
-    if is_late.any():
-        starts[is_late] += _heads(tokens, starts[is_late] + period, period, continues)
+    long = stops - starts >= 2 * period
+    starts, stops = starts[long], stops[long]
+    is_late, spare = continues[starts + period], (stops - starts) % period
+    if (spare if is_guess else is_late).any():
+        heads = _heads(tokens, starts + period, period, continues)
+        if is_guess:
+            is_late = (spare > 0) & (is_late | (heads == spare))
+        starts += heads * is_late
     stops -= (stops - starts) % period
     whole = stops - starts >= 2 * period
     return starts[whole], stops[whole]
@@ -78,7 +93,6 @@ def _heads(
     tokens: Tokens, starts: Positions, period: int, continues: NDArray[np.bool]
 ) -> Positions:
     """In a period from each start: of the steps that could begin an iteration, the first seen."""
-    _, first_seen, kind = np.unique(tokens, return_index=True, return_inverse=True)
     steps = starts[:, None] + np.arange(period)
-    heads: Positions = np.where(continues[steps], len(tokens), first_seen[kind[steps]]).argmin(1)
+    heads: Positions = np.where(continues[steps], len(tokens), first_seen(tokens)[steps]).argmin(1)
     return heads
