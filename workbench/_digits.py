@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from workbench import _core
+
 
 def element_text(element: Any) -> str:
     """Of a NumPy scalar, or one of `ml_dtypes`."""
@@ -29,6 +31,18 @@ def element_text(element: Any) -> str:
     # A whole number is not padded with zeros: among bfloat16s, "1020" would do for 1024.
     positional = str(int(number) if number.is_integer() else decimal)
     return positional if decimal < 1e6 or len(positional) <= len(scientific) else scientific
+
+
+def scalar_text(scalar: _core.Tensor) -> str:
+    return element_text(scalar.numpy()[()])
+
+
+def number_text(number: complex, dtype: str) -> str:
+    """Of an element of that dtype which has been widened, as a summary's `min` has."""
+    if "int" in dtype and math.isfinite(number.real):
+        return str(int(number.real))
+    with np.errstate(over="ignore"):
+        return element_text(np.array(number, _core.numpy_dtype(_core.as_dtype(dtype)))[()])
 
 
 def _shortest_decimal(element: Any) -> float:

@@ -79,10 +79,11 @@ wb.save("saved.wb", recording)"""
 
 
 def state(steps):
+    """Its first five decimal places, since a float32's last digits depend on the processor."""
     h = 0.0
     for t in range(steps):
         h = np.tanh(h * 0.5 + t / 1000)
-    return f"{h:.4g}"
+    return str(h)[:7]
 
 
 def selected(view):
@@ -99,9 +100,9 @@ def test_a_loop_opens_and_the_tools_find_colour_and_profile_its_ops(open_noteboo
     view.get_by_label("Expand loop").click()
     view.get_by_label("Go to iteration").fill("300")
     keyboard.press("Enter")
-    expect(notebook.box(view, "tanh").locator(".wb-scalar")).to_have_text(state(300))
+    expect(notebook.box(view, "tanh").locator(".wb-scalar")).to_contain_text(state(300))
     view.get_by_label("Next iteration").click()
-    expect(notebook.box(view, "tanh").locator(".wb-scalar")).to_have_text(state(301))
+    expect(notebook.box(view, "tanh").locator(".wb-scalar")).to_contain_text(state(301))
     expect(notebook.box(view, "700 later steps")).to_have_count(1)
 
     # The widget of the same recording opens the same iteration, and the link goes both ways.

@@ -303,7 +303,10 @@ def test_anything_else_is_refused():
         wb.explain(wb.ones(2))
 
 
-@pytest.mark.parametrize(("value", "text"), [(-4e-4, "-4e-4"), (-12345, "-12345"), (-3e7, "-3e7")])
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(-4e-5, "-4e-5"), (-12345, "-12345"), (-3e7, "-3e7"), (-1 / 3, "-0.33333334")],
+)
 def test_an_element_is_written_as_the_tensor_view_writes_it(value, text):
     (finding,) = wb.explain(taped(lambda x: wb.sqrt(x).sum(), wb.asarray([1.0, value])))
     assert f"Element [1] of its input is {text}," in finding.message

@@ -59,10 +59,7 @@ def moved(w, gradient):
     w.assign(w - 0.1 * gradient)
 
 
-@pytest.mark.parametrize("odd_first", [False, True])
-@pytest.mark.parametrize("stop_at", ["forward", "backward", "update", "end"])
-@pytest.mark.parametrize("helpers", [False, True])
-def test_an_iteration_that_is_cut_short_shifts_no_other(output_of, helpers, stop_at, odd_first):
+def train(helpers, stop_at, odd_first):
     w, losses = wb.Variable(3.0), []
     with wb.record() as recording:
         for step in range(20):
@@ -72,7 +69,7 @@ def test_an_iteration_that_is_cut_short_shifts_no_other(output_of, helpers, stop
                 if here == "forward":
                     break
                 loss = wb.log(square)
-            losses.append(f"{loss.item():.4g}")
+            losses.append(loss.item())
             if odd_first and step == 0:
                 wb.exp(loss)
             if here == "backward":
@@ -81,12 +78,59 @@ def test_an_iteration_that_is_cut_short_shifts_no_other(output_of, helpers, stop
             if here == "update":
                 break
             moved(w, gradient) if helpers else w.assign(w - 0.1 * gradient)
-    output = output_of(recording)
+    return recording, losses
+
+
+def first_iteration(output):
+    """The loop's count, and the ops that it opens at."""
     loop = only(output.snapshot, kind="repeat")
-    assert loop["count"] == 20 - odd_first - (stop_at != "end")
-    inside = [x for x in unfold(output, {loop["id"]: 0})["boxes"] if x["parent"] == loop["id"]]
-    first, second, *_ = (box for box in inside if box["kind"] == "op")
-    assert (first["label"], second["numbers"]["value"]) == ("multiply", losses[odd_first])
+    boxes = unfold(output, {loop["id"]: 0})["boxes"]
+    return loop["count"], [x for x in boxes if (x["parent"], x["kind"]) == (loop["id"], "op")]
+
+
+@pytest.mark.parametrize("odd_first", [False, True])
+@pytest.mark.parametrize("stop_at", ["forward", "backward", "update", "end"])
+@pytest.mark.parametrize("helpers", [False, True])
+def test_an_iteration_that_is_cut_short_shifts_no_other(output_of, helpers, stop_at, odd_first):
+    recording, losses = train(helpers, stop_at, odd_first)
+    count, (first, second, *_) = first_iteration(output_of(recording))
+    assert count == 20 - odd_first - (stop_at != "end")
+    assert first["label"] == "multiply"
+    assert np.float32(second["numbers"]["value"]) == losses[odd_first]
+
+
+def reloaded(recording, folder):
+    wb.save(folder / "loop.wb", recording)
+    return wb.load(folder / "loop.wb")
+
+
+@pytest.mark.parametrize("odd_first", [False, True])
+@pytest.mark.parametrize("stop_at", ["forward", "update", "end"])
+@pytest.mark.parametrize("helpers", [False, True])
+def test_a_loop_from_a_file_folds_as_it_did(output_of, tmp_path, helpers, stop_at, odd_first):
+    recording, _ = train(helpers, stop_at, odd_first)
+    loaded = reloaded(recording, tmp_path)
+    found = [first_iteration(output_of(x)) for x in (recording, loaded)]
+    was, now = ((count, [box["node"] for box in boxes]) for count, boxes in found)
+    assert now == was
+
+
+@pytest.mark.parametrize("odd", ["warm-up", "skips the head", "before a helper", None])
+def test_a_loop_from_a_file_starts_at_its_head_wherever_its_helpers_lie(output_of, tmp_path, odd):
+    x = wb.ones(())
+    with wb.record() as recording:
+        if odd == "warm-up":
+            x = squared(x) + 1
+        for step in range(9):
+            if step or odd != "skips the head":
+                x = wb.sin(x)
+            x = wb.cos(x)
+            if not step and odd == "before a helper":
+                x = wb.exp(x)
+            x = x * x if odd == "skips the head" else squared(x)
+    loaded = reloaded(recording, tmp_path)
+    _, boxes = first_iteration(output_of(loaded))
+    assert [box["label"] for box in boxes] == ["sin", "cos", "multiply"]
 
 
 def test_a_loop_keeps_its_box_when_its_block_ends(output_of):
@@ -121,7 +165,7 @@ def test_100_000_ops_fold_to_one_box_and_any_iteration_opens(output_of):
     for t in range(12_346):
         expected = np.tanh(expected * 0.5 + t / 19_999 * 0.25)
     tanh = only(graph, label="tanh")
-    assert tanh["numbers"] == {"value": f"{expected:.4g}"}
+    assert float(tanh["numbers"]["value"]) == pytest.approx(expected, rel=1e-6)
     assert tanh["id"] in only(graph, label="7,654 later steps")["inputs"]
     assert unfold(output, node=tanh["node"])["folds"]["open"] == {loop["id"]: 12_345}
 
@@ -218,8 +262,10 @@ def test_derivatives_overlay_their_ops_and_scalars_are_numbers(output_of):
         wb.jvp(wb.exp, (1.0,), (2.0,))
     output = output_of(recording)
     sine = only(output.snapshot, label="sin")
-    assert (sine["numbers"], sine["overlaid"][0]) == ({"value": "0.4121", "gradient": "1"}, 3)
-    assert only(output.snapshot, label="multiply")["numbers"]["gradient"] == "-0.9111"
+    assert float(sine["numbers"]["value"]) == pytest.approx(np.sin(9), rel=1e-6)
+    assert (sine["numbers"]["gradient"], sine["overlaid"][0]) == ("1", 3)
+    slope = only(output.snapshot, label="multiply")["numbers"]["gradient"]
+    assert float(slope) == pytest.approx(np.cos(9), rel=1e-6)
     assert only(output.snapshot, label="exp")["numbers"] == {"value": "2.718", "tangent": "5.437"}
     ops = output.ask("overlaid", node=sine["node"])[0]["result"]["ops"]
     assert [op["label"] for op in ops] == ["full", "cos", "multiply"]

@@ -207,6 +207,24 @@ def test_previews_keep_their_dtype(output_of, dtype):
     assert set(np.frombuffer(base64.b64decode(gradient["tile"]["data"]), dtype)) == {1.5}
 
 
+@pytest.mark.parametrize("budget", [0, 2**20])
+@pytest.mark.parametrize(
+    ("number", "dtype", "text"),
+    [
+        (1234567.5, "float32", "1234567.5"),
+        (0.1, "float32", "0.1"),
+        (1 / 3, "bfloat16", "0.334"),
+        (1 / 3, "float64", "0.3333333333333333"),
+        (123456789, "int32", "123456789"),
+    ],
+)
+def test_a_scalar_is_the_shortest_text_that_reads_back(output_of, number, dtype, text, budget):
+    x = wb.asarray(number, dtype)
+    with wb.record(budget=budget) as recording:
+        abs(x)
+    assert box(output_of(recording).snapshot, "abs")["numbers"] == {"value": text}
+
+
 def test_a_constant_made_by_a_composed_op_is_inside_it(output_of):
     w, labels = wb.Variable(wb.ones((3, 4)), name="w"), wb.asarray([0, 1, 2])
     with wb.GradientTape() as tape:

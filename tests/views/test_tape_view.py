@@ -101,6 +101,16 @@ def test_a_scalar_tape_is_worked_out_in_the_users_names():
     assert steps.saved["chart"]["sizes"] == [[0, 1], [1, 8], [2, 8]]
 
 
+def test_numbers_are_the_shortest_text_that_reads_back():
+    steps = Steps(taped(lambda a, b: a * b + a, 123456792.0, 1 / 3))
+    last = steps[-1]
+    assert [steps.held(x["key"]) for x in last["saved"]] == ["123456792", "0.33333334"]
+    assert steps.told(last)[0][2:] == ("1 · 0.33333334", "0.33333334")
+    assert steps.held(last["outgoing"][0]["sum"]["total"]) == "1.3333334"
+    (outgoing,) = Steps(taped(wb.log2, 1.0))[0]["outgoing"]
+    assert outgoing["formula"] == "g · 1.442695 / a"
+
+
 def test_terms_add_up_at_a_shared_input():
     steps = Steps(taped(lecture, 2.0, -3.0))
     for number, operand, position, so_far in [(1, 1, 0, "-8"), (2, 0, 1, "16")]:

@@ -6,8 +6,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from workbench import _core
+from workbench._digits import number_text
 from workbench._recording import Node, Recording
-from workbench.analysis.tiles import brief
 
 MOST_OPERANDS = 6
 MOST_CHARACTERS = 240
@@ -120,7 +120,7 @@ def _call(node: Node, operands: Sequence[Text]) -> Text:
     if op == "permute_dims" and _swaps_last_two(node.attrs["axes"]):
         return Text(f"{operands[0].at(Binding.ATOM)}ᵀ", Binding.POWER)
     if op == "full":
-        return atom(brief(node.attrs["value"]))
+        return atom(number_text(node.attrs["value"], str(node.attrs["dtype"])))
     if op.endswith("_slope") and op in _core.ops:  # Its name would only beg the question.
         formula = _core.ops[op]._descriptor["formula"]
         text = re.sub(r"\bx\b", lambda _: operands[0].at(Binding.ATOM), formula)
@@ -131,7 +131,7 @@ def _call(node: Node, operands: Sequence[Text]) -> Text:
 def _is_as_declared(node: Node, count: int) -> bool:
     """A node from a file may lack what its op's notation needs."""
     if node.op == "full":
-        return "value" in node.attrs
+        return {"value", "dtype"} <= node.attrs.keys()
     axes = node.attrs.get("axes")
     has_axes = isinstance(axes, Sequence) and all(isinstance(axis, int) for axis in axes)
     return count > (node.op in _INFIX) and (has_axes or node.op != "permute_dims")
@@ -158,8 +158,8 @@ def _swaps_last_two(axes: Sequence[int]) -> bool:
 
 
 def _constant(trace: Recording, value: int) -> Text:
-    figures = trace.summary(value)
-    if figures is None or trace.values[value].dtype.startswith("complex"):
+    figures, dtype = trace.summary(value), trace.values[value].dtype
+    if figures is None or figures.min is None or dtype.startswith("complex"):
         return Text("constant")
     uniform = figures.min == figures.max and not figures.nans + figures.infs
-    return atom(brief(figures.min)) if uniform and figures.min is not None else Text("constant")
+    return atom(number_text(figures.min, dtype)) if uniform else Text("constant")

@@ -13,6 +13,7 @@ from workbench import _core
 from workbench._array.creation import full
 from workbench._array.dtypes import finfo
 from workbench._core import Tensor
+from workbench._digits import scalar_text
 from workbench._recording import Node, Recording
 from workbench.analysis import finite_differences
 from workbench.analysis.formulas import MOST_OPERANDS, Formula, Leaf
@@ -201,7 +202,7 @@ class Stepper:
         saved = {x.key: x for leaf, x in quantities.items() if leaf.role != "seed"}
         step.saved = list(saved.values())[:MOST_OPERANDS]
         numbers = {
-            leaf: brief(found.item())
+            leaf: scalar_text(found)
             for leaf, quantity in quantities.items()
             if (found := self.tensor(quantity.key)) is not None and found.ndim == 0
         }
@@ -303,7 +304,7 @@ def _why(node: Node, error: Exception) -> str:
 
 def _size(term: Tensor | None) -> str | None:
     if term is None or term.ndim == 0:
-        return None if term is None else brief(term.item())
+        return None if term is None else scalar_text(term)
     with np.errstate(all="ignore"):
         return brief(float(np.linalg.norm(widened(term))) / math.sqrt(max(term.size, 1)))
 

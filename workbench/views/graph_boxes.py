@@ -5,12 +5,12 @@ import reprlib
 from pathlib import PurePath
 from typing import Literal
 
+from workbench._digits import number_text, scalar_text
 from workbench._recording import Part, Recording, Value
 from workbench._sites import Site
 from workbench.analysis.boxes import Box
 from workbench.analysis.outline import Item, Outline
 from workbench.analysis.profile import profile
-from workbench.analysis.tiles import brief
 from workbench.views.protocol import Json, shorten
 
 _BOUNDED = reprlib.Repr()
@@ -158,9 +158,9 @@ def _number(recording: Recording, value: Value, part: Part) -> str | None:
     if value.shape != ():
         return None
     if (tensor := recording._kept(part, value.id)) is not None:
-        return brief(tensor.numpy().item())
+        return scalar_text(tensor)
     figures = None if "complex" in value.dtype else recording.summary(value.id, part)
-    return brief(figures.mean) if figures and figures.mean is not None else None
+    return number_text(figures.mean, value.dtype) if figures and figures.mean is not None else None
 
 
 def _size(recording: Recording, value: Value, part: Part) -> float | str | None:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
+from workbench._digits import scalar_text
 from workbench._recording import Node, Recording
 from workbench._weak import WeakKeys
 from workbench.analysis.depths import stretches
@@ -137,7 +138,7 @@ def _keys(step: Step) -> Iterator[Key]:
 def _content(stepper: Stepper, key: Key, tile_bytes: int) -> Json | str | None:
     found = stepper.tensor(key)
     if found is None or found.ndim == 0:
-        return None if found is None else brief(found.item())
+        return None if found is None else scalar_text(found)
     return tensor.snapshot(found, tile_bytes=tile_bytes)
 
 

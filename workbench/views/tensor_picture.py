@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from workbench import _core
-from workbench._digits import element_text
+from workbench._digits import element_text, number_text
 from workbench.analysis.pieces import levels
 from workbench.analysis.tiles import brief
 from workbench.views.drawing import (
@@ -147,7 +147,7 @@ def _numpy_dtype(snapshot: Json) -> Any:
 def _level_text(level: float, snapshot: Json) -> str:
     """That of the element which has this level, where the level tells which."""
     is_float = "float" in snapshot["dtype"]
-    return element_text(np.array(level, _numpy_dtype(snapshot))[()]) if is_float else brief(level)
+    return number_text(level, snapshot["dtype"]) if is_float else brief(level)
 
 
 def _cells(snapshot: Json) -> NDArray[Any]:

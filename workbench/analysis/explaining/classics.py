@@ -5,6 +5,7 @@ import itertools
 
 from workbench import _core
 from workbench._array.dtypes import finfo
+from workbench._digits import number_text
 from workbench.analysis.explaining import elements
 from workbench.analysis.explaining.elements import Spot
 from workbench.analysis.explaining.findings import Diagnosis
@@ -190,12 +191,14 @@ def _from_the_summary(survey: Survey, node: int) -> Diagnosis:
 def _inputs_at(survey: Survey, node: int, spot: Spot) -> str:
     inner = survey.called[node] != survey.ops[node]
     owner = f"the {survey.ops[node]} inside it" if inner else "it"
-    if len(spot.operands) == 1:
+    dtypes = (survey.recording.values[value].dtype for value in survey.inputs[node])
+    texts = list(map(number_text, spot.operands, dtypes))
+    if len(texts) == 1:
         subject = f"the input of {owner}" if inner else "its input"
-        return f"{element(spot.index, subject)} is {number(spot.operands[0])}"
+        return f"{element(spot.index, subject)} is {texts[0]}"
     subject = f"the inputs of {owner}" if inner else "its inputs"
     at = f"At element {list(spot.index)}, {subject}" if spot.index else element(None, subject)
-    return f"{at} are {' and '.join(map(number, spot.operands))}"
+    return f"{at} are {' and '.join(texts)}"
 
 
 def _within_range(op: str) -> str:

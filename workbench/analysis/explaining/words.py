@@ -30,7 +30,7 @@ def capitalized(text: str) -> str:
 
 
 def number(x: complex) -> str:
-    """As the tensor view writes it, since a finding opens that at the same element."""
+    """A statistic, as the tensor view writes one."""
     return brief(complex(x) if x.imag else float(x.real))
 
 
