@@ -245,6 +245,18 @@ def test_exploring_beside_a_running_cell_neither_takes_nor_undoes_its_progress()
     assert norm.running_mean.tolist() == [0.5, 0.5]
 
 
+def test_exploring_undoes_assignments_to_variables():
+    total = wb.Variable(1.0)
+
+    def accumulate(x):
+        total.assign(total + x.sum())
+        return x * total
+
+    driver = Driver(accumulate, wb.ones(2))
+    assert driver.set("value", "2").result == ["8", "4"]
+    assert total.item() == 1
+
+
 def test_exploring_keeps_no_tensor():
     x = wb.ones(3)
     driver, weak = Driver(wb.sum, x), wb._core.WeakValue(x)

@@ -16,6 +16,7 @@ from workbench._array.creation import asarray
 from workbench._core import Tensor, ops
 from workbench._installed import VERSION
 from workbench._recording import Node, Recording, record
+from workbench._rollback import with_rollback
 from workbench._variable import Variable
 from workbench.io._storage import write_bytes
 from workbench.nn import Module
@@ -54,10 +55,6 @@ def export(
     return model
 
 
-class _RollbackError(Exception):
-    """Ends a transaction without committing it."""
-
-
 def _leaving_no_change(work: Callable[[], _Result], function: object) -> _Result:
     """Undoes what `work` writes to any variable, the random state among them, and to the attributes
     of the modules that `function` is made of."""
@@ -65,11 +62,7 @@ def _leaving_no_change(work: Callable[[], _Result], function: object) -> _Result
     modules = owner.modules() if isinstance(owner, Module) else []
     saved = [(vars(module), dict(vars(module))) for module in modules]
     try:
-        with _core.Transaction(()):
-            result = work()
-            raise _RollbackError
-    except _RollbackError:
-        return result
+        return with_rollback(work)
     finally:
         for attributes, before in saved:
             attributes.update(before)

@@ -12,6 +12,7 @@ from typing import Any, Literal, get_args, get_origin
 import numpy as np
 
 from workbench import Tensor, _core
+from workbench._rollback import with_rollback
 from workbench.analysis import notebook
 from workbench.analysis.exploring import catalogue, ready
 from workbench.analysis.exploring.catalogue import Function
@@ -143,7 +144,7 @@ class Call:
             return _core.read(tensors[slot])  # a handle of its own, which it is free to write to
 
         positional, named = self.arguments(convert)
-        return with_own_buffers(self.function)(*positional, **named)
+        return with_rollback(lambda: with_own_buffers(self.function)(*positional, **named))
 
     def _parts(self) -> Iterator[Input | Attribute]:
         for slot in (*self.positional, *self.named.values()):
