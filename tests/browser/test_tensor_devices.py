@@ -17,6 +17,7 @@ gate = threading.Event()
 held_up = wb.register_op("held_up", lambda x: (gate.wait(), x)[1])
 big = wb.arange(10**6).reshape(1000, 1000)
 """
+NOTHING_IS_PENDING = "!jupyterapp.shell.currentWidget.model.toString().includes('pending')"
 
 
 def test_a_pending_tensor_fills_in_or_shows_its_failure(open_notebook):
@@ -37,6 +38,12 @@ late"""
     bad = notebook.cell(2)
     expect(bad.locator(".wb-state")).to_have_text("failed")
     expect(bad.locator(".wb-notice:visible")).to_contain_text("queued at cell 2 line 3: bad =")
+
+    notebook.page.wait_for_function(NOTHING_IS_PENDING)
+    notebook.stop_and_reload()
+    notebook.shut_down_kernel()
+    expect(notebook.cell(1).get_by_title("Go to the maximum")).to_contain_text("999999")
+    expect(notebook.cell(2).locator(".wb-state")).to_have_text("failed")
 
 
 def test_components_show_side_by_side(open_notebook):

@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import math
 import sys
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -55,11 +56,15 @@ class TensorView(View):
         made = describe(subject.value)
         is_pending = made.get("state") == {"kind": "pending"}
         if is_pending or any(map(is_overview, made.get("parts", [made]))):
-            answers: dict[str, Callable[..., Reply]] = {"outcome": partial(_outcome, describe)}
-            answers |= HANDLERS
+            output_id = uuid.uuid4().hex
+            answers: dict[str, Callable[..., Reply]] = {
+                "outcome": partial(_outcome, describe),
+                "output": partial(_final_output, describe, output_id),
+                **HANDLERS,
+            }
             handlers = {method: partial(_read_for, handler) for method, handler in answers.items()}
-            made["id"] = registry.register(subject.reference(), handlers)
-        return made
+            made["id"] = registry.register(subject.reference(), handlers, output_id)
+        return made | {"live": True} if is_pending else made
 
 
 def _whole(tensor: Tensor, name: str | None, handle: Json) -> Json:
@@ -73,6 +78,16 @@ def _whole(tensor: Tensor, name: str | None, handle: Json) -> Json:
 
 def _outcome(describe: Callable[[Tensor], Json], tensor: Tensor) -> Reply:
     return Reply({"outcome": None if _core.is_pending(tensor) else describe(tensor)})
+
+
+def _final_output(
+    describe: Callable[[Tensor], Json], output_id: str, tensor: Tensor, only_final: bool
+) -> Reply:
+    """What a notebook should save in place of a pending output. There is no news before that."""
+    if _core.is_pending(tensor):
+        return Reply({"output": None, "final": False, "seconds": 0})
+    data, metadata = TensorView(tensor)._bundle(describe(tensor) | {"id": output_id})
+    return Reply({"output": {"data": data, "metadata": metadata}, "final": True, "seconds": 0})
 
 
 def _components(packed: Tensor, components: Sequence[Tensor], name: str | None) -> Json:

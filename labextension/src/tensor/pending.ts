@@ -1,5 +1,6 @@
 import { element, muted, notice } from "../common/dom";
 import { pause } from "../common/pacing";
+import { onRewrite } from "../common/rewrite";
 import { reason, type Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { componentsView } from "./components";
@@ -16,12 +17,15 @@ export function pendingView(snapshot: TensorSnapshot, source: Source): HTMLEleme
   const status = element("div", "", muted("Its op is queued. The elements will show here."));
   view.append(status);
   outcomeOf(view, source).then(
-    (made) =>
-      view.replaceWith(
+    (made) => {
+      const filled =
         made.kind === "components"
           ? componentsView(made, source)
-          : tensorView(made, source, { standalone: true }),
-      ),
+          : tensorView(made, source, { standalone: true });
+      // The saved output catches up a moment later, which should not lose the user's place.
+      onRewrite(filled, made.kind, () => true);
+      view.replaceWith(filled);
+    },
     (error) => status.replaceChildren(notice(`It was shown before its op ran. ${reason(error)}`)),
   );
   return view;
