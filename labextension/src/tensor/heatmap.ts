@@ -35,12 +35,7 @@ export function paintCells(surface: HTMLElement, viewport: Viewport, look: Look)
 
   if (isNumbered(viewport)) {
     const texts = channels.flatMap((values) => values.map((v) => elementText(v, look.dtype)));
-    const widest = Math.max(...texts.map((text) => text.length));
-    surface.append(...texts.map((text) => element("span", "wb-number", text)));
-    surface.style.gridTemplateColumns = `repeat(${columns}, 1fr)`;
-    const isWide = columns * (widest + 2) > WIDE_GRID;
-    surface.classList.toggle("wb-wide", isWide);
-    surface.style.width = `${columns * (widest + (isWide ? 1 : 2))}ch`;
+    writeNumbers(surface, texts, columns);
   } else {
     const [width, height] = size(viewport);
     surface.append(...rings(planes, viewport));
@@ -52,6 +47,24 @@ export function paintCells(surface: HTMLElement, viewport: Viewport, look: Look)
       minHeight: `${Math.max(rows, Math.min(height, LARGEST_CELL))}px`,
     });
   }
+}
+
+/** Their decimal points line up, as far as they can without making the grid wide. */
+function writeNumbers(surface: HTMLElement, texts: string[], columns: number): void {
+  const tail = (text: string) => text.replace(/^-?\d*/, "").length;
+  const most = (measure: (text: string) => number) => Math.max(...texts.map(measure));
+  const fits = (width: number) => columns * (width + 2) <= WIDE_GRID;
+  const whole = most((text) => text.length - tail(text));
+  const aligned = whole + most(tail);
+  const width = fits(aligned) ? aligned : most((text) => text.length);
+  for (const text of texts) {
+    const number = element("span", "wb-number", text);
+    number.style.marginRight = `${Math.max(width - whole - tail(text), 0)}ch`;
+    surface.append(number);
+  }
+  surface.style.gridTemplateColumns = `repeat(${columns}, 1fr)`;
+  surface.classList.toggle("wb-wide", !fits(width));
+  surface.style.width = `${columns * (width + (fits(width) ? 2 : 1))}ch`;
 }
 
 function mapColour([levels = []]: Planes, { palette }: Look): CellColour {
