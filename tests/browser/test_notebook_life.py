@@ -20,17 +20,18 @@ def held():
     outputs = sum(output.subject() is not None for output in registry._outputs.values())
     return len(comm.get_comm_manager().comms), outputs, wb._core.memory_usage()["live"]"""
 
-VIEWS = """\
+VIEWS = f"""\
 w = wb.Variable(wb.full((200, 200), 3.0), name=name)
 with wb.record() as recording:
     display(recording)
     with wb.GradientTape() as tape, wb.scope(name):
         loss = w.sum() * 2
     tape.gradient(loss, w)
-display(w, wb.show(w, compare=w + 1), tape, wb.show(tape, view="tape"))
+ws = {{name: w}}  # A comparison names its sides as the call does.
+display(w, wb.show(ws[{MARKUP!r}], compare=w + 1), tape, wb.show(tape, view="tape"))
 display(wb.explore(double, [1.5, 4.0]))
 with wb.monitor([w]) as monitor:
-    monitor.step(loss, tape, **{name: 0.5})
+    monitor.step(loss, tape, **{{name: 0.5}})
 with wb.GradientTape() as broken:
     root = wb.sqrt(w - 3).sum()
 broken.gradient(root, w)

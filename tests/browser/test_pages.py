@@ -130,16 +130,17 @@ def test_an_exported_notebook(open_page, tmp_path):
     expect(outputs.nth(3).locator(".wb-op-explorer")).to_be_visible()
 
 
-def test_widgets_keep_their_data_and_their_titles(open_page, tmp_path, capsys):
+def test_widgets_keep_their_data_and_their_titles(open_notebook, open_page, tmp_path, capsys):
     cells = [
         "import ipywidgets as w, workbench as wb\nramp = wb.arange(250_000).reshape(500, 500)",
         "early, log = wb.show(ramp + 0).widget(), w.Output()\nwith log: print('<i>logged</i>')",
         f"""tabs = w.Tab([early, log, w.IntSlider()], titles=["Ramp", "{MARKUP}", "Rate"])
 w.VBox([w.HTML("<h3>Results</h3>"), tabs])""",
     ]
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    nbformat.write(notebook, tmp_path / "tabs.ipynb")
-    cli.main(["export", str(tmp_path / "tabs.ipynb")])
+    notebook = open_notebook(*cells)
+    notebook.run_all()
+    notebook.stop_and_reload()
+    cli.main(["export", str(notebook.path), "--to", str(tmp_path / "tabs.html")])
     assert "warning" not in capsys.readouterr().err
     page = open_page(tmp_path / "tabs.html")
     page.reload()

@@ -23,6 +23,7 @@ def test_sharing_from_the_menu_and_exporting_from_the_palette(open_notebook, ser
     data.write_text("3")
     code = f"import workbench as wb\nwb.ones(2) * int(open({data.name!r}).read())"
     notebook = open_notebook(code, name="-my leçon.ipynb")
+    notebook.stop_and_reload()
     page, shared = notebook.page, server.root / "-my leçon-shared"
     dialog = page.locator(".jp-Dialog")
 
@@ -53,7 +54,7 @@ def test_sharing_from_the_menu_and_exporting_from_the_palette(open_notebook, ser
 
 def test_an_empty_folder_name_is_asked_for_again(open_notebook):
     notebook = open_notebook("1")
-    notebook.load()
+    notebook.stop_and_reload()
     notebook.page.evaluate("void jupyterapp.commands.execute('tensor-workbench:share')")
     dialog = notebook.page.locator(".jp-Dialog")
     dialog.get_by_label("Repository").fill("me/course")
