@@ -136,8 +136,8 @@ def test_stepping_playing_and_picking(open_notebook):
         number.press(key)
     expect(lines(view, "outgoing")).to_contain_text("= 5")
     press(view, "Next step")
-    expect_step(view, "2 of 2", "v₁₀ = halved(v₉) = 1")
-    expect(lines(view, "outgoing")).to_have_text("∂L/∂v₉ = 2.5")
+    expect_step(view, "2 of 2", "v₁₂ = halved(v₁₀) = 1")
+    expect(lines(view, "outgoing")).to_have_text("∂L/∂v₁₀ = 2.5")
     expect(view.locator(".wb-tape-step .wb-notice:visible")).to_contain_text("your own gradient")
 
     view = notebook.cell(5)

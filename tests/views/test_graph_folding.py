@@ -266,7 +266,8 @@ def test_derivatives_overlay_their_ops_and_scalars_are_numbers(output_of):
     assert (sine["numbers"]["gradient"], sine["overlaid"][0]) == ("1", 3)
     slope = only(output.snapshot, label="multiply")["numbers"]["gradient"]
     assert float(slope) == pytest.approx(np.cos(9), rel=1e-6)
-    assert only(output.snapshot, label="exp")["numbers"] == {"value": "2.718", "tangent": "5.437"}
+    numbers = only(output.snapshot, label="exp")["numbers"]
+    assert numbers == {"value": "2.7182817", "tangent": "5.4365635"}
     ops = output.ask("overlaid", node=sine["node"])[0]["result"]["ops"]
     assert [op["label"] for op in ops] == ["full", "cos", "multiply"]
     assert not any(box["backward"] for box in output.snapshot["boxes"])
