@@ -103,8 +103,7 @@ def apply_function(
 
 def _needs_gradient(arguments: Any) -> bool:
     return (
-        _core.is_observed()
-        and any(map(_core.is_differentiated, _tree.leaves(arguments)))
+        any(map(_core.is_differentiated, _tree.leaves(arguments)))
         and not escapes.is_only_looked_at()
     )
 
@@ -118,10 +117,11 @@ def _ours(name: str) -> Any:
 
 def _on_elements(function: Callable[..., Any], args: Any, options: dict[str, Any]) -> Any:
     def elements(x: Any) -> Any:
-        is_nest = isinstance(x, list | tuple) and _core.is_observed()
-        return type(x)(map(elements, x)) if is_nest else x.numpy() if isinstance(x, Tensor) else x
+        return x.numpy() if isinstance(x, Tensor) else x
 
-    return function(*map(elements, args), **{key: elements(x) for key, x in options.items()})
+    given = (tuple(args), options)
+    args, options = _tree.rebuild(given, map(elements, _tree.leaves(given)))
+    return function(*args, **options)
 
 
 def _without_slope(

@@ -14,6 +14,7 @@ STEPS = frozenset(
         "fused",
         "pack",
         "read",
+        "reassigned",
         "to_device",
         "unpack",
         "while_loop",

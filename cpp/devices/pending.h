@@ -14,10 +14,11 @@ namespace wb {
 struct Failure {
   const Error error;
   std::atomic<bool> was_raised = false;
+  static inline std::atomic<uint64_t> raised_count = 0;  // Of all failures.
 
   // A copy, since whoever catches an error may reword it.
   [[noreturn]] void raise() {
-    was_raised = true;
+    was_raised = true, ++raised_count;
     throw Error(error);
   }
 };

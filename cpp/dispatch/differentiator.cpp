@@ -51,6 +51,12 @@ void Differentiator::tell_elsewhere(const Variable& variable, const Tensor& valu
   }
 }
 
+bool Differentiator::any_differentiates(ValueId id, Threads threads) {
+  return std::ranges::any_of(open_blocks(), [&](const Differentiator* block) {
+    return (block->owner_ == &context) == (threads == Threads::own) && block->differentiates(id);
+  });
+}
+
 Tensor Differentiator::stand_in_for(const Tensor& value) const {
   const auto found = stand_ins_.empty() ? stand_ins_.end() : stand_ins_.find(value.id());
   return found == stand_ins_.end() ? Tensor() : found->second;

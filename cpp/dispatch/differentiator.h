@@ -23,6 +23,10 @@ class Differentiator : public Handler {
   static void tell_elsewhere(const Op* op, TensorSpan inputs, TensorSpan outputs);
   static void tell_elsewhere(const Variable& variable, const Tensor& value);
 
+  // Whether any open block does, even one that a trace has hidden.
+  enum class Threads { own, others };
+  static bool any_differentiates(ValueId id, Threads threads);
+
   // While a variable holds `original`, reading it gives `copy`. That is how `grad` finds the uses
   // of a variable which its function does not reach through an argument.
   void stand_in(const Tensor& original, Tensor copy) {

@@ -1,5 +1,7 @@
 #include "dispatch/handler.h"
 
+#include "dispatch/differentiator.h"
+
 namespace wb {
 
 // Each handler calls the next, so without a bound an op could overflow the thread's stack.
@@ -33,10 +35,11 @@ void Context::insert(Handler** link, std::shared_ptr<Handler> handler) {
 }
 
 bool Context::differentiates(ValueId id) const {
-  for (const Handler* one = top; one && !one->excuses_escapes(); one = one->below_) {
+  for (const Handler* one = top; one; one = one->below_) {
+    if (one->excuses_escapes()) return false;
     if (one->differentiates(id)) return true;
   }
-  return false;
+  return staging && Differentiator::any_differentiates(id, Differentiator::Threads::own);
 }
 
 void Context::push_beneath(std::shared_ptr<Handler> handler) {

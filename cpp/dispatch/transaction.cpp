@@ -35,7 +35,11 @@ VariableLock::~VariableLock() {
 
 void VariableLock::acquire() {
   const int forks = fork_count();
-  for (Variable* variable : variables_) variable->line_.push_back({&context, forks});
+  for (Variable* variable : variables_) {
+    auto& line = variable->line_;
+    // Those in line may be waiting for what an outer lock holds, so an inner one goes ahead.
+    line.insert(outer_ ? !line.empty() && line[0].holds : line.size(), {&context, forks});
+  }
   is_in_line_ = true;
   const auto is_ours = [&](Variable* variable) {
     auto& line = variable->line_;
@@ -51,6 +55,7 @@ void VariableLock::acquire() {
     release();
     throw;
   }
+  for (Variable* variable : variables_) variable->line_[0].holds = true;
 }
 
 void VariableLock::release() {

@@ -44,7 +44,10 @@ void Variable::move_to(Device& device) {
 void Variable::update(const Op& op, TensorSpan others, AttrSpan attrs) {
   const VariableLock lock(std::array{this});
   if (!context.top && !is_number_ && (Transaction::save(*this) || cannot_fail_later(op, others))) {
-    return wb::update(value_, op, others, attrs);
+    wb::update(value_, op, others, attrs);
+    // Tapes on other threads know the op's result by its id, but no gradient passes a variable.
+    if (Differentiator::any_elsewhere()) value_ = value_.alias();
+    return;
   }
   Tensor value = read();
   wb::update(value, op, others, attrs);
@@ -66,6 +69,7 @@ void Variable::replace(Tensor value) {
     drop_failed_values();
     if (is_pending(value)) {
       earlier_.push_back(value_);
+      raised_count_ = Failure::raised_count;
     } else {
       verify(value);
       earlier_.clear();
@@ -75,8 +79,12 @@ void Variable::replace(Tensor value) {
 }
 
 void Variable::drop_failed_values(bool quietly) const {
-  while (!earlier_.empty() && !is_pending(value_)) {
-    const std::shared_ptr<Failure> failure = failure_of(Tensor(value_));
+  // After an error it waits, or a loop that stays ahead of its queue would build on that for good.
+  const bool waits = !quietly && raised_count_ != Failure::raised_count;
+  while (!earlier_.empty() && ((waits && value_.payload().deferred) || !is_pending(value_))) {
+    const Tensor newest = value_;
+    const std::shared_ptr<Failure> failure = failure_of(newest);
+    if (newest.value() != value_.value()) continue;  // Another thread wrote during the wait.
     if (!failure || earlier_.empty()) return earlier_.clear();
     if (quietly && !failure->was_raised) return;
     const Tensor failed = std::exchange(value_, std::move(earlier_.back()));

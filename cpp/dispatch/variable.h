@@ -20,8 +20,8 @@ class Variable : public std::enable_shared_from_this<Variable> {
   // The current value for its type or for a view; no handler hears of it.
   const Tensor& peek() const { return value_; }
 
-  // Goes back from a pending value that has failed. It does not wait. A failure that nobody has met
-  // is raised, or an update would vanish in silence; `quietly`, it is left for the next read.
+  // Goes back from a pending value that has failed. A failure that nobody has met is raised, or an
+  // update would vanish in silence; `quietly`, it is left for the next read, and nothing waits.
   void drop_failed_values(bool quietly = false) const;
 
   // Moves the value to other storage; `same` has its id and its elements.
@@ -47,6 +47,7 @@ class Variable : public std::enable_shared_from_this<Variable> {
   struct Waiter {
     const Context* thread;
     int forks;
+    bool holds = false;  // It has had its turn at every variable of its lock.
   };
 
   bool cannot_fail_later(const Op& op, TensorSpan operands) const;
@@ -55,6 +56,7 @@ class Variable : public std::enable_shared_from_this<Variable> {
   mutable Tensor value_;
   // While the value is pending: those to go back to if it fails, of which the first is sound.
   mutable std::vector<Tensor> earlier_;
+  uint64_t raised_count_ = 0;    // That of `Failure`, when the pending value came.
   SmallVector<Waiter, 2> line_;  // The first may write.
   ValueId saved_by_ = kNoValue;
   bool is_number_ = false;

@@ -19,6 +19,21 @@ ValueIndex add_input(Trace& body, const Tensor& like) {
                      {.is_number = is_unplaced(like)}));
 }
 
+// A variable's gradient is the sum over its reads, whatever was assigned between them.
+const Op& reassigned_op() {
+  static const Op& op = *new Op{
+      .name = "reassigned",
+      .home = Home::internal,
+      .doc = "A variable's new value, whose gradient goes to the variable and not to that value.",
+      .formula = "after",
+      .operands = {{"before", Operand::Role::as_given}, {"after", Operand::Role::as_given}},
+      .infer = ops::same_type_rule,
+      .derivative = ops::elementwise(ops::pass_through, nullptr),
+      .kernel = [](const Call& call, const Types&) { return only(call.inputs[1].alias()); },
+  };
+  return op;
+}
+
 }  // namespace
 
 Closure::Closure(std::span<Trace* const> bodies) {
@@ -56,10 +71,10 @@ void Closure::lift_variables(Trace& body) const {
       node.op = &ops::identity;
       node.inputs = {value};
     } else {
+      node.op = &reassigned_op();
+      node.inputs = {value, node.inputs[1]};
       value = body.add_value_like(body, value);
       body.graph.values[value].producer = index;
-      node.op = &ops::stop_gradient;
-      node.inputs = {node.inputs[1]};
       node.outputs = {value};
     }
   }

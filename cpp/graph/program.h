@@ -10,7 +10,7 @@ class Program {
   Program(Trace traced, Trace optimized);
 
   // Runs the optimised form, unless a tape or a recording is open: those see the ops as written.
-  // An op's error keeps the assignments before it, as in eager mode. Whatever could come in the
+  // An op's error keeps the assignments that have run, as in eager mode. Whatever could come in the
   // middle of an optimiser's step undoes them all: an interrupt, no memory, or a late failure.
   Tensors run(TensorSpan inputs) const;
 

@@ -2,6 +2,7 @@
 
 #include "devices/pending.h"
 #include "dispatch/apply.h"
+#include "dispatch/differentiator.h"
 #include "ops/ops.h"
 
 namespace wb::python {
@@ -20,6 +21,13 @@ Tensors read_all(py::handle objects) {
     tensors.push_back(object.is_none() ? Tensor() : expect_handle(object, "a result").read());
   }
   return tensors;
+}
+
+// Not so for a variable on another thread, where weights are saved and logged during training.
+bool Handle::is_differentiated() const {
+  if (context.top && context.differentiates(read().id())) return true;
+  return !variable_ && Differentiator::any_elsewhere() &&
+         Differentiator::any_differentiates(tensor_.id(), Differentiator::Threads::others);
 }
 
 void Handle::check_updatable() const {

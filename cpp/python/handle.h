@@ -22,6 +22,9 @@ class Handle {
   ValueId id() const { return variable_ ? variable_->id : tensor_.id(); }
   ValueId birth() const { return birth_; }
 
+  // Whether converting it behind the user's back would lose a derivative.
+  bool is_differentiated() const;
+
   void update(const Op& op, TensorSpan others, AttrSpan attrs = {});
 
   // Points it at another value of its type, as an update does.

@@ -29,10 +29,9 @@ void bind_probe(py::module_& module) {
       .def_property_readonly("trainable",
                              [](const Probe& self) { return wrap_all(self.trainable); });
 
-  module.def("is_differentiated", [](py::handle x) {
-    const Handle* handle = handle_of(x);
-    return handle && context.differentiators > 0 && context.differentiates(handle->read().id());
-  });
+  module.def("is_observed", [] { return context.top != nullptr; });
+  module.def("is_differentiated",
+             [](py::handle x) { return handle_of(x) && handle_of(x)->is_differentiated(); });
 }
 
 }  // namespace wb::python

@@ -94,11 +94,10 @@ PyObject* compare(PyObject* x, PyObject* y, int relation) {
 
 PyObject* to_float(PyObject* self) {
   return guarded([&] {
-    const Tensor x = handle_of(self)->read();
-    if (context.differentiates(x.id())) {
+    if (handle_of(self)->is_differentiated()) {
       py::module_::import("workbench._autodiff.escapes").attr("require_spelled_out")("float");
     }
-    return PyNumber_Float(to_number(x, "float()").ptr());
+    return PyNumber_Float(to_number(handle_of(self)->read(), "float()").ptr());
   });
 }
 

@@ -1,6 +1,7 @@
 """An op that fails after it has returned leaves variables with their last good values."""
 
 import contextlib
+import time
 
 import pytest
 
@@ -76,3 +77,25 @@ def test_a_variable_goes_back_to_its_last_good_value(late, write):
         spoil()
     assert "2." in repr(w)
     assert w.tolist() == [2, 2]
+
+
+def test_a_loop_that_stays_ahead_of_its_queue_recovers():
+    slowly = wb.register_op("slowly", lambda x: (time.sleep(0.02), x)[1])
+    w, failed = wb.Variable(wb.ones(3)), []
+    with wb.asynchronous():
+        for step, index in enumerate([0, 7, 0, 0, 0, 0]):
+            try:
+                picked = w[wb.asarray([index])]
+                w += slowly(picked)
+                picked.item()
+            except IndexError:
+                failed.append(step)
+    assert failed == [1]
+    assert w.tolist() == [32] * 3
+
+
+def test_what_was_indexed_before_a_bad_index_stays_sound(gpu):
+    shuffled = wb.arange(3.0, device=gpu)[wb.asarray([2, 0, 1], device=gpu)]
+    with pytest.raises(IndexError):
+        shuffled[wb.asarray([7], device=gpu)].item()
+    assert (shuffled + 1).tolist() == [3, 1, 2]

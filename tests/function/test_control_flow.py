@@ -90,6 +90,31 @@ def test_a_gradient_reaches_what_a_body_closes_over():
     assert [float(g) for g in tape.gradient(y, [w, closed])] == [15, 10]
 
 
+@pytest.mark.parametrize("tape_inside", [False, True])
+def test_a_variable_gets_the_gradient_of_every_read_in_a_body_that_assigns_it(tape_inside):
+    def run(wrap):
+        w = wb.Variable(2.0)
+
+        def body(y):
+            w.assign(w + y / 100)
+            return y * w
+
+        def forward(x):
+            return wb.cond(x > 0, lambda: body(wb.while_loop(lambda y: y < 9, body, x)), lambda: x)
+
+        inner = forward if tape_inside else wrap(forward)
+
+        def slopes(x):
+            with wb.ForwardAccumulator(w, 1.0) as moving, wb.GradientTape() as tape:
+                tape.watch(x)
+                y = inner(x)
+            return [*tape.gradient(y, [w, x]), moving.jvp(y)]
+
+        return (wrap(slopes) if tape_inside else slopes)(wb.asarray(1.0))
+
+    assert_allclose(run(wb.function), run(lambda f: f), rtol=1e-6)
+
+
 def test_a_custom_gradient_inside_a_loop():
     @wb.custom_gradient
     def double(x):

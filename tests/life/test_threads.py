@@ -172,6 +172,28 @@ def test_other_threads_see_whole_steps(wrap):
     assert levels() == {60}
 
 
+@pytest.mark.parametrize("other", ["state_dict", "traced step"])
+def test_a_step_and_another_user_of_its_state_do_not_wait_for_each_other(other):
+    weights = [wb.Variable(wb.zeros(SHAPE)) for _ in range(3)]
+    optimizer = wb.optim.Adam(weights)
+
+    def step():
+        optimizer.step([wb.ones(SHAPE)] * 3)
+
+    def repeat(work):
+        for _ in range(40):
+            work()
+
+    works = step, optimizer.state_dict if other == "state_dict" else wb.function(step)
+    threads = [threading.Thread(target=repeat, args=[work], daemon=True) for work in works]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(60)
+        assert not thread.is_alive()
+    assert optimizer.state_dict()["2.step"].item() == (40 if other == "state_dict" else 80)
+
+
 def test_threads_never_draw_the_same_numbers():
     def draw():
         first = wb.random.uniform(SHAPE, dtype=wb.float64)

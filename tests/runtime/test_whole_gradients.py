@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import queue
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -148,6 +149,16 @@ def store(x):
 def test_a_conversion_that_nobody_asked_for_is_refused(slope, lossy):
     with pytest.raises(TypeError, match=LOST):
         slope(lambda x: x + lossy(x), 4.0)
+
+
+def test_a_trace_cannot_hide_a_conversion_from_a_tape_around_it(slope):
+    def f(w):
+        hidden = queue.SimpleQueue()  # No guard can look inside it.
+        hidden.put(w)
+        return w + wb.function(lambda x: x * math.sqrt(hidden.get()))(wb.ones(()))
+
+    with pytest.raises(TypeError, match=LOST):
+        slope(lambda w: f(w * 1), 4.0)
 
 
 def test_a_write_into_an_array_is_refused(slope):
@@ -316,6 +327,16 @@ def test_work_on_another_thread_is_an_error(slope, elsewhere, work):
         slope(lambda w: w + 2 * elsewhere(lambda: work(w)), 3.0)
 
 
+def test_another_thread_cannot_convert_a_value_unasked(slope, elsewhere):
+    def f(convert, y):
+        return y + elsewhere(lambda: convert(y))
+
+    with pytest.raises(RuntimeError, match="another thread"):
+        slope(lambda w: f(np.exp, w * 1), 3.0)
+    with pytest.raises(TypeError, match=LOST):
+        slope(lambda w: f(math.exp, w * 1), 3.0)
+
+
 def test_other_threads_may_work_on_what_is_not_asked_about(elsewhere):
     teacher, student = wb.Variable(2.0), wb.Variable(3.0)
     with wb.GradientTape() as tape:
@@ -325,6 +346,15 @@ def test_other_threads_may_work_on_what_is_not_asked_about(elsewhere):
         elsewhere(lambda: student * 5)
         loss = student * elsewhere(lambda: wb.stop_gradient(student * student))
     assert tape.gradient(loss, student).item() == 9
+
+
+def test_a_variable_that_another_thread_updates_starts_afresh(elsewhere):
+    w, average = wb.Variable(3.0), wb.Variable(0.0, trainable=False)
+    with wb.GradientTape() as tape:
+        elsewhere(lambda: average.__iadd__(w * 2))
+        elsewhere(lambda: w.__isub__(w / 3))
+        loss = w * w * average
+    assert tape.gradient(loss, w).item() == 24
 
 
 # Variables as arguments

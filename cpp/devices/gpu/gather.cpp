@@ -9,11 +9,12 @@ namespace {
 // Folds the indices for one more axis into the rows. A bad one is reported, and taken as 0.
 constexpr const char* kRows = R"(
 KERNEL run(GLOBAL int64* rows, int64 rows_at, GLOBAL const int64* indices, int64 indices_at,
-           GLOBAL int64* fault, int64 fault_at, int64 count, int64 size, int64 lowest, int is_first) {
+           GLOBAL int64* fault, int64 fault_at, int64 launch, int64 count, int64 size, int64 lowest,
+           int is_first) {
   if (ITEM >= count) return;
   int64 index = indices[indices_at + ITEM];
   if (index < lowest || index >= size) {
-    fault[0] = 1, fault[1] = index, fault[2] = size;
+    if (fault[0] == 0) fault[0] = launch, fault[1] = index, fault[2] = size;
     index = 0;
   }
   rows[ITEM] = (is_first ? 0 : rows[ITEM] * size) + (index < 0 ? index + size : index);
@@ -49,8 +50,8 @@ Tensor picked_rows(GpuDevice& device, const Shape& from, TensorSpan indices, boo
     if (size == 0) fail(ErrorKind::index, "every index is out of range for a size of 0");
     device.launch(
         {kRows}, [] { return kRows; }, rows.count(), rows,
-        contiguous(strided::broadcast(indices[axis], shape)), device.index_fault(), rows.count(),
-        size, wrap ? -size : int64_t{0}, int{axis == 0});
+        contiguous(strided::broadcast(indices[axis], shape)), device.index_fault(),
+        device.next_suspect(), rows.count(), size, wrap ? -size : int64_t{0}, int{axis == 0});
     device.suspect_fault();
   }
   return rows;

@@ -20,6 +20,11 @@ void clear(const Tensor& fault) {
   gpu_of(fault).driver().write(buffer_of(fault).address(), kNone, sizeof(kNone));
 }
 
+void raise_if_spoiled(const Buffer& buffer) {
+  const IndexCheck& check = *buffer.check;
+  if (check.error && buffer.last_suspect >= check.failed_launch) throw *check.error;
+}
+
 }  // namespace
 
 void check_process() {
@@ -31,8 +36,9 @@ void check_process() {
 void verify(const Tensor& x) {
   const std::shared_ptr<IndexCheck> check = is_on_gpu(x) ? buffer_of(x).check : nullptr;
   if (!check) return;
-  if (!check->is_settled) x.device().synchronize();
-  if (check->error) throw *check->error;
+  const Tensor held = x;  // Another thread may update its handle during the wait.
+  if (!check->is_settled) held.device().synchronize();
+  raise_if_spoiled(buffer_of(held));
 }
 
 GpuDevice::GpuDevice(std::string name, std::unique_ptr<Driver> driver)
@@ -83,17 +89,22 @@ void GpuDevice::suspect_fault() {
 
 Tensors GpuDevice::checked(TensorSpan inputs, const std::function<Tensors()>& launch) {
   std::shared_ptr<IndexCheck> check;
+  int64_t last = 0;
   for (const Tensor& x : inputs) {
     if (&x.device() != this || !buffer_of(x).check) continue;
-    const std::shared_ptr<IndexCheck>& theirs = buffer_of(x).check;
-    if (theirs->error) throw *theirs->error;
-    if (!theirs->is_settled) check = theirs;
+    const Buffer& theirs = buffer_of(x);
+    raise_if_spoiled(theirs);
+    if (!theirs.check->is_settled && theirs.last_suspect > last) {
+      check = theirs.check, last = theirs.last_suspect;
+    }
   }
-  const uint64_t before = suspect_launches_;
+  const int64_t before = suspect_launches_;
   Tensors outputs = launch();
-  if (suspect_launches_ != before && check_) check = check_;
+  if (suspect_launches_ != before && check_) check = check_, last = suspect_launches_;
   for (size_t i = 0; check && i < outputs.size(); ++i) {
-    if (&outputs[i].device() == this) buffer_of(outputs[i]).check = check;
+    if (&outputs[i].device() != this) continue;
+    Buffer& buffer = buffer_of(outputs[i]);
+    buffer.check = check, buffer.last_suspect = last;
   }
   return outputs;
 }
@@ -177,6 +188,7 @@ void GpuDevice::synchronize() {
   driver_->read(fault, buffer_of(index_fault_).address(), 0, sizeof(fault));
   check->is_settled = true;
   if (fault[0] == 0) return;
+  check->failed_launch = fault[0];
   clear(index_fault_);
   throw check->error.emplace(ErrorKind::index,
                              joined("an earlier op on ", name(), " met the index ", fault[1],

@@ -74,8 +74,10 @@ class GpuDevice final : public Device {
   Tensor allocate(TensorType type);
   // What long sums of a dtype are kept in.
   DType total_of(DType dtype) const;
-  // Three int64s, where a kernel that meets a bad index puts 1, that index and the axis's size.
+  // Three int64s, where the first kernel that meets a bad index puts its number, which it has from
+  // `next_suspect`, that index and the axis's size.
   const Tensor& index_fault();
+  int64_t next_suspect() const { return suspect_launches_ + 1; }
   // Makes the next wait look there, once such a kernel has been launched.
   void suspect_fault();
 
@@ -136,7 +138,7 @@ class GpuDevice final : public Device {
   std::vector<std::string> sources_;
   Tensor index_fault_;
   std::shared_ptr<IndexCheck> check_;  // Null if no wait has anything to look for.
-  uint64_t suspect_launches_ = 0;
+  int64_t suspect_launches_ = 0;
 };
 
 inline GpuDevice& gpu_of(const Tensor& x) { return static_cast<GpuDevice&>(x.device()); }

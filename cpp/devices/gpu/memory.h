@@ -52,6 +52,7 @@ class Pool {
 struct IndexCheck {
   bool is_settled = false;
   std::optional<Error> error;
+  int64_t failed_launch = 0;  // What depends only on earlier ones is sound.
 };
 
 class Buffer final : public Payload {
@@ -77,6 +78,7 @@ class Buffer final : public Payload {
   const bool is_number = false;
   bool read_only = false;             // Only another library's memory can be.
   std::shared_ptr<IndexCheck> check;  // If its elements depend on such a kernel.
+  int64_t last_suspect = 0;           // The number of the last of those.
 
  private:
   Pool& pool_;
