@@ -17,12 +17,6 @@ using Role = ValueInfo::Role;
        "branch or a loop was traced. Return it from there, or assign it to a Variable");
 }
 
-[[noreturn]] void refuse_reading(std::string_view purpose) {
-  fail(ErrorKind::type, purpose, " needs the elements of a traced value, at ",
-       host::describe(host::current_position()), ", but those differ from call to call. ",
-       "Branch with wb.cond or wb.where, loop with wb.while_loop, or return the value");
-}
-
 bool has_open_size(const TensorType& type) { return type.shape.count() == kUnknown; }
 
 // Whether running it twice might show. Our own registered ops, such as "linalg.svd", have a dot.
@@ -296,6 +290,14 @@ Tensors Tracer::add_call(const Call& call, Types&& types) {
   node.inputs = std::move(inputs);
   node.outputs = std::move(outputs);
   return results;
+}
+
+void Tracer::refuse_reading(std::string_view purpose) {
+  refusal_ =
+      joined(purpose, " needs the elements of a traced value, at ",
+             host::describe(host::current_position()), ", but those differ from call to call. ",
+             "Branch with wb.cond or wb.where, loop with wb.while_loop, or return the value");
+  fail(ErrorKind::type, refusal_);
 }
 
 Tensor Tracer::known(const Tensor& x, std::string_view purpose) {

@@ -44,6 +44,9 @@ class Tracer final : public Handler, public Staging, public std::enable_shared_f
   // What Python has read that may be different at the next call. Null if there is no such thing.
   const char* volatile_read() const { return volatile_read_; }
 
+  // Why a reading of elements was last refused, if one was. The function may have caught that.
+  const std::string& refusal() const { return refusal_; }
+
   // The elements that `x` will have in the call at hand. Null if they cannot be had beforehand.
   static Tensor preview(const Tensor& x);
   void allow_previews() { allows_previews_ = true; }
@@ -89,12 +92,14 @@ class Tracer final : public Handler, public Staging, public std::enable_shared_f
   Tensor compute(ValueIndex wanted, Elements& found,
                  const std::function<Tensor(ValueIndex)>& source);
   Tensor preview(ValueIndex value);
+  [[noreturn]] void refuse_reading(std::string_view purpose);
   bool is_live() const { return !is_finished_ && thread_ == std::this_thread::get_id(); }
 
   const bool is_body_;
   const std::thread::id thread_ = std::this_thread::get_id();
   bool is_finished_ = false, has_open_sizes_ = false, allows_previews_ = false;
   const char* volatile_read_ = nullptr;
+  std::string refusal_;
   Trace trace_;
   IdMap index_;
   std::vector<std::pair<ValueIndex, Tensor>> symbols_;

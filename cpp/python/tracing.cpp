@@ -109,6 +109,7 @@ void bind_tracing(py::module_& module) {
       .def("allow_writes", &Tracer::allow_writes)
       .def("allow_previews", &Tracer::allow_previews)
       .def("allow_reading", &Tracer::allow_reading)
+      .def("refusal", &Tracer::refusal)
       .def("volatile_read", &Tracer::volatile_read)
       .def("close", &Tracer::close)
       .def("numbers_read", &Tracer::numbers_read);

@@ -362,7 +362,7 @@ def test_a_write_to_a_tensor_shows_under_all_its_names(reach):
 
 
 def test_an_argument_cannot_be_read_even_if_the_python_runs_at_every_call():
-    traced = wb.function(lambda x: x * random.random() + math.sqrt(x))
+    traced = wb.function(lambda x: x * random.random() + math.sqrt(x.item()))
     with pytest.raises(TypeError, match="needs the elements"):
         wb.grad(traced)(ONE)
 
@@ -628,3 +628,40 @@ def test_ordinary_models_need_no_python():
     for rate in (0.1, 0.2, 0.3):
         step(wb.ones((2, 4)), rate)
     assert (reason(step), step.trace_count, int(model[0].calls)) == (None, 1, 3)
+
+
+def test_a_refusal_that_the_function_catches_is_still_raised():
+    def f(x):
+        try:
+            return x * float(x)
+        except TypeError:
+            return x
+
+    with pytest.raises(TypeError, match=r"needs the elements of a traced value.* line \d+"):
+        wb.function(f)(wb.asarray(3.0))
+
+
+def test_a_new_class_and_a_change_beside_a_view_are_noticed():
+    class Once:
+        factor = 1.0
+
+    class Twice:
+        factor = 2.0
+
+    settings, whole = Once(), np.ones(4)
+    part = whole[:2]
+    f = wb.function(lambda x: x * settings.factor * part.base[3])
+    assert f(wb.ones(())).item() == 1
+    settings.__class__ = Twice
+    assert f(wb.ones(())).item() == 2
+    whole[3] = 5
+    assert f(wb.ones(())).item() == 10
+
+
+def test_a_number_computed_from_floats_may_leave_the_range_of_float32():
+    def f(x, a):
+        return x * (a * a)
+
+    x, traced = wb.asarray(1e-10), wb.function(f)
+    for a in (2.0, 1e20, 3.0):
+        assert traced(x, a).item() == f(x, a).item() < 1e31

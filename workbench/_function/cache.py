@@ -63,7 +63,7 @@ class Guarded(Entry):
     names: list[str]  # Of the inputs.
     updated: list[int]  # The inputs that it writes to.
     floats: dict[int, str]  # The inputs whose values Python read, exactly, as hexadecimal.
-    arithmetic: Arithmetic | None  # If that may raise.
+    arithmetic: Arithmetic | None  # If it did any.
     aliases: list[tuple[int, int, bool]]
     objects: dict[int, object]  # The parts of the key that have an `__eq__` of their own.
     frozen: dict[str, str]
@@ -80,8 +80,8 @@ class Guarded(Entry):
         may_alias = ids and (self.aliases or _core.has_value_in(inputs, ids))
         if may_alias and self.guards.aliases(inputs) != self.aliases:
             return "an argument is, or was, a tensor that it also reads from outside"
-        if self.arithmetic and self.arithmetic.raises(inputs):
-            return "its arithmetic on floats raises an error"
+        if self.arithmetic is not None and self.arithmetic.goes_otherwise(inputs):
+            return "its arithmetic on floats raises an error, or leaves the range of float32"
         if self.objects and not all(are_alike(key[i], x) for i, x in self.objects.items()):
             return "an argument has other attributes, although it is equal"
         return None if self.program.variables_fit() else "a variable moved to another device"

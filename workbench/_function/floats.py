@@ -11,40 +11,47 @@ from workbench import _core, _placement
 from workbench._core import Tensor
 
 _Method = Callable[..., Any]
+_FLOAT32_TINY, _FLOAT32_MAX = float(np.finfo("float32").tiny), float(np.finfo("float32").max)
 
 
 class Arithmetic:
-    """What Python did with a call's floats. An op gives an infinity where Python would raise."""
+    """What Python did with a call's floats, to be done again for a later call's.
+
+    An op would give an infinity where Python raises, and a result that is past the range of
+    float32 needs other ops than one within it.
+    """
 
     def __init__(self, inputs: Sequence[Any]) -> None:
         self.is_over = False  # Whether the function has returned.
         self._input_count = len(inputs)
         # An operand is a position among the inputs and then the results, or a number in a list.
-        self._steps: list[tuple[_Method, list[int | list[Any]]]] = []
-        self._risky_steps = 0  # How many must be done again to reach the last that may raise.
+        self._steps: list[tuple[_Method, list[int | list[Any]], float | None]] = []
 
-    def add(self, function: _Method, operands: Sequence[Any]) -> int:
+    def __bool__(self) -> bool:
+        return bool(self._steps)
+
+    def add(self, function: _Method, operands: Sequence[Any], result: float) -> int:
         """Gives the position of the result."""
         places = [x._position if type(x) is TracedFloat else [x] for x in operands]
-        self._steps.append((function, places))
-        if function is pow or (function is operator.truediv and type(places[1]) is int):
-            self._risky_steps = len(self._steps)
+        self._steps.append((function, places, _if_extreme(result)))
         return self._input_count + len(self._steps) - 1
 
-    @property
-    def may_raise(self) -> bool:
-        return self._risky_steps > 0
-
-    def raises(self, inputs: Sequence[Any]) -> bool:
+    def goes_otherwise(self, inputs: Sequence[Any]) -> bool:
         values = list(inputs)
         try:
-            for function, places in self._steps[: self._risky_steps]:
-                values.append(
-                    function(*[values[x] if isinstance(x, int) else x[0] for x in places])
-                )
+            for function, places, extreme in self._steps:
+                result = function(*[values[x] if isinstance(x, int) else x[0] for x in places])
+                if _if_extreme(result) != extreme:
+                    return True
+                values.append(result)
         except ArithmeticError:
             return True
         return False
+
+
+def _if_extreme(number: float) -> float | None:
+    size = abs(number)
+    return number if 0 < size < _FLOAT32_TINY or _FLOAT32_MAX < size < math.inf else None
 
 
 def _combined(function: _Method, *operands: Any) -> Any:
@@ -62,7 +69,7 @@ def _combined(function: _Method, *operands: Any) -> Any:
         symbols = [x._symbol if type(x) is TracedFloat else x for x in operands]
         symbol = function(*symbols)
     arithmetic = traced[0]._arithmetic
-    return TracedFloat(symbol, value, arithmetic, arithmetic.add(function, operands))
+    return TracedFloat(symbol, value, arithmetic, arithmetic.add(function, operands, value))
 
 
 def _arithmetic(combine: _Method, *, reflected: bool = False) -> _Method:

@@ -225,7 +225,7 @@ class Function:
             names=call.names,
             updated=tracing.updated,
             floats={i: call.inputs[i].hex() for i in read},
-            arithmetic=arithmetic if arithmetic.may_raise else None,
+            arithmetic=arithmetic or None,
             aliases=guards.aliases(call.inputs),
             objects={i: x for i, x in enumerate(call.key) if _has_own_equality(x)},
             frozen={name: describe(value) for name, value in taken if _is_data(value)},

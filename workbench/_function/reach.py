@@ -204,6 +204,7 @@ class _Walk:
         else:
             self._measure(name, partial(operator.attrgetter("shape", "dtype"), array))
             self._guards.append(Elements(name, array.tobytes, array.tobytes(), array=array))
+            self._deferred.append((["base"], partial(self._reach, f"{name}.base", array.base)))
 
     def _instance(self, name: str, instance: Any) -> None:
         if libraries.opaque_base(type(instance)):
@@ -223,6 +224,8 @@ class _Walk:
         done: set[str] = set()
         self._owners.append((name, owner, done))
         self._attribute_keys(name, owner)
+        if is_users(type(owner)):
+            self._measure(f"the class of {name}", partial(type, owner))
         for kind in _classes_of(owner):
             self._class(kind)
             if isinstance(owner, type) and is_users(kind):

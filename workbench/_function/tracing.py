@@ -33,6 +33,7 @@ def record(
         labels: Sequence[str | None] = names or [None] * len(inputs)
         symbols = [tracer.add_input(x, name, False) for x, name in zip(inputs, labels, strict=True)]
         outputs, rest = work(symbols)
+        _raise_caught_refusal(tracer)
         made.extend([[_core.read(output) for output in outputs], rest])
 
     try:
@@ -42,6 +43,12 @@ def record(
         return tracer.finish(made[0], False), made[1]
     finally:
         tracer.close()
+
+
+def _raise_caught_refusal(tracer: _core.Tracer) -> None:
+    """Eager mode would not have raised it, so the function went a way that it would not go."""
+    if refusal := tracer.refusal():
+        raise TypeError(refusal)
 
 
 class Tracing:
@@ -128,6 +135,7 @@ class Tracing:
         self.stand_ins = stand_ins = StandIns(self._tracer, self.call, self.guards)
         try:
             self._result = self.call.function(*stand_ins.args, **stand_ins.kwargs)
+            _raise_caught_refusal(self._tracer)
         except Exception as error:
             if not self.is_performed:
                 raise
