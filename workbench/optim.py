@@ -5,7 +5,7 @@ Whatever changes from step to step is a variable, and a step reads no tensor int
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from workbench import _core, _tree
@@ -213,30 +213,44 @@ class Adam(Optimizer):
         self._add_slot("exp_avg_sq")
 
     def _update(self, variable: Variable, gradient: Tensor, slots: dict[str, Variable]) -> None:
-        change = self._change(self._with_decay(gradient, variable), slots)
-        variable -= change
+        self._descend(variable, self._with_decay(gradient, variable), slots)
 
-    def _change(self, gradient: Tensor, slots: dict[str, Variable]) -> Tensor:
-        """Updates the running means, and returns what to subtract from the parameter."""
-        count, mean, mean_square = slots["step"], slots["exp_avg"], slots["exp_avg_sq"]
-        beta1, beta2 = self.betas
-        count += 1
-        mean *= beta1
-        mean += gradient * (1 - beta1)
-        square = gradient * (1 - beta2)
-        square *= gradient
-        mean_square *= beta2
-        mean_square += square
+    def _descend(self, variable: Variable, gradient: Tensor, slots: dict[str, Variable]) -> None:
+        state = [variable, slots["step"], slots["exp_avg"], slots["exp_avg_sq"]]
+        found = _fused_if_unseen(_adam_step, [*state, gradient, self._lr], *self.betas, self.eps)
+        for part, value in zip(state, found, strict=True):
+            part.assign(value)
 
-        # The corrections for starting at zero are folded into two scalars, to spare two passes.
-        steps = count.astype(float64)
-        root = (1 - beta2**steps).sqrt()
-        rate = self._lr * root / (1 - beta1**steps)
-        spread = mean_square.sqrt()
-        spread += (root * self.eps).astype(gradient.dtype)
-        change = mean / spread
-        change *= rate.astype(gradient.dtype)
-        return change
+
+def _adam_step(
+    weight: Tensor,
+    count: Tensor,
+    mean: Tensor,
+    mean_square: Tensor,
+    gradient: Tensor,
+    lr: Tensor,
+    beta1: float,
+    beta2: float,
+    eps: float,
+) -> list[Tensor]:
+    # The corrections for starting at zero are folded into two scalars, to spare two passes.
+    count = count + 1
+    steps = count.astype(float64)
+    root = (1 - beta2**steps).sqrt()
+    rate = (lr * root / (1 - beta1**steps)).astype(gradient.dtype)
+    floor = (root * eps).astype(gradient.dtype)
+
+    mean = mean * beta1
+    mean += gradient * (1 - beta1)
+    square = gradient * (1 - beta2)
+    square *= gradient
+    mean_square = mean_square * beta2
+    mean_square += square
+    spread = mean_square.sqrt()
+    spread += floor
+    change = mean / spread
+    change *= rate
+    return [weight - change, count, mean, mean_square]
 
 
 class AdamW(Adam):
@@ -255,7 +269,7 @@ class AdamW(Adam):
     def _update(self, variable: Variable, gradient: Tensor, slots: dict[str, Variable]) -> None:
         if self.weight_decay:
             variable *= (1 - self._lr * self.weight_decay).astype(gradient.dtype)
-        variable -= self._change(gradient, slots)
+        self._descend(variable, gradient, slots)
 
 
 def clip_grad_norm(gradients: Tree, max_norm: float, norm_type: float = 2.0) -> tuple[Tree, Tensor]:
@@ -287,6 +301,18 @@ def clip_grad_value(gradients: Tree, clip_value: float) -> Tree:
         bound = not_negative("clip_value", clip_value)
         leaves = _gradient_leaves(gradients)
         return _tree.rebuild(gradients, (g if g is None else g.clip(-bound, bound) for g in leaves))
+
+
+def _fused_if_unseen(
+    chain: Callable[..., list[Tensor]], tensors: list[Tensor], *constants: float
+) -> Sequence[Tensor]:
+    """A step keeps the old state until it is whole, so it cannot work in place. Fusing more than
+    makes up for that, wherever nobody is looking at the ops."""
+    if _core.is_observed() or _core.several_devices():
+        return chain(*tensors, *constants)
+    from workbench._function.fusing import fused
+
+    return fused(chain, tensors, *constants)
 
 
 def _working_dtype(x: Tensor) -> DType:

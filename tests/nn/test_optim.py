@@ -2,6 +2,8 @@ import copy
 import functools
 import math
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -174,3 +176,22 @@ def test_a_16_bit_run_resumes_with_or_without_its_master_copies():
     del state["0.master"]
     w.assign(start), optimizer.load_state_dict(state)
     assert train(w, optimizer, 95) == pytest.approx(0.9, abs=2**-8)
+
+
+@pytest.mark.parametrize("kind", [optim.Adam, optim.AdamW])
+def test_a_step_has_the_same_bits_whether_or_not_it_is_recorded(kind):
+    """In a process of its own: a step is fused only until a second device has been used."""
+    code = f"""
+import contextlib, workbench as wb
+def train(block):
+    wb.random.seed(0)
+    w = wb.Variable(wb.random.normal((200, 100)))
+    optimizer = wb.optim.{kind.__name__}([w], weight_decay=0.1)
+    for _ in range(3):
+        with block():
+            optimizer.step([wb.random.normal((100, 200)).T])
+    return [x.tolist() for x in (w, *optimizer.state_dict().values())]
+assert train(wb.record) == train(contextlib.nullcontext)
+assert wb.metrics.read("wb_ops_total", op="fused") > 0
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
