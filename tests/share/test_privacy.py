@@ -142,7 +142,7 @@ def test_an_exported_page_has_no_home_folder(lesson, workbench):
     assert (done.status, "warning" in done.err) == (0, False), done.err
     page = unpacked(lesson.with_suffix(".html"))
     assert b"quill" not in page
-    assert b"1 of ~/lib/helper.py" in page
+    assert b"~/lib/helper.py / 1 of ~" in page
 
 
 @pytest.mark.filterwarnings("ignore:careful")

@@ -38,9 +38,9 @@ def redact_json(data: _Data, folder: Path | None = None) -> _Data:
 @lru_cache(maxsize=8)
 def _abbreviations(home: str, folder: Path | None) -> tuple[re.Pattern[str], dict[str, str]]:
     short = dict.fromkeys(_spellings(Path(home)), "~")
-    # Views cut long text, and may do so inside the user's name.
+    # Views cut long text, and may do so inside the user's name, which need not come last.
     for path in list(short):
-        cuts = range(path.rindex("/") + 2, len(path)) if path.count("/") > 1 else ()
+        cuts = range(path.index("/", 1) + 2, len(path)) if path.count("/") > 1 else ()
         short |= {f"{path[:cut]}...": "~..." for cut in cuts}
     if folder is not None:
         short |= dict.fromkeys(_spellings(folder), ".")

@@ -13,7 +13,7 @@ LEFT_OUT = {"wb.cluster.connect", "wb.cluster.Cluster", "wb.metrics.serve", "wb.
 _NOT_CALLED = {"__class__", "__enter__", "__init_subclass__", "__new__", "__subclasshook__"}
 _NOT_CALLED |= {"__class_getitem__", "__del__", "__getattribute__", "__setstate__", "__init__"}
 _NOT_CALLED |= {"__getattr__", "__setattr__", "__delattr__", "__exit__", "__post_init__"}
-_NOT_CALLED |= {"__array_ufunc__"}  # Only NumPy calls it.
+_NOT_CALLED |= {"__array_function__", "__array_ufunc__"}  # Only NumPy calls them.
 
 
 def public(module=wb, prefix="wb"):
