@@ -119,9 +119,9 @@ void reduce_kernel(const Call& call, const Tensor& out) {
 }
 
 template <class T>
-concept Inexact = Real<T> || Complex<T>;
+concept RealOrComplex = Real<T> || Complex<T>;
 
-template <Inexact T>
+template <RealOrComplex T>
 bool is_finite(T x) {
   return x - x == T(0);
 }
@@ -147,7 +147,7 @@ void total_kernel(const Call& call, const Tensor& out) {
   const Tensor again = allocate(out.type(), out.device());
   reduce_axes(ops::sum, divided(x, scale, out.device()), call.attrs[0], again);
   divide_totals(again, count / scale);
-  visit(out.dtype(), [&]<Inexact T>() {
+  visit(out.dtype(), [&]<RealOrComplex T>() {
     T* results = host_data<T>(out);
     std::transform(results, results + out.count(), host_data<T>(again), results,
                    [](T first, T second) { return is_finite(first) ? first : second; });
@@ -212,7 +212,7 @@ void position_kernel(const Call& call, const Tensor& out) {
 
 bool divide_totals(const Tensor& totals, double count) {
   std::atomic<bool> all_finite = true;
-  visit(totals.dtype(), [&]<Inexact T>() {
+  visit(totals.dtype(), [&]<RealOrComplex T>() {
     const auto divisor = static_cast<decltype(std::real(T()))>(count);
     T* data = host_data<T>(totals);
     parallel_for(totals.count(), kGrain, [&](int64_t begin, int64_t end) {
