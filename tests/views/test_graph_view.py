@@ -87,7 +87,7 @@ def test_a_composed_op_is_one_box_around_its_parts(output_of):
     assert {b["label"] for b in boxes if not b["parent"]} == {"w", "var"}
     var = box(output.snapshot, "var")
     assert var["kind"] == "composed"
-    assert "sum" in [b["label"] for b in boxes if b["parent"] == var["id"]]
+    assert "mean_square" in [b["label"] for b in boxes if b["parent"] == var["id"]]
     assert elements(inspect(output, "var")["value"]) == pytest.approx(2 / 3)
 
 
