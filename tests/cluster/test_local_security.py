@@ -1,5 +1,6 @@
 """The cluster that `connect` starts serves only this process."""
 
+import gc
 import os
 import ssl
 import stat
@@ -48,12 +49,15 @@ def test_every_server_asks_for_a_certificate(cluster):
 
 def test_a_client_needs_the_credentials_of_this_cluster(cluster):
     address, options = cluster.client.scheduler.address, {"set_as_default": False}
-    with pytest.raises((OSError, TypeError)):
-        Client(address, timeout=2, **options)
-    with pytest.raises((OSError, RuntimeError), match=r"(?i)certificate"):
-        Client(address, security=Security.temporary(), timeout=2, **options)
     with Client(address, security=cluster.client.security, **options) as second:
         assert second.submit(abs, -1).result() == 1
+    # A refused client blocks the thread that collects it, which must not be another's event loop.
+    with pytest.raises((OSError, TypeError)):
+        Client(address, timeout=2, **options)
+    gc.collect()
+    with pytest.raises((OSError, RuntimeError), match=r"(?i)certificate"):
+        Client(address, security=Security.temporary(), timeout=2, **options)
+    gc.collect()
 
 
 def test_the_scratch_folder_is_private(cluster):
