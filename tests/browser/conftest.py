@@ -82,11 +82,13 @@ class Notebook:
     def run(self, index, wait=True):
         self.cell(index)
         self.page.evaluate(
-            """async wait => {
+            f"""async ([index, wait]) => {{
+                // Again, since the focus in another cell's view may have made that one active.
+                {PANEL}.content.activeCellIndex = index;
                 const done = jupyterapp.commands.execute("notebook:run-cell");
                 if (wait) await done;
-            }""",
-            wait,
+            }}""",
+            [index, wait],
         )
 
     def restart_kernel(self):
