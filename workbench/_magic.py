@@ -2,15 +2,17 @@
 
 import ast
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from workbench._recording import Recording, record
 from workbench._weak import WeakKeys
+
+if TYPE_CHECKING:
+    from workbench._recording import Recording
 
 MAX_UNNAMED = 32
 
 # The notebook's cell that made each unnamed recording.
-_cells: WeakKeys[Recording, str] = WeakKeys()
+_cells: WeakKeys["Recording", str] = WeakKeys()
 
 
 def register() -> None:
@@ -22,6 +24,8 @@ def register() -> None:
 def record_cell(line: str, cell: str) -> Any:
     """Run the cell inside `wb.record()` and show the recording. `%%record name` also keeps it."""
     __tracebackhide__ = True  # IPython then shows only the user's own frames.
+    from workbench._recording import record
+
     ipython = sys.modules["IPython"]
     shell, name = ipython.get_ipython(), line.strip()
     if name and not name.isidentifier():
@@ -50,7 +54,7 @@ def record_cell(line: str, cell: str) -> Any:
     return None
 
 
-def _hold(shell: Any, source: str, unnamed: Recording | None) -> None:
+def _hold(shell: Any, source: str, unnamed: "Recording | None") -> None:
     """Keeps an unnamed recording for its output, until its cell is run again or deleted."""
     metadata = getattr(shell, "parent_header", {}).get("metadata", {})
     cell = metadata.get("cellId", source)  # Some front ends give their cells no id.

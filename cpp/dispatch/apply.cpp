@@ -113,15 +113,22 @@ Tensor try_in_place(const Call& call) {
   return result;
 }
 
+Tensors submit(const Call& call) {
+  return several_devices && placement.asynchronous ? enqueue(call) : execute(call);
+}
+
+// Kept apart, so that the usual path hands its results on without moving them.
+[[gnu::cold]] Tensors submit_and_tell(const Call& call) {
+  Tensors outputs = submit(call);
+  Differentiator::tell_elsewhere(&call.op, call.inputs, outputs);
+  return outputs;
+}
+
 }  // namespace
 
 Tensors dispatch(const Call& call) {
   if (context.top) return context.notify([&](Handler& handler) { return handler.handle(call); });
-  Tensors outputs = several_devices && placement.asynchronous ? enqueue(call) : execute(call);
-  if (Differentiator::any_elsewhere()) [[unlikely]] {
-    Differentiator::tell_elsewhere(&call.op, call.inputs, outputs);
-  }
-  return outputs;
+  return Differentiator::any_elsewhere() ? submit_and_tell(call) : submit(call);
 }
 
 Tensors apply(const Op& op, TensorSpan inputs, AttrSpan attrs) {
