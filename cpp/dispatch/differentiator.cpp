@@ -57,6 +57,13 @@ bool Differentiator::any_differentiates(ValueId id, Threads threads) {
   });
 }
 
+bool Differentiator::any_watches_elsewhere(const Variable& variable) {
+  return std::ranges::any_of(open_blocks(), [&](const Differentiator* block) {
+    return block->owner_ != &context &&
+           (block->watches(variable) || block->stand_in_for(variable.peek()));
+  });
+}
+
 Tensor Differentiator::stand_in_for(const Tensor& value) const {
   const auto found = stand_ins_.empty() ? stand_ins_.end() : stand_ins_.find(value.id());
   return found == stand_ins_.end() ? Tensor() : found->second;

@@ -26,6 +26,7 @@ class Differentiator : public Handler {
   // Whether any open block does, even one that a trace has hidden.
   enum class Threads { own, others };
   static bool any_differentiates(ValueId id, Threads threads);
+  static bool any_watches_elsewhere(const Variable& variable);
 
   // While a variable holds `original`, reading it gives `copy`. That is how `grad` finds the uses
   // of a variable which its function does not reach through an argument.

@@ -23,11 +23,11 @@ Tensors read_all(py::handle objects) {
   return tensors;
 }
 
-// Not so for a variable on another thread, where weights are saved and logged during training.
 bool Handle::is_differentiated() const {
   if (context.top && context.differentiates(read().id())) return true;
-  return !variable_ && Differentiator::any_elsewhere() &&
-         Differentiator::any_differentiates(tensor_.id(), Differentiator::Threads::others);
+  if (!is_inexact(peek().dtype()) || !Differentiator::any_elsewhere()) return false;
+  if (variable_) return Differentiator::any_watches_elsewhere(*variable_);
+  return Differentiator::any_differentiates(tensor_.id(), Differentiator::Threads::others);
 }
 
 void Handle::check_updatable() const {

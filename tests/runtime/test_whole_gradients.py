@@ -327,14 +327,15 @@ def test_work_on_another_thread_is_an_error(slope, elsewhere, work):
         slope(lambda w: w + 2 * elsewhere(lambda: work(w)), 3.0)
 
 
-def test_another_thread_cannot_convert_a_value_unasked(slope, elsewhere):
+@pytest.mark.parametrize("value", [lambda w: w, lambda w: w * 1], ids=["source", "computed"])
+def test_another_thread_cannot_convert_a_value_unasked(slope, elsewhere, value):
     def f(convert, y):
         return y + elsewhere(lambda: convert(y))
 
     with pytest.raises(RuntimeError, match="another thread"):
-        slope(lambda w: f(np.exp, w * 1), 3.0)
+        slope(lambda w: f(np.exp, value(w)), 3.0)
     with pytest.raises(TypeError, match=LOST):
-        slope(lambda w: f(math.exp, w * 1), 3.0)
+        slope(lambda w: f(math.exp, value(w)), 3.0)
 
 
 def test_other_threads_may_work_on_what_is_not_asked_about(elsewhere):
@@ -343,7 +344,7 @@ def test_other_threads_may_work_on_what_is_not_asked_about(elsewhere):
         loss = student * elsewhere(lambda: teacher * teacher)
     assert tape.gradient(loss, student).item() == 4
     with wb.GradientTape() as tape:
-        elsewhere(lambda: student * 5)
+        elsewhere(lambda: (student * 5, float(student), student.numpy(), np.linalg.norm(student)))
         loss = student * elsewhere(lambda: wb.stop_gradient(student * student))
     assert tape.gradient(loss, student).item() == 9
 

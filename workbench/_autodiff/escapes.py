@@ -14,8 +14,10 @@ from workbench._sites import describe, local_variables
 # Calls that make a number of their argument, but give nothing that has a slope.
 _WITHOUT_SLOPE = {"isnan", "isinf", "isfinite", "isclose", "floor", "ceil", "trunc"}
 # Code that only draws or compares what it is given.
-_ONLY_LOOKING = ("matplotlib.", "numpy.testing.", "plotly.", "seaborn.")
-_ONLY_LOOKING += ("workbench.analysis.", "workbench.views.")
+_ONLY_LOOKING = (
+    *("matplotlib.", "numpy.testing.", "plotly.", "seaborn."),
+    *("workbench.analysis.", "workbench.views."),
+)
 _FOR_ARRAYS = "Use wb functions, wrap the NumPy code in wb.register_op, or write x.numpy()"
 _FOR_NUMBERS = "Use tensor ops, such as wb.sqrt for math.sqrt, or write x.item()"
 
