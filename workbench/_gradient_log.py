@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from workbench import _core
 from workbench._core import Tensor
+from workbench._weak import WeakKeys
 
-# These weak references have no callbacks, in which Python would swallow an interrupt.
-_logs: set[weakref.ref["GradientLog"]] = set()
+_logs: WeakKeys["GradientLog", None] = WeakKeys()
 
 
 class GradientLog:
@@ -17,7 +17,7 @@ class GradientLog:
         self._variables = variables  # Held, so that their ids stay theirs.
         self._positions = {id(variable): i for i, variable in enumerate(variables)}
         self._entries: list[tuple[weakref.ref[object], dict[int, Tensor]]] = []
-        _logs.add(weakref.ref(self))
+        _logs[self] = None
 
     def take(self, tape: object) -> dict[int, Tensor]:
         """What one tape gave, by the position of the variable. It empties the log."""
@@ -39,8 +39,6 @@ class GradientLog:
 def log_gradients(
     tape: object, sources: Sequence[object], gradients: Sequence[Tensor | None]
 ) -> None:
-    for reference in _logs.copy():
-        if (log := reference()) is None:
-            _logs.discard(reference)
-        elif not _core.is_tracing():
+    if _logs and not _core.is_tracing():
+        for log in _logs:
             log._add(tape, sources, gradients)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -109,10 +110,7 @@ def _needs_gradient(arguments: Any) -> bool:
 
 
 def _ours(name: str) -> Any:
-    found = sys.modules["workbench"]
-    for part in name.split("."):
-        found = getattr(found, part)
-    return found
+    return attrgetter(name)(sys.modules["workbench"])
 
 
 def _on_elements(function: Callable[..., Any], args: Any, options: dict[str, Any]) -> Any:
