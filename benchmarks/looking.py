@@ -87,7 +87,7 @@ def monitored_step() -> str:
 @contextmanager
 def _refreshed(monitor: object) -> Iterator[None]:
     """Does a kernel's work for a monitor on screen: its first and last outputs, and the polls."""
-    from workbench.views import protocol, registry
+    from workbench._views.base import protocol, registry
 
     view, ended = wb.show(monitor), threading.Event()
     output_id = view._repr_mimebundle_()[0][protocol.MIME_TYPE]["id"]

@@ -41,7 +41,7 @@ function(add_instruction_set name)
   target_compile_options(${name}_loops PRIVATE ${kernel_optimisation} ${ARGN})
 endfunction()
 
-file(GLOB bindings CONFIGURE_DEPENDS python/*.cpp)
+file(GLOB_RECURSE bindings CONFIGURE_DEPENDS python/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${bindings})
 # pybind11 costs ten seconds in every file that includes it, so these are compiled as one.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -53,11 +53,11 @@ install(TARGETS _core DESTINATION workbench)
 
 add_layer(runtime core/*.cpp ops/*.cpp devices/*.cpp dispatch/*.cpp)
 add_layer(graph graph/*.cpp graph/passes/*.cpp)
-add_layer(gpu devices/gpu/*.cpp)
+add_layer(gpu devices/gpu/*.cpp devices/gpu/*/*.cpp)
 if(WORKBENCH_SANITIZE)
   target_compile_options(gpu PRIVATE -fno-sanitize=all)  # No sanitized test has a GPU.
 endif()
-add_layer(cpu_kernels devices/cpu/*.cpp)
+add_layer(cpu_kernels devices/cpu/*.cpp devices/cpu/kernels/*.cpp devices/cpu/traversal/*.cpp)
 target_compile_options(cpu_kernels PRIVATE ${kernel_optimisation})
 
 add_instruction_set(baseline -DWB_ALL_DTYPES)

@@ -15,5 +15,6 @@ endif()
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(
-  ops/indexing.cpp ops/slicing.cpp devices/gpu/chain_source.cpp devices/gpu/cuda_driver.cpp
+  ops/indexing.cpp ops/slicing.cpp devices/gpu/codegen/chain_source.cpp
+  devices/gpu/drivers/cuda_driver.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

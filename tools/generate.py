@@ -8,7 +8,8 @@ from pathlib import Path
 
 from reference import reference
 
-from workbench import _core, _methods, _op_table
+from workbench import _core
+from workbench._tensor import methods, op_table
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "Written from the op table by `make generate`."
@@ -25,7 +26,7 @@ STUB_IMPORTS = """
 from collections.abc import Sequence
 from typing import Self
 from workbench._core import Tensor
-from workbench._typing import DTypeLike, ShapeLike, TensorLike
+from workbench._base.typing import DTypeLike, ShapeLike, TensorLike
 """
 
 
@@ -56,12 +57,12 @@ def stub_of(op: _core.Op, method: str | None = None) -> str:
 
 
 def namespace_stub(home: str) -> str:
-    table = _op_table.at_home(home)
+    table = op_table.at_home(home)
     return f"__all__ = {list(table)}\n" + "".join(map(stub_of, table.values()))
 
 
 def methods_stub() -> str:
-    members = [stub_of(op, name) for name, op in sorted(_methods.NATIVE.items())]
+    members = [stub_of(op, name) for name, op in sorted(methods.NATIVE.items())]
     members += [
         f"def __{name}__(self) -> Tensor: ...\n" for name in ("neg", "pos", "abs", "invert")
     ]
@@ -71,11 +72,11 @@ def methods_stub() -> str:
     members += [
         f"def __{n}__(self, other: TensorLike, /) -> {r}: ...\n" for n, r in results.items()
     ]
-    functions = sorted(_methods.FUNCTIONS.items())
+    functions = sorted(methods.FUNCTIONS.items())
     imports = "".join(f"import {module}\n" for module in {f.__module__ for _, f in functions})
     borrowed = [f"{name} = {f.__module__}.{f.__name__}\n" for name, f in functions]
     # In a class of their own, where names such as `float` hide no annotation.
-    borrowed += [f"def {name}(self) -> Tensor: ...\n" for name in _methods.CASTS]
+    borrowed += [f"def {name}(self) -> Tensor: ...\n" for name in methods.CASTS]
     return (
         f"{imports}class FunctionMethods:\n{textwrap.indent(''.join(borrowed), '    ')}"
         f"class OpMethods(FunctionMethods):\n{textwrap.indent(''.join(members), '    ')}"
@@ -92,9 +93,9 @@ def tidied(stub: str) -> str:
 
 def generated_files() -> dict[Path, str]:
     return {
-        ROOT / "workbench" / "_ops.pyi": tidied(namespace_stub("root")),
+        ROOT / "workbench" / "_tensor" / "ops.pyi": tidied(namespace_stub("root")),
         ROOT / "workbench" / "nn" / "_ops.pyi": tidied(namespace_stub("nn")),
-        ROOT / "workbench" / "_op_methods.pyi": tidied(methods_stub()),
+        ROOT / "workbench" / "_tensor" / "op_methods.pyi": tidied(methods_stub()),
         ROOT / "docs" / "ops.md": f"<!-- {NOTICE} -->\n{reference()}",
     }
 

@@ -8,7 +8,8 @@ from types import ModuleType
 from typing import Any
 
 import workbench as wb
-from workbench import _core, _methods, _op_table
+from workbench import _core
+from workbench._tensor import methods, op_table
 
 
 def reference() -> str:
@@ -18,7 +19,7 @@ def reference() -> str:
         blocks += _namespace(namespace)
     blocks += ["## Methods", *_method_blocks()]
     blocks += ["## Inner ops", "Other functions use these, so they appear on tapes."]
-    blocks.append(_op_rows(_op_table.at_home("internal").items()))
+    blocks.append(_op_rows(op_table.at_home("internal").items()))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -39,10 +40,10 @@ def _namespace(module: ModuleType) -> Iterator[str]:
 
 
 def _method_blocks() -> Iterator[str]:
-    members: dict[str, Any] = _methods.NATIVE | _methods.FUNCTIONS
+    members: dict[str, Any] = methods.NATIVE | methods.FUNCTIONS
     public = {name: members[name] for name in sorted(members) if not name.startswith("_")}
     own = {
-        name: f for name, f in public.items() if getattr(f, "__module__", "") == _methods.__name__
+        name: f for name, f in public.items() if getattr(f, "__module__", "") == methods.__name__
     }
     borrowed = (
         f"`{name}`" + ("" if name == f.__name__ else f" (`{f.__name__}`)")
@@ -50,7 +51,7 @@ def _method_blocks() -> Iterator[str]:
         if name not in own
     )
     yield _sentence("These functions are also methods of a tensor:", borrowed)
-    yield _sentence("Casts:", (f"`{name}()` to {dtype}" for name, dtype in _methods.CASTS.items()))
+    yield _sentence("Casts:", (f"`{name}()` to {dtype}" for name, dtype in methods.CASTS.items()))
     yield _function_rows(own)
 
 

@@ -11,45 +11,47 @@ from typing import TYPE_CHECKING
 # In a checkout this folder shadows the installed package, which has the compiled parts.
 __path__ = _pkgutil.extend_path(__path__, __name__)
 
-from workbench import _magic, _methods, _ops, fft, linalg, nn, optim, random  # noqa: F401
-from workbench._array import aliases as _aliases
-from workbench._array import arithmetic as _arithmetic
-from workbench._array import creation as _creation
-from workbench._array import dtypes as _dtypes
-from workbench._array import einsum as _einsum
-from workbench._array import exchange as _exchange
-from workbench._array import info as _info
-from workbench._array import manipulation as _manipulation
-from workbench._array import products as _products
-from workbench._array import searching as _searching
-from workbench._array.aliases import *
-from workbench._array.arithmetic import *
-from workbench._array.creation import *
-from workbench._array.dtypes import *
-from workbench._array.einsum import *
-from workbench._array.exchange import *
-from workbench._array.info import *
-from workbench._array.manipulation import *
-from workbench._array.products import *
-from workbench._array.searching import *
-from workbench._collectives import all_gather, all_reduce, broadcast
+from workbench import fft, linalg, nn, optim, random
+from workbench._base.display import explore, show
+from workbench._base.installed import VERSION as __version__  # noqa: F401
 from workbench._core import Device, DType, Tensor
-from workbench._display import explore, show
-from workbench._installed import VERSION as __version__  # noqa: F401
-from workbench._ops import *
-from workbench._placement import (
+from workbench._devices.collectives import all_gather, all_reduce, broadcast
+from workbench._devices.parallel import ParallelDevice
+from workbench._devices.placement import (
     asynchronous,
-    device,
     devices,
     placement,
     set_logical_cpus,
     synchronize,
 )
-from workbench._replicas import ParallelDevice
-from workbench._runtime import get_num_threads, set_num_threads
-from workbench._scopes import scope
-from workbench._user_ops import TensorSpec, register_op
-from workbench._variable import Variable
+from workbench._recording import magic
+from workbench._tensor import methods, ops  # noqa: F401
+from workbench._tensor.array import aliases as _aliases
+from workbench._tensor.array import arithmetic as _arithmetic
+from workbench._tensor.array import creation as _creation
+from workbench._tensor.array import dtypes as _dtypes
+from workbench._tensor.array import einsum as _einsum
+from workbench._tensor.array import exchange as _exchange
+from workbench._tensor.array import info as _info
+from workbench._tensor.array import manipulation as _manipulation
+from workbench._tensor.array import products as _products
+from workbench._tensor.array import searching as _searching
+from workbench._tensor.array.aliases import *
+from workbench._tensor.array.arithmetic import *
+from workbench._tensor.array.creation import *
+from workbench._tensor.array.dtypes import *
+from workbench._tensor.array.einsum import *
+from workbench._tensor.array.exchange import *
+from workbench._tensor.array.info import *
+from workbench._tensor.array.manipulation import *
+from workbench._tensor.array.products import *
+from workbench._tensor.array.searching import *
+from workbench._tensor.device_scope import device
+from workbench._tensor.ops import *
+from workbench._tensor.scopes import scope
+from workbench._tensor.threads import get_num_threads, set_num_threads
+from workbench._tensor.user_ops import TensorSpec, register_op
+from workbench._tensor.variable import Variable
 
 # These load when they are first used, so that importing adds little to NumPy's time.
 _LATER = {
@@ -58,38 +60,38 @@ _LATER = {
     "_autodiff.forward": ["ForwardAccumulator", "jvp"],
     "_autodiff.tape": ["GradientTape"],
     "_autodiff.transforms": ["grad", "hessian", "jacobian", "value_and_grad", "vjp"],
-    "_custom_device": ["CustomDevice", "Operation"],
-    "_queue": ["TensorQueue"],
-    "_recording": ["Recording", "record"],
+    "_devices.custom": ["CustomDevice", "Operation"],
+    "_devices.queue": ["TensorQueue"],
+    "_recording.recording": ["Recording", "record"],
     "_function.control_flow": ["cond", "while_loop"],
     "_function.function": ["Function", "function"],
     "_function.graph": ["Graph"],
     "_function.passes": ["Rewrite", "keep", "register_pass"],
-    "analysis.explaining.explain": ["explain"],
-    "analysis.explaining.findings": ["Finding", "Report"],
-    "analysis.monitor": ["monitor"],
-    "analysis.summary": ["summary"],
-    "io": ["load", "save"],
+    "_analysis.explain.explain": ["explain"],
+    "_analysis.explain.findings": ["Finding", "Report"],
+    "_analysis.monitor.monitor": ["monitor"],
+    "_analysis.tensor.summary": ["summary"],
+    "_io": ["load", "save"],
 }
 if TYPE_CHECKING:
     from workbench import cluster, metrics, onnx
+    from workbench._analysis.explain.explain import explain
+    from workbench._analysis.explain.findings import Finding, Report
+    from workbench._analysis.monitor.monitor import monitor
+    from workbench._analysis.tensor.summary import summary
     from workbench._autodiff.check import check_grad
     from workbench._autodiff.custom import custom_gradient
     from workbench._autodiff.forward import ForwardAccumulator, jvp
     from workbench._autodiff.tape import GradientTape
     from workbench._autodiff.transforms import grad, hessian, jacobian, value_and_grad, vjp
-    from workbench._custom_device import CustomDevice, Operation
+    from workbench._devices.custom import CustomDevice, Operation
+    from workbench._devices.queue import TensorQueue
     from workbench._function.control_flow import cond, while_loop
     from workbench._function.function import Function, function
     from workbench._function.graph import Graph
     from workbench._function.passes import Rewrite, keep, register_pass
-    from workbench._queue import TensorQueue
-    from workbench._recording import Recording, record
-    from workbench.analysis.explaining.explain import explain
-    from workbench.analysis.explaining.findings import Finding, Report
-    from workbench.analysis.monitor import monitor
-    from workbench.analysis.summary import summary
-    from workbench.io import load, save
+    from workbench._io import load, save
+    from workbench._recording.recording import Recording, record
 else:
 
     def __getattr__(name: str) -> object:
@@ -174,9 +176,9 @@ __all__ += _einsum.__all__
 __all__ += _exchange.__all__
 __all__ += _info.__all__
 __all__ += _manipulation.__all__
-__all__ += _ops.__all__
+__all__ += ops.__all__
 __all__ += _products.__all__
 __all__ += _searching.__all__
 
 del TYPE_CHECKING
-_magic.register()
+magic.register()

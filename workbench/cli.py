@@ -12,9 +12,10 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from workbench import _core, _installed
-from workbench.io._storage import write_bytes
-from workbench.share.errors import ShareError
+from workbench import _core
+from workbench._base import installed
+from workbench._io.storage import write_bytes
+from workbench._share.errors import ShareError
 
 __all__: list[str] = []
 
@@ -33,7 +34,7 @@ def main(argv: list[str] | None = None) -> None:
 def run(argv: list[str] | None = None) -> int:
     """Gives the exit status. The commands in JupyterLab's menu call this in a kernel."""
     parser = argparse.ArgumentParser(prog="workbench", allow_abbrev=False)
-    parser.add_argument("--version", action="version", version=_installed.VERSION)
+    parser.add_argument("--version", action="version", version=installed.VERSION)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="print versions, instruction set, threads and devices")
     lab = commands.add_parser(
@@ -152,15 +153,15 @@ def _run_sharing(given: argparse.Namespace) -> int:
 def _dispatch(given: argparse.Namespace) -> int:
     # Each takes a while to import.
     if given.command == "share":
-        from workbench.share.sharing import share
+        from workbench._share.sharing import share
 
         share(given.notebooks, given.to, given.include, given.repo, given.ref, given.timeout)
     elif given.command == "export":
-        from workbench.share.exporting import export
+        from workbench._share.exporting import export
 
         export(given.notebook, given.to, round(given.budget * 1e6), given.saved, given.timeout)
     else:
-        from workbench.share.verifying import verify
+        from workbench._share.verifying import verify
 
         return (
             0 if verify(given.folder, given.tolerance, given.strict, given.timeout) else DIFFERENT
@@ -174,7 +175,7 @@ def _before(words: list[str], folder: Path) -> list[str]:
 
 def _print_info() -> None:
     rows = {
-        "workbench": _installed.VERSION,
+        "workbench": installed.VERSION,
         "python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         **{name: _version_of(name) for name in ("numpy", "jupyterlab", "ipykernel", "anywidget")},
         "compiler": _core.compiler,
@@ -198,7 +199,7 @@ def _version_of(distribution: str) -> str:
 
 def _copy_examples(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for example in sorted((_installed.FOLDER / "_examples").glob("*.ipynb")):
+    for example in sorted((installed.FOLDER / "_examples").glob("*.ipynb")):
         copy = folder / example.name
         if not os.path.lexists(copy):
             write_bytes(copy, example.read_bytes())

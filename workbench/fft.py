@@ -11,16 +11,16 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._array.axes import along, integers, some_axes
-from workbench._array.creation import arange, asarray
-from workbench._array.dtypes import finfo, result_type
-from workbench._array.manipulation import pad, roll
+from workbench._base.errors import blaming
+from workbench._base.typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench._core import Op, Tensor, as_dtype, complex64, float32
-from workbench._errors import blaming
-from workbench._ops import where
-from workbench._scopes import composed
-from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
-from workbench._user_ops import TensorSpec, define
+from workbench._tensor.array.axes import along, integers, some_axes
+from workbench._tensor.array.creation import arange, asarray
+from workbench._tensor.array.dtypes import finfo, result_type
+from workbench._tensor.array.manipulation import pad, roll
+from workbench._tensor.ops import where
+from workbench._tensor.scopes import composed
+from workbench._tensor.user_ops import TensorSpec, define
 
 __all__ = [
     "fft",

@@ -8,14 +8,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
-from workbench import _core, _tree
-from workbench._array.creation import asarray, zeros
+from workbench import _core
+from workbench._base import trees
+from workbench._base.errors import blaming
+from workbench._base.typing import TensorLike, Tree
 from workbench._core import DType, Tensor, float32, float64, ops
-from workbench._errors import blaming
-from workbench._placement import FOLLOWING, device
-from workbench._scopes import scope
-from workbench._typing import TensorLike, Tree
-from workbench._variable import Variable
+from workbench._tensor.array.creation import asarray, zeros
+from workbench._tensor.device_scope import FOLLOWING, device
+from workbench._tensor.scopes import scope
+from workbench._tensor.variable import Variable
 from workbench.nn import _state
 from workbench.nn._arguments import not_negative, shaped
 
@@ -31,8 +32,8 @@ class Optimizer(ABC):
     def __init__(self, params: Tree, lr: float | Tensor, weight_decay: float) -> None:
         with blaming(type(self).__name__):
             params = list(params) if isinstance(params, Iterator) else params
-            self._variables = _checked_parameters(_tree.leaves(params))
-            self.params = _tree.rebuild(params, self._variables)
+            self._variables = _checked_parameters(trees.leaves(params))
+            self.params = trees.rebuild(params, self._variables)
             self.weight_decay = not_negative("weight_decay", weight_decay)
             self._lr = _number(_checked_rate(lr), "lr")
         self._slots: list[dict[str, Variable]] = [{} for _ in self._variables]
@@ -147,7 +148,7 @@ class Optimizer(ABC):
 
     def _checked_gradients(self, gradients: Tree) -> list[Tensor | None]:
         try:
-            given = _tree.leaves_like(self.params, gradients)
+            given = trees.leaves_like(self.params, gradients)
         except ValueError as error:
             raise ValueError(f"gradients must be nested as the parameters are: {error}") from None
         return [
@@ -292,7 +293,7 @@ def clip_grad_norm(gradients: Tree, max_norm: float, norm_type: float = 2.0) -> 
             else (g * factor.astype(_working_dtype(g))).astype(g.dtype, copy=False)
             for g in leaves
         )
-        return _tree.rebuild(gradients, scaled), norm
+        return trees.rebuild(gradients, scaled), norm
 
 
 def clip_grad_value(gradients: Tree, clip_value: float) -> Tree:
@@ -300,7 +301,7 @@ def clip_grad_value(gradients: Tree, clip_value: float) -> Tree:
     with scope("clip_grad_value"), blaming("clip_grad_value"):
         bound = not_negative("clip_value", clip_value)
         leaves = _gradient_leaves(gradients)
-        return _tree.rebuild(gradients, (g if g is None else g.clip(-bound, bound) for g in leaves))
+        return trees.rebuild(gradients, (g if g is None else g.clip(-bound, bound) for g in leaves))
 
 
 def _fused_if_unseen(
@@ -377,7 +378,7 @@ def _checked_gradient(given: TensorLike, variable: Variable, position: int) -> T
 
 
 def _gradient_leaves(gradients: Tree) -> list[Tensor | None]:
-    leaves = [None if leaf is None else asarray(leaf) for leaf in _tree.leaves(gradients)]
+    leaves = [None if leaf is None else asarray(leaf) for leaf in trees.leaves(gradients)]
     for leaf in leaves:
         if isinstance(leaf, Variable):
             raise TypeError("needs the gradients, not the variables that they belong to")

@@ -9,13 +9,15 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from workbench import _core, _placement, _replicas
-from workbench._array.creation import asarray
-from workbench._block import Block
+from workbench import _core
+from workbench._base.block import Block
+from workbench._base.errors import blaming
+from workbench._base.typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench._core import Tensor, float32, float64, int64, ops
-from workbench._errors import blaming
-from workbench._typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
-from workbench._variable import Variable
+from workbench._devices import placement
+from workbench._tensor import device_scope, replicas
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.variable import Variable
 
 __all__ = ["bernoulli", "categorical", "integers", "normal", "permutation", "seed", "uniform"]
 
@@ -23,7 +25,7 @@ __all__ = ["bernoulli", "categorical", "integers", "normal", "permutation", "see
 _state = Variable([int.from_bytes(os.urandom(8), signed=True), 0], "random state", trainable=False)
 _stream = ContextVar("stream", default=_state)
 _ONE_DRAW = asarray([0, 1])
-_UNQUEUED = _placement.asynchronous(False)
+_UNQUEUED = placement.asynchronous(False)
 
 _Draw = TypeVar("_Draw", bound=Callable[..., Tensor])
 
@@ -33,9 +35,9 @@ def _by_replica(function: _Draw) -> _Draw:
 
     @functools.wraps(function)
     def draw(*args: Any, device: DeviceLike | None = None, **named: Any) -> Tensor:
-        if not any(map(_replicas.is_packed, (*args, *named.values()))):
+        if not any(map(replicas.is_packed, (*args, *named.values()))):
             return function(*args, device=device, **named)
-        drawn: Tensor = _replicas.run_apart(function, args, named)
+        drawn: Tensor = replicas.run_apart(function, args, named)
         return drawn if device is None else drawn.to_device(device)
 
     return cast(_Draw, draw)
@@ -63,7 +65,7 @@ def uniform(
 
     The shape is by default the one that those two broadcast to.
     """
-    with blaming("uniform"), _placement.on(device), _placement.beside(low, high):
+    with blaming("uniform"), device_scope.on(device), device_scope.beside(low, high):
         draws = _draw("uniform", _shape(shape, low, high), dtype)
         draws = _stretched(draws, high - low, low)
         if isinstance(low, int | float) and isinstance(high, int | float) and (low, high) != (0, 1):
@@ -86,7 +88,7 @@ def normal(
 
     The shape is by default the one that `mean` and `std` broadcast to.
     """
-    with blaming("normal"), _placement.on(device), _placement.beside(mean, std):
+    with blaming("normal"), device_scope.on(device), device_scope.beside(mean, std):
         if not isinstance(std, Tensor) and np.any(np.less(std, 0)):
             raise ValueError(f"std must not be negative, not {std}")
         return _stretched(_draw("normal", _shape(shape, mean, std), dtype), std, mean)
@@ -101,7 +103,7 @@ def integers(
     device: DeviceLike | None = None,
 ) -> Tensor:
     """Integers from `low` up to but not including `high`."""
-    with _placement.on(device):
+    with device_scope.on(device):
         return _draw("integers", shape, low, high, dtype)
 
 
@@ -114,7 +116,7 @@ def bernoulli(
     device: DeviceLike | None = None,
 ) -> Tensor:
     """True with probability `p`, in the shape of `p` unless one is given that it broadcasts to."""
-    with blaming("bernoulli"), _placement.on(device), _placement.beside(p):
+    with blaming("bernoulli"), device_scope.on(device), device_scope.beside(p):
         if isinstance(p, int | float) and not 0 <= p <= 1:
             raise ValueError(f"p must be from 0 to 1, not {p}")
         chances = asarray(p)
@@ -132,7 +134,7 @@ def categorical(
 
     There is one draw per row of logits, unless a shape is given that the rows broadcast to.
     """
-    with blaming("categorical"), _placement.on(device), _placement.beside(logits):
+    with blaming("categorical"), device_scope.on(device), device_scope.beside(logits):
         scores = asarray(logits, float64).stop_gradient()
         if scores.ndim == 0 or scores.shape[-1] == 0:
             raise ValueError(f"logits of shape {scores.shape} have no classes")
@@ -149,10 +151,10 @@ def categorical(
 @_by_replica
 def permutation(n: int | TensorLike, *, device: DeviceLike | None = None) -> Tensor:
     """The integers from 0 to `n` - 1 in random order, or the rows of a tensor."""
-    with _placement.on(device):
+    with device_scope.on(device):
         if np.ndim(n) == 0:
             return _draw("permutation", n)
-        with _placement.beside(n):
+        with device_scope.beside(n):
             rows = asarray(n)
             return rows[_draw("permutation", len(rows))]
 
@@ -168,7 +170,7 @@ class _apart(Block):
 def _draw(op: str, *attributes: object) -> Tensor:
     state = _stream.get()
     # A queued key would make every device's draws wait for cpu:0, and do so holding the lock.
-    with _core.Transaction([state]), _placement.FOLLOWING, _UNQUEUED:
+    with _core.Transaction([state]), device_scope.FOLLOWING, _UNQUEUED:
         key = _core.new_tensor(state, None)
         state.assign(key + _ONE_DRAW)
     return ops[op](key, *attributes)

@@ -74,13 +74,13 @@ Series* Metric::find_or_add(const Labels& values, size_t limit) {
 }
 
 Series& Metric::series(const Labels& values) {
-  if (Series* found = find_or_add(values, kMostSeries)) return *found;
-  fail(ErrorKind::value, "a metric has at most ", kMostSeries,
+  if (Series* found = find_or_add(values, kMaxSeries)) return *found;
+  fail(ErrorKind::value, "a metric has at most ", kMaxSeries,
        " sets of label values; a label should not hold a step, an id or a measurement");
 }
 
 Series& Metric::series_or_other(const Labels& values) {
-  if (Series* found = find_or_add(values, kMostSeries - 1)) return *found;
+  if (Series* found = find_or_add(values, kMaxSeries - 1)) return *found;
   return series(Labels(values.size(), "other"));
 }
 
@@ -107,8 +107,8 @@ std::shared_ptr<Metric> define(Definition definition) {
            "' as '", *shared, "'");
     }
   }
-  if (metrics.size() == kMostMetrics) {
-    fail(ErrorKind::value, "there can be at most ", kMostMetrics, " metrics");
+  if (metrics.size() == kMaxMetrics) {
+    fail(ErrorKind::value, "there can be at most ", kMaxMetrics, " metrics");
   }
   return metrics.emplace_back(std::make_shared<Metric>(std::move(definition)));
 }

@@ -12,8 +12,8 @@
 
 namespace wb::metrics {
 
-inline constexpr size_t kMostMetrics = 1000;
-inline constexpr size_t kMostSeries = 2000;  // Of one metric.
+inline constexpr size_t kMaxMetrics = 1000;
+inline constexpr size_t kMaxSeries = 2000;  // Of one metric.
 
 using Labels = std::vector<std::string>;
 

@@ -51,7 +51,7 @@ class Job {
  public:
   Job(const detail::Chunks& chunks, int threads) : chunks_(chunks) {
     const int64_t runs = ceil_div(chunks.count, chunks.grain);
-    stretch_runs_ = ceil_div(runs, std::min(threads, kMostStretches));
+    stretch_runs_ = ceil_div(runs, std::min(threads, kMaxStretches));
     stretches_ = static_cast<int>(ceil_div(runs, stretch_runs_));
   }
 
@@ -73,7 +73,7 @@ class Job {
   }
 
  private:
-  static constexpr int kMostStretches = 16;  // More threads than this share them.
+  static constexpr int kMaxStretches = 16;  // More threads than this share them.
 
   struct alignas(64) Cursor {
     std::atomic<int64_t> taken{0};
@@ -90,7 +90,7 @@ class Job {
   const detail::Chunks& chunks_;
   int64_t stretch_runs_;
   int stretches_;
-  std::array<Cursor, kMostStretches> cursors_;
+  std::array<Cursor, kMaxStretches> cursors_;
   std::atomic<bool> failed_{false};
   std::exception_ptr error_;
 };

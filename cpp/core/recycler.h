@@ -35,9 +35,9 @@ class Recycler {
 
  private:
 #ifdef WB_SANITIZE_ADDRESS
-  static constexpr int kMostSpares = 0;  // The sanitizer has to see each one freed.
+  static constexpr int kMaxSpares = 0;  // The sanitizer has to see each one freed.
 #else
-  static constexpr int kMostSpares = 2048;
+  static constexpr int kMaxSpares = 2048;
 #endif
 
   struct Spare {
@@ -49,7 +49,7 @@ class Recycler {
     int room;
   };
   struct Keeper {
-    Keeper() { pile_.room = kMostSpares; }
+    Keeper() { pile_.room = kMaxSpares; }
     ~Keeper() {
       while (pile_.top) ::operator delete(std::exchange(pile_.top, pile_.top->next));
       pile_.room = 0;

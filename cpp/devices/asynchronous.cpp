@@ -13,7 +13,7 @@ constinit thread_local const Op* composing = nullptr;
 
 namespace {
 
-constexpr size_t kMostFailuresKept = 64;
+constexpr size_t kMaxFailuresKept = 64;
 
 // These two are guarded by the host's lock.
 Queue& queue_of(const Device& device) {
@@ -35,7 +35,7 @@ std::shared_ptr<Failure> note_failure(const Op& op, const host::SourcePosition& 
   for (const auto& one : earlier) {
     if (!one->was_raised) failures().push_back(one);
   }
-  if (failures().size() < kMostFailuresKept) failures().push_back(failure);
+  if (failures().size() < kMaxFailuresKept) failures().push_back(failure);
   return failure;
 }
 

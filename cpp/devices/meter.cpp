@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/allocator.h"
-#include "devices/gpu/binary_cache.h"
+#include "devices/gpu/codegen/binary_cache.h"
 #include "devices/placement.h"
 
 namespace wb::meter {

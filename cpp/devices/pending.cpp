@@ -138,7 +138,7 @@ Tensors defer(Queue& queue, Device& device, const Call& call, Types&& types,
     Device& home = homes.empty() ? device : *homes[task->outputs.size()];
     task->outputs.emplace_back(type, home, std::make_shared<Pending>(task->outcome, type.nbytes()),
                                Layout{row_major_strides(type.shape)});
-    nbytes += std::min(type.nbytes(), Queue::kMostBytes);
+    nbytes += std::min(type.nbytes(), Queue::kMaxBytes);
   }
   Tensors outputs = task->outputs;
   task->outcome->ticket = queue.push([task] { task->run(); }, nbytes);

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "devices/gpu/discovery.h"
+#include "devices/gpu/drivers/discovery.h"
 #include "devices/parallel_device.h"
 #include "devices/remote_device.h"
 
@@ -16,7 +16,7 @@ constinit bool several_devices = false;
 
 namespace {
 
-constexpr int64_t kMostLogicalCpus = 64;
+constexpr int64_t kMaxLogicalCpus = 64;
 
 // Guarded by the host's lock. No device is ever freed, since values may outlive everything.
 std::vector<Device*>& listed_cpus() {
@@ -80,8 +80,8 @@ std::vector<Device*> known_devices() {
 }
 
 void set_logical_cpus(int64_t count) {
-  if (count < 1 || count > kMostLogicalCpus) {
-    fail(ErrorKind::value, "the count must be from 1 to ", kMostLogicalCpus, ", not ", count);
+  if (count < 1 || count > kMaxLogicalCpus) {
+    fail(ErrorKind::value, "the count must be from 1 to ", kMaxLogicalCpus, ", not ", count);
   }
   listed_cpus().resize(count);
   for (int i = 1; i < count; ++i) listed_cpus()[i] = &cpu::logical_device(i);

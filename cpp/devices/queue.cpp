@@ -64,7 +64,7 @@ Queue::Ticket Queue::push(std::function<void()> work, int64_t nbytes) {
   State& state = *state_;
   wait_until([&] {
     return state.items.empty() ||
-           (state.items.size() < kMostItems && nbytes <= kMostBytes - state.nbytes);
+           (state.items.size() < kMaxItems && nbytes <= kMaxBytes - state.nbytes);
   });
   const std::lock_guard lock(state.mutex);
   if (state.server == std::thread::id()) {

@@ -9,8 +9,8 @@ namespace wb {
 class Queue {
  public:
   // The bound on work in flight, so that a fast loop cannot run out of memory ahead of its device.
-  static constexpr size_t kMostItems = 1024;
-  static constexpr int64_t kMostBytes = int64_t{256} << 20;
+  static constexpr size_t kMaxItems = 1024;
+  static constexpr int64_t kMaxBytes = int64_t{256} << 20;
 
   // Needs the host's lock. A queue is never destroyed, since its thread may outlive everything.
   static Queue& create();

@@ -60,7 +60,7 @@ Tensors Accumulator::handle(const Call& call) {
   // A recorder may have met a primal only just now.
   for (size_t i = 0; i < given.size(); ++i) {
     if (given[i])
-      context.tell(&Handler::hear_derivative, Part::tangent, call.inputs[i].id(), given[i]);
+      context.tell(&Handler::on_derivative, Part::tangent, call.inputs[i].id(), given[i]);
   }
   const Override phase(context.pushing_forward, true);
   Tensors found;
@@ -83,7 +83,7 @@ Tensor Accumulator::read(const Variable& variable) {
 }
 
 void Accumulator::remember(const Tensor& value, Tensor tangent) {
-  context.tell(&Handler::hear_derivative, Part::tangent, value.id(), tangent);
+  context.tell(&Handler::on_derivative, Part::tangent, value.id(), tangent);
   bytes_ += weight(tangent);
   tangents_[value.id()] = {value.value(), std::move(tangent)};
   if (bytes_ > next_sweep_) forget_the_dead();

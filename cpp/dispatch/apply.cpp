@@ -138,7 +138,7 @@ Tensors apply(const Op& op, TensorSpan inputs, AttrSpan attrs) {
                              : promote_and_run(op, inputs, attrs);
     });
   } catch (const std::exception& error) {
-    if (context.top) context.tell(&Handler::hear_failure, Call{op, inputs, attrs}, error.what());
+    if (context.top) context.tell(&Handler::on_failure, Call{op, inputs, attrs}, error.what());
     throw;
   }
 }

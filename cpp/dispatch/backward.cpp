@@ -197,7 +197,7 @@ class Tape::Backward {
   void keep(ValueIndex index, int64_t reserved) {
     const Tensor& gradient = gradients_[index].total();
     if (tape_.inspectable_) tape_.recording_->keep(Part::gradient, index, gradient, reserved);
-    context.tell(&Handler::hear_derivative, Part::gradient, graph_.values[index].id, gradient);
+    context.tell(&Handler::on_derivative, Part::gradient, graph_.values[index].id, gradient);
   }
 
   Tape& tape_;

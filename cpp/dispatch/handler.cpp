@@ -5,7 +5,7 @@
 namespace wb {
 
 // Each handler calls the next, so without a bound an op could overflow the thread's stack.
-constexpr int kMostHandlers = 128;
+constexpr int kMaxHandlers = 128;
 
 constinit thread_local Context context;
 
@@ -24,8 +24,8 @@ void Context::insert(Handler** link, std::shared_ptr<Handler> handler) {
   if (handler->while_active_) fail(ErrorKind::runtime, "its `with` block is already open");
   int open = 0;
   for (const Handler* one = context.top; one; one = one->below_) ++open;
-  if (open >= kMostHandlers) {
-    fail(ErrorKind::runtime, "a thread can have at most ", kMostHandlers,
+  if (open >= kMaxHandlers) {
+    fail(ErrorKind::runtime, "a thread can have at most ", kMaxHandlers,
          " tapes, accumulators and recordings open at once");
   }
   if (context.staging) context.staging->require_sizes("a derivative");

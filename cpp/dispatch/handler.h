@@ -26,12 +26,12 @@ class Handler {
   virtual void escape(const Tensor& tensor, const char* how) = 0;
 
   // News for whoever wants it, through `Context::tell`. These pass nothing on.
-  virtual void hear_derivative(Part, ValueId, const Tensor&) {}
-  virtual void hear_failure(const Call&, std::string_view) {}
-  virtual void hear_transfer(const Transfer&, const Tensor& /*original*/) {}
-  virtual void hear_request(const Request&) {}
+  virtual void on_derivative(Part, ValueId, const Tensor&) {}
+  virtual void on_failure(const Call&, std::string_view) {}
+  virtual void on_transfer(const Transfer&, const Tensor& /*original*/) {}
+  virtual void on_request(const Request&) {}
   // A value was put into a variable, where no gradient can follow it.
-  virtual void hear_assignment(const Tensor&, const char*) {}
+  virtual void on_assignment(const Tensor&, const char*) {}
 
   // Whether a derivative is being taken through the value.
   virtual bool differentiates(ValueId) const { return false; }

@@ -49,7 +49,7 @@ void Recorder::escape(const Tensor& tensor, const char* how) {
   }
 }
 
-void Recorder::hear_derivative(Part part, ValueId id, const Tensor& derivative) {
+void Recorder::on_derivative(Part part, ValueId id, const Tensor& derivative) {
   const ValueIndex index = index_.find(id);
   // The private tape that transposes a rule finds gradients that are not the user's.
   if (index == kNoIndex || (part == Part::gradient && context.pushing_forward)) return;
@@ -58,7 +58,7 @@ void Recorder::hear_derivative(Part part, ValueId id, const Tensor& derivative) 
 }
 
 // A failure passes up through every composed op around it, and each rewords the message.
-void Recorder::hear_failure(const Call& call, std::string_view message) {
+void Recorder::on_failure(const Call& call, std::string_view message) {
   if (is_interrupt(message)) return;  // Stop is no fault of the op that it finds running.
   if (!last_node_failed_inside(call.op)) {
     if (is_full()) return;
@@ -68,15 +68,15 @@ void Recorder::hear_failure(const Call& call, std::string_view message) {
       message.substr(0, message.find('\n'));
 }
 
-void Recorder::hear_transfer(const Transfer& transfer, const Tensor& original) {
-  if (recording_->transfers.size() >= kMostNodes) return;
+void Recorder::on_transfer(const Transfer& transfer, const Tensor& original) {
+  if (recording_->transfers.size() >= kMaxNodes) return;
   add_transfer(transfer);
   if (transfer.reason == Transfer::Reason::upload) {
     recording_->transfers.back().fingerprint = fingerprint(original);
   }
 }
 
-void Recorder::hear_request(const Request& request) {
+void Recorder::on_request(const Request& request) {
   if (is_full()) return;
   std::erase_if(recording_->requests, [&](const Request& earlier) {
     return earlier.position.code.get() == request.position.code.get() &&

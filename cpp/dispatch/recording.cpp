@@ -19,7 +19,7 @@ Holders& holders() {
   return instance;
 }
 
-// Whether its figures can be had without waiting, and without running the user's code.
+// Whether its statistics can be had without waiting, and without running the user's code.
 bool is_at_hand(const Tensor& x) {
   if (!x || is_pending(x) || is_packed(x)) return false;
   return x.device().kind != Device::Kind::custom && x.device().kind != Device::Kind::remote;
@@ -30,7 +30,7 @@ bool is_at_hand(const Tensor& x) {
 int64_t Recording::total_bytes() { return holders().bytes; }
 
 void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved) {
-  if (tensor.payload().symbolic) return keep_figures(part, index, std::nullopt);
+  if (tensor.payload().symbolic) return keep_statistics(part, index, std::nullopt);
   // Values get half the budget and derivatives the rest, so a long forward pass leaves room.
   const Shelf& on = shelf(part);
   const int64_t used = part == Part::value ? on.bytes : bytes() - shelf(Part::value).bytes;
@@ -39,7 +39,7 @@ void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, int64_t 
     // A batch cut from a large data set fits once it no longer pins the rest.
     if (tensor.type().nbytes() <= room && !is_packed(tensor))
       return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0], reserved);
-    return keep_figures(part, index, summarizes_ ? Figures::of(tensor) : std::nullopt);
+    return keep_statistics(part, index, summarizes_ ? Statistics::of(tensor) : std::nullopt);
   }
 
   keep_regardless(part, index, tensor);
@@ -61,16 +61,17 @@ void Recording::keep_regardless(Part part, ValueIndex index, const Tensor& tenso
   }
 }
 
-void Recording::keep_figures(Part part, ValueIndex index, const std::optional<Figures>& figures) {
+void Recording::keep_statistics(Part part, ValueIndex index,
+                                const std::optional<Statistics>& statistics) {
   note(shelf(part), index);
   shelf(part).tensors[index] = {};  // A variable's gradient from an earlier pass.
-  if (figures) shelf(part).figures[index] = *figures;
+  if (statistics) shelf(part).statistics[index] = *statistics;
 }
 
-std::optional<Figures> Recording::figures(Part part, ValueIndex index) const {
-  if (const Tensor tensor = kept(part, index)) return Figures::of(tensor);
-  const auto found = shelf(part).figures.find(index);
-  return found == shelf(part).figures.end() ? std::nullopt : std::optional(found->second);
+std::optional<Statistics> Recording::statistics(Part part, ValueIndex index) const {
+  if (const Tensor tensor = kept(part, index)) return Statistics::of(tensor);
+  const auto found = shelf(part).statistics.find(index);
+  return found == shelf(part).statistics.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Recording::time_later(Timed what, size_t index, std::shared_ptr<Stopwatch> stopwatch) {
@@ -126,7 +127,8 @@ void Recording::evict() {
   for (Shelf& shelf : shelves_) {
     for (ValueIndex i = 0; summarizes_ && i < std::ssize(shelf.tensors); ++i) {
       if (!is_at_hand(shelf.tensors[i])) continue;
-      if (const auto figures = Figures::of(shelf.tensors[i])) shelf.figures[i] = *figures;
+      if (const auto statistics = Statistics::of(shelf.tensors[i]))
+        shelf.statistics[i] = *statistics;
     }
   }
   release();

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "core/graph.h"
-#include "dispatch/figures.h"
 #include "dispatch/request.h"
+#include "dispatch/statistics.h"
 #include "dispatch/transfer.h"
 
 namespace wb {
@@ -31,7 +31,7 @@ class Recording {
   // What a kept value costs beside its elements, so that a million scalars are bounded too.
   static constexpr int64_t kOverheadBytes = 320;
 
-  // One that `summarizes` keeps the figures of what it has no room for, at a pass over each.
+  // One that `summarizes` keeps the statistics of what it has no room for, at a pass over each.
   Recording(int64_t budget, bool summarizes) : budget(budget), summarizes_(summarizes) {}
   Recording(const Recording&) = delete;
   ~Recording() { release(); }
@@ -41,7 +41,7 @@ class Recording {
   // Whatever the budget says, for a recording that is being restored.
   void keep_regardless(Part part, ValueIndex index, const Tensor& tensor);
   // Notes that the part exists, with what is known of it.
-  void keep_figures(Part part, ValueIndex index, const std::optional<Figures>& figures);
+  void keep_statistics(Part part, ValueIndex index, const std::optional<Statistics>& statistics);
   void forget_gradients() {
     clear(shelf(Part::gradient));
     ++pass_count;
@@ -55,7 +55,7 @@ class Recording {
   Tensor kept(Part part, ValueIndex index) const {
     return index < std::ssize(shelf(part).tensors) ? shelf(part).tensors[index] : Tensor();
   }
-  std::optional<Figures> figures(Part part, ValueIndex index) const;
+  std::optional<Statistics> statistics(Part part, ValueIndex index) const;
 
   // The times of work that was only queued or launched are corrected once it is done. `index` is
   // that of a node or a transfer, and whoever reads those calls `settle_times` first.
@@ -83,7 +83,7 @@ class Recording {
   struct Shelf {
     std::vector<Tensor> tensors;
     std::vector<bool> exists;
-    std::unordered_map<ValueIndex, Figures> figures;
+    std::unordered_map<ValueIndex, Statistics> statistics;
     int64_t bytes = 0;
     uint64_t id = fresh_id();
   };

@@ -97,7 +97,7 @@ void Tape::escape(const Tensor& tensor, const char* how) {
   add_escape(tracks(tensor.id()) ? recording_->escapes : recording_->handovers, tensor, how);
 }
 
-void Tape::hear_assignment(const Tensor& tensor, const char* how) {
+void Tape::on_assignment(const Tensor& tensor, const char* how) {
   add_escape(recording_->handovers, tensor, how);
 }
 
@@ -108,7 +108,7 @@ void Tape::add_escape(std::vector<Escape>& list, const Tensor& tensor, const cha
 }
 
 void Tape::note(Request request, TensorSpan targets) {
-  context.tell(&Handler::hear_request, request);
+  context.tell(&Handler::on_request, request);
   if (!inspectable_) return;
   recording_->requests.clear();
   add_request(std::move(request));
@@ -116,7 +116,7 @@ void Tape::note(Request request, TensorSpan targets) {
   for (const Tensor& target : targets) {
     const ValueIndex index = index_.find(target.id());
     if (index == kNoIndex || recording_->kept(Part::value, index)) continue;
-    recording_->keep_figures(Part::value, index, Figures::of(target));
+    recording_->keep_statistics(Part::value, index, Statistics::of(target));
   }
 }
 

@@ -52,10 +52,10 @@ class Tape final : public Differentiator, public Transcript {
   Tensors handle(const Call& call) override;
   Tensor read(const Variable& variable) override;
   void escape(const Tensor& tensor, const char* how) override;
-  void hear_transfer(const Transfer& transfer, const Tensor&) override {
+  void on_transfer(const Transfer& transfer, const Tensor&) override {
     if (inspectable_ && !spent_) add_transfer(transfer);
   }
-  void hear_assignment(const Tensor& tensor, const char* how) override;
+  void on_assignment(const Tensor& tensor, const char* how) override;
   bool differentiates(ValueId id) const override { return !spent_ && tracks(id); }
 
  private:

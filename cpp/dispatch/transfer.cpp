@@ -25,7 +25,7 @@ Tensor noted(const Tensor& x, const Device& destination, Reason reason, const au
   Transfer made{&x.device(),      &destination, x.type().nbytes(), reason, start,
                 now_ns() - start, x.id()};
   made.stopwatch = stopwatch_of(result);
-  context.tell(&Handler::hear_transfer, made, x);
+  context.tell(&Handler::on_transfer, made, x);
   return result;
 }
 

@@ -60,7 +60,7 @@ void Frame::dispatch_node(const Node& node, AttrSpan attrs) {
   try {
     store(node, blaming(op.name, [&] { return dispatch(call); }));
   } catch (const std::exception& error) {
-    context.tell(&Handler::hear_failure, call, error.what());
+    context.tell(&Handler::on_failure, call, error.what());
     throw;
   }
 }
@@ -97,7 +97,7 @@ bool Frame::access_variable(const Node& node) {
   if (node.outputs.empty()) {
     const Tensor value = marked(at(node.inputs[1]), node.inputs[0]);
     variable->assign(value);
-    context.tell(&Handler::hear_assignment, value, "assign()");
+    context.tell(&Handler::on_assignment, value, "assign()");
   } else {
     values_[node.outputs[0]] = variable->read();
   }

@@ -109,7 +109,7 @@ class Replay {
     for (; told_ < trace_.news.size() && trace_.news[told_].nodes_before <= nodes_run; ++told_) {
       const Trace::News& news = trace_.news[told_];
       if (!news.request) {
-        context.tell(&Handler::hear_derivative, news.part, id_of(news.of),
+        context.tell(&Handler::on_derivative, news.part, id_of(news.of),
                      frame_.at(news.derivative));
         continue;
       }
@@ -119,7 +119,7 @@ class Replay {
       };
       std::ranges::for_each(request.targets, renew);
       std::ranges::for_each(request.sources, renew);
-      context.tell(&Handler::hear_request, request);
+      context.tell(&Handler::on_request, request);
     }
   }
 

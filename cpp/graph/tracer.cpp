@@ -197,20 +197,20 @@ void Tracer::escape(const Tensor& tensor, const char* how) {
   known(tensor, std::string_view(how) == "bool()" ? "a Python `if` or `while`" : how);
 }
 
-void Tracer::hear_derivative(Part part, ValueId id, const Tensor& derivative) {
+void Tracer::on_derivative(Part part, ValueId id, const Tensor& derivative) {
   const ValueIndex of = index_.find(id);
   if (of == kNoIndex || (part == Part::gradient && context.pushing_forward)) return;
   trace_.news.push_back({node_count(), part, of, index_of(derivative)});
 }
 
-void Tracer::hear_request(const Request& given) {
+void Tracer::on_request(const Request& given) {
   const auto request = std::make_shared<Request>(given);
   for (Request::Target& target : request->targets) target.value = index_.find(target.id);
   for (Request::Source& source : request->sources) source.value = index_.find(source.id);
   trace_.news.push_back({.nodes_before = node_count(), .request = request});
 }
 
-void Tracer::hear_transfer(const Transfer& transfer, const Tensor& original) {
+void Tracer::on_transfer(const Transfer& transfer, const Tensor& original) {
   const auto& nodes = trace_.graph.nodes;
   if (nodes.empty() || nodes.back().op != &to_device_op()) return;
   if (nodes.back().inputs[0] != index_.find(original.id())) return;

@@ -54,9 +54,9 @@ class Tracer final : public Handler, public Staging, public std::enable_shared_f
   Tensors handle(const Call& call) override;
   Tensor read(const Variable& variable) override;
   void escape(const Tensor& tensor, const char* how) override;
-  void hear_derivative(Part part, ValueId id, const Tensor& derivative) override;
-  void hear_request(const Request& request) override;
-  void hear_transfer(const Transfer& transfer, const Tensor&) override;
+  void on_derivative(Part part, ValueId id, const Tensor& derivative) override;
+  void on_request(const Request& request) override;
+  void on_transfer(const Transfer& transfer, const Tensor&) override;
 
   void assign(Variable& variable, const Tensor& value) override;
   Tensor compose(const Call& call, Tensor (*body)(const Call&)) override;

@@ -5,7 +5,7 @@
 
 #include "dispatch/transaction.h"
 #include "python/bindings.h"
-#include "python/handle.h"
+#include "python/tensor/handle.h"
 
 namespace wb::python {
 namespace {

@@ -112,7 +112,7 @@ host::SourcePosition current_position() {
 
 std::string describe_position(const host::SourcePosition& position) {
   try {
-    return py::str(py::module_::import("workbench._sites")
+    return py::str(py::module_::import("workbench._base.sites")
                        .attr("describe")(held(position.code), position.offset));
   } catch (const py::error_already_set& error) {
     if (!error.matches(PyExc_Exception)) throw;
@@ -159,7 +159,7 @@ void install_host_hooks() {
       .can_strike_anywhere = can_strike_anywhere,
       .warn =
           [](const std::string& message) {
-            py::module_::import("workbench._placement").attr("warn")(message);
+            py::module_::import("workbench._tensor.device_scope").attr("warn")(message);
           },
   });
   py::register_local_exception_translator([](std::exception_ptr thrown) {

@@ -6,8 +6,8 @@
 #include "core/parallel.h"
 #include "devices/cpu/blas.h"
 #include "devices/cpu/instruction_set.h"
-#include "python/arguments.h"
 #include "python/bindings.h"
+#include "python/tensor/arguments.h"
 
 namespace wb::python {
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from nbformat.v4 import new_code_cell, new_output
 from playwright.sync_api import expect
 
-from workbench.views.protocol import MIME_TYPE
+from workbench._views.base.protocol import MIME_TYPE
 
 SAMPLE = json.loads((Path(__file__).parents[1] / "views/samples/monitor.v1.json").read_text())
 SETUP = """

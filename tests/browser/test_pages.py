@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import workbench as wb
 from workbench import cli
-from workbench.views.page import html
+from workbench._views.page import html
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 

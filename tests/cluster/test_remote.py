@@ -14,10 +14,11 @@ from cases import CASES
 from numpy.testing import assert_allclose, assert_array_equal
 
 import workbench as wb
-from workbench import _core, _tree, nn
+from workbench import _core, nn
+from workbench._base import trees
+from workbench._views.base import registry
+from workbench._views.base.protocol import MIME_TYPE
 from workbench.cluster import _device, _parcels, _store, _worker
-from workbench.views import registry
-from workbench.views.protocol import MIME_TYPE
 
 pytestmark = pytest.mark.usefixtures("cluster")
 
@@ -69,7 +70,7 @@ def with_gradients(name, arrays, attributes, device):
     wb.random.seed(0)
     with wb.device(device):
         operands = table.tree_map(wb.asarray, arrays)
-        sources = [x for x in _tree.leaves(operands) if getattr(x, "dtype", None) == "float32"]
+        sources = [x for x in trees.leaves(operands) if getattr(x, "dtype", None) == "float32"]
         with wb.GradientTape() as tape:
             tape.watch(sources)
             results = table.as_tuple(table.OPS[name](*operands, **attributes))

@@ -6,7 +6,8 @@ import test_ops as table
 from cases import CASES
 
 import workbench as wb
-from workbench import _core, _tree
+from workbench import _core
+from workbench._base import trees
 
 # These have no kernel, so they run on the CPU, as does arithmetic on complex numbers.
 ON_THE_CPU = {"nonzero", "permutation", "sorting_order", "insertion_points"}
@@ -38,7 +39,7 @@ def test_values_on_the_gpu(name, dtype, gpu):
 
 def with_gradients(name, arrays, attributes, device):
     operands = table.tree_map(lambda x: wb.asarray(x, device=device), arrays)
-    sources = [x for x in _tree.leaves(operands) if getattr(x, "dtype", None) == "float32"]
+    sources = [x for x in trees.leaves(operands) if getattr(x, "dtype", None) == "float32"]
     with wb.GradientTape() as tape:
         tape.watch(sources)
         results = table.as_tuple(table.OPS[name](*operands, **attributes))

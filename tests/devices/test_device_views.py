@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
-from workbench.views import registry, sidebar, tensor_picture
-from workbench.views.protocol import MIME_TYPE, encoded_size
+from workbench._views.base import registry
+from workbench._views.base.protocol import MIME_TYPE, encoded_size
+from workbench._views.sidebar import inventory
+from workbench._views.tensor import picture
 
 SAMPLE = Path(__file__).parents[1] / "views" / "samples" / "components.v1.json"
 
@@ -29,7 +31,7 @@ def test_a_pending_tensor_shows_without_its_op_and_answers_later(gated):
     assert shown["text/plain"] == "Tensor(<pending>, shape=(), dtype=int64)"
     assert shown[MIME_TYPE]["state"] == {"kind": "pending"}
     assert outcome(shown[MIME_TYPE]) is None
-    assert sidebar.inventory({"y": y})["tensors"][0]["shape"] == ()
+    assert inventory.inventory({"y": y})["tensors"][0]["shape"] == ()
     gated.gate.set()
     wb.synchronize()
     assert [part["summary"]["max"] for part in outcome(shown[MIME_TYPE])["parts"]] == [5, 6]
@@ -59,12 +61,12 @@ def test_many_large_components_fit_in_an_output():
 
 def test_the_sidebar_counts_the_bytes_of_a_ragged_tensor(cpus):
     x = wb.ParallelDevice(cpus[:2]).pack([[1.0], [2.0, 3.0]])
-    (row,) = sidebar.inventory({"x": x})["tensors"]
+    (row,) = inventory.inventory({"x": x})["tensors"]
     assert (row["shape"], row["nbytes"]) == ((None,), 12)
 
 
 def test_a_stored_snapshot_still_draws():
-    assert tensor_picture.draw(json.loads(SAMPLE.read_text())).width > 0
+    assert picture.draw(json.loads(SAMPLE.read_text())).width > 0
 
 
 @pytest.mark.parametrize("shape", [(), (256, 256)])

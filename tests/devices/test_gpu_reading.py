@@ -7,9 +7,10 @@ import pytest
 
 import workbench as wb
 from workbench import _core
-from workbench.analysis import layer_figures, search, tiles
-from workbench.analysis.histogram import histogram
-from workbench.analysis.in_place import elements_of
+from workbench._analysis.monitor import layer_statistics
+from workbench._analysis.tensor import search, tiles
+from workbench._analysis.tensor.histogram import histogram
+from workbench._analysis.tensor.in_place import elements_of
 
 SHAPE = (3, 101, 203)
 REGION = [(0, 3), (5, 101), (0, 200)]
@@ -109,11 +110,13 @@ def test_nothing_finite_has_no_range(gpu):
     x = wb.asarray(np.full(20_000, np.nan, np.float32), device=gpu)
     assert wb.summary(x) == wb.summary(x.cpu())
     assert search.find(elements_of(x), "min") is None
-    assert np.isnan(layer_figures.frame(0, [x], None, [layer_figures.Gradient(0)]).ranges).all()
+    assert np.isnan(
+        layer_statistics.frame(0, [x], None, [layer_statistics.Gradient(0)]).ranges
+    ).all()
 
 
 def test_a_view_and_its_requests(gpu):
-    tensor = pytest.importorskip("workbench.views.tensor", reason="views need IPython")
+    tensor = pytest.importorskip("workbench._views.tensor.view", reason="views need IPython")
     ours, theirs = pair("float32", gpu)
     for view in (wb.show(ours), wb.show(ours, compare=ours[::-1])):
         assert "image/png" in view._repr_mimebundle_()[0]
@@ -137,9 +140,9 @@ def test_a_saved_recording_keeps_each_value_apart(gpu, tmp_path):
 def test_a_monitors_figures(gpu):
     ours, theirs = pair("float32", gpu)
     found, expected = (
-        layer_figures.frame(0, [x], None, [layer_figures.Gradient(0)]) for x in (ours, theirs)
+        layer_statistics.frame(0, [x], None, [layer_statistics.Gradient(0)]) for x in (ours, theirs)
     )
     np.testing.assert_array_equal(found.ranges, expected.ranges)
-    assert layer_figures.norm(ours[0]) == pytest.approx(layer_figures.norm(theirs[0]))
-    assert np.isnan(layer_figures.norm(ours[1]))
-    assert layer_figures.norm(ours[2]) == np.inf
+    assert layer_statistics.norm(ours[0]) == pytest.approx(layer_statistics.norm(theirs[0]))
+    assert np.isnan(layer_statistics.norm(ours[1]))
+    assert layer_statistics.norm(ours[2]) == np.inf

@@ -13,7 +13,7 @@ from test_ops import OPS, prepared
 
 import workbench as wb
 from workbench import _core
-from workbench.views import tensor
+from workbench._views.tensor import view
 
 CPP = Path(__file__).parents[2] / "cpp"
 HOPPER = 90
@@ -73,12 +73,14 @@ def test_cuda_declarations_match_the_headers(nvidia, tmp_path):
     overload = "static inline cublasStatus_t cublasGemmStridedBatchedEx"
     (tmp_path / "cublas_api.h").write_text(blas.replace(overload, f"{overload}_for_cxx"))
     headers = ["cuda.h", "nvrtc.h", "cublas_api.h"]
-    compare(tmp_path, headers, "devices/gpu/cuda_api.h", [tmp_path, *nvidia.glob("*/include")])
+    compare(
+        tmp_path, headers, "devices/gpu/drivers/cuda_api.h", [tmp_path, *nvidia.glob("*/include")]
+    )
 
 
 def test_opencl_declarations_match_the_headers(tmp_path):
     needs(Path("/usr/include/CL/cl.h").exists(), "opencl-c-headers")
-    compare(tmp_path, ["CL/cl.h"], "devices/gpu/opencl_api.h")
+    compare(tmp_path, ["CL/cl.h"], "devices/gpu/drivers/opencl_api.h")
 
 
 @pytest.mark.usefixtures("nvidia")
@@ -93,9 +95,9 @@ def test_nvrtc_compiles_the_kernels(is_full, gpu):
                     OPS[name](*arrays, **attributes)
         for dtype in ("float32", "complex64", "int64", "bfloat16")[: None if is_full else 1]:
             large = wb.ones((200, 200), dtype)
-            tensor.snapshot(large)
-            tensor.HANDLERS["find"](large, "max")
-            tensor.HANDLERS["histogram"](large, [0])
+            view.snapshot(large)
+            view.HANDLERS["find"](large, "max")
+            view.HANDLERS["histogram"](large, [0])
         wb.function(mixed)(wb.ones((4, 8), wb.float16), wb.ones((4, 8), wb.int32))
     sources = _core.kernel_sources(gpu)
     assert len(sources) > 100

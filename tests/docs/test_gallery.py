@@ -8,8 +8,8 @@ import nbformat
 import pytest
 
 from workbench import cli
-from workbench.share import notebooks
-from workbench.share.observing import observe
+from workbench._share import notebooks
+from workbench._share.observing import observe
 
 pytestmark = pytest.mark.slow
 

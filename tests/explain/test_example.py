@@ -5,7 +5,7 @@ from pathlib import Path
 import nbclient
 import nbformat
 
-from workbench.views.protocol import MIME_TYPE
+from workbench._views.base.protocol import MIME_TYPE
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "02_why_gradients_go_wrong.ipynb"
 

@@ -7,7 +7,7 @@ from cases import CASES
 from numpy.testing import assert_array_equal
 
 import workbench as wb
-from workbench import _tree
+from workbench._base import trees
 
 # Their elements decide a shape on the way, or whether to raise. The manual lists them.
 NEED_ELEMENTS = {"nonzero", "isin", "linalg.matrix_rank", "nn.one_hot"}
@@ -37,7 +37,7 @@ def assert_same(f, traced, operands):
 
 def with_gradients(f):
     def both(*operands):
-        sources = [x for x in _tree.leaves(operands) if getattr(x, "dtype", None) == "float32"]
+        sources = [x for x in trees.leaves(operands) if getattr(x, "dtype", None) == "float32"]
         with wb.GradientTape() as tape:
             tape.watch(sources)
             results = list(f(*operands))
@@ -75,11 +75,11 @@ def test_unknown_sizes_never_give_a_wrong_shape_or_value(name, loosen):
         return wb.TensorSpec(loosen(x.shape), x.dtype) if isinstance(x, wb.Tensor) else None
 
     for f, operands in calls_of(name):
-        leaves = _tree.leaves(operands)
-        signature = _tree.rebuild(operands, map(spec, leaves))
+        leaves = trees.leaves(operands)
+        signature = trees.rebuild(operands, map(spec, leaves))
         assert_same(f, wb.function(f, signature=signature), operands)
         try:
-            graph = wb.function(f).graph(*_tree.rebuild(operands, [spec(x) or x for x in leaves]))
+            graph = wb.function(f).graph(*trees.rebuild(operands, [spec(x) or x for x in leaves]))
         except (TypeError, ValueError, IndexError):
             continue  # It needs a size, and the call above was traced for its own.
         for output, y in zip(graph.outputs, f(*operands), strict=True):

@@ -107,7 +107,7 @@ def test_an_interrupted_block_does_its_closing_work():
     work()
     for _ in moments(work):
         if len(made) == 4:
-            assert (made[0]._state, made[1].closed) == ("closed", True)
+            assert (made[0].state, made[1].closed) == ("closed", True)
             assert made[2]._state in ("finished", "interrupted")
 
 

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import workbench as wb
-from workbench.views import registry
+from workbench._views.base import registry
 
 HEADROOM_BYTES, PROCESSOR_SECONDS = 128 * 2**20, 5
 

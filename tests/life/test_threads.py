@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import registry
+from workbench._views.base import registry
 
 SHAPE = (300, 256)  # Large enough for the pool, and for a kernel to let go of the GIL.
 

@@ -9,7 +9,8 @@ from onnx_models import assert_same, normal, run_in_onnxruntime
 from test_ops import OPS, draw
 
 import workbench as wb
-from workbench import _tree, nn
+from workbench import nn
+from workbench._base import trees
 from workbench.onnx._writers import WRITERS
 
 X = normal(3, 4)
@@ -19,9 +20,9 @@ def assert_exports(function, example, *others):
     """Other inputs than the example's show that nothing was frozen."""
     proto = wb.onnx.export(function, *example)
     for args in (example, *others):
-        arrays = [leaf for leaf in _tree.leaves(args) if isinstance(leaf, np.ndarray)]
-        tensors = [wb.asarray(x) if isinstance(x, np.ndarray) else x for x in _tree.leaves(args)]
-        expected = _tree.leaves(function(*_tree.rebuild(args, tensors)))
+        arrays = [leaf for leaf in trees.leaves(args) if isinstance(leaf, np.ndarray)]
+        tensors = [wb.asarray(x) if isinstance(x, np.ndarray) else x for x in trees.leaves(args)]
+        expected = trees.leaves(function(*trees.rebuild(args, tensors)))
         feeds = {port.name: x for port, x in zip(proto.graph.input, arrays, strict=True)}
         assert_same(run_in_onnxruntime(proto, feeds), expected)
         assert_same(wb.onnx.load(proto)(**feeds).values(), expected)
@@ -42,7 +43,7 @@ def assert_row_exports(name, dtype):
     rng = np.random.default_rng(0)
     for call in CASES[name].calls:
         example, other = (draw(list(call.operands), dtype, rng) for _ in range(2))
-        if all(1 <= np.size(leaf) <= 1000 for leaf in _tree.leaves(example)):
+        if all(1 <= np.size(leaf) <= 1000 for leaf in trees.leaves(example)):
             attributes = {key: dtype if x is ... else x for key, x in call.attributes.items()}
             if "complex" in str(attributes):
                 continue

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 
-LONGEST_CHAIN, MOST_ELEMENTS = 8, 3000
+LONGEST_CHAIN, MAX_ELEMENTS = 8, 3000
 
 
 def random_slice(rng, size):
@@ -64,7 +64,7 @@ def test_values_and_both_modes_follow_numpy(seed):
         shape = rng.choice([0, 1, 2, 3, 5, 9], rng.integers(4), p=[0.02, 0.1, *[0.22] * 4])
         start, direction = (np.asarray(rng.standard_normal(shape)) for _ in "ab")
         steps, expected = [], start
-        while len(steps) < LONGEST_CHAIN and np.size(expected) < MOST_ELEMENTS:
+        while len(steps) < LONGEST_CHAIN and np.size(expected) < MAX_ELEMENTS:
             steps.append(random_step(rng, np.shape(expected)))
             expected = steps[-1](np, expected)
 

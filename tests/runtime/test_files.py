@@ -14,7 +14,7 @@ import pytest
 import safetensors.numpy
 
 import workbench as wb
-from workbench.io import load, save
+from workbench._io import load, save
 
 SUFFIXES = [".npy", ".npz", ".safetensors"]
 DTYPES = ["bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
@@ -234,7 +234,7 @@ def test_a_full_disk_leaves_the_old_file(folder, run_python, monkeypatch):
     monkeypatch.undo()
     errors = run_python(f"""
         import resource
-        from workbench.io import save
+        from workbench._io import save
         resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
         for path in {paths}:
             for x in wb.ones(200), wb.ones(200_000):
@@ -397,7 +397,7 @@ def test_pytorch_and_we_load_each_others_safetensors():
 def test_the_libraries_are_imported_only_when_needed(run_python, monkeypatch):
     monkeypatch.undo()
     script = """
-        import sys, workbench.io
+        import sys, workbench._io
         print({"fsspec", "ml_dtypes", "safetensors"} & set(sys.modules))
     """
     assert run_python(script) == "set()"

@@ -6,7 +6,9 @@ from cases import CASES
 from cases.spec import ALL, Data
 
 import workbench as wb
-from workbench import _core, _op_table, _tree
+from workbench import _core
+from workbench._base import trees
+from workbench._tensor import op_table
 
 TOLERANCE = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 2e-6, "float64": 1e-13}
 TOLERANCE |= {"complex64": 2e-6, "complex128": 1e-13}
@@ -18,7 +20,7 @@ def public_name(function):
     return function.__name__ if package.startswith("_") else f"{package}.{function.__name__}"
 
 
-OPS = _core.ops | {public_name(function): function for function in _op_table.composed}
+OPS = _core.ops | {public_name(function): function for function in op_table.composed}
 
 
 def draw(spec, dtype, rng):
@@ -62,8 +64,8 @@ LAYOUTS = {
 
 def tree_map(function, tree):
     """Leaves alone what is not an array, such as the subscripts of `einsum`."""
-    return _tree.rebuild(
-        tree, (function(x) if hasattr(x, "shape") else x for x in _tree.leaves(tree))
+    return trees.rebuild(
+        tree, (function(x) if hasattr(x, "shape") else x for x in trees.leaves(tree))
     )
 
 
@@ -87,7 +89,7 @@ def widened(tensor):
 
 def test_every_op_has_a_row():
     assert CASES.keys() == OPS.keys()
-    assert len(OPS) == len(_core.ops) + len(_op_table.composed)
+    assert len(OPS) == len(_core.ops) + len(op_table.composed)
 
 
 def rows(dtypes):
@@ -145,7 +147,7 @@ def differentiable(dtypes):
 def test_derivatives_to_second_order_in_every_mix_of_modes(name, dtype, layout):
     checked = 0
     for arrays, attributes in prepared(name, dtype):
-        if any(np.size(array) > SMALL for array in _tree.leaves(arrays)):
+        if any(np.size(array) > SMALL for array in trees.leaves(arrays)):
             continue
 
         def f(*operands, attributes=attributes):
@@ -166,7 +168,7 @@ def test_float32_gradients_follow_float64(name, dtype, instruction_set):
             operands = tree_map(
                 lambda a, t=width: wb.asarray(a, t if a.dtype.kind == "f" else None), arrays
             )
-            sources = [x for x in _tree.leaves(operands) if getattr(x, "dtype", None) == width]
+            sources = [x for x in trees.leaves(operands) if getattr(x, "dtype", None) == width]
             with wb.GradientTape(budget=0) as tape:
                 tape.watch(sources)
                 result = OPS[name](*operands, **attributes)
@@ -200,14 +202,14 @@ def test_shape_rules_accept_the_unknown(name, forget):
     takes_bool = name.startswith("logical") or name in ("any", "all")
     dtype = "bool" if takes_bool else CASES[name].dtypes[0]
     for arrays, attributes in prepared(name, dtype):
-        types = [(forget(array.shape), array.dtype) for array in _tree.leaves(arrays)]
+        types = [(forget(array.shape), array.dtype) for array in trees.leaves(arrays)]
         values = [attributes.get(key, False) for key, _ in op._descriptor["attributes"]]
         inferred = _core.infer(name, types, values)
         for (shape, kind), result in zip(
             inferred, as_tuple(op(*arrays, **attributes)), strict=True
         ):
             assert kind == result.dtype
-            if [known for known, _ in types] == [array.shape for array in _tree.leaves(arrays)]:
+            if [known for known, _ in types] == [array.shape for array in trees.leaves(arrays)]:
                 assert shape == result.shape
             elif shape is not None:
                 assert all(a in (None, b) for a, b in zip(shape, result.shape, strict=True))

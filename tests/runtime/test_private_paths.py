@@ -57,7 +57,7 @@ def test_a_wb_file_has_no_home_folder(name, home, tmp_path):
     ],
 )
 def test_only_whole_paths_are_shortened(text, expected, monkeypatch):
-    from workbench.io._redaction import redact, redact_json
+    from workbench._base.redaction import redact, redact_json
 
     monkeypatch.setenv("HOME", "/home/al/")
     folder, expected = Path("/home/al/work"), expected or text
@@ -68,7 +68,7 @@ def test_only_whole_paths_are_shortened(text, expected, monkeypatch):
 
 
 def test_a_linked_home_and_a_home_at_the_root(home, tmp_path, monkeypatch):
-    from workbench.io._redaction import redact
+    from workbench._base.redaction import redact
 
     (link := tmp_path / "link").symlink_to(home)
     monkeypatch.setenv("HOME", str(link))

@@ -130,7 +130,7 @@ def test_exit_is_clean_with_a_thread_in_a_kernel_and_a_tape_open(run_python):
 def test_import_needs_only_numpy(run_python):
     script = """
         import sys
-        heavy = {"IPython", "ipywidgets", "PIL", "comm", "prometheus_client", "workbench.views"}
+        heavy = {"IPython", "ipywidgets", "PIL", "comm", "prometheus_client", "workbench._views"}
         heavy |= {"onnx"}
         print(sorted(heavy & set(sys.modules)))
     """

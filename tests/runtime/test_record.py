@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench import _recording
+from workbench._recording import recording as _recording
 
 
 def ops(recording, **wanted):
@@ -94,7 +94,7 @@ def test_past_the_budget_it_keeps_summaries():
     last = recording.nodes[-1].outputs[0]
     assert (recording.value(last), recording.summary(last)) == (None, wb.summary(y))
     assert recording.summary(last, "gradient") is None
-    assert recording._sizes("value")[0] == pytest.approx(np.sqrt(np.mean(x.numpy() ** 2.0)))
+    assert recording.sizes("value")[0] == pytest.approx(np.sqrt(np.mean(x.numpy() ** 2.0)))
 
 
 def test_an_evicted_recording_keeps_summaries():
@@ -135,7 +135,7 @@ def test_reading_names_keeps_no_local_alive():
 def test_columns_say_what_the_nodes_do():
     with wb.record() as recording, wb.scope("outer"):
         wb.grad(lambda x: wb.sort(x).mean())(wb.ones(3))
-    table = recording._columns()
+    table = recording.columns()
     for i, node in enumerate(recording.nodes):
         assert (table.ops[table.op[i]], table.sites[table.site[i]]) == (node.op, node.site)
         assert tuple(table.inputs[slice(*table.input_starts[i : i + 2])]) == node.inputs
@@ -152,7 +152,7 @@ def test_a_node_can_be_run_again():
     with wb.record() as recording:
         wb.grad(lambda x: wb.concat([x[1:, [0, 0]], x]).max())(wb.eye(2))
     for node in recording.nodes:
-        again = recording._rerun(node, [recording.value(i) for i in node.inputs])
+        again = recording.rerun(node, [recording.value(i) for i in node.inputs])
         assert [y.tolist() for y in again] == [recording.value(i).tolist() for i in node.outputs]
 
 
@@ -175,7 +175,7 @@ def test_the_magic_records_a_cell(run_python):
 def test_each_unnamed_recording_lasts_until_its_cell_runs_again(run_python):
     script = """
         from IPython import InteractiveShell
-        from workbench._recording import recent
+        from workbench._recording.recording import recent
         shell = InteractiveShell.instance()
         shell.display_pub.publish = lambda *_, **__: None
         wb._magic.register()
@@ -208,7 +208,7 @@ def test_a_second_stop_does_not_lose_the_final_output(run_python):
     script = """
         import os, queue, signal, time
         from IPython import InteractiveShell
-        from workbench.views import view
+        from workbench._views import view
         shell, texts, x = InteractiveShell.instance(), queue.Queue(), wb.ones(2)
         shell.display_pub.publish = lambda data, **_: texts.put(data["text/plain"])
         def stop_again(*_):

@@ -42,7 +42,7 @@ def test_everything_comes_back(tmp_path):
     loaded = wb.load(tmp_path / "a.wb")
     assert list(loaded.values) == list(saved.values)
     assert list(loaded.escapes) == list(saved.escapes) != []
-    assert loaded._requests() == saved._requests() != []
+    assert loaded.requests() == saved.requests() != []
     for ours, theirs in zip(loaded.nodes, saved.nodes, strict=True):
         assert ours.start == pytest.approx(theirs.start, abs=1e-8)
         assert dataclasses.replace(ours, start=theirs.start) == theirs
@@ -65,7 +65,7 @@ def test_a_loaded_tape_can_be_shown_rerun_and_saved_again(tmp_path):
     loaded = wb.load(tmp_path / "b.wb")
     assert "image/png" in loaded._repr_mimebundle_()[0]
     for node in loaded.nodes[1:]:
-        (again,) = loaded._rerun(node, [loaded.value(i) for i in node.inputs])
+        (again,) = loaded.rerun(node, [loaded.value(i) for i in node.inputs])
         assert wb.array_equal(again, tape.recording.value(node.outputs[0]))
 
 
@@ -94,7 +94,7 @@ def test_version_1_opens():
 
 def test_version_2_opens():
     recording = wb.load(SAMPLE.with_name("recording.v2.wb"))
-    (request,) = recording._requests()
+    (request,) = recording.requests()
     assert [(x.name, x.standing) for x in request.sources] == [
         ("w", "connected"),
         ("unused", "unconnected"),
@@ -103,7 +103,7 @@ def test_version_2_opens():
     assert [(x.how, x.line, x.nodes_before) for x in recording.escapes] == [("item()", 5, 4)]
     copies = [(x.name, x.destination, x.nbytes, x.line) for x in recording.transfers]
     assert copies == [("data", "cpu:1", 400, 7)] * 2
-    table = recording._columns().transfers
+    table = recording.columns().transfers
     assert (len(set(table.datum)), list(table.destination_memory)) == (1, [400, 800])
     assert [recording.nodes[x.node].memory for x in recording.transfers] == [400, 800]
 
@@ -163,6 +163,6 @@ def test_a_damaged_document_is_refused_or_still_readable(tmp_path):
         except ValueError:
             refused += 1
         else:
-            assert len(recording._columns().op) == len(list(recording.nodes))
-            assert len(recording._sizes("gradient")) == len(list(recording.values))
+            assert len(recording.columns().op) == len(list(recording.nodes))
+            assert len(recording.sizes("gradient")) == len(list(recording.values))
     assert 200 < refused < 600

@@ -49,7 +49,7 @@ def test_a_ufunc_uses_our_op(slope):
 
 
 def numpy_calls():
-    from workbench._numpy import _FUNCTIONS, _UFUNCS
+    from workbench._tensor.numpy_protocols import _FUNCTIONS, _UFUNCS
 
     other = np.array([[0.9, 0.2], [0.35, 0.6]])
     special_cases = {

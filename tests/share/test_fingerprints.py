@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.share import comparing, displayed, fingerprints, manifest
-from workbench.share.comparing import Verdict
+from workbench._share import comparing, displayed, fingerprints, manifest
+from workbench._share.comparing import Verdict
 
 
 def take(array, seed=0):

@@ -5,9 +5,9 @@ import json
 import nbformat
 import pytest
 
-from workbench.share import notebooks
-from workbench.share.errors import ShareError
-from workbench.share.observing import code_digest
+from workbench._share import notebooks
+from workbench._share.errors import ShareError
+from workbench._share.observing import code_digest
 
 CODE = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
 OLD_CODE = {"cell_type": "code", "metadata": {}, "outputs": [], "language": "python"}

@@ -9,7 +9,7 @@ import pytest
 from nbconvert import HTMLExporter
 
 import workbench as wb
-from workbench.views.page import answers, questions
+from workbench._views.page import answers, questions
 
 
 def data_of(file):

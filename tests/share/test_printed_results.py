@@ -82,7 +82,7 @@ def test_version_1_finds_what_varies_with_a_second_run(workbench, tmp_path, monk
 
 
 def verdict(first, second, now, channel="text", **rules):
-    from workbench.share import comparing, manifest
+    from workbench._share import comparing, manifest
 
     usual = {"tolerance": manifest.TOLERANCES["float32"], "any_time": True, "any_varying": True}
     old = {"texts": {channel: first}, "second_texts": {channel: second or first}}

@@ -13,8 +13,8 @@ import nbformat
 import pytest
 
 import workbench as wb
-from workbench import _installed
-from workbench.share import binder
+from workbench._base import installed as _installed
+from workbench._share import binder
 
 # In pieces, so that no scanner takes this file for a leak.
 PRIVATE = {

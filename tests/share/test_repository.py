@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from workbench.share import packages, repository
-from workbench.share.errors import ShareError
+from workbench._share import packages, repository
+from workbench._share.errors import ShareError
 
 
 @pytest.mark.parametrize(

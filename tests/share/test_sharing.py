@@ -18,7 +18,7 @@ import pytest
 
 import workbench as wb
 from workbench import _core
-from workbench.share import binder, folder, manifest
+from workbench._share import binder, folder, manifest
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = Path(__file__).parent / "samples"

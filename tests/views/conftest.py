@@ -9,8 +9,8 @@ from PIL import Image
 from traitlets.config import Config
 
 import workbench as wb
-from workbench.views import registry
-from workbench.views.protocol import MIME_TYPE
+from workbench._views.base import registry
+from workbench._views.base.protocol import MIME_TYPE
 
 
 class Output:

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.analysis.exploring import catalogue, ready
-from workbench.views import registry
-from workbench.views.explorer import picture, view
-from workbench.views.protocol import MIME_TYPE
+from workbench._analysis.explorer import catalogue, ready
+from workbench._views.base import registry
+from workbench._views.base.protocol import MIME_TYPE
+from workbench._views.explorer import picture, view
 
 # Public functions that are not ops on tensors. Every other one must be in the explorer.
 OTHERS = """
@@ -276,7 +276,7 @@ def test_an_output_is_bounded(shape):
 
 def test_old_explorers_are_closed_with_all_their_comms():
     def open_many():
-        for _ in range(view.MOST_OPEN):
+        for _ in range(view.MAX_OPEN):
             Driver(wb.sin).view.widget()
         gc.collect()
         return len(ipywidgets.widgets.widget._instances)

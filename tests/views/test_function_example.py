@@ -6,7 +6,7 @@ from pathlib import Path
 import nbclient
 import nbformat
 
-from workbench.views.protocol import MIME_TYPE
+from workbench._views.base.protocol import MIME_TYPE
 
 ROOT = Path(__file__).parents[2]
 

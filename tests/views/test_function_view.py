@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import graph_picture, sidebar
-from workbench.views.function import picture
+from workbench._views.function import picture
+from workbench._views.graph import picture as graph_picture
+from workbench._views.sidebar import inventory
 
 SCALE = 1.0
 X = wb.linspace(-1, 1, 256)
@@ -213,7 +214,9 @@ def test_a_function_with_no_ops_shows(output_of, f, passes):
 
 def test_a_graph_is_no_record_of_a_run():
     graph = wb.function(score).graph(X)
-    assert all(row["name"] != "graph" for row in sidebar.inventory({"graph": graph})["recordings"])
+    assert all(
+        row["name"] != "graph" for row in inventory.inventory({"graph": graph})["recordings"]
+    )
     with pytest.raises(ValueError, match=r"no 'tape' view.*call its function under wb\.record"):
         wb.show(graph, view="tape")
     with pytest.raises(TypeError, match="explain: a traced graph has not run"):

@@ -7,7 +7,7 @@ import weakref
 import pytest
 
 import workbench as wb
-from workbench.views import graph_findings
+from workbench._views.graph import findings
 
 
 def root_of_zero_at(step, steps):
@@ -87,7 +87,7 @@ def test_a_search_that_fails_leaves_the_graph_and_tells_its_error(output_of, mon
     def fail(recording):
         raise MemoryError("no room")
 
-    monkeypatch.setattr(graph_findings, "report_on", fail)
+    monkeypatch.setattr(findings, "report_on", fail)
     tape, *_ = root_of_zero_at(5, steps=10)
     output = output_of(tape)
     assert output.snapshot["explaining"]

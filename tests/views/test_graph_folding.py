@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.analysis.repeats import find_repeats, mix
-from workbench.views import graph_picture
+from workbench._analysis.graph.repeats import find_repeats, mix
+from workbench._views.graph import picture
 
 
 def titles(graph, parent=None):
@@ -222,7 +222,7 @@ def test_pages_inside_a_closed_group_are_drawn_as_that_group(output_of):
     output = output_of(recording)
     boxes = {box["id"]: box for box in output.snapshot["boxes"]}
     assert only(output.snapshot, kind="pages")["parent"] is not None
-    assert [boxes[key]["label"] for key in graph_picture._outermost_inputs(boxes)] == ["long", "y"]
+    assert [boxes[key]["label"] for key in picture._outermost_inputs(boxes)] == ["long", "y"]
 
 
 def test_a_name_goes_to_the_op_or_group_that_ends_its_call(output_of):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import graph_picture
+from workbench._views.graph import picture
 
 
 def elements(snapshot):
@@ -271,7 +271,7 @@ def test_an_edge_into_a_scope_is_blue_if_any_of_its_parts_passed_a_gradient(outp
         w.argmax()
     tape.gradient(loss, w)
     snapshot = output_of(tape).snapshot
-    edges = graph_picture._outermost_inputs({b["id"]: b for b in snapshot["boxes"]})
+    edges = picture._outermost_inputs({b["id"]: b for b in snapshot["boxes"]})
     assert edges[box(snapshot, "step")["id"]] == {box(snapshot, "w")["id"]: True}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import registry
+from workbench._views.base import registry
 
 GONE = {"ticket": "t", "error": "The kernel no longer holds what this output shows."}
 CORNER = {"region": [[0, 1], [0, 2]], "centre": 0}
@@ -53,7 +53,7 @@ def test_displaying_500_fresh_tensors_leaves_only_the_last():
 
 def test_the_least_recently_used_output_makes_room(output_of, monkeypatch):
     monkeypatch.setattr(registry, "_outputs", type(registry._outputs)())
-    monkeypatch.setattr(registry, "MOST_OUTPUTS", 2)
+    monkeypatch.setattr(registry, "MAX_OUTPUTS", 2)
     tensor = large()
     first, second = output_of(tensor), output_of(tensor)
     first.ask("tile", **CORNER)

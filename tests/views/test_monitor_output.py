@@ -3,11 +3,11 @@
 import nbclient
 import nbformat
 
-from workbench.views.protocol import MIME_TYPE
+from workbench._views.base.protocol import MIME_TYPE
 
 SETUP = """
 import workbench as wb
-from workbench.views import monitor_live
+from workbench._views import monitor_live
 w = wb.Variable([4.0, 1.0], name="w")
 """
 KILLED = """

@@ -14,11 +14,11 @@ import pytest
 
 import workbench as wb
 from workbench import _core
-from workbench.analysis import history, layer_figures
-from workbench.analysis import monitor as _monitor
-from workbench.analysis.layer_figures import ABSENT, BINS, NOT_KEPT
-from workbench.views import monitor_picture
-from workbench.views.protocol import MIME_TYPE
+from workbench._analysis.monitor import history, layer_statistics
+from workbench._analysis.monitor import monitor as _monitor
+from workbench._analysis.monitor.layer_statistics import ABSENT, BINS, NOT_KEPT
+from workbench._views.base.protocol import MIME_TYPE
+from workbench._views.monitor import picture
 
 pytestmark = pytest.mark.filterwarnings("ignore:The (loss|gradient of).* at step:RuntimeWarning")
 
@@ -92,7 +92,9 @@ def test_the_figures_are_numpys_on_either_side_of_the_optimiser(output_of, logs_
 
 def test_a_large_histogram_samples_every_column():
     striped = wb.asarray(np.tile(np.arange(64, dtype="f4") % 2, (4096, 1)))
-    bins = layer_figures.frame(1, [striped], None, [layer_figures.Gradient(ABSENT)]).bins[0, 0]
+    bins = layer_statistics.frame(1, [striped], None, [layer_statistics.Gradient(ABSENT)]).bins[
+        0, 0
+    ]
     assert min(bins[0], bins[-1]) > 245
     assert not bins[1:-1].any()
 
@@ -128,7 +130,7 @@ def test_a_norm_is_right_in_any_layout(dtype):
     stretched = wb.broadcast_to(x[0, 0], (5, 103))
     for view in [x, x.mT, x[::-1, 1::2], stretched, x[0, 0, 0], x[:0]]:
         expected = np.linalg.norm(view.numpy().astype(complex).ravel())
-        assert layer_figures.norm(view) == pytest.approx(expected, rel=1e-6)
+        assert layer_statistics.norm(view) == pytest.approx(expected, rel=1e-6)
 
 
 def test_results_and_random_numbers_are_the_same_bits():
@@ -365,11 +367,7 @@ def test_weights_that_are_not_finite_are_marked_on_any_page(output_of):
     last = output.ask("poll", page=1, seen=None)[0]["result"]["snapshot"]
     marked = {x["name"]: floats(x["nonfinite"], 2)[-1, 0] for x in last["layers"] if x["nonfinite"]}
     assert marked == pytest.approx({"w33": 0.94, "w35": 1, "w39": 0.01})
-    assert (
-        (np.asarray(monitor_picture.draw(last | {"notes": []})) == monitor_picture.NAN)
-        .all(-1)
-        .any()
-    )
+    assert (np.asarray(picture.draw(last | {"notes": []})) == picture.NAN).all(-1).any()
 
 
 @pytest.mark.parametrize("scale", [1, 1e300])
@@ -395,7 +393,7 @@ def test_the_output_is_bounded(output_of, monkeypatch, layers, scalars, letter):
             m.step(1e4 if step == 300 else math.nan if step % 2 else 1.0, **logged)
     output = output_of(m)
     assert output.size <= 100_000
-    assert output.picture().width >= monitor_picture.WIDTH
+    assert output.picture().width >= picture.WIDTH
     assert np.nanmax(curve_of(output.snapshot, "loss")) == 1e4
     assert output.snapshot["notes"] == [_monitor.NO_TAPE] + [
         "Only the first 24 scalars are kept."
@@ -463,8 +461,8 @@ def test_a_script_loads_nothing_of_jupyter():
 
 def test_the_stored_snapshot_is_drawn_and_new_ones_have_its_fields(output_of):
     old = json.loads((Path(__file__).parent / "samples" / "monitor.v1.json").read_text())
-    pixels = np.asarray(monitor_picture.draw(old))
-    for colour in [monitor_picture.ACCENT, monitor_picture.BAND, monitor_picture.NAN]:
+    pixels = np.asarray(picture.draw(old))
+    for colour in [picture.ACCENT, picture.BAND, picture.NAN]:
         assert (pixels == colour).all(axis=-1).any()
     with wb.monitor([wb.Variable([1.0])]) as m:
         m.step(math.nan)

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.analysis.groups import Groups
-from workbench.analysis.timeline import MOST_LANES, Timeline
-from workbench.views import placement_picture
-from workbench.views.placement_ledger import BY_LINE, EVERY_COPY, PAGE_ROWS
+from workbench._analysis.groups import Groups
+from workbench._analysis.placement.timeline import MAX_LANES, Timeline
+from workbench._views.placement import picture
+from workbench._views.placement.ledger import BY_LINE, EVERY_COPY, PAGE_ROWS
 
 ROOT = Path(__file__).parents[2]
 
@@ -187,7 +187,7 @@ def test_a_tape_knows_the_copies_of_what_it_does_not_watch(shown):
     h, bias = wb.Variable(wb.ones(4, device="cpu:1")), wb.ones(4)
     with wb.GradientTape() as tape:
         _ = h + bias + bias
-    tape.recording._learn_names({"bias": bias})
+    tape.recording.learn_names({"bias": bias})
     output = shown(tape)
     assert output.snapshot["overview"]["is_tape"]
     assert headlines(output) == ["`bias` crosses twice from cpu:0 to cpu:1, unchanged."]
@@ -216,7 +216,7 @@ def test_a_failed_op_goes_where_the_one_before_it_ended(shown):
 
 
 def test_times_that_a_device_corrects_may_overlap_and_be_out_of_order():
-    table = leaky()._columns()
+    table = leaky().columns()
     start = 100 - np.arange(len(table.op)) * 1e-6
     timeline = Timeline(dataclasses.replace(table, start=start, duration=np.full_like(start, 5e-6)))
     assert timeline.whole == (0, 1000 * (len(start) - 1) + 5000)
@@ -253,7 +253,7 @@ def test_many_devices_and_long_names_are_bounded(shown):
     output = shown(recording)
     window = output.snapshot["window"]
     assert output.size <= 100_000
-    names = [*(f"cpu:{i}" for i in range(MOST_LANES - 1)), "41 others"]
+    names = [*(f"cpu:{i}" for i in range(MAX_LANES - 1)), "41 others"]
     assert [lane["name"] for lane in window["lanes"]] == names
     drawn = sum(arrow[4] for arrow in window["arrows"])
     assert drawn + window["undrawn"] == len(recording.transfers)
@@ -340,8 +340,8 @@ def test_the_graph_reaches_it_and_neither_keeps_the_recording(output_of, shown):
 
 def test_the_picture_and_the_text_stand_in(shown):
     output = shown(leaky())
-    pixels = np.asarray(placement_picture.draw(output.snapshot))
-    for colour in (placement_picture.REPEATED, placement_picture.HELD):
+    pixels = np.asarray(picture.draw(output.snapshot))
+    for colour in (picture.REPEATED, picture.HELD):
         assert (pixels == colour).all(axis=-1).any()
     assert output.picture().size == pixels.shape[1::-1]
     first, *lines = output.data["text/plain"].splitlines()

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import finding_picture, report_picture
-from workbench.views.view import OUTPUT_BYTES
+from workbench._views.base import finding_picture
+from workbench._views.base.view import OUTPUT_BYTES
+from workbench._views.report import picture as report_picture
 
 
 def root_of_zero(size=4, **options):
@@ -80,7 +81,7 @@ def test_a_widget_keeps_the_tape_until_it_is_closed():
     widget, recording = wb.show(wb.explain(tape)).widget(), weakref.ref(tape.recording)
     del tape
     gc.collect()
-    assert recording()._key == widget._snapshot["recording"]
+    assert recording().key == widget._snapshot["recording"]
     widget.close()
     assert recording() is None
 

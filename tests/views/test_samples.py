@@ -8,13 +8,11 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import (
-    finding_picture,
-    graph_picture,
-    placement_picture,
-    report_picture,
-    tensor_picture,
-)
+from workbench._views.base import finding_picture
+from workbench._views.graph import picture
+from workbench._views.placement import picture as placement_picture
+from workbench._views.report import picture as report_picture
+from workbench._views.tensor import picture as tensor_picture
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -28,11 +26,11 @@ def sample(name):
     [
         ("tensor", tensor_picture.draw, [tensor_picture.NAN, tensor_picture.ABOVE]),
         ("complex", tensor_picture.draw, [tensor_picture.NAN, tensor_picture.ABOVE]),
-        ("results", graph_picture.draw, [graph_picture.ACCENT]),
-        ("recording", graph_picture.draw, [graph_picture.ACCENT, graph_picture.FAILED]),
-        ("graph", graph_picture.draw, [graph_picture.ACCENT, graph_picture.FILLS["variable"]]),
-        ("findings", graph_picture.draw, [tensor_picture.NAN, finding_picture.AMBER]),
-        ("stopped", graph_picture.draw, [graph_picture.FILLS["constant"]]),
+        ("results", picture.draw, [picture.ACCENT]),
+        ("recording", picture.draw, [picture.ACCENT, picture.FAILED]),
+        ("graph", picture.draw, [picture.ACCENT, picture.FILLS["variable"]]),
+        ("findings", picture.draw, [tensor_picture.NAN, finding_picture.AMBER]),
+        ("stopped", picture.draw, [picture.FILLS["constant"]]),
         ("placement", placement_picture.draw, [placement_picture.REPEATED, placement_picture.HELD]),
         ("report", report_picture.draw, [tensor_picture.NAN]),
         ("gains", report_picture.draw, [report_picture.ABOVE, report_picture.BELOW]),

@@ -2,8 +2,9 @@ import json
 import weakref
 
 import workbench as wb
-from workbench.analysis import notebook
-from workbench.views import channel, registry, sidebar
+from workbench._analysis import notebook
+from workbench._views.base import channel, registry
+from workbench._views.sidebar import inventory as sidebar
 
 
 def listing(**namespace):

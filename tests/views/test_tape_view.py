@@ -12,8 +12,9 @@ import pytest
 
 import workbench as wb
 from workbench import _core
-from workbench.views import registry, tape_picture
-from workbench.views.protocol import MIME_TYPE
+from workbench._views.base import registry
+from workbench._views.base.protocol import MIME_TYPE
+from workbench._views.tape import picture
 
 SAMPLE = Path(__file__).parent / "samples" / "tape.v1.json"
 
@@ -483,7 +484,7 @@ def test_the_view_is_chosen_by_name():
 
 def test_the_stored_snapshot_is_drawn_and_new_ones_have_all_its_fields():
     old, new = json.loads(SAMPLE.read_text()), Steps(taped(lecture, 2.0, -3.0)).snapshot
-    assert (np.asarray(tape_picture.draw(old)) == tape_picture.ACCENT).all(axis=-1).any()
+    assert (np.asarray(picture.draw(old)) == picture.ACCENT).all(axis=-1).any()
     for key in [None, "passes", 0, "steps", 2, "outgoing", 0, "sum"]:
         old, new = (old, new) if key is None else (old[key], new[key])
         assert isinstance(old, list) or new.keys() >= old.keys()

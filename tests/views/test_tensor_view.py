@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import tensor_picture
-from workbench.views.drawing import Sheet
-from workbench.views.protocol import MIME_TYPE
+from workbench._views.base.drawing import Sheet
+from workbench._views.base.protocol import MIME_TYPE
+from workbench._views.tensor import picture as tensor_picture
 
 DTYPES = ["bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
 DTYPES += [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]

@@ -7,9 +7,10 @@ import pytest
 from numpy import inf, nan
 
 import workbench as wb
-from workbench.analysis.difference import difference
-from workbench.views import registry, tensor_picture
-from workbench.views.protocol import MIME_TYPE
+from workbench._analysis.tensor.difference import difference
+from workbench._views.base import registry
+from workbench._views.base.protocol import MIME_TYPE
+from workbench._views.tensor import picture
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -70,9 +71,7 @@ def test_what_cannot_be_compared_is_named():
 
 def test_a_stored_comparison_is_drawn():
     snapshot = json.loads((SAMPLES / "comparison.v1.json").read_text())
-    assert (
-        (np.asarray(tensor_picture.draw_comparison(snapshot)) == tensor_picture.ABOVE).all(-1).any()
-    )
+    assert (np.asarray(picture.draw_comparison(snapshot)) == picture.ABOVE).all(-1).any()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.views import tensor_move
+from workbench._views.tensor import moving
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_a_variable_keeps_its_name_and_stays_frozen(output_of, namespace):
 def test_devices_are_listed_only_when_the_picker_asks(output_of, namespace, monkeypatch):
     asked = []
     cpus = [wb.ones(1, device=name).device for name in ("cpu:0", "cpu:1")]
-    monkeypatch.setattr(tensor_move, "devices", lambda: asked.append(True) or cpus)
+    monkeypatch.setattr(moving, "devices", lambda: asked.append(True) or cpus)
     output = output_of(wb.ones(2))
     assert (asked, output.snapshot["id"]) == ([], None)
     listed = output.ask("devices")[0]["result"]["devices"]

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench.analysis import pieces
-from workbench.views import tensor
+from workbench._analysis.tensor import pieces
+from workbench._views.tensor import view
 
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(pieces, "MOST_ELEMENTS", 50)
+    monkeypatch.setattr(pieces, "MAX_ELEMENTS", 50)
 
 
 def ask(array, method, **args):
-    return tensor.HANDLERS[method](wb.asarray(array, copy=False), **args)
+    return view.HANDLERS[method](wb.asarray(array, copy=False), **args)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
@@ -54,7 +54,7 @@ def test_a_search_visits_each_match_in_order_and_wraps(order, dtype, target, val
     x = wb.asarray(array.T).permute_dims((2, 1, 0)) if order == "F" else wb.asarray(array)
     visited = [None]
     for _ in range(5):
-        visited.append(tensor.HANDLERS["find"](x, target, visited[-1]).data["index"])
+        visited.append(view.HANDLERS["find"](x, target, visited[-1]).data["index"])
     assert visited[1:] == [*places, places[0]]
 
 

@@ -5,7 +5,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from workbench.analysis import tiles
+from workbench._analysis.tensor import tiles
 
 
 def whole(array):

@@ -7,13 +7,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench import _core, _tree
-from workbench._array.creation import asarray
-from workbench._array.dtypes import is_inexact
+from workbench import _core
 from workbench._autodiff.forward import jvp
 from workbench._autodiff.transforms import grad
+from workbench._base import trees
+from workbench._base.typing import Tree
 from workbench._core import Tensor, complex128, float64, ops
-from workbench._typing import Tree
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.dtypes import is_inexact
 
 _Array = NDArray[np.float64]
 _Mode = Literal["reverse", "forward"]
@@ -25,7 +26,7 @@ _ABSOLUTE_TOLERANCE = 1e-9
 _ROUNDING = 1e-13
 # A slope from a smaller step counts only if its own error is less than this share of it.
 _MAX_ERROR = 1e-3
-_MOST_ELEMENTS = 128
+_MAX_ELEMENTS = 128
 
 
 def check_grad(
@@ -42,8 +43,8 @@ def check_grad(
         raise ValueError(f"check_grad: the order is an integer of at least 1, not {order!r}")
     if not modes or not set(modes) <= {"reverse", "forward"}:
         raise ValueError(f"check_grad: modes is a list of 'reverse' and 'forward', not {modes!r}")
-    owners = [number for number, argument in enumerate(args) for _ in _tree.leaves(argument)]
-    leaves = _tree.leaves(args)
+    owners = [number for number, argument in enumerate(args) for _ in trees.leaves(argument)]
+    leaves = trees.leaves(args)
     checked = [i for i, leaf in enumerate(leaves) if _is_inexact(leaf)]
     checked = checked or [i for i, leaf in enumerate(leaves) if type(leaf) is int]
     if not checked:
@@ -56,14 +57,14 @@ def check_grad(
             arguments[i] = (
                 next(supply) if len(own) == 1 else ops["complex"](next(supply), next(supply))
             )
-        return f(*_tree.rebuild(args, arguments))
+        return f(*trees.rebuild(args, arguments))
 
     names = [
         f"{part}argument {owners[i]}"
         for i, own in parts.items()
         for part in ([""] if len(own) == 1 else ["the real part of ", "the imaginary part of "])
     ]
-    _Checker(names, _tree.leaves(parts), order, modes).check(flat, ())
+    _Checker(names, trees.leaves(parts), order, modes).check(flat, ())
     return True
 
 
@@ -185,7 +186,7 @@ class _Weighted:
         return best
 
     def _outputs(self, *tensors: Tensor) -> list[Tensor]:
-        return [x for output in _tree.leaves(self._function(*tensors)) for x in _real_parts(output)]
+        return [x for output in trees.leaves(self._function(*tensors)) for x in _real_parts(output)]
 
 
 def _usual_step(elements: _Array) -> float:
@@ -214,10 +215,10 @@ def _real_parts(leaf: Any, *, peek: bool = False) -> list[Tensor]:
 
 
 def _directions(point: _Array, rng: "np.random.Generator") -> Iterator[tuple[str, _Array]]:
-    for position in np.sort(rng.permutation(point.size)[:_MOST_ELEMENTS]):
+    for position in np.sort(rng.permutation(point.size)[:_MAX_ELEMENTS]):
         direction = np.zeros(point.shape)
         direction.flat[position] = 1
         index = [int(i) for i in np.unravel_index(position, point.shape)]
         yield f"at {f'element {index} = ' if index else ''}{point.flat[position]:.8g}", direction
-    if point.size > _MOST_ELEMENTS:
+    if point.size > _MAX_ELEMENTS:
         yield "along a random direction", rng.uniform(-1, 1, point.shape)

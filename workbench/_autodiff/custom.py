@@ -6,14 +6,15 @@ from collections.abc import Callable
 from types import ModuleType, NoneType
 from typing import Any
 
-from workbench import _core, _tree
-from workbench._array.creation import zeros_like
-from workbench._autodiff.escapes import users_line
-from workbench._autodiff.probing import Derivatives, barred, leaves_the_runtime, run_rule
-from workbench._autodiff.rules import checked
+from workbench import _core
+from workbench._base import trees
+from workbench._base.typing import Tree
 from workbench._core import Tensor, ops
-from workbench._scopes import scope
-from workbench._typing import Tree
+from workbench._tensor.array.creation import zeros_like
+from workbench._tensor.escapes import users_line
+from workbench._tensor.probing import Derivatives, barred, leaves_the_runtime, run_rule
+from workbench._tensor.scopes import scope
+from workbench._tensor.user_rules import checked
 
 _NOT_COMPUTED = (Tensor, int, str, ModuleType, NoneType)
 
@@ -42,8 +43,8 @@ def custom_gradient(f: Callable[..., tuple[Tree, Callable[..., Any]]]) -> Callab
 class _Call:
     def __init__(self, name: str, args: tuple[Tree, ...], kwargs: dict[str, Any]) -> None:
         self._name, self._kwargs = name, kwargs
-        self._leaves = _read(_tree.leaves(args))
-        self._arguments = _tree.rebuild(args, self._leaves)
+        self._leaves = _read(trees.leaves(args))
+        self._arguments = trees.rebuild(args, self._leaves)
         self._inputs = [leaf for leaf in self._leaves if isinstance(leaf, Tensor)]
 
     def run(self, f: Callable[..., Any]) -> Tree:
@@ -51,11 +52,11 @@ class _Call:
         given = [ops["identity"](x) if isinstance(x, Tensor) else x for x in self._leaves]
         own = {_core.value_id(x) for x in given if isinstance(x, Tensor)}
         with _core.Probe() as probe:
-            returned = f(*_tree.rebuild(self._arguments, given), **self._kwargs)
+            returned = f(*trees.rebuild(self._arguments, given), **self._kwargs)
             if not (isinstance(returned, tuple) and len(returned) == 2 and callable(returned[1])):
                 raise TypeError(f"{self._name}: it must return its result and a gradient function")
             self._result, self._gradient = returned
-            self._outputs = list(map(_core.read, _tree.leaves(self._result)))
+            self._outputs = list(map(_core.read, trees.leaves(self._result)))
         self._probe = probe if probe.escaped else None
         outside = self._from_outside(probe, own)
         finals: Any = _core.custom_gradient(
@@ -68,7 +69,7 @@ class _Call:
                 "Pass that tensor by position, or wrap it in wb.stop_gradient"
             )
             finals = barred(finals, outside, message)
-        return _tree.rebuild(self._result, finals)
+        return trees.rebuild(self._result, finals)
 
     def _from_outside(self, probe: _core.Probe, own: set[int]) -> list[Tensor]:
         """What the results depend on beside the arguments, and the rule therefore leaves out."""
@@ -87,7 +88,7 @@ class _Call:
     def _rule(self, seeds: Derivatives) -> Derivatives:
         def call_theirs() -> Derivatives:
             pairs = zip(seeds, self._outputs, strict=True)
-            nested = _tree.rebuild(
+            nested = trees.rebuild(
                 self._result, [zeros_like(y) if g is None else g for g, y in pairs]
             )
             several = isinstance(self._result, tuple)
@@ -110,7 +111,7 @@ class _Call:
         held += self._gradient.__defaults__ or ()
         return not all(
             id(x) in passed or callable(x) or isinstance(x, _NOT_COMPUTED)
-            for x in _tree.leaves(held)
+            for x in trees.leaves(held)
         )
 
 
@@ -135,9 +136,9 @@ def _per_leaf(name: str, found: Any, arguments: tuple[Tree, ...]) -> list[Tensor
         )
     gradients = []
     for number, (argument, part) in enumerate(zip(arguments, parts, strict=True)):
-        leaves = _tree.leaves(argument)
+        leaves = trees.leaves(argument)
         try:
-            given = [None] * len(leaves) if part is None else _tree.leaves_like(argument, part)
+            given = [None] * len(leaves) if part is None else trees.leaves_like(argument, part)
         except ValueError as error:
             raise ValueError(f"{name}: for the gradient of argument {number}, {error}") from None
         for leaf, item in zip(leaves, given, strict=True):

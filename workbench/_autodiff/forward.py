@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from workbench import _core, _tree
-from workbench._array.creation import asarray, zeros_like
+from workbench import _core
 from workbench._autodiff.tape import check_source, wants_zeros
 from workbench._autodiff.transforms import own_copy, stand_in
-from workbench._block import Block
+from workbench._base import trees
+from workbench._base.block import Block
+from workbench._base.errors import blaming
+from workbench._base.typing import Tree
 from workbench._core import Tensor
-from workbench._errors import blaming
-from workbench._typing import Tree
+from workbench._tensor.array.creation import asarray, zeros_like
 
 
 class ForwardAccumulator(Block):
@@ -28,12 +29,12 @@ class ForwardAccumulator(Block):
         self._open, self._close = self._native.enter, self._native.exit
         with blaming("ForwardAccumulator"):
             try:
-                directions = _tree.leaves_like(primals, tangents)
+                directions = trees.leaves_like(primals, tangents)
             except ValueError as error:
                 raise ValueError(
                     f"the tangents must be nested as the primals are: {error}"
                 ) from None
-            for primal, direction in zip(_tree.leaves(primals), directions, strict=True):
+            for primal, direction in zip(trees.leaves(primals), directions, strict=True):
                 self._watch(primal, direction)
 
     def jvp(self, target: Tree, unconnected: Literal["none", "zero"] = "none") -> Tree:
@@ -47,7 +48,7 @@ class ForwardAccumulator(Block):
             tangent = self._native.tangent(value)
             return zeros_like(value) if tangent is None and zeros else tangent
 
-        return _tree.rebuild(target, map(tangent_of, _tree.leaves(target)))
+        return trees.rebuild(target, map(tangent_of, trees.leaves(target)))
 
     def _watch(self, primal: Tensor, direction: Any) -> None:
         check_source(primal)
@@ -68,12 +69,12 @@ def jvp(
     if not isinstance(primals, list | tuple):
         raise TypeError(f"jvp: primals is a tuple of the arguments, not {type(primals).__name__}")
     with blaming("jvp"):
-        leaves = _tree.leaves(primals)
+        leaves = trees.leaves(primals)
         copies = list(map(own_copy, leaves))
-        arguments = _tree.rebuild(primals, copies)
+        arguments = trees.rebuild(primals, copies)
         accumulator = ForwardAccumulator(arguments, tangents)
         stand_in(accumulator._native, leaves, copies)
     with accumulator:
         result = f(*arguments)
-        result = _tree.rebuild(result, map(_core.read, _tree.leaves(result)))
+        result = trees.rebuild(result, map(_core.read, trees.leaves(result)))
     return result, accumulator.jvp(result, "zero")

@@ -2,14 +2,15 @@
 
 from typing import Any, Literal
 
-from workbench import _core, _display, _tree
-from workbench._array.creation import arange, asarray
-from workbench._array.dtypes import is_inexact
-from workbench._block import Block
+from workbench import _core
+from workbench._autodiff.gradient_log import log_gradients
+from workbench._base import display, trees
+from workbench._base.block import Block
+from workbench._base.typing import Tree
 from workbench._core import Tensor, ops
-from workbench._gradient_log import log_gradients
-from workbench._recording import Recording, checked_budget
-from workbench._typing import Tree
+from workbench._recording.recording import Recording, checked_budget
+from workbench._tensor.array.creation import arange, asarray
+from workbench._tensor.array.dtypes import is_inexact
 
 
 class GradientTape(Block):
@@ -31,7 +32,7 @@ class GradientTape(Block):
 
     def watch(self, tensors: Tree) -> None:
         """Record what is computed from these tensors from now on."""
-        self._native.watch(_tree.leaves(tensors))
+        self._native.watch(trees.leaves(tensors))
 
     def gradient(
         self,
@@ -48,10 +49,10 @@ class GradientTape(Block):
         """
         zeros = wants_zeros("gradient", unconnected)
         seeds = seeds_for("gradient", target, output_gradients)
-        leaves = _tree.leaves(sources)
-        found = self._native.gradient(_tree.leaves(target), seeds, leaves, zeros, False)
+        leaves = trees.leaves(sources)
+        found = self._native.gradient(trees.leaves(target), seeds, leaves, zeros, False)
         log_gradients(self, leaves, found)
-        return _tree.rebuild(sources, found)
+        return trees.rebuild(sources, found)
 
     def jacobian(
         self, target: Tensor, sources: Tree, unconnected: Literal["none", "zero"] = "none"
@@ -61,9 +62,9 @@ class GradientTape(Block):
         It is nested as `sources` is. A block has the shape of the target followed by a source's.
         """
         zeros = wants_zeros("jacobian", unconnected)
-        found = jacobians(self._native, target, _tree.leaves(sources), zeros)
+        found = jacobians(self._native, target, trees.leaves(sources), zeros)
         self._native.gradient([], [], [], False, False)  # Spends a tape that is not persistent.
-        return _tree.rebuild(sources, found)
+        return trees.rebuild(sources, found)
 
     @property
     def recording(self) -> Recording:
@@ -73,7 +74,7 @@ class GradientTape(Block):
     def __repr__(self) -> str:
         return f"<GradientTape of {len(self._recording.nodes)} ops>"
 
-    _repr_mimebundle_ = _display.mimebundle
+    _repr_mimebundle_ = display.mimebundle
 
 
 def check_source(source: object) -> None:
@@ -92,9 +93,9 @@ def wants_zeros(caller: str, unconnected: str) -> bool:
 def seeds_for(caller: str, target: Tree, output_gradients: Tree) -> list[Any]:
     """One for each leaf of the target; None stands for ones."""
     if output_gradients is None:
-        return [None] * len(_tree.leaves(target))
+        return [None] * len(trees.leaves(target))
     try:
-        seeds = _tree.leaves_like(target, output_gradients)
+        seeds = trees.leaves_like(target, output_gradients)
     except ValueError as error:
         message = f"{caller}: output_gradients must be nested as the target is: {error}"
         raise ValueError(message) from None

@@ -4,12 +4,13 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from workbench import _core, _tree
+from workbench import _core
 from workbench._autodiff.tape import check_source, jacobians, seeds_for
+from workbench._base import trees
+from workbench._base.errors import BAD_INPUT, blame
+from workbench._base.typing import Tree
 from workbench._core import Tensor
-from workbench._errors import BAD_INPUT, blame
-from workbench._typing import Tree
-from workbench._variable import Variable
+from workbench._tensor.variable import Variable
 
 _Argnums = int | Sequence[int]
 
@@ -67,7 +68,7 @@ def jacobian(f: Callable[..., Tree], argnums: _Argnums = 0) -> Callable[..., Tre
     def blocks(*args: Any, **kwargs: Any) -> Tree:
         tape, result, sources, nest = taped.run(args, kwargs)
         rows = (nest(jacobians(tape, y, sources, True)) for y in _read_on(tape, result))
-        return _tree.rebuild(result, rows)
+        return trees.rebuild(result, rows)
 
     return functools.wraps(f, updated=())(blocks)
 
@@ -105,10 +106,10 @@ def stand_in(
 def _told_apart(arguments: Tree, sources: list[Any]) -> Tree:
     """A variable that is passed again, in a place that is not differentiated, is a constant."""
     variables = {id(leaf) for leaf in sources if isinstance(leaf, Variable)}
-    leaves = _tree.leaves(arguments)
+    leaves = trees.leaves(arguments)
     if sum(id(leaf) in variables for leaf in leaves) <= len(variables):
         return arguments
-    return _tree.rebuild(arguments, [_core.read(x) if id(x) in variables else x for x in leaves])
+    return trees.rebuild(arguments, [_core.read(x) if id(x) in variables else x for x in leaves])
 
 
 class _Taped:
@@ -135,7 +136,7 @@ class _Taped:
             )
         chosen = tuple([args[i] for i in positions])
         try:
-            leaves = _tree.leaves(chosen)
+            leaves = trees.leaves(chosen)
             sources = list(map(own_copy, leaves))
         except BAD_INPUT as error:
             blame(error, self.caller)
@@ -145,13 +146,13 @@ class _Taped:
         if stand_in(tape, leaves, sources):
             args, kwargs = _told_apart((args, kwargs), leaves)
         arguments = list(args)
-        for position, argument in zip(positions, _tree.rebuild(chosen, sources), strict=True):
+        for position, argument in zip(positions, trees.rebuild(chosen, sources), strict=True):
             arguments[position] = argument
         with tape:
             result = self._f(*arguments, **kwargs)
 
         def nest(leaves: list[Any]) -> Tree:
-            nested = _tree.rebuild(chosen, leaves)
+            nested = trees.rebuild(chosen, leaves)
             return nested if self._several else nested[0]
 
         return tape, result, sources, nest
@@ -171,7 +172,7 @@ def _differentiated(taped: _Taped, has_aux: bool) -> Callable[..., tuple[Any, Tr
 
 def _read_on(tape: _core.Tape, result: Tree) -> list[Tensor]:
     with tape:
-        return list(map(_core.read, _tree.leaves(result)))
+        return list(map(_core.read, trees.leaves(result)))
 
 
 def _check_value(caller: str, value: object) -> None:

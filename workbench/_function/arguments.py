@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from workbench import _core, _tree
+from workbench import _core
+from workbench._base import trees
+from workbench._base.typing import Tree
 from workbench._core import Tensor
 from workbench._function.floats import Arithmetic, TracedFloat
 from workbench._function.guards import Guards, replaced
 from workbench._function.retracing import named_leaves
-from workbench._typing import Tree
-from workbench._variable import Variable
+from workbench._tensor.variable import Variable
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -46,7 +47,7 @@ class Call:
     def sources(self) -> list[Any]:
         """What the caller gave for each input."""
         pairs = zip(
-            _tree.leaves(self.conformed), _tree.leaves_like(self.conformed, self.given), strict=True
+            trees.leaves(self.conformed), trees.leaves_like(self.conformed, self.given), strict=True
         )
         return [given for leaf, given in pairs if _core.is_input(leaf)]
 
@@ -56,7 +57,7 @@ class Updates:
 
     def __init__(self, call: Call, positions: Sequence[int], guards: Guards) -> None:
         self._inputs, self._positions = call.inputs, positions
-        own = set(map(id, _tree.leaves(call.given))) if positions else set()
+        own = set(map(id, trees.leaves(call.given))) if positions else set()
         converted = [i for i in positions if id(call.inputs[i]) not in own]
         self._sources = {i: call.sources[i] for i in converted}
         for position, source in self._sources.items():
@@ -176,7 +177,7 @@ class StandIns:
         if isinstance(given, tuple) or isinstance(own, tuple) or given is self._call.given[1]:
             return own
         if id(given) in self._guards.reached or self._guards.doubt:
-            mine, theirs = _tree.leaves(own), _tree.leaves_like(own, given)
+            mine, theirs = trees.leaves(own), trees.leaves_like(own, given)
             if all(x is y or type(x) is TracedFloat for x, y in zip(mine, theirs, strict=True)):
                 self.floats_read.update(x._position for x in mine if type(x) is TracedFloat)
                 return given

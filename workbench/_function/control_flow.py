@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from workbench import _core, _tree
-from workbench._array.creation import asarray
+from workbench import _core
+from workbench._base import trees
+from workbench._base.typing import TensorLike, Tree
 from workbench._core import Tensor
 from workbench._function import passes
 from workbench._function.reach import guards_for
 from workbench._function.tracing import current, record
-from workbench._typing import TensorLike, Tree
+from workbench._tensor.array.creation import asarray
 
 
 def cond(
@@ -143,12 +144,12 @@ def _truth(caller: str, predicate: TensorLike) -> Tensor:
 
 
 def _tensors(tree: Tree) -> list[Tensor]:
-    return [leaf for leaf in _tree.leaves(tree) if leaf is not None]
+    return [leaf for leaf in trees.leaves(tree) if leaf is not None]
 
 
 def _refilled(like: Tree, tensors: list[Tensor]) -> Tree:
     rest = iter(tensors)
-    return _tree.rebuild(like, [None if x is None else next(rest) for x in _tree.leaves(like)])
+    return trees.rebuild(like, [None if x is None else next(rest) for x in trees.leaves(like)])
 
 
 def _as_tensors(tree: Tree) -> Tree:
@@ -157,19 +158,19 @@ def _as_tensors(tree: Tree) -> Tree:
 
 def _own_handles(tree: Tree) -> Tree:
     """So that a write in a body never shows outside it, whether it is traced or not."""
-    leaves = [_core.same_value(x) if type(x) is Tensor else x for x in _tree.leaves(tree)]
-    return _tree.rebuild(tree, leaves)
+    leaves = [_core.same_value(x) if type(x) is Tensor else x for x in trees.leaves(tree)]
+    return trees.rebuild(tree, leaves)
 
 
 def _matched(like: Tree, tree: Tree, complaint: str) -> Tree:
     """`tree`, on the devices of `like`, whose nesting and types it must have."""
 
     def layout(x: Tree) -> Any:
-        leaves = _tree.leaves(x)
-        return _tree.rebuild(x, [y if y is None else f"{y.dtype} {y.shape}" for y in leaves])
+        leaves = trees.leaves(x)
+        return trees.rebuild(x, [y if y is None else f"{y.dtype} {y.shape}" for y in leaves])
 
     try:
-        pairs = list(zip(_tree.leaves(like), _tree.leaves_like(like, tree), strict=True))
+        pairs = list(zip(trees.leaves(like), trees.leaves_like(like, tree), strict=True))
         fits = all(layout(x) == layout(y) for x, y in pairs)
     except ValueError:
         fits = False

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from workbench import _core, _placement
+from workbench import _core
 from workbench._core import Tensor
+from workbench._tensor import device_scope
 
 _Method = Callable[..., Any]
 _FLOAT32_TINY, _FLOAT32_MAX = float(np.finfo("float32").tiny), float(np.finfo("float32").max)
@@ -65,7 +66,7 @@ def _combined(function: _Method, *operands: Any) -> Any:
         for x in traced:  # The function may catch it, and then holds for these values alone.
             x._read()
         raise
-    with _placement.FOLLOWING:
+    with device_scope.FOLLOWING:
         symbols = [x._symbol if type(x) is TracedFloat else x for x in operands]
         symbol = function(*symbols)
     arithmetic = traced[0]._arithmetic

@@ -9,9 +9,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from workbench import _core, _display, random
+from workbench import _core, random
+from workbench._base import display
+from workbench._base.errors import blaming
+from workbench._base.typing import Tree
 from workbench._core import Tensor
-from workbench._errors import blaming
 from workbench._function import passes as _passes
 from workbench._function.arguments import Arguments, Call, Updates
 from workbench._function.cache import Cache, Entry, Guarded, Key, Shared
@@ -23,9 +25,8 @@ from workbench._function.reach import guards_for
 from workbench._function.retracing import Retracing, positional_names
 from workbench._function.specs import Signature, UnknownSize, abstracted
 from workbench._function.tracing import Tracing, record
-from workbench._scopes import scope
-from workbench._typing import Tree
-from workbench._variable import Variable
+from workbench._tensor.scopes import scope
+from workbench._tensor.variable import Variable
 
 _Args = tuple[Any, ...]
 _Kwargs = dict[str, Any]
@@ -98,7 +99,7 @@ class Function:
         count = self._trace_count
         return f"<Function {self._name}, traced {count} time{'' if count == 1 else 's'}>"
 
-    _repr_mimebundle_ = _display.mimebundle
+    _repr_mimebundle_ = display.mimebundle
 
     def _latest(self, *instance: object) -> History | None:
         """That of the trace which was used last."""
@@ -310,7 +311,7 @@ class _Method:
     def __repr__(self) -> str:
         return repr(self._function)
 
-    _repr_mimebundle_ = _display.mimebundle
+    _repr_mimebundle_ = display.mimebundle
 
     def _latest(self) -> History | None:
         return self._function._latest(self.__wrapped__.__self__)

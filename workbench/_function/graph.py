@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Literal
 
-from workbench._errors import require
+from workbench._base.errors import require
 from workbench._function.history import History
-from workbench._recording import Node, Recording
+from workbench._recording import origins
+from workbench._recording.recording import Recording
+from workbench._recording.rows import Node
 
 
 class Graph(Recording):
@@ -19,16 +21,16 @@ class Graph(Recording):
 
     __module__ = "workbench"
 
-    _is_of_a_run = False
-
     def __init__(self, history: History, optimized: bool = True) -> None:
         if not isinstance(history, History):
             raise TypeError("Graph: one comes from wb.function(f).graph(...), or from wb.load")
         trace = history.optimized if optimized else history.traced
-        super().__init__(trace.recording(), "file" if history.is_from_file else "function")
+        super().__init__(
+            trace.recording(), origins.SAVED_TRACE if history.is_from_file else origins.TRACE
+        )
         self._history, self._trace = history, trace
         self._stage = len(history.passes) if optimized else 0
-        self._learn_names(history.constants())
+        self.learn_names(history.constants())
 
     @property
     def inputs(self) -> tuple[int, ...]:
@@ -57,7 +59,7 @@ class Graph(Recording):
     def parts(self, node: Node) -> list[Node]:
         """The ops that a fused node took the place of; none for any other node."""
         parts = self._trace.parts(self._index_of(node, "parts"))
-        return [] if parts is None else list(Recording(parts.recording(), "function").nodes)
+        return [] if parts is None else list(Recording(parts.recording(), origins.TRACE).nodes)
 
     def source(self, node: Node, dialect: Literal["cuda", "opencl"] = "cuda") -> str | None:
         """The kernel that a GPU runs for a fused node whose inputs are contiguous. It needs no GPU.

@@ -33,7 +33,12 @@ def _words(text: str) -> frozenset[str]:
 
 
 # The parts of workbench that act on the world, or report on it, while a trace is made.
-_ACTING_PARTS = _words("io metrics cluster share views analysis _display _recording _runtime")
+_ACTING_PARTS = tuple(
+    f"workbench.{part}."
+    for part in _words("""
+        _adapters _analysis _base.display _io _recording _share _tensor.threads _views cluster
+        events metrics""")
+)
 _ACTING_NAMES = _words("Recording export load placement register_op set_logical_cpus synchronize")
 
 _PURE_MODULES = _words("abc cmath collections collections.abc enum itertools math numbers typing")
@@ -99,9 +104,7 @@ def is_pure(value: object) -> bool:
     """Of a library's function, class or module: whether using it depends on its arguments alone."""
     home, name = home_of(value), getattr(value, "__name__", "")
     if is_ours(value):
-        return home.partition(".")[2].partition(".")[0] not in _ACTING_PARTS and (
-            name not in _ACTING_NAMES
-        )
+        return not f"{home}.".startswith(_ACTING_PARTS) and name not in _ACTING_NAMES
     if isinstance(value, ModuleType):  # Its members are judged one by one.
         return home in (*_PURE_MODULES, *_PURE_NAMES, "operator", "numpy.linalg", "numpy.fft")
     if isinstance(value, np.ufunc):

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from workbench import _core, _tree
+from workbench import _core
+from workbench._base import trees
+from workbench._base.typing import Tree
 from workbench._core import Tensor
 from workbench._function.arguments import StandIns
 from workbench._function.floats import TracedFloat
 from workbench._function.guards import MISSING, Guards
 from workbench._function.libraries import is_constant
 from workbench._function.specs import UnknownSize
-from workbench._typing import Tree
-from workbench._variable import Variable
+from workbench._tensor.variable import Variable
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Outline:
         cls, result: Tree, stand_ins: StandIns, guards: Guards
     ) -> tuple["Outline", list[Tensor]]:
         """With the outputs. A handle that was there before the call, or comes twice, is itself."""
-        leaves = _tree.leaves(result)
+        leaves = trees.leaves(result)
         outputs = [leaf for leaf in leaves if _is_output(leaf)]
         fixed = [leaf for leaf in leaves if not _is_output(leaf) or id(leaf) in guards.reached]
         inputs = [x if type(x) is Tensor else MISSING for x in stand_ins.inputs]
@@ -39,17 +40,17 @@ class Outline:
         picks = [first[id(leaf)] for leaf in leaves]
         floats = {i: type(x._value) for i, x in enumerate(outputs) if type(x) is TracedFloat}
         is_direct = not floats and not fixed and picks == list(range(len(inputs), len(pool)))
-        nest = _tree.rebuild(result, [None] * len(leaves))
+        nest = trees.rebuild(result, [None] * len(leaves))
         tensors = [x._symbol if type(x) is TracedFloat else x for x in outputs]
         return cls(nest, None if is_direct else picks, fixed, floats), tensors
 
     def fill(self, outputs: list[Any], inputs: list[Any]) -> Tree:
         if self.picks is None:
-            return _tree.rebuild(self.nest, outputs)
+            return trees.rebuild(self.nest, outputs)
         for position, kind in self.floats.items():
             outputs[position] = kind(float(outputs[position]))
         pool = [*inputs, *self.fixed, *outputs]
-        return _tree.rebuild(self.nest, [pool[pick] for pick in self.picks])
+        return trees.rebuild(self.nest, [pool[pick] for pick in self.picks])
 
 
 def doubt_about(result: Tree, stand_ins: StandIns, guards: Guards) -> str | None:

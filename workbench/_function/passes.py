@@ -10,7 +10,7 @@ from workbench._core import Tensor
 from workbench._function.graph import Graph
 from workbench._function.history import Pass, Rerun
 from workbench._function.tracing import record
-from workbench._placement import find_device
+from workbench._tensor.device_scope import find_device
 
 
 class Rewrite(NamedTuple):

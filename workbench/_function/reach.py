@@ -30,6 +30,7 @@ import numpy as np
 
 from workbench import _core
 from workbench._core import Tensor
+from workbench._devices.queue import TensorQueue
 from workbench._function import libraries
 from workbench._function.bytecode import COMPARING, DESCRIBING, MAKING, WRITING, names_in
 from workbench._function.guards import (
@@ -44,8 +45,7 @@ from workbench._function.guards import (
     attributes_of,
 )
 from workbench._function.libraries import is_ours, is_pure, is_users
-from workbench._queue import TensorQueue
-from workbench._variable import Variable
+from workbench._tensor.variable import Variable
 from workbench.nn import Module
 from workbench.optim import Optimizer
 

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from workbench import _placement
+from workbench._base.typing import Tree
 from workbench._function.guards import describe
-from workbench._typing import Tree
-from workbench._variable import Variable
+from workbench._tensor import device_scope
+from workbench._tensor.variable import Variable
 
 # So many traces within so many calls are too many.
 _TRACES, _CALLS = 6, 12
@@ -53,7 +53,7 @@ class Retracing:
         if self._has_warned or len(self._calls) < _TRACES or call - self._calls[0] >= _CALLS:
             return
         self._has_warned = True
-        _placement.warn(
+        device_scope.warn(
             f"{self._name} has been traced {_TRACES} times in its last {call - self._calls[0] + 1} "
             f"calls, this time because {objection or _difference(before, self._before)}. Pass what "
             "changes as a float or as a tensor of one shape, or keep it in a Variable"

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from workbench import _core, _tree
-from workbench._array.creation import asarray
+from workbench import _core
+from workbench._base import trees
+from workbench._base.typing import Tree
 from workbench._core import Tensor
-from workbench._typing import Tree
-from workbench._user_ops import TensorSpec
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.user_ops import TensorSpec
 
 
 class UnknownSize:
@@ -31,7 +32,7 @@ class UnknownSize:
 
 def abstracted(tree: Tree) -> Tree:
     """With a tensor that has no elements in place of each spec."""
-    _tree.leaves(tree)  # It refuses what nests too deep to walk.
+    trees.leaves(tree)  # It refuses what nests too deep to walk.
     return _abstracted(tree)
 
 
@@ -52,7 +53,7 @@ class Signature:
         if isinstance(specs, TensorSpec) or not isinstance(specs, list | tuple):
             raise TypeError("the signature is a list with a TensorSpec or None for each argument")
         self._nest = tuple(abstracted(specs))
-        self._leaves = _tree.leaves(self._nest)
+        self._leaves = trees.leaves(self._nest)
         for leaf in self._leaves:
             if leaf is not None and not _core.is_symbolic(leaf):
                 raise TypeError(f"a signature holds TensorSpec and None, not {type(leaf).__name__}")
@@ -70,12 +71,12 @@ class Signature:
 
     def _mapped(self, args: tuple[Any, ...], change: Any) -> tuple[Any, ...]:
         try:
-            given = _tree.leaves_like(self._nest, args[: len(self)])
+            given = trees.leaves_like(self._nest, args[: len(self)])
         except ValueError as error:
             raise TypeError(f"the arguments do not fit the signature: {error}") from None
         pairs = zip(self._leaves, given, strict=True)
         changed = [x if spec is None else change(spec, x) for spec, x in pairs]
-        return (*_tree.rebuild(self._nest, changed), *args[len(self) :])
+        return (*trees.rebuild(self._nest, changed), *args[len(self) :])
 
 
 def spec_of(x: Tensor) -> TensorSpec:

@@ -5,13 +5,13 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from workbench import _core
+from workbench._base.errors import blaming
+from workbench._base.typing import Tree
 from workbench._core import Tensor
-from workbench._errors import blaming
 from workbench._function.arguments import Call, StandIns, Updates
 from workbench._function.guards import Guard, Guards, replaced
 from workbench._function.outline import Outline, doubt_about
 from workbench._function.reach import guards_for
-from workbench._typing import Tree
 
 _Result = TypeVar("_Result")
 

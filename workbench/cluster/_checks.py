@@ -7,7 +7,7 @@ import time
 from collections.abc import Container, Iterable
 from typing import Any
 
-from workbench._installed import VERSION
+from workbench._base.installed import VERSION
 from workbench.cluster import _store
 from workbench.cluster._device import WorkerDevice
 from workbench.cluster._health import Health, WorkerError

@@ -4,14 +4,14 @@ import threading
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from workbench._block import Block
+from workbench._base.block import Block
 from workbench._core import Device
 from workbench.cluster._health import Health
 
 if TYPE_CHECKING:
     from workbench.cluster._worker import Worker
 
-MOST_LOCAL_WORKERS = 64
+MAX_LOCAL_WORKERS = 64
 # Dask's workers send two heartbeats a second at most.
 SHORTEST_TIMEOUT, LONGEST_TIMEOUT = 2, 86_400
 
@@ -28,9 +28,9 @@ class Cluster(Block):
         _check_client(client)
         if isinstance(workers, bool) or not isinstance(workers, int):
             raise TypeError(f"cluster.connect: workers is a count, not {type(workers).__name__}")
-        if not 1 <= workers <= MOST_LOCAL_WORKERS:
+        if not 1 <= workers <= MAX_LOCAL_WORKERS:
             raise ValueError(
-                f"cluster.connect: workers is from 1 to {MOST_LOCAL_WORKERS}, not {workers}"
+                f"cluster.connect: workers is from 1 to {MAX_LOCAL_WORKERS}, not {workers}"
             )
         self._timeout = _seconds("cluster.connect", timeout, SHORTEST_TIMEOUT)
         self._workers: dict[str, Worker] = {}

@@ -24,7 +24,7 @@ from workbench.cluster._worker import Worker
 # Drops usually ride along with the next batch, which a task of their own would hold up.
 DROP_DELAY_SECONDS = 0.2
 # Dask wants larger data scattered, and kept out of the task's own description.
-MOST_BYTES_IN_A_TASK = 1 << 20
+MAX_BYTES_IN_A_TASK = 1 << 20
 
 
 class Courier:
@@ -110,7 +110,7 @@ class Courier:
         dropped = self._free_to_drop()
         self._dropped -= dropped
         parcel = pack(([step.order for step in steps], dropped))
-        if sum(map(len, parcel)) > MOST_BYTES_IN_A_TASK:
+        if sum(map(len, parcel)) > MAX_BYTES_IN_A_TASK:
             client, address = self._link.client, self.worker.address
             parcel = await client.scatter(parcel, workers=[address], hash=False)
         batch = self._submit(self.worker, _store.run_batch, parcel)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench import _core
-from workbench._array.creation import asarray
 from workbench._core import Receipt, Tensor
 from workbench._function.cache import outdate_traces
+from workbench._tensor.array.creation import asarray
 from workbench.cluster import _store
 from workbench.cluster._steps import Departure, Step, Value, new_key
 from workbench.cluster._store import Key, Order
 from workbench.cluster._worker import Worker
 
-MOST_ANSWERS_KEPT = 512
+MAX_ANSWERS_KEPT = 512
 
 _names_given: set[str] = set()
 
@@ -80,7 +80,7 @@ class WorkerDevice(_core.WorkerDevice):
         found = value.answer_of(action, value.key)
         # One that came alone may be large.
         news = {(action, key): found[key] for key in found} if len(found) > 1 else {}
-        self._answers = dict([*(self._answers | news).items()][-MOST_ANSWERS_KEPT:])
+        self._answers = dict([*(self._answers | news).items()][-MAX_ANSWERS_KEPT:])
         return found[value.key]
 
     def _order(

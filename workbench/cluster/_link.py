@@ -14,7 +14,7 @@ from workbench.cluster._worker import DIED, POLL_SECONDS, Worker
 
 # Ops that nobody waits for yet are gathered for so long before they are sent.
 LINGER_SECONDS = 0.025
-MOST_FAILURES_KEPT = 64
+MAX_FAILURES_KEPT = 64
 
 _NO_CLIENT = "the Dask client has lost its scheduler or been closed"
 
@@ -104,7 +104,7 @@ class Link:
     def note(self, failure: Failure) -> None:
         if failure not in self._failures:
             unmet = [earlier for earlier in self._failures if not earlier.was_raised]
-            self._failures = dict.fromkeys([*unmet, failure][:MOST_FAILURES_KEPT])
+            self._failures = dict.fromkeys([*unmet, failure][:MAX_FAILURES_KEPT])
 
     async def call_roll(self) -> Roll:
         return dict((await self.client.scheduler.identity(n_workers=-1))["workers"])

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import distributed
 
-from workbench._runtime import get_num_threads
+from workbench._tensor.threads import get_num_threads
 
 
 class _WithoutHttp:

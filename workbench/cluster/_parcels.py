@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-MOST_BYTES_COPIED = 1 << 20
+MAX_BYTES_COPIED = 1 << 20
 
 Parcel = list[Any]
 """The pickle, and then the bytes of each large array."""
@@ -19,7 +19,7 @@ def pack(contents: object) -> Parcel:
     beside = []
 
     def is_copied(buffer: pickle.PickleBuffer) -> bool:
-        if (raw := buffer.raw()).nbytes <= MOST_BYTES_COPIED:
+        if (raw := buffer.raw()).nbytes <= MAX_BYTES_COPIED:
             return True
         beside.append(np.frombuffer(raw, np.uint8))
         return False

@@ -11,15 +11,17 @@ import numpy as np
 from distributed import get_worker
 from numpy.typing import NDArray
 
-from workbench import _core, _placement
-from workbench._array.creation import asarray, empty
+from workbench import _core
 from workbench._core import Tensor
-from workbench._runtime import set_num_threads
+from workbench._devices import placement
+from workbench._tensor import device_scope
+from workbench._tensor.array.creation import asarray, empty
+from workbench._tensor.threads import set_num_threads
 from workbench.cluster._parcels import Parcel, pack, unpack
 
 # A view of a recording asks about one value after another, and each answer costs a task. So an
 # answer also covers neighbours, of up to so many elements each.
-NEIGHBOURS, MOST_SENT_AHEAD, MOST_SUMMARIZED_AHEAD = 64, 64, 2**16
+NEIGHBOURS, MAX_SENT_AHEAD, MAX_SUMMARIZED_AHEAD = 64, 64, 2**16
 # Taking an array in holds the GIL. Between pieces of this size, the heartbeats get their turn.
 PIECE_BYTES = 16 << 20
 
@@ -62,7 +64,7 @@ class Store:
         self.arrived: Arrays = {}
         self.devices = {
             str(device): device
-            for device in _placement.devices()
+            for device in placement.devices()
             if str(device).startswith(("cpu:", "cuda:", "opencl:"))
         }
 
@@ -179,14 +181,14 @@ def ask(store: Store, x: Tensor, question: Callable[..., Any], *args: Any) -> An
 
 
 def download(store: Store, x: Tensor, key: Key) -> Arrays:
-    chosen = _with_neighbours(store, x, key, MOST_SENT_AHEAD)
+    chosen = _with_neighbours(store, x, key, MAX_SENT_AHEAD)
     return {k: np.asarray(value.numpy(), order="C") for k, value in chosen}  # Or pickle copies it.
 
 
 def summarize(store: Store, x: Tensor, key: Key) -> dict[Key, list[NDArray[Any]]]:
     """The parts of the `summary` op."""
-    chosen = _with_neighbours(store, x, key, MOST_SUMMARIZED_AHEAD)
-    with _placement.FOLLOWING:
+    chosen = _with_neighbours(store, x, key, MAX_SUMMARIZED_AHEAD)
+    with device_scope.FOLLOWING:
         return {k: [part.numpy() for part in _core.ops["summary"](value)] for k, value in chosen}
 
 

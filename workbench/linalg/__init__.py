@@ -2,9 +2,9 @@
 
 from numpy.linalg import LinAlgError
 
-from workbench._array.manipulation import diagonal
-from workbench._array.products import outer, tensordot, trace, vecdot
-from workbench._ops import matmul, matrix_transpose
+from workbench._tensor.array.manipulation import diagonal
+from workbench._tensor.array.products import outer, tensordot, trace, vecdot
+from workbench._tensor.ops import matmul, matrix_transpose
 from workbench.linalg._determinants import det, slogdet
 from workbench.linalg._eigen import eig, eigh, eigvals, eigvalsh
 from workbench.linalg._least_squares import lstsq, matrix_rank, pinv

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench._base.typing import TensorLike
 from workbench._core import Op, Tensor
-from workbench._ops import where
-from workbench._scopes import composed
-from workbench._typing import TensorLike
-from workbench._user_ops import define
+from workbench._tensor.ops import where
+from workbench._tensor.scopes import composed
+from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import adjoint, conjugate, on_diagonal
 from workbench.linalg._lapack import Array, lapack
 from workbench.linalg._operands import narrowed, real_spec, square_matrices, widened

@@ -4,13 +4,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from workbench._array.creation import zeros_like
-from workbench._array.dtypes import result_type
-from workbench._array.manipulation import diagonal
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor, complex64
-from workbench._scopes import composed
-from workbench._typing import TensorLike
-from workbench._user_ops import TensorSpec, define
+from workbench._tensor.array.creation import zeros_like
+from workbench._tensor.array.dtypes import result_type
+from workbench._tensor.array.manipulation import diagonal
+from workbench._tensor.scopes import composed
+from workbench._tensor.user_ops import TensorSpec, define
 from workbench.linalg._algebra import (
     adjoint,
     as_hermitian,

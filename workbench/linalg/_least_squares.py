@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench._array.creation import asarray
-from workbench._array.dtypes import finfo
-from workbench._array.manipulation import broadcast_shapes
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor
-from workbench._ops import where
-from workbench._scopes import composed
-from workbench._typing import TensorLike
-from workbench._user_ops import define
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.dtypes import finfo
+from workbench._tensor.array.manipulation import broadcast_shapes
+from workbench._tensor.ops import where
+from workbench._tensor.scopes import composed
+from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import adjoint, conjugate
 from workbench.linalg._lapack import DIVERGED, Array, lapack
 from workbench.linalg._operands import linear_system, matrices, narrowed, widened

@@ -3,14 +3,14 @@
 import math
 import numbers
 
-from workbench._array.axes import as_in_pytorch, some_axes
-from workbench._array.creation import asarray
-from workbench._array.dtypes import finfo, result_type
-from workbench._array.manipulation import moveaxis
+from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor, float64, ops
-from workbench._ops import stack, stop_gradient, where
-from workbench._scopes import composed
-from workbench._typing import ShapeLike, TensorLike
+from workbench._tensor.array.axes import as_in_pytorch, some_axes
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.dtypes import finfo, result_type
+from workbench._tensor.array.manipulation import moveaxis
+from workbench._tensor.ops import stack, stop_gradient, where
+from workbench._tensor.scopes import composed
 from workbench.linalg._operands import matrices, narrowed, widened
 from workbench.linalg._svd import svdvals
 

@@ -1,11 +1,11 @@
 """Checking the shapes of operands, and choosing the dtype to work in."""
 
-from workbench._array.creation import asarray
-from workbench._array.dtypes import finfo, is_inexact, result_type
-from workbench._array.manipulation import broadcast_shapes
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor, float32
-from workbench._typing import TensorLike
-from workbench._user_ops import TensorSpec
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.dtypes import finfo, is_inexact, result_type
+from workbench._tensor.array.manipulation import broadcast_shapes
+from workbench._tensor.user_ops import TensorSpec
 
 
 def matrices(x: TensorLike) -> Tensor:

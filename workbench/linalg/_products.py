@@ -2,13 +2,13 @@
 
 import operator
 
-from workbench._array.axes import one_axis
-from workbench._array.creation import asarray, eye
-from workbench._array.dtypes import is_inexact, result_type
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor
-from workbench._ops import stack, unstack
-from workbench._scopes import composed
-from workbench._typing import TensorLike
+from workbench._tensor.array.axes import one_axis
+from workbench._tensor.array.creation import asarray, eye
+from workbench._tensor.array.dtypes import is_inexact, result_type
+from workbench._tensor.ops import stack, unstack
+from workbench._tensor.scopes import composed
 from workbench.linalg._operands import narrowed, square_matrices, widened
 from workbench.linalg._solve import inv
 

@@ -6,10 +6,10 @@ uses only the others.
 
 import numpy as np
 
-from workbench._array.creation import ones
 from workbench._core import Tensor
-from workbench._ops import where
-from workbench._user_ops import define
+from workbench._tensor.array.creation import ones
+from workbench._tensor.ops import where
+from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import conjugate, on_diagonal
 from workbench.linalg._lapack import Array
 

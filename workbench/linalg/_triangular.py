@@ -4,12 +4,12 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from workbench._array.creation import zeros_like
-from workbench._array.manipulation import concat, diagonal, tril, triu
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor
-from workbench._scopes import composed
-from workbench._typing import TensorLike
-from workbench._user_ops import TensorSpec, define
+from workbench._tensor.array.creation import zeros_like
+from workbench._tensor.array.manipulation import concat, diagonal, tril, triu
+from workbench._tensor.scopes import composed
+from workbench._tensor.user_ops import TensorSpec, define
 from workbench.linalg._algebra import (
     adjoint,
     as_hermitian,

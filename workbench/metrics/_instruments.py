@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from typing import ClassVar, Generic, Self, SupportsFloat, TypeVar, cast
 
 from workbench import _core
-from workbench._errors import blaming
+from workbench._base.errors import blaming
 from workbench.metrics import _readings
 from workbench.metrics._readings import KINDS, RUNTIME_PREFIX, Distribution, Kind, checked_text
 
-MOST_LABELS = 8
-MOST_BUCKETS = 64
+MAX_LABELS = 8
+MAX_BUCKETS = 64
 LONGEST_TEXT = 200
 
 # They suit seconds, and most losses.
@@ -167,10 +167,10 @@ def _identifier(what: str, name: str) -> str:
 
 
 def _label_names(labels: Iterable[str]) -> list[str]:
-    given = [labels] if isinstance(labels, str) else itertools.islice(labels, MOST_LABELS + 1)
+    given = [labels] if isinstance(labels, str) else itertools.islice(labels, MAX_LABELS + 1)
     names = [_identifier("a label", label) for label in given]
-    if len(names) > MOST_LABELS:
-        raise ValueError(f"a metric has at most {MOST_LABELS} labels")
+    if len(names) > MAX_LABELS:
+        raise ValueError(f"a metric has at most {MAX_LABELS} labels")
     if len(set(names)) < len(names):
         raise ValueError(f"the labels {names} repeat a name")
     if "le" in names:
@@ -181,11 +181,11 @@ def _label_names(labels: Iterable[str]) -> list[str]:
 def _bounds(buckets: Iterable[float]) -> list[float]:
     if isinstance(buckets, str) or not isinstance(buckets, Iterable):
         raise TypeError(f"buckets must be a list of upper bounds, not {type(buckets).__name__}")
-    bounds = [float(bound) for bound in itertools.islice(buckets, MOST_BUCKETS + 2)]
+    bounds = [float(bound) for bound in itertools.islice(buckets, MAX_BUCKETS + 2)]
     if bounds[-1:] != [math.inf]:
         bounds.append(math.inf)
-    if not 1 <= len(bounds) - 1 <= MOST_BUCKETS:
-        raise ValueError(f"buckets needs from 1 to {MOST_BUCKETS} finite bounds")
+    if not 1 <= len(bounds) - 1 <= MAX_BUCKETS:
+        raise ValueError(f"buckets needs from 1 to {MAX_BUCKETS} finite bounds")
     if not all(a < b for a, b in itertools.pairwise([-math.inf, *bounds])):
         raise ValueError(f"the bounds of the buckets must be finite and rise, not {bounds[:-1]}")
     return bounds

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from workbench._block import Block
+from workbench._base.block import Block
 from workbench.metrics._readings import Distribution, Reading, collect
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from workbench import _core
-from workbench._errors import blaming, require
+from workbench._base.errors import blaming, require
 
 Kind = Literal["counter", "gauge", "histogram"]
 KINDS: tuple[Kind, ...] = get_args(Kind)  # In the order of cpp/core/metrics.h.

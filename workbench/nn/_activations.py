@@ -3,13 +3,13 @@
 import math
 from typing import Literal
 
-from workbench._array.axes import one_axis
-from workbench._array.creation import asarray
-from workbench._array.manipulation import split
+from workbench._base.errors import blaming
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor, ops
-from workbench._errors import blaming
-from workbench._scopes import composed, scope
-from workbench._typing import TensorLike
+from workbench._tensor.array.axes import one_axis
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.manipulation import split
+from workbench._tensor.scopes import composed, scope
 from workbench.nn._arguments import floats, narrowed, widened
 
 # The two that keep a mean of 0 and a variance of 1 from layer to layer.

@@ -3,10 +3,10 @@
 import numbers
 import operator
 
-from workbench._array.axes import integers
-from workbench._array.creation import asarray
+from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor, float32, int64
-from workbench._typing import ShapeLike, TensorLike
+from workbench._tensor.array.axes import integers
+from workbench._tensor.array.creation import asarray
 
 
 def floats(x: TensorLike) -> Tensor:

@@ -2,10 +2,10 @@
 
 import math
 
-from workbench._array.creation import arange, asarray
+from workbench._base.typing import TensorLike
 from workbench._core import DType, Tensor, ops
-from workbench._scopes import composed
-from workbench._typing import TensorLike
+from workbench._tensor.array.creation import arange, asarray
+from workbench._tensor.scopes import composed
 from workbench.nn._arguments import floats, fraction, narrowed, widened
 from workbench.nn._dense import dropout
 

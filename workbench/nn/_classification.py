@@ -1,11 +1,11 @@
 """Class labels, and the losses of scores against them."""
 
-from workbench._array.creation import arange, asarray
+from workbench._base.errors import blaming
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor, int64, ops
-from workbench._errors import blaming
-from workbench._placement import beside
-from workbench._scopes import composed, scope
-from workbench._typing import TensorLike
+from workbench._tensor.array.creation import arange, asarray
+from workbench._tensor.device_scope import beside
+from workbench._tensor.scopes import composed, scope
 from workbench.nn._arguments import count, floats, fraction, narrowed, positions, shaped, widened
 from workbench.nn._losses import Reduction, reduced
 

@@ -3,10 +3,10 @@
 import math
 
 from workbench import _core, random
-from workbench._array.creation import full
+from workbench._base.typing import DTypeLike
 from workbench._core import DType
-from workbench._typing import DTypeLike
-from workbench._variable import Variable
+from workbench._tensor.array.creation import full
+from workbench._tensor.variable import Variable
 
 
 def floating(dtype: DTypeLike) -> DType:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from workbench import random
+from workbench._base.errors import blaming
+from workbench._base.typing import DTypeLike, ShapeLike, TensorLike
 from workbench._core import Tensor, float32
-from workbench._errors import blaming
-from workbench._typing import DTypeLike, ShapeLike, TensorLike
-from workbench._variable import Variable
+from workbench._tensor.variable import Variable
 from workbench.nn import _initial
 from workbench.nn._arguments import count, per_axis
 from workbench.nn._convolution import Padding, conv1d, conv2d, padding_totals

@@ -3,10 +3,10 @@
 import math
 from typing import Literal, TypeAlias
 
-from workbench._array.creation import asarray
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor, ops
-from workbench._scopes import composed
-from workbench._typing import TensorLike
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.scopes import composed
 from workbench.nn._arguments import floats, narrowed, not_negative, widened
 
 Reduction: TypeAlias = Literal["mean", "sum", "none"]

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias, TypeVar
 
 from workbench import _core
-from workbench._collectives import all_reduce
+from workbench._base.errors import native_text
+from workbench._base.typing import DeviceLike, TensorLike
 from workbench._core import Tensor
-from workbench._errors import native_text
-from workbench._placement import find_device
-from workbench._replicas import components
-from workbench._typing import DeviceLike, TensorLike
-from workbench._variable import Variable
+from workbench._devices.collectives import all_reduce
+from workbench._tensor.device_scope import find_device
+from workbench._tensor.replicas import components
+from workbench._tensor.variable import Variable
 from workbench.nn import _holders, _state
 
 _Member: TypeAlias = "Module | Variable"

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import ClassVar
 
-from workbench._array.axes import integers
-from workbench._array.creation import asarray, ones, zeros
+from workbench._base.errors import blaming
+from workbench._base.typing import DTypeLike, ShapeLike, TensorLike
 from workbench._core import Tensor, float32
-from workbench._errors import blaming
-from workbench._typing import DTypeLike, ShapeLike, TensorLike
-from workbench._variable import Variable
+from workbench._tensor.array.axes import integers
+from workbench._tensor.array.creation import asarray, ones, zeros
+from workbench._tensor.variable import Variable
 from workbench.nn import _initial
 from workbench.nn._arguments import count, fraction, not_negative, widened
 from workbench.nn._module import Module

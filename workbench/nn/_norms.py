@@ -2,13 +2,13 @@
 
 import math
 
-from workbench._array.creation import asarray
-from workbench._array.dtypes import finfo
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor, ops
-from workbench._replicas import updating
-from workbench._scopes import composed
-from workbench._typing import TensorLike
-from workbench._variable import Variable
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.dtypes import finfo
+from workbench._tensor.replicas import updating
+from workbench._tensor.scopes import composed
+from workbench._tensor.variable import Variable
 from workbench.nn._arguments import floats, fraction, narrowed, not_negative, shaped, widened
 
 

@@ -1,6 +1,6 @@
 """The ops of `nn`. `make generate` writes their stubs."""
 
-from workbench._op_table import at_home
+from workbench._tensor.op_table import at_home
 
 _table = at_home("nn")
 globals().update(_table)

@@ -1,7 +1,7 @@
 # Written from the op table by `make generate`.
 
+from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor
-from workbench._typing import ShapeLike, TensorLike
 
 __all__ = [
     "log_sigmoid",

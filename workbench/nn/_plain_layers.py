@@ -6,11 +6,11 @@
 from collections.abc import Callable
 from typing import Literal
 
-from workbench._array.creation import asarray
-from workbench._array.manipulation import flatten
+from workbench._base.errors import blaming
+from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor, ops
-from workbench._errors import blaming
-from workbench._typing import ShapeLike, TensorLike
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.manipulation import flatten
 from workbench.nn import _activations, _pooling
 from workbench.nn._arguments import fraction
 from workbench.nn._dense import dropout

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from workbench import _core
-from workbench._array.creation import asarray
+from workbench._base.errors import BAD_INPUT, blame, blaming
+from workbench._base.typing import TensorLike
 from workbench._core import Tensor
-from workbench._errors import BAD_INPUT, blame, blaming
-from workbench._typing import TensorLike
-from workbench._variable import Variable
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.variable import Variable
 
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 in_holders: set[int] = set()
 """The ids of the variables that modules keep in holders. Files of version 0.1.0 lack these."""
@@ -64,5 +64,5 @@ def _read(key: str, given: TensorLike, variable: Variable) -> Tensor:
 
 
 def _listed(items: list[str]) -> str:
-    more = len(items) - _MOST_LISTED
-    return ", ".join(items[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+    more = len(items) - _MAX_LISTED
+    return ", ".join(items[:_MAX_LISTED]) + (f" and {more} more" if more > 0 else "")

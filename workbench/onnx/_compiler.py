@@ -10,7 +10,7 @@ from onnx import AttributeProto, FunctionProto, GraphProto, ModelProto, NodeProt
 from onnx.defs import OpSchema
 
 from workbench._core import DType
-from workbench._variable import Variable
+from workbench._tensor.variable import Variable
 from workbench.onnx import _functions, _weights
 from workbench.onnx._naming import scopes_of, text
 from workbench.onnx._operators import OPERATORS

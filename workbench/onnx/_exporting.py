@@ -11,14 +11,16 @@ import onnx
 from numpy.typing import NDArray
 from onnx import ModelProto, helper
 
-from workbench import _core, _tree
-from workbench._array.creation import asarray
+from workbench import _core
+from workbench._base import trees
+from workbench._base.installed import VERSION
 from workbench._core import Tensor, ops
-from workbench._installed import VERSION
-from workbench._recording import Node, Recording, record
-from workbench._rollback import with_rollback
-from workbench._variable import Variable
-from workbench.io._storage import write_bytes
+from workbench._io.storage import write_bytes
+from workbench._recording.recording import Recording, record
+from workbench._recording.rows import Node
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.rollback import with_rollback
+from workbench._tensor.variable import Variable
 from workbench.nn import Module
 from workbench.onnx._builder import Builder
 from workbench.onnx._writers import IR_VERSION, OPSET, WRITERS, Call
@@ -36,7 +38,7 @@ def export(
         raise TypeError(f"onnx.export: needs a function or a module, not {type(function).__name__}")
     recording, inputs, outputs = _leaving_no_change(lambda: _record(function, args), function)
     nodes = _needed(recording, inputs, outputs)
-    shared = [_core.storage_of(x)["address"] for x in _tree.leaves(args) if isinstance(x, Variable)]
+    shared = [_core.storage_of(x)["address"] for x in trees.leaves(args) if isinstance(x, Variable)]
     _refuse_what_cannot_be_written(recording, nodes, inputs, shared)
     name = getattr(function, "__name__", type(function).__name__)
     model = helper.make_model(
@@ -73,7 +75,7 @@ def _leaving_no_change(work: Callable[[], _Result], function: object) -> _Result
 def _record(
     function: Callable[..., Any], args: tuple[Any, ...]
 ) -> tuple[Recording, _Ports, _Ports]:
-    _tree.leaves(args)  # It refuses what nests too deep to be named.
+    trees.leaves(args)  # It refuses what nests too deep to be named.
     recording, inputs, outputs = record(budget=_KEEP_ALL), _Ports(), _Ports()
 
     def mark(name: str, x: Any, ports: _Ports) -> Tensor:
@@ -88,7 +90,7 @@ def _record(
             for parameter, arg in zip(_parameter_names(function), args, strict=False)
             for name, leaf in _named(parameter, arg)
         ]
-        results = function(*_tree.rebuild(args, leaves))
+        results = function(*trees.rebuild(args, leaves))
         for name, leaf in _named("" if isinstance(results, dict) else "output", results):
             if isinstance(leaf, Tensor):
                 mark(name, leaf, outputs)

@@ -10,7 +10,7 @@ from pathlib import Path
 from google.protobuf.message import Message
 from onnx import ModelProto, TensorProto
 
-from workbench.io._storage import LocalFile
+from workbench._io.storage import LocalFile
 
 
 def load_external_data(model: ModelProto, path: Path) -> None:

@@ -8,12 +8,12 @@ from typing import Any
 from onnx import ModelProto, ValueInfoProto
 
 from workbench import _core
-from workbench._array.creation import asarray
+from workbench._base.errors import BAD_INPUT
+from workbench._base.typing import TensorLike
 from workbench._core import DType, Tensor
-from workbench._errors import BAD_INPUT
-from workbench._placement import beside
-from workbench._typing import TensorLike
-from workbench._variable import Variable
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.device_scope import beside
+from workbench._tensor.variable import Variable
 from workbench.nn import Module
 from workbench.onnx._compiler import Compiler
 from workbench.onnx._naming import text

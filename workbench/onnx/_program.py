@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from workbench import _core, _placement
+from workbench import _core
+from workbench._base.errors import BAD_INPUT
 from workbench._core import Tensor
-from workbench._errors import BAD_INPUT
-from workbench._placement import beside
+from workbench._tensor import device_scope
+from workbench._tensor.device_scope import beside
 from workbench.onnx._operators.table import Operator, Parameter, needs_elements
 from workbench.onnx._values import HOST, Known, Value
 
@@ -40,7 +41,7 @@ class Step:
     def run_on_host(self, operands: Sequence[Value | None]) -> list[Value]:
         # Its own tensor serves as an operand, which saves a copy.
         given = [x.tensor if isinstance(x, Known) else x for x in operands]
-        with _placement.device(HOST):
+        with device_scope.device(HOST):
             return [Known(x) if isinstance(x, Tensor) else x for x in self.run(given, {})]
 
     def run(self, operands: Sequence[Value | None], values: Mapping[str, Value]) -> list[Value]:

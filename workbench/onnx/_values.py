@@ -6,8 +6,8 @@ from typing import Any, Protocol, TypeAlias
 from numpy.typing import NDArray
 
 from workbench import _core
-from workbench._array.creation import asarray
 from workbench._core import DType, Tensor
+from workbench._tensor.array.creation import asarray
 
 HOST = "cpu:0"
 

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench._variable import Variable
+from workbench._tensor.variable import Variable
 from workbench.onnx._naming import text
 from workbench.onnx._operators import OPERATORS
 from workbench.onnx._operators.table import needs_elements

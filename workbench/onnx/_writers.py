@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench._array.axes import some_axes
+from workbench._tensor.array.axes import some_axes
 from workbench.onnx._builder import Builder
 
 OPSET, IR_VERSION = 18, 8

@@ -1,8 +1,8 @@
 #include "devices/cpu/cpu_device.h"
 
 #include "core/host.h"
-#include "devices/cpu/chain.h"
-#include "devices/cpu/copy.h"
+#include "devices/cpu/kernels/chain.h"
+#include "devices/cpu/traversal/copy.h"
 
 namespace wb::cpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "devices/cpu/copy.h"
 #include "devices/cpu/cpu_device.h"
+#include "devices/cpu/traversal/copy.h"
 
 namespace wb::cpu {
 namespace {

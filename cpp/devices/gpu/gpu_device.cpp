@@ -7,10 +7,10 @@
 
 #include "core/clock.h"
 #include "core/host.h"
-#include "devices/cpu/copy.h"
 #include "devices/cpu/cpu_device.h"
-#include "devices/gpu/binary_cache.h"
-#include "devices/gpu/building_blocks.h"
+#include "devices/cpu/traversal/copy.h"
+#include "devices/gpu/codegen/binary_cache.h"
+#include "devices/gpu/kernels/building_blocks.h"
 
 namespace wb::gpu {
 namespace {
@@ -20,7 +20,7 @@ void clear(const Tensor& fault) {
   gpu_of(fault).driver().write(buffer_of(fault).address(), kNone, sizeof(kNone));
 }
 
-void raise_if_spoiled(const Buffer& buffer) {
+void raise_if_failed(const Buffer& buffer) {
   const IndexCheck& check = *buffer.check;
   if (check.error && buffer.last_suspect >= check.failed_launch) throw *check.error;
 }
@@ -38,7 +38,7 @@ void verify(const Tensor& x) {
   if (!check) return;
   const Tensor held = x;  // Another thread may update its handle during the wait.
   if (!check->is_settled) held.device().synchronize();
-  raise_if_spoiled(buffer_of(held));
+  raise_if_failed(buffer_of(held));
 }
 
 GpuDevice::GpuDevice(std::string name, std::unique_ptr<Driver> driver)
@@ -60,7 +60,7 @@ bool GpuDevice::supports(const Call& call) const {
   if (!kernel) return false;
   const auto takes = [&](DType dtype) { return kernel->only_moves || computes_in(dtype); };
   for (const Tensor& x : call.inputs) {
-    if (!takes(x.dtype()) || x.rank() > kMostAxes) return false;
+    if (!takes(x.dtype()) || x.rank() > kMaxAxes) return false;
   }
   for (size_t i = 0; i < call.attrs.size(); ++i) {
     const bool is_dtype = call.op.attributes[i].kind == Attribute::Kind::dtype;
@@ -93,7 +93,7 @@ Tensors GpuDevice::checked(TensorSpan inputs, const std::function<Tensors()>& la
   for (const Tensor& x : inputs) {
     if (&x.device() != this || !buffer_of(x).check) continue;
     const Buffer& theirs = buffer_of(x);
-    raise_if_spoiled(theirs);
+    raise_if_failed(theirs);
     if (!theirs.check->is_settled && theirs.last_suspect > last) {
       check = theirs.check, last = theirs.last_suspect;
     }
@@ -134,7 +134,7 @@ Tensor GpuDevice::to_host(const Tensor& tensor) {
     (reach < 0 ? low : high) += reach;
   }
   const int64_t span = tensor.count() == 0 ? 0 : high - low + 1;
-  if (span > 2 * tensor.count() && tensor.rank() <= kMostAxes) return to_host(contiguous(tensor));
+  if (span > 2 * tensor.count() && tensor.rank() <= kMaxAxes) return to_host(contiguous(tensor));
 
   const Tensor staged = cpu::allocate({tensor.dtype(), {span}});
   synchronize();

@@ -6,8 +6,8 @@
 
 #include "core/parallel.h"
 #include "devices/device.h"
+#include "devices/gpu/codegen/source.h"
 #include "devices/gpu/memory.h"
-#include "devices/gpu/source.h"
 #include "devices/gpu/timer.h"
 
 namespace wb::gpu {
@@ -16,7 +16,7 @@ namespace wb::gpu {
 void check_process();
 
 // The most axes that a kernel walks.
-inline constexpr int kMostAxes = 8;
+inline constexpr int kMaxAxes = 8;
 
 struct Kernel {
   // Its inputs are all on the device, and so are the outputs that it makes.

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "core/tensor.h"
-#include "devices/gpu/driver.h"
+#include "devices/gpu/drivers/driver.h"
 
 namespace wb::gpu {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "devices/device.h"
-#include "devices/gpu/driver.h"
+#include "devices/gpu/drivers/driver.h"
 
 namespace wb::gpu {
 

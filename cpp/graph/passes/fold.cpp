@@ -6,7 +6,7 @@ namespace wb {
 namespace {
 
 // A larger result costs more to hold in every cached trace than to compute again.
-constexpr int64_t kMostBytes = 1 << 20;
+constexpr int64_t kMaxBytes = 1 << 20;
 
 // Empty if the node is better left as it is.
 Tensors folded(const Trace& trace, const Node& node) {
@@ -23,7 +23,7 @@ Tensors folded(const Trace& trace, const Node& node) {
     inputs.push_back(*elements);
   }
   for (ValueIndex output : node.outputs) {
-    if (trace.type(output).nbytes() > kMostBytes) return {};
+    if (trace.type(output).nbytes() > kMaxBytes) return {};
   }
   const Override there(placement.device, node.device);
   try {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "core/storage.h"
-#include "devices/cpu/copy.h"
+#include "devices/cpu/traversal/copy.h"
 #include "graph/passes.h"
 #include "ops/ops.h"
 

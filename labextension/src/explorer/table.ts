@@ -2,8 +2,8 @@ import { element, muted } from "../common/dom";
 import { elementName, indexOf, largest, level } from "./cells";
 import type { Grid } from "./snapshot";
 
-const MOST_NUMBERS = 200;
-const MOST_NUMBERS_ACROSS = 12;
+const MAX_NUMBERS = 200;
+const MAX_NUMBERS_ACROSS = 12;
 
 export interface Handlers {
   /** The pointer or the keyboard is at a cell, or has left. */
@@ -26,7 +26,7 @@ export class Table {
     private readonly handlers: Handlers,
   ) {
     this.across = grid.shown.at(-1) ?? 1;
-    this.isDense = grid.cells.length > MOST_NUMBERS || this.across > MOST_NUMBERS_ACROSS;
+    this.isDense = grid.cells.length > MAX_NUMBERS || this.across > MAX_NUMBERS_ACROSS;
     this.cells = grid.cells.map((_, cell) => this.cell(cell));
     this.node.classList.toggle("wb-op-dense", this.isDense);
     this.node.role = "group";

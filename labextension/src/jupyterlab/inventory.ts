@@ -7,7 +7,7 @@ const SERVICE = "sidebar";
 
 // It binds no name, and imports nothing into a kernel that has not imported workbench itself.
 const LISTEN = `"workbench" in __import__("sys").modules and not (
-  __import__("importlib").import_module("workbench.views.channel").listen())`;
+  __import__("importlib").import_module("workbench._views.base.channel").listen())`;
 
 /** What the kernel holds, or null if it has not imported workbench. */
 export async function takeInventory(kernel: Kernel.IKernelConnection): Promise<Inventory | null> {

@@ -11,7 +11,7 @@ const [WIDTH, HEIGHT] = [256, 56];
 const INK = css([...BELOW, 255]);
 // The picture spans at most a few times the range that most frames stay within, or one blow-up
 // would flatten the rest.
-const [MOST_RANGES, USUAL_SHARE] = [4, 0.85];
+const [MAX_RANGES, USUAL_SHARE] = [4, 0.85];
 
 interface Histogram {
   low: number;
@@ -98,7 +98,7 @@ function formatShare(share: number): string {
 
 function extent(histograms: Histogram[]): [bottom: number, top: number] {
   const widths = histograms.map(({ low, high }) => high - low).sort((a, b) => a - b);
-  const widest = MOST_RANGES * (widths[Math.floor(USUAL_SHARE * widths.length)] || Infinity);
+  const widest = MAX_RANGES * (widths[Math.floor(USUAL_SHARE * widths.length)] || Infinity);
   const usual = histograms.filter(({ low, high }) => high - low <= widest);
   return [Math.min(...usual.map(({ low }) => low)), Math.max(...usual.map(({ high }) => high))];
 }

@@ -1,11 +1,11 @@
 import type { Reply } from "../common/source";
-import { type Dtype, itemSize } from "../tensor/elements";
-import { type Index, length, type Region } from "../tensor/region";
-import { extremes, find, histogram, type Target } from "../tensor/scan";
-import { type Slice, wholeSlice } from "../tensor/slice";
+import { type Dtype, itemSize } from "../tensor/data/elements";
+import { type Index, length, type Region } from "../tensor/data/region";
+import { extremes, find, histogram, type Target } from "../tensor/data/scan";
+import { type Slice, wholeSlice } from "../tensor/data/slice";
+import { PIXELS } from "../tensor/data/store";
+import { Tile } from "../tensor/data/tile";
 import type { TileLayout } from "../tensor/snapshot";
-import { PIXELS } from "../tensor/store";
-import { Tile } from "../tensor/tile";
 
 export type Saved = TileLayout & { dtype: Dtype };
 

@@ -1,4 +1,4 @@
-/** The script of a stand-alone page, whose markup comes from workbench/views/page/html.py. */
+/** The script of a stand-alone page, whose markup comes from workbench/_views/page/html.py. */
 
 import { render, type Snapshot } from "../render";
 import { Archive, type Entry } from "./archive";

@@ -1,6 +1,6 @@
 import { element } from "../common/dom";
 import { formatBytes } from "../common/format";
-import { listen } from "../tensor/gestures";
+import { listen } from "../tensor/controls/gestures";
 import { around, magnified, share, shifted, ticks } from "./axis";
 import { LANE, laneHeading, Marks, type Target } from "./marks";
 import type { Bar, Picked, Span, Window } from "./snapshot";

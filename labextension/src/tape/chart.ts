@@ -4,7 +4,7 @@ import { svg, unitSquare } from "../common/svg";
 import type { Pass } from "./snapshot";
 import { DERIVATIVES, ORIGINS } from "./words";
 
-const MOST_DOTS = 60;
+const MAX_DOTS = 60;
 const SNAP_PIXELS = 5;
 
 /** A step that the chart knows something of. `height` runs from 0 to 1. */
@@ -47,7 +47,7 @@ export class Chart {
         svg("polygon", { points: this.corners([...largest, ...smallest]) }),
         svg("polyline", { points: this.corners(largest) }),
       ),
-      ...(points.length <= MOST_DOTS ? points : []).map((each) => this.dot("size", each)),
+      ...(points.length <= MAX_DOTS ? points : []).map((each) => this.dot("size", each)),
       ...flat.map((each) => this.dot("zero", each)),
       ...broken.map((each) => this.dot("nonfinite", each)),
     );

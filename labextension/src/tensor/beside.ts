@@ -1,8 +1,8 @@
 import { element } from "../common/dom";
 import { follow } from "../common/selection";
 import type { Source } from "../common/source";
+import type { Steering } from "./controls/steering";
 import type { TensorSnapshot } from "./snapshot";
-import type { Steering } from "./steering";
 import { linkedStatistics } from "./view";
 
 /** For one of several tensors that an output shows. */

@@ -2,11 +2,11 @@ import { element } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import type { Source } from "../common/source";
 import { showTogether, sourceOfPart } from "./beside";
-import { levelText } from "./elements";
+import { type Part, Steering } from "./controls/steering";
+import { levelText } from "./data/elements";
+import { spreadOf } from "./drawing/look";
 import { identity } from "./header";
-import { spreadOf } from "./look";
 import type { ComparisonSnapshot, TensorSnapshot } from "./snapshot";
-import { type Part, Steering } from "./steering";
 
 /** Two tensors on one colour scale and their difference on its own, which all move together. */
 export function comparisonView(snapshot: ComparisonSnapshot, source: Source): HTMLElement {

@@ -2,9 +2,9 @@ import { element, muted } from "../common/dom";
 import { formatCount, formatShape, plural } from "../common/format";
 import type { Source } from "../common/source";
 import { showTogether, sourceOfPart } from "./beside";
-import { spreadOf } from "./look";
+import { Steering } from "./controls/steering";
+import { spreadOf } from "./drawing/look";
 import type { ComponentsSnapshot } from "./snapshot";
-import { Steering } from "./steering";
 import { tensorView } from "./view";
 
 /** A tensor on a parallel device: what each replica has, side by side on one colour scale. */

@@ -1,12 +1,12 @@
 import { type Child, element } from "../common/dom";
+import { listen } from "./controls/gestures";
+import { contains, type Index } from "./data/region";
+import { isNumbered, paintCells } from "./drawing/heatmap";
+import { paintLine } from "./drawing/line";
+import type { Look } from "./drawing/look";
+import { fitTicks, indexTicks } from "./drawing/ticks";
+import type { Viewport } from "./drawing/viewport";
 import type { Frame } from "./frame";
-import { listen } from "./gestures";
-import { isNumbered, paintCells } from "./heatmap";
-import { paintLine } from "./line";
-import type { Look } from "./look";
-import { contains, type Index } from "./region";
-import { fitTicks, indexTicks } from "./ticks";
-import type { Viewport } from "./viewport";
 
 const ARROWS: Record<string, [rows: number, columns: number]> = {
   ArrowUp: [-1, 0],

@@ -1,5 +1,5 @@
-import { around, type Index, length, only, type Region, type Span, zip } from "./region";
-import { along, type Slice } from "./slice";
+import { around, type Index, length, only, type Region, type Span, zip } from "./data/region";
+import { along, type Slice } from "./data/slice";
 
 /** What an axis does. Any number may be sliders, and at most one has each of the other roles. */
 export type Role = "rows" | "columns" | "facets" | "channels" | "slider";
@@ -8,7 +8,7 @@ export type ScaleKind = "diverging" | "sequential" | "log";
 
 /** The largest grid that has its numbers written in, and so the end of zooming. */
 export const NUMBERS = { rows: 16, columns: 12 };
-export const MOST_FACETS = 24;
+export const MAX_FACETS = 24;
 
 interface Fields {
   slice: Slice;
@@ -165,8 +165,8 @@ export class Frame implements Fields {
 
   /** The page of facets that holds a position. */
   facetPage(axis: number, i: number): Span {
-    const start = i - (i % MOST_FACETS);
-    return [start, Math.min(start + MOST_FACETS, this.slice[axis]?.size ?? 1)];
+    const start = i - (i % MAX_FACETS);
+    return [start, Math.min(start + MAX_FACETS, this.slice[axis]?.size ?? 1)];
   }
 
   /** Recasts the axes. Each one whose role changes goes back to where that role starts. */

@@ -1,7 +1,7 @@
 import { button, element, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatShape } from "../common/format";
-import { isComplex, levelText } from "./elements";
-import type { Target } from "./scan";
+import { isComplex, levelText } from "./data/elements";
+import type { Target } from "./data/scan";
 import type { Storage, TensorSnapshot } from "./snapshot";
 
 const SHARING = {

@@ -2,20 +2,29 @@ import { type Child, element, muted } from "../common/dom";
 import { formatBrief } from "../common/format";
 import { latestOnly } from "../common/latest";
 import type { Source } from "../common/source";
-import { naturalScale, paletteOf, type Spread } from "./colour";
-import { elementText, level, type Scalar } from "./elements";
+import { elementText, level, type Scalar } from "./data/elements";
+import {
+  around,
+  contains,
+  type Index,
+  length,
+  only,
+  type Region,
+  volume,
+  zip,
+} from "./data/region";
+import { along, isWhole, regionOf, type Slice, subscript } from "./data/slice";
+import { type Store, storeOf } from "./data/store";
+import type { Tile } from "./data/tile";
+import { naturalScale, paletteOf, type Spread } from "./drawing/colour";
+import { isNumbered } from "./drawing/heatmap";
+import { binEdges, histogram } from "./drawing/histogram";
+import { legend } from "./drawing/legend";
+import type { Look } from "./drawing/look";
+import { Viewport } from "./drawing/viewport";
 import { Figure, type FigureOwner } from "./figure";
 import type { Frame } from "./frame";
-import { isNumbered } from "./heatmap";
-import { binEdges, histogram } from "./histogram";
-import { legend } from "./legend";
-import type { Look } from "./look";
-import { around, contains, type Index, length, only, type Region, volume, zip } from "./region";
-import { along, isWhole, regionOf, type Slice, subscript } from "./slice";
 import type { TensorSnapshot } from "./snapshot";
-import { type Store, storeOf } from "./store";
-import type { Tile } from "./tile";
-import { Viewport } from "./viewport";
 
 /** The side of the exact tiles that hovering fetches; nothing this small is reduced. */
 const PROBE_SIDE = 64;

@@ -1,5 +1,5 @@
-import type { Dtype } from "./elements";
-import type { Region } from "./region";
+import type { Dtype } from "./data/elements";
+import type { Region } from "./data/region";
 
 export interface TensorSnapshot {
   kind: "tensor";

@@ -1,13 +1,13 @@
 import { element, muted, notice } from "../common/dom";
 import { follow, type Selection } from "../common/selection";
 import type { Source } from "../common/source";
-import type { Spread } from "./colour";
-import { DevicePicker } from "./devices";
+import { DevicePicker } from "./controls/devices";
+import { Steering } from "./controls/steering";
+import type { Spread } from "./drawing/colour";
+import { spreadOf } from "./drawing/look";
 import { identity, statistics } from "./header";
-import { spreadOf } from "./look";
 import type { Pane } from "./pane";
 import type { TensorSnapshot } from "./snapshot";
-import { Steering } from "./steering";
 
 export interface TensorOptions {
   /** For an output of its own, which obeys the selection of its widget. */

@@ -11,7 +11,7 @@ from pathlib import Path
 import workbench as wb
 from fuzzer import props
 from fuzzer.damage import damaged_bytes, damaged_json
-from workbench.views.protocol import encoded_size
+from workbench._views.base.protocol import encoded_size
 
 _SUBJECTS = {
     "recording.wb": props.recording,

@@ -8,8 +8,9 @@ from collections import defaultdict
 import workbench as wb
 from fuzzer import props, verdict
 from fuzzer.damage import ODD, damaged_json
-from workbench.views import channel, registry, sidebar
-from workbench.views.page.questions import answers_for
+from workbench._views.base import channel, registry
+from workbench._views.page.questions import answers_for
+from workbench._views.sidebar import inventory
 
 
 def _monitor():
@@ -70,7 +71,7 @@ def _open(kind):
     channel.listen()
     if kind == "sidebar":
         held = {"x": wb.ones(3), "tape": props.recording()}
-        listed = sidebar.inventory(held)
+        listed = inventory.inventory(held)
         keys = [row["key"] for row in listed["tensors"] + listed["recordings"][:1]]
         return held, kind, [[{"method": "open", "args": {"key": key}} for key in keys]]
     view = _VIEWS[kind]()

@@ -33,9 +33,9 @@ _LAZY = [
     "numpy.fft",
     "numpy.testing",
     "prometheus_client",
-    "workbench.io._formats",
+    "workbench._io.formats",
 ]
-_LAZY += ["workbench.views.explorer.view", "workbench.onnx._exporting", "workbench.onnx._model"]
+_LAZY += ["workbench._views.explorer.view", "workbench.onnx._exporting", "workbench.onnx._model"]
 
 
 class Failure(NamedTuple):

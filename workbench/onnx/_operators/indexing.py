@@ -3,8 +3,8 @@
 from typing import Literal
 
 import workbench as wb
-from workbench._array.axes import one_axis
 from workbench._core import Tensor, ops
+from workbench._tensor.array.axes import one_axis
 from workbench.onnx._operators.table import implements
 
 _Reduction = Literal["none", "add"]

@@ -4,8 +4,8 @@ import math
 from typing import Literal
 
 import workbench as wb
-from workbench._array.axes import one_axis
 from workbench._core import DType, Tensor, ops
+from workbench._tensor.array.axes import one_axis
 from workbench.nn._arguments import narrowed, widened
 from workbench.nn._norms import over_root_mean_square
 from workbench.onnx._operators.elementwise import like

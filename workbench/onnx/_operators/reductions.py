@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import workbench as wb
-from workbench._array.axes import along, one_axis
 from workbench._core import Tensor
+from workbench._tensor.array.axes import along, one_axis
 from workbench.nn._arguments import narrowed, widened
 from workbench.onnx._operators.elementwise import divide, is_float, like
 from workbench.onnx._operators.indexing import positions

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import workbench as wb
-from workbench._array.axes import one_axis
 from workbench._core import Tensor
+from workbench._tensor.array.axes import one_axis
 from workbench.nn._arguments import widened
 from workbench.onnx._operators.elementwise import is_float, like
 from workbench.onnx._operators.table import implements

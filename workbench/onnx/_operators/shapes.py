@@ -5,8 +5,8 @@ import math
 from typing import Literal
 
 import workbench as wb
-from workbench._array.axes import one_axis
 from workbench._core import Tensor
+from workbench._tensor.array.axes import one_axis
 from workbench.onnx._operators.table import implements
 from workbench.onnx._values import Typed
 

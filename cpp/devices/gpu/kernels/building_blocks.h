@@ -1,0 +1,83 @@
+// What one file of kernels offers the others. Every tensor here is on a GPU.
+#pragma once
+
+#include <climits>
+
+#include "devices/gpu/gpu_device.h"
+
+namespace wb::gpu {
+
+// Up to here an `int` holds any position that a kernel works out.
+inline constexpr int64_t kMaxShortIndex = INT_MAX / 2;
+inline bool is_huge(const Tensor& x) {
+  return x.payload().nbytes() / itemsize(x.dtype()) > kMaxShortIndex;
+}
+
+// What a buffer that `is_number` holds.
+inline Argument number_of(const Tensor& x) {
+  return {buffer_of(x).number.data(), static_cast<size_t>(itemsize(x.dtype()))};
+}
+
+// elementwise.cpp
+
+bool has_formula(const Op& op, DType dtype);
+// Writes `from`, broadcast, over `to`: a value still being made, or a view of one.
+void copy_into(const Tensor& to, const Tensor& from);
+// These give `x` itself if there is nothing to do.
+Tensor contiguous(const Tensor& x);
+Tensor cast(const Tensor& x, DType dtype);
+
+// manipulation.cpp
+
+// A view if strides can express it, and otherwise a copy.
+Tensor reshaped(const Tensor& x, const Shape& shape);
+
+// reduction.cpp
+
+// A longer contiguous row is reduced in chunks of this many elements.
+inline constexpr int64_t kRowChunk = 64 * kGroupSize;
+
+// Whether `reduce` takes the op, and whether that keeps a total that is wider than its elements.
+bool is_reduction(std::string_view op);
+bool accumulates(std::string_view op);
+
+// Contiguous data seen as (outer, length, inner).
+struct Lines {
+  Tensor data;
+  int64_t outer, length, inner;
+
+  static Lines along(const Tensor& x, int axis);
+};
+
+// How a pass of a mean differs from one of a sum. The first multiplies each element by a power of
+// two, so that no total overflows, and the last divides by the count times that factor.
+struct Averaging {
+  float element_factor = 1, count_factor = 1;
+  int64_t count = 1;
+
+  static Averaging over(int64_t count);
+  Averaging first() const { return {.element_factor = element_factor}; }
+  Averaging rest() const { return {.count_factor = count_factor, .count = count}; }
+};
+
+// The reduction `op` of each `chunk` of each line, as (outer, chunks, inner) in `dtype`.
+Lines reduce_chunks(std::string_view op, const Lines& x, int64_t chunk, DType dtype,
+                    Averaging averaging = {});
+// The same of whole lines.
+Tensor reduce(std::string_view op, Lines x, DType dtype, Averaging averaging = {});
+// How a reduction combines `a` and `b`, and where it starts, in terms of `arithmetic`.
+std::pair<const char*, const char*> combination_of(std::string_view op);
+// Defines those as COMBINE(a, b) and START.
+std::string combining(std::string_view op);
+// How many threads share a row: a power of two, up to a group.
+int lanes_for(int64_t length);
+// Defines `ACROSS_LANES(x, COMBINE)`, which leaves in `x` the combination of its values in all the
+// `lanes` threads of a row. It needs `SHARED T partial[GROUP_SIZE]`, and every thread of the group.
+extern const char* const kAcrossLanes;
+
+// matmul.cpp
+
+// Of operands with two axes or more, whose other axes broadcast.
+Tensor multiply(const Tensor& left, const Tensor& right);
+
+}  // namespace wb::gpu

@@ -1,0 +1,219 @@
+// A recording's nodes and values as plain tuples, made one at a time: a graph can hold a million.
+// workbench/_recording/recording.py gives the fields their names.
+#include "python/recording/recording.h"
+
+#include <pybind11/stl.h>
+
+#include "devices/parallel_device.h"
+#include "devices/pending.h"
+#include "dispatch/recorder.h"
+#include "python/bindings.h"
+#include "python/tensor/arguments.h"
+#include "python/tensor/handle.h"
+
+namespace wb::python {
+namespace {
+
+py::object index_or_none(int32_t index) { return index == kNoIndex ? py::none() : py::cast(index); }
+
+py::tuple indices(std::span<const ValueIndex> values) {
+  py::tuple tuple(values.size());
+  for (size_t i = 0; i < values.size(); ++i) tuple[i] = values[i];
+  return tuple;
+}
+
+template <class Map>
+py::object text_or_none(const Map& texts, typename Map::key_type key) {
+  const auto found = texts.find(key);
+  return found == texts.end() ? py::none() : py::cast(found->second);
+}
+
+// These work on copies: making Python objects can run other threads, which may grow the graph.
+py::tuple node_at(Recording& recording, size_t index) {
+  recording.settle_times();
+  const Node node = recording.graph.nodes.at(index);
+  py::list scopes;
+  for (const Scope* scope = node.scope.get(); scope; scope = scope->parent.get()) {
+    scopes.insert(0, py::make_tuple(scope->id, scope->name, to_python(scope->position)));
+  }
+  return py::make_tuple(to_python(node.position), scopes, node.op->name,
+                        by_name(*node.op, node.attrs), indices(node.inputs), indices(node.outputs),
+                        node.phase == Phase::forward ? "forward" : "backward",
+                        index_or_none(node.forward), node.for_tangent, node.device->name(),
+                        node.start_ns * 1e-9, node.duration_ns * 1e-9,
+                        text_or_none(recording.failures, index),
+                        node.held_bytes < 0 ? py::none() : py::cast(node.held_bytes));
+}
+
+py::tuple value_at(const Recording& recording, ValueIndex index) {
+  const ValueInfo value = recording.graph.values.at(index);
+  return py::make_tuple(
+      to_python(value.type.shape), info(value.type.dtype).name, value.device->name(),
+      value.name ? py::cast(*value.name) : text_or_none(recording.names, value.id),
+      index_or_none(value.producer), kRoleNames[static_cast<size_t>(value.role)],
+      recording.has(Part::gradient, index), recording.has(Part::tangent, index),
+      value.scope ? py::cast(value.scope) : py::none());
+}
+
+py::tuple fields_of(const Escape escape) {
+  return py::make_tuple(to_python(escape.position), escape.value, escape.how, escape.nodes_before);
+}
+
+py::tuple transfer_at(Recording& recording, size_t index) {
+  recording.settle_times();
+  const Transfer x = recording.transfers.at(index);
+  return py::make_tuple(to_python(x.position), x.source->name(), x.destination->name(), x.nbytes,
+                        kReasonNames[static_cast<size_t>(x.reason)], x.start_ns * 1e-9,
+                        x.duration_ns * 1e-9, index_or_none(x.value), index_or_none(x.node),
+                        text_or_none(recording.names, x.id));
+}
+
+py::list handovers(const Recording& recording) {
+  py::list found;
+  for (const Escape& escape : std::vector(recording.handovers)) found.append(fields_of(escape));
+  return found;
+}
+
+py::list requests(const Recording& recording) {
+  py::list found;
+  for (const Request& request : std::vector(recording.requests)) {
+    py::list targets, sources;
+    for (const Request::Target& target : request.targets) {
+      targets.append(py::make_tuple(index_or_none(target.value), target.outside));
+    }
+    for (const Request::Source& source : request.sources) {
+      sources.append(py::make_tuple(
+          index_or_none(source.value), kStandingNames[static_cast<size_t>(source.standing)],
+          source.name ? py::cast(*source.name) : text_or_none(recording.names, source.id)));
+    }
+    found.append(py::make_tuple(to_python(request.position), targets, sources));
+  }
+  return found;
+}
+
+// Under an id of its own, so that nothing done with it reaches a tape. Of a packed value
+// there are only its statistics to be had, and of a failed one nothing.
+py::object kept_at(const Recording& recording, Part part, ValueIndex index) {
+  const Tensor tensor = recording.kept(part, checked_value(recording, index));
+  return tensor && !is_packed(tensor) && !failure_of(tensor) ? wrap(tensor.alias()) : py::none();
+}
+
+py::object statistics_at(const Recording& recording, Part part, ValueIndex index) {
+  const std::optional<Statistics> found =
+      recording.statistics(part, checked_value(recording, index));
+  if (!found) return py::none();
+  const auto& [min, max, mean, std, nans, infs, zeros, first] = *found;
+  return py::make_tuple(min, max, mean, std, nans, infs, zeros, first);
+}
+
+// The first name that a value is seen under stays.
+void learn_names(Recording& recording, const py::dict& variables) {
+  for (const auto [name, object] : variables) {
+    const Handle* handle = handle_of(object);
+    if (!handle || !PyUnicode_Check(name.ptr())) continue;
+    if (auto text = name.cast<std::string>(); !text.starts_with('_')) {
+      recording.names.try_emplace(handle->id(), std::move(text));
+    }
+  }
+}
+
+// Where each variable is among the values, or kNoIndex if nothing read it.
+std::vector<ValueIndex> find_variables(const Recording& recording, const py::list& variables) {
+  std::unordered_map<ValueId, ValueIndex> known;
+  for (ValueIndex i = 0; i < std::ssize(recording.graph.values); ++i) {
+    const ValueInfo& value = recording.graph.values[i];
+    if (value.role == ValueInfo::Role::variable) known[value.id] = i;
+  }
+  std::vector<ValueIndex> positions;
+  for (py::handle variable : variables) {
+    const auto found = known.find(expect_handle(variable, "a variable").id());
+    positions.push_back(found == known.end() ? kNoIndex : found->second);
+  }
+  return positions;
+}
+
+py::set storages(const Recording& recording) {
+  std::vector<uintptr_t> addresses;
+  for (Part part : {Part::value, Part::gradient, Part::tangent}) {
+    for (ValueIndex i = 0; i < std::ssize(recording.graph.values); ++i) {
+      if (const Tensor x = recording.kept(part, i))
+        addresses.push_back(reinterpret_cast<uintptr_t>(&x.payload()));
+    }
+  }
+  return py::set(py::cast(addresses));
+}
+
+void report_failure(const std::string& name, const py::tuple& arguments,
+                    const std::string& message) {
+  if (!context.top) return;
+  Tensors inputs;
+  for (py::handle argument : arguments) {
+    if (const Handle* handle = handle_of(argument)) inputs.push_back(handle->read());
+  }
+  context.tell(&Handler::on_failure, Call{stand_in(name, {}), inputs, {}}, message);
+}
+
+}  // namespace
+
+py::tuple to_python(const host::SourcePosition& position) {
+  return py::make_tuple(held(position.code), position.offset);
+}
+
+ValueIndex checked_value(const Recording& recording, int64_t index) {
+  if (index < 0 || index >= std::ssize(recording.graph.values)) {
+    fail(ErrorKind::index, "the recording has no value ", index);
+  }
+  return static_cast<ValueIndex>(index);
+}
+
+void bind_recording(py::module_& module) {
+  py::enum_<Part>(module, "Part")
+      .value("value", Part::value)
+      .value("gradient", Part::gradient)
+      .value("tangent", Part::tangent);
+
+  py::class_<Recording, std::shared_ptr<Recording>>(module, "Recording")
+      .def_readonly("budget", &Recording::budget)
+      .def_readonly("dropped_nodes", &Recording::dropped_nodes)
+      .def_readonly("pass_count", &Recording::pass_count)
+      .def("nbytes", &Recording::bytes)
+      .def("node_count", [](const Recording& self) { return self.graph.nodes.size(); })
+      .def("value_count", [](const Recording& self) { return self.graph.values.size(); })
+      .def("escape_count", [](const Recording& self) { return self.escapes.size(); })
+      .def("transfer_count", [](const Recording& self) { return self.transfers.size(); })
+      .def("transfer_at", transfer_at)
+      .def("node_at", node_at)
+      .def("value_at", value_at)
+      .def("escape_at",
+           [](const Recording& self, size_t index) { return fields_of(self.escapes.at(index)); })
+      .def("handovers", handovers)
+      .def("op_at",
+           [](const Recording& self, size_t index) -> py::object {
+             const Op& op = *self.graph.nodes.at(index).op;
+             return op.infer ? op_object(op) : py::none();
+           })
+      .def("kept", kept_at)
+      .def("statistics", statistics_at)
+      .def("columns", [](Recording& self) { return self.settle_times(), columns_of(self); })
+      .def("is_settled", [](Recording& self) { return self.settle_times(), self.is_settled(); })
+      .def("sizes", sizes_of)
+      .def("all_statistics", statistics_of)
+      .def("requests", requests)
+      .def("learn_names", learn_names)
+      .def("find_variables", find_variables)
+      .def("storages", storages);
+
+  using Shared = std::shared_ptr<Recorder>;
+  py::class_<Recorder, Shared>(module, "Recorder")
+      .def(py::init<int64_t>())
+      .def("enter", [](Shared self) { blaming("record", [&] { context.push_beneath(self); }); })
+      .def("exit", [](Recorder& self) { blaming("record", [&] { context.remove(self); }); })
+      .def("recording", [](const Recorder& self) { return self.recording(); });
+
+  module.attr("DEFAULT_BUDGET") = Recording::kDefaultBudget;
+  module.attr("KEPT_OVERHEAD") = Recording::kOverheadBytes;
+  module.def("report_failure", report_failure);
+  module.def("inspection_bytes", Recording::total_bytes);
+}
+
+}  // namespace wb::python

@@ -1,0 +1,29 @@
+// What the files that bind recordings share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dispatch/recording.h"
+#include "python/boundary.h"
+
+namespace wb::python {
+
+inline constexpr const char* kRoleNames[] = {"constant", "variable", "watched", "computed",
+                                             "detached"};
+inline constexpr const char* kStandingNames[] = {"connected", "unconnected", "unwatched", "frozen",
+                                                 "watched_late"};
+
+// (code, offset)
+py::tuple to_python(const host::SourcePosition& position);
+ValueIndex checked_value(const Recording& recording, int64_t index);
+
+// columns.cpp
+py::dict columns_of(const Recording& recording);
+py::object sizes_of(const Recording& recording, Part part);
+py::object statistics_of(const Recording& recording, Part part);
+
+// restoring.cpp: an op that has only a name and attributes, for a node that cannot be run.
+const Op& stand_in(const std::string& name, const std::vector<std::string>& attributes);
+
+}  // namespace wb::python

@@ -1,0 +1,66 @@
+import { element, muted } from "../../common/dom";
+import { length, only, type Span } from "../data/region";
+import { along } from "../data/slice";
+import { type Frame, MAX_FACETS } from "../frame";
+import { Menu } from "./menu";
+
+const ALL = -1;
+
+/**
+ * An axis's role, and a slider for its position: one element or, left of the first, all of them at
+ * once. For facets, the slider turns the page.
+ */
+export class AxisControl {
+  readonly node: HTMLElement;
+  private readonly role: Menu;
+  private readonly input = element("input", "");
+  private readonly label = element("span", "wb-code");
+
+  constructor(
+    private readonly axis: number,
+    /** As the user counts it, without the axes that pad a vector. */
+    name: string,
+    steer: (change: (frame: Frame) => Frame) => void,
+  ) {
+    this.role = new Menu(`role of ${name}`, (choice) =>
+      steer((frame) => {
+        const role = frame.rolesFor(axis).find((offered) => offered === choice);
+        return role ? frame.assigned(axis, role) : frame;
+      }),
+    );
+    this.input.type = "range";
+    this.input.ariaLabel = name;
+    this.input.addEventListener("input", () =>
+      steer((frame) => frame.with({ region: frame.region.with(axis, this.span(frame)) })),
+    );
+    this.node = element("span", "wb-slider", muted(name), this.role.node, this.input, this.label);
+  }
+
+  show(frame: Frame, withRole: boolean): void {
+    const { axis, input, label } = this;
+    const [role, range, span] = [frame.roles[axis], frame.slice[axis], frame.region[axis]];
+    if (!role || !range || !span) return;
+    const counting = frame.mode === "histogram";
+    const paged = !counting && role === "facets" && range.size > MAX_FACETS;
+    const slides = paged || role === "slider";
+    this.role.node.hidden = counting || !withRole;
+    this.node.hidden = range.size === 1 || (!slides && this.role.node.hidden);
+    this.role.show(frame.rolesFor(axis), role);
+    input.hidden = label.hidden = !slides;
+
+    const all = !paged && length(span) > 1;
+    const min = frame.allowsAll && !paged ? ALL : 0;
+    Object.assign(input, { min, max: range.size - 1, step: paged ? MAX_FACETS : 1 });
+    input.valueAsNumber = all ? ALL : span[0];
+    const ends = [...new Set([span[0], span[1] - 1])].map((i) => along(range, i));
+    input.ariaValueText = label.textContent = all ? `all ${range.size}` : ends.join("–");
+    // A fixed width keeps the next slider still while this one is dragged.
+    label.style.minWidth = `${String(range.size).length + 4}ch`;
+  }
+
+  private span(frame: Frame): Span {
+    const position = this.input.valueAsNumber;
+    if (frame.roles[this.axis] === "facets") return frame.facetPage(this.axis, position);
+    return position === ALL ? [0, frame.slice[this.axis]?.size ?? 1] : only(position);
+  }
+}

@@ -1,0 +1,96 @@
+import { button, element } from "../../common/dom";
+import { reason } from "../../common/source";
+import { isWhole, parseSlice, regionOf, subscript } from "../data/slice";
+import type { Frame, Mode, ScaleKind } from "../frame";
+import { AxisControl } from "./axes";
+import { Menu } from "./menu";
+
+const SCALES: ScaleKind[] = ["diverging", "sequential", "log"];
+
+/** The sliders, which always show, and the tools, which open on request. */
+export class Controls {
+  readonly node: HTMLElement;
+  /** Opens and closes the tools. It belongs in the header. */
+  readonly toggle = button("wb-link wb-options", () => this.open(Boolean(this.tools.hidden)));
+  private readonly tools: HTMLElement;
+  private readonly axes: AxisControl[];
+  private readonly mode: Menu;
+  private readonly scale: Menu;
+  private readonly zoom: HTMLElement;
+  private readonly expression = element("input", "wb-field wb-expression");
+  private readonly mistake = element("div", "wb-mistake");
+
+  constructor(
+    private readonly shape: number[],
+    private frame: Frame,
+    private readonly steer: (change: (frame: Frame) => Frame) => void,
+  ) {
+    const padding = frame.slice.length - shape.length;
+    this.axes = shape.map((_, axis) => new AxisControl(axis + padding, `axis ${axis}`, steer));
+    this.mode = new Menu("mode", (mode) => steer((now) => now.inMode(mode as Mode)));
+    this.scale = new Menu("colour scale", (scale) =>
+      steer((now) => now.with({ scale: scale as ScaleKind })),
+    );
+    const magnifier = (text: string, label: string, factor: number) => {
+      const made = button("wb-field", () => steer((now) => now.magnified(factor)), text);
+      made.ariaLabel = made.title = label;
+      return made;
+    };
+    const magnifiers = [magnifier("−", "zoom out", 1 / 2), magnifier("+", "zoom in", 2)];
+    this.zoom = element("span", "wb-magnifiers", ...magnifiers);
+
+    const { expression } = this;
+    Object.assign(expression, { ariaLabel: "slice", spellcheck: false });
+    expression.placeholder = shape.length > 1 ? "slice, such as 0, 2:10" : "slice, such as 2:10";
+    this.mistake.role = "alert";
+    expression.addEventListener("change", () => this.applySlice());
+
+    const fields = [this.mode.node, this.scale.node, this.zoom, expression];
+    this.tools = element("div", "wb-row wb-tools", ...fields);
+    const axes = element("div", "wb-row wb-axes", ...this.axes.map((axis) => axis.node));
+    this.node = element("div", "wb-stack wb-controls", this.tools, this.mistake, axes);
+    // A notebook would take letters typed at a list as commands, and two of "d" delete a cell.
+    this.node.addEventListener("keydown", (event) => {
+      if (event.key.length === 1 && !event.ctrlKey && !event.metaKey) event.stopPropagation();
+    });
+    this.toggle.textContent = "Options";
+    this.open(false);
+  }
+
+  show(frame: Frame): void {
+    const resliced = frame.slice !== this.frame.slice;
+    this.frame = frame;
+    const open = !this.tools.hidden;
+    for (const axis of this.axes) axis.show(frame, open && this.axes.length > 1);
+    this.node.hidden = !open && this.axes.every((axis) => axis.node.hidden);
+    this.mode.show(frame.modes, frame.mode);
+    this.scale.show(SCALES, frame.scale);
+    this.scale.node.hidden = frame.mode === "image" || frame.mode === "line";
+    this.zoom.hidden = frame.mode === "histogram";
+    if (resliced) this.expression.value = this.spell(frame);
+  }
+
+  open(open: boolean): void {
+    this.tools.hidden = !open;
+    this.toggle.ariaExpanded = String(open);
+    this.show(this.frame);
+  }
+
+  private applySlice(): void {
+    try {
+      const padding = this.frame.slice.slice(0, Math.max(2 - this.shape.length, 0));
+      const slice = [...padding, ...parseSlice(this.expression.value, this.shape)];
+      this.mistake.textContent = "";
+      // The box keeps the user's own spelling of this slice.
+      this.frame = this.frame.with({ slice });
+      this.steer((now) => now.sliced(slice));
+    } catch (error) {
+      this.mistake.textContent = reason(error);
+    }
+  }
+
+  private spell({ slice }: Frame): string {
+    if (isWhole(slice.slice(-this.shape.length), this.shape)) return "";
+    return subscript(slice, regionOf(slice), this.shape.length);
+  }
+}

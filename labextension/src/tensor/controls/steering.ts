@@ -1,0 +1,196 @@
+import { button, element, muted, notice } from "../../common/dom";
+import { formatCount } from "../../common/format";
+import { latestOnly } from "../../common/latest";
+import { announce, type Selection } from "../../common/selection";
+import { reason, type Source } from "../../common/source";
+import { type Index, length, zip } from "../data/region";
+import type { Target } from "../data/scan";
+import { fromTensor, subscript, toTensor, wholeSlice } from "../data/slice";
+import { Tile } from "../data/tile";
+import { naturalScale, type Spread } from "../drawing/colour";
+import { Frame, NUMBERS } from "../frame";
+import { Pane, type PaneOwner } from "../pane";
+import type { TensorSnapshot } from "../snapshot";
+import { Controls } from "./controls";
+
+/** Marks a pick as some tensor view's own. Being a symbol, it does not reach the kernel. */
+const PICKED = Symbol.for("tensor-workbench.picked");
+
+export interface Part {
+  snapshot: TensorSnapshot & { tile: object };
+  spread: Spread;
+  source: Source;
+  hasOwnScale?: boolean;
+}
+
+/** Steers the panes of one or more tensors of one shape, which always show the same frame. */
+export class Steering implements PaneOwner {
+  readonly panes: Pane[];
+  readonly controls: Controls;
+  readonly caption = element("div", "wb-row wb-caption");
+  readonly failure = notice();
+  private readonly shape: number[];
+  private readonly whole: Frame["slice"];
+  private frame: Frame;
+  /** Runs ahead of the frame while a request is on its way. */
+  private wanted: Frame;
+  private picked: Index | null = null;
+  /** The element to put the cursor on once the wanted frame is on screen. */
+  private pointer: { index: Index; focus: Pane | null } | null = null;
+
+  /** `of` is the value in a recording that the tensors belong to, if any. */
+  constructor(
+    [first, ...others]: [Part, ...Part[]],
+    private readonly of?: Selection,
+    replicas = 1,
+  ) {
+    this.panes = [first, ...others].map(({ snapshot, spread, source, hasOwnScale }) => {
+      const saved = Tile.decode(snapshot.tile, snapshot.dtype);
+      return new Pane(snapshot, saved, spread, source, this, hasOwnScale);
+    });
+    const { shape, dtype, tile } = first.snapshot;
+    this.shape = shape;
+    this.whole = wholeSlice(tile.region.map(length));
+    const long = shape.length === 1 && (shape[0] ?? 0) > NUMBERS.columns;
+    this.frame = this.wanted = Frame.of({
+      slice: this.whole,
+      mode: "map",
+      scale: naturalScale(first.spread),
+      overview: this.panes.some((pane) => !pane.saved.exact),
+      replicas,
+    });
+    const steer = (change: (frame: Frame) => Frame) => this.steer(change);
+    this.controls = new Controls(shape, this.frame, steer);
+    steer((frame) => (long && !/bool|complex/.test(dtype) ? frame.inMode("line") : frame));
+  }
+
+  get failing(): boolean {
+    return this.failure.textContent !== "";
+  }
+
+  steer(change: (frame: Frame) => Frame): void {
+    this.pointer = null;
+    this.go(change(this.wanted));
+  }
+
+  pick(index: Index): void {
+    this.choose(toTensor(this.frame.slice, index));
+    this.markPicked();
+    for (const pane of this.panes) pane.pointAt(index, false);
+  }
+
+  report(error: unknown): void {
+    this.failure.textContent = `${reason(error)} The view keeps what it has.`;
+  }
+
+  /** Goes to the next match in a pane, after the element that was picked last. */
+  async seek(pane: Pane, target: Target): Promise<void> {
+    try {
+      const found = await pane.store.find(target, this.picked);
+      if (found) this.jump(pane, found);
+    } catch (error) {
+      this.report(error);
+    }
+  }
+
+  /** Picks an element by the tensor's own index, and goes there. */
+  jump(pane: Pane, index: Index): void {
+    this.choose(this.padded(index));
+    this.reveal(this.padded(index), pane);
+  }
+
+  /** Follows other views of the same recorded value, or else a widget's trait. */
+  obey(selection: Selection): void {
+    const { index, recording, value } = selection;
+    const isOurs = this.of ? value === this.of.value : !(PICKED in selection);
+    if (isOurs && recording === this.of?.recording && Array.isArray(index)) this.select(index);
+  }
+
+  /** Picks an element by the tensor's own index and goes there, but tells nobody. */
+  select(index: Index): void {
+    // A widget's trait may hand back a copy of what was just picked here.
+    if (String(this.padded(index)) === String(this.picked)) return;
+    if (index.length === this.shape.length && fromTensor(this.whole, this.padded(index))) {
+      this.picked = this.padded(index);
+      this.reveal(this.picked, null);
+    } else {
+      this.failure.textContent = `The selection [${index.join(", ")}] is not in this tensor.`;
+    }
+  }
+
+  private padded(index: Index): Index {
+    return [0, 0, ...index].slice(-this.whole.length);
+  }
+
+  private choose(index: Index): void {
+    this.picked = index;
+    const own = index.slice(index.length - this.shape.length);
+    const selection = { ...this.of, index: own, [PICKED]: true };
+    announce(this.caption, selection);
+  }
+
+  private reveal(tensorIndex: Index, focus: Pane | null): void {
+    const within = fromTensor(this.wanted.slice, tensorIndex);
+    const index = within ?? tensorIndex;
+    this.pointer = { index, focus };
+    this.go((within ? this.wanted : this.wanted.sliced(this.whole)).revealing(index));
+  }
+
+  private go(frame: Frame): void {
+    this.wanted = frame;
+    this.controls.show(frame);
+    void this.load(frame);
+  }
+
+  private readonly load = latestOnly(async (frame: Frame) => {
+    for (const pane of this.panes) pane.node.ariaBusy = "true";
+    try {
+      const painters = await Promise.all(this.panes.map((pane) => pane.prepare(frame)));
+      for (const paint of painters) paint();
+      this.frame = frame;
+      this.failure.textContent = "";
+      this.showCaption();
+      this.markPicked();
+      if (frame === this.wanted) this.point();
+    } catch (error) {
+      if (frame === this.wanted) this.wanted = this.frame;
+      this.controls.show(this.wanted);
+      this.report(error);
+    }
+    for (const pane of this.panes) pane.node.ariaBusy = null;
+  });
+
+  private markPicked(): void {
+    const index = this.picked && fromTensor(this.frame.slice, this.picked);
+    for (const pane of this.panes) pane.mark(index);
+  }
+
+  private point(): void {
+    if (this.pointer === null) return;
+    const { index, focus } = this.pointer;
+    for (const pane of this.panes) pane.pointAt(index, pane === focus);
+    this.pointer = null;
+  }
+
+  private showCaption(): void {
+    const { frame } = this;
+    const parts: HTMLElement[] = [];
+    if (frame.zoomed) {
+      const place = subscript(frame.slice, frame.region, this.shape.length);
+      const fit = () => this.steer((now) => now.fitted());
+      parts.push(element("span", "wb-code", place), button("wb-link", fit, "Zoom out"));
+    }
+    const steps = this.panes.map((pane) => pane.shown?.tile.step ?? []);
+    const block = Math.max(...steps.map((step) => step.reduce((a, b) => a * b, 1)));
+    if (block > 1) {
+      const coarse = steps.some((step) =>
+        zip(step, frame.roles).some(([size, role]) => size > 1 && role !== "slider"),
+      );
+      const mark = frame.mode === "line" ? "point" : "cell";
+      const most = `${steps.length > 1 ? "up to " : ""}${formatCount(block)} elements`;
+      const hint = coarse ? " Click to zoom in." : "";
+      parts.push(muted(`A ${mark} shows the most extreme of ${most}.${hint}`));
+    }
+    this.caption.replaceChildren(...(frame.mode === "histogram" ? [] : parts));
+  }
+}

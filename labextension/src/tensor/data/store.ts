@@ -1,0 +1,119 @@
+import type { Source } from "../../common/source";
+import type { Frame } from "../frame";
+import type { TensorSnapshot, TileLayout } from "../snapshot";
+import { itemSize } from "./elements";
+import { type Index, length, same, zip } from "./region";
+import { extremes, find, histogram, type Target } from "./scan";
+import { isWhole, type Slice } from "./slice";
+import { Tile } from "./tile";
+
+/** A tensor's elements, wherever they are. */
+export interface Store {
+  /** The cells that a frame shows. */
+  tile(frame: Frame): Promise<Tile>;
+  /** The next match after one of the tensor's own indices, wrapping around. */
+  find(target: Target, after: Index | null): Promise<Index | null>;
+  /** How many finite levels lie below the first edge, from each to the next, and from the last. */
+  histogram(slice: Slice, edges: number[]): Promise<number[]>;
+}
+
+/** Every cell gets at least one pixel. */
+export const PIXELS = { width: 640, height: 320 };
+const REPLY_BYTES = 256 * 1024;
+
+export function storeOf(snapshot: TensorSnapshot, saved: Tile, source: Source): Store {
+  return saved.exact ? new SavedStore(snapshot, saved) : new KernelStore(snapshot, saved, source);
+}
+
+/** Facets share the width and the height. */
+export function facetShrink(frame: Frame): number {
+  return Math.sqrt(frame.extent("facets"));
+}
+
+/** Block sizes that bring a frame within its pixels, and within a number of cells in all. */
+function stepsFor(frame: Frame, cells: number): number[] {
+  const each = Math.floor(cells / frame.extent("facets") / frame.extent("channels"));
+  let high = Math.min(frame.extent("rows"), Math.floor(PIXELS.height / facetShrink(frame)));
+  let wide = Math.min(frame.extent("columns"), Math.floor(PIXELS.width / facetShrink(frame)));
+  if (high * wide > each) {
+    high = Math.min(high, Math.floor(Math.max(Math.sqrt(each), each / wide)));
+    wide = Math.min(wide, Math.floor(each / high));
+  }
+  const most = { rows: high, columns: wide, slider: 1, facets: Infinity, channels: Infinity };
+  return zip(frame.region, frame.roles).map(
+    ([span, role]) => Math.ceil(length(span) / most[role]) || 1,
+  );
+}
+
+/** For a snapshot that holds every element, and so needs no kernel. */
+class SavedStore implements Store {
+  constructor(
+    private readonly snapshot: TensorSnapshot,
+    private readonly saved: Tile,
+  ) {}
+
+  async tile(frame: Frame): Promise<Tile> {
+    const { region, slice } = frame;
+    const layout = { region, step: stepsFor(frame, Infinity) };
+    const all = same(region, this.saved.region) && isWhole(slice, this.saved.counts);
+    if (all && layout.step.every((block) => block === 1)) return this.saved;
+    const positions = extremes(this.saved, slice, layout, this.snapshot.summary.mean ?? 0);
+    return new Tile(layout, (cell) => this.saved.cell(positions[cell] ?? 0));
+  }
+
+  async find(target: Target, after: Index | null): Promise<Index | null> {
+    return find(this.saved, target, after);
+  }
+
+  async histogram(slice: Slice, edges: number[]): Promise<number[]> {
+    return histogram(this.saved, slice, edges);
+  }
+}
+
+/** For a snapshot that holds an overview. */
+class KernelStore implements Store {
+  private readonly shape: number[];
+
+  constructor(
+    private readonly snapshot: TensorSnapshot,
+    private readonly saved: Tile,
+    private readonly source: Source,
+  ) {
+    this.shape = saved.region.map(length);
+  }
+
+  async tile(frame: Frame): Promise<Tile> {
+    const { region, slice } = frame;
+    const { dtype, summary } = this.snapshot;
+    const plain = isWhole(slice, this.shape) && liesPlainly(frame);
+    if (plain && same(region, this.saved.region)) return this.saved;
+    // The kernel's own choice of steps serves a plain frame, and every source understands that.
+    const layout = plain
+      ? {}
+      : { ...this.slicing(slice), step: stepsFor(frame, REPLY_BYTES / itemSize(dtype)) };
+    const args = { region, centre: summary.mean ?? 0, ...layout };
+    const { result, buffers } = await this.source<TileLayout>("tile", args);
+    return Tile.over(result, dtype, buffers[0] as DataView);
+  }
+
+  async find(target: Target, after: Index | null): Promise<Index | null> {
+    return (await this.source<{ index: Index | null }>("find", { target, after })).result.index;
+  }
+
+  async histogram(slice: Slice, edges: number[]): Promise<number[]> {
+    const args = { edges, ...this.slicing(slice) };
+    return (await this.source<{ counts: number[] }>("histogram", args)).result.counts;
+  }
+
+  private slicing(slice: Slice): { slices?: Slice } {
+    return isWhole(slice, this.shape) ? {} : { slices: slice };
+  }
+}
+
+/** Whether the last two axes are the rows and columns, and the rest are sliders. */
+function liesPlainly({ roles, region }: Frame): boolean {
+  const plain = ["columns", "rows"];
+  return zip(roles, region)
+    .toReversed()
+    .every(([role, span], i) => length(span) === 1 || role === (plain[i] ?? "slider"));
+}

@@ -1,0 +1,75 @@
+import { css } from "../../common/colours";
+import { element } from "../../common/dom";
+import { formatBrief, plural } from "../../common/format";
+import { levelText } from "../data/elements";
+import { shade } from "./colour";
+import type { Look } from "./look";
+
+const BINS = 48;
+
+/** Bins are even in colour, so a log scale has log bins. Small integers get one each. */
+export function binEdges(look: Look): number[] {
+  const { spread, palette } = look;
+  const whole = ownBins(look);
+  if (whole) return whole.slice(1);
+  if (spread.min === spread.max) return [];
+  const from = palette.strength(Math.max(palette.low, spread.min));
+  const to = palette.strength(Math.min(palette.high, spread.max));
+  return Array.from({ length: BINS - 1 }, (_, i) =>
+    palette.levelAt(from + ((to - from) * (i + 1)) / BINS),
+  );
+}
+
+/** The integers from the least element to the greatest, if they are few. */
+function ownBins({ dtype, spread: { min, max } }: Look): number[] | null {
+  const few = /int|bool/.test(dtype) && max - min < BINS && [min, max].every(Number.isSafeInteger);
+  return few ? Array.from({ length: max - min + 1 }, (_, i) => min + i) : null;
+}
+
+/**
+ * A bar for each bin, never too short to see. The pointer or the arrow keys read one. `part` is the
+ * subscript of what was counted, unless that was the whole tensor.
+ */
+export function histogram(edges: number[], counts: number[], look: Look, part: string | null) {
+  const text = (level: number) => levelText(level, look.dtype);
+  const bounds = [look.spread.min, ...edges, look.spread.max];
+  const tallest = Math.max(...counts, 1);
+  const exact = ownBins(look) !== null || edges.length === 0;
+  const counted = counts.reduce((sum, count) => sum + count);
+  const total = `${plural(counted, "finite element")}${part ? ` in ${part}` : ""}`;
+  const reading = element("span", "wb-bin-reading", total);
+  reading.role = "status";
+
+  let current = -1;
+  const read = (bin: number) => {
+    current = bin;
+    for (const [i, bar] of bars.entries()) bar.classList.toggle("wb-bin-current", i === bin);
+    const [from = 0, to = 0] = bounds.slice(bin, bin + 2);
+    const range = exact ? text(from) : `${formatBrief(from)} to ${formatBrief(to)}`;
+    reading.textContent = bin < 0 ? total : `${range}: ${plural(counts[bin] ?? 0, "element")}`;
+  };
+  const bars = counts.map((count, bin) => {
+    const fill = element("span", "");
+    fill.hidden = count === 0;
+    fill.style.height = `${(100 * count) / tallest}%`;
+    fill.style.background = css(shade(look.palette.strength(bounds[bin] ?? 0)));
+    const bar = element("span", "wb-bin", fill);
+    bar.addEventListener("pointerenter", () => read(bin));
+    return bar;
+  });
+
+  const chart = element("div", "wb-bins", ...bars);
+  chart.tabIndex = 0;
+  chart.role = "application";
+  chart.ariaLabel = "Histogram. The arrow keys read its bars.";
+  chart.addEventListener("pointerleave", () => read(-1));
+  chart.addEventListener("keydown", (event) => {
+    if (event.key !== "ArrowLeft" && event.key !== "ArrowRight") return;
+    event.preventDefault();
+    const next = current + (event.key === "ArrowLeft" ? -1 : 1);
+    read(Math.min(Math.max(next, 0), bars.length - 1));
+  });
+  const end = (value: number) => element("span", "wb-muted", text(value));
+  const axis = element("div", "wb-bin-axis", end(look.spread.min), reading, end(look.spread.max));
+  return element("div", "wb-histogram", chart, axis);
+}

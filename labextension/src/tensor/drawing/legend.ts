@@ -1,0 +1,65 @@
+import { css, type Rgba } from "../../common/colours";
+import { element, muted } from "../../common/dom";
+import { formatBrief } from "../../common/format";
+import { isComplex, levelText } from "../data/elements";
+import type { Tile } from "../data/tile";
+import type { Frame } from "../frame";
+import type { TensorSnapshot } from "../snapshot";
+import { colourOf, fraction, imageRange, type Palette, shade } from "./colour";
+import type { Look } from "./look";
+
+const CHANNELS = ["red", "green", "blue", "opacity"];
+
+/** Explains the colour scale, and whichever other colours the cells on screen have. */
+export function legend(snapshot: TensorSnapshot, frame: Frame, look: Look, cells: Tile | null) {
+  const { min, nans, infs } = snapshot.summary;
+  const scale = isComplex(look.dtype) ? [muted("magnitude")] : [];
+  if (min !== null) scale.push(...finiteKeys(frame, look));
+  for (const part of scale) part.classList.add("wb-scale-key");
+  const levels = cells && nans + infs > 0 ? cells.levels() : [];
+  const present = [Number.NaN, Infinity, -Infinity].filter((level) => levels.includes(level));
+  return [...scale, ...present.map((x) => key(colourOf(x, look.palette), formatBrief(x)))];
+}
+
+function finiteKeys(frame: Frame, { dtype, palette, spread }: Look): HTMLElement[] {
+  if (frame.mode === "line") return [];
+  const text = (level: number) => levelText(level, dtype);
+  if (frame.mode === "image") {
+    const [black, white] = imageRange(spread, dtype);
+    const channels = CHANNELS.slice(0, frame.extent("channels"));
+    const ramp = bar(text(black), "black, white", text(white));
+    return channels.length > 1 ? [ramp, muted(`channels: ${channels.join(", ")}`)] : [ramp];
+  }
+  const { min, max } = spread;
+  if (dtype === "bool") {
+    const present = [0, 1].filter((level) => level >= min && level <= max);
+    return present.map((level) => key(colourOf(level, palette), level ? "True" : "False"));
+  }
+  if (min === max) return [key(colourOf(min, palette), text(min))];
+
+  const end = (limit: number, extreme: number, sign: string) =>
+    formatBrief(limit) === formatBrief(extreme) ? text(extreme) : `${sign} ${formatBrief(limit)}`;
+  const ramp = bar(end(palette.low, min, "≤"), stops(palette), end(palette.high, max, "≥"));
+  if (frame.scale !== "log") return [ramp];
+  const faintest = formatBrief(palette.levelAt(Number.MIN_VALUE));
+  const sign = min >= 0 ? "" : max > 0 ? "±" : "-";
+  return [ramp, muted(`log scale, fading out at ${sign}${faintest}`)];
+}
+
+function stops({ low, high, strength }: Palette): string {
+  const [from, to] = [strength(low), strength(high)];
+  const clear = from < 0 && to > 0 ? `transparent ${100 * fraction(0, from, to)}%, ` : "";
+  return `${css(shade(from))}, ${clear}${css(shade(to))}`;
+}
+
+function key(colour: Rgba, label: string): HTMLElement {
+  const swatch = element("span", "wb-swatch");
+  swatch.style.background = css(colour);
+  return element("span", "wb-key", swatch, label);
+}
+
+function bar(from: string, colours: string, to: string): HTMLElement {
+  const ramp = element("span", "wb-swatch wb-ramp");
+  ramp.style.background = `linear-gradient(90deg, ${colours})`;
+  return element("span", "wb-key", from, ramp, to);
+}

@@ -1,0 +1,25 @@
+import { type Dtype, level } from "../data/elements";
+import { Tile } from "../data/tile";
+import type { TensorSnapshot } from "../snapshot";
+import type { Palette, Spread } from "./colour";
+
+/** How a tensor's elements become marks. */
+export interface Look {
+  dtype: Dtype;
+  spread: Spread;
+  palette: Palette;
+}
+
+/** Of tensors that share a scale. */
+export function spreadOf(first: TensorSnapshot, ...others: TensorSnapshot[]): Spread {
+  const all = [first, ...others];
+  const ends = all.flatMap(({ summary }) => [summary.min, summary.max]).filter((x) => x !== null);
+  const cells = all.flatMap(({ tile, dtype }) => (tile ? Tile.decode(tile, dtype).values() : []));
+  const magnitudes = [...ends, ...cells].map((value) => Math.abs(level(value)));
+  const least = magnitudes.reduce((a, b) => (b > 0 && b < a ? b : a), Infinity);
+  // An overview holds only extremes, which say little of how small the other elements get.
+  const overview = all.some(({ tile }) => tile?.step.some((step) => step > 1));
+  const [min, max] = ends.length > 0 ? [Math.min(...ends), Math.max(...ends)] : [0, 0];
+  const unseen = overview && min <= 0 && max >= 0 && first.dtype.match(/float|complex/);
+  return { min, max, least: unseen ? least / 1000 : least, scale: first.scale };
+}

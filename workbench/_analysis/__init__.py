@@ -1,0 +1,1 @@
+"""Plain data from tensors and recordings, for the views."""

@@ -1,0 +1,1 @@
+"""A backward or forward-mode pass, a step at a time."""

@@ -1,0 +1,105 @@
+"""Checks one op's derivative rule against finite differences, in double precision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench import _core
+from workbench._analysis.backward.rules import Call
+from workbench._core import Tensor
+from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.dtypes import is_inexact
+
+_Arrays = dict[int, NDArray[Any]]
+
+# The smaller ones get closer to a pole or a kink without crossing it.
+_STEPS = (1e-6, 1e-8, 1e-10)
+_TOLERANCE = 1e-5
+_ROUNDING = 16 * np.finfo(np.float64).eps
+
+
+@dataclass(frozen=True)
+class Check:
+    """A slope found both ways. That of a tensor is along one random direction."""
+
+    rule: float
+    differences: float
+    verdict: Literal["agrees", "differs", "kink", "nonfinite"]
+
+
+def check(call: Call, position: int) -> Check:
+    """Checks what goes out at one position, as `Call.derivatives` counts them."""
+    call = _widened(call)
+    found = call.derivatives([position])[0]
+    seeds = {i: seed.numpy() for i, seed in enumerate(call.seeds) if seed is not None}
+    outward = call.inputs if call.mode == "reverse" else call.run(call.inputs)
+    probe = {position: _direction(outward[position].numpy())}
+    moves, weights = (probe, seeds) if call.mode == "reverse" else (seeds, probe)
+    with np.errstate(all="ignore"):
+        claimed = 0.0 if found is None else _dot(probe, {position: found.numpy()})
+        tries = []
+        for step in _STEPS:
+            tries.append(_compare(call, claimed, moves, weights, step))
+            if tries[-1].verdict == "agrees":
+                return tries[-1]
+    return next((tried for tried in tries if tried.verdict != "nonfinite"), tries[0])
+
+
+def _compare(call: Call, claimed: float, moves: _Arrays, weights: _Arrays, step: float) -> Check:
+    points = {i: call.inputs[i].numpy() for i in moves}
+    step *= max(1.0, _largest(points)) / (_largest(moves) or 1.0)
+
+    def outputs_at(distance: float) -> _Arrays:
+        moved = {i: asarray(points[i] + distance * move) for i, move in moves.items()}
+        outputs = call.run([moved.get(i, x) for i, x in enumerate(call.inputs)])
+        return {i: outputs[i].numpy() for i in weights}
+
+    here = outputs_at(0)
+
+    def slope(distance: float) -> float:
+        there = outputs_at(distance)
+        return _dot(weights, {i: there[i] - here[i] for i in here}) / distance
+
+    left, right = slope(-step), slope(step)
+    measured = (left + right) / 2
+    rounding = _ROUNDING * sum(np.linalg.norm(weights[i] * here[i]) for i in here) / step
+    if not np.isfinite([claimed, measured]).all():
+        return Check(claimed, measured, "nonfinite")
+    if abs(claimed - measured) <= _TOLERANCE * abs(measured) + rounding:
+        return Check(claimed, measured, "agrees")
+    # At a kink the two sides disagree by about as much as the rule and their mean do.
+    kinked = abs(left - right) > abs(claimed - measured) / 2
+    return Check(claimed, measured, "kink" if kinked else "differs")
+
+
+def _widened(call: Call) -> Call:
+    def wide(dtype: _core.DType) -> _core.DType:
+        return _core.promote(dtype, _core.float64) if dtype._kind in "fc" else dtype
+
+    def widen(x: Tensor) -> Tensor:
+        return asarray(x, wide(x.dtype)) if is_inexact(x) else x
+
+    attrs = {k: wide(x) if isinstance(x, _core.DType) else x for k, x in call.node.attrs.items()}
+    seeds: Sequence[Tensor | None] = [None if x is None else widen(x) for x in call.seeds]
+    node = replace(call.node, attrs=attrs)
+    return replace(call, node=node, inputs=list(map(widen, call.inputs)), seeds=seeds)
+
+
+def _direction(like: NDArray[Any]) -> NDArray[Any]:
+    """One for a real number, so that the slope is the derivative on show."""
+    # Our own generator, so that a check neither depends on wb.random nor disturbs it.
+    real, imaginary = np.random.default_rng(0).uniform(0.5, 1.5, (2, *like.shape))
+    if np.iscomplexobj(like):
+        return np.asarray(real + 1j * imaginary)
+    return np.asarray(real) if like.size > 1 else np.ones(like.shape)
+
+
+def _dot(a: _Arrays, b: _Arrays) -> float:
+    return float(sum(np.vdot(a[i], b[i]).real for i in a))
+
+
+def _largest(arrays: _Arrays) -> float:
+    return max(float(np.abs(x).max(initial=0, where=np.isfinite(x))) for x in arrays.values())

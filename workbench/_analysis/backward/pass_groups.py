@@ -1,0 +1,67 @@
+"""Tells apart the backward passes of a recording, such as those of a training loop."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench._recording.columns import Columns
+
+_Numbers = NDArray[np.integer]
+
+
+class Group(NamedTuple):
+    nodes: _Numbers
+    mixed: bool
+    """Whether several passes went through these ops. A value keeps only its latest gradient."""
+
+
+def groups(table: Columns, nodes: _Numbers, links: _Numbers) -> Iterator[Group]:
+    """Shares out the nodes that gradients went through, among the passes in the order they ran.
+
+    `links` has a row for each two positions in `nodes` that a gradient went between.
+    """
+    hands_out = has_op(table, "identity") & (table.forward < 0)  # The last thing that a pass does.
+    # By node, a number that the ops of one backward pass share.
+    runs = np.cumsum((hands_out | ~table.backward) & ~table.for_tangent)
+    backward = np.flatnonzero(table.backward & ~table.for_tangent & ~hands_out)
+    if np.unique(runs[backward]).size < 2:
+        yield Group(nodes, False)
+        return
+
+    # Some rules, such as that of `add`, run no op. Those go with the nodes they are linked to.
+    pieces = _connected(len(nodes), links)
+    piece_of = np.full(len(runs), -1)
+    piece_of[nodes] = pieces
+    rules = backward[np.isin(table.forward[backward], nodes)]
+    ruled = piece_of[table.forward[rules]]
+    first, last = np.full(len(nodes), len(runs)), np.full(len(nodes), -1)
+    np.minimum.at(first, ruled, runs[rules])
+    np.maximum.at(last, ruled, runs[rules])
+    following = backward[np.minimum(np.searchsorted(backward, nodes), len(backward) - 1)]
+    run_of = np.where(last[pieces] >= 0, last[pieces], runs[following])
+
+    order = np.argsort(run_of, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(run_of[order])) + 1):
+        own = pieces[members]
+        yield Group(nodes[members], bool((first[own] < last[own]).any()))
+
+
+def has_op(table: Columns, op: str) -> NDArray[np.bool]:
+    return np.array([name == op for name in table.ops], bool)[table.op]
+
+
+def _connected(count: int, links: _Numbers) -> _Numbers:
+    """For each item, one that stands for all those it is linked to, however indirectly."""
+    parents = list(range(count))
+
+    def root(item: int) -> int:
+        while parents[item] != item:
+            parents[item] = parents[parents[item]]
+            item = parents[item]
+        return item
+
+    for one, other in links.tolist():
+        parents[root(other)] = root(one)
+    return np.array(list(map(root, range(count))))

@@ -1,0 +1,318 @@
+"""What happened at one step of a pass: what came in, the rule, and what went out."""
+
+import contextlib
+import functools
+import math
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from workbench import _core
+from workbench._analysis.backward import finite_differences
+from workbench._analysis.backward.passes import PARTS, Pass
+from workbench._analysis.backward.rules import Call, UnrepeatableError, is_withheld
+from workbench._analysis.backward.symbols import Symbols, arguments
+from workbench._analysis.graph.formulas import MAX_OPERANDS, Formula, Leaf
+from workbench._analysis.tensor.in_place import fetched_if_small, widened
+from workbench._analysis.tensor.tiles import brief
+from workbench._core import Tensor
+from workbench._recording.recording import Recording
+from workbench._recording.rows import Node
+from workbench._tensor.array.creation import full
+from workbench._tensor.array.dtypes import finfo
+from workbench._tensor.digits import scalar_text
+
+MAX_TERMS = 6
+# Each term of a running total takes a run of its op.
+MAX_TERMS_ADDED = 128
+MAX_ELEMENTS_ADDED = 1 << 22
+MAX_STAND_IN_ELEMENTS = 1 << 22
+ELEMENTS_PER_CALL = 1024  # what handling a tensor costs, however small it is
+
+_CUSTOM = (
+    "The rule is your own gradient function. It could do anything, so looking never calls it: "
+    "this step has no formula and no check, and where other gradients add to its own, only their "
+    "total is known. wb.check_grad compares such a function with finite differences."
+)
+
+Key = str
+"""Names a tensor: "value 7", "gradient 7", "tangent 7", "term <step> <operand>", or
+"sum <value> <count>" for the first few terms of a gradient."""
+
+
+@dataclass(frozen=True)
+class Quantity:
+    symbol: str
+    value: int
+    """The value in the recording that it is, or is a derivative of."""
+    key: Key
+
+
+@dataclass(frozen=True)
+class Term:
+    step: int
+    op: str
+    size: str | None
+    """The number, or the root mean square of a tensor. None if it cannot be found again."""
+
+
+@dataclass(frozen=True)
+class Sum:
+    """How a gradient adds up at a value that is used several times."""
+
+    count: int
+    position: int
+    """Of this step's term."""
+    skipped: int
+    terms: list[Term]
+    """Those around this step's, after the `skipped` first ones."""
+    so_far: Key | None
+    total: Key
+    seeded: bool
+    """Whether the total is known to hold more than the terms."""
+
+
+@dataclass
+class Outgoing:
+    quantity: Quantity
+    formula: str | None = None
+    worked: str | None = None
+    """The formula with numbers in place of its symbols, if all are scalars."""
+    sum: Sum | None = None
+    check: finite_differences.Check | None = None
+
+
+@dataclass
+class Step:
+    node: Node
+    call: str
+    definition: str | None
+    results: list[Quantity]
+    incoming: list[Quantity]
+    outgoing: list[Outgoing]
+    unlisted: int
+    lacking: bool
+    """Whether the recording had no room for one of the op's values or their derivatives."""
+    needs_user_code: bool = False
+    """Whether a rule or a term is left out because finding it would run the user's code."""
+    saved: list[Quantity] = field(default_factory=list)
+    problem: str | None = None
+    unchecked: str | None = None
+
+
+class Stepper:
+    """Explains the steps of a pass. It holds on to the terms it finds, so it is for one request."""
+
+    def __init__(self, recording: Recording, walk: Pass) -> None:
+        self._recording, self._pass = recording, walk
+        self._part, self._reverse = PARTS[walk.mode], walk.mode == "reverse"
+        self._terms: dict[tuple[int, int], Tensor | None] = {}
+        self._kept: dict[Key, Tensor | None] = {}
+
+    def step(self, number: int, checked: bool = False) -> Step:
+        node = self._node(number)
+        inward, outward = self._sides(node)
+        symbols = Symbols(self._recording, node, self._reverse, len(self._having(inward)) > 1)
+        flowing = self._having(outward)
+        wanted = flowing[:MAX_OPERANDS]
+        step = Step(
+            node,
+            symbols.call(),
+            symbols.definition(),
+            results=[
+                self._quantity(node, Leaf("output", i), symbols)
+                for i in range(min(len(node.outputs), MAX_OPERANDS))
+            ],
+            incoming=[
+                self._quantity(node, Leaf("seed", i), symbols)
+                for i in self._having(inward)[:MAX_OPERANDS]
+            ],
+            outgoing=[self._outgoing(number, i, outward[i], symbols.outgoing(i)) for i in wanted],
+            unlisted=len(flowing) - len(wanted),
+            lacking=self._is_lacking(node),
+        )
+        others = [self._node(term.step) for x in step.outgoing if x.sum for term in x.sum.terms]
+        step.needs_user_code = any(is_withheld(self._recording, x) for x in (node, *others))
+        try:
+            call, missing = self._call(node)
+            self._add_rules(step, call.formulas(wanted), symbols)
+        except Exception as error:  # A user's op or rule may raise anything.
+            step.problem = step.unchecked = _why(node, error)
+            return step
+        if checked and missing:
+            step.unchecked = "Not all of this op's values were kept, so it cannot be checked."
+        elif checked:
+            try:
+                for i, outgoing in zip(wanted, step.outgoing, strict=True):
+                    outgoing.check = finite_differences.check(call, i)
+            except Exception as error:
+                step.unchecked = f"{node.op} does not run in double precision: {error}"
+        return step
+
+    def cost(self, number: int) -> int:
+        """Roughly how many elements it takes to explain a step."""
+        node, known = self._node(number), self._recording.values
+        values = (*node.inputs, *node.outputs)
+        return sum(max(known[id].least_size, ELEMENTS_PER_CALL) for id in values)
+
+    def tensor(self, key: Key) -> Tensor | None:
+        """None if it was not kept, or cannot be found from what was."""
+        match key.split():
+            case "value" | "gradient" | "tangent" as part, value:
+                if key not in self._kept:
+                    kept = getattr(self._recording, part)(int(value))
+                    self._kept[key] = None if kept is None else fetched_if_small(kept)
+                # A new identity each time, or the two operands of `a * a` would share a term.
+                return None if (found := self._kept[key]) is None else _core.peek(found)
+            case "term", number, operand:
+                return self._term(int(number), int(operand))
+            case "sum", value, count:
+                terms = self._first_terms(int(value), int(count))
+                return None if terms is None else functools.reduce(operator.add, terms)
+        raise ValueError(f"no tensor is called {key!r}")
+
+    def _node(self, number: int) -> Node:
+        if not 0 <= number < len(self._pass.nodes):
+            raise IndexError(f"there is no step {number} in a pass of {len(self._pass.nodes)}")
+        return self._recording.nodes[int(self._pass.nodes[number])]
+
+    def _sides(self, node: Node) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The values where derivatives come in, and those where they go out."""
+        return (node.outputs, arguments(node)) if self._reverse else (arguments(node), node.outputs)
+
+    def _is_lacking(self, node: Node) -> bool:
+        values = [*arguments(node)[:MAX_OPERANDS], *node.outputs[:MAX_OPERANDS]]
+        keys = [f"{self._part} {values[i]}" for i in self._having(values)]
+        return any(self.tensor(key) is None for key in keys + [f"value {id}" for id in values])
+
+    def _having(self, values: Sequence[int]) -> list[int]:
+        known = self._recording.values
+        return [i for i, id in enumerate(values) if getattr(known[id], f"has_{self._part}")]
+
+    def _quantity(self, node: Node, leaf: Leaf, symbols: Symbols) -> Quantity:
+        among = {"input": node.inputs, "output": node.outputs, "seed": self._sides(node)[0]}
+        value = among[leaf.role][leaf.position]
+        part = self._part if leaf.role == "seed" else "value"
+        return Quantity(symbols.of(leaf), value, f"{part} {value}")
+
+    def _add_rules(self, step: Step, rules: Sequence[Formula], symbols: Symbols) -> None:
+        reads = sorted({leaf for rule in rules for leaf in rule.reads})
+        quantities = {leaf: self._quantity(step.node, leaf, symbols) for leaf in reads}
+        saved = {x.key: x for leaf, x in quantities.items() if leaf.role != "seed"}
+        step.saved = list(saved.values())[:MAX_OPERANDS]
+        numbers = {
+            leaf: scalar_text(found)
+            for leaf, quantity in quantities.items()
+            if (found := self.tensor(quantity.key)) is not None and found.ndim == 0
+        }
+        for outgoing, rule in zip(step.outgoing, rules, strict=True):
+            outgoing.formula = rule.written(symbols.of)
+            if rule.reads <= numbers.keys():
+                outgoing.worked = rule.written(numbers.__getitem__)
+
+    def _outgoing(self, number: int, position: int, value: int, symbol: str) -> Outgoing:
+        total = f"{self._part} {value}"
+        if self._reverse and (added := self._sum(number, position, value)):
+            return Outgoing(Quantity(symbol, value, f"term {number} {position}"), sum=added)
+        kept = not self._reverse or self._total(value) is not None
+        return Outgoing(Quantity(symbol, value, total if kept else f"term {number} {position}"))
+
+    def _sum(self, number: int, operand: int, value: int) -> Sum | None:
+        uses, total = self._pass.uses(value), self._total(value)
+        count, position = len(uses), int((uses == (number, operand)).all(axis=1).argmax())
+        so_far = f"sum {value} {position + 1}" if position < self._affordable(value) else None
+        every = self._first_terms(value, count) if so_far and position + 1 == count else None
+        seeded = every is not None and total is not None and _fall_short(every, total)
+        if count == 1 and not seeded:
+            return None
+        skipped = max(0, min(position - MAX_TERMS // 2, count - MAX_TERMS))
+        terms = [
+            Term(step, self._node(step).op, _size(self._term(step, i)))
+            for step, i in uses[skipped : skipped + MAX_TERMS].tolist()
+        ]
+        whole = f"sum {value} {count}" if value in self._pass.replaced else f"gradient {value}"
+        return Sum(count, position, skipped, terms, so_far, whole, seeded)
+
+    def _total(self, value: int) -> Tensor | None:
+        """The gradient that the recording holds, if it is this pass's."""
+        return None if value in self._pass.replaced else self.tensor(f"gradient {value}")
+
+    def _affordable(self, value: int) -> int:
+        size = self._recording.values[value].least_size
+        return min(MAX_TERMS_ADDED, max(MAX_ELEMENTS_ADDED // max(size, 1), 2))
+
+    def _first_terms(self, value: int, count: int) -> list[Tensor] | None:
+        if count > self._affordable(value):
+            return None
+        terms = []
+        for use in self._pass.uses(value)[:count].tolist():
+            if (term := self._term(*use)) is None:
+                return None
+            terms.append(term)
+        return terms
+
+    def _term(self, number: int, operand: int) -> Tensor | None:
+        if (number, operand) not in self._terms:
+            self._terms[number, operand] = None
+            with contextlib.suppress(Exception):  # That op's own step says what is wrong with it.
+                call, missing = self._call(self._node(number))
+                if not (missing and missing & call.formulas([operand])[0].reads):
+                    found, x = call.derivatives([operand])[0], call.inputs[operand]
+                    zero = full(x.shape, 0, x.dtype) if found is None else found
+                    self._terms[number, operand] = zero
+        return self._terms[number, operand]
+
+    def _call(self, node: Node) -> tuple[Call, set[Leaf]]:
+        """With stand-ins for what was not kept, which still give the rule; and the leaves that
+        therefore are not what they were."""
+        if node.op == "custom_gradient":
+            raise UnrepeatableError(_CUSTOM)
+        inward = self._sides(node)[0]
+        missing: set[Leaf] = set()
+        room = MAX_STAND_IN_ELEMENTS
+
+        def kept(leaf: Leaf, value: int) -> Tensor:
+            nonlocal room
+            found = self.tensor(f"{self._part if leaf.role == 'seed' else 'value'} {value}")
+            if found is not None:
+                return found
+            missing.add(leaf)
+            if leaf.role == "input":
+                missing.update(Leaf("output", i) for i in range(len(node.outputs)))
+            like = self._recording.values[value]
+            if like.device.startswith("parallel:"):
+                raise UnrepeatableError(
+                    "This op ran on a parallel device, so only figures are kept."
+                )
+            if (room := room - math.prod(like.shape)) < 0:
+                raise UnrepeatableError("This op's values were too large to keep or to run again.")
+            dtype = _core.as_dtype(like.dtype)
+            return full(like.shape, int(dtype._kind in "fc"), dtype)  # Zero is a safe index.
+
+        seeded = set(self._having(inward))
+        inputs = [kept(Leaf("input", i), value) for i, value in enumerate(node.inputs)]
+        seeds = [kept(Leaf("seed", i), x) if i in seeded else None for i, x in enumerate(inward)]
+        return Call(self._recording, node, self._pass.mode, inputs, seeds), missing
+
+
+def _why(node: Node, error: Exception) -> str:
+    if isinstance(error, UnrepeatableError):
+        return str(error)
+    return f"{node.op} cannot be run again to show its rule: {error}"
+
+
+def _size(term: Tensor | None) -> str | None:
+    if term is None or term.ndim == 0:
+        return None if term is None else scalar_text(term)
+    with np.errstate(all="ignore"):
+        return brief(float(np.linalg.norm(widened(term))) / math.sqrt(max(term.size, 1)))
+
+
+def _fall_short(terms: Sequence[Tensor], total: Tensor) -> bool:
+    """Whether the terms miss their total by more than rounding could."""
+    wide = list(map(widened, terms))
+    with np.errstate(all="ignore"):
+        rounding = 8 * finfo(total.dtype).eps * sum(np.linalg.norm(term) for term in wide)
+        return bool(np.linalg.norm(sum(wide) - widened(total)) > rounding)

@@ -1,0 +1,164 @@
+"""What `explain` returns."""
+
+import operator
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, overload
+
+from workbench._analysis.explain.stamps import stamps_of
+from workbench._analysis.explain.words import counted
+from workbench._base import display
+from workbench._base.sites import Site
+from workbench._recording.recording import Recording
+
+Kind = Literal["nonfinite", "disconnected", "vanishing", "exploding", "dead", "saturated"]
+Cause = Literal[
+    "stop_gradient", "not_differentiable", "left_runtime", "not_watched", "outside_tape", "unused"
+]
+Factor = Literal["slope", "weights", "factors", "sums", "other"]
+
+WIDTH = 96
+
+
+class Text(NamedTuple):
+    """A finding's sentences. Names stand between backticks."""
+
+    headline: str
+    lead: str
+    """Introduces the source line, if there is one."""
+    detail: str
+    fix: str
+    route: str = ""
+
+
+class Diagnosis(NamedTuple):
+    detail: str
+    fix: str
+
+
+class Exhibit(NamedTuple):
+    """The tensor in which to see a finding."""
+
+    value: int
+    part: Literal["value", "gradient"] = "value"
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """One cause of trouble, however many ops or loop iterations carry it."""
+
+    __module__ = "workbench"
+
+    kind: Kind
+    _text: Text
+    op: str | None = None
+    """The op that the user's code called, or how a value left the runtime."""
+    _site: Site = field(default_factory=Site)
+    node: int | None = None
+    """A position in the recording's `nodes`."""
+    cause: Cause | None = None
+    """Only for "disconnected"."""
+    index: tuple[int, ...] | None = None
+    """The first element that shows the trouble."""
+    path: tuple[int, ...] = ()
+    """The nodes that the trouble passed through, in that order."""
+    gains: tuple[float, ...] = ()
+    """For "vanishing" and "exploding", what each node of `path` multiplied the norm by."""
+    _factors: tuple[Factor, ...] = ()
+    """What each of those gains is due to."""
+    _exhibit: Exhibit | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self._text, Text):
+            raise TypeError("Finding: one comes from wb.explain")
+
+    @property
+    def file(self) -> str | None:
+        return self._site.file
+
+    @property
+    def line(self) -> int | None:
+        return self._site.line
+
+    @property
+    def message(self) -> str:
+        """The whole finding as text: what is wrong, where it began, why, and the usual fix."""
+        return "\n".join(self._paragraphs())
+
+    def __str__(self) -> str:
+        return "\n".join(x if x.startswith(" ") else _wrapped(x) for x in self._paragraphs())
+
+    def __repr__(self) -> str:
+        return f"<Finding {self.kind}: {self._text.headline}>"
+
+    def _paragraphs(self) -> list[str]:
+        headline, lead, detail, fix, route = self._text
+        source = self._site.source
+        opening = f"{headline} {lead}{':' if source else '.'}" if lead else headline
+        return [x for x in (opening, source and f"    {source}", f"{detail} {fix}", route) if x]
+
+
+class Report(Sequence[Finding]):
+    """The findings about a tape or a recording, root causes first."""
+
+    __module__ = "workbench"
+
+    def __init__(
+        self,
+        recording: Recording,
+        findings: Sequence[Finding],
+        headline: str,
+        unchecked: str | None,
+    ) -> None:
+        self._recording, self._findings = recording, tuple(findings)
+        if not isinstance(recording, Recording) or not all(
+            isinstance(x, Finding) for x in self._findings
+        ):
+            raise TypeError("Report: one comes from wb.explain")
+        self._headline = str(headline)
+        self._unchecked = None if unchecked is None else str(unchecked)
+        self._stamps = stamps_of(recording, self._witnesses())
+
+    @property
+    def unchecked(self) -> str | None:
+        """What could not be checked, and what to do about it. None if everything was."""
+        return self._unchecked
+
+    def __len__(self) -> int:
+        return len(self._findings)
+
+    @overload
+    def __getitem__(self, index: int) -> Finding: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Finding]: ...
+    def __getitem__(self, index: int | slice) -> Finding | list[Finding]:
+        if not isinstance(index, slice) and not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"a report of {counted(len(self), 'finding')} has none at {index}")
+        return list(self._findings[index]) if isinstance(index, slice) else self._findings[index]
+
+    def __repr__(self) -> str:
+        parts = [str(finding) for finding in self]
+        if len(parts) != 1:
+            parts = [_wrapped(self._headline), *map(_numbered, range(1, len(parts) + 1), parts)]
+        return "\n\n".join([*parts, _wrapped(self._unchecked)] if self._unchecked else parts)
+
+    _repr_mimebundle_ = display.mimebundle
+
+    def _witnesses(self) -> Iterator[int]:
+        """The values whose gradients the findings lead to."""
+        for finding in self._findings:
+            if finding._exhibit:
+                yield finding._exhibit.value
+            if finding.node is not None:
+                node = self._recording.nodes[finding.node]
+                yield from (*node.inputs, *node.outputs)
+
+
+def _wrapped(paragraph: str) -> str:
+    return textwrap.fill(paragraph, WIDTH, break_on_hyphens=False)
+
+
+def _numbered(number: int, text: str) -> str:
+    label = f"{number}. "
+    return label + textwrap.indent(text, " " * len(label)).lstrip()

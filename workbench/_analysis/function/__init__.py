@@ -1,0 +1,1 @@
+"""What each pass did to a traced function."""

@@ -1,0 +1,36 @@
+"""What a trace's buffer plan does to its memory."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench import _core
+from workbench._recording.columns import Columns
+
+
+class Usage(NamedTuple):
+    """By node, the bytes of the results held while it runs, whether or not they share storage."""
+
+    planned: NDArray[np.int64]
+    unplanned: NDArray[np.int64]
+
+
+def usage(trace: _core.Trace, table: Columns) -> Usage:
+    count = len(table.op)
+    is_read = np.array([name == "read" for name in table.ops], bool)[table.op]
+    # A variable holds what is read from it either way.
+    is_own = np.append(~is_read, False)[table.producer]
+    nbytes = np.where(is_own, table.nbytes, 0)
+    made, freed = np.zeros(count, np.int64), np.zeros(count + 1, np.int64)
+    np.add.at(made, table.producer[is_own], nbytes[is_own])
+    sizes = nbytes.tolist()
+    freed[1:] = [sum(sizes[value] for value in trace.releases(node)[0]) for node in range(count)]
+    return Usage((made - freed[:-1]).cumsum(), made.cumsum())
+
+
+def overwrites(trace: _core.Trace, node: int, op: str) -> bool:
+    """The plan offers a spent operand to any op, but only these can write over what they read."""
+    known = _core.ops.get(op)
+    is_elementwise = known is not None and known._descriptor["derivative"] == "elementwise"
+    return trace.releases(node)[1] and (is_elementwise or op == "slice_update")

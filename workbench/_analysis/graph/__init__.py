@@ -1,0 +1,1 @@
+"""A recording folded into boxes, searched and profiled."""

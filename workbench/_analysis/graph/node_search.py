@@ -1,0 +1,43 @@
+"""Finds ops by what the user would call them."""
+
+import numpy as np
+
+from workbench._analysis.graph.outline import Outline
+from workbench._analysis.graph.repeats import Positions
+from workbench._recording.recording import Recording
+
+MAX_VARIABLES = 10_000
+
+
+def search(recording: Recording, outline: Outline, text: str) -> Positions:
+    """In order, the nodes whose op or assigned name holds the text, in any case.
+
+    A scope is found at its first op, and a variable at its first read.
+    """
+    table, nodes, text = outline.table, outline.nodes, text.casefold()
+
+    def holding(names: list[str | None] | list[str]) -> Positions:
+        return np.flatnonzero([text in (name or "").casefold() for name in names])
+
+    named = holding([site.assigns for site in table.sites])
+    hit = np.isin(table.op[nodes], holding(table.ops))
+    # Of the ops that one call runs, the last gives the result.
+    continued = (np.diff(table.site[nodes], append=-1) == 0) & (
+        np.diff(table.op[nodes], append=-1) != 0
+    )
+    hit |= np.isin(table.site[nodes], named) & ~continued & ~table.backward[nodes]
+
+    first = np.full(len(table.scope_id) + 1, outline.size)  # The last entry is for no scope.
+    np.minimum.at(first, table.scope[nodes], nodes)
+    inner = np.arange(len(table.scope_id))
+    while len(inner):
+        np.minimum.at(first, table.scope_parent[inner], first[inner])
+        inner = np.unique(table.scope_parent[inner])
+        inner = inner[inner >= 0]
+    scopes = first[:-1][np.isin(table.scope_label, holding(table.labels))]
+
+    reads = np.flatnonzero(outline.is_read)
+    variables, firsts = np.unique(table.inputs[table.input_starts[reads]], return_index=True)
+    names = [recording.values[id].name for id in variables[:MAX_VARIABLES].tolist()]
+    found = [nodes[hit], scopes[scopes < outline.size], reads[firsts[holding(names)]]]
+    return np.unique(np.concatenate(found))

@@ -1,0 +1,231 @@
+"""A recording as a tree of scopes, loops and pages, worked out a level at a time."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench._analysis.graph.repeats import Positions, find_repeats, first_seen, mix
+from workbench._base.sites import Site
+from workbench._recording.columns import Columns
+
+# A loop with fewer iterations and fewer steps in all reads better written out.
+FEWEST_ITERATIONS = 4
+FEWEST_STEPS = 25
+
+
+@dataclass(frozen=True)
+class Item:
+    """An op, or a run of them: those from `start` to `stop` among an outline's `nodes`."""
+
+    kind: Literal["op", "composed", "repeat", "pages", "rest"]
+    start: int
+    stop: int
+    scope: int
+    """The innermost scope that holds all of it. That of a composed item is its own."""
+    depth: int
+    steps: Positions | None = field(default=None, compare=False)
+    """Where the iterations or pages start, and where the last one ends."""
+
+    @property
+    def count(self) -> int:
+        return 1 if self.steps is None else len(self.steps) - 1
+
+    def step_at(self, position: int) -> int:
+        return 0 if self.steps is None else int(self.steps.searchsorted(position, "right")) - 1
+
+
+class _Level(NamedTuple):
+    edges: Positions
+    scopes: NDArray[np.int32]
+    loops: dict[int, Positions]
+
+
+class Outline:
+    """The ops that are drawn, and how they nest. It does not keep their recording alive.
+
+    A read is drawn as its variable. With `overlay`, the ops that work out a derivative are not
+    drawn either, but counted on their host: the op that they differentiate.
+    """
+
+    def __init__(self, table: Columns, overlay: bool, growing: bool) -> None:
+        self.table, self.overlay, self.growing = table, overlay, growing
+        self.size = len(table.op)
+        every = np.arange(self.size)
+        self.is_read = table.op == (table.ops.index("read") if "read" in table.ops else -1)
+        self.host = _adopting(hosts(table), table, self.is_read) if overlay else every
+        self.nodes = np.flatnonzero((self.host == every) & ~self.is_read)
+        # Arrays that are indexed by a producer have a last entry for -1, which stands for none.
+        self.position = np.full(self.size + 1, -1)
+        self.position[self.nodes] = np.arange(len(self.nodes))
+
+        users = np.repeat(self.position[:-1], np.diff(table.input_starts))
+        self.inputs, self.users = table.inputs[users >= 0], users[users >= 0]
+        makers = np.repeat(self.position[:-1], np.diff(table.output_starts))
+        self.outputs, self.makers = table.outputs[makers >= 0], makers[makers >= 0]
+        self.maker = self.position[table.producer]
+        self.last_user = np.full(len(table.producer), -1)
+        np.maximum.at(self.last_user, self.inputs, self.users)
+
+        # By value: the variable that it was read from, or else itself.
+        self.origin = np.arange(len(table.producer))
+        reads = np.flatnonzero(self.is_read & (np.diff(table.output_starts) > 0))
+        self.origin[table.outputs[table.output_starts[reads]]] = table.inputs[
+            table.input_starts[reads]
+        ]
+
+        guests = np.flatnonzero(self.host != every)
+        at = self.position[self.host[guests]]
+        guests, at = guests[at >= 0], at[at >= 0]
+        count = len(self.nodes)
+        totals = [
+            table.duration[self.nodes],
+            np.bincount(self.makers, table.nbytes[self.outputs], count),
+            np.bincount(at, minlength=count),
+            np.bincount(at, table.duration[guests], count),
+        ]
+        self._running = np.pad(np.cumsum(totals, axis=1), [(0, 0), (1, 0)])
+        backward = np.bincount(at[table.backward[guests]] + 1, minlength=count + 1)
+        self._backward_before = backward.cumsum()
+        self._levels: dict[tuple[int, int, int], _Level] = {}
+
+    @cached_property
+    def pass_starts(self) -> Positions:
+        """For each backward pass, the first of its ops that differentiates another."""
+        table = self.table
+        steps = np.flatnonzero(table.backward & (table.forward >= 0))
+        # A pass goes from later ops to earlier ones, past no op of the user's and no other seed.
+        is_seed = (table.forward < 0) & (np.diff(table.input_starts) == 0)
+        breaks = np.cumsum(~table.backward | is_seed)[steps]
+        turns = np.diff(table.forward[steps], prepend=-1) > 0
+        starts: Positions = steps[turns | (np.diff(breaks, prepend=-1) > 0)]
+        return starts
+
+    def key(self, item: Item) -> str:
+        """Names an item in a way that holds as the recording grows."""
+        first = self.nodes[item.start]
+        return f"op{first}" if item.kind == "op" else f"{item.kind}{first}-{item.depth}"
+
+    def totals(self, item: Item) -> list[float]:
+        """Its seconds and bytes, then the number and the seconds of the ops overlaid on it."""
+        totals: list[float] = (self._running[:, item.stop] - self._running[:, item.start]).tolist()
+        return totals
+
+    def inputs_of(self, item: Item) -> NDArray[np.int32]:
+        """Each use of a value that it does not make itself."""
+        values = self.inputs[slice(*self.users.searchsorted([item.start, item.stop]))]
+        return values[self.maker[values] < item.start]
+
+    def results_of(self, item: Item) -> NDArray[np.int32]:
+        """The values that it makes and that are used after it, or not at all."""
+        values = self.outputs[slice(*self.makers.searchsorted([item.start, item.stop]))]
+        last = self.last_user[values]
+        return values[(last >= item.stop) | (last < 0)]
+
+    def site_of(self, composed: Item) -> Site:
+        return self.table.sites[int(self.table.scope_site[composed.scope])]
+
+    def is_differentiated(self, item: Item) -> bool:
+        """Whether an op of a backward pass is overlaid on it."""
+        return bool(self._backward_before[item.stop] > self._backward_before[item.start])
+
+    def first_user(self, value: int) -> int | None:
+        """The position of the first op to use a value, or a read of it if it is a variable."""
+        uses = np.flatnonzero((self.inputs == value) | (self.origin[self.inputs] == value))
+        return int(self.users[uses[0]]) if len(uses) else None
+
+    def roots(self, page: int) -> list[Item]:
+        return self._items(0, len(self.nodes), -1, 0, page) if len(self.nodes) else []
+
+    def children(self, item: Item, step: int, page: int) -> list[Item]:
+        """Of a loop or of pages: one step, between an item each for those before and after it."""
+        scope, depth = item.scope, item.depth + 1
+        if item.steps is None:
+            return self._items(item.start, item.stop, scope, depth, page)
+        start, stop = item.steps[step : step + 2].tolist()
+        before = Item("rest", item.start, start, scope, depth, item.steps[: step + 1])
+        after = Item("rest", stop, item.stop, scope, depth, item.steps[step + 1 :])
+        items = [before, *self._items(start, stop, scope, depth, page), after]
+        return [child for child in items if child.start < child.stop]
+
+    def path_to(self, position: int, page: int) -> dict[str, int]:
+        """The items to open, each with its step, to bring an op into sight."""
+        path, items = {}, self.roots(page)
+        while (item := next(x for x in items if x.start <= position < x.stop)).kind != "op":
+            path[self.key(item)] = step = item.step_at(position)
+            items = self.children(item, step, page)
+        return path
+
+    def _items(self, start: int, stop: int, scope: int, depth: int, page: int) -> list[Item]:
+        if (start, stop, scope) not in self._levels:
+            self._levels[start, stop, scope] = self._level(start, stop, scope)
+        edges, scopes, loops = self._levels[start, stop, scope]
+        if len(scopes) > page:
+            return [Item("pages", start, stop, scope, depth, np.append(edges[:-1:page], stop))]
+        spans = zip(edges[:-1].tolist(), edges[1:].tolist(), scopes.tolist(), strict=True)
+        return [
+            Item("repeat", first, end, scope, depth, loops[first])
+            if first in loops
+            else Item("op" if inner == scope else "composed", first, end, inner, depth)
+            for first, end, inner in spans
+        ]
+
+    def _level(self, start: int, stop: int, scope: int) -> _Level:
+        """Splits a run of ops into those directly in `scope`, the scopes in it, and their loops."""
+        table, nodes = self.table, self.nodes[start:stop]
+        inner = table.scope[nodes]
+        deep = np.flatnonzero(inner != scope)
+        while len(deep := deep[table.scope_parent[inner[deep]] != scope]):
+            inner[deep] = table.scope_parent[inner[deep]]
+        firsts = np.flatnonzero((inner == scope) | (np.diff(inner, prepend=-2) != 0))
+        nodes, inner = nodes[firsts], inner[firsts]
+
+        # Steps are alike if the same place in the code calls the same thing.
+        what, where, nested = table.op[nodes], table.site[nodes], inner != scope
+        what[nested] = len(table.ops) + table.scope_label[inner[nested]]
+        where[nested] = table.scope_site[inner[nested]]
+        edges = np.append(firsts + start, stop)
+        kept, loops = np.ones(len(edges), bool), {}
+        tokens = mix(mix(what) + mix(where + 1) * np.uint64(3))
+        for steps in find_repeats(tokens, _continues(table, where), table.has_only_lines):
+            if len(steps) > FEWEST_ITERATIONS or steps[-1] - steps[0] >= FEWEST_STEPS:
+                kept[steps[0] + 1 : steps[-1]] = False
+                loops[int(edges[steps[0]])] = edges[steps]
+        return _Level(edges[kept], inner[kept[:-1]], loops)
+
+
+def _continues(table: Columns, sites: NDArray[np.int32]) -> NDArray[np.bool]:
+    """By step: whether the code ran straight on to it from the one before, with no jump back."""
+    ahead = np.diff(table.site_offset[sites])
+    continues = (np.diff(table.site_code[sites]) == 0) & (ahead >= 0)
+    if table.has_only_lines:
+        # A loop's head also lies ahead of a helper that ends its body, but it ran first.
+        continues &= (ahead == 1) | (np.diff(first_seen(sites)) >= 0)
+    return np.append(False, continues)
+
+
+def hosts(table: Columns) -> Positions:
+    """By node: the op of the user's that it helps to differentiate, or else itself."""
+    every = np.arange(len(table.op))
+    host = np.where(table.backward & (table.forward >= 0), table.forward, every)
+    # Forward mode runs its ops straight after the one that they are for.
+    latest = np.maximum.accumulate(np.where(table.for_tangent, 0, every))
+    host = np.where(table.for_tangent, latest, host)
+    host[table.failed] = table.failed
+    while (host[host] != host).any():  # Derivatives of derivatives.
+        host = host[host]
+    return host
+
+
+def _adopting(host: Positions, table: Columns, is_read: NDArray[np.bool]) -> Positions:
+    """Gives a pass's seed, and its sums at variables, the host of their nearest neighbour in it."""
+    every = np.arange(len(host))
+    stray = table.backward & (table.backward[host] | is_read[host])
+    stray[table.failed] = False
+    before = np.maximum.accumulate(np.where(stray, 0, every))
+    after = np.minimum.accumulate(np.where(stray, len(host) - 1, every)[::-1])[::-1]
+    hosted = table.backward & ~stray & (host != every)
+    adopted = np.where(hosted[before], host[before], np.where(hosted[after], host[after], every))
+    return np.where(stray, adopted, host)

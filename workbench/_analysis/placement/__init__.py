@@ -1,0 +1,1 @@
+"""Where ops ran, and what was copied."""

@@ -1,0 +1,1 @@
+"""Summaries, tiles, histograms and searches of one array."""

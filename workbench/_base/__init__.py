@@ -1,0 +1,1 @@
+"""What every layer uses: errors, blocks, trees, source sites and the display hook."""

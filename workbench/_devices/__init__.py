@@ -1,0 +1,1 @@
+"""Placement, parallel and custom devices, collectives and input queues."""

@@ -1,0 +1,43 @@
+"""The elements in a `.wb` file."""
+
+import math
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from workbench import _core
+from workbench._core import Tensor
+from workbench._tensor.array.creation import asarray
+
+
+class Blocks:
+    """Writes each layout of each storage once."""
+
+    def __init__(self, elements: IO[bytes]) -> None:
+        self.types: list[Any] = []
+        self._elements = elements
+        # Holding an array keeps its address its own.
+        self._numbers: dict[object, tuple[int, object]] = {}
+
+    def add(self, tensor: Tensor) -> int:
+        array = tensor.numpy()
+        array = array[(..., *(slice(None if step else 1) for step in array.strides))]
+        key = array.ctypes.data, array.shape, array.strides, array.dtype
+        if key not in self._numbers:
+            self._numbers[key] = len(self.types), array
+            self.types.append([array.shape, tensor.dtype.name])
+            self._elements.write(array.tobytes())
+        return self._numbers[key][0]
+
+
+def read_blocks(types: list[Any], elements: IO[bytes]) -> Iterator[Tensor]:
+    """Unpacks no more than the blocks need. The last read is what checks the checksum."""
+    for shape, name in types:
+        dtype = _core.numpy_dtype(_core.as_dtype(name))
+        if not all(type(size) is int and size >= 0 for size in shape):
+            raise ValueError(f"{shape} is not a shape")
+        data = elements.read(math.prod(shape) * dtype.itemsize)
+        yield asarray(np.frombuffer(data, dtype).reshape(shape))
+    if elements.read(1):
+        raise ValueError("it has more elements than its tensors hold")

@@ -1,0 +1,135 @@
+"""A recording as the rows of a `.wb` file, and back."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any, get_args
+
+import numpy as np
+
+from workbench import _core
+from workbench._base.sites import Site
+from workbench._core import Tensor
+from workbench._io import attributes
+from workbench._io.wb_blocks import Blocks
+from workbench._recording.recording import Recording
+from workbench._recording.rows import Node, Part, Transfer
+
+Json = dict[str, Any]
+
+
+def graph_of(recording: Recording) -> Json:
+    sites: dict[Site, int] = {}
+    scopes: dict[int, list[Any]] = {}
+    nodes = []
+
+    def number(site: Site) -> int:
+        return sites.setdefault(site, len(sites))
+
+    # First, so that a recording that is still growing has every node that they name.
+    transfers = _transfers_of(recording)
+    for node in recording.nodes[:]:
+        innermost = None
+        for scope in node.scope:
+            if scope.id not in scopes:
+                scopes[scope.id] = [scope.id, scope.name, innermost, number(scope.site)]
+            innermost = scope.id
+        attrs = {name: attributes.encoded(value) for name, value in node.attrs.items()}
+        outcome = node.device, *_in_ns(node), node.error, node.memory
+        links = node.inputs, node.outputs, node.phase == "backward", node.forward, node.for_tangent
+        nodes.append([number(node.site), innermost, node.op, attrs, *links, *outcome])
+
+    escapes, handovers = (
+        [[number(x.site), x.value, x.how, x.nodes_before] for x in places]
+        for places in (recording.escapes[:], recording.handovers())
+    )
+    transfers = [[number(site), *fields] for site, *fields in transfers]
+    requests = [[number(x.site), x.targets, x.sources] for x in recording.requests()]
+    return {
+        "budget": recording.budget,
+        "dropped": recording.dropped,
+        "sites": list(map(dataclasses.asdict, sites)),
+        "scopes": list(scopes.values()),
+        # Last, so that a recording that is still growing has every value that its nodes name.
+        "values": [
+            [x.shape, x.dtype, x.device, x.name, x.role, x.scope] for x in recording.values[:]
+        ],
+        "nodes": nodes,
+        "escapes": escapes,
+        "handovers": handovers,
+        "requests": requests,
+        "transfers": transfers,
+    }
+
+
+def _transfers_of(recording: Recording) -> list[list[Any]]:
+    if not (transfers := recording.transfers[:]):
+        return []
+    table = recording.columns().transfers
+    datum = np.unique(table.datum, return_inverse=True)[1]
+    unlisted = np.column_stack([datum, table.source_memory, table.destination_memory]).tolist()
+    rows = [
+        [x.site, x.source, x.destination, x.nbytes, x.reason, *_in_ns(x), x.value, x.node, x.name]
+        for x in transfers
+    ]
+    return [row + more for row, more in zip(rows, unlisted, strict=False)]
+
+
+def _in_ns(event: Node | Transfer) -> tuple[int, int]:
+    return round(event.start * 1e9), round(event.duration * 1e9)
+
+
+def parts_of(recording: Recording, count: int, blocks: Blocks) -> Json:
+    """Writes the kept elements, and says whose they are."""
+    kept, summaries = [], []
+    for part, index in _existing_parts(recording, count):
+        if (tensor := recording.kept(part, index)) is None:
+            summaries.append([part, index, recording.statistics(part, index)])
+        else:
+            kept.append([part, index, blocks.add(tensor)])
+    return {"kept": kept, "summaries": summaries}
+
+
+def _existing_parts(recording: Recording, count: int) -> Iterator[tuple[Part, int]]:
+    for value in recording.values[:count]:
+        exists = (value.role != "variable", value.has_gradient, value.has_tangent)
+        yield from (
+            (part, value.id) for part, yes in zip(get_args(Part), exists, strict=True) if yes
+        )
+
+
+def restored(document: Json, blocks: list[Tensor]) -> _core.Recording:
+    sites = [_site(fields) for fields in document["sites"]]
+    restorer = _core.Restorer(document["budget"], document["dropped"])
+    for *fields, site in document["scopes"]:
+        restorer.add_scope(*fields, sites[site])
+    for fields in document["values"]:
+        restorer.add_value(*fields)
+    for site, scope, op, attrs, inputs, *fields in document["nodes"]:
+        if op == "read" and not inputs:
+            raise ValueError("a read has no variable")
+        decoded = {name: attributes.decoded(value) for name, value in attrs.items()}
+        restorer.add_node(sites[site], scope, op, decoded, inputs, *fields)
+    for key in ("escapes", "handovers"):
+        for site, *fields in document[key]:
+            restorer.add_escape(key == "handovers", sites[site], *fields)
+    for site, *fields in document["transfers"]:
+        restorer.add_transfer(sites[site], *fields)
+    for site, *fields in document["requests"]:
+        restorer.add_request(sites[site], *fields)
+
+    parts = _core.Part.__members__
+    for part, index, block in document["kept"]:
+        restorer.keep(parts[part], index, blocks[block].broadcast_to(document["values"][index][0]))
+    for part, index, figures in document["summaries"]:
+        restorer.keep_statistics(parts[part], index, figures)
+    return restorer.recording
+
+
+def _site(fields: Json) -> Site:
+    site = Site(**fields)
+    texts, numbers = (site.file, site.source, site.assigns), (site.line, site.cell)
+    if not all(isinstance(x, str | None) for x in texts) or not all(
+        isinstance(x, int | None) for x in numbers
+    ):
+        raise ValueError(f"{fields} is not a source line")
+    return site

@@ -1,0 +1,1 @@
+"""What a program ran, whichever framework ran it."""

@@ -1,0 +1,31 @@
+"""Where a recording came from, as far as that bears on what it holds."""
+
+from typing import NamedTuple
+
+
+class Origin(NamedTuple):
+    name: str
+
+    is_selective: bool = False
+    """It holds only the forward ops that depend on watched values, and the derivatives of the
+    latest pass. Any other holds every op, backward ones included, of every pass."""
+
+    has_all_statistics: bool = False
+    """It summarises each value that its budget has no room for."""
+
+    is_loaded: bool = False
+    """It comes from a file, so its cells are not this notebook's and its budget is fixed."""
+
+    has_run: bool = True
+    """A traced function's ops have yet to run, so only its constants have elements."""
+
+    @property
+    def noun(self) -> str:
+        return "tape" if self.is_selective else "recording"
+
+
+TAPE = Origin("tape", is_selective=True)
+RECORD = Origin("record", has_all_statistics=True)
+FILE = Origin("file", is_loaded=True)
+TRACE = Origin("function", has_run=False)
+SAVED_TRACE = Origin("file", is_loaded=True, has_run=False)

@@ -1,0 +1,302 @@
+"""`Recording`: what a tape or `record` saw.
+
+Its members without an underscore are the whole interface that analysis and views may read.
+"""
+
+import operator
+import sys
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from types import CodeType, FrameType
+from typing import Any, Literal, Self, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench import _core
+from workbench._base import display
+from workbench._base.block import Block
+from workbench._base.sites import Site, local_variables, locate
+from workbench._base.weak import WeakKeys
+from workbench._core import Tensor
+from workbench._recording import origins
+from workbench._recording.columns import Columns, Statistics, TransferColumns
+from workbench._recording.rows import (
+    Escape,
+    Node,
+    Part,
+    Request,
+    Scope,
+    Source,
+    Target,
+    Transfer,
+    Value,
+)
+from workbench._recording.statistics import Summary, summary_from
+from workbench._tensor import op_table
+
+_Item = TypeVar("_Item")
+
+NOT_RUN = "a traced graph has not run; call its function under wb.record(), and use that recording"
+
+
+class Recording(Block):
+    """The nodes of a tape or of `record`, with the values and derivatives that fit its budget."""
+
+    __module__ = "workbench"
+
+    def __init__(
+        self,
+        native: _core.Recording,
+        origin: origins.Origin = origins.TAPE,
+        recorder: _core.Recorder | None = None,
+    ) -> None:
+        if not isinstance(native, _core.Recording):
+            raise TypeError("Recording: one comes from wb.record(), tape.recording or wb.load")
+        self._native, self.origin, self._recorder = native, origin, recorder
+        self.state: Literal["ready", "open", "closed"] = "ready" if recorder else "closed"
+        self.was_stopped = False  # Whether the user interrupted its block.
+        self._on_close: list[Callable[[], None]] = []
+        self._sites: dict[tuple[int, int], Site] = {}
+        if recorder is not None:
+            self._open, self._close = recorder.enter, recorder.exit
+        if origin.has_run:
+            _alive[self] = None
+
+    def _entered(self) -> Self:
+        if self._recorder is None:
+            raise TypeError(f"this recording comes from a {self.origin.name}; use wb.record()")
+        self.state = "open"
+        self._learn_names_in(sys._getframe(1))
+        return self
+
+    def _exited(self, error: BaseException | None) -> None:
+        self.was_stopped = isinstance(error, KeyboardInterrupt)
+        self.state = "closed"
+        self._learn_names_in(sys._getframe(1))
+        while self._on_close:
+            self._on_close[0]()
+            del self._on_close[0]  # Only now, so that one which was interrupted runs again.
+
+    @property
+    def nodes(self) -> Sequence[Node]:
+        """In the order they ran."""
+        return _Lazy(self._native.node_count, self._node)
+
+    @property
+    def values(self) -> Sequence[Value]:
+        return _Lazy(self._native.value_count, lambda id: Value(id, *self._native.value_at(id)))
+
+    @property
+    def escapes(self) -> Sequence[Escape]:
+        return _Lazy(self._native.escape_count, self._escape)
+
+    @property
+    def transfers(self) -> Sequence[Transfer]:
+        return _Lazy(self._native.transfer_count, self._transfer)
+
+    @property
+    def dropped(self) -> int:
+        """How many ops ran after the million that a recording holds."""
+        return self._native.dropped_nodes
+
+    @property
+    def budget(self) -> int:
+        """The bytes it may keep: half for values and half for derivatives."""
+        return self._native.budget
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that it keeps now."""
+        return self._native.nbytes()
+
+    def value(self, id: int) -> Tensor | None:
+        """The elements of a value, or None if they were past the budget."""
+        return self.kept("value", id)
+
+    def gradient(self, id: int) -> Tensor | None:
+        """Its gradient in the latest backward pass; None if there was none or it was not kept."""
+        return self.kept("gradient", id)
+
+    def tangent(self, id: int) -> Tensor | None:
+        """Its tangent in forward mode; None if there was none or it was not kept."""
+        return self.kept("tangent", id)
+
+    def summary(self, id: int, part: Part = "value") -> Summary | None:
+        """The `summary` of a value or a derivative. `record` has it even past the budget."""
+        figures = self.statistics(part, id)
+        return figures and summary_from(figures, self.values[id].shape)
+
+    def __repr__(self) -> str:
+        return f"<Recording of {len(self.nodes)} ops>"
+
+    _repr_mimebundle_ = display.mimebundle
+    _ipython_display_ = property(display.live_display)
+
+    # The rest of the interface serves analysis and views, and is not in the users' manual.
+
+    @cached_property
+    def key(self) -> str:
+        """What the views of this recording know each other by."""
+        return uuid.uuid4().hex
+
+    @property
+    def pass_count(self) -> int:
+        """Of a tape: how many times its gradients have been replaced."""
+        return self._native.pass_count
+
+    def kept(self, part: Part, id: int) -> Tensor | None:
+        """`value`, `gradient` or `tangent`, by name."""
+        return self._native.kept(_part(part), self._position(id))
+
+    def statistics(self, part: Part, id: int) -> Any:
+        """The numbers behind `summary`, in the order that a file stores them."""
+        return self._native.statistics(_part(part), self._position(id))
+
+    def columns(self) -> Columns:
+        """All nodes and values as arrays."""
+        found = self._native.columns()
+        places = [
+            (hash(code.file), code.line or 0) if isinstance(code, Site) else (id(code), offset)
+            for code, offset in found["sites"]
+        ]
+        found["site_code"], found["site_offset"] = np.array(places, np.int64).reshape(-1, 2).T
+        found["sites"] = list(map(self._site, found["sites"]))
+        found["transfers"] = TransferColumns(**found["transfers"])
+        return Columns(**found, has_only_lines=self.origin.is_loaded)
+
+    def is_final(self) -> bool:
+        """Whether its block has ended, and devices have done all the work that they were given."""
+        return self.state == "closed" and self.is_settled()
+
+    def is_settled(self) -> bool:
+        """Whether none of its ops is still queued."""
+        return self._native.is_settled()
+
+    def on_close(self, callback: Callable[[], None]) -> None:
+        """Calls it as the block ends, however that ends."""
+        self._on_close.append(callback)
+
+    def sizes(self, part: Part) -> NDArray[np.float64]:
+        """By value, the root mean square: NaN or inf if an element is, and -1 if it is unknown."""
+        return self._native.sizes(_part(part))
+
+    def find_variables(self, variables: Sequence[Tensor]) -> list[int]:
+        """The position of each in `values`, or -1 if nothing read it."""
+        return self._native.find_variables(list(variables))
+
+    def all_statistics(self, part: Part) -> Statistics:
+        """The statistics of every value as arrays."""
+        exists, known, kept, *numbers = self._native.all_statistics(_part(part)).T
+        return Statistics(exists > 0, known > 0, kept > 0, *numbers)
+
+    def handovers(self) -> list[Escape]:
+        """Where a tape's value went into a Variable, or escaped when already past a cut."""
+        return [Escape(self._site(at), *fields) for at, *fields in self._native.handovers()]
+
+    def requests(self) -> list[Request]:
+        """Of a tape the latest. Of a recording, the latest from each place in the code."""
+        return [
+            Request(self._site(at), [Target(*x) for x in targets], [Source(*x) for x in sources])
+            for at, targets, sources in self._native.requests()
+        ]
+
+    def storages(self) -> set[int]:
+        """The identities of the buffers that it keeps alive."""
+        return self._native.storages()
+
+    def rerun(self, node: Node, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        """A node's op on other inputs, or a `ValueError` if that op is not to be had."""
+        if node.op in ("read", "custom_gradient") or node.error is not None:
+            raise ValueError(f"this {node.op} cannot be run again")
+        op = self._native.op_at(node.index) or op_table.find(node.op)
+        operands: list[Any] = list(inputs)
+        described = op._descriptor["operands"]
+        if described and described[-1][1]:
+            operands[len(described) - 1 :] = [operands[len(described) - 1 :]]
+        results = op(*operands, **node.attrs)
+        return results if isinstance(results, tuple) else (results,)
+
+    def learn_names(self, variables: Mapping[str, Any]) -> None:
+        """Names the values that are among the user's variables."""
+        self._native.learn_names(variables if isinstance(variables, dict) else dict(variables))
+
+    def _position(self, id: int) -> int:
+        if not 0 <= (position := operator.index(id)) < self._native.value_count():
+            raise IndexError(f"the recording has no value {position}")
+        return position
+
+    def _learn_names_in(self, frame: FrameType) -> None:
+        self.learn_names(local_variables(frame))
+        self.learn_names(frame.f_globals)
+
+    def _site(self, position: tuple[CodeType | Site | None, int]) -> Site:
+        # Code objects compare equal across files. The recording keeps these alive, so ids will do.
+        key = id(position[0]), position[1]
+        return self._sites.get(key) or self._sites.setdefault(key, locate(*position))
+
+    def _node(self, index: int) -> Node:
+        position, around, *fields = self._native.node_at(index)
+        scopes = tuple(Scope(id, name, self._site(at)) for id, name, at in around)
+        return Node(self._site(position), index, scopes, *fields)
+
+    def _transfer(self, index: int) -> Transfer:
+        position, *fields = self._native.transfer_at(index)
+        return Transfer(self._site(position), *fields)
+
+    def _escape(self, index: int) -> Escape:
+        position, *fields = self._native.escape_at(index)
+        return Escape(self._site(position), *fields)
+
+
+def record(*, budget: int = _core.DEFAULT_BUDGET) -> Recording:
+    """A recording of every op that this thread runs in its `with` block, to be looked at.
+
+    It holds backward and forward-mode ops too, and the derivatives that they find. It keeps up to
+    `budget` bytes of values and derivatives, and the summaries of the rest.
+    """
+    recorder = _core.Recorder(checked_budget("record", budget))
+    return Recording(recorder.recording(), origins.RECORD, recorder)
+
+
+def recent() -> list[Recording]:
+    """The recordings that something still holds, those of tapes included, the newest first."""
+    return list(_alive)[::-1]
+
+
+def checked_budget(caller: str, budget: int) -> int:
+    if not isinstance(budget, int) or not 0 <= budget < 2**63:
+        raise ValueError(f"{caller}: the budget is a number of bytes, not {budget!r}")
+    return budget
+
+
+_alive: WeakKeys[Recording, None] = WeakKeys()  # The oldest first.
+_PARTS = _core.Part.__members__  # pybind11 builds it anew at each access.
+
+
+def _part(name: Part) -> _core.Part:
+    if name not in _PARTS:
+        raise ValueError(f"the part is 'value', 'gradient' or 'tangent', not {name!r}")
+    return _PARTS[name]
+
+
+class _Lazy(Sequence[_Item]):
+    """Builds each item when it is asked for, since there can be a million."""
+
+    def __init__(self, length: Callable[[], int], item: Callable[[int], _Item]) -> None:
+        self._length, self._item = length, item
+
+    def __len__(self) -> int:
+        return self._length()
+
+    @overload
+    def __getitem__(self, index: int) -> _Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[_Item]: ...
+    def __getitem__(self, index: int | slice) -> _Item | list[_Item]:
+        chosen = range(len(self))[index]
+        return self._item(chosen) if isinstance(chosen, int) else list(map(self._item, chosen))
+
+    def __repr__(self) -> str:
+        return f"<sequence of {len(self)}>"

@@ -1,0 +1,122 @@
+"""The rows of a recording: its nodes, values, escapes, transfers and requests for gradients."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from workbench._base.sites import Site
+
+Part = Literal["value", "gradient", "tangent"]
+
+
+class Scope(NamedTuple):
+    """One call of a composed op or a module, or one `scope` block."""
+
+    id: int
+    name: str
+    site: Site
+
+
+@dataclass(frozen=True, slots=True)
+class _Located:
+    site: Site
+
+    @property
+    def file(self) -> str | None:
+        return self.site.file
+
+    @property
+    def line(self) -> int | None:
+        return self.site.line
+
+
+@dataclass(frozen=True, slots=True)
+class _Quoted(_Located):
+    @property
+    def source(self) -> str | None:
+        """The text of the user's line, if it could still be found."""
+        return self.site.source
+
+
+@dataclass(frozen=True, slots=True)
+class Node(_Quoted):
+    """One primitive op. `inputs` and `outputs` are positions in the recording's `values`."""
+
+    index: int
+    scope: tuple[Scope, ...]  # Outermost first.
+    op: str
+    attrs: dict[str, Any]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    phase: Literal["forward", "backward"]
+    forward: int | None  # For a backward node, the node that it differentiates, if any.
+    for_tangent: bool  # Whether forward mode ran it, and not the user.
+    device: str
+    start: float  # Seconds, on a monotonic clock.
+    duration: float
+    error: str | None  # What it raised. Then it has no outputs.
+    memory: int | None  # The bytes that tensors held on its device once it had run.
+
+
+@dataclass(frozen=True, slots=True)
+class Value:
+    """What is known of a value, whether or not its elements were kept."""
+
+    id: int
+    shape: tuple[int, ...]
+    dtype: str
+    device: str
+    name: str | None
+    producer: int | None
+    role: Literal["constant", "variable", "watched", "computed", "detached"]
+    has_gradient: bool
+    has_tangent: bool
+    scope: int | None  # Of a constant: the id of the scope that it was made in.
+
+    @property
+    def least_size(self) -> int:
+        """Its number of elements, leaving out any axis along which its components differ."""
+        return math.prod(size for size in self.shape if size is not None)
+
+
+@dataclass(frozen=True, slots=True)
+class Escape(_Quoted):
+    """A place where a value left the runtime, through `numpy()` or `item()` for example."""
+
+    value: int
+    how: str
+    nodes_before: int
+
+
+@dataclass(frozen=True, slots=True)
+class Transfer(_Located):
+    """One copy from a device to another."""
+
+    source: str
+    destination: str
+    nbytes: int
+    reason: Literal["requested", "implicit", "fallback", "gradient", "upload", "read"]
+    start: float
+    duration: float
+    value: int | None  # What was copied, if the recording knows it.
+    node: int | None  # Its `to_device` op. An upload or a read has none.
+    name: str | None  # What the user's code calls the tensor that was copied.
+
+
+class Target(NamedTuple):
+    value: int | None
+    outside: bool  # Whether it was made while the tape's block was not open.
+
+
+class Source(NamedTuple):
+    value: int | None
+    standing: Literal["connected", "unconnected", "unwatched", "frozen", "watched_late"]
+    name: str | None
+
+
+class Request(NamedTuple):
+    """One call for gradients."""
+
+    site: Site
+    targets: list[Target]
+    sources: list[Source]

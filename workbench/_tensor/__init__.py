@@ -1,0 +1,1 @@
+"""Tensors and their ops: the array namespace, methods, variables, printing and user ops."""

@@ -1,0 +1,35 @@
+"""The kernel's end of the comm that the JupyterLab extension opens."""
+
+import sys
+
+import comm
+from comm.base_comm import BaseComm
+from IPython.core.getipython import get_ipython
+
+from workbench._analysis.notebook import release_flushed_outputs
+from workbench._views.base import registry
+from workbench._views.base.protocol import COMM_TARGET, Json
+from workbench._views.sidebar import inventory
+
+SWITCH_INTERVAL_SECONDS = 0.0005
+
+
+def listen() -> None:
+    registry.serve("sidebar", inventory.HANDLERS)
+    comm.get_comm_manager().register_target(COMM_TARGET, _accept)
+    if shell := get_ipython():
+        shell.events.register("post_run_cell", release_flushed_outputs)  # It takes each only once.
+
+
+def _accept(channel: BaseComm, _opening: Json) -> None:
+    # A request gives up the GIL dozens of times, mostly in the kernel's sockets, and each time it
+    # waits one interval for a running cell to hand it back. A thread that runs alone is unaffected.
+    sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_INTERVAL_SECONDS))
+
+    def answer(msg: Json) -> None:
+        data, buffers = registry.respond(msg["content"]["data"])
+        channel.send(data, buffers=list(buffers))
+
+    # Not `on_msg`, which fires IPython's execution hooks around each message: from our thread,
+    # they would show and close the Matplotlib figure that a running cell is still drawing.
+    channel.handle_msg = answer  # type: ignore[method-assign]

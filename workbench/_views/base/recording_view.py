@@ -1,0 +1,72 @@
+"""What the views that keep up with an open recording share."""
+
+import contextvars
+import time
+import uuid
+import weakref
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from IPython.display import display
+
+from workbench._recording.recording import Recording
+from workbench._views.base import registry
+from workbench._views.base.protocol import MIME_TYPE, Json, Reply
+from workbench._views.base.view import View
+
+
+class RecordingView(View):
+    """Its output is rewritten as the block ends, so that a saved notebook has the final state.
+
+    A page may miss that, so JupyterLab also asks for the `output` of any snapshot that is `live`.
+    """
+
+    def __init__(self, recording: Recording, output_id: str | None = None) -> None:
+        """With an `output_id`, it is a newer state of that output."""
+        self._recording, self._output_id = recording, output_id
+
+    def _registered(
+        self, snapshot: Callable[[Recording], Json], handlers: Mapping[str, Callable[..., Reply]]
+    ) -> Json:
+        output_id = self._output_id or uuid.uuid4().hex
+        handlers = {**handlers, "output": partial(self._latest_output, output_id)}
+        registry.register(weakref.ref(self._recording), handlers, output_id)
+        live = not self._recording.is_final()  # First, since the block may end meanwhile.
+        return {"live": live} | snapshot(self._recording) | {"id": output_id}
+
+    @classmethod
+    def _latest_output(cls, output_id: str, recording: Recording, only_final: bool) -> Reply:
+        start, output, final = time.thread_time(), None, recording.is_final()
+        if final or not only_final:
+            data, metadata = cls(recording, output_id)._repr_mimebundle_()
+            output = {"data": data, "metadata": metadata}
+        return Reply({"output": output, "final": final, "seconds": time.thread_time() - start})
+
+    @property
+    def _ipython_display_(self) -> Callable[[], None]:
+        """IPython finds this only while the recording may grow. Other outputs are plain ones."""
+        if self._recording.state == "closed":
+            raise AttributeError("_ipython_display_")
+        return self._display_live
+
+    def _display_live(self) -> None:
+        data, metadata = self._repr_mimebundle_()
+        handle = display(data, metadata=metadata, raw=True, display_id=True)  # type: ignore[no-untyped-call]
+        # The recording holds the callback.
+        subject, kind, output_id = weakref.ref(self._recording), type(self), data[MIME_TYPE]["id"]
+
+        def rewrite() -> None:
+            if (recording := subject()) is not None:
+                data, metadata = kind(recording, output_id)._repr_mimebundle_()
+                handle.update(data, metadata=metadata, raw=True)
+
+        self._recording.on_close(partial(_run_to_completion, rewrite))
+
+
+def _run_to_completion(work: Callable[[], None]) -> None:
+    """Stop reaches only the main thread, so here it ends the wait and not the work."""
+    worker = ThreadPoolExecutor(1)
+    done = worker.submit(contextvars.copy_context().run, work)
+    worker.shutdown(wait=False)
+    done.result()

@@ -1,0 +1,100 @@
+"""The outputs that this kernel can answer for, without keeping what they show alive."""
+
+import threading
+import uuid
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from workbench import _core
+from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size
+
+MAX_OUTPUTS = 1024
+MAX_REQUEST_BYTES = 2**20
+
+
+class _Output(NamedTuple):
+    subject: Callable[[], Any]
+    handlers: Mapping[str, Callable[..., Reply]]
+
+
+# Requests arrive on a subshell's thread while cells register outputs on the main one.
+_lock = threading.Lock()
+_outputs: OrderedDict[str, _Output] = OrderedDict()  # least recently used first
+_services: dict[str, Mapping[str, Callable[..., Reply]]] = {}
+_common: dict[str, Callable[..., Reply]] = {}
+
+
+def register(
+    subject: Callable[[], Any],
+    handlers: Mapping[str, Callable[..., Reply]],
+    output_id: str | None = None,
+) -> str:
+    """Returns the id under which requests reach `handlers[method](subject(), **args)`.
+
+    `subject` is a weak reference. The id is random, so an output saved by another kernel
+    never finds an object of this one. An output that is rewritten gives the id that it has.
+    """
+    output_id = output_id or uuid.uuid4().hex
+    with _lock:
+        for dead in [key for key, output in _outputs.items() if output.subject() is None]:
+            del _outputs[dead]
+        _outputs[output_id] = _Output(subject, handlers)
+        _outputs.move_to_end(output_id)
+        if len(_outputs) > MAX_OUTPUTS:
+            _outputs.popitem(last=False)
+    return output_id
+
+
+def serve(name: str, handlers: Mapping[str, Callable[..., Reply]]) -> None:
+    """Answers under a fixed name, for what concerns the whole kernel and no one output."""
+    _services[name] = handlers
+
+
+def serve_every_output(method: str, handler: Callable[..., Reply]) -> None:
+    """Answers a method that needs no subject, even for an output that has no id or is gone."""
+    _common[method] = handler
+
+
+def respond(request: Any) -> Reply:
+    """The response to a request from any transport. A failure is a response too."""
+    ticket = request.get("ticket") if isinstance(request, dict) else None
+    try:
+        result, buffers = _core.unobserved(lambda: _handle(request))
+    except UnavailableError as error:
+        return Reply({"ticket": ticket, "error": str(error)})
+    except Exception as error:
+        return Reply({"ticket": ticket, "error": f"{type(error).__name__}: {error}."})
+    return Reply({"ticket": ticket, "result": result}, buffers)
+
+
+def _handle(request: Any) -> Reply:
+    view, method, args = _fields(request)
+    if (handler := _common.get(method)) is not None:
+        return handler(**args)
+    if (service := _services.get(view)) is not None:
+        return _handler(service, method)(**args)
+    with _lock:
+        output = _outputs.get(view)
+        if output is not None:
+            _outputs.move_to_end(view)
+    if output is None or (subject := output.subject()) is None:
+        raise UnavailableError("The kernel no longer holds what this output shows.")
+    return _handler(output.handlers, method)(subject, **args)
+
+
+def _fields(request: Any) -> tuple[str, str, Json]:
+    match request:
+        case {"method": str(method), "args": dict(args)}:
+            if (size := encoded_size(args)) > MAX_REQUEST_BYTES:
+                raise UnavailableError(
+                    f"A request may have {MAX_REQUEST_BYTES:,} bytes, and this one has {size:,}."
+                )
+            return str(request.get("view")), method, args
+    raise UnavailableError("A request needs a method and an object of args.")
+
+
+def _handler(handlers: Mapping[str, Callable[..., Reply]], method: str) -> Callable[..., Reply]:
+    if method not in handlers:
+        raise UnavailableError(f"This view has no method {method[:80]!r}.")
+    return handlers[method]

@@ -1,0 +1,83 @@
+"""What all views share: how they reach a notebook."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PIL.Image import Image
+
+from workbench import _core
+from workbench._base.redaction import redact_json
+from workbench._recording.recording import checked_budget
+from workbench._views.base import channel, drawing
+from workbench._views.base.protocol import MIME_TYPE, Json, bounded, encoded_size, shorten
+from workbench._views.page.answers import DEFAULT_BUDGET
+
+if TYPE_CHECKING:
+    from ipywidgets import DOMWidget
+
+OUTPUT_BYTES = 100_000
+TEXT_LENGTH, TEXT_BYTES = 20_000, 25_000
+
+observers: list[Callable[["View", Json], None]] = []
+"""Each hears of every snapshot that is about to be shown. The commands that replay add theirs."""
+
+
+class View(ABC):
+    """Something to look at in a notebook. Display it, or lay out its `widget()` among others."""
+
+    def widget(self) -> "DOMWidget":
+        """A new ipywidgets widget of this view. It keeps what it shows alive until it is closed."""
+        from workbench._views.base.widget import ViewWidget  # ipywidgets is slow to import
+
+        return ViewWidget(self._shown(), owner=self)
+
+    def save(self, path: str | os.PathLike[str], *, budget: int = DEFAULT_BUDGET) -> None:
+        """Writes one HTML file in which this view works with no kernel and no network.
+
+        `budget` is the most bytes of data to embed, beyond what a notebook's output holds.
+        """
+        from workbench._views.page import html, questions  # which import the views
+
+        file, budget = Path(path).expanduser(), checked_budget("save", budget)
+        if file.suffix.lower() not in html.SUFFIXES:
+            raise ValueError(f"save: a view is saved as a page, whose name ends in .html: {file}")
+        snapshot = _core.unobserved(self._snapshot)
+        ending, _ = html.ending([snapshot], [questions.answers_for(snapshot, budget)], budget)
+        place = html.placeholder(0, *self._bundle(redact_json(snapshot)))
+        html.write(file, html.document(file.stem, place + ending))
+
+    def _repr_mimebundle_(
+        self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
+    ) -> tuple[Json, Json]:
+        channel.listen()
+        data, metadata = self._bundle(self._shown())
+        wanted = set(include or data) - set(exclude or ())
+        return {mime: form for mime, form in data.items() if mime in wanted}, metadata
+
+    def _shown(self) -> Json:
+        snapshot = _core.unobserved(self._snapshot)
+        for observer in observers:
+            observer(self, snapshot)
+        return snapshot
+
+    def _bundle(self, snapshot: Json) -> tuple[Json, Json]:
+        picture = self._picture(snapshot)
+        data = {
+            MIME_TYPE: snapshot,
+            "text/plain": bounded(shorten(repr(self), TEXT_LENGTH), TEXT_BYTES),
+            "image/png": "",
+        }
+        data["image/png"] = drawing.png(picture, OUTPUT_BYTES - encoded_size(data))
+        return data, {"image/png": {"width": picture.width // drawing.DENSITY}}
+
+    @abstractmethod
+    def _snapshot(self) -> Json:
+        """What the output carries, with an id under which the kernel answers for the rest."""
+
+    @staticmethod
+    @abstractmethod
+    def _picture(snapshot: Json) -> Image:
+        """A still of a snapshot, for readers that run none of our script."""

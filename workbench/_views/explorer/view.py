@@ -1,0 +1,188 @@
+"""The explorer as a notebook meets it."""
+
+import weakref
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import ipywidgets
+import traitlets
+from IPython.core.getipython import get_ipython
+from IPython.display import DisplayHandle, display
+
+from workbench import _core
+from workbench._analysis.explorer import catalogue, code, naming
+from workbench._analysis.explorer.call import Call
+from workbench._analysis.tensor.call_site import call_site
+from workbench._views.base import registry
+from workbench._views.base.protocol import Json, Reply, UnavailableError
+from workbench._views.base.view import View
+from workbench._views.base.widget import ViewWidget
+from workbench._views.explorer import controls, picture
+from workbench._views.explorer.session import Session
+from workbench._views.sidebar import inventory
+
+FIRST_OP = "matmul"
+MAX_OPEN = 32
+
+
+def explore(subject: object, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> "Explorer":
+    if subject is None and (inputs or attributes):
+        raise TypeError("explore: inputs and attributes need an op or a function to go to")
+    browsing = subject is None
+    function = FIRST_OP if browsing else subject
+    if isinstance(function, str):
+        function = catalogue.find(function)
+    if not callable(function):
+        raise TypeError(
+            f"explore: expected an op, its name or a function, got {type(subject).__name__}"
+        )
+    written = naming.expression_at(call_site("explore"), "op_or_function", 0)
+    return Explorer(_core.unobserved(lambda: Call(function, inputs, attributes, written)), browsing)
+
+
+class Explorer(View):
+    """A call to edit, with its results and their derivatives."""
+
+    _picture = staticmethod(picture.draw)
+
+    def __init__(self, call: Call, browsing: bool) -> None:
+        self._session = Session(call)
+        self._controls = controls.Controls(self._session, self._redraw, browsing)
+        self._output: DisplayHandle | None = None
+        self._panels: list[_Panel] = []
+        self._is_closed = False
+        self._id = registry.register(weakref.ref(self), _HANDLERS)
+        self._is_edited = False
+        # With a number here, ipywidgets counts the browser's views, and so tells of a page reload.
+        self._controls.box._view_count = 0
+        self._controls.box.observe(self._on_view_count, "_view_count")
+        inventory.open_widgets[self._controls.box] = self._session
+        _take_turn(self)
+
+    def __repr__(self) -> str:
+        return f"<explorer of {self._session.snapshot()['call']}>"
+
+    def widget(self) -> ipywidgets.DOMWidget:
+        """The controls and the figure as one widget. Its `selection` is the pinned element."""
+        self._panels.append(panel := _Panel(self._controls.box, _Figure(self._shown(), self)))
+        return panel
+
+    def _ipython_display_(self) -> None:
+        # Two outputs, so that the figure is saved with the notebook, as a widget would not be.
+        display(self._controls.box)  # type: ignore[no-untyped-call]
+        self._output = self._output or DisplayHandle()  # type: ignore[no-untyped-call]
+        data, metadata = self._repr_mimebundle_()
+        self._output.display(data, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
+
+    def _snapshot(self) -> Json:
+        return self._session.snapshot() | {"id": self._id}
+
+    def _on_view_count(self, change: Any) -> None:
+        """A reloaded page has the kernel's controls, but the figure that was last saved."""
+        if self._is_edited and (change.new or 0) > (change.old or 0):
+            self._redraw()
+
+    def _redraw(self) -> None:
+        self._is_edited = True
+        for panel in self._panels:
+            panel.figure._snapshot = self._snapshot()
+        if self._output is not None:
+            data, metadata = self._repr_mimebundle_()
+            self._output.update(data, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
+
+    def _close(self) -> None:
+        self._is_closed = True
+        inventory.open_widgets.pop(self._controls.box, None)
+        for widget in (self._controls.box, *self._panels):
+            controls.close(widget)
+
+    def _session_at(self, revision: int) -> Session:
+        if self._is_closed:
+            raise UnavailableError("This explorer has been closed. Run its cell again.")
+        if revision != self._session.revision:
+            raise UnavailableError("The call has been edited since this figure was drawn.")
+        return self._session
+
+
+class _Figure(ViewWidget):
+    """Unlike other views' snapshots, this one changes."""
+
+    _esm = """
+    export default {
+      async render(props) {
+        const { model, el, host } = props;
+        (await host.getWidget(model.get("_library"))).exports.mount(props);
+        model.on("change:_snapshot", () => {
+          const event = new CustomEvent("wb-redraw", { detail: model.get("_snapshot") });
+          el.querySelector(".wb-op-explorer").dispatchEvent(event);
+        });
+      },
+    };
+    """
+
+
+class _Panel(ipywidgets.VBox):  # type: ignore[misc]
+    selection = traitlets.Dict(help="The pinned element of a result; observe or set it.")
+
+    def __init__(self, box: ipywidgets.Box, figure: _Figure) -> None:
+        super().__init__([box, figure])
+        self.figure = figure
+        traitlets.link((figure, "selection"), (self, "selection"))
+
+
+def _row(explorer: Explorer, revision: int, result: int, cell: int) -> Reply:
+    with explorer._session.lock:
+        return Reply({"row": explorer._session_at(revision).figure.row(result, cell)})
+
+
+def _pick(explorer: Explorer, revision: int, input: int, index: list[int]) -> Reply:
+    with explorer._session.lock:
+        explorer._session_at(revision)
+        explorer._controls.pick(input, tuple(index))
+    return Reply({})
+
+
+def _pin(explorer: Explorer, revision: int, pinned: tuple[int, int] | None) -> Reply:
+    with explorer._session.lock:
+        explorer._session_at(revision).pinned = pinned
+    return Reply({})
+
+
+def _code(explorer: Explorer, revision: int) -> Reply:
+    with explorer._session.lock:
+        return Reply({"code": code.script(explorer._session_at(revision).call)})
+
+
+_HANDLERS: dict[str, Callable[..., Reply]] = {
+    "row": _row,
+    "pick": _pick,
+    "pin": _pin,
+    "code": _code,
+}
+
+
+class _Run(NamedTuple):
+    cell: str | None
+    request: str | None
+    explorer: Explorer
+
+
+_runs: deque[_Run] = deque()
+
+
+def _take_turn(explorer: Explorer) -> None:
+    """Closes the explorers from earlier runs of this cell, and the oldest of too many.
+
+    ipywidgets would otherwise keep every control and its comm for good.
+    """
+    kernel = getattr(get_ipython(), "kernel", None)
+    message = kernel.get_parent() if kernel else {}
+    cell = message.get("metadata", {}).get("cellId")
+    request = message.get("header", {}).get("msg_id")
+    for run in list(_runs):
+        is_replaced = cell is not None and run.cell == cell and run.request != request
+        if is_replaced or len(_runs) >= MAX_OPEN:
+            _runs.remove(run)
+            run.explorer._close()
+    _runs.append(_Run(cell, request, explorer))

@@ -1,0 +1,149 @@
+"""The function view's snapshot, and what it asks for later."""
+
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from workbench._analysis.function.stages import Change, Stage
+from workbench._analysis.graph.node_search import search
+from workbench._base.weak import WeakKeys
+from workbench._function.function import AnyFunction
+from workbench._function.graph import Graph
+from workbench._function.history import History
+from workbench._views.base import registry
+from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size
+from workbench._views.base.view import View
+from workbench._views.function import boxes, details, picture
+from workbench._views.function.program import program
+from workbench._views.graph.boxes import one_line
+from workbench._views.graph.folds import Folds, showing
+from workbench._views.graph.view import SNAPSHOT_BYTES
+from workbench._views.tensor import view
+
+FROZEN_BYTES, MAX_FROZEN = 4_000, 2_000
+MAX_STAGES_IN_HAND = 2  # One of 100,000 ops takes about 100 MB.
+
+
+class FunctionView(View):
+    """The graph of a traced function at each stage, with what each pass removed or fused."""
+
+    _picture = staticmethod(picture.draw)
+
+    def __init__(self, subject: AnyFunction | Graph) -> None:
+        self._history: History | None
+        if isinstance(subject, Graph):
+            self._history, self._stage, self._traces = subject._history, subject._stage, 1
+            self._name = subject._history.name
+        else:
+            self._history, self._stage = subject._latest(), len(subject.passes)
+            self._name, self._traces = subject._name, subject.trace_count
+        self._text = repr(subject)
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _snapshot(self) -> Json:
+        made = {"kind": "function", "name": one_line(self._name, 80), "traces": self._traces}
+        if (history := self._history) is None:
+            return made | {"id": None, "program": None}
+        made |= {"id": registry.register(weakref.ref(history), HANDLERS)}
+        if history.rerun_reason is not None:
+            made["rerun_reason"] = one_line(history.rerun_reason, 200)
+        made |= {"frozen": _first_frozen(history), "frozen_count": len(history.frozen)}
+        return made | {
+            "program": program(history, self._stage, SNAPSHOT_BYTES - encoded_size(made))
+        }
+
+
+def _frozen_rows(history: History) -> list[list[str]]:
+    rows = list(history.frozen.items())[:MAX_FROZEN]
+    return [[one_line(name, 80), one_line(text, 80)] for name, text in rows]
+
+
+def _first_frozen(history: History) -> list[list[str]]:
+    rows = _frozen_rows(history)
+    while encoded_size(rows) > FROZEN_BYTES:
+        del rows[len(rows) * 3 // 4 :]
+    return rows
+
+
+_lock = threading.Lock()
+_in_hand: WeakKeys[History, Stage] = WeakKeys()
+
+
+def _stage_of(history: History, number: int) -> Stage:
+    with _lock:
+        stage = _in_hand.get(history)
+    if stage is None or stage.number != number:
+        stage = Stage.of(history, number)
+    with _lock:
+        _in_hand.pop(history, None)
+        _in_hand[history] = stage
+        for oldest in list(_in_hand)[:-MAX_STAGES_IN_HAND]:
+            del _in_hand[oldest]
+    return stage
+
+
+def _body_at(history: History, path: list[int]) -> History:
+    for number in path:
+        history = list(history.met)[number]
+    return history
+
+
+def _stage(history: History, path: list[int], stage: int, method: str, args: Json) -> Reply:
+    body = _body_at(history, path)
+    return _AT_A_STAGE[method](body, _stage_of(body, stage), **args)
+
+
+def _body(history: History, path: list[int]) -> Reply:
+    body = _body_at(history, path)
+    return Reply(program(body, len(body.passes), SNAPSHOT_BYTES))
+
+
+def _unfold(
+    _: History, stage: Stage, folds: Folds, node: int | None = None, value: int | None = None
+) -> Reply:
+    graph = boxes.structure(stage, showing(stage.outline, folds, node, value))
+    return Reply({"graph": graph, "node": node})
+
+
+def _search(_: History, stage: Stage, overlay: bool, text: str, at: int) -> Reply:
+    found = search(stage, stage.outline, text)
+    return Reply({"count": len(found), "node": int(found[at % len(found)]) if len(found) else None})
+
+
+def _changed(_: History, stage: Stage, change: Change, op: str, at: int) -> Reply:
+    found = stage.changed(change, op)
+    return Reply({"node": int(found[at % len(found)]) if len(found) else None})
+
+
+def _inspect(history: History, stage: Stage, node: int | None, value: int) -> Reply:
+    if node is None:
+        return Reply(details.of_constant(stage, value, view.SNAPSHOT_TILE_BYTES))
+    return Reply(details.of_node(history, stage, node))
+
+
+def _forwarding(handler: Callable[..., Reply]) -> Callable[..., Reply]:
+    """Lets a tensor view's request reach a constant."""
+
+    def forward(_: History, stage: Stage, id: int, **args: Any) -> Reply:
+        if (found := stage.value(id)) is None:
+            raise UnavailableError("This constant is too large to be kept for looking at.")
+        return handler(found, **args)
+
+    return forward
+
+
+_AT_A_STAGE: dict[str, Callable[..., Reply]] = {
+    **{method: _forwarding(handler) for method, handler in view.HANDLERS.items()},
+    "unfold": _unfold,
+    "search": _search,
+    "changed": _changed,
+    "inspect": _inspect,
+}
+HANDLERS: dict[str, Callable[..., Reply]] = {
+    "stage": _stage,
+    "body": _body,
+    "frozen": lambda history: Reply({"rows": _frozen_rows(history)}),
+}

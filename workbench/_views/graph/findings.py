@@ -1,0 +1,110 @@
+"""The findings of `explain` as badges on a graph, without holding up its first picture."""
+
+import threading
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from workbench._analysis.backward.rules import without_user_code
+from workbench._analysis.explain.explain import report_on
+from workbench._analysis.graph.boxes import Box
+from workbench._analysis.graph.outline import Outline
+from workbench._base.weak import WeakKeys
+from workbench._recording.recording import Recording
+from workbench._views.base.protocol import Json, UnavailableError, shorten
+
+# A search of a recording within both takes a few hundredths of a second.
+MAX_OPS_AT_ONCE, MAX_BYTES_AT_ONCE = 2_000, 8 * 2**20
+MAX_OPS = 250_000  # A search holds about 700 bytes an op, and nobody has asked for this one.
+MAX_BADGES = 12
+
+
+class _Badge(NamedTuple):
+    """Unlike a report, it does not hold the recording."""
+
+    kind: str
+    headline: str
+    node: int | None
+    value: int | None
+
+
+@dataclass
+class _Search:
+    pass_count: int
+    started: bool = False
+    badges: list[_Badge] | None = None
+    error: str | None = None
+
+
+_searches: WeakKeys[Recording, _Search] = WeakKeys()
+
+
+def refresh(recording: Recording) -> None:
+    """For each output, since a tape may have run another pass. A large one waits to be asked."""
+    _searches.pop(recording, None)
+    if recording.state != "closed" or len(recording.nodes) > MAX_OPS:
+        return
+    search = _searches[recording] = _Search(recording.pass_count)
+    if len(recording.nodes) <= MAX_OPS_AT_ONCE and recording.nbytes <= MAX_BYTES_AT_ONCE:
+        search.started = True
+        _run(search, recording)
+
+
+def count(recording: Recording) -> int | None:
+    """None until it is known. The search has its own thread: a click must not wait for it."""
+    search = _searches.get(recording)
+    if search is None or recording.state != "closed":
+        return 0
+    if not search.started:
+        search.started = True
+        threading.Thread(target=_run, args=(search, recording), daemon=True).start()
+    if search.error:
+        raise UnavailableError(search.error)
+    return None if search.badges is None else len(search.badges)
+
+
+def fields(recording: Recording, outline: Outline, boxes: list[Box]) -> Json:
+    """What a graph of these boxes says of its findings: nothing, if there are none."""
+    if (search := _searches.get(recording)) and search.pass_count != recording.pass_count:
+        refresh(recording)
+    search = _searches.get(recording)
+    if search is None or outline.growing:
+        return {}
+    if search.badges is None:
+        return {"explaining": True}
+    findings = [x._asdict() | {"boxes": _holders(x, outline, boxes)} for x in search.badges]
+    return {"findings": findings} if findings else {}
+
+
+@without_user_code()
+def _run(search: _Search, recording: Recording) -> None:
+    try:
+        placed = [x for x in report_on(recording) if x.node is not None or x._exhibit]
+        search.badges = [
+            _Badge(
+                x.kind,
+                shorten(x._text.headline, 160),
+                x.node,
+                x._exhibit.value if x._exhibit and x.node is None else None,
+            )
+            for x in placed[:MAX_BADGES]
+        ]
+    except Exception as error:  # As text, since its traceback would hold the recording.
+        search.error = f"{type(error).__name__}: {error}."
+
+
+def _holders(badge: _Badge, outline: Outline, boxes: list[Box]) -> list[str]:
+    """The box of a finding's op or value, and those around it, which hide it when folded."""
+    node, value = badge.node, badge.value
+    if node is None and value is not None:
+        node = int(outline.table.producer[value])
+    if node is not None and node >= 0:
+        node = int(outline.host[node])
+        if (position := outline.position[node]) >= 0:
+            return [x.id for x in boxes if x.item and x.item.start <= position < x.item.stop]
+        value = int(outline.table.outputs[outline.table.output_starts[node]])  # Of a read.
+
+    def holds(leaf: Box) -> bool:
+        return any(x is not None and x.id == value for x in (leaf.value, leaf.gradient))
+
+    leaves = [x for x in boxes if x.item is None and any(map(holds, [x, *x.members]))]
+    return [x.id for leaf in leaves[:1] for x in (leaf, *leaf.around())]

@@ -1,0 +1,85 @@
+"""The graph of a recording as one view has folded it. The browser keeps the folds."""
+
+import threading
+from typing import TypedDict
+
+from workbench._analysis.graph.folding import fold
+from workbench._analysis.graph.outline import Outline
+from workbench._base.weak import WeakKeys
+from workbench._recording.recording import Recording
+from workbench._views.base.protocol import Json
+from workbench._views.graph import boxes as graph_boxes
+from workbench._views.graph import findings
+
+MAX_OUTLINES = 4  # that of a million ops takes over 100 MB
+
+
+class Folds(TypedDict):
+    open: dict[str, int]
+    """The groups that show their parts, each with its iteration or page."""
+    page: int
+    """The most siblings that are drawn at once."""
+    overlay: bool
+
+
+_lock = threading.Lock()
+_outlines: WeakKeys[Recording, Outline] = WeakKeys()
+
+
+def outline_of(recording: Recording, overlay: bool, fresh: bool = True) -> Outline:
+    """Unless it has to be `fresh`, a recording that is still growing gives its latest outline."""
+    growing = recording.state != "closed"
+    with _lock:
+        known = _outlines.get(recording)
+    alike = known and (known.overlay, known.growing) == (overlay, growing)
+    if known and alike and (known.size == len(recording.nodes) or (growing and not fresh)):
+        return known
+    made = Outline(recording.columns(), overlay, growing)
+    with _lock:
+        _outlines.pop(recording, None)
+        _outlines[recording] = made
+        for oldest in list(_outlines)[:-MAX_OUTLINES]:
+            del _outlines[oldest]
+    return made
+
+
+def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int = 0) -> Json:
+    """The fields of a snapshot that change as a recording grows or its groups open."""
+    if folds["page"] < 2:
+        raise ValueError(f"a page holds at least 2 boxes, not {folds['page']}")
+    table = outline.table
+    boxes = fold(recording, outline, folds["open"], folds["page"], ahead)
+    made = {
+        "ops": outline.size,
+        "dropped": recording.dropped,
+        "live": outline.growing,
+        "derived": int((table.backward | table.for_tangent).sum()),
+        "pass_count": recording.pass_count,
+        "folds": folds,
+        **graph_boxes.encode(recording, outline, boxes),
+        **findings.fields(recording, outline, boxes),
+    }
+    if recording.was_stopped and not outline.growing:
+        made["stopped"] = True
+    if len(table.failed):
+        node = recording.nodes[int(table.failed[-1])]
+        made["failure"] = {"node": node.index, "error": graph_boxes.one_line(node.error or "", 400)}
+    return made
+
+
+def showing(outline: Outline, folds: Folds, node: int | None, value: int | None) -> Folds:
+    """Opens whatever hides a node, or else a value. A leaf shows beside its first user."""
+    table = outline.table
+    if node is None and value is not None and 0 <= value < len(table.producer):
+        node = int(table.producer[value])
+    position = None
+    if node is not None and 0 <= node < outline.size:
+        node = int(outline.host[node])
+        if outline.is_read[node]:
+            value = int(table.outputs[table.output_starts[node]])
+        else:
+            position = int(outline.position[node])
+    if position is None and value is not None:
+        position = outline.first_user(value)
+    path = {} if position is None else outline.path_to(position, folds["page"])
+    return {**folds, "open": folds["open"] | path}

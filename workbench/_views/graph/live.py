@@ -1,0 +1,48 @@
+"""Keeps the graph of an open recording up to date."""
+
+import json
+import threading
+import time
+from concurrent.futures import Future
+
+from workbench._base.weak import WeakKeys
+from workbench._recording.recording import Recording
+from workbench._views.base.protocol import Json, Reply
+from workbench._views.graph.folds import Folds, outline_of, structure
+
+MAX_JOBS = 8  # a view abandons its job when its folds change
+
+_jobs: WeakKeys[Recording, dict[str, Future[Json]]] = WeakKeys()
+
+
+def poll(recording: Recording, folds: Folds, seen: int) -> Reply:
+    """The graph if a newer one than that of `seen` ops is ready, and what it cost to make.
+
+    Requests are answered one at a time, so folding goes to a thread of its own: a click must not
+    wait for it. One poll starts it, and a later one collects it.
+    """
+    if recording.state == "closed":
+        _jobs.pop(recording, None)
+        return Reply(_refold(recording, folds))
+    jobs, key = _jobs.setdefault(recording, {}), json.dumps(folds, sort_keys=True)
+    if key in jobs and jobs[key].done():
+        return Reply(jobs.pop(key).result())
+    if key not in jobs and len(recording.nodes) != seen:
+        for abandoned in list(jobs)[:-MAX_JOBS]:
+            del jobs[abandoned]
+        jobs[key] = Future()
+        threading.Thread(target=_work, args=(jobs[key], recording, folds), daemon=True).start()
+    return Reply({"graph": None, "seconds": 0, "waiting": recording.state == "ready"})
+
+
+def _work(job: Future[Json], recording: Recording, folds: Folds) -> None:
+    try:
+        job.set_result(_refold(recording, folds))
+    except Exception as error:
+        job.set_exception(error)
+
+
+def _refold(recording: Recording, folds: Folds) -> Json:
+    start = time.thread_time()
+    graph = structure(recording, outline_of(recording, folds["overlay"]), folds)
+    return {"graph": graph, "seconds": time.thread_time() - start, "waiting": False}

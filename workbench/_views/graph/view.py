@@ -1,0 +1,186 @@
+"""The graph view of a recording: its snapshot, and what it asks for later."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from IPython.core.getipython import get_ipython
+
+from workbench._analysis.graph.node_search import search
+from workbench._analysis.graph.outline import Outline
+from workbench._recording.recording import Recording
+from workbench._recording.rows import Part
+from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size
+from workbench._views.base.recording_view import RecordingView
+from workbench._views.graph import boxes as graph_boxes
+from workbench._views.graph import findings, live, picture
+from workbench._views.graph.folds import Folds, outline_of, showing, structure
+from workbench._views.placement import view
+from workbench._views.tensor import view as tensor
+
+# Siblings on a page, and items sent ahead of being opened: the first pair that fits is used.
+ALLOWANCES = [(200, 100), (200, 50), (200, 0), (100, 0), (50, 0), (25, 0), (10, 0), (4, 0), (2, 0)]
+STRUCTURE_BYTES = 50_000
+SNAPSHOT_BYTES = 70_000  # the PNG needs room too
+PREVIEW_FIGURES_BYTES = 600  # what a preview takes apart from its cells
+SMALLEST_PREVIEW_BYTES = 256
+SAVED_ROWS, MAX_ROWS = 10, 500
+MAX_OVERLAID = 24
+
+
+class GraphView(RecordingView):
+    """The ops of a recording, with their values and gradients."""
+
+    _picture = staticmethod(picture.draw)
+
+    def __repr__(self) -> str:
+        count = len(self._recording.nodes)
+        return f"<{_title(self._recording).lower()} of {count:,} op{'' if count == 1 else 's'}>"
+
+    def _snapshot(self) -> Json:
+        return self._registered(snapshot, HANDLERS)
+
+
+def snapshot(recording: Recording) -> Json:
+    """The folded graph, the head of its profile, and previews in the room that is left."""
+    if shell := get_ipython():
+        recording.learn_names(shell.user_ns)
+    findings.refresh(recording)
+    # A backward op is on a tape to be differentiated in its turn, so there it has a box.
+    outline = outline_of(recording, overlay=not recording.origin.is_selective)
+    made = {
+        "kind": "graph",
+        "recording": recording.key,
+        "title": _title(recording),
+        "omitted": 0,
+        "budget": recording.budget,
+        **_fitted(recording, outline),
+        "profile": {
+            "op": graph_boxes.rows(recording, outline, "op", SAVED_ROWS),
+            "line": graph_boxes.rows(recording, outline, "line", SAVED_ROWS),
+        },
+    }
+    room = SNAPSHOT_BYTES - encoded_size(made)
+    return made | {"previews": _previews(recording, made["boxes"], room)}
+
+
+def _title(recording: Recording) -> str:
+    return recording.origin.noun.capitalize()
+
+
+def _fitted(recording: Recording, outline: Outline) -> Json:
+    """As much as fits, opened at the latest failure unless that lies too deep."""
+    for failure in [*outline.table.failed[-1:].tolist(), None]:
+        for page, ahead in ALLOWANCES:
+            folds = Folds(open={}, page=page, overlay=outline.overlay)
+            made = structure(recording, outline, showing(outline, folds, failure, None), ahead)
+            if encoded_size(made) <= STRUCTURE_BYTES:
+                return made
+    return made
+
+
+def _previews(recording: Recording, boxes: list[Json], room: int) -> Json:
+    """Fills the room with small pictures, starting from the boxes in sight and the latest."""
+    # A click on a box with several results shows those, in place of a preview of its own.
+    tops = {None} | {box["id"] for box in boxes if box["kind"] == "pages"}
+    outermost = [box for box in boxes if box["parent"] in tops]
+    sight = {key for box in outermost for key in box.get("results", [box["id"]])}
+    queue = [box for box in boxes if "results" not in box and box["value"] >= 0]
+    queue.sort(key=lambda box: box["id"] in sight)
+    previews = {}
+    for position, box in enumerate(reversed(queue)):
+        # The boxes in sight share the room evenly, and leave some for the parts of groups.
+        sharers = len(sight) - position + 1 if box["id"] in sight else len(queue) - position
+        characters = room // (2 * sharers) - PREVIEW_FIGURES_BYTES
+        tile_bytes = max(characters * 3 // 4, SMALLEST_PREVIEW_BYTES)
+        contents = _contents(recording, box["value"], box["gradient"], tile_bytes)
+        room -= encoded_size({box["id"]: contents})
+        if room < 0:
+            break
+        previews[box["id"]] = contents
+    return previews
+
+
+def _contents(recording: Recording, value: int, gradient: int, tile_bytes: int) -> Json:
+    kept = {"value": recording.value(value), "gradient": recording.gradient(gradient)}
+    if recording.values[value].has_tangent:
+        kept["tangent"] = recording.tangent(value)
+    return {
+        part: None if found is None else tensor.snapshot(found, tile_bytes=tile_bytes)
+        for part, found in kept.items()
+    } | {"has_gradient": recording.values[gradient].has_gradient}
+
+
+def _inspect(recording: Recording, value: int, gradient: int) -> Reply:
+    if value < 0:  # An op that failed. The answer still tells the view that its kernel is here.
+        return Reply({"value": None, "gradient": None, "has_gradient": False})
+    contents = _contents(recording, value, gradient, tensor.SNAPSHOT_TILE_BYTES)
+    return Reply(contents | {"pass_count": recording.pass_count})
+
+
+def _unfold(
+    recording: Recording, folds: Folds, node: int | None = None, value: int | None = None
+) -> Reply:
+    """The graph under new folds with a node or value in sight, and the node that is drawn."""
+    outline = outline_of(recording, folds["overlay"], fresh=False)
+    graph = structure(recording, outline, showing(outline, folds, node, value))
+    drawn = int(outline.host[node]) if node is not None and 0 <= node < outline.size else None
+    return Reply({"graph": graph, "node": drawn})
+
+
+def _findings(recording: Recording, folds: Folds) -> Reply:
+    """Whether the search has ended, and the graph with its badges if it found anything."""
+    count = findings.count(recording)
+    graph = _unfold(recording, folds).data["graph"] if count else None
+    return Reply({"ready": count is not None, "graph": graph})
+
+
+def _overlaid(recording: Recording, node: int) -> Reply:
+    """The first few of the ops that differentiate one."""
+    guests = np.flatnonzero(outline_of(recording, overlay=True, fresh=False).host == node)
+    nodes = [recording.nodes[i] for i in guests[guests != node][:MAX_OVERLAID].tolist()]
+    ops = [
+        {"label": graph_boxes.one_line(x.op, 40), "value": x.outputs[-1], "seconds": x.duration}
+        for x in nodes
+    ]
+    return Reply({"ops": ops})
+
+
+def _search(recording: Recording, overlay: bool, text: str, at: int) -> Reply:
+    """How many ops match, and the node of match number `at`, which wraps around."""
+    found = search(recording, outline_of(recording, overlay, fresh=False), text)
+    return Reply({"count": len(found), "node": int(found[at % len(found)]) if len(found) else None})
+
+
+def _profile(recording: Recording, overlay: bool, by: Literal["op", "line"]) -> Reply:
+    outline = outline_of(recording, overlay, fresh=False)
+    return Reply(graph_boxes.rows(recording, outline, by, MAX_ROWS))
+
+
+def _placement(recording: Recording, method: str, args: Json) -> Reply:
+    return view.HANDLERS[method](recording, **args)
+
+
+def _forwarding(handler: Callable[..., Reply]) -> Callable[..., Reply]:
+    """Lets a tensor view's request reach one of the tensors that a recording keeps."""
+
+    def forward(recording: Recording, part: Part, id: int, **args: Any) -> Reply:
+        if (found := recording.kept(part, id)) is None:
+            raise UnavailableError(f"The {_title(recording).lower()} no longer holds this {part}.")
+        return handler(found, **args)
+
+    return forward
+
+
+HANDLERS: dict[str, Callable[..., Reply]] = {
+    **{method: _forwarding(handler) for method, handler in tensor.HANDLERS.items()},
+    "inspect": _inspect,
+    "unfold": _unfold,
+    "findings": _findings,
+    "overlaid": _overlaid,
+    "search": _search,
+    "profile": _profile,
+    "placement": _placement,
+    "poll": live.poll,
+}
+"""Each takes the recording first. A view that embeds the graph forwards these."""

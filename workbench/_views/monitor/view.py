@@ -1,0 +1,207 @@
+"""The view of a monitor: its snapshot, and the newer ones that it asks for."""
+
+import base64
+import json
+import operator
+import time
+import uuid
+import weakref
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from workbench._analysis.explain.findings import Finding
+from workbench._analysis.monitor.history import (
+    LEAD_UP_STEPS,
+    MAX_FRAMES,
+    Curve,
+    History,
+    Steps,
+    thinned,
+)
+from workbench._analysis.monitor.layer_statistics import BINS, Frame
+from workbench._analysis.monitor.monitor import Monitor
+from workbench._views.base import registry
+from workbench._views.base.protocol import Json, Reply, encoded_size, shorten
+from workbench._views.base.view import View
+from workbench._views.monitor import picture
+
+SNAPSHOT_BYTES = 66_000  # the PNG needs room too
+CURVES_BYTES = 26_000
+CHART_COLUMNS = 256
+LAYERS_ON_A_PAGE = 32
+NAME_LENGTH, NAME_BYTES, NOTE_LENGTH = 64, 200, 300
+TEXT_LENGTH = 600
+FEWEST_FRAMES = 3  # the two ends, and the first non-finite step
+
+# What each takes in base64: three floats, and six floats with two histograms. It can be up to twice
+# that, with numbers that need float64.
+_COLUMN_BYTES, _LAYER_FRAME_BYTES = 3 * 4 * 4 // 3, (6 * 4 + 2 * BINS) * 4 // 3
+_LAYER_FIELDS_BYTES = 100
+
+
+class MonitorView(View):
+    """The progress, curves and layers of a training loop."""
+
+    _picture = staticmethod(picture.draw)
+
+    def __init__(self, monitor: Monitor, output_id: str | None = None) -> None:
+        """With an `output_id`, it is a newer state of that output."""
+        self._monitor, self._id = monitor, output_id or uuid.uuid4().hex
+        output = partial(_latest_output, self._id)
+        registry.register(weakref.ref(monitor), {"poll": _poll, "output": output}, self._id)
+
+    def __repr__(self) -> str:
+        return shorten(repr(self._monitor), TEXT_LENGTH)
+
+    def _snapshot(self) -> Json:
+        return snapshot(self._monitor) | {"id": self._id}
+
+
+def snapshot(monitor: Monitor, page: int = 0, window: Sequence[int] | None = None) -> Json:
+    """The whole run with one page of its layers, thinned further if it would not fit.
+
+    The steps from the first to the last of a `window` get finer columns, and go past that bound.
+    """
+    with monitor._lock:
+        history = monitor._history
+        made = {
+            "kind": "monitor",
+            "state": (state := monitor._state),
+            "live": state == "running",
+            "count": history.count,
+            "planned": monitor._planned,
+            "seconds": monitor._seconds(),
+            "nonfinite": _nonfinite(monitor),
+            "notes": [shorten(note, NOTE_LENGTH) for note in monitor._notes()],
+            **_curves(history, None),
+        }
+        room = SNAPSHOT_BYTES - encoded_size(made)
+        if encoded_size(layers := _layers(history, page, room)) > room:
+            layers = _layers(history, page, room // 2)
+        return made | layers | (_curves(history, _within(history, window)) if window else {})
+
+
+def _poll(
+    monitor: Monitor, page: int, seen: int | None, window: Sequence[int] | None = None
+) -> Reply:
+    """A snapshot unless the loop is still at the step `seen`, and what it cost to make."""
+    start = time.thread_time()
+    is_news = seen != monitor.count or monitor._state != "running"
+    made = snapshot(monitor, page, window) if is_news else None
+    return Reply({"snapshot": made, "seconds": time.thread_time() - start})
+
+
+def _latest_output(output_id: str, monitor: Monitor, only_final: bool) -> Reply:
+    """For the saved notebook, whose page may have been closed when the block ended."""
+    start, output, final = time.thread_time(), None, monitor._state != "running"
+    if final or not only_final:
+        data, metadata = MonitorView(monitor, output_id)._repr_mimebundle_()
+        output = {"data": data, "metadata": metadata}
+    return Reply({"output": output, "final": final, "seconds": time.thread_time() - start})
+
+
+def _nonfinite(monitor: Monitor) -> Json | None:
+    if monitor._symptom is None:
+        return None
+    return {
+        "step": monitor.nonfinite_step,
+        "symptom": shorten(monitor._symptom, NOTE_LENGTH),
+        "finding": shorten(_headline(monitor.report[0]), NOTE_LENGTH) if monitor.report else None,
+    }
+
+
+def _headline(finding: Finding) -> str:
+    """It follows the symptom, which has already said what is not finite."""
+    text = finding._text
+    return f"{text.lead}." if finding.kind == "nonfinite" and text.lead else text.headline
+
+
+def _within(history: History, window: Sequence[int]) -> tuple[int, int]:
+    first, last = map(operator.index, window)
+    if not 1 <= first <= last <= history.count:
+        raise IndexError(f"there are no steps {first} to {last} of {history.count}")
+    return first, last
+
+
+def _curves(history: History, window: tuple[int, int] | None) -> Json:
+    named = [("loss", history.loss), *history.scalars.items(), ("gradient norm", history.gradient)]
+    logged = [(name, curve) for name, curve in named if curve.last]
+    for room in (CURVES_BYTES, CURVES_BYTES // 2):
+        ends = _ends(history, room // (_COLUMN_BYTES * max(len(logged), 1)))
+        if window:
+            ends = np.union1d(ends, history.ends(CHART_COLUMNS, window=window))
+        curves = [_curve(name, curve, ends) for name, curve in logged]
+        if window or sum(len(curve["figures"]) for curve in curves) <= CURVES_BYTES:
+            break
+    span = int(np.diff(ends, prepend=0).max(initial=1))
+    return {"span": span, "ends": ends.tolist(), "curves": curves}
+
+
+def _ends(history: History, columns: int) -> Steps:
+    """Up to half of the columns go to the steps that lead up to the first non-finite one."""
+    lead_up = min(history.nonfinite_step or 0, LEAD_UP_STEPS, columns // 2)
+    return history.ends(min(columns - lead_up, CHART_COLUMNS), lead_up)
+
+
+def _curve(name: str, curve: Curve, ends: Steps) -> Json:
+    assert curve.last is not None
+    columns = curve.columns(ends)
+    places, is_finite = ends.searchsorted(columns.step), columns.size > 0
+    figures = np.full((len(ends), 3), np.nan)
+    figures[places[is_finite]] = np.c_[columns.mean, columns.low, columns.high][is_finite]
+    return {
+        "name": _name(name),
+        "last": {"step": curve.last[0], "value": json.dumps(curve.last[1])},
+        "figures": _floats(figures),
+        "nonfinite": places[columns.has_nonfinite].tolist(),
+    }
+
+
+def _layers(history: History, page: int, room: int) -> Json:
+    first = page * LAYERS_ON_A_PAGE
+    if page and not 0 < first < len(history.layers):
+        raise IndexError(f"there is no page {page} of {len(history.layers)} layers")
+    names = [_name(name) for name in history.layers[first:][:LAYERS_ON_A_PAGE]]
+    room -= encoded_size(names) + _LAYER_FIELDS_BYTES * len(names)
+    fitting = room // (_LAYER_FRAME_BYTES * len(names)) if names else MAX_FRAMES
+    frames = thinned(history.frames, max(fitting, FEWEST_FRAMES), history.nonfinite_step)
+    return {
+        "page": {"index": page, "size": LAYERS_ON_A_PAGE, "total": len(history.layers)},
+        "frames": [frame.step for frame in frames],
+        "layers": [_layer(name, first + i, frames) for i, name in enumerate(names)],
+    }
+
+
+def _layer(name: str, index: int, frames: Sequence[Frame]) -> Json:
+    nonfinite = np.array([frame.nonfinite[index] for frame in frames])
+    return {
+        "name": name,
+        "norms": _floats([frame.norms[index] for frame in frames]),
+        "updates": _floats([frame.updates[index] for frame in frames]),
+        "ranges": _floats([frame.ranges[index] for frame in frames]),
+        "bins": _base64(np.array([frame.bins[index] for frame in frames], np.uint8)),
+        "nonfinite": _floats(nonfinite) if nonfinite.any() else "",
+    }
+
+
+def _name(text: str, length: int = NAME_LENGTH) -> str:
+    """Cuts from the middle, since paths differ at both ends."""
+    cut = text if len(text) <= length else f"{text[: length // 2]}...{text[3 - length // 2 :]}"
+    return shorten(cut, length) if encoded_size(cut) <= NAME_BYTES else _name(text, length // 2)
+
+
+def _floats(values: ArrayLike) -> str:
+    """As float32, unless a number is too large or too small for it."""
+    wide, limits = np.asarray(values, "<f8"), np.finfo(np.float32)
+    sizes = abs(wide[np.isfinite(wide) & (wide != 0)])
+    if ((sizes < limits.smallest_normal) | (sizes > limits.max)).any():
+        return picture.FLOAT64 + _base64(wide)
+    return _base64(wide.astype("<f4"))
+
+
+def _base64(array: NDArray[Any]) -> str:
+    return base64.b64encode(array.tobytes()).decode()

@@ -1,0 +1,1 @@
+"""The placement view of a recording."""

@@ -1,0 +1,109 @@
+"""A stretch of the timeline as the browser reads it, in as much detail as there is room for."""
+
+import numpy as np
+
+from workbench._analysis.placement.ledger import Ledger
+from workbench._analysis.placement.timeline import Lane, Span, Timeline
+from workbench._base.sites import Site
+from workbench._recording.recording import Recording
+from workbench._views.base.protocol import Json, bounded, encoded_size
+from workbench._views.graph import boxes
+
+MAX_COLUMNS = 400
+COLUMNS_IN_ALL_LANES = 1200
+COLUMNS_TO_A_MEMORY_STEP, COLUMNS_TO_AN_ARROW = 3, 8
+MAX_ARROWS = 200
+NAME_BYTES, SOURCE_BYTES = 60, 120
+
+
+def window(recording: Recording, timeline: Timeline, ledger: Ledger, span: Span, room: int) -> Json:
+    columns = min(MAX_COLUMNS, COLUMNS_IN_ALL_LANES // max(len(timeline.lanes), 1))
+    while True:
+        made = _window(recording, timeline, ledger, span, columns)
+        if (size := encoded_size(made)) <= room or columns == 1:
+            return made
+        columns = max(1, int(columns * 0.9 * room / size))
+
+
+def call(recording: Recording, timeline: Timeline, node: int) -> Json:
+    """What an op is, apart from when it ran."""
+    table = timeline.table
+    op = table.ops[table.op[node]]
+    phase = "backward" if table.backward[node] or table.for_tangent[node] else "forward"
+    return {
+        "op": bounded(op, NAME_BYTES),
+        "kind": "failed" if timeline.failed[node] else "copy" if op == "to_device" else phase,
+        "place": place(recording, table.sites[table.site[node]]),
+    }
+
+
+def place(recording: Recording, site: Site) -> Json | None:
+    if site.file is None:
+        return None
+    found = boxes.place(recording, site)
+    return found | {
+        key: found[key] and bounded(found[key], SOURCE_BYTES) for key in ("where", "source")
+    }
+
+
+def _window(
+    recording: Recording, timeline: Timeline, ledger: Ledger, span: Span, columns: int
+) -> Json:
+    calls = _Calls(recording, timeline)
+    lanes = [_lane(timeline, lane, span, columns, calls) for lane in timeline.lanes]
+    return {
+        "span": [round(time) for time in span],
+        "lanes": lanes,
+        "calls": calls.items,
+        **_arrows(timeline, ledger, span, columns),
+    }
+
+
+class _Calls:
+    """The bars of a loop share their ops and lines."""
+
+    def __init__(self, recording: Recording, timeline: Timeline) -> None:
+        self.items: list[Json] = []
+        self._recording, self._timeline = recording, timeline
+        self._numbers: dict[object, int] = {}
+
+    def number(self, node: int) -> int:
+        table = self._timeline.table
+        derived = table.backward[node] or table.for_tangent[node]
+        key = table.op[node], table.site[node], derived, self._timeline.failed[node]
+        if key not in self._numbers:
+            self._numbers[key] = len(self.items)
+            self.items.append(call(self._recording, self._timeline, node))
+        return self._numbers[key]
+
+
+def _lane(timeline: Timeline, lane: Lane, span: Span, columns: int, calls: _Calls) -> Json:
+    bars = timeline.bars(lane, span, columns)
+    steps = lane.memory.outline(span, -(-columns // COLUMNS_TO_A_MEMORY_STEP))
+    numbers = [calls.number(node) for node in bars.longest.tolist()]
+    rows = _rows(bars.start, bars.end - bars.start, bars.ops, bars.busy, bars.longest, numbers)
+    return {
+        "name": bounded(lane.name, NAME_BYTES),
+        "ops": len(lane.nodes),
+        "busy": round(timeline.duration[lane.nodes].sum()),
+        "peak": int(lane.memory.held.max()) if len(lane.memory.held) else None,
+        "bars": sorted(rows),
+        "memory": _rows(steps.time, steps.held),
+    }
+
+
+def _arrows(timeline: Timeline, ledger: Ledger, span: Span, columns: int) -> Json:
+    copies = timeline.table.transfers
+    start, end, count, nbytes, largest = timeline.arrows(span, -(-columns // COLUMNS_TO_AN_ARROW))
+    route = timeline.lane_of[copies.source[largest]], timeline.lane_of[copies.destination[largest]]
+    fields = start, end - start, *route, count, nbytes, largest, ledger.crossings[largest]
+    heaviest = np.argsort(-nbytes, kind="stable")[: min(MAX_ARROWS, 4 * columns)]
+    return {
+        "arrows": sorted(_rows(*(field[heaviest] for field in fields))),
+        "undrawn": int(count.sum() - count[heaviest].sum()),
+    }
+
+
+def _rows(*columns: object) -> list[list[int]]:
+    lists = (np.asarray(column).tolist() for column in columns)
+    return [list(map(round, row)) for row in zip(*lists, strict=True)]

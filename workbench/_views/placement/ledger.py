@@ -1,0 +1,133 @@
+"""The ledger of copies as the browser reads it: pages of rows, and what crosses again and again."""
+
+from typing import Literal, TypedDict
+
+import numpy as np
+
+from workbench._analysis.groups import Groups
+from workbench._analysis.placement.ledger import Ledger, Repeat
+from workbench._analysis.placement.timeline import Timeline
+from workbench._recording.recording import Recording
+from workbench._views.base.protocol import Json, bounded
+from workbench._views.placement.lanes import NAME_BYTES, place
+
+PAGE_ROWS = 20
+MAX_REPEATS = 3
+
+
+class Filter(TypedDict):
+    """The copies that have the same line, or the same data, as one of them."""
+
+    same: Literal["line", "data"]
+    copy: int
+
+
+class Query(TypedDict):
+    by: Literal["copy", "line"]
+    order: Literal["time", "bytes"]
+    only: Filter | None
+    page: int
+
+
+EVERY_COPY = Query(by="copy", order="time", only=None, page=0)
+BY_LINE = Query(by="line", order="bytes", only=None, page=0)
+
+
+def page(
+    recording: Recording, timeline: Timeline, ledger: Ledger, query: Query, at: int | None = None
+) -> Json:
+    """The page that is asked for, or else the one that has the copy `at`."""
+    copies = np.arange(len(ledger.crossings))
+    if only := query["only"]:
+        alike = (ledger.lines if only["same"] == "line" else ledger.data).of
+        copies = copies[alike == alike[only["copy"]]]
+    rows = Groups(ledger.lines.of[copies] if query["by"] == "line" else copies)
+    first, nbytes = copies[rows.first], rows.sum(timeline.table.transfers.nbytes[copies])
+    order = np.lexsort((first, -nbytes)) if query["order"] == "bytes" else np.argsort(first)
+
+    holding = np.flatnonzero(np.isin(order, rows.of[copies == at])) // PAGE_ROWS
+    last = max(len(order) - 1, 0) // PAGE_ROWS
+    number = int(holding[0]) if len(holding) else min(max(query["page"], 0), last)
+    durations = rows.sum((timeline.copy_end - timeline.copy_start)[copies])
+    # A row's badge counts and lists the data of this one.
+    most_repeated = copies[rows.argmax(ledger.crossings[copies])]
+    mixed = rows.min(ledger.data.of[copies]) != rows.max(ledger.data.of[copies])
+    encoded = [
+        row(recording, timeline, ledger, int(most_repeated[i]))
+        | {"count": int(rows.count[i]), "nbytes": int(nbytes[i]), "duration": round(durations[i])}
+        | ({"name": None} if mixed[i] else {})
+        for i in order[number * PAGE_ROWS :][:PAGE_ROWS]
+    ]
+    shown = {"first": number * PAGE_ROWS, "total": len(order), "rows": encoded}
+    return {"query": {**query, "page": number}, **shown}
+
+
+def row(recording: Recording, timeline: Timeline, ledger: Ledger, copy: int) -> Json:
+    transfer = recording.transfers[copy]
+    name = _name(recording, copy, int(ledger.origin[copy]))
+    return {
+        "copy": copy,
+        "count": 1,
+        "start": round(timeline.copy_start[copy]),
+        "duration": round(timeline.copy_end[copy] - timeline.copy_start[copy]),
+        "source": bounded(transfer.source, NAME_BYTES),
+        "destination": bounded(transfer.destination, NAME_BYTES),
+        "nbytes": transfer.nbytes,
+        "reason": transfer.reason,
+        "name": name,
+        "crossings": int(ledger.crossings[copy]),
+        "node": transfer.node,
+        "value": transfer.value,
+        "place": place(recording, transfer.site),
+    }
+
+
+def repeats(recording: Recording, ledger: Ledger) -> list[Json]:
+    return [
+        {"copy": repeat.first, "count": repeat.copies, "nbytes": repeat.nbytes}
+        | _words(recording, repeat)
+        | {"place": place(recording, recording.transfers[repeat.first].site)}
+        for repeat in ledger.repeats(MAX_REPEATS)
+    ]
+
+
+def _name(recording: Recording, copy: int, origin: int) -> str | None:
+    """That of the tensor or Variable whose elements these are, or else the copied tensor's own."""
+    name = (recording.values[origin].name if origin >= 0 else None) or recording.transfers[
+        copy
+    ].name
+    return name and bounded(name, NAME_BYTES)
+
+
+def _words(recording: Recording, repeat: Repeat) -> Json:
+    transfer = recording.transfers[repeat.first]
+    name = _name(recording, repeat.first, repeat.origin)
+    source, there = (bounded(x, NAME_BYTES) for x in (transfer.source, transfer.destination))
+    if repeat.is_variable:
+        subject = f"The Variable `{name}`" if name else "The same Variable"
+    else:
+        subject = f"`{name}`" if name else "The same tensor"
+    state = "unchanged" if repeat.versions == 1 else f"with {repeat.versions:,} different values"
+    often = "twice" if repeat.copies == 2 else f"{repeat.copies:,} times"
+    headline = f"{subject} crosses {often} from {source} to {there}, {state}."
+
+    if transfer.reason == "upload":
+        headline = f"The same Python or NumPy data is uploaded {often} to {there}."
+        advice = f'Make it a tensor once, with `wb.asarray(data, device="{there}")`.'
+    elif transfer.reason == "fallback":
+        advice = "It goes to ops that have no kernel on its device, and run on the CPU."
+    elif transfer.reason == "read":
+        advice = (
+            "Read it once and keep the result." if repeat.versions == 1 else "Read it less often."
+        )
+    elif repeat.parallel_device:
+        replicas = bounded(repeat.parallel_device, NAME_BYTES)
+        how = "its module's `.to`" if repeat.is_variable else "`to_device` or `pack`"
+        advice = f"It goes to a replica of {replicas}. Put it on {replicas} once, with {how}."
+    elif repeat.is_variable:
+        advice = (
+            f'If it is used only there, make it there, or move its module with `.to("{there}")`.'
+        )
+    else:
+        advice = f'Copy it once, with `{name or "x"}.to_device("{there}")`, and keep the copy.'
+    return {"headline": headline, "advice": advice}

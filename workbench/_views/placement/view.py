@@ -1,0 +1,176 @@
+"""The placement view of a recording: its snapshot, and what it asks for later.
+
+Its fields are defined in labextension/src/placement/snapshot.ts.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from IPython.core.getipython import get_ipython
+
+from workbench._analysis.explain.words import counted
+from workbench._analysis.placement.ledger import Ledger
+from workbench._analysis.placement.timeline import Span, Timeline
+from workbench._base.weak import WeakKeys
+from workbench._recording.recording import Recording
+from workbench._views.base.protocol import Json, Reply, bounded, encoded_size
+from workbench._views.base.recording_view import RecordingView
+from workbench._views.placement import lanes, picture
+from workbench._views.placement import ledger as placement_ledger
+from workbench._views.placement.ledger import BY_LINE, EVERY_COPY, Query
+
+SNAPSHOT_BYTES = 70_000  # the PNG needs room too
+MAX_SURVEYS = 2
+
+
+class PlacementView(RecordingView):
+    """Where the ops of a recording ran, and what was copied between those devices."""
+
+    _picture = staticmethod(picture.draw)
+
+    def __repr__(self) -> str:
+        overview, (timeline, ledger) = _overview(self._recording), _survey(self._recording)
+        lines = [f"<{picture.headline(overview)}>"]
+        lines += [f"{lane.name}: {counted(len(lane.nodes), 'op')}" for lane in timeline.lanes]
+        lines += [f"{x['headline']} {x['advice']}" for x in overview["repeats"]]
+        rows = placement_ledger.page(self._recording, timeline, ledger, BY_LINE)["rows"]
+        return "\n".join(lines + ["  ".join(picture.cells(row)) for row in rows])
+
+    def _snapshot(self) -> Json:
+        return self._registered(snapshot, HANDLERS)
+
+
+def snapshot(recording: Recording) -> Json:
+    """The head of the ledger both ways, and the whole timeline in the room that is left."""
+    if shell := get_ipython():
+        recording.learn_names(shell.user_ns)
+    overview, survey = _overview(recording, fresh=True), _survey(recording)
+    made = {
+        "kind": "placement",
+        "recording": recording.key,
+        "overview": overview,
+        "pages": [placement_ledger.page(recording, *survey, x) for x in (EVERY_COPY, BY_LINE)],
+    }
+    room = SNAPSHOT_BYTES - encoded_size(made)
+    return made | {"window": lanes.window(recording, *survey, survey.timeline.whole, room)}
+
+
+class _Survey(NamedTuple):
+    timeline: Timeline
+    ledger: Ledger
+
+
+_lock = threading.Lock()
+_surveys: WeakKeys[Recording, tuple[object, _Survey]] = WeakKeys()
+
+
+def _survey(recording: Recording, fresh: bool = False) -> _Survey:
+    """A recording that is still changing is read anew only when that is asked for.
+
+    All of it is read, since a device with a queue corrects the times of ops already recorded.
+    """
+    size = (len(recording.nodes), len(recording.transfers)) if recording.is_final() else None
+    with _lock:
+        known = _surveys.get(recording)
+    if known and known[0] == size and not fresh:
+        return known[1]
+    table = recording.columns()
+    made = _Survey(Timeline(table), Ledger(table))
+    with _lock:
+        _surveys.pop(recording, None)
+        _surveys[recording] = size, made
+        for oldest in list(_surveys)[:-MAX_SURVEYS]:
+            del _surveys[oldest]
+    return made
+
+
+def _overview(recording: Recording, fresh: bool = False) -> Json:
+    # First: if the block ends while it is being read, one more poll has to follow.
+    live = not recording.is_final()
+    timeline, ledger = _survey(recording, fresh)
+    table = timeline.table
+    return {
+        "is_tape": recording.origin.is_selective,
+        "live": live,
+        "ops": len(table.op),
+        "dropped": recording.dropped,
+        "devices": len(table.devices),
+        "duration": round(timeline.whole[1]),
+        "copies": len(table.transfers.nbytes),
+        "copied": int(table.transfers.nbytes.sum()),
+        "keeps_values": recording.nbytes > 0,
+        "repeat_count": ledger.repeat_count,
+        "repeats": placement_ledger.repeats(recording, ledger),
+    }
+
+
+def _window(recording: Recording, span: Span | None) -> Reply:
+    """Of the whole recording, if no span is given."""
+    survey = _survey(recording)
+    start, end = span or survey.timeline.whole
+    if not start < end:
+        raise ValueError(f"a span has to end after it starts, not run from {start} to {end}")
+    return Reply(lanes.window(recording, *survey, (start, end), SNAPSHOT_BYTES))
+
+
+def _ledger(recording: Recording, query: Query, at: int | None = None) -> Reply:
+    return Reply(placement_ledger.page(recording, *_survey(recording), query, at))
+
+
+def _locate(
+    recording: Recording, node: int | None = None, value: int | None = None, copy: int | None = None
+) -> Reply:
+    """A node's `op`, or that of the node which made a value, and the `copy` if it is one."""
+    timeline, ledger = _survey(recording)
+    table = timeline.table
+    if copy is not None:
+        node = int(table.transfers.node[copy])
+    elif node is None and value is not None and 0 <= value < len(table.producer):
+        node = int(table.producer[value])
+    op = None
+    if node is not None and 0 <= node < len(table.op):
+        op = _op(recording, timeline, node)
+        copy = next(iter(np.flatnonzero(table.transfers.node == node).tolist()), None)
+    row = None if copy is None else placement_ledger.row(recording, timeline, ledger, copy)
+    return Reply({"op": op, "copy": row})
+
+
+def _op(recording: Recording, timeline: Timeline, index: int) -> Json:
+    node = recording.nodes[index]
+    return lanes.call(recording, timeline, index) | {
+        "node": index,
+        "value": node.outputs[-1] if node.outputs else None,
+        "lane": int(timeline.lane_of[timeline.table.device[index]]),
+        "device": bounded(node.device, lanes.NAME_BYTES),
+        "start": round(timeline.start[index]),
+        "duration": round(timeline.duration[index]),
+        "scope": bounded(" / ".join(scope.name for scope in node.scope), 200),
+        "error": node.error and bounded(node.error, 400),
+    }
+
+
+def _poll(recording: Recording, span: Span | None, query: Query) -> Reply:
+    """All that a view shows as it is now, and what that cost to make."""
+    start = time.thread_time()
+    return Reply(
+        {
+            "overview": _overview(recording, fresh=True),
+            "window": _window(recording, span).data,
+            "page": _ledger(recording, query).data,
+            "seconds": time.thread_time() - start,
+            "waiting": recording.state == "ready",
+        }
+    )
+
+
+HANDLERS: dict[str, Callable[..., Reply]] = {
+    "open": lambda recording: Reply(snapshot(recording)),
+    "window": _window,
+    "ledger": _ledger,
+    "locate": _locate,
+    "poll": _poll,
+}
+"""Each takes the recording first. The graph view forwards these."""

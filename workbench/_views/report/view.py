@@ -1,0 +1,182 @@
+"""The view of what `explain` found: its snapshot, and what it asks for later."""
+
+import weakref
+from collections.abc import Callable
+from functools import partial
+from types import ModuleType
+
+import numpy as np
+
+from workbench._analysis.explain.findings import Exhibit, Finding, Report
+from workbench._analysis.explain.stamps import Stamps, still_hold
+from workbench._recording.recording import Recording
+from workbench._recording.rows import Node, Part
+from workbench._views.base import registry
+from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size, shorten
+from workbench._views.base.view import View
+from workbench._views.graph import boxes
+from workbench._views.graph import view as graph
+from workbench._views.report import picture
+from workbench._views.tape import view as tape
+from workbench._views.tensor import view as tensor
+
+SNAPSHOT_BYTES = 45_000  # the PNG and the text need room too
+MAX_FINDINGS = 30
+LONGEST_SENTENCES = 600
+CHART_STRETCHES = 100
+PREVIEW_TILE_BYTES = 8_000
+SMALLEST_PREVIEW_BYTES = 256
+# The steps of a longer tape would not fit, and finding that out would take a while.
+MAX_OPS_SAVED = 40
+
+OUTDATED = "The tape has since run another pass, or made room for newer tapes; explain it again."
+
+
+class ReportView(View):
+    """Findings, each of which opens at its op and at its element."""
+
+    _picture = staticmethod(picture.draw)
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+
+    def __repr__(self) -> str:
+        return repr(self._report)
+
+    def _snapshot(self) -> Json:
+        # A report is often dropped once displayed, while its tape lives on.
+        recording = weakref.ref(self._report._recording)
+        output_id = registry.register(recording, _handlers(self._report._stamps))
+        return snapshot(self._report) | {"id": output_id}
+
+
+def snapshot(report: Report) -> Json:
+    """The room goes to the words first, then to the tensors, and then to the tape's steps."""
+    recording = report._recording
+    findings: list[Json] = []
+    made: Json = {
+        "kind": "report",
+        "recording": recording.key,
+        "headline": report._headline,
+        "unchecked": report.unchecked and shorten(report.unchecked, LONGEST_SENTENCES),
+        "count": len(report),
+        "findings": findings,
+    }
+    room = SNAPSHOT_BYTES - encoded_size(made)
+
+    def fits(part: Json) -> bool:
+        nonlocal room
+        if (size := encoded_size([part])) <= room:
+            room -= size
+            return True
+        return False
+
+    for finding in report[:MAX_FINDINGS]:
+        if not fits(encoded := _encode(report, finding)):
+            break
+        findings.append(encoded)
+
+    exhibits = [finding["exhibit"] for finding in findings if finding["exhibit"]]
+    exhibits = [x for x in exhibits if _is_as_explained(recording, x["part"], x["id"], x["stamp"])]
+    for position, exhibit in enumerate(exhibits):
+        share = room // (2 * (len(exhibits) - position))
+        tile_bytes = max(min(share, PREVIEW_TILE_BYTES), SMALLEST_PREVIEW_BYTES)
+        kept = recording.kept(exhibit["part"], exhibit["id"])
+        if kept is not None and fits(x := {"saved": tensor.snapshot(kept, tile_bytes=tile_bytes)}):
+            exhibit |= x
+
+    wants_steps = any(finding["has_step"] for finding in findings)
+    if (
+        wants_steps
+        and len(recording.nodes) <= MAX_OPS_SAVED
+        and still_hold(recording, report._stamps)
+    ):
+        steps = {"tape": tape.snapshot(recording)}
+        made |= steps if fits(steps) else {}
+    return made
+
+
+def _encode(report: Report, finding: Finding) -> Json:
+    recording, sentences = report._recording, finding._text._asdict().items()
+    site, exhibit = finding._site, finding._exhibit
+    node = None if finding.node is None else recording.nodes[finding.node]
+    return {
+        "kind": finding.kind,
+        **{name: shorten(text, LONGEST_SENTENCES) for name, text in sentences},
+        "op": node and boxes.one_line(node.op, 40),
+        "called": finding.op and boxes.one_line(finding.op, 40),
+        "place": boxes.place(recording, site) if site.file else None,
+        "node": finding.node,
+        "has_step": node is not None and _has_step(recording, node),
+        "exhibit": exhibit and _describe(report, exhibit, node, finding.index or ()),
+        "chart": _chart(finding) if finding.gains else None,
+    }
+
+
+def _has_step(recording: Recording, node: Node) -> bool:
+    """Whether a gradient went back through an op. One that cuts the path gets none, or keeps it."""
+    values = recording.values
+    return all(any(values[x].has_gradient for x in ends) for ends in (node.inputs, node.outputs))
+
+
+def _describe(report: Report, exhibit: Exhibit, node: Node | None, index: tuple[int, ...]) -> Json:
+    value = report._recording.values[exhibit.value]
+    fits = len(index) == len(value.shape) and np.less(index, value.shape).all()
+    is_input, is_result = (node and value.id in node.inputs), (node and value.id in node.outputs)
+    return {
+        "id": value.id,
+        "part": exhibit.part,
+        "stamp": report._stamps[value.id],
+        "name": value.name and boxes.one_line(value.name, 40),
+        "role": "input" if is_input else "result" if is_result else None,
+        "index": list(map(int, index)) if index and fits else None,
+    }
+
+
+def _is_as_explained(recording: Recording, part: Part, id: int, stamp: int) -> bool:
+    return part == "value" or still_hold(recording, {id: stamp})
+
+
+def _chart(finding: Finding) -> Json:
+    """For each factor, the product of its gains so far along the path, as a power of ten."""
+    powers = np.log10(np.maximum(finding.gains, 1e-300))
+    stops = np.unique(np.linspace(0, len(powers), CHART_STRETCHES + 1).round().astype(int))
+    factors = np.array(finding._factors)
+    running = {
+        factor: np.append(0, np.where(factors == factor, powers, 0).cumsum())[stops].round(3)
+        for factor in dict.fromkeys(finding._factors)
+    }
+    shares = {factor: line.tolist() for factor, line in running.items() if line.any()}
+    return {"stops": stops.tolist(), "shares": shares}
+
+
+def _exhibit(
+    recording: Recording, part: Part, id: int, stamp: int, method: str, args: Json
+) -> Reply:
+    if not _is_as_explained(recording, part, id, stamp):
+        raise UnavailableError(OUTDATED)
+    if (kept := recording.kept(part, id)) is None:
+        raise UnavailableError(f"This {part} was past the budget, or made room for newer tapes.")
+    if method == "open":
+        return Reply(tensor.snapshot(kept))
+    return tensor.HANDLERS[method](kept, **args)
+
+
+def _whole(
+    view: ModuleType, stamps: Stamps, recording: Recording, method: str, args: Json
+) -> Reply:
+    if not still_hold(recording, stamps):
+        raise UnavailableError(OUTDATED)
+    if method == "open":
+        return Reply(view.snapshot(recording))
+    reply: Reply = view.HANDLERS[method](recording, **args)
+    return reply
+
+
+def _handlers(stamps: Stamps) -> dict[str, Callable[..., Reply]]:
+    """Each stands for an embedded view. The method "open" gives its snapshot."""
+    return {
+        "exhibit": _exhibit,
+        "tape": partial(_whole, tape, stamps),
+        "graph": partial(_whole, graph, stamps),
+    }

@@ -1,0 +1,1 @@
+"""The tape view of a recording."""

@@ -1,0 +1,258 @@
+"""The tape view: a backward or forward-mode pass, one step at a time."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+from workbench._analysis.backward.depths import stretches
+from workbench._analysis.backward.finite_differences import Check
+from workbench._analysis.backward.passes import Mode, Pass, passes, values_read
+from workbench._analysis.backward.rules import without_user_code
+from workbench._analysis.backward.steps import Key, Step, Stepper
+from workbench._analysis.tensor.tiles import brief
+from workbench._base.weak import WeakKeys
+from workbench._recording.recording import Recording
+from workbench._recording.rows import Node
+from workbench._tensor.digits import scalar_text
+from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size, shorten
+from workbench._views.base.recording_view import RecordingView
+from workbench._views.graph import view
+from workbench._views.tape import picture
+from workbench._views.tensor import view as tensor
+
+SNAPSHOT_BYTES = 76_000  # the PNG needs room too
+CHART_STRETCHES = 120
+PREVIEW_TILE_BYTES = 512
+STEP_TILE_BYTES = 16_000
+BYTES_PER_TENSOR = 320  # what a recording charges for one, beyond its elements
+# Saving a step runs its op again, and displaying a tape should not cost another backward pass.
+MAX_ELEMENTS_SAVED = 1 << 19
+
+# Finding a pass walks the whole recording, which is too slow to do for each step.
+_passes: WeakKeys[Recording, dict[Mode, list[Pass]]] = WeakKeys()
+
+
+class TapeView(RecordingView):
+    """How the derivatives of a recording came about."""
+
+    _picture = staticmethod(picture.draw)
+
+    def __repr__(self) -> str:
+        count = len(self._recording.nodes)
+        return f"<steps through a tape of {count:,} op{'' if count == 1 else 's'}>"
+
+    def _snapshot(self) -> Json:
+        return self._registered(snapshot, HANDLERS)
+
+
+def snapshot(recording: Recording) -> Json:
+    """The graph; and for the latest pass of each mode, a chart and as many steps as fit."""
+    drawn: Json = view.snapshot(recording) | {"previews": {}}  # steps show the values
+    _passes[recording] = passes(recording)
+    latest = [walks[-1] for walks in _passes[recording].values()]
+    outlines = [_outline(recording, walk) for walk in latest]
+    made = {"kind": "tape", "recording": recording.key, "graph": drawn, "passes": outlines}
+    made["advice"] = _budget_advice(recording)
+    room = (SNAPSHOT_BYTES - encoded_size(made)) // max(len(latest), 1)
+    for outline, walk in zip(outlines, latest, strict=True):
+        _save_steps(outline, recording, walk, room)
+    return made
+
+
+def _budget_advice(recording: Recording) -> str:
+    """What to say beside something that was not kept."""
+    if recording.origin.is_loaded:
+        return "What is marked as not kept is not in this file. Record again with a larger budget."
+    nbytes = recording.columns().nbytes
+    # Values get half the budget, and their derivatives, of the same sizes, the other half.
+    needed = 2 * (int(nbytes.sum()) + BYTES_PER_TENSOR * len(nbytes))
+    noun, call = (
+        ("tape", "GradientTape") if recording.origin.is_selective else ("recording", "record")
+    )
+    if needed <= recording.budget:
+        return f"What is marked as not kept made room for newer ones. Make the {noun} again."
+    return (
+        f"What is marked as not kept is past this {noun}'s budget of "
+        f"{brief(recording.budget / 2**20)} MiB, which goes to the first values and derivatives "
+        f"found. To keep them all, use wb.{call}(budget={math.ceil(needed / 2**20)} * 2**20)."
+    )
+
+
+def _outline(recording: Recording, walk: Pass) -> Json:
+    return {
+        "mode": walk.mode,
+        "stamp": walk.stamp(recording),
+        "index": walk.index,
+        "count": len(_passes[recording][walk.mode]),
+        "mixed": walk.mixed,
+        "length": len(walk.nodes),
+        "chart": _chart(walk),
+        "steps": [],
+        "contents": {},
+    }
+
+
+def _chart(walk: Pass) -> Json:
+    deepest = int(walk.depths.max())
+    width = deepest // CHART_STRETCHES + 1
+    parts = stretches(walk, width)
+    extremes = {step for part in parts for step in (part.smallest, part.largest)}
+    marked = {step for part in parts for step in part if step is not None}
+    return {
+        "sizes": [(step, float(f"{walk.sizes[step]:.4g}")) for step in sorted(marked & extremes)],
+        "zeros": [part.zero for part in parts if part.zero is not None],
+        "nonfinite": [part.nonfinite for part in parts if part.nonfinite is not None],
+        "unknown": int((walk.sizes == -1).sum()),
+        "depths": {str(step): int(walk.depths[step]) for step in sorted(marked)},
+        "deepest": deepest,
+        "stretch": width,
+    }
+
+
+@without_user_code()
+def _save_steps(outline: Json, recording: Recording, walk: Pass, room: int) -> None:
+    stepper, elements = Stepper(recording, walk), 0
+    for number in range(len(walk.nodes)):
+        elements += stepper.cost(number)
+        if elements > MAX_ELEMENTS_SAVED:
+            return
+        step = stepper.step(number, checked=True)
+        keys = [key for key in _keys(step) if key not in outline["contents"]]
+        contents = {key: _content(stepper, key, PREVIEW_TILE_BYTES) for key in keys}
+        encoded = _encode(step, walk, number)
+        room -= encoded_size([encoded, contents])
+        if room < 0:
+            return
+        outline["steps"].append(encoded)
+        outline["contents"] |= contents
+
+
+def _keys(step: Step) -> Iterator[Key]:
+    yield from (x.key for x in (*step.results, *step.incoming, *step.saved))
+    for outgoing in step.outgoing:
+        yield outgoing.quantity.key
+        if outgoing.sum is not None:
+            yield from filter(None, (outgoing.sum.so_far, outgoing.sum.total))
+
+
+def _content(stepper: Stepper, key: Key, tile_bytes: int) -> Json | str | None:
+    found = stepper.tensor(key)
+    if found is None or found.ndim == 0:
+        return None if found is None else scalar_text(found)
+    return tensor.snapshot(found, tile_bytes=tile_bytes)
+
+
+def _encode(step: Step, walk: Pass, number: int) -> Json:
+    def quantities(name: str) -> list[Json]:
+        return list(map(dataclasses.asdict, getattr(step, name)))
+
+    return {
+        "number": number,
+        "depth": int(walk.depths[number]),
+        "node": step.node.index,
+        "op": shorten(step.node.op, 80),
+        "scopes": [shorten(scope.name, 40) for scope in step.node.scope[-4:]],
+        "place": _place(step.node),
+        "call": step.call,
+        "definition": step.definition and shorten(step.definition, 240),
+        **{name: quantities(name) for name in ("results", "incoming", "saved")},
+        "outgoing": [dataclasses.asdict(x) | {"check": _check(x.check)} for x in step.outgoing],
+        "unlisted": step.unlisted,
+        "lacking": step.lacking,
+        "needs_user_code": step.needs_user_code,
+        "problem": step.problem and shorten(step.problem, 400),
+        "unchecked": step.unchecked and shorten(step.unchecked, 400),
+    }
+
+
+def _check(check: Check | None) -> Json | None:
+    if check is None:
+        return None
+    slopes = {"rule": check.rule, "differences": check.differences}
+    return {"verdict": check.verdict} | {name: f"{x:.7g}" for name, x in slopes.items()}
+
+
+def _place(node: Node) -> Json | None:
+    site = node.site
+    if site.file is None:
+        return None
+    return {
+        # Folders would be of no use in a shared notebook.
+        "file": shorten(PurePath(site.file).name, 80) if site.cell is None else None,
+        "cell": site.cell,
+        "line": site.line,
+        "source": site.source and shorten(site.source, 240),
+    }
+
+
+def _step(recording: Recording, walk: Pass, number: int, checked: bool = False) -> Reply:
+    stepper = Stepper(recording, walk)
+    step = stepper.step(number, checked)
+    contents = {key: _content(stepper, key, STEP_TILE_BYTES) for key in _keys(step)}
+    return Reply({"step": _encode(step, walk, number), "contents": contents})
+
+
+def _find(recording: Recording, walk: Pass, node: int | None, value: int | None) -> Reply:
+    """The step of an op, or of the op that it differentiates; or else one that uses the value."""
+    walks = [walk, *reversed(_passes[recording][walk.mode])]
+
+    def first(step_in: Callable[[Pass], int | None]) -> Reply | None:
+        for each in walks:
+            if (number := step_in(each)) is not None:
+                other = {} if each is walk else {"pass": _outline(recording, each)}
+                return Reply({"number": number} | other)
+        return None
+
+    if node is not None:
+        if found := first(lambda each: each.step_at(node)):
+            return found
+        if (forward := recording.nodes[node].forward) is not None:
+            return _find(recording, walk, forward, None)
+    used = [] if value is None else values_read(recording, value)
+    return first(lambda each: each.step_using(used)) or Reply({"number": None})
+
+
+def _other_pass(recording: Recording, walk: Pass, wanted: int) -> Reply:
+    return Reply({"pass": _outline(recording, _passes[recording][walk.mode][wanted])})
+
+
+def _tensor(recording: Recording, walk: Pass, key: Key, method: str, args: Json) -> Reply:
+    # A view knows of a term that takes the user's code only once they have asked for a check.
+    found = Stepper(recording, walk).tensor(key)
+    if found is None:
+        raise UnavailableError("The tape no longer holds this tensor.")
+    return tensor.HANDLERS[method](found, **args)
+
+
+def _in_pass(
+    handler: Callable[..., Reply],
+    recording: Recording,
+    mode: Mode,
+    stamp: str,
+    index: int = -1,
+    **args: Any,
+) -> Reply:
+    walks = _passes[recording].get(mode, [])
+    walk = walks[index] if -len(walks) <= index < len(walks) else None
+    if walk is None or walk.stamp(recording) != stamp:
+        raise UnavailableError(
+            "The tape has since run another pass, or made room for newer tapes; display it again."
+        )
+    return handler(recording, walk, **args)
+
+
+def _graph(recording: Recording, method: str, args: Json) -> Reply:
+    return view.HANDLERS[method](recording, **args)
+
+
+HANDLERS: dict[str, Callable[..., Reply]] = {
+    "step": partial(_in_pass, without_user_code()(_step)),
+    "check": partial(_in_pass, partial(_step, checked=True)),
+    "find": partial(_in_pass, _find),
+    "pass": partial(_in_pass, _other_pass),
+    "tensor": partial(_in_pass, _tensor),
+    "graph": _graph,
+}

@@ -1,0 +1,1 @@
+"""The views of one tensor, and of two side by side."""

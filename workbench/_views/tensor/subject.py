@@ -1,0 +1,153 @@
+"""What a tensor view is of: one of our values, or another library's array, read where it lies."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from workbench import Tensor, Variable, _core, asarray, from_dlpack
+from workbench._analysis.notebook import variable_for
+from workbench._analysis.tensor.checksums import Checksums
+from workbench._analysis.tensor.in_place import is_read_in_place, sample
+from workbench._analysis.tensor.tiles import Span
+from workbench._base.errors import blaming
+from workbench._views.base.protocol import Json, UnavailableError, shorten
+
+Reader = Callable[[Sequence[Span] | None], Tensor]
+"""Gives the whole tensor, if a region of it (None for all) is still as it was shown."""
+
+Reference = Callable[[], Reader | None]
+"""Gives None once the subject is gone."""
+
+LIBRARIES = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "jaxlib": "JAX"}
+SAMPLED_ELEMENTS = 1024
+
+
+class Subject(Protocol):
+    value: Tensor
+    name: str | None
+    variable: str | None
+    """What the notebook calls it."""
+    handle: Json
+    """The fields of a snapshot that describe the user's object, and not its elements."""
+
+    def reference(self) -> Reference:
+        """A weak reference to the elements as they are now."""
+
+
+def is_array(obj: object) -> bool:
+    return isinstance(obj, Tensor | np.generic) or hasattr(obj, "__dlpack__")
+
+
+def subject_of(obj: object) -> Subject:
+    if isinstance(obj, Tensor):
+        return _Own(obj)
+    with blaming("show"):
+        return _core.unobserved(lambda: _Foreign(obj))
+
+
+def storage(tensor: Tensor) -> Json:
+    """Ask before making another handle to the tensor, which would count as sharing."""
+    found = _core.storage_of(tensor)
+    shared = found["values"] > 1 or found["holders"] > 1
+    return {
+        "strides": found["strides"],
+        "nbytes": found["nbytes"],
+        "sharing": "library" if found["exposed"] else "tensors" if shared else None,
+    }
+
+
+class _Own:
+    def __init__(self, tensor: Tensor) -> None:
+        self.handle: Json = {} if _core.is_pending(tensor) else {"storage": storage(tensor)}
+        self.value = _core.peek(tensor)
+        self.name = tensor.name if isinstance(tensor, Variable) else None
+        self.variable = variable_for(tensor)
+        # An output is live while the user holds either the tensor or a view of it.
+        self._holders = (_core.WeakValue(tensor), _core.WeakValue(self.value))
+
+    def reference(self) -> Reference:
+        return partial(_first_alive, self._holders)
+
+
+class _Foreign:
+    def __init__(self, array: Any) -> None:
+        if isinstance(array, np.ma.MaskedArray):
+            raise TypeError("show: a masked array would lose its mask; show x.filled(np.nan)")
+        self._array = array
+        self.name: str | None = None
+        self.variable = variable_for(array)
+        try:
+            self.value, self._borrowed = _borrow(array), True
+        except (AttributeError, BufferError, RuntimeError, TypeError, ValueError):
+            self.value, self._borrowed = _copy(array), False
+        self.handle: Json = {"library": _library(array), "device": _device(array)}
+        if self._borrowed:
+            self.handle["storage"] = storage(self.value)
+
+    def reference(self) -> Reference:
+        # Checksums of a GPU's memory would fetch all of it.
+        checksums = None if is_read_in_place(self.value) else Checksums(self.value.numpy())
+        fingerprint = _fingerprint(self._array, self.value)
+        convert = _borrow if self._borrowed else _copy
+        checked = partial(_reader, weakref.ref(self._array), convert, fingerprint, checksums)
+        if self._borrowed:
+            return checked
+        # The copy goes with the view, and is then made anew for each request.
+        copies = (_core.WeakValue(self.value),)
+        return lambda: _first_alive(copies) or checked()
+
+
+def _first_alive(holders: tuple[_core.WeakValue, ...]) -> Reader | None:
+    value = next((found for weak in holders if (found := weak.get()) is not None), None)
+    return None if value is None else lambda _region: value
+
+
+def _reader(
+    owner: Callable[[], Any],
+    convert: Callable[[Any], Tensor],
+    fingerprint: object,
+    checksums: Checksums | None,
+) -> Reader | None:
+    if (array := owner()) is None:
+        return None
+
+    def read(region: Sequence[Span] | None) -> Tensor:
+        value = convert(array)
+        if _fingerprint(array, value) != fingerprint or (
+            checksums and not checksums.match(value.numpy(), region)
+        ):
+            raise UnavailableError("The array has changed since it was shown; show it again.")
+        return value
+
+    return read
+
+
+def _fingerprint(array: Any, value: Tensor) -> object:
+    """Tells most changes apart, anywhere in the array, without reading all of it."""
+    positions = np.random.default_rng(0).integers(value.size, size=SAMPLED_ELEMENTS)
+    counted = _library(array) == "PyTorch" and not array.is_inference()
+    writes = array._version if counted else None
+    return value.shape, value.dtype, writes, hash(sample(value, positions).tobytes())
+
+
+def _borrow(array: Any) -> Tensor:
+    return from_dlpack(array.detach() if _library(array) == "PyTorch" else array, copy=False)
+
+
+def _copy(array: Any) -> Tensor:
+    """For memory that we cannot share: on a GPU without CUDA, unaligned, or byte-swapped."""
+    if _library(array) == "PyTorch":
+        return from_dlpack(array.detach().to_dense().cpu())
+    return asarray(np.asarray(array))
+
+
+def _library(array: object) -> str:
+    packages = [kind.__module__.partition(".")[0] for kind in type(array).__mro__]
+    return next((LIBRARIES[p] for p in packages if p in LIBRARIES), shorten(packages[0], 40))
+
+
+def _device(array: object) -> str:
+    return shorten(str(getattr(array, "device", "cpu")), 40)

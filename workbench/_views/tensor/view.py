@@ -1,0 +1,250 @@
+"""The tensor view: its snapshot, and what it asks for later."""
+
+import base64
+import dataclasses
+import math
+import sys
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from workbench import ParallelDevice, Tensor, _core
+from workbench._analysis.tensor import search, tiles
+from workbench._analysis.tensor.histogram import histogram
+from workbench._analysis.tensor.in_place import Elements, elements_of, with_two_axes
+from workbench._analysis.tensor.pieces import levels
+from workbench._analysis.tensor.summary import summary
+from workbench._views.base import registry
+from workbench._views.base.protocol import Json, Reply, shorten
+from workbench._views.base.view import View
+from workbench._views.tensor import moving, picture, states
+from workbench._views.tensor.subject import Reader, subject_of
+
+SNAPSHOT_TILE_BYTES = 40_000  # a third more in base64, and the PNG needs room too
+REPLY_TILE_BYTES = 256 * 1024
+MAX_COMPONENTS_SHOWN = 16
+
+Slices = Sequence[Mapping[str, int]]
+"""For each axis, the `start`, `stride` and `size` of the positions to take."""
+
+
+class TensorView(View):
+    """The value that a tensor had when the view was made, or another library's array."""
+
+    _picture = staticmethod(picture.draw)
+
+    def __init__(self, array: object) -> None:
+        if isinstance(array, Tensor):
+            states.give_a_moment(array)
+        self._subject = subject_of(array)
+        value = self._subject.value
+        self._text = (
+            f"Tensor(<pending>, shape={value.shape}, dtype={value.dtype})"
+            if _core.is_pending(value)
+            else repr(array)
+        )
+        self._move = moving.code_for(array, self._subject.variable)
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _snapshot(self) -> Json:
+        subject = self._subject
+        describe = partial(_whole, name=subject.name, handle=subject.handle | {"move": self._move})
+        made = describe(subject.value)
+        is_pending = made.get("state") == {"kind": "pending"}
+        if is_pending or any(map(is_overview, made.get("parts", [made]))):
+            output_id = uuid.uuid4().hex
+            answers: dict[str, Callable[..., Reply]] = {
+                "outcome": partial(_outcome, describe),
+                "output": partial(_final_output, describe, output_id),
+                **HANDLERS,
+            }
+            handlers = {method: partial(_read_for, handler) for method, handler in answers.items()}
+            made["id"] = registry.register(subject.reference(), handlers, output_id)
+        return made | {"live": True} if is_pending else made
+
+
+def _whole(tensor: Tensor, name: str | None, handle: Json) -> Json:
+    """The snapshot of a tensor in any state, on any device."""
+    if state := states.state_of(tensor):
+        return _identity(tensor, name) | states.in_place_of_elements(state)
+    if isinstance(tensor.device, ParallelDevice):
+        return _components(tensor, tensor.device.unpack(tensor), name)
+    return snapshot(_core.ready(tensor), name) | handle
+
+
+def _outcome(describe: Callable[[Tensor], Json], tensor: Tensor) -> Reply:
+    return Reply({"outcome": None if _core.is_pending(tensor) else describe(tensor)})
+
+
+def _final_output(
+    describe: Callable[[Tensor], Json], output_id: str, tensor: Tensor, only_final: bool
+) -> Reply:
+    """What a notebook should save in place of a pending output. There is no news before that."""
+    if _core.is_pending(tensor):
+        return Reply({"output": None, "final": False, "seconds": 0})
+    data, metadata = TensorView(tensor)._bundle(describe(tensor) | {"id": output_id})
+    return Reply({"output": {"data": data, "metadata": metadata}, "final": True, "seconds": 0})
+
+
+def _components(packed: Tensor, components: Sequence[Tensor], name: str | None) -> Json:
+    shown = components[:MAX_COMPONENTS_SHOWN]
+    parts = [snapshot(part, None, SNAPSHOT_TILE_BYTES // len(shown)) for part in shown]
+    scale = joint_scale(parts)
+    agree = all(part["summary"] == parts[0]["summary"] for part in parts) and all(
+        _core.unobserved(partial(_are_equal, components[0], other)) for other in components[1:]
+    )
+    return _identity(packed, name) | {
+        "kind": "components",
+        "count": len(components),
+        "agree": agree,
+        "parts": [part | {"scale": scale} for part in parts],
+    }
+
+
+def _are_equal(a: Tensor, b: Tensor) -> bool:
+    if a.shape != b.shape or not _core.handle_on_worker(a):
+        return np.array_equal(a, b, equal_nan=True)
+    b = b.to_device(a.device)
+    return bool(((a == b) | ((a != a) & (b != b))).all())
+
+
+def _identity(tensor: Tensor, name: str | None) -> Json:
+    return {
+        "kind": "tensor",
+        "id": None,
+        "name": name and shorten(name, 80),
+        "shape": tensor.shape,
+        "dtype": str(tensor.dtype),
+        "device": str(tensor.device),
+        "nbytes": tensor.nbytes,
+    }
+
+
+def snapshot(
+    tensor: Tensor, name: str | None = None, tile_bytes: int = SNAPSHOT_TILE_BYTES
+) -> Json:
+    figures = {
+        # JSON has no infinity, and the spread of huge numbers can overflow.
+        key: None if isinstance(figure, float) and not math.isfinite(figure) else figure
+        for key, figure in dataclasses.asdict(summary(tensor)).items()
+    }
+    figures |= {key: int(figure) for key, figure in figures.items() if isinstance(figure, bool)}
+    whole = (
+        tiles.cover(elements_of(tensor), figures["mean"] or 0, tile_bytes) if tensor.size else None
+    )
+    return _identity(tensor, name) | {
+        "summary": figures,
+        "scale": _scale(figures["min"], figures["max"], whole),
+        "tile": whole and {**_layout(whole), "data": base64.b64encode(_bytes(whole)).decode()},
+    }
+
+
+def is_overview(made: Json) -> bool:
+    """Whether a snapshot lacks some of its tensor's elements."""
+    return made["tile"] is not None and max(made["tile"]["step"]) > 1
+
+
+def tile(
+    tensor: Tensor,
+    region: Sequence[tiles.Span],
+    centre: float,
+    step: Sequence[int] | None = None,
+    slices: Slices | None = None,
+) -> Reply:
+    """Answers a request for a region of the tensor, or of a slice of it."""
+    made = tiles.flatten(_elements(tensor, slices), region, centre, REPLY_TILE_BYTES, step)
+    return Reply(_layout(made), [_bytes(made)])
+
+
+def _find(tensor: Tensor, target: str, after: Sequence[int] | None = None) -> Reply:
+    return Reply({"index": search.find(_elements(tensor), target, after)})
+
+
+def _histogram(tensor: Tensor, edges: Sequence[float], slices: Slices | None = None) -> Reply:
+    return Reply({"counts": histogram(_elements(tensor, slices), edges)})
+
+
+def _all_elements(tensor: Tensor) -> Reply:
+    """For a stand-alone page, which answers the other requests from these."""
+    array = np.atleast_2d(_core.ready(tensor).numpy())
+    whole = tiles.Tile(tuple((0, size) for size in array.shape), (1,) * array.ndim, array)
+    return Reply(_layout(whole) | {"dtype": str(tensor.dtype)}, [_bytes(whole)])
+
+
+HANDLERS: Mapping[str, Callable[..., Reply]] = {
+    "tile": tile,
+    "find": _find,
+    "histogram": _histogram,
+    "elements": _all_elements,
+}
+"""All that a tensor view asks for. One that is embedded needs `HANDLERS[method](x, **args)`."""
+
+
+def region_of(args: Json) -> list[tiles.Span] | None:
+    """The bounds of the elements that a request reads, if it names some."""
+    try:
+        region = [(int(start), int(stop)) for start, stop in args["region"]]
+        if args.get("slices") is None:
+            return region
+        ends = [
+            [axis["start"] + i * axis["stride"] for i in (start, stop - 1)]
+            for axis, (start, stop) in zip(args["slices"], region, strict=True)
+        ]
+        return [(min(pair), max(pair) + 1) for pair in ends]
+    except (KeyError, TypeError, ValueError):  # The handler says what is wrong with it.
+        return None
+
+
+def _read_for(
+    handler: Callable[..., Reply], read: Reader, part: int | None = None, **args: Any
+) -> Reply:
+    tensor = read(region_of(args))
+    if part is not None and isinstance(tensor.device, ParallelDevice):
+        tensor = tensor.device.unpack(tensor)[part]
+    return handler(tensor, **args)
+
+
+def _elements(tensor: Tensor, slices: Slices | None = None) -> Elements:
+    """With at least two axes, as every request counts them."""
+    array = with_two_axes(elements_of(_core.ready(tensor)))
+    if slices is None:
+        return array
+    array = array[tuple(slice(axis["start"], None, axis["stride"]) for axis in slices)]
+    return array[tuple(slice(axis["size"]) for axis in slices)]
+
+
+def _layout(made: tiles.Tile) -> Json:
+    return {"region": made.region, "step": made.step}
+
+
+def _bytes(made: tiles.Tile) -> bytes:
+    return made.cells.tobytes()  # every supported machine is little-endian, as the protocol is
+
+
+def joint_scale(parts: Sequence[Json]) -> Json:
+    """One scale for several snapshots, so that equal elements have equal colours."""
+    ends = [end for part in parts for end in picture.coloured_range(part)]
+    low, high = min(ends, default=0.0), max(ends, default=0.0)
+    origin = 0.0 if low == high else min(max(low, 0.0), high)
+    reach = min(max(high - origin, origin - low), sys.float_info.max)
+    return {"origin": origin, "reach": reach or 1.0}
+
+
+def _scale(low: float | None, high: float | None, whole: tiles.Tile | None) -> Json:
+    """Colour starts at zero, or as near to it as the data come, and is not ruled by outliers."""
+    if whole is None or low is None or high is None:
+        return {"origin": 0.0, "reach": 1.0}
+    low, high = float(low), float(high)
+    if low == high:
+        return {"origin": 0.0, "reach": abs(low) or 1.0}
+    origin = min(max(low, 0.0), high)
+    reach = max(high - origin, origin - low)
+    shown = levels(whole.cells)
+    finite = shown[np.isfinite(shown)]
+    bulk = float(np.quantile(np.abs(finite - origin), 0.99)) if finite.size else reach
+    return {"origin": origin, "reach": bulk if 0 < bulk < reach / 2 else reach}

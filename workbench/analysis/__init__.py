@@ -1,1 +1,0 @@
-"""Plain data from tensors and recordings, for the views. Internal."""
