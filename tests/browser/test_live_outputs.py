@@ -26,7 +26,7 @@ for step in range(20):
 
 # A second Stop, at the very moment when the final output is being made.
 STOP_AGAIN = """\
-from workbench._views import view
+from workbench._views.base import view
 def stop_again(_, snapshot):
     if not snapshot["live"]:
         view.observers.remove(stop_again)

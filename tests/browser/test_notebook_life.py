@@ -10,7 +10,7 @@ MARKUP = "<img src=x onerror=window.ran=1>"
 
 SET_UP = f"""\
 import gc, comm, workbench as wb
-from workbench._views import registry
+from workbench._views.base import registry
 name = {MARKUP!r}
 def double(x):
     return 2 * x

@@ -37,7 +37,7 @@ def test_memory_is_flat_over_100_000_monitored_steps(run_python):
 def test_exit_is_clean_with_queued_work_views_and_a_cluster_open():
     script = """
 import threading, time, workbench as wb
-from workbench._views import registry
+from workbench._views.base import registry
 
 cluster = wb.cluster.connect(workers=1, timeout=60)
 x = wb.ones((400, 400))

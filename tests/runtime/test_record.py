@@ -161,7 +161,7 @@ def test_the_magic_records_a_cell(run_python):
         from IPython import InteractiveShell
         shell = InteractiveShell.instance()
         shell.display_pub.publish = shell.showtraceback = lambda *_, **__: None
-        wb._magic.register()
+        wb._recording.magic.register()
         shell.run_cell("import workbench as wb\\nx = wb.ones(2)", store_history=True)
         done = shell.run_cell("%%record mine\\ny = -x\\ny.size", store_history=True)
         failed = shell.run_cell("%%record\\nx @ 2", store_history=True)
@@ -178,7 +178,7 @@ def test_each_unnamed_recording_lasts_until_its_cell_runs_again(run_python):
         from workbench._recording.recording import recent
         shell = InteractiveShell.instance()
         shell.display_pub.publish = lambda *_, **__: None
-        wb._magic.register()
+        wb._recording.magic.register()
         shell.user_ns["x"] = wb.ones(2)
         def run(*bodies):
             for body in bodies:
@@ -208,7 +208,7 @@ def test_a_second_stop_does_not_lose_the_final_output(run_python):
     script = """
         import os, queue, signal, time
         from IPython import InteractiveShell
-        from workbench._views import view
+        from workbench._views.base import view
         shell, texts, x = InteractiveShell.instance(), queue.Queue(), wb.ones(2)
         shell.display_pub.publish = lambda data, **_: texts.put(data["text/plain"])
         def stop_again(*_):

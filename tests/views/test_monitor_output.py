@@ -7,15 +7,15 @@ from workbench._views.base.protocol import MIME_TYPE
 
 SETUP = """
 import workbench as wb
-from workbench._views import monitor_live
+from workbench._views.monitor import live
 w = wb.Variable([4.0, 1.0], name="w")
 """
 KILLED = """
-monitor_live.PAUSE_SECONDS = monitor_live.REST_PER_SECOND_OF_WORK = 0
+live.PAUSE_SECONDS = monitor_live.REST_PER_SECOND_OF_WORK = 0
 m = wb.monitor([w]).__enter__()
 m.step(3.0)
 m.step(2.0)
-monitor_live.PAUSE_SECONDS = 1000
+live.PAUSE_SECONDS = 1000
 """
 INTERRUPTED = """
 with wb.monitor([w], steps=9) as m:
