@@ -96,7 +96,7 @@ def generated_files() -> dict[Path, str]:
         ROOT / "workbench" / "_tensor" / "ops.pyi": tidied(namespace_stub("root")),
         ROOT / "workbench" / "nn" / "_ops.pyi": tidied(namespace_stub("nn")),
         ROOT / "workbench" / "_tensor" / "op_methods.pyi": tidied(methods_stub()),
-        ROOT / "docs" / "ops.md": f"<!-- {NOTICE} -->\n{reference()}",
+        ROOT / "docs" / "reference" / "ops.md": f"<!-- {NOTICE} -->\n{reference()}",
     }
 
 

@@ -15,7 +15,7 @@ import workbench as wb
 from workbench import cli
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
 
 
@@ -103,6 +103,7 @@ def test_links(page):
 
 
 def test_every_page_and_every_example_is_listed():
-    assert {ROOT / path for path, _ in links(PAGES[0])} >= set(PAGES[1:])
+    index = ROOT / "docs" / "index.md"
+    assert {index, *(index.parent / path for path, _ in links(index))} >= set(PAGES[1:])
     listed = {Path(path).name for path, _ in links(ROOT / "docs" / "gallery.md")}
     assert listed >= {example.name for example in ROOT.glob("examples/*.ipynb")}

@@ -1,4 +1,4 @@
-"""Past each limit in docs/limits.md the refusal is clear, and needs little time or memory."""
+"""Past each limit in docs/reference/limits.md, the refusal is clear, quick and small in memory."""
 
 import io
 import multiprocessing

@@ -35,6 +35,6 @@ def test_each_pass_does_what_the_lesson_says():
 
 def test_the_manual_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/function-view.md").read_text())
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/views/function.md").read_text())
     exec("".join(blocks), {"__name__": "__main__"})
     assert (tmp_path / "predict.wb").exists()

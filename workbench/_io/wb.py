@@ -1,6 +1,6 @@
 """Our format for recordings and graphs: a zip archive of a JSON document and raw elements.
 
-docs/recording.md specifies it. Files of every version must go on opening.
+docs/internals/formats.md specifies it. Files of every version must go on opening.
 """
 
 import json

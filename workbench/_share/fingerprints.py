@@ -14,7 +14,7 @@ MAX_QUOTED = 4
 
 
 class Fingerprint(TypedDict):
-    """The fields are described in docs/sharing.md."""
+    """The fields are described in docs/internals/formats.md."""
 
     name: str
     shape: list[int]

@@ -1,4 +1,4 @@
-"""What a shared folder records of its run. The fields are described in docs/sharing.md."""
+"""What a shared folder records of its run. docs/internals/formats.md has the fields."""
 
 import hashlib
 import json

@@ -5,7 +5,7 @@ import { Archive, type Entry } from "./archive";
 import style from "./page.css";
 import { pageSource } from "./source";
 
-/** Version 1, which docs/pages.md describes. A page always has the script of its own version. */
+/** Version 1, as in docs/internals/pages.md. A page always has the script of its own version. */
 interface Data {
   outputs: { snapshot: Snapshot; entries: Entry[] }[];
   blobs: Record<string, string>;

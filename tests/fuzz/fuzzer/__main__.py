@@ -1,4 +1,4 @@
-"""`python -m fuzzer`. See docs/development.md."""
+"""`python -m fuzzer`. See docs/internals/development.md."""
 
 import argparse
 import contextlib

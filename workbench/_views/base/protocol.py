@@ -1,4 +1,4 @@
-"""The names and shapes that the kernel and the browser agree on. See docs/views.md."""
+"""What the kernel and the browser agree on. See docs/internals/protocol.md."""
 
 import json
 from collections.abc import Sequence
