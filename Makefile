@@ -11,15 +11,18 @@ JOBS ?= auto
 PYTEST := "$(BIN)/pytest" --numprocesses=$(JOBS) --maxprocesses=4 --dist=loadfile
 CXX_FILES = $(shell find cpp tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: lab test check-full fuzz sanitize build lint format generate peers bench bench-views gpu-check clean
+.PHONY: lab test test-front-end check-full fuzz sanitize build lint format generate peers bench bench-views gpu-check clean
 
 lab: build  ## Open JupyterLab on the tour.
 	"$(BIN)/jupyter" lab --LabApp.default_url=/lab/tree/examples/01_tour.ipynb --allow-root $(LAB_FLAGS)
 
-test: build  ## Run the tests.
+test: build test-front-end  ## Run the tests.
 	$(PYTEST) -m "not slow" $(TEST_FLAGS)
 
-check-full: build peers lint  ## Lint, and run the slow tests too: each kind of install, long accuracy sweeps.
+test-front-end: labextension/node_modules  ## Run only the unit tests of the TypeScript, which take seconds.
+	cd labextension && "$(BIN)/npm" test
+
+check-full: build peers lint test-front-end  ## Lint, and run the slow tests too: each kind of install, long accuracy sweeps.
 	$(PYTEST) $(TEST_FLAGS)
 
 FUZZ_FLAGS ?= --calls 10000000

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-SOURCE = Path(__file__).parents[2] / "labextension" / "src" / "tensor"
+SOURCE = Path(__file__).parents[2] / "labextension" / "src" / "tensor" / "data"
 PIECES = [*"::::,,,0112-- ", "...", "7", "+", "9" * 15, "9" * 400, "1.5", "e", "[", "]", "٣", "\0"]
 DRIVER = """
 import { readFileSync } from "node:fs";
