@@ -13,7 +13,7 @@ export function offerRewrite(output: HTMLElement, snapshot: { kind: string }): b
   return event.defaultPrevented;
 }
 
-/** `take` hears the snapshots of one kind, and returns whether it took them. */
+/** `take` is offered the snapshots of one kind, and returns whether it took them. */
 export function onRewrite<Snapshot extends { kind: string }>(
   view: HTMLElement,
   kind: Snapshot["kind"],

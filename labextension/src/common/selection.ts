@@ -34,7 +34,7 @@ export function announce(from: HTMLElement, selection: Selection): void {
   deliver(document, selection, from);
 }
 
-/** Hears what is picked elsewhere. A follower ignores what is not its own, and announces nothing. */
+/** Listens for what is picked elsewhere. A follower ignores what is not its own, and announces nothing. */
 export function follow(view: HTMLElement, onSelect: (selection: Selection) => void): void {
   view.classList.add("wb-follower");
   view.addEventListener("wb-follow", (event) => onSelect(event.detail));

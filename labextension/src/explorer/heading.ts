@@ -1,5 +1,5 @@
-import { copyText } from "../common/clipboard";
 import { button, element, muted } from "../common/dom";
+import { copyText } from "../ui/clipboard";
 import type { ExplorerSnapshot } from "./snapshot";
 
 /** The call, its formula and docs, and the button that copies what `script` gives. */

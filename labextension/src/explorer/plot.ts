@@ -1,6 +1,6 @@
 import { element, muted } from "../common/dom";
 import { formatBrief } from "../common/format";
-import { svg } from "../common/svg";
+import { svg } from "../ui/svg";
 import type { Curve } from "./snapshot";
 
 const WIDTH = 300;

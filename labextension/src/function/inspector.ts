@@ -1,13 +1,13 @@
 /** One box of a traced function: its line, and its parts, kernel, bodies or elements. */
 
-import { copyText } from "../common/clipboard";
 import { button, type Child, element, muted, notice } from "../common/dom";
 import { formatBytes, formatCount, plural } from "../common/format";
 import { reason, type Source } from "../common/source";
 import { shapeText } from "../graph/box";
-import { type Choice, chooser, placeRow, title } from "../graph/inspector";
+import { type Choice, chooser, placeRow, title } from "../graph/panels/inspector";
 import type { Box, Place } from "../graph/snapshot";
 import { tensorView } from "../tensor/view";
+import { copyText } from "../ui/clipboard";
 import type { Body, Details, Dialect, Stage } from "./snapshot";
 
 const DIALECTS: [Dialect, string][] = [

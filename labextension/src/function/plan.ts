@@ -1,6 +1,6 @@
 import { element, legendKey, muted } from "../common/dom";
 import { formatBytes } from "../common/format";
-import { svg, unitSquare } from "../common/svg";
+import { svg, unitSquare } from "../ui/svg";
 import type { Plan } from "./snapshot";
 
 /** The memory that results hold from the first op of a call to its last. */

@@ -1,18 +1,18 @@
 import { element, muted, notice } from "../common/dom";
 import { latestOnly } from "../common/latest";
 import { reason, type Source } from "../common/source";
-import { Diagram } from "../graph/diagram";
-import { legend } from "../graph/legend";
-import { Model } from "../graph/model";
-import { Search } from "../graph/search";
+import { Diagram } from "../graph/drawing/diagram";
+import { legend } from "../graph/drawing/legend";
+import type { Direction } from "../graph/drawing/trace";
+import { GraphModel } from "../graph/model";
+import { Search } from "../graph/panels/search";
+import { traceTools, viewportTools } from "../graph/panels/toolbar";
 import type { Box, Change, Graph } from "../graph/snapshot";
-import { traceTools, viewportTools } from "../graph/toolbar";
-import type { Direction } from "../graph/trace";
-import { account } from "./account";
 import { inspect } from "./inspector";
 import { planChart } from "./plan";
 import { PassSlider } from "./slider";
 import type { Body, Program } from "./snapshot";
+import { passSummary } from "./summary";
 
 /** A graph shrinks to fit, but not past where it can be read. */
 const LEAST_FIT = 0.7;
@@ -21,11 +21,11 @@ const LEAST_FIT = 0.7;
 export class ProgramView {
   readonly node = element("div", "wb-stack");
   readonly tools = element("div", "wb-row wb-graph-tools");
-  private readonly model: Model;
+  private readonly model: GraphModel;
   private readonly diagram: Diagram;
   private readonly search: Search;
   private readonly slider: PassSlider;
-  private readonly account = element("div", "wb-row wb-account");
+  private readonly summary = element("div", "wb-row wb-account");
   private readonly plan = element("div", "");
   private readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
   private readonly problem = notice();
@@ -44,7 +44,9 @@ export class ProgramView {
     this.number = program.shown;
     const present: Source = (method, args) => this.sourceAt(this.number)(method, args);
     const first = { ops: 0, boxes: [], places: [], ...this.saved(), folds: program.folds };
-    const model = new Model<Graph>(first, present, () => this.diagram.whenStill(() => this.draw()));
+    const model = new GraphModel<Graph>(first, present, () =>
+      this.diagram.whenStill(() => this.draw()),
+    );
     const refolding = (box: Box, work: Promise<void>) =>
       this.attempt(work.then(() => this.diagram.bringIntoSight(box.id)));
     this.model = model;
@@ -74,7 +76,7 @@ export class ProgramView {
       this.mark();
     });
     this.tools.append(this.search.node, tracers, viewportTools(this.diagram.viewport));
-    this.node.append(this.slider.node, this.account, this.diagram.node, this.keys, this.plan);
+    this.node.append(this.slider.node, this.summary, this.diagram.node, this.keys, this.plan);
     this.node.append(this.problem, this.details);
     this.slider.place(this.number);
     this.draw();
@@ -125,7 +127,7 @@ export class ProgramView {
     if (!stage) return;
     const go = (change: Change, op: string, at: number) =>
       this.selectWhenFound(this.findChanged(change, op, at));
-    this.account.replaceChildren(...account(stage, stages[this.number - 1], go));
+    this.summary.replaceChildren(...passSummary(stage, stages[this.number - 1], go));
     this.plan.replaceChildren(...(stage.plan ? planChart(stage.plan) : []));
     const box = this.model.box(this.selected);
     if (box) this.select(box);

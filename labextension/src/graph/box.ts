@@ -1,6 +1,6 @@
 import { button, element } from "../common/dom";
 import { formatCount, formatShape, plural } from "../common/format";
-import { markChanges } from "./changes";
+import { markChanges } from "./drawing/changes";
 import type { Box, BoxKind } from "./snapshot";
 
 export const KIND_NAMES: Record<BoxKind, string> = {
@@ -80,7 +80,7 @@ export function drawBox(box: Box, isOpen: boolean, actions: BoxActions): HTMLEle
     frame.append(toggle);
   }
   if (box.overlaid && !isOpen) frame.append(overlaidBadge(formatCount(box.overlaid[0])));
-  frame.dataset.kind = lookOf(box);
+  frame.dataset.kind = displayKind(box);
   frame.classList.toggle("wb-shared", box.kind === "more");
   frame.classList.toggle("wb-open", isOpen);
   frame.classList.toggle("wb-backward", box.backward && !isOpen);
@@ -90,7 +90,7 @@ export function drawBox(box: Box, isOpen: boolean, actions: BoxActions): HTMLEle
 }
 
 /** A box that leaves share has the colour of those, if they are of one kind. */
-export function lookOf({ kind, members = [] }: Box): BoxKind {
+export function displayKind({ kind, members = [] }: Box): BoxKind {
   const [first, ...others] = new Set(members.map((member) => member.kind));
   return first && others.length === 0 ? first : kind;
 }

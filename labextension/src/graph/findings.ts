@@ -1,11 +1,11 @@
 /** The findings of `wb.explain` on a graph. */
 
 import { button, element, muted } from "../common/dom";
-import { findingBadge, prose } from "../common/finding";
 import { pause } from "../common/pacing";
 import type { Source } from "../common/source";
 import { onScreen } from "../common/visibility";
-import type { Model } from "./model";
+import { findingBadge, prose } from "../ui/finding";
+import type { GraphModel } from "./model";
 import type { Box, Graph, Mention } from "./snapshot";
 
 const PAUSE_MS = 300;
@@ -59,7 +59,7 @@ export function findingLines(findings: Mention[]): HTMLElement[] {
 }
 
 /** Fetches the findings of a large recording, once its picture is on screen. */
-export async function awaitFindings(view: HTMLElement, model: Model, source: Source) {
+export async function awaitFindings(view: HTMLElement, model: GraphModel, source: Source) {
   while (model.graph.explaining) {
     await onScreen(view);
     const { folds } = model;

@@ -1,7 +1,7 @@
 import { restFromRecording } from "../common/pacing";
 import type { Source } from "../common/source";
 import { onScreen } from "../common/visibility";
-import type { Model } from "./model";
+import type { GraphModel } from "./model";
 import type { Graph } from "./snapshot";
 
 interface Poll {
@@ -13,7 +13,7 @@ interface Poll {
 }
 
 /** Keeps a model up to date until its block ends, asking only while `view` is on screen. */
-export async function keepUp(view: HTMLElement, model: Model, source: Source): Promise<void> {
+export async function keepUp(view: HTMLElement, model: GraphModel, source: Source): Promise<void> {
   while (model.graph.live) {
     await onScreen(view);
     if (!model.graph.live) return; // Its output was rewritten meanwhile.

@@ -17,7 +17,7 @@ interface Unfolded {
  * The boxes in hand, and which groups are open. It asks the kernel only for boxes that it lacks,
  * so a saved graph opens as far as its snapshot goes.
  */
-export class Model<Snapshot extends Graph = Graph> {
+export class GraphModel<Snapshot extends Graph = Graph> {
   graph: Graph;
   folds: Folds;
   private latest = 0;

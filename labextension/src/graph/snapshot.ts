@@ -1,5 +1,5 @@
-import type { FindingKind } from "../common/finding";
 import type { TensorSnapshot } from "../tensor/snapshot";
+import type { FindingKind } from "../ui/finding";
 
 /** Optional fields are missing from the oldest snapshots, or where they do not apply. */
 export interface GraphSnapshot extends Graph {

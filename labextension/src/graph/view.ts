@@ -4,20 +4,20 @@ import { latestOnly } from "../common/latest";
 import { onRewrite } from "../common/rewrite";
 import { announce, follow, type Selection } from "../common/selection";
 import { reason, type Source } from "../common/source";
-import { tool } from "../common/tool";
-import { COLOURINGS } from "./colouring";
-import { Diagram } from "./diagram";
+import { tool } from "../ui/toolbar";
+import { COLOURINGS } from "./drawing/colouring";
+import { Diagram } from "./drawing/diagram";
+import { legend } from "./drawing/legend";
+import type { Direction } from "./drawing/trace";
 import { awaitFindings, FindingKeys } from "./findings";
-import { Inspector } from "./inspector";
-import { legend } from "./legend";
 import { keepUp } from "./live";
-import { Model } from "./model";
-import { PlacementPanel } from "./placement";
-import { Profiler } from "./profiler";
-import { Search } from "./search";
+import { GraphModel } from "./model";
+import { Inspector } from "./panels/inspector";
+import { PlacementPanel } from "./panels/placement";
+import { Profiler } from "./panels/profiler";
+import { Search } from "./panels/search";
+import { colourMenu, traceTools, viewportTools } from "./panels/toolbar";
 import type { Box, Contents, GraphSnapshot } from "./snapshot";
-import { colourMenu, traceTools, viewportTools } from "./toolbar";
-import type { Direction } from "./trace";
 
 export interface GraphOptions {
   /** False for a view that embeds the graph and shows the selection in its own way. */
@@ -34,7 +34,7 @@ export function graphView(
 
 class GraphView {
   readonly node = element("div", "wb-stack wb-graph");
-  private readonly model: Model<GraphSnapshot>;
+  private readonly model: GraphModel<GraphSnapshot>;
   private readonly diagram: Diagram;
   private readonly search: Search;
   private readonly profiler: Profiler;
@@ -61,7 +61,7 @@ class GraphView {
     private readonly source: Source,
     inspecting: boolean,
   ) {
-    const model = new Model(snapshot, source, () => this.diagram.whenStill(() => this.draw()));
+    const model = new GraphModel(snapshot, source, () => this.diagram.whenStill(() => this.draw()));
     const refolding = (box: Box, work: Promise<void>) =>
       this.attempt(work.then(() => this.diagram.bringIntoSight(box.id)));
     this.model = model;
@@ -80,8 +80,12 @@ class GraphView {
       (found) => this.pickWhenFound(found),
     );
     this.profiler = new Profiler(model, source, (node) => this.pickWhenFound(model.show({ node })));
-    const obey = latestOnly((selection: Selection) => this.obey(selection));
-    this.placement = new PlacementPanel(source, () => selectionOf(model.box(this.selected)), obey);
+    const followSelection = latestOnly((selection: Selection) => this.followSelection(selection));
+    this.placement = new PlacementPanel(
+      source,
+      () => selectionOf(model.box(this.selected)),
+      followSelection,
+    );
     this.placement.toggle.hidden = !inspecting;
     const hint = muted("Click a box for its source line, value and gradient.");
     this.details = inspecting ? element("div", "", hint) : null;
@@ -104,7 +108,7 @@ class GraphView {
     if (this.details) this.node.append(this.details);
     this.draw();
 
-    follow(this.node, obey);
+    follow(this.node, followSelection);
     onRewrite<GraphSnapshot>(this.node, "graph", (rewritten) => {
       if (rewritten.id !== snapshot.id) return false;
       // A view that is keeping up has newer news than any snapshot from mid-run.
@@ -166,7 +170,7 @@ class GraphView {
       this.tracing = direction;
       this.mark();
     });
-    // The oldest snapshots have no figures to colour or to list.
+    // The oldest snapshots have no measurements to colour or to list.
     profile.hidden = colours.hidden = this.snapshot.profile === undefined;
     const zooms = viewportTools(this.diagram.viewport);
     this.tools.append(
@@ -248,7 +252,7 @@ class GraphView {
   }
 
   /** A selection that names no recording was set on this view's own widget. */
-  private async obey(selection: Selection): Promise<void> {
+  private async followSelection(selection: Selection): Promise<void> {
     const { recording = this.snapshot.recording, node, value } = selection;
     if (recording !== this.snapshot.recording || (node == null && value == null)) return;
     const select = (box?: Box) => {

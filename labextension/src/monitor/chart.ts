@@ -1,8 +1,8 @@
 import { element, muted } from "../common/dom";
 import { formatBrief, formatCount } from "../common/format";
+import type { StepAxis } from "./axis";
 import { mark, nonfiniteMarks, type Point, Scale, shape, track } from "./plot";
 import { type Curve, floatsOf } from "./snapshot";
-import type { Timeline } from "./timeline";
 
 const LOG_FROM_RATIO = 100;
 const MAX_DOTS = 32;
@@ -15,7 +15,7 @@ interface Column {
 }
 
 /** The loss or another number over time: its mean as a line, and its extremes as a band. */
-export class Chart {
+export class CurveChart {
   readonly root: HTMLElement;
   private readonly value = element("span", "wb-monitor-value");
   private readonly detail = element("div", "wb-monitor-caption");
@@ -23,7 +23,7 @@ export class Chart {
 
   constructor(
     private readonly curve: Curve,
-    private readonly timeline: Timeline,
+    private readonly axis: StepAxis,
   ) {
     const figures = floatsOf(curve.figures);
     this.columns = Array.from({ length: figures.length / 3 }, (_, index) => {
@@ -31,17 +31,17 @@ export class Chart {
       return { index, mean, low, high };
     }).filter(({ mean }) => !Number.isNaN(mean));
 
-    const shown = this.columns.filter(({ index }) => timeline.showsColumn(index));
-    const broken = curve.nonfinite.filter((column) => timeline.showsColumn(column));
+    const shown = this.columns.filter(({ index }) => axis.showsColumn(index));
+    const broken = curve.nonfinite.filter((column) => axis.showsColumn(column));
     const scale = scaleFor(shown);
     const points = (figure: keyof Column) =>
-      shown.map((x): Point => [timeline.acrossColumn(x.index), scale.height(x[figure])]);
+      shown.map((x): Point => [axis.acrossColumn(x.index), scale.height(x[figure])]);
     const line = points("mean");
     const plot = track(
       shape("band", [...points("high"), ...points("low").reverse()]),
       shape("line", line),
       ...(line.length <= MAX_DOTS ? line : []).map((point) => mark("dot", point)),
-      ...nonfiniteMarks(broken, (column) => timeline.acrossColumn(column)),
+      ...nonfiniteMarks(broken, (column) => axis.acrossColumn(column)),
     );
     const ends = line.length > 0 ? [...new Set([scale.high, scale.low])].map(formatBrief) : [];
     if (scale.isLog) ends.splice(1, 0, "log");
@@ -72,10 +72,10 @@ export class Chart {
   /** A scalar that is logged now and then keeps its value until the next time. */
   private at(step: number): [value: string, detail: string] {
     const logged = [...this.columns.map(({ index }) => index), ...this.curve.nonfinite];
-    const picked = this.timeline.columnOf(step);
+    const picked = this.axis.columnOf(step);
     const index = Math.max(...logged.filter((i) => i <= picked));
     if (index < 0) return ["–", "not logged yet"];
-    const steps = this.timeline.nameOf(index);
+    const steps = this.axis.nameOf(index);
     const column = this.columns.find((x) => x.index === index);
     if (!column) return ["NaN or inf", steps];
     const { mean, low, high } = column;

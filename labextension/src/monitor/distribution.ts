@@ -2,9 +2,9 @@ import { bytesOf } from "../common/base64";
 import { BELOW, css } from "../common/colours";
 import { element } from "../common/dom";
 import { formatBrief } from "../common/format";
+import type { StepAxis } from "./axis";
 import { nonfiniteMarks, type Point, shape, track } from "./plot";
 import { floatsOf, type Layer } from "./snapshot";
-import type { Timeline } from "./timeline";
 
 const [WIDTH, HEIGHT] = [256, 56];
 // As in the tensor view, a count is drawn as opacity, which suits any theme.
@@ -28,19 +28,19 @@ export class Distribution {
   /** By frame, the share of the elements that are NaN or infinite, and so in no histogram. */
   private readonly nonfinite: number[];
 
-  constructor(layer: Layer, part: "weights" | "gradients", timeline: Timeline) {
+  constructor(layer: Layer, part: "weights" | "gradients", axis: StepAxis) {
     const [ranges, bins] = [floatsOf(layer.ranges), bytesOf(layer.bins)];
     const offset = part === "weights" ? 0 : 1;
-    const length = bins.length / (2 * timeline.frames.length);
-    this.histograms = timeline.frames.map((_, frame) => {
+    const length = bins.length / (2 * axis.frames.length);
+    this.histograms = axis.frames.map((_, frame) => {
       const i = 2 * frame + offset;
       const [low = NaN, high = NaN] = ranges.slice(2 * i, 2 * i + 2);
       return low <= high ? { low, high, bins: bins.subarray(i * length, (i + 1) * length) } : null;
     });
     this.nonfinite = floatsOf(layer.nonfinite ?? "").filter((_, i) => i % 2 === offset);
-    const broken = timeline.visibleFrames().filter((frame) => this.nonfinite[frame]);
-    const marks = nonfiniteMarks(broken, (frame) => timeline.acrossFrame(frame));
-    const plot = track(this.paint(timeline), ...marks);
+    const broken = axis.visibleFrames().filter((frame) => this.nonfinite[frame]);
+    const marks = nonfiniteMarks(broken, (frame) => axis.acrossFrame(frame));
+    const plot = track(this.paint(axis), ...marks);
     const pictures = element("div", "wb-monitor-pair", plot, this.bars);
     this.root = element("div", `wb-monitor-${part}`, pictures, this.caption);
   }
@@ -59,21 +59,19 @@ export class Distribution {
     this.bars.replaceChildren(...(histogram ? [shape("bars", outline(histogram))] : []));
   }
 
-  private paint(timeline: Timeline): HTMLCanvasElement {
+  private paint(axis: StepAxis): HTMLCanvasElement {
     const canvas = Object.assign(element("canvas", ""), { width: WIDTH, height: HEIGHT });
     const context = canvas.getContext("2d");
     if (!context) return canvas;
     context.fillStyle = INK;
-    const [first = 0, last = 0] = timeline.window.map((step) => timeline.frameOf(step));
+    const [first = 0, last = 0] = axis.window.map((step) => axis.frameOf(step));
     const shown = this.histograms.slice(first, last + 1);
     const [bottom, top] = extent(shown.filter((histogram) => histogram !== null));
     const y = (value: number) => HEIGHT * (top > bottom ? (top - value) / (top - bottom) : 0.5);
     // Each frame reaches half way to its neighbours.
     const edge = (frame: number) => {
       if (frame === first || frame > last) return frame === first ? 0 : WIDTH;
-      return Math.round(
-        (WIDTH * (timeline.acrossFrame(frame - 1) + timeline.acrossFrame(frame))) / 2,
-      );
+      return Math.round((WIDTH * (axis.acrossFrame(frame - 1) + axis.acrossFrame(frame))) / 2);
     };
     for (const [frame, histogram] of this.histograms.entries()) {
       if (!histogram || frame < first || frame > last) continue;

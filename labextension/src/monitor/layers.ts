@@ -1,9 +1,9 @@
 import { element } from "../common/dom";
 import { formatBrief, formatCount } from "../common/format";
+import type { StepAxis } from "./axis";
 import { Distribution } from "./distribution";
 import { mark, nonfiniteMarks, type Point, Scale, shape, track } from "./plot";
 import { ABSENT, floatsOf, type Layer, NOT_KEPT } from "./snapshot";
-import type { Timeline } from "./timeline";
 
 const HEADINGS = ["gradient norm", "update / weight", "weights", "gradients"];
 const WORDS = new Map([
@@ -26,15 +26,15 @@ export class LayerTable {
 
   constructor(
     layers: Layer[],
-    private readonly timeline: Timeline,
+    private readonly axis: StepAxis,
   ) {
-    const frames = timeline.visibleFrames();
+    const frames = axis.visibleFrames();
     const sizes = (["norms", "updates"] as const).map((key) => {
       const series = layers.map((layer) => floatsOf(layer[key]));
       const shown = series.flatMap((values) => frames.map((frame) => values[frame] ?? ABSENT));
       const positive = shown.filter((size) => size > 0);
       const scale = new Scale(positive, true, Math.log(LEAST_RATIO));
-      return series.map((values) => sparkline(key, values, scale, timeline));
+      return series.map((values) => sparkline(key, values, scale, axis));
     });
     const headings = HEADINGS.map((text) => element("div", "", text));
     this.root.role = "table";
@@ -42,8 +42,8 @@ export class LayerTable {
     for (const [i, layer] of layers.entries()) {
       const cells = [
         ...sizes.flatMap((column) => column[i] ?? []),
-        new Distribution(layer, "weights", timeline),
-        new Distribution(layer, "gradients", timeline),
+        new Distribution(layer, "weights", axis),
+        new Distribution(layer, "gradients", axis),
       ];
       const name = element("div", "wb-code wb-monitor-layer-name", layer.name);
       this.root.append(row("wb-monitor-layer", "cell", name, ...cells.map((cell) => cell.root)));
@@ -51,10 +51,10 @@ export class LayerTable {
     }
   }
 
-  /** Shows the figures that were last measured by a step. */
+  /** Shows the statistics that were last measured by a step. */
   read(step: number): void {
-    const frame = this.timeline.frameOf(step);
-    this.corner.textContent = `at step ${formatCount(this.timeline.frames[frame] ?? step)}`;
+    const frame = this.axis.frameOf(step);
+    this.corner.textContent = `at step ${formatCount(this.axis.frames[frame] ?? step)}`;
     for (const cell of this.cells) cell.read(frame);
   }
 }
@@ -64,9 +64,9 @@ function row(className: string, role: string, ...cells: HTMLElement[]): HTMLElem
   return Object.assign(element("div", className, ...cells), { role: "row" });
 }
 
-function sparkline(kind: string, values: number[], scale: Scale, timeline: Timeline): Cell {
-  const across = (frame: number) => timeline.acrossFrame(frame);
-  const frames = timeline.visibleFrames();
+function sparkline(kind: string, values: number[], scale: Scale, axis: StepAxis): Cell {
+  const across = (frame: number) => axis.acrossFrame(frame);
+  const frames = axis.visibleFrames();
   const points = frames.flatMap((frame): Point[] => {
     const value = values[frame] ?? ABSENT;
     return value >= 0 && value < Infinity ? [[across(frame), scale.height(value)]] : [];

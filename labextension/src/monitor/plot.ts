@@ -1,5 +1,5 @@
 import { element } from "../common/dom";
-import { svg, unitSquare } from "../common/svg";
+import { svg, unitSquare } from "../ui/svg";
 
 /** Across and up, each from 0 to 1. */
 export type Point = [x: number, y: number];

@@ -1,7 +1,7 @@
 import { button, element } from "../common/dom";
 import { formatCount } from "../common/format";
-import { tool, zoomTools } from "../common/tool";
-import { formatSteps, type Timeline } from "./timeline";
+import { tool, zoomTools } from "../ui/toolbar";
+import { formatSteps, type StepAxis } from "./axis";
 
 const ZOOM_STEP = 4;
 const ZOOM_PER_WHEEL_PIXEL = 0.01;
@@ -13,7 +13,7 @@ export class Scrubber {
   private readonly label = element("span", "wb-monitor-picked");
   private readonly window = element("span", "wb-muted wb-monitor-window");
   private readonly latest: HTMLElement;
-  private timeline: Timeline | null = null;
+  private axis: StepAxis | null = null;
 
   constructor(
     private readonly area: HTMLElement,
@@ -22,7 +22,7 @@ export class Scrubber {
   ) {
     Object.assign(this.slider, { type: "range", min: 0, ariaLabel: "Step" });
     this.slider.addEventListener("input", () => {
-      this.pick(this.timeline?.stops[this.slider.valueAsNumber]);
+      this.pick(this.axis?.stops[this.slider.valueAsNumber]);
     });
     this.latest = button("wb-link", () => onPick(null), "Latest");
     const fit = tool("Fit", "Show the whole run", () => onZoom(0));
@@ -32,23 +32,23 @@ export class Scrubber {
     area.addEventListener("pointerdown", (event) => this.drag(event));
   }
 
-  place(timeline: Timeline, picked: number | null): void {
-    this.timeline = timeline;
-    const step = picked ?? timeline.count;
-    this.root.hidden = timeline.count < 2;
-    this.slider.max = String(timeline.stops.length - 1);
-    this.slider.valueAsNumber = timeline.stops.findIndex((stop) => stop >= step);
+  place(axis: StepAxis, picked: number | null): void {
+    this.axis = axis;
+    const step = picked ?? axis.count;
+    this.root.hidden = axis.count < 2;
+    this.slider.max = String(axis.stops.length - 1);
+    this.slider.valueAsNumber = axis.stops.findIndex((stop) => stop >= step);
     this.label.textContent = this.slider.ariaValueText = `Step ${formatCount(step)}`;
-    this.label.style.minWidth = `${formatCount(timeline.count).length + 5}ch`;
-    this.window.textContent = timeline.isZoomed ? formatSteps(timeline.window) : "";
+    this.label.style.minWidth = `${formatCount(axis.count).length + 5}ch`;
+    this.window.textContent = axis.isZoomed ? formatSteps(axis.window) : "";
     // A button that was really disabled would lose the focus.
     this.latest.ariaDisabled = String(picked === null);
     this.area.classList.toggle("wb-monitor-scrubbed", picked !== null);
-    this.area.style.setProperty("--wb-monitor-cursor", `${100 * timeline.across(step)}%`);
+    this.area.style.setProperty("--wb-monitor-cursor", `${100 * axis.across(step)}%`);
   }
 
   private pick(step: number | undefined): void {
-    const isLatest = step === this.timeline?.count;
+    const isLatest = step === this.axis?.count;
     if (step !== undefined) this.onPick(isLatest ? null : step);
   }
 
@@ -61,7 +61,7 @@ export class Scrubber {
   }
 
   private pickAt({ clientX }: MouseEvent, { left, width }: DOMRect): void {
-    this.pick(this.timeline?.stopAt((clientX - left) / width));
+    this.pick(this.axis?.stopAt((clientX - left) / width));
   }
 
   /** The area takes the pointer, since a track is replaced whenever there is news. */

@@ -1,18 +1,18 @@
 import { button, element, notice } from "../common/dom";
-import { prose } from "../common/finding";
 import { latestOnly } from "../common/latest";
 import { rest } from "../common/pacing";
 import { onRewrite } from "../common/rewrite";
 import { reason, type Source } from "../common/source";
 import { onScreen } from "../common/visibility";
-import { Chart } from "./chart";
+import { prose } from "../ui/finding";
+import { StepAxis, type Steps } from "./axis";
+import { CurveChart } from "./chart";
 import { LayerTable } from "./layers";
 import { legend } from "./legend";
 import { FEW_LAYERS, Pager } from "./pager";
 import { progress } from "./progress";
 import { Scrubber } from "./scrubber";
 import type { MonitorSnapshot } from "./snapshot";
-import { type Steps, Timeline } from "./timeline";
 import { atLatest, leadUpTo, magnified } from "./zoom";
 
 const PAUSE_MS = 250;
@@ -41,26 +41,26 @@ class MonitorView {
   private readonly scrubber = new Scrubber(
     this.root,
     (step) => (step === null && this.window ? this.zoomTo(this.window, null) : this.pick(step)),
-    (factor) => this.zoomTo(magnified(this.timeline, this.step ?? this.timeline.count, factor)),
+    (factor) => this.zoomTo(magnified(this.axis, this.step ?? this.axis.count, factor)),
   );
   private readonly pager = new Pager(
     () => this.toggleLayers(),
     (page) => void this.turnTo(page),
   );
-  private timeline: Timeline;
+  private axis: StepAxis;
   /** Null follows the latest. */
   private step: number | null = null;
   /** Null shows the whole run. */
   private window: Steps | null = null;
   private isOpen = false;
-  private charts: Chart[] = [];
+  private charts: CurveChart[] = [];
   private table: LayerTable | null = null;
 
   constructor(
     private snapshot: MonitorSnapshot,
     private readonly source: Source,
   ) {
-    this.timeline = new Timeline(snapshot, null);
+    this.axis = new StepAxis(snapshot, null);
     this.trouble.role = "status";
     this.root.append(this.header, this.trouble, this.curves, this.scrubber.root, this.layers);
     this.root.append(this.pager.root, this.legend, this.notes, this.failure);
@@ -117,7 +117,7 @@ class MonitorView {
 
   /** The kernel has finer columns than fit in an output. Without it, those at hand will do. */
   private readonly refine = latestOnly<null>(async () => {
-    if (this.window === null || this.timeline.span === 1) return;
+    if (this.window === null || this.axis.span === 1) return;
     const asked = { page: this.snapshot.page.index, seen: null, window: this.window };
     const reply = await this.source<Poll>("poll", asked).catch(() => null);
     const finer = reply?.result.snapshot;
@@ -134,16 +134,16 @@ class MonitorView {
   private show(snapshot: MonitorSnapshot): void {
     const { step, isOpen } = this;
     if (this.window && step === null) this.window = atLatest(this.window, snapshot.count);
-    [this.snapshot, this.timeline] = [snapshot, new Timeline(snapshot, this.window)];
+    [this.snapshot, this.axis] = [snapshot, new StepAxis(snapshot, this.window)];
     const layers = isOpen ? snapshot.layers : snapshot.layers.slice(0, FEW_LAYERS);
     const hasLayers = layers.length > 0 && snapshot.frames.length > 0;
-    this.charts = snapshot.curves.map((curve) => new Chart(curve, this.timeline));
-    this.table = hasLayers ? new LayerTable(layers, this.timeline) : null;
+    this.charts = snapshot.curves.map((curve) => new CurveChart(curve, this.axis));
+    this.table = hasLayers ? new LayerTable(layers, this.axis) : null;
 
     this.header.replaceChildren(...progress(snapshot, true));
     this.curves.replaceChildren(...this.charts.map((chart) => chart.root));
     this.layers.replaceChildren(...(this.table ? [this.table.root] : []));
-    this.legend.replaceChildren(...legend(snapshot, this.timeline.span));
+    this.legend.replaceChildren(...legend(snapshot, this.axis.span));
     this.notes.replaceChildren(...snapshot.notes.map((note) => notice(note)));
     this.pager.place(snapshot, isOpen);
     this.showTrouble();
@@ -169,8 +169,8 @@ class MonitorView {
 
   private pick(step: number | null): void {
     this.step = step;
-    this.scrubber.place(this.timeline, step);
+    this.scrubber.place(this.axis, step);
     for (const chart of this.charts) chart.read(step);
-    this.table?.read(step ?? this.timeline.count);
+    this.table?.read(step ?? this.axis.count);
   }
 }

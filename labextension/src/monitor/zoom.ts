@@ -1,14 +1,14 @@
-import { lengthOf, type Steps, type Timeline } from "./timeline";
+import { lengthOf, type StepAxis, type Steps } from "./axis";
 
 const MIN_STEPS = 8;
 const LEAD_UP_STEPS = 32;
 
 /** The window at which `step` stays where it is drawn. Null, as for a factor of 0, is all. */
-export function magnified(timeline: Timeline, step: number, factor: number): Steps | null {
+export function magnified(axis: StepAxis, step: number, factor: number): Steps | null {
   const round = factor < 1 ? Math.ceil : Math.floor;
-  const length = Math.max(round(lengthOf(timeline.window) / factor), MIN_STEPS);
-  const first = Math.round(step - timeline.across(step) * (length - 1));
-  return windowOf(first, length, timeline.count);
+  const length = Math.max(round(lengthOf(axis.window) / factor), MIN_STEPS);
+  const first = Math.round(step - axis.across(step) * (length - 1));
+  return windowOf(first, length, axis.count);
 }
 
 /** The steps that end with this one, unless the whole run is short enough to show them. */

@@ -35,7 +35,7 @@ export function confined([start, end]: Span, duration: number): Span | null {
   return length < duration ? [from, from + length] : null;
 }
 
-/** Round times, each with the digits that tell it from the next. */
+/** Round times, each with the digits that showTooltip it from the next. */
 export function ticks(span: Span, width: number): HTMLElement[] {
   const [start, end] = span;
   const thousands = Math.min(Math.floor(Math.log10(end) / 3), UNITS.length - 1);

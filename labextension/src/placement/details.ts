@@ -1,16 +1,16 @@
 /** What is said in words: of the picked op or copy, and of the data that keeps crossing. */
 
 import { button, element, muted } from "../common/dom";
-import { prose } from "../common/finding";
 import { formatBytes, formatCount } from "../common/format";
-import { revealer } from "../common/revealer";
 import type { Place } from "../graph/snapshot";
+import { prose } from "../ui/finding";
+import { cellLink } from "../ui/place";
+import { formatTime, REASONS } from "./labels";
 import type { Op, Overview, Picked, Repeat, Row } from "./snapshot";
-import { formatTime, REASONS } from "./words";
 
 /** Where a line is, as a link if a cell may have it. */
 export function placeLink(place: Place): HTMLElement {
-  const [link] = revealer(place, place.where);
+  const [link] = cellLink(place, place.where);
   return link ?? muted(place.where);
 }
 
@@ -24,7 +24,7 @@ export function details({ op, copy }: Picked): HTMLElement[] {
   if (op?.error) parts.push(element("div", "wb-raised", op.error));
   if (place) {
     const source = element("span", "wb-code wb-source", place.source ?? "");
-    parts.push(element("div", "wb-row wb-place", muted(place.where), source, ...revealer(place)));
+    parts.push(element("div", "wb-row wb-place", muted(place.where), source, ...cellLink(place)));
   }
   return parts;
 }

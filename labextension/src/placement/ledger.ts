@@ -1,9 +1,9 @@
 import { button, element, muted, refill } from "../common/dom";
 import { formatBytes, formatCount } from "../common/format";
-import { tool } from "../common/tool";
+import { tool } from "../ui/toolbar";
 import { placeLink } from "./details";
+import { copies, crossesNetwork, formatTime, REASONS } from "./labels";
 import type { Page, Query, Row } from "./snapshot";
-import { copies, crossesNetwork, formatTime, REASONS } from "./words";
 
 export const EVERY_COPY: Query = { by: "copy", order: "time", only: null, page: 0 };
 export const BY_LINE: Query = { by: "line", order: "bytes", only: null, page: 0 };

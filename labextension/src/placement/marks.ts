@@ -2,10 +2,10 @@
 
 import { element, muted } from "../common/dom";
 import { formatBytes, plural } from "../common/format";
-import { svg, unitSquare } from "../common/svg";
+import { svg, unitSquare } from "../ui/svg";
 import { share } from "./axis";
+import { formatTime } from "./labels";
 import type { Arrow, Bar, Lane, Span, Window } from "./snapshot";
-import { formatTime } from "./words";
 
 /** In pixels, as in placement.css. */
 export const LANE = 52;

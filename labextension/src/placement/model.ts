@@ -25,7 +25,7 @@ interface Poll {
 }
 
 /** What is in sight and what is picked. It asks the kernel only for what its snapshot lacks. */
-export class Model {
+export class PlacementModel {
   overview: Overview;
   window: Window;
   page: Page;
@@ -50,7 +50,7 @@ export class Model {
     return this.zoom ?? [0, this.overview.duration];
   }
 
-  async steer(span: Span | null): Promise<void> {
+  async zoomTo(span: Span | null): Promise<void> {
     this.zoom = span && confined(span, this.overview.duration);
     if (!this.zoom && this.isSaved) this.window = this.snapshot.window;
     this.onChange();
@@ -110,7 +110,7 @@ export class Model {
   /** Takes the snapshot that replaces a live one. The user's zoom and page stay. */
   async finish(snapshot: PlacementSnapshot): Promise<void> {
     [this.snapshot, this.overview, this.window] = [snapshot, snapshot.overview, snapshot.window];
-    await Promise.all([this.steer(this.zoom), this.turn(this.query ?? this.opening.query)]);
+    await Promise.all([this.zoomTo(this.zoom), this.turn(this.query ?? this.opening.query)]);
   }
 
   private get opening(): Page {
@@ -152,7 +152,7 @@ export class Model {
     const [from, to] = this.span;
     const { start = from, duration = 0 } = op ?? copy ?? {};
     if (start + duration >= from && start <= to) return;
-    await this.steer(shifted([from, to], (start - from) / (to - from) - 0.5));
+    await this.zoomTo(shifted([from, to], (start - from) / (to - from) - 0.5));
   }
 
   private async list(copy: number | undefined): Promise<void> {

@@ -1,17 +1,17 @@
 import { element } from "../common/dom";
 import { formatBytes } from "../common/format";
-import { listen } from "../tensor/controls/gestures";
+import { listen } from "../ui/gestures";
 import { around, magnified, share, shifted, ticks } from "./axis";
+import { describeArrow, describeBar } from "./labels";
 import { LANE, laneHeading, Marks, type Target } from "./marks";
 import type { Bar, Picked, Span, Window } from "./snapshot";
-import { describeArrow, describeBar } from "./words";
 
 const USUAL_WIDTH = 800;
 const PAN = 0.25;
 
 export interface TimelineOwner {
   /** Null stands for the whole recording. */
-  steer(span: Span | null): void;
+  zoomTo(span: Span | null): void;
   pick(target: Target): void;
 }
 
@@ -44,20 +44,20 @@ export class Timeline {
       click: (event) => this.open(this.marks.at(...this.position(event))),
       drag: () => {
         const { span } = this.marks;
-        return (_, right) => owner.steer(shifted(span, -right));
+        return (_, right) => owner.zoomTo(shifted(span, -right));
       },
-      magnify: (factor) => owner.steer(magnified(this.marks.span, factor, this.pointer)),
+      magnify: (factor) => owner.zoomTo(magnified(this.marks.span, factor, this.pointer)),
     });
     plot.addEventListener("keydown", (event) => this.key(event));
     for (const leaving of ["pointerleave", "blur"]) {
-      plot.addEventListener(leaving, () => this.tell(null));
+      plot.addEventListener(leaving, () => this.showTooltip(null));
     }
     new ResizeObserver(() => this.show(this.marks.window, this.marks.span)).observe(plot);
   }
 
   show(window: Window, span: Span, picked = this.picked): void {
     const width = this.plot.clientWidth || USUAL_WIDTH;
-    if (span.some((time, i) => time !== this.marks.span[i])) this.tell(null);
+    if (span.some((time, i) => time !== this.marks.span[i])) this.showTooltip(null);
     this.marks = new Marks(window, span, width);
     this.picked = picked;
     this.node.hidden = window.lanes.length === 0;
@@ -72,7 +72,7 @@ export class Timeline {
     const picked = this.picked?.op ?? this.picked?.copy;
     const place = picked ? share(span, picked.start + picked.duration / 2) : NaN;
     const centred = place >= 0 && place <= 1 ? shifted(span, place - 0.5) : span;
-    this.owner.steer(magnified(centred, factor));
+    this.owner.zoomTo(magnified(centred, factor));
   }
 
   private halos(): HTMLElement[] {
@@ -95,7 +95,7 @@ export class Timeline {
     if ("bar" in target) this.cursor = target;
     const closer = around(start, duration);
     const [from, to] = this.marks.span;
-    if (count > 1 && closer[1] - closer[0] < to - from) this.owner.steer(closer);
+    if (count > 1 && closer[1] - closer[0] < to - from) this.owner.zoomTo(closer);
     else this.owner.pick(target);
   }
 
@@ -110,12 +110,12 @@ export class Timeline {
     const [target, held] = [marks.at(x, y), marks.heldAt(x, y)];
     this.pointer = x / this.plot.clientWidth;
     this.plot.style.cursor = target ? "pointer" : "";
-    if (!target) this.tell(held === undefined ? null : `${formatBytes(held)} held`, y);
-    else if ("bar" in target) this.tell(describeBar(target.bar, marks.window), y);
-    else this.tell(describeArrow(target.arrow, marks.window), y);
+    if (!target) this.showTooltip(held === undefined ? null : `${formatBytes(held)} held`, y);
+    else if ("bar" in target) this.showTooltip(describeBar(target.bar, marks.window), y);
+    else this.showTooltip(describeArrow(target.arrow, marks.window), y);
   }
 
-  private tell(text: string | null, y = 0): void {
+  private showTooltip(text: string | null, y = 0): void {
     const { tooltip, plot } = this;
     tooltip.hidden = text === null;
     tooltip.textContent = text;
@@ -127,7 +127,7 @@ export class Timeline {
 
   private key(event: KeyboardEvent): void {
     const sideways = (step: number) => () =>
-      event.shiftKey ? this.owner.steer(shifted(this.marks.span, step * PAN)) : this.move(0, step);
+      event.shiftKey ? this.owner.zoomTo(shifted(this.marks.span, step * PAN)) : this.move(0, step);
     const actions: Record<string, () => void> = {
       ArrowLeft: sideways(-1),
       ArrowRight: sideways(1),
@@ -137,7 +137,7 @@ export class Timeline {
       "+": () => this.magnify(2),
       "=": () => this.magnify(2),
       "-": () => this.magnify(1 / 2),
-      Home: () => this.owner.steer(null),
+      Home: () => this.owner.zoomTo(null),
     };
     const action = actions[event.key];
     const runsCell = event.key === "Enter" && event.shiftKey;
@@ -165,6 +165,6 @@ export class Timeline {
     this.cursor = { lane, bar };
     this.owner.pick(this.cursor);
     this.pointer = share(span, bar[0]);
-    this.tell(describeBar(bar, window), lane * LANE);
+    this.showTooltip(describeBar(bar, window), lane * LANE);
   }
 }

@@ -4,14 +4,14 @@ import { latestOnly } from "../common/latest";
 import { onRewrite } from "../common/rewrite";
 import { announce, follow } from "../common/selection";
 import { reason, type Source } from "../common/source";
-import { tool, zoomTools } from "../common/tool";
+import { tool, zoomTools } from "../ui/toolbar";
 import { details, repeats } from "./details";
+import { describeCopies, formatTime } from "./labels";
 import { EVERY_COPY, Ledger } from "./ledger";
 import { legend } from "./legend";
-import { Model, type Wanted } from "./model";
+import { PlacementModel, type Wanted } from "./model";
 import type { Overview, Picked, PlacementSnapshot, Query, Span } from "./snapshot";
 import { Timeline } from "./timeline";
-import { describeCopies, formatTime } from "./words";
 
 const OF_A_TAPE =
   "A tape has only the forward ops that depend on what it watches. wb.record() has them all.";
@@ -22,7 +22,7 @@ export function placementView(snapshot: PlacementSnapshot, source: Source): HTML
 
 class PlacementView {
   readonly node = element("div", "wb-stack wb-placement");
-  private readonly model: Model;
+  private readonly model: PlacementModel;
   private readonly timeline: Timeline;
   private readonly ledger = new Ledger({
     turn: (query) => this.turn(query),
@@ -41,13 +41,13 @@ class PlacementView {
 
   constructor(snapshot: PlacementSnapshot, source: Source) {
     this.recording = snapshot.recording;
-    this.model = new Model(snapshot, source, () => this.draw());
+    this.model = new PlacementModel(snapshot, source, () => this.draw());
     this.timeline = new Timeline(snapshot.window, {
-      steer: (span) => this.steer(span),
+      zoomTo: (span) => this.zoomTo(span),
       pick: (target) =>
         this.pick("bar" in target ? { node: target.bar[4] } : { copy: target.arrow[6] }),
     });
-    const fit = tool("Fit", "Show the whole recording", () => this.steer(null));
+    const fit = tool("Fit", "Show the whole recording", () => this.zoomTo(null));
     this.zooms = zoomTools((factor) => this.timeline.magnify(factor), 2, fit);
     this.details.append(muted("Click an op or an arrow for its source line."));
     this.node.append(
@@ -87,7 +87,7 @@ class PlacementView {
     this.timeline.show(window, span, picked);
     this.keys.replaceChildren(...legend(window, overview));
     this.ledger.show(page, picked?.copy?.copy);
-    this.status.replaceChildren(...figures(overview).map(muted));
+    this.status.replaceChildren(...totals(overview).map(muted));
     if (overview.live && !this.stalled)
       this.status.append(element("span", "wb-key wb-live", "live"));
     this.zooms.hidden = this.details.hidden = window.lanes.length === 0;
@@ -102,8 +102,8 @@ class PlacementView {
     refill(this.repeats, ...repeats(overview, ({ copy }) => list(copy)));
   }
 
-  private steer(span: Span | null): void {
-    void this.attempt(this.model.steer(span), "There is no more detail than the output saved.");
+  private zoomTo(span: Span | null): void {
+    void this.attempt(this.model.zoomTo(span), "There is no more detail than the output saved.");
   }
 
   private turn(query: Query): void {
@@ -129,7 +129,7 @@ class PlacementView {
   }
 }
 
-function figures({ ops, dropped, devices, duration, copies, copied }: Overview): string[] {
+function totals({ ops, dropped, devices, duration, copies, copied }: Overview): string[] {
   if (devices === 0) return ["no ops"];
   return [
     `${plural(ops, "op")} on ${plural(devices, "device")} in ${formatTime(duration)}`,

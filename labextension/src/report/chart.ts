@@ -1,6 +1,6 @@
 import { element, muted } from "../common/dom";
 import { formatCount, plural } from "../common/format";
-import { svg, unitSquare } from "../common/svg";
+import { svg, unitSquare } from "../ui/svg";
 import type { Factor, Gains } from "./snapshot";
 
 type Line = [share: Factor | "all", powers: number[]];

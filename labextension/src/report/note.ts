@@ -1,7 +1,7 @@
 import { element } from "../common/dom";
-import { findingBadge, prose } from "../common/finding";
-import { revealer } from "../common/revealer";
 import type { Place } from "../graph/snapshot";
+import { findingBadge, prose } from "../ui/finding";
+import { cellLink } from "../ui/place";
 import { gainChart } from "./chart";
 import type { Finding } from "./snapshot";
 
@@ -26,5 +26,5 @@ export function note(finding: Finding): HTMLElement {
 
 function sourceLine(place: Place, text: string): HTMLElement {
   const line = element("span", "wb-code wb-source", text);
-  return element("div", "wb-row wb-place", line, ...revealer(place));
+  return element("div", "wb-row wb-place", line, ...cellLink(place));
 }

@@ -1,7 +1,7 @@
-import type { FindingKind } from "../common/finding";
 import type { Place } from "../graph/snapshot";
 import type { TapeSnapshot } from "../tape/snapshot";
 import type { TensorSnapshot } from "../tensor/snapshot";
+import type { FindingKind } from "../ui/finding";
 
 /** In every sentence here, names and code stand between backticks. */
 export interface ReportSnapshot {

@@ -1,8 +1,8 @@
 import { button, element, notice } from "../common/dom";
-import { prose } from "../common/finding";
 import { plural } from "../common/format";
 import { announce } from "../common/selection";
 import { reason, type Source } from "../common/source";
+import { prose } from "../ui/finding";
 import { type Evidence, evidenceOf, selectionOf } from "./evidence";
 import { note } from "./note";
 import type { ReportSnapshot } from "./snapshot";

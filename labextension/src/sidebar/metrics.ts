@@ -1,7 +1,7 @@
 import { element, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatSeconds, plural } from "../common/format";
 import type { Buckets, Figure, MetricEntry } from "./inventory";
-import { breakable, line } from "./line";
+import { breakable, line } from "./row";
 
 const UNITS = { seconds: formatSeconds, bytes: formatBytes };
 

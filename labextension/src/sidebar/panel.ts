@@ -1,8 +1,8 @@
 import { button, type Child, element, muted, notice } from "../common/dom";
 import { formatBytes, formatCount, formatShape, plural } from "../common/format";
 import type { Entry, Inventory, MetricEntry, RecordingEntry, TensorEntry } from "./inventory";
-import { breakable, line } from "./line";
 import { metricRow } from "./metrics";
+import { breakable, line } from "./row";
 
 export interface Actions {
   refresh(): void;

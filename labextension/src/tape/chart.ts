@@ -1,8 +1,8 @@
 import { element, legendKey, muted } from "../common/dom";
 import { formatBrief, formatCount, plural } from "../common/format";
-import { svg, unitSquare } from "../common/svg";
+import { svg, unitSquare } from "../ui/svg";
+import { DERIVATIVES, ORIGINS } from "./labels";
 import type { Pass } from "./snapshot";
-import { DERIVATIVES, ORIGINS } from "./words";
 
 const MAX_DOTS = 60;
 const SNAP_PIXELS = 5;
@@ -16,7 +16,7 @@ interface Mark {
 }
 
 /** The size of the derivative along depth, on a log scale. A click goes to the nearest step. */
-export class Chart {
+export class DerivativeChart {
   readonly node: HTMLElement;
   private readonly plot = element("div", "wb-tape-plot");
   private readonly cursor = element("div", "wb-tape-cursor");

@@ -1,7 +1,7 @@
 import { button, element, muted } from "../common/dom";
 import { formatCount } from "../common/format";
+import { TITLES } from "./labels";
 import type { Mode, Pass } from "./snapshot";
-import { TITLES } from "./words";
 
 /** The choice among a recording's passes: by mode, and by number if a mode has several. */
 export class PassChooser {

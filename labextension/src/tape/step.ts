@@ -3,11 +3,11 @@ import { formatCount } from "../common/format";
 import { reveal } from "../common/selection";
 import type { Source } from "../common/source";
 import { tensorView } from "../tensor/view";
+import { DERIVATIVES, typeset } from "./labels";
 import type { Check, Contents, Mode, Outgoing, Place, Quantity, Step, Sum } from "./snapshot";
-import { DERIVATIVES, typeset } from "./words";
 
 /** What a step needs from the view around it. */
-export interface Setting {
+export interface Context {
   mode: Mode;
   recording: string;
   advice: string | undefined;
@@ -18,7 +18,7 @@ export interface Setting {
 }
 
 /** The same, for the parts of one step. */
-type Scene = Setting & { step: Step };
+type StepContext = Context & { step: Step };
 
 const VERDICTS: Record<Check["verdict"], string> = {
   agrees: "✓ Agrees",
@@ -41,11 +41,11 @@ export function keysOf({ results, incoming, saved, outgoing }: Step): string[] {
 }
 
 /** One step, in the order it is told: the op, what comes in, what it saved, and what goes out. */
-export function stepView(step: Step, around: Setting): HTMLElement {
-  const setting = { ...around, step };
-  const derivative = DERIVATIVES[setting.mode];
+export function stepView(step: Step, around: Context): HTMLElement {
+  const context = { ...around, step };
+  const derivative = DERIVATIVES[context.mode];
   const list = (quantities: Quantity[]) =>
-    quantities.map((quantity) => equation([quantity.symbol], quantity, setting));
+    quantities.map((quantity) => equation([quantity.symbol], quantity, context));
   const unsaved = step.problem ? "unknown" : "none needed";
   const parts = element(
     "div",
@@ -53,18 +53,18 @@ export function stepView(step: Step, around: Setting): HTMLElement {
     element(
       "div",
       "wb-tape-given",
-      section("incoming", `incoming ${derivative}`, ...incoming(step, setting)),
+      section("incoming", `incoming ${derivative}`, ...incoming(step, context)),
       section("saved", "saved values", ...list(step.saved), !step.saved.length && muted(unsaved)),
     ),
     section(
       "outgoing",
       `local rule and outgoing ${derivative}`,
-      ...step.outgoing.map((one) => outgoing(one, setting)),
+      ...step.outgoing.map((one) => outgoing(one, context)),
       step.unlisted > 0 && muted(`and ${formatCount(step.unlisted)} more`),
     ),
   );
-  const shown = keysOf({ ...step, results: [] }).map((key) => setting.contents[key]);
-  const trouble = step.problem ?? (setting.checked ? step.unchecked : null);
+  const shown = keysOf({ ...step, results: [] }).map((key) => context.contents[key]);
+  const trouble = step.problem ?? (context.checked ? step.unchecked : null);
   const isTermWithheld = step.needs_user_code && !step.problem;
   const wantsRoom = (step.lacking ?? !step.problem) && (shown.includes(null) || trouble !== null);
   const hasTensors = shown.some((content) => content && typeof content !== "string");
@@ -72,15 +72,15 @@ export function stepView(step: Step, around: Setting): HTMLElement {
   return element(
     "div",
     "wb-stack wb-tape-step",
-    title(step, setting),
+    title(step, context),
     step.place && origin(step.place),
     parts,
     notice(trouble ?? (isTermWithheld ? TERM_WITHHELD : "")),
-    notice(wantsRoom ? (setting.advice ?? NOT_KEPT) : ""),
+    notice(wantsRoom ? (context.advice ?? NOT_KEPT) : ""),
   );
 }
 
-function title({ call, definition, results, scopes }: Step, { contents }: Setting): HTMLElement {
+function title({ call, definition, results, scopes }: Step, { contents }: Context): HTMLElement {
   const result = results.length === 1 && results[0] && contents[results[0].key];
   const text = typeof result === "string" ? `${call} = ${typeset(result)}` : call;
   return element(
@@ -110,11 +110,11 @@ function section(name: string, heading: string, ...children: Child[]): HTMLEleme
   return element("section", `wb-tape-${name}`, title, items);
 }
 
-function incoming({ incoming, results }: Step, setting: Scene): HTMLElement[] {
+function incoming({ incoming, results }: Step, context: StepContext): HTMLElement[] {
   return incoming.map((quantity) => {
     const { symbol, value } = quantity;
-    const result = setting.mode === "reverse" && results.find((x) => x.value === value);
-    return equation(result ? [symbol, `∂L/∂${result.symbol}`] : [symbol], quantity, setting);
+    const result = context.mode === "reverse" && results.find((x) => x.value === value);
+    return equation(result ? [symbol, `∂L/∂${result.symbol}`] : [symbol], quantity, context);
   });
 }
 
@@ -122,11 +122,11 @@ function incoming({ incoming, results }: Step, setting: Scene): HTMLElement[] {
 function equation(
   sides: (string | null)[],
   { key, value }: Omit<Quantity, "symbol">,
-  setting: Scene,
+  context: StepContext,
   sign = "=",
 ) {
-  const { recording, step } = setting;
-  const content = setting.contents[key];
+  const { recording, step } = context;
+  const content = context.contents[key];
   const number = typeof content === "string" ? typeset(content) : null;
   const [first, ...rest] = new Set(sides.filter((side) => side !== null && side !== number));
   const written = rest.length > 0 ? `${first} ${sign} ${rest.join(" = ")}` : `${first}`;
@@ -139,16 +139,16 @@ function equation(
   const made = element("div", "wb-stack wb-tape-item", line);
   if (content && typeof content !== "string") {
     const of = { recording, node: step.node, value };
-    made.append(tensorView(content, setting.sourceOf(key), { of }));
+    made.append(tensorView(content, context.sourceOf(key), { of }));
   }
   return made;
 }
 
-function outgoing({ quantity, formula, worked, sum, check }: Outgoing, setting: Scene) {
-  const made = equation([quantity.symbol, formula, worked], quantity, setting, sum ? "+=" : "=");
-  const isScalar = typeof setting.contents[quantity.key] === "string";
-  if (check && setting.checked) made.firstElementChild?.after(verdict(check, isScalar));
-  if (sum) made.append(addition(quantity, sum, isScalar, setting));
+function outgoing({ quantity, formula, worked, sum, check }: Outgoing, context: StepContext) {
+  const made = equation([quantity.symbol, formula, worked], quantity, context, sum ? "+=" : "=");
+  const isScalar = typeof context.contents[quantity.key] === "string";
+  if (check && context.checked) made.firstElementChild?.after(verdict(check, isScalar));
+  if (sum) made.append(addition(quantity, sum, isScalar, context));
   return made;
 }
 
@@ -164,12 +164,12 @@ function addition(
   { symbol, value }: Quantity,
   sum: Sum,
   isScalar: boolean,
-  setting: Scene,
+  context: StepContext,
 ): HTMLElement {
   const { count, position, skipped, terms, so_far, total, seeded } = sum;
   const chips = terms.map(({ step, op, size }, i) => {
     const text = size === null ? "?" : `${isScalar ? "" : "RMS "}${typeset(size)}`;
-    const chip = button("wb-tape-term", () => setting.go(step), text, " ", muted(op));
+    const chip = button("wb-tape-term", () => context.go(step), text, " ", muted(op));
     chip.title = `Go to step ${formatCount(step + 1)}`;
     chip.ariaCurrent = String(skipped + i === position);
     chip.classList.toggle("wb-tape-later", skipped + i > position);
@@ -177,17 +177,17 @@ function addition(
   });
   const more = (count: number) => (count > 0 ? [muted(`${formatCount(count)} more`)] : []);
   const row = [...more(skipped), ...chips, ...more(count - skipped - terms.length)];
-  const running = so_far !== null && setting.contents[so_far] ? so_far : null;
+  const running = so_far !== null && context.contents[so_far] ? so_far : null;
   const isWhole = position + 1 === count && !seeded;
   return element(
     "div",
     "wb-stack wb-tape-sum",
     muted(`Term ${formatCount(position + 1)} of the ${formatCount(count)} that add up here`),
     element("div", "wb-row wb-tape-terms", ...row.flatMap((x, i) => (i ? [" + ", x] : [x]))),
-    running !== null && !isWhole && equation(["so far"], { key: running, value }, setting),
+    running !== null && !isWhole && equation(["so far"], { key: running, value }, context),
     // Two more pictures under each term would bury it.
     (isScalar || running === null || position + 1 === count) &&
-      equation([`${symbol} in all`], { key: total, value }, setting),
+      equation([`${symbol} in all`], { key: total, value }, context),
     seeded && muted("The rest came straight from the target, or from another pass."),
   );
 }

@@ -5,7 +5,7 @@ import type { Source } from "../common/source";
 import { graphView } from "../graph/view";
 import { PassChooser } from "./passes";
 import type { Pass, TapeSnapshot } from "./snapshot";
-import { Walk, type WalkOwner } from "./walk";
+import { Stepper, type StepperOwner } from "./stepper";
 
 const NO_PASS =
   "There are no steps yet. Call tape.gradient, or run wb.grad or wb.jvp inside wb.record(), " +
@@ -27,7 +27,7 @@ export function tapeView(snapshot: TapeSnapshot, source: Source, { at }: TapeOpt
   const controls = element("div", "");
   const panel = element("div", "wb-tape-panel");
   const chooser = new PassChooser(passes, (like, index) => {
-    const known = walks.get(`${like.mode} ${index}`);
+    const known = steppers.get(`${like.mode} ${index}`);
     if (known) turnTo(known.pass).open("user");
     else void current.turn(like, index);
   });
@@ -42,8 +42,8 @@ export function tapeView(snapshot: TapeSnapshot, source: Source, { at }: TapeOpt
     return view;
   }
 
-  const walks = new Map<string, Walk>();
-  const owner: WalkOwner = {
+  const steppers = new Map<string, Stepper>();
+  const owner: StepperOwner = {
     source,
     recording,
     advice,
@@ -54,19 +54,19 @@ export function tapeView(snapshot: TapeSnapshot, source: Source, { at }: TapeOpt
       else deliver(graph, selection);
     },
   };
-  for (const pass of passes) walkOf(pass);
-  let current = walkOf(first);
+  for (const pass of passes) stepperOf(pass);
+  let current = stepperOf(first);
 
-  function walkOf(pass: Pass): Walk {
+  function stepperOf(pass: Pass): Stepper {
     const key = `${pass.mode} ${pass.index ?? 0}`;
-    const walk = walks.get(key) ?? new Walk(pass, owner);
-    walks.set(key, walk);
-    return walk;
+    const stepper = steppers.get(key) ?? new Stepper(pass, owner);
+    steppers.set(key, stepper);
+    return stepper;
   }
 
-  function turnTo(pass: Pass): Walk {
+  function turnTo(pass: Pass): Stepper {
     current.close();
-    current = walkOf(pass);
+    current = stepperOf(pass);
     chooser.show(pass);
     controls.replaceChildren(current.controls);
     panel.replaceChildren(current.details);

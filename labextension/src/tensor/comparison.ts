@@ -1,11 +1,11 @@
 import { element } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import type { Source } from "../common/source";
-import { showTogether, sourceOfPart } from "./beside";
-import { type Part, Steering } from "./controls/steering";
+import { Controller, type Part } from "./controller";
 import { levelText } from "./data/elements";
-import { spreadOf } from "./drawing/look";
+import { domainOf } from "./drawing/encoding";
 import { identity } from "./header";
+import { showSideBySide, sourceOfPart } from "./parts";
 import type { ComparisonSnapshot, TensorSnapshot } from "./snapshot";
 
 /** Two tensors on one colour scale and their difference on its own, which all move together. */
@@ -21,18 +21,18 @@ export function comparisonView(snapshot: ComparisonSnapshot, source: Source): HT
 
   const sourceOf = (part: string) => sourceOfPart(source, part);
   const [first, second] = [a.name ?? "a", b.name ?? "b"];
-  const spread = spreadOf(a, b);
+  const domain = domainOf(a, b);
   const parts: [Part, Part, Part] = [
-    { snapshot: { ...a, tile: a.tile, name: first }, spread, source: sourceOf("a") },
-    { snapshot: { ...b, tile: b.tile, name: second }, spread, source: sourceOf("b") },
+    { snapshot: { ...a, tile: a.tile, name: first }, domain, source: sourceOf("a") },
+    { snapshot: { ...b, tile: b.tile, name: second }, domain, source: sourceOf("b") },
     {
       snapshot: { ...difference, tile: difference.tile, name: `${first} − ${second}` },
-      spread: spreadOf(difference),
+      domain: domainOf(difference),
       source: sourceOf("difference"),
       hasOwnScale: true,
     },
   ];
-  showTogether(new Steering(parts), identity, view, header);
+  showSideBySide(new Controller(parts), identity, view, header);
   return view;
 }
 

@@ -1,9 +1,9 @@
 import { element, muted } from "../common/dom";
 import { formatCount, formatShape, plural } from "../common/format";
 import type { Source } from "../common/source";
-import { showTogether, sourceOfPart } from "./beside";
-import { Steering } from "./controls/steering";
-import { spreadOf } from "./drawing/look";
+import { Controller } from "./controller";
+import { domainOf } from "./drawing/encoding";
+import { showSideBySide, sourceOfPart } from "./parts";
 import type { ComponentsSnapshot } from "./snapshot";
 import { tensorView } from "./view";
 
@@ -22,13 +22,13 @@ export function componentsView(snapshot: ComponentsSnapshot, source: Source): HT
   const header = element("div", "wb-row wb-header", title);
   const view = element("div", "wb-stack wb-tensor wb-components", header);
 
-  const spread = spreadOf(...parts);
+  const domain = domainOf(...parts);
   const [first, ...others] = parts.flatMap(({ tile, ...part }, index) =>
-    tile ? [{ snapshot: { ...part, tile }, spread, source: sourceOfPart(source, index) }] : [],
+    tile ? [{ snapshot: { ...part, tile }, domain, source: sourceOfPart(source, index) }] : [],
   );
   if (first && !shape.includes(null)) {
-    const steering = new Steering([first, ...others], undefined, parts.length);
-    showTogether(steering, (part) => element("div", "wb-name", part.device), view, header);
+    const controller = new Controller([first, ...others], undefined, parts.length);
+    showSideBySide(controller, (part) => element("div", "wb-name", part.device), view, header);
     if (shape.every((size) => size === 1)) view.classList.add("wb-lone");
   } else {
     // They have no one frame to share.
@@ -39,7 +39,7 @@ export function componentsView(snapshot: ComponentsSnapshot, source: Source): HT
         element("span", "wb-name", part.device),
         element("span", "wb-code", formatShape(part.shape)),
       );
-      const alone = tensorView(part, sourceOfPart(source, index), { spread, title });
+      const alone = tensorView(part, sourceOfPart(source, index), { domain, title });
       return element("section", "wb-compared", alone);
     });
     view.append(element("div", "wb-comparison", ...sections));

@@ -34,14 +34,14 @@ function layout({ strides, nbytes, sharing }: Storage): HTMLElement[] {
   return [...parts, badge];
 }
 
-/** The figures that stand for elements are links to them. */
+/** The statistics that stand for elements are links to them. */
 export function statistics(
   { dtype, summary }: TensorSnapshot,
   seek: (target: Target) => void,
   reveal: (index: number[]) => void,
 ): HTMLElement {
   const { min, max, mean, std, zeros, nans, infs, first_nonfinite: first } = summary;
-  const figure = (label: string, text: string) => element("span", "", muted(`${label} `), text);
+  const statistic = (label: string, text: string) => element("span", "", muted(`${label} `), text);
   const link = (label: string, text: string, target: Target, goal: string) => {
     const made = button("wb-link", () => seek(target), muted(`${label} `), text);
     made.title = `Go to the ${goal}`;
@@ -53,9 +53,9 @@ export function statistics(
     isComplex(dtype) && min !== null && muted("magnitude:"),
     min !== null && link("min", levelText(min, dtype), "min", "minimum"),
     max !== null && link("max", levelText(max, dtype), "max", "maximum"),
-    mean !== null && figure("mean", formatBrief(mean)),
-    std !== null && figure("std", formatBrief(std)),
-    zeros > 0 && figure("zeros", formatCount(zeros)),
+    mean !== null && statistic("mean", formatBrief(mean)),
+    std !== null && statistic("std", formatBrief(std)),
+    zeros > 0 && statistic("zeros", formatCount(zeros)),
     nans > 0 && link("NaN", formatCount(nans), "nan", "next NaN"),
     infs > 0 && link("inf", formatCount(infs), "inf", "next infinity"),
     first && button("wb-link", () => reveal(first), `first non-finite at [${first.join(", ")}]`),

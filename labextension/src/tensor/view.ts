@@ -1,23 +1,23 @@
 import { element, muted, notice } from "../common/dom";
 import { follow, type Selection } from "../common/selection";
 import type { Source } from "../common/source";
+import { Controller } from "./controller";
 import { DevicePicker } from "./controls/devices";
-import { Steering } from "./controls/steering";
-import type { Spread } from "./drawing/colour";
-import { spreadOf } from "./drawing/look";
+import type { Domain } from "./drawing/colour";
+import { domainOf } from "./drawing/encoding";
 import { identity, statistics } from "./header";
-import type { Pane } from "./pane";
+import type { TensorPanel } from "./panel";
 import type { TensorSnapshot } from "./snapshot";
 
 export interface TensorOptions {
-  /** For an output of its own, which obeys the selection of its widget. */
+  /** For an output of its own, which follows the selection of its widget. */
   standalone?: boolean;
   /** The value in a recording that it is, or is a derivative of. Its views share their picks. */
   of?: Selection;
   /** Opens with this element picked and in sight. */
   at?: number[];
   /** For a colour scale that it shares with others. */
-  spread?: Spread;
+  domain?: Domain;
   /** Replaces the row with its name, shape, dtype and device. */
   title?: HTMLElement;
 }
@@ -34,23 +34,31 @@ export function tensorView(snapshot: TensorSnapshot, source: Source, options: Te
     return view;
   }
 
-  const spread = options.spread ?? spreadOf(snapshot);
-  const steering = new Steering([{ snapshot: { ...snapshot, tile }, spread, source }], options.of);
-  const { controls, caption, panes, failure } = steering;
-  view.append(controls.node, caption, ...panes.map((pane) => pane.node), failure);
-  if (options.standalone || options.of) follow(view, (selection) => steering.obey(selection));
-  if (options.at) steering.select(options.at);
+  const domain = options.domain ?? domainOf(snapshot);
+  const controller = new Controller(
+    [{ snapshot: { ...snapshot, tile }, domain, source }],
+    options.of,
+  );
+  const { controls, caption, panels, failure } = controller;
+  view.append(controls.node, caption, ...panels.map((panel) => panel.node), failure);
+  if (options.standalone || options.of) follow(view, (selection) => controller.follow(selection));
+  if (options.at) controller.select(options.at);
   // A lone element is its own summary, and needs no colour.
   if (shape.every((size) => size === 1)) view.classList.add("wb-lone");
-  else header.append(...panes.map((pane) => linkedStatistics(pane, steering, controls.toggle)));
+  else
+    header.append(...panels.map((panel) => linkedStatistics(panel, controller, controls.toggle)));
   return view;
 }
 
-export function linkedStatistics(pane: Pane, steering: Steering, ...after: Node[]): HTMLElement {
+export function linkedStatistics(
+  panel: TensorPanel,
+  controller: Controller,
+  ...after: Node[]
+): HTMLElement {
   const row = statistics(
-    pane.snapshot,
-    (target) => steering.seek(pane, target),
-    (index) => steering.jump(pane, index),
+    panel.snapshot,
+    (target) => controller.seek(panel, target),
+    (index) => controller.jump(panel, index),
   );
   row.append(...after);
   return row;

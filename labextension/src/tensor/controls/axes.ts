@@ -20,10 +20,10 @@ export class AxisControl {
     private readonly axis: number,
     /** As the user counts it, without the axes that pad a vector. */
     name: string,
-    steer: (change: (frame: Frame) => Frame) => void,
+    update: (change: (frame: Frame) => Frame) => void,
   ) {
     this.role = new Menu(`role of ${name}`, (choice) =>
-      steer((frame) => {
+      update((frame) => {
         const role = frame.rolesFor(axis).find((offered) => offered === choice);
         return role ? frame.assigned(axis, role) : frame;
       }),
@@ -31,7 +31,7 @@ export class AxisControl {
     this.input.type = "range";
     this.input.ariaLabel = name;
     this.input.addEventListener("input", () =>
-      steer((frame) => frame.with({ region: frame.region.with(axis, this.span(frame)) })),
+      update((frame) => frame.with({ region: frame.region.with(axis, this.span(frame)) })),
     );
     this.node = element("span", "wb-slider", muted(name), this.role.node, this.input, this.label);
   }

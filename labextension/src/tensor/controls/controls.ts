@@ -18,21 +18,21 @@ export class Controls {
   private readonly scale: Menu;
   private readonly zoom: HTMLElement;
   private readonly expression = element("input", "wb-field wb-expression");
-  private readonly mistake = element("div", "wb-mistake");
+  private readonly error = element("div", "wb-mistake");
 
   constructor(
     private readonly shape: number[],
     private frame: Frame,
-    private readonly steer: (change: (frame: Frame) => Frame) => void,
+    private readonly update: (change: (frame: Frame) => Frame) => void,
   ) {
     const padding = frame.slice.length - shape.length;
-    this.axes = shape.map((_, axis) => new AxisControl(axis + padding, `axis ${axis}`, steer));
-    this.mode = new Menu("mode", (mode) => steer((now) => now.inMode(mode as Mode)));
+    this.axes = shape.map((_, axis) => new AxisControl(axis + padding, `axis ${axis}`, update));
+    this.mode = new Menu("mode", (mode) => update((now) => now.inMode(mode as Mode)));
     this.scale = new Menu("colour scale", (scale) =>
-      steer((now) => now.with({ scale: scale as ScaleKind })),
+      update((now) => now.with({ scale: scale as ScaleKind })),
     );
     const magnifier = (text: string, label: string, factor: number) => {
-      const made = button("wb-field", () => steer((now) => now.magnified(factor)), text);
+      const made = button("wb-field", () => update((now) => now.magnified(factor)), text);
       made.ariaLabel = made.title = label;
       return made;
     };
@@ -42,13 +42,13 @@ export class Controls {
     const { expression } = this;
     Object.assign(expression, { ariaLabel: "slice", spellcheck: false });
     expression.placeholder = shape.length > 1 ? "slice, such as 0, 2:10" : "slice, such as 2:10";
-    this.mistake.role = "alert";
+    this.error.role = "alert";
     expression.addEventListener("change", () => this.applySlice());
 
     const fields = [this.mode.node, this.scale.node, this.zoom, expression];
     this.tools = element("div", "wb-row wb-tools", ...fields);
     const axes = element("div", "wb-row wb-axes", ...this.axes.map((axis) => axis.node));
-    this.node = element("div", "wb-stack wb-controls", this.tools, this.mistake, axes);
+    this.node = element("div", "wb-stack wb-controls", this.tools, this.error, axes);
     // A notebook would take letters typed at a list as commands, and two of "d" delete a cell.
     this.node.addEventListener("keydown", (event) => {
       if (event.key.length === 1 && !event.ctrlKey && !event.metaKey) event.stopPropagation();
@@ -67,7 +67,7 @@ export class Controls {
     this.scale.show(SCALES, frame.scale);
     this.scale.node.hidden = frame.mode === "image" || frame.mode === "line";
     this.zoom.hidden = frame.mode === "histogram";
-    if (resliced) this.expression.value = this.spell(frame);
+    if (resliced) this.expression.value = this.sliceText(frame);
   }
 
   open(open: boolean): void {
@@ -80,16 +80,16 @@ export class Controls {
     try {
       const padding = this.frame.slice.slice(0, Math.max(2 - this.shape.length, 0));
       const slice = [...padding, ...parseSlice(this.expression.value, this.shape)];
-      this.mistake.textContent = "";
+      this.error.textContent = "";
       // The box keeps the user's own spelling of this slice.
       this.frame = this.frame.with({ slice });
-      this.steer((now) => now.sliced(slice));
+      this.update((now) => now.sliced(slice));
     } catch (error) {
-      this.mistake.textContent = reason(error);
+      this.error.textContent = reason(error);
     }
   }
 
-  private spell({ slice }: Frame): string {
+  private sliceText({ slice }: Frame): string {
     if (isWhole(slice.slice(-this.shape.length), this.shape)) return "";
     return subscript(slice, regionOf(slice), this.shape.length);
   }

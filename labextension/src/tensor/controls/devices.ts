@@ -1,7 +1,7 @@
-import { copyText } from "../../common/clipboard";
 import { button, element, muted, notice } from "../../common/dom";
-import { prose } from "../../common/finding";
 import { reason, type Source } from "../../common/source";
+import { copyText } from "../../ui/clipboard";
+import { prose } from "../../ui/finding";
 import type { Move, TensorSnapshot } from "../snapshot";
 
 interface Device {

@@ -7,7 +7,7 @@ import type { Scale } from "../snapshot";
 const WIDEST_RATIO = 1e12;
 
 /** What colours are fitted to: the finite levels of one tensor, or of two that are compared. */
-export interface Spread {
+export interface Domain {
   min: number;
   max: number;
   /** The smallest magnitude in the snapshot other than zero. */
@@ -24,16 +24,16 @@ export interface Palette {
   levelAt(strength: number): number;
 }
 
-export function naturalScale({ min, max }: Spread): ScaleKind {
+export function naturalScale({ min, max }: Domain): ScaleKind {
   return min < 0 && max > 0 ? "diverging" : "sequential";
 }
 
-export function paletteOf(kind: ScaleKind, spread: Spread): Palette {
-  const { min, max, scale } = spread;
+export function paletteOf(kind: ScaleKind, domain: Domain): Palette {
+  const { min, max, scale } = domain;
   const low = Math.max(min, scale.origin - scale.reach);
   const high = Math.min(max, scale.origin + scale.reach);
-  if (kind === "log") return logarithmic(spread);
-  if (kind === naturalScale(spread)) return linear(low, high, scale.origin, scale.reach);
+  if (kind === "log") return logarithmic(domain);
+  if (kind === naturalScale(domain)) return linear(low, high, scale.origin, scale.reach);
   if (kind === "sequential") return linear(low, high, low, Math.min(high - low, Number.MAX_VALUE));
   return linear(low, high, 0, Math.max(-low, high) || 1);
 }
@@ -48,7 +48,7 @@ function linear(low: number, high: number, origin: number, reach: number): Palet
 }
 
 /** By order of magnitude, with the hue of the sign. The least magnitude keeps a trace of colour. */
-function logarithmic({ min, max, least }: Spread): Palette {
+function logarithmic({ min, max, least }: Domain): Palette {
   const top = Math.max(-min, max) || 1;
   const floor = Math.log(Math.min(Math.max(least, top / WIDEST_RATIO), top)) - Math.LN2;
   const span = Math.log(top) - floor;
@@ -61,7 +61,7 @@ function logarithmic({ min, max, least }: Spread): Palette {
 }
 
 /** The levels that an image shows as none and as all of a channel. */
-export function imageRange({ min, max }: Spread, dtype: Dtype): [black: number, white: number] {
+export function imageRange({ min, max }: Domain, dtype: Dtype): [black: number, white: number] {
   if (min >= 0 && max <= 1) return [0, 1];
   if (min >= 0 && max <= 255 && dtype.includes("int")) return [0, 255];
   return min < max ? [min, max] : [Math.min(min, 0), Math.max(max, 0)];

@@ -4,8 +4,8 @@ import { elementText, level } from "../data/elements";
 import { facetShrink, PIXELS } from "../data/store";
 import { NUMBERS } from "../frame";
 import { colourOf, fraction, imageRange } from "./colour";
-import type { Look } from "./look";
-import type { Viewport } from "./viewport";
+import type { Encoding } from "./encoding";
+import type { Grid } from "./grid";
 
 /** For each channel, the level of each cell. An array for each cell would make zooming slow. */
 type Planes = number[][];
@@ -17,7 +17,7 @@ const MAX_RINGS = 48;
 /** A grid of more characters across than this is set smaller, so that more of it is in sight. */
 const WIDE_GRID = 100;
 
-export function isNumbered({ frame, tile, rows, columns }: Viewport): boolean {
+export function isNumbered({ frame, tile, rows, columns }: Grid): boolean {
   const few = rows <= NUMBERS.rows && columns <= NUMBERS.columns;
   // Many facets are for seeing side by side, which numbers would make them too large for.
   const maps = frame.extent("facets") * frame.replicas;
@@ -26,19 +26,19 @@ export function isNumbered({ frame, tile, rows, columns }: Viewport): boolean {
 }
 
 /** Draws a map or an image on `surface`: a pixel per cell, under the numbers if they are few. */
-export function paintCells(surface: HTMLElement, viewport: Viewport, look: Look): void {
-  const { frame, rows, columns } = viewport;
-  const channels = Array.from({ length: frame.extent("channels") }, (_, i) => viewport.values(i));
+export function paintCells(surface: HTMLElement, grid: Grid, encoding: Encoding): void {
+  const { frame, rows, columns } = grid;
+  const channels = Array.from({ length: frame.extent("channels") }, (_, i) => grid.values(i));
   const planes = channels.map((values) => values.map(level));
-  const colour = (frame.mode === "image" ? imageColour : mapColour)(planes, look);
+  const colour = (frame.mode === "image" ? imageColour : mapColour)(planes, encoding);
   surface.append(pixels(colour, rows, columns));
 
-  if (isNumbered(viewport)) {
-    const texts = channels.flatMap((values) => values.map((v) => elementText(v, look.dtype)));
+  if (isNumbered(grid)) {
+    const texts = channels.flatMap((values) => values.map((v) => elementText(v, encoding.dtype)));
     writeNumbers(surface, texts, columns);
   } else {
-    const [width, height] = size(viewport);
-    surface.append(...rings(planes, viewport));
+    const [width, height] = size(grid);
+    surface.append(...rings(planes, grid));
     // In a narrow output the map shrinks in proportion, but keeps a pixel for each cell.
     Object.assign(surface.style, {
       width: `${width}px`,
@@ -67,16 +67,16 @@ function writeNumbers(surface: HTMLElement, texts: string[], columns: number): v
   surface.style.width = `${columns * (width + (fits(width) ? 2 : 1))}ch`;
 }
 
-function mapColour([levels = []]: Planes, { palette }: Look): CellColour {
+function mapColour([levels = []]: Planes, { palette }: Encoding): CellColour {
   return (cell) => colourOf(levels[cell] ?? 0, palette);
 }
 
-function imageColour(planes: Planes, { spread, dtype, palette }: Look): CellColour {
-  const range = imageRange(spread, dtype);
+function imageColour(planes: Planes, { domain, dtype, palette }: Encoding): CellColour {
+  const range = imageRange(domain, dtype);
   return (cell) => {
     const levels = planes.map((plane) => plane[cell] ?? 0);
-    const stray = levels.find((value) => !Number.isFinite(value));
-    if (stray !== undefined) return colourOf(stray, palette);
+    const nonfinite = levels.find((value) => !Number.isFinite(value));
+    if (nonfinite !== undefined) return colourOf(nonfinite, palette);
     const bytes = levels.map((value) => Math.round(255 * fraction(value, ...range)));
     const [red = 0, green = red, blue = red, alpha = 255] = bytes;
     return [red, green, blue, alpha];
@@ -98,8 +98,8 @@ function pixels(colourAt: CellColour, rows: number, columns: number): HTMLCanvas
 }
 
 /** Elements are square, unless that would make the map too thin or lose some of its cells. */
-function size(viewport: Viewport): [width: number, height: number] {
-  const { frame } = viewport;
+function size(grid: Grid): [width: number, height: number] {
+  const { frame } = grid;
   const [rows, columns] = [frame.extent("rows"), frame.extent("columns")];
   const shrink = facetShrink(frame);
   const fit = Math.min(PIXELS.width / shrink / columns, PIXELS.height / shrink / rows);
@@ -108,19 +108,19 @@ function size(viewport: Viewport): [width: number, height: number] {
     const thinnest = Math.min(elements * LARGEST_CELL, THINNEST / shrink);
     return Math.round(Math.max(elements * side, thinnest, cells));
   };
-  return [extent(columns, viewport.columns), extent(rows, viewport.rows)];
+  return [extent(columns, grid.columns), extent(rows, grid.rows)];
 }
 
-/** Circles stray non-finite cells, which may be a pixel wide. Crowds are plain without help. */
-function rings(planes: Planes, { rows, columns }: Viewport): HTMLElement[] {
-  const strays = new Set<number>();
+/** Circles nonfinite non-finite cells, which may be a pixel wide. Crowds are plain without help. */
+function rings(planes: Planes, { rows, columns }: Grid): HTMLElement[] {
+  const nonfinite = new Set<number>();
   for (const levels of planes) {
-    for (let cell = 0; cell < levels.length && strays.size <= MAX_RINGS; cell++) {
-      if (!Number.isFinite(levels[cell])) strays.add(cell);
+    for (let cell = 0; cell < levels.length && nonfinite.size <= MAX_RINGS; cell++) {
+      if (!Number.isFinite(levels[cell])) nonfinite.add(cell);
     }
   }
-  if (strays.size > MAX_RINGS) return [];
-  return [...strays].map((cell) => {
+  if (nonfinite.size > MAX_RINGS) return [];
+  return [...nonfinite].map((cell) => {
     const ring = element("span", "wb-ring");
     ring.style.left = `${(100 * ((cell % columns) + 0.5)) / columns}%`;
     ring.style.top = `${(100 * (Math.floor(cell / columns) + 0.5)) / rows}%`;

@@ -3,25 +3,25 @@ import { element } from "../../common/dom";
 import { formatBrief, plural } from "../../common/format";
 import { levelText } from "../data/elements";
 import { shade } from "./colour";
-import type { Look } from "./look";
+import type { Encoding } from "./encoding";
 
 const BINS = 48;
 
 /** Bins are even in colour, so a log scale has log bins. Small integers get one each. */
-export function binEdges(look: Look): number[] {
-  const { spread, palette } = look;
-  const whole = ownBins(look);
+export function binEdges(encoding: Encoding): number[] {
+  const { domain, palette } = encoding;
+  const whole = ownBins(encoding);
   if (whole) return whole.slice(1);
-  if (spread.min === spread.max) return [];
-  const from = palette.strength(Math.max(palette.low, spread.min));
-  const to = palette.strength(Math.min(palette.high, spread.max));
+  if (domain.min === domain.max) return [];
+  const from = palette.strength(Math.max(palette.low, domain.min));
+  const to = palette.strength(Math.min(palette.high, domain.max));
   return Array.from({ length: BINS - 1 }, (_, i) =>
     palette.levelAt(from + ((to - from) * (i + 1)) / BINS),
   );
 }
 
 /** The integers from the least element to the greatest, if they are few. */
-function ownBins({ dtype, spread: { min, max } }: Look): number[] | null {
+function ownBins({ dtype, domain: { min, max } }: Encoding): number[] | null {
   const few = /int|bool/.test(dtype) && max - min < BINS && [min, max].every(Number.isSafeInteger);
   return few ? Array.from({ length: max - min + 1 }, (_, i) => min + i) : null;
 }
@@ -30,11 +30,16 @@ function ownBins({ dtype, spread: { min, max } }: Look): number[] | null {
  * A bar for each bin, never too short to see. The pointer or the arrow keys read one. `part` is the
  * subscript of what was counted, unless that was the whole tensor.
  */
-export function histogram(edges: number[], counts: number[], look: Look, part: string | null) {
-  const text = (level: number) => levelText(level, look.dtype);
-  const bounds = [look.spread.min, ...edges, look.spread.max];
+export function histogram(
+  edges: number[],
+  counts: number[],
+  encoding: Encoding,
+  part: string | null,
+) {
+  const text = (level: number) => levelText(level, encoding.dtype);
+  const bounds = [encoding.domain.min, ...edges, encoding.domain.max];
   const tallest = Math.max(...counts, 1);
-  const exact = ownBins(look) !== null || edges.length === 0;
+  const exact = ownBins(encoding) !== null || edges.length === 0;
   const counted = counts.reduce((sum, count) => sum + count);
   const total = `${plural(counted, "finite element")}${part ? ` in ${part}` : ""}`;
   const reading = element("span", "wb-bin-reading", total);
@@ -52,7 +57,7 @@ export function histogram(edges: number[], counts: number[], look: Look, part: s
     const fill = element("span", "");
     fill.hidden = count === 0;
     fill.style.height = `${(100 * count) / tallest}%`;
-    fill.style.background = css(shade(look.palette.strength(bounds[bin] ?? 0)));
+    fill.style.background = css(shade(encoding.palette.strength(bounds[bin] ?? 0)));
     const bar = element("span", "wb-bin", fill);
     bar.addEventListener("pointerenter", () => read(bin));
     return bar;
@@ -70,6 +75,12 @@ export function histogram(edges: number[], counts: number[], look: Look, part: s
     read(Math.min(Math.max(next, 0), bars.length - 1));
   });
   const end = (value: number) => element("span", "wb-muted", text(value));
-  const axis = element("div", "wb-bin-axis", end(look.spread.min), reading, end(look.spread.max));
+  const axis = element(
+    "div",
+    "wb-bin-axis",
+    end(encoding.domain.min),
+    reading,
+    end(encoding.domain.max),
+  );
   return element("div", "wb-histogram", chart, axis);
 }

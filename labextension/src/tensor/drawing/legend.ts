@@ -6,31 +6,36 @@ import type { Tile } from "../data/tile";
 import type { Frame } from "../frame";
 import type { TensorSnapshot } from "../snapshot";
 import { colourOf, fraction, imageRange, type Palette, shade } from "./colour";
-import type { Look } from "./look";
+import type { Encoding } from "./encoding";
 
 const CHANNELS = ["red", "green", "blue", "opacity"];
 
 /** Explains the colour scale, and whichever other colours the cells on screen have. */
-export function legend(snapshot: TensorSnapshot, frame: Frame, look: Look, cells: Tile | null) {
+export function legend(
+  snapshot: TensorSnapshot,
+  frame: Frame,
+  encoding: Encoding,
+  cells: Tile | null,
+) {
   const { min, nans, infs } = snapshot.summary;
-  const scale = isComplex(look.dtype) ? [muted("magnitude")] : [];
-  if (min !== null) scale.push(...finiteKeys(frame, look));
+  const scale = isComplex(encoding.dtype) ? [muted("magnitude")] : [];
+  if (min !== null) scale.push(...finiteKeys(frame, encoding));
   for (const part of scale) part.classList.add("wb-scale-key");
   const levels = cells && nans + infs > 0 ? cells.levels() : [];
   const present = [Number.NaN, Infinity, -Infinity].filter((level) => levels.includes(level));
-  return [...scale, ...present.map((x) => key(colourOf(x, look.palette), formatBrief(x)))];
+  return [...scale, ...present.map((x) => key(colourOf(x, encoding.palette), formatBrief(x)))];
 }
 
-function finiteKeys(frame: Frame, { dtype, palette, spread }: Look): HTMLElement[] {
+function finiteKeys(frame: Frame, { dtype, palette, domain }: Encoding): HTMLElement[] {
   if (frame.mode === "line") return [];
   const text = (level: number) => levelText(level, dtype);
   if (frame.mode === "image") {
-    const [black, white] = imageRange(spread, dtype);
+    const [black, white] = imageRange(domain, dtype);
     const channels = CHANNELS.slice(0, frame.extent("channels"));
     const ramp = bar(text(black), "black, white", text(white));
     return channels.length > 1 ? [ramp, muted(`channels: ${channels.join(", ")}`)] : [ramp];
   }
-  const { min, max } = spread;
+  const { min, max } = domain;
   if (dtype === "bool") {
     const present = [0, 1].filter((level) => level >= min && level <= max);
     return present.map((level) => key(colourOf(level, palette), level ? "True" : "False"));

@@ -1,26 +1,26 @@
 import { css } from "../../common/colours";
 import { element } from "../../common/dom";
-import { svg, unitSquare } from "../../common/svg";
+import { svg, unitSquare } from "../../ui/svg";
 import { level, levelText } from "../data/elements";
 import { facetShrink, PIXELS } from "../data/store";
 import { colourOf, fraction } from "./colour";
-import type { Look } from "./look";
+import type { Encoding } from "./encoding";
+import type { Grid } from "./grid";
 import { tick } from "./ticks";
-import type { Viewport } from "./viewport";
 
 const HEIGHT = 120;
 const MAX_DOTS = 64;
 
 /** Plots a row of cells. The line breaks at a NaN or an infinity, where a bar of its colour stands. */
-export function paintLine(surface: HTMLElement, viewport: Viewport, look: Look): void {
-  const { frame, columns } = viewport;
-  const values = viewport.values().map(level);
+export function paintLine(surface: HTMLElement, grid: Grid, encoding: Encoding): void {
+  const { frame, columns } = grid;
+  const values = grid.values().map(level);
   const finite = values.filter(Number.isFinite);
-  // Only a closer look rescales, so that facets and the positions of a slider can be compared.
+  // Only zooming in rescales, so that facets and the positions of a slider can be compared.
   const [low, high] =
     frame.zoomed && finite.length > 0
       ? [Math.min(...finite), Math.max(...finite)]
-      : [look.spread.min, look.spread.max];
+      : [encoding.domain.min, encoding.domain.max];
   const depth = (value: number) => 0.95 - 0.9 * fraction(value, low, high);
 
   const points = values.map((value, i) =>
@@ -36,11 +36,11 @@ export function paintLine(surface: HTMLElement, viewport: Viewport, look: Look):
     if (Number.isFinite(value)) return [];
     const bar = element("span", "wb-plot-stray");
     bar.style.left = `${(100 * (i + 0.5)) / columns}%`;
-    bar.style.background = css(colourOf(value, look.palette));
+    bar.style.background = css(colourOf(value, encoding.palette));
     return [bar];
   });
   const ends = finite.length > 0 ? [...new Set([low, high])] : [];
-  const ticks = ends.map((end) => tick("left", depth(end), levelText(end, look.dtype)));
+  const ticks = ends.map((end) => tick("left", depth(end), levelText(end, encoding.dtype)));
   surface.append(plot, ...bars, ...ticks);
   surface.style.width = `${PIXELS.width / facetShrink(frame)}px`;
   surface.style.height = `${Math.max(HEIGHT / facetShrink(frame), HEIGHT / 2)}px`;

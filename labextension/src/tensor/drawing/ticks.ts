@@ -1,8 +1,8 @@
 import { element } from "../../common/dom";
 import { along } from "../data/slice";
 import type { Role } from "../frame";
+import type { Grid } from "./grid";
 import { isNumbered } from "./heatmap";
-import type { Viewport } from "./viewport";
 
 type Side = "left" | "top";
 
@@ -14,14 +14,14 @@ export function tick(side: Side, place: number, text: string): HTMLElement {
 }
 
 /** The tensor's own indices: of every row and column of numbers, or else of the two ends. */
-export function indexTicks(viewport: Viewport): HTMLElement[] {
-  const { frame } = viewport;
+export function indexTicks(grid: Grid): HTMLElement[] {
+  const { frame } = grid;
   const ticks = (side: Side, role: Role) => {
     const axis = frame.axis(role);
     const [range, span, count] = [frame.slice[axis], frame.region[axis], frame.extent(role)];
     if (!range || !span || range.size === 1) return [];
     const label = (i: number) => String(along(range, span[0] + i));
-    if (!isNumbered(viewport)) return [tick(side, 0, label(0)), tick(side, 1, label(count - 1))];
+    if (!isNumbered(grid)) return [tick(side, 0, label(0)), tick(side, 1, label(count - 1))];
     return Array.from({ length: count }, (_, i) => tick(side, (i + 0.5) / count, label(i)));
   };
   return [...ticks("left", "rows"), ...ticks("top", "columns")];

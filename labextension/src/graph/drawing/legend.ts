@@ -1,8 +1,8 @@
-import { element, legendKey } from "../common/dom";
-import { KIND_NAMES, lookOf, overlaidBadge } from "./box";
+import { element, legendKey } from "../../common/dom";
+import { displayKind, KIND_NAMES, overlaidBadge } from "../box";
+import type { Box, LeafKind } from "../snapshot";
 import { changeKeys } from "./changes";
 import type { Colouring } from "./colouring";
-import type { Box, LeafKind } from "./snapshot";
 
 const LEAVES: LeafKind[] = ["variable", "watched", "input", "constant", "derivative", "earlier"];
 
@@ -11,7 +11,7 @@ export function legend(boxes: Box[], colouring: Colouring | null): HTMLElement[]
   const chip = (className: string) => element("span", `wb-chip ${className}`);
   const keys =
     colouring?.keys ??
-    LEAVES.filter((kind) => boxes.some((box) => lookOf(box) === kind)).map((kind) => {
+    LEAVES.filter((kind) => boxes.some((box) => displayKind(box) === kind)).map((kind) => {
       const sample = chip("");
       sample.dataset.kind = kind;
       return legendKey(sample, KIND_NAMES[kind]);

@@ -1,4 +1,4 @@
-import { button, element } from "./dom";
+import { button, element } from "../common/dom";
 
 export function tool(text: string, description: string, onClick: () => void): HTMLButtonElement {
   const made = button("wb-tool", onClick, text);

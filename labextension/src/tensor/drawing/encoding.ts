@@ -1,17 +1,17 @@
 import { type Dtype, level } from "../data/elements";
 import { Tile } from "../data/tile";
 import type { TensorSnapshot } from "../snapshot";
-import type { Palette, Spread } from "./colour";
+import type { Domain, Palette } from "./colour";
 
 /** How a tensor's elements become marks. */
-export interface Look {
+export interface Encoding {
   dtype: Dtype;
-  spread: Spread;
+  domain: Domain;
   palette: Palette;
 }
 
 /** Of tensors that share a scale. */
-export function spreadOf(first: TensorSnapshot, ...others: TensorSnapshot[]): Spread {
+export function domainOf(first: TensorSnapshot, ...others: TensorSnapshot[]): Domain {
   const all = [first, ...others];
   const ends = all.flatMap(({ summary }) => [summary.min, summary.max]).filter((x) => x !== null);
   const cells = all.flatMap(({ tile, dtype }) => (tile ? Tile.decode(tile, dtype).values() : []));

@@ -1,9 +1,9 @@
-import { element, notice } from "../common/dom";
-import { deliver, type Selection } from "../common/selection";
-import { reason, type Source } from "../common/source";
-import { tool } from "../common/tool";
-import type { PlacementSnapshot } from "../placement/snapshot";
-import { placementView } from "../placement/view";
+import { element, notice } from "../../common/dom";
+import { deliver, type Selection } from "../../common/selection";
+import { reason, type Source } from "../../common/source";
+import type { PlacementSnapshot } from "../../placement/snapshot";
+import { placementView } from "../../placement/view";
+import { tool } from "../../ui/toolbar";
 
 /** The placement view of the same recording, which opens beneath a graph. */
 export class PlacementPanel {

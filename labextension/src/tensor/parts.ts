@@ -1,7 +1,7 @@
 import { element } from "../common/dom";
 import { follow } from "../common/selection";
 import type { Source } from "../common/source";
-import type { Steering } from "./controls/steering";
+import type { Controller } from "./controller";
 import type { TensorSnapshot } from "./snapshot";
 import { linkedStatistics } from "./view";
 
@@ -11,18 +11,18 @@ export function sourceOfPart(source: Source, part: string | number): Source {
 }
 
 /** Lays tensors of one shape side by side in `view`, where they pan and zoom together. */
-export function showTogether(
-  steering: Steering,
+export function showSideBySide(
+  controller: Controller,
   title: (snapshot: TensorSnapshot) => Node,
   view: HTMLElement,
   header: HTMLElement,
 ) {
-  const sections = steering.panes.map((pane) => {
-    const heading = element("div", "", title(pane.snapshot), linkedStatistics(pane, steering));
-    return element("section", "wb-compared", heading, pane.node);
+  const sections = controller.panels.map((panel) => {
+    const heading = element("div", "", title(panel.snapshot), linkedStatistics(panel, controller));
+    return element("section", "wb-compared", heading, panel.node);
   });
-  const { controls, caption, failure } = steering;
+  const { controls, caption, failure } = controller;
   header.append(controls.toggle);
   view.append(controls.node, caption, element("div", "wb-comparison", ...sections), failure);
-  follow(view, (selection) => steering.obey(selection));
+  follow(view, (selection) => controller.follow(selection));
 }

@@ -1,14 +1,14 @@
 import { Graph, layout } from "@dagrejs/dagre";
-import { headingWidth, isLeaf, sizeOf } from "./box";
+import { headingWidth, isLeaf, sizeOf } from "../box";
+import type { Box } from "../snapshot";
 import { type Link, type Scene, sceneOf } from "./scene";
-import type { Box } from "./snapshot";
 
 export interface Point {
   x: number;
   y: number;
 }
 
-export interface Frame extends Point {
+export interface Rect extends Point {
   width: number;
   height: number;
 }
@@ -17,7 +17,7 @@ export interface Layout {
   width: number;
   height: number;
   /** From left to right. The frame of an open box surrounds those of its parts. */
-  frames: [Box, Frame][];
+  frames: [Box, Rect][];
   edges: Edge[];
 }
 
@@ -43,7 +43,7 @@ export function arrange(all: Box[], open: ReadonlySet<string>): Layout {
   const graph = skeleton(scene, open);
   layout(graph);
 
-  const frameOf = (box: Box): Frame => {
+  const frameOf = (box: Box): Rect => {
     const node = graph.node(box.id);
     const { width, height } = open.has(box.id) ? node : sizeOf(box);
     return { x: node.x - width / 2, y: node.y - height / 2, width, height };
@@ -52,7 +52,7 @@ export function arrange(all: Box[], open: ReadonlySet<string>): Layout {
     width: graph.graph().width,
     height: graph.graph().height,
     frames: [...scene.boxes.keys()]
-      .map((box): [Box, Frame] => [box, frameOf(box)])
+      .map((box): [Box, Rect] => [box, frameOf(box)])
       .sort(([, a], [, b]) => a.x - b.x),
     edges: scene.links.map((link) => {
       const { points } = graph.edge(link.from.id, link.to.id);
@@ -90,7 +90,7 @@ function skeleton({ boxes, links }: Scene, open: ReadonlySet<string>) {
 }
 
 /** Dagre ends an edge anywhere on a box. The middles of the sides make a calmer picture. */
-function route(from: Frame, bends: Point[], to: Frame): Point[] {
+function route(from: Rect, bends: Point[], to: Rect): Point[] {
   const start = { x: from.x + from.width, y: from.y + from.height / 2 };
   const end = { x: to.x, y: to.y + to.height / 2 };
   const [bend, ...others] = bends;

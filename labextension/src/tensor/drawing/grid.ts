@@ -4,7 +4,7 @@ import type { Tile } from "../data/tile";
 import type { Frame, Role } from "../frame";
 
 /** One plane of a tile's cells: all that a frame shows, or one of its facets. */
-export class Viewport {
+export class Grid {
   readonly rows: number;
   readonly columns: number;
 

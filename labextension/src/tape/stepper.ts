@@ -3,7 +3,7 @@ import { formatCount } from "../common/format";
 import { latestOnly } from "../common/latest";
 import type { Selection } from "../common/selection";
 import { reason, type Source } from "../common/source";
-import { Chart } from "./chart";
+import { DerivativeChart } from "./chart";
 import { Player } from "./player";
 import type { Contents, Pass, Step } from "./snapshot";
 import { keysOf, stepView } from "./step";
@@ -20,16 +20,16 @@ interface Found {
 }
 
 /** Who made a move: the user with these controls, the view as it opened, or another view. */
-type Mover = "user" | "opening" | "other";
+type Origin = "user" | "opening" | "other";
 
-export interface WalkOwner {
+export interface StepperOwner {
   source: Source;
   recording: string;
   advice: string | undefined;
-  /** Hears of each step that no other view asked for. `isOwn` if it was the user's choice. */
+  /** Called for each step that no other view asked for. `isOwn` if it was the user's choice. */
   onStep(step: Step, isOwn: boolean): void;
-  /** Puts another pass on show, and gives its walk. */
-  turnTo(pass: Pass): Walk;
+  /** Puts another pass on show, and gives its stepper. */
+  turnTo(pass: Pass): Stepper;
 }
 
 const MIXED =
@@ -39,11 +39,11 @@ const MIXED =
 const NEEDS_KERNEL = "Checking this step takes your own code, which only a kernel can run.";
 
 /** One pass: its chart, its controls, and the step on show. */
-export class Walk {
+export class Stepper {
   readonly controls: HTMLElement;
   readonly details: HTMLElement;
   private readonly player: Player;
-  private readonly chart: Chart;
+  private readonly chart: DerivativeChart;
   private readonly checkbox = element("input", "");
   private readonly stage = element("div", "wb-tape-stage");
   private readonly failure = notice();
@@ -53,10 +53,10 @@ export class Walk {
 
   constructor(
     readonly pass: Pass,
-    private readonly owner: WalkOwner,
+    private readonly owner: StepperOwner,
   ) {
     this.player = new Player(pass.length, (number) => this.show(number, "user"));
-    this.chart = new Chart(pass, (number) => this.player.go(number));
+    this.chart = new DerivativeChart(pass, (number) => this.player.go(number));
     this.checkbox.type = "checkbox";
     this.checkbox.addEventListener("change", () => this.show(this.player.position, "other"));
     const { buttons, counter, slider } = this.player;
@@ -72,8 +72,8 @@ export class Walk {
   }
 
   /** Takes over the view, at the step where it was left. */
-  open(mover: Mover): void {
-    void this.show(this.player.position, mover);
+  open(origin: Origin): void {
+    void this.show(this.player.position, origin);
   }
 
   close(): void {
@@ -86,9 +86,9 @@ export class Walk {
     if (node === null && value === null) return;
     await this.leaveFor(this.find(node, value), ({ number, pass }) => {
       if (number === null) throw new Error("No derivative went through what you picked.");
-      const walk = pass ? this.owner.turnTo(pass) : this;
-      walk.player.place(number);
-      void walk.show(number, "other");
+      const stepper = pass ? this.owner.turnTo(pass) : this;
+      stepper.player.place(number);
+      void stepper.show(number, "other");
     });
   }
 
@@ -133,17 +133,17 @@ export class Walk {
   }
 
   /** Shows a saved step at once, then asks for what it lacks. Tells whether there is a step. */
-  private async show(number: number, mover: Mover): Promise<boolean> {
+  private async show(number: number, origin: Origin): Promise<boolean> {
     const move = ++this.moves;
     const saved = this.pass.steps[number];
     this.failure.textContent = "";
-    if (saved) this.draw({ step: saved, contents: this.pass.contents }, mover);
+    if (saved) this.draw({ step: saved, contents: this.pass.contents }, origin);
     if (saved && !this.hasOverviews(saved) && !this.awaitsCheck(saved)) return true;
 
     let step = saved;
     const fetch = async (method: "step" | "check", args = {}) => {
       const { result } = await this.ask<Shown>(method, { number, ...args });
-      if (move === this.moves) this.draw(result, step ? "other" : mover);
+      if (move === this.moves) this.draw(result, step ? "other" : origin);
       step = result.step;
     };
     this.stage.ariaBusy = String(!saved);
@@ -171,7 +171,7 @@ export class Walk {
     });
   }
 
-  private draw({ step, contents }: Shown, mover: Mover): void {
+  private draw({ step, contents }: Shown, origin: Origin): void {
     const hadFocus = this.stage.contains(document.activeElement);
     this.chart.point(step.depth ?? step.number);
     this.stage.ariaBusy = "false";
@@ -187,7 +187,7 @@ export class Walk {
       }),
     );
     if (hadFocus) this.player.slider.focus({ preventScroll: true });
-    if (mover !== "other") this.owner.onStep(step, mover === "user");
+    if (origin !== "other") this.owner.onStep(step, origin === "user");
   }
 
   private fail(error: unknown, shown: Step | undefined): void {

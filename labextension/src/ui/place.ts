@@ -1,8 +1,8 @@
-import { button, muted } from "./dom";
-import { type CellLine, reveal } from "./selection";
+import { button, muted } from "../common/dom";
+import { type CellLine, reveal } from "../common/selection";
 
 /** A link to a source line, if it is in a cell. */
-export function revealer(
+export function cellLink(
   { cell, line, source = null }: Partial<CellLine>,
   text = "Show in cell",
 ): HTMLElement[] {

@@ -1,4 +1,4 @@
-import { svg } from "../common/svg";
+import { svg } from "../../ui/svg";
 import type { Edge, Layout, Point } from "./layout";
 
 const ARROW = { length: 6, halfWidth: 3 };

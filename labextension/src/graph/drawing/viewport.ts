@@ -1,5 +1,5 @@
-import { element } from "../common/dom";
-import type { Frame, Point } from "./layout";
+import { element } from "../../common/dom";
+import type { Point, Rect } from "./layout";
 
 const SCALES = { least: 0.05, most: 3 };
 const TALLEST = 560;
@@ -50,7 +50,7 @@ export class Viewport {
   }
 
   /** Scrolls no further than it must, and never scrolls the page. The top left corner wins. */
-  bringIntoSight({ x, y, width, height }: Frame): void {
+  bringIntoSight({ x, y, width, height }: Rect): void {
     const { scrollLeft, scrollTop, clientWidth, clientHeight } = this.node;
     const nearest = (now: number, room: number, start: number, length: number) =>
       Math.min(

@@ -16,41 +16,41 @@ import {
 import { along, isWhole, regionOf, type Slice, subscript } from "./data/slice";
 import { type Store, storeOf } from "./data/store";
 import type { Tile } from "./data/tile";
-import { naturalScale, paletteOf, type Spread } from "./drawing/colour";
+import { type Domain, naturalScale, paletteOf } from "./drawing/colour";
+import type { Encoding } from "./drawing/encoding";
+import { Grid } from "./drawing/grid";
 import { isNumbered } from "./drawing/heatmap";
 import { binEdges, histogram } from "./drawing/histogram";
 import { legend } from "./drawing/legend";
-import type { Look } from "./drawing/look";
-import { Viewport } from "./drawing/viewport";
-import { Figure, type FigureOwner } from "./figure";
 import type { Frame } from "./frame";
+import { Plot, type PlotOwner } from "./plot";
 import type { TensorSnapshot } from "./snapshot";
 
 /** The side of the exact tiles that hovering fetches; nothing this small is reduced. */
 const PROBE_SIDE = 64;
 
-export interface PaneOwner extends Omit<FigureOwner, "describe"> {
+export interface PanelOwner extends Omit<PlotOwner, "describe"> {
   report(error: unknown): void;
   readonly failing: boolean;
 }
 
 /** One tensor's marks and legend, in whatever frame it is given. */
-export class Pane {
+export class TensorPanel {
   readonly store: Store;
   readonly node: HTMLElement;
   /** The cells that are on screen, or that were before a histogram. */
   shown: { frame: Frame; tile: Tile } | null = null;
   private readonly marks = element("div", "wb-marks");
   private readonly keys = element("div", "wb-row wb-legend");
-  private figures: Figure[] = [];
+  private plots: Plot[] = [];
   private probed: { slice: Slice; tile: Tile } | null = null;
 
   constructor(
     readonly snapshot: TensorSnapshot,
     readonly saved: Tile,
-    readonly spread: Spread,
+    readonly domain: Domain,
     source: Source,
-    private readonly owner: PaneOwner,
+    private readonly owner: PanelOwner,
     /** For a difference, whose signs need not be those of the tensors beside it. */
     private readonly hasOwnScale = false,
   ) {
@@ -60,72 +60,72 @@ export class Pane {
 
   /** Gets what a frame needs, and gives the function that puts it on screen. */
   async prepare(frame: Frame): Promise<() => void> {
-    const { spread, shown } = this;
+    const { domain, shown } = this;
     const { dtype, shape } = this.snapshot;
-    const scale = this.hasOwnScale && frame.scale !== "log" ? naturalScale(spread) : frame.scale;
-    const look = { dtype, spread, palette: paletteOf(scale, spread) };
+    const scale = this.hasOwnScale && frame.scale !== "log" ? naturalScale(domain) : frame.scale;
+    const encoding = { dtype, domain, palette: paletteOf(scale, domain) };
     if (frame.mode === "histogram") {
-      const edges = binEdges(look);
+      const edges = binEdges(encoding);
       const { counted } = frame;
       const counts = await this.store.histogram(counted, edges);
       const part = isWhole(counted, this.saved.region.map(length))
         ? null
         : subscript(counted, regionOf(counted), shape.length);
-      return () => this.show([histogram(edges, counts, look, part)], frame, look, null);
+      return () => this.show([histogram(edges, counts, encoding, part)], frame, encoding, null);
     }
     const key = ({ slice, roles, region }: Frame) => JSON.stringify([slice, roles, region]);
     const tile =
       shown && key(shown.frame) === key(frame) ? shown.tile : await this.store.tile(frame);
-    return () => this.show(this.draw(frame, tile, look), frame, look, tile);
+    return () => this.show(this.draw(frame, tile, encoding), frame, encoding, tile);
   }
 
   pointAt(index: Index, focus: boolean): void {
-    this.figureOf(index)?.pointAt(index, focus);
+    this.plotOf(index)?.pointAt(index, focus);
   }
 
   /** Outlines the picked element, if there is one and it is in sight. */
   mark(index: Index | null): void {
-    const holder = index && this.figureOf(index);
-    for (const figure of this.figures) figure.mark(figure === holder ? index : null);
+    const holder = index && this.plotOf(index);
+    for (const plot of this.plots) plot.mark(plot === holder ? index : null);
   }
 
-  private figureOf(index: Index): Figure | undefined {
+  private plotOf(index: Index): Plot | undefined {
     const axis = this.shown?.frame.axis("facets") ?? -1;
     const facet = (index[axis] ?? 0) - (this.shown?.frame.region[axis]?.[0] ?? 0);
-    return this.figures[facet];
+    return this.plots[facet];
   }
 
-  private show(marks: HTMLElement[], frame: Frame, look: Look, cells: Tile | null): void {
-    // A figure that stays where it is keeps the focus, and the pointer that is dragging it.
+  private show(marks: HTMLElement[], frame: Frame, encoding: Encoding, cells: Tile | null): void {
+    // A plot that stays where it is keeps the focus, and the pointer that is dragging it.
     const kept = this.marks.children;
     if (marks.length !== kept.length || marks.some((mark, i) => mark !== kept[i])) {
       this.marks.replaceChildren(...marks);
     }
-    this.keys.replaceChildren(...legend(this.snapshot, frame, look, cells));
+    this.keys.replaceChildren(...legend(this.snapshot, frame, encoding, cells));
   }
 
-  private draw(frame: Frame, tile: Tile, look: Look): HTMLElement[] {
+  private draw(frame: Frame, tile: Tile, encoding: Encoding): HTMLElement[] {
     this.shown = { frame, tile };
     const axis = frame.axis("facets");
     const range = frame.slice[axis];
     const partial = frame.zoomed || !isWhole(frame.slice, this.saved.region.map(length));
-    const owner: FigureOwner = {
-      describe: (index, viewport) => this.describe(index, viewport),
-      steer: (change) => this.owner.steer(change),
+    const owner: PlotOwner = {
+      describe: (index, grid) => this.describe(index, grid),
+      update: (change) => this.owner.update(change),
       pick: (index) => this.owner.pick(index),
     };
-    this.figures = Array.from({ length: frame.extent("facets") }, (_, facet) => {
-      const viewport = new Viewport(frame, tile, facet);
-      const figure = this.figures[facet] ?? new Figure(viewport, owner);
-      const title = range ? String(along(range, viewport.indexAt(0, 0)[axis] ?? 0)) : "";
-      const indexed = isNumbered(viewport) ? partial : !range && (partial || frame.mode === "line");
-      figure.show(viewport, look, title, indexed);
-      return figure;
+    this.plots = Array.from({ length: frame.extent("facets") }, (_, facet) => {
+      const grid = new Grid(frame, tile, facet);
+      const plot = this.plots[facet] ?? new Plot(grid, owner);
+      const title = range ? String(along(range, grid.indexAt(0, 0)[axis] ?? 0)) : "";
+      const indexed = isNumbered(grid) ? partial : !range && (partial || frame.mode === "line");
+      plot.show(grid, encoding, title, indexed);
+      return plot;
     });
-    return this.figures.map((figure) => figure.node);
+    return this.plots.map((plot) => plot.node);
   }
 
-  private describe(index: Index, { frame, tile }: Viewport): Child[] {
+  private describe(index: Index, { frame, tile }: Grid): Child[] {
     const block = tile.blockAt(index);
     if (volume(block) === 1) return this.reading(frame, tile, index, block);
 
@@ -179,6 +179,6 @@ export class Pane {
     } catch (error) {
       this.owner.report(error);
     }
-    for (const figure of this.figures) figure.refresh();
+    for (const plot of this.plots) plot.refresh();
   });
 }

@@ -1,6 +1,6 @@
 /** What a finding of `wb.explain` looks like, in a report and on a graph. */
 
-import { element } from "./dom";
+import { element } from "../common/dom";
 
 export type FindingKind =
   "nonfinite" | "disconnected" | "vanishing" | "exploding" | "dead" | "saturated";

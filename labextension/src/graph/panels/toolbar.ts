@@ -1,8 +1,8 @@
-import { element } from "../common/dom";
-import { tool, zoomTools } from "../common/tool";
-import { COLOURINGS } from "./colouring";
-import type { Direction } from "./trace";
-import type { Viewport } from "./viewport";
+import { element } from "../../common/dom";
+import { tool, zoomTools } from "../../ui/toolbar";
+import { COLOURINGS } from "../drawing/colouring";
+import type { Direction } from "../drawing/trace";
+import type { Viewport } from "../drawing/viewport";
 
 const ZOOM = 1.25;
 

@@ -1,9 +1,9 @@
-import { type BoxActions, drawBox } from "./box";
+import { type BoxActions, drawBox } from "../box";
+import { boxBadge, findingsAt } from "../findings";
+import type { Box, Graph } from "../snapshot";
 import type { Colouring } from "./colouring";
 import { drawEdges } from "./edges";
-import { boxBadge, findingsAt } from "./findings";
-import { arrange, type Edge, type Frame } from "./layout";
-import type { Box, Graph } from "./snapshot";
+import { arrange, type Edge, type Rect } from "./layout";
 import { type Direction, trace } from "./trace";
 import { Viewport } from "./viewport";
 
@@ -29,7 +29,7 @@ export interface Marks {
 export class Diagram {
   readonly viewport = new Viewport();
   readonly node = this.viewport.node;
-  private drawn = new Map<string, { box: Box; frame: Frame; node: HTMLElement }>();
+  private drawn = new Map<string, { box: Box; frame: Rect; node: HTMLElement }>();
   private paths = new Map<Edge, SVGElement>();
   private pressed = false;
   private postponed: (() => void) | null = null;

@@ -1,8 +1,8 @@
-import { element, muted } from "../common/dom";
-import { formatCount } from "../common/format";
-import type { Source } from "../common/source";
-import type { Model } from "./model";
-import type { Box } from "./snapshot";
+import { element, muted } from "../../common/dom";
+import { formatCount } from "../../common/format";
+import type { Source } from "../../common/source";
+import type { GraphModel } from "../model";
+import type { Box } from "../snapshot";
 
 /** Typing marks the boxes in sight. Enter goes to each match in turn, however deep it is folded. */
 export class Search {
@@ -12,7 +12,7 @@ export class Search {
   private at: number | null = null;
 
   constructor(
-    private readonly model: Model,
+    private readonly model: GraphModel,
     private readonly source: Source,
     onType: () => void,
     private readonly onFind: (box: Promise<Box | undefined>) => void,

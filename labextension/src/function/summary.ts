@@ -17,26 +17,31 @@ const PURPOSES = new Map([
 /** Goes to occurrence number `at`. */
 type Go = (change: Change, op: string, at: number) => void;
 
-export function account(stage: Stage, before: Stage | undefined, go: Go): HTMLElement[] {
+export function passSummary(stage: Stage, before: Stage | undefined, go: Go): HTMLElement[] {
   if (!before) return [muted("The ops as your Python ran them.")];
   const { removed, added, fused } = stage.changes;
   // Each fused node is one op in place of its parts.
   const nodes = stage.ops - before.ops + (fused?.count ?? 0) + (removed?.count ?? 0);
-  const deeds = [
-    removed && deed(`Removed ${plural(removed.count, "op")}:`, "removed", removed, go),
-    added && deed(`Added ${plural(added.count, "op")}:`, "added", added, go),
+  const rows = [
+    removed && changeRow(`Removed ${plural(removed.count, "op")}:`, "removed", removed, go),
+    added && changeRow(`Added ${plural(added.count, "op")}:`, "added", added, go),
     fused &&
-      deed(`Fused ${plural(fused.count, "op")} into ${formatCount(nodes)}:`, "fused", fused, go),
+      changeRow(
+        `Fused ${plural(fused.count, "op")} into ${formatCount(nodes)}:`,
+        "fused",
+        fused,
+        go,
+      ),
   ].filter((made) => made !== undefined);
   const purpose = muted(PURPOSES.get(stage.name) ?? "A pass of your own.");
-  if (deeds.length > 0 || stage.plan) return [purpose, ...deeds];
+  if (rows.length > 0 || stage.plan) return [purpose, ...rows];
   return [
     purpose,
     element("span", "", stage.name === "plan" ? "Here it saves nothing." : "It removed no op."),
   ];
 }
 
-function deed(text: string, change: Change, { count, kinds }: Tally, go: Go): HTMLElement {
+function changeRow(text: string, change: Change, { count, kinds }: Tally, go: Go): HTMLElement {
   const links = kinds.map(([op, times]) => {
     let presses = 0;
     const label = times > 1 ? `${op} ×${formatCount(times)}` : op;

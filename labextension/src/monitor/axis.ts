@@ -4,7 +4,7 @@ import type { MonitorSnapshot } from "./snapshot";
 export type Steps = [first: number, last: number];
 
 /** The axis of steps that all the charts share, and the places on it that were kept. */
-export class Timeline {
+export class StepAxis {
   readonly count: number;
   readonly frames: number[];
   /** The steps in sight. */

@@ -1,6 +1,6 @@
-import { element, legendKey } from "../common/dom";
-import { formatBrief, formatBytes, formatSeconds } from "../common/format";
-import type { Box, Size } from "./snapshot";
+import { element, legendKey } from "../../common/dom";
+import { formatBrief, formatBytes, formatSeconds } from "../../common/format";
+import type { Box, Size } from "../snapshot";
 
 export interface Colouring {
   fill(box: Box): string;
@@ -33,7 +33,7 @@ function key(background: string, text: string): HTMLElement {
   return legendKey(chip, text);
 }
 
-/** A logarithmic scale, since these figures span orders of magnitude. */
+/** A logarithmic scale, since these measurements span orders of magnitude. */
 function ramp(measure: (box: Box) => Size | undefined, format: (amount: number) => string) {
   return (boxes: Box[]): Colouring => {
     const sizes = boxes.map(measure);

@@ -1,8 +1,8 @@
 /** How the boxes of a traced function show what a pass did to them. */
 
-import { element, legendKey } from "../common/dom";
-import { formatCount } from "../common/format";
-import type { Box } from "./snapshot";
+import { element, legendKey } from "../../common/dom";
+import { formatCount } from "../../common/format";
+import type { Box } from "../snapshot";
 
 export function markChanges(frame: HTMLElement, box: Box, isOpen: boolean): void {
   frame.classList.toggle("wb-fused", box.fused === true);

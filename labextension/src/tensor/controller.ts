@@ -1,31 +1,31 @@
-import { button, element, muted, notice } from "../../common/dom";
-import { formatCount } from "../../common/format";
-import { latestOnly } from "../../common/latest";
-import { announce, type Selection } from "../../common/selection";
-import { reason, type Source } from "../../common/source";
-import { type Index, length, zip } from "../data/region";
-import type { Target } from "../data/scan";
-import { fromTensor, subscript, toTensor, wholeSlice } from "../data/slice";
-import { Tile } from "../data/tile";
-import { naturalScale, type Spread } from "../drawing/colour";
-import { Frame, NUMBERS } from "../frame";
-import { Pane, type PaneOwner } from "../pane";
-import type { TensorSnapshot } from "../snapshot";
-import { Controls } from "./controls";
+import { button, element, muted, notice } from "../common/dom";
+import { formatCount } from "../common/format";
+import { latestOnly } from "../common/latest";
+import { announce, type Selection } from "../common/selection";
+import { reason, type Source } from "../common/source";
+import { Controls } from "./controls/controls";
+import { type Index, length, zip } from "./data/region";
+import type { Target } from "./data/scan";
+import { fromTensor, subscript, toTensor, wholeSlice } from "./data/slice";
+import { Tile } from "./data/tile";
+import { type Domain, naturalScale } from "./drawing/colour";
+import { Frame, NUMBERS } from "./frame";
+import { type PanelOwner, TensorPanel } from "./panel";
+import type { TensorSnapshot } from "./snapshot";
 
 /** Marks a pick as some tensor view's own. Being a symbol, it does not reach the kernel. */
 const PICKED = Symbol.for("tensor-workbench.picked");
 
 export interface Part {
   snapshot: TensorSnapshot & { tile: object };
-  spread: Spread;
+  domain: Domain;
   source: Source;
   hasOwnScale?: boolean;
 }
 
-/** Steers the panes of one or more tensors of one shape, which always show the same frame. */
-export class Steering implements PaneOwner {
-  readonly panes: Pane[];
+/** Controls the panels of one or more tensors of one shape, which always show the same frame. */
+export class Controller implements PanelOwner {
+  readonly panels: TensorPanel[];
   readonly controls: Controls;
   readonly caption = element("div", "wb-row wb-caption");
   readonly failure = notice();
@@ -36,7 +36,7 @@ export class Steering implements PaneOwner {
   private wanted: Frame;
   private picked: Index | null = null;
   /** The element to put the cursor on once the wanted frame is on screen. */
-  private pointer: { index: Index; focus: Pane | null } | null = null;
+  private pointer: { index: Index; focus: TensorPanel | null } | null = null;
 
   /** `of` is the value in a recording that the tensors belong to, if any. */
   constructor(
@@ -44,9 +44,9 @@ export class Steering implements PaneOwner {
     private readonly of?: Selection,
     replicas = 1,
   ) {
-    this.panes = [first, ...others].map(({ snapshot, spread, source, hasOwnScale }) => {
+    this.panels = [first, ...others].map(({ snapshot, domain, source, hasOwnScale }) => {
       const saved = Tile.decode(snapshot.tile, snapshot.dtype);
-      return new Pane(snapshot, saved, spread, source, this, hasOwnScale);
+      return new TensorPanel(snapshot, saved, domain, source, this, hasOwnScale);
     });
     const { shape, dtype, tile } = first.snapshot;
     this.shape = shape;
@@ -55,20 +55,20 @@ export class Steering implements PaneOwner {
     this.frame = this.wanted = Frame.of({
       slice: this.whole,
       mode: "map",
-      scale: naturalScale(first.spread),
-      overview: this.panes.some((pane) => !pane.saved.exact),
+      scale: naturalScale(first.domain),
+      overview: this.panels.some((panel) => !panel.saved.exact),
       replicas,
     });
-    const steer = (change: (frame: Frame) => Frame) => this.steer(change);
-    this.controls = new Controls(shape, this.frame, steer);
-    steer((frame) => (long && !/bool|complex/.test(dtype) ? frame.inMode("line") : frame));
+    const update = (change: (frame: Frame) => Frame) => this.update(change);
+    this.controls = new Controls(shape, this.frame, update);
+    update((frame) => (long && !/bool|complex/.test(dtype) ? frame.inMode("line") : frame));
   }
 
   get failing(): boolean {
     return this.failure.textContent !== "";
   }
 
-  steer(change: (frame: Frame) => Frame): void {
+  update(change: (frame: Frame) => Frame): void {
     this.pointer = null;
     this.go(change(this.wanted));
   }
@@ -76,31 +76,31 @@ export class Steering implements PaneOwner {
   pick(index: Index): void {
     this.choose(toTensor(this.frame.slice, index));
     this.markPicked();
-    for (const pane of this.panes) pane.pointAt(index, false);
+    for (const panel of this.panels) panel.pointAt(index, false);
   }
 
   report(error: unknown): void {
     this.failure.textContent = `${reason(error)} The view keeps what it has.`;
   }
 
-  /** Goes to the next match in a pane, after the element that was picked last. */
-  async seek(pane: Pane, target: Target): Promise<void> {
+  /** Goes to the next match in a panel, after the element that was picked last. */
+  async seek(panel: TensorPanel, target: Target): Promise<void> {
     try {
-      const found = await pane.store.find(target, this.picked);
-      if (found) this.jump(pane, found);
+      const found = await panel.store.find(target, this.picked);
+      if (found) this.jump(panel, found);
     } catch (error) {
       this.report(error);
     }
   }
 
   /** Picks an element by the tensor's own index, and goes there. */
-  jump(pane: Pane, index: Index): void {
+  jump(panel: TensorPanel, index: Index): void {
     this.choose(this.padded(index));
-    this.reveal(this.padded(index), pane);
+    this.reveal(this.padded(index), panel);
   }
 
   /** Follows other views of the same recorded value, or else a widget's trait. */
-  obey(selection: Selection): void {
+  follow(selection: Selection): void {
     const { index, recording, value } = selection;
     const isOurs = this.of ? value === this.of.value : !(PICKED in selection);
     if (isOurs && recording === this.of?.recording && Array.isArray(index)) this.select(index);
@@ -129,7 +129,7 @@ export class Steering implements PaneOwner {
     announce(this.caption, selection);
   }
 
-  private reveal(tensorIndex: Index, focus: Pane | null): void {
+  private reveal(tensorIndex: Index, focus: TensorPanel | null): void {
     const within = fromTensor(this.wanted.slice, tensorIndex);
     const index = within ?? tensorIndex;
     this.pointer = { index, focus };
@@ -143,9 +143,9 @@ export class Steering implements PaneOwner {
   }
 
   private readonly load = latestOnly(async (frame: Frame) => {
-    for (const pane of this.panes) pane.node.ariaBusy = "true";
+    for (const panel of this.panels) panel.node.ariaBusy = "true";
     try {
-      const painters = await Promise.all(this.panes.map((pane) => pane.prepare(frame)));
+      const painters = await Promise.all(this.panels.map((panel) => panel.prepare(frame)));
       for (const paint of painters) paint();
       this.frame = frame;
       this.failure.textContent = "";
@@ -157,18 +157,18 @@ export class Steering implements PaneOwner {
       this.controls.show(this.wanted);
       this.report(error);
     }
-    for (const pane of this.panes) pane.node.ariaBusy = null;
+    for (const panel of this.panels) panel.node.ariaBusy = null;
   });
 
   private markPicked(): void {
     const index = this.picked && fromTensor(this.frame.slice, this.picked);
-    for (const pane of this.panes) pane.mark(index);
+    for (const panel of this.panels) panel.mark(index);
   }
 
   private point(): void {
     if (this.pointer === null) return;
     const { index, focus } = this.pointer;
-    for (const pane of this.panes) pane.pointAt(index, pane === focus);
+    for (const panel of this.panels) panel.pointAt(index, panel === focus);
     this.pointer = null;
   }
 
@@ -177,10 +177,10 @@ export class Steering implements PaneOwner {
     const parts: HTMLElement[] = [];
     if (frame.zoomed) {
       const place = subscript(frame.slice, frame.region, this.shape.length);
-      const fit = () => this.steer((now) => now.fitted());
+      const fit = () => this.update((now) => now.fitted());
       parts.push(element("span", "wb-code", place), button("wb-link", fit, "Zoom out"));
     }
-    const steps = this.panes.map((pane) => pane.shown?.tile.step ?? []);
+    const steps = this.panels.map((panel) => panel.shown?.tile.step ?? []);
     const block = Math.max(...steps.map((step) => step.reduce((a, b) => a * b, 1)));
     if (block > 1) {
       const coarse = steps.some((step) =>

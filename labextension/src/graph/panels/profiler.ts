@@ -1,8 +1,8 @@
-import { button, element, muted, notice } from "../common/dom";
-import { formatBytes, formatCount, formatSeconds } from "../common/format";
-import { reason, type Source } from "../common/source";
-import type { Model } from "./model";
-import type { GraphSnapshot, Grouping, Profile, Row } from "./snapshot";
+import { button, element, muted, notice } from "../../common/dom";
+import { formatBytes, formatCount, formatSeconds } from "../../common/format";
+import { reason, type Source } from "../../common/source";
+import type { GraphModel } from "../model";
+import type { GraphSnapshot, Grouping, Profile, Row } from "../snapshot";
 
 interface Column {
   title: string;
@@ -32,7 +32,7 @@ export class Profiler {
   private reversed = false;
 
   constructor(
-    private readonly model: Model<GraphSnapshot>,
+    private readonly model: GraphModel<GraphSnapshot>,
     private readonly source: Source,
     private readonly onPick: (node: number) => void,
   ) {

@@ -1,11 +1,11 @@
 import { type Child, element } from "../common/dom";
-import { listen } from "./controls/gestures";
+import { listen } from "../ui/gestures";
 import { contains, type Index } from "./data/region";
+import type { Encoding } from "./drawing/encoding";
+import type { Grid } from "./drawing/grid";
 import { isNumbered, paintCells } from "./drawing/heatmap";
 import { paintLine } from "./drawing/line";
-import type { Look } from "./drawing/look";
 import { fitTicks, indexTicks } from "./drawing/ticks";
-import type { Viewport } from "./drawing/viewport";
 import type { Frame } from "./frame";
 
 const ARROWS: Record<string, [rows: number, columns: number]> = {
@@ -19,17 +19,17 @@ const ZOOM_KEYS: Record<string, number> = { "+": 2, "=": 2, "-": 1 / 2 };
 /** A click opens this many of an overview's cells along each axis, and no fewer elements. */
 const ZOOM = { cells: 8, elements: 64 };
 
-export interface FigureOwner {
+export interface PlotOwner {
   /** The tooltip's content for the element under the cursor. */
-  describe(index: Index, viewport: Viewport): Child[];
+  describe(index: Index, grid: Grid): Child[];
   /** Changes what is on screen, starting from the frame that was last asked for. */
-  steer(change: (frame: Frame) => Frame): void;
+  update(change: (frame: Frame) => Frame): void;
   /** The user clicked an element, or pressed Enter on it. */
   pick(index: Index): void;
 }
 
 /** A map, an image or a line, with a cursor that the pointer or the arrow keys move. */
-export class Figure {
+export class Plot {
   readonly node: HTMLElement;
   private readonly title = element("div", "wb-facet-title");
   private readonly surface = element("div", "wb-surface");
@@ -41,8 +41,8 @@ export class Figure {
   private cursor: Index | null = null;
 
   constructor(
-    private viewport: Viewport,
-    private readonly owner: FigureOwner,
+    private grid: Grid,
+    private readonly owner: PlotOwner,
   ) {
     const { surface } = this;
     this.picked.hidden = true;
@@ -67,17 +67,17 @@ export class Figure {
     });
   }
 
-  show(viewport: Viewport, look: Look, title: string, indexed: boolean): void {
+  show(grid: Grid, encoding: Encoding, title: string, indexed: boolean): void {
     const { surface } = this;
-    const { frame } = viewport;
-    const carried = frame.slice === this.viewport.frame.slice && this.cursor;
-    this.viewport = viewport;
+    const { frame } = grid;
+    const carried = frame.slice === this.grid.frame.slice && this.cursor;
+    this.grid = grid;
     this.title.textContent = title;
     surface.removeAttribute("style");
-    surface.replaceChildren(...(indexed ? indexTicks(viewport) : []));
-    surface.classList.toggle("wb-numbered", isNumbered(viewport));
-    surface.classList.toggle("wb-zoomable", viewport.coarse);
-    (frame.mode === "line" ? paintLine : paintCells)(surface, viewport, look);
+    surface.replaceChildren(...(indexed ? indexTicks(grid) : []));
+    surface.classList.toggle("wb-numbered", isNumbered(grid));
+    surface.classList.toggle("wb-zoomable", grid.coarse);
+    (frame.mode === "line" ? paintLine : paintCells)(surface, grid, encoding);
     fitTicks(surface);
     surface.append(this.picked, this.outline);
     this.moveCursor(carried && contains(frame.region, carried) ? carried : null);
@@ -91,7 +91,7 @@ export class Figure {
   }
 
   mark(index: Index | null): void {
-    this.picked.hidden = index === null || !contains(this.viewport.frame.region, index);
+    this.picked.hidden = index === null || !contains(this.grid.frame.region, index);
     if (index) this.surround(this.picked, index);
   }
 
@@ -100,7 +100,7 @@ export class Figure {
     this.outline.hidden = this.tooltip.hidden = this.cursor === null;
     if (this.cursor === null) return;
     this.surround(this.outline, this.cursor);
-    const content = this.owner.describe(this.cursor, this.viewport);
+    const content = this.owner.describe(this.cursor, this.grid);
     this.tooltip.replaceChildren(element("span", "", ...content));
 
     // It is placed within the whole view, since a facet is narrower than a tooltip.
@@ -113,8 +113,8 @@ export class Figure {
   }
 
   private surround(outline: HTMLElement, index: Index): void {
-    const { rows, columns } = this.viewport;
-    const [row, column] = this.viewport.cellOf(index);
+    const { rows, columns } = this.grid;
+    const [row, column] = this.grid.cellOf(index);
     Object.assign(outline.style, {
       left: `${(100 * Math.floor(column)) / columns}%`,
       top: `${(100 * Math.floor(row)) / rows}%`,
@@ -125,24 +125,24 @@ export class Figure {
 
   private follow({ clientX, clientY }: MouseEvent): void {
     const { left, top, width, height } = this.surface.getBoundingClientRect();
-    const { rows, columns } = this.viewport;
+    const { rows, columns } = this.grid;
     const [down, right] = [Math.max(clientY - top, 0), Math.max(clientX - left, 0)];
-    this.moveCursor(this.viewport.indexAt((rows * down) / height, (columns * right) / width));
+    this.moveCursor(this.grid.indexAt((rows * down) / height, (columns * right) / width));
   }
 
   private drag(): (down: number, right: number) => void {
-    const start = this.viewport.frame;
+    const start = this.grid.frame;
     const by = (part: number, role: "rows" | "columns") => Math.round(-part * start.extent(role));
     this.moveCursor(null);
     return (down, right) => {
       if (start.zoomed)
-        this.owner.steer(() => start.panned(by(down, "rows"), by(right, "columns")));
+        this.owner.update(() => start.panned(by(down, "rows"), by(right, "columns")));
     };
   }
 
   private magnify(factor: number): void {
     const anchor = this.cursor ?? undefined;
-    this.owner.steer((frame) => frame.magnified(factor, anchor));
+    this.owner.update((frame) => frame.magnified(factor, anchor));
   }
 
   private press(event: KeyboardEvent): void {
@@ -151,7 +151,7 @@ export class Figure {
     if (factor) this.magnify(factor);
     else if (arrow && event.shiftKey) this.page(...arrow);
     else if (arrow) this.step(...arrow);
-    else if (event.key === "Home") this.owner.steer((frame) => frame.fitted());
+    else if (event.key === "Home") this.owner.update((frame) => frame.fitted());
     else if (event.key === "Enter" && !event.shiftKey) this.activate(false);
     else return;
     event.preventDefault();
@@ -159,7 +159,7 @@ export class Figure {
   }
 
   private page(down: number, right: number): void {
-    this.owner.steer((frame) =>
+    this.owner.update((frame) =>
       frame.panned(
         down * Math.ceil(frame.extent("rows") / 2),
         right * Math.ceil(frame.extent("columns") / 2),
@@ -169,26 +169,26 @@ export class Figure {
 
   /** Moves the cursor by one cell, or at an edge the frame. */
   private step(down: number, right: number): void {
-    const { viewport, cursor } = this;
-    const [fromRow, fromColumn] = cursor ? viewport.cellOf(cursor) : [-down, -right];
+    const { grid, cursor } = this;
+    const [fromRow, fromColumn] = cursor ? grid.cellOf(cursor) : [-down, -right];
     const [row, column] = [fromRow + down, fromColumn + right];
-    if (row >= 0 && row < viewport.rows && column >= 0 && column < viewport.columns) {
-      this.pointAt(viewport.indexAt(row, column), false);
-    } else if (viewport.frame.zoomed) {
-      const [rows, columns] = [down * viewport.step("rows"), right * viewport.step("columns")];
-      this.owner.steer((frame) => frame.panned(rows, columns));
+    if (row >= 0 && row < grid.rows && column >= 0 && column < grid.columns) {
+      this.pointAt(grid.indexAt(row, column), false);
+    } else if (grid.frame.zoomed) {
+      const [rows, columns] = [down * grid.step("rows"), right * grid.step("columns")];
+      this.owner.update((frame) => frame.panned(rows, columns));
     }
   }
 
   private activate(twice: boolean): void {
-    const { cursor, viewport } = this;
+    const { cursor, grid } = this;
     if (cursor === null) return;
-    if (viewport.coarse) {
-      const block = Math.max(viewport.step("rows"), viewport.step("columns"));
+    if (grid.coarse) {
+      const block = Math.max(grid.step("rows"), grid.step("columns"));
       const side = Math.max(ZOOM.cells * block, ZOOM.elements);
-      this.owner.steer((frame) => frame.closeTo(cursor, side));
-    } else if (twice) this.owner.steer((frame) => frame.closeTo(cursor, 0));
-    else if (viewport.tile.exact) this.owner.pick(cursor);
+      this.owner.update((frame) => frame.closeTo(cursor, side));
+    } else if (twice) this.owner.update((frame) => frame.closeTo(cursor, 0));
+    else if (grid.tile.exact) this.owner.pick(cursor);
   }
 
   /** Scrolls a grid that is wider than its output to the cursor or the pick. Never the page. */

@@ -1,13 +1,13 @@
-import { button, element, muted, notice } from "../common/dom";
-import { formatBytes, formatSeconds, plural } from "../common/format";
-import { revealer } from "../common/revealer";
-import type { Selection } from "../common/selection";
-import { reason, type Source } from "../common/source";
-import type { TensorSnapshot } from "../tensor/snapshot";
-import { type TensorOptions, tensorView } from "../tensor/view";
-import { KIND_NAMES, shapeText, subtitle } from "./box";
-import { findingLines, findingsAt } from "./findings";
-import type { Box, Contents, Graph, GraphSnapshot, Part, Place } from "./snapshot";
+import { button, element, muted, notice } from "../../common/dom";
+import { formatBytes, formatSeconds, plural } from "../../common/format";
+import type { Selection } from "../../common/selection";
+import { reason, type Source } from "../../common/source";
+import type { TensorSnapshot } from "../../tensor/snapshot";
+import { type TensorOptions, tensorView } from "../../tensor/view";
+import { cellLink } from "../../ui/place";
+import { KIND_NAMES, shapeText, subtitle } from "../box";
+import { findingLines, findingsAt } from "../findings";
+import type { Box, Contents, Graph, GraphSnapshot, Part, Place } from "../snapshot";
 
 /** A button's text, and what it shows. */
 export type Choice = [label: string, detail: string, show: () => HTMLElement[]];
@@ -155,7 +155,7 @@ export function placeRow(place: Place, answered: Promise<unknown>): HTMLElement 
   const line = element("span", "wb-code wb-source", place.source ?? "");
   const row = element("div", "wb-row wb-place", muted(place.where), line);
   answered.then(
-    () => row.append(...revealer(place)),
+    () => row.append(...cellLink(place)),
     () => {},
   );
   return row;
