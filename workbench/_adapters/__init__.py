@@ -1,0 +1,1 @@
+"""How each framework's ops are captured, and what they mean."""

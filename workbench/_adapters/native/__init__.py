@@ -1,0 +1,1 @@
+"""Our own runtime, as analysis and views see it."""

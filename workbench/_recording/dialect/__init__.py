@@ -1,0 +1,38 @@
+"""What analysis knows of the framework that ran a node. See docs/internals/dialects.md."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from workbench._recording.dialect.ops import OpInfo
+from workbench._recording.dialect.rules import Rule
+from workbench._recording.dialect.wording import Api, EscapeInfo, MissingGradients
+from workbench._recording.rows import Node
+
+
+class Dialect(ABC):
+    """It works from names alone, so a saved recording opens where its framework is missing."""
+
+    namespace: str
+    """What the names of its ops have before their first dot, as "aten" in "aten.addmm"."""
+    library_folders: tuple[str, ...] = ()
+    """The framework's own source. An op's site is the innermost frame outside it."""
+    api: Api
+    missing_gradients: MissingGradients
+    rule: type[Rule] | None = None
+    """None if its ops cannot be run again."""
+
+    @abstractmethod
+    def describe(self, name: str) -> OpInfo:
+        """Of an op or of a scope's label. For a name that it does not know, `OpInfo(name)`."""
+
+    @abstractmethod
+    def describe_escape(self, how: str) -> EscapeInfo | None:
+        """None if what leaves that way, such as a truth value, cannot come back as a tensor."""
+
+    def notation(self, node: Node, operands: Sequence[str]) -> str | None:
+        """A node on operands of these names, as in `a @ b`. None writes it as a call."""
+        return None
+
+    def definition(self, op: str) -> str | None:
+        """Such as "relu(x) = max(x, 0)"."""
+        return None

@@ -1,0 +1,105 @@
+"""The vocabulary in which every dialect describes its ops."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal
+
+
+class Meaning(Enum):
+    """As fine as analysis needs: ops that fail alike, and take the same advice, share one."""
+
+    OTHER = auto()
+
+    READ = auto()  # Gives the present value of the parameter that is its one input.
+    UPDATE = auto()  # Gives a parameter its next value.
+    FILL = auto()  # Makes a constant.
+    CUSTOM_GRADIENT = auto()  # Takes a function's arguments, then its results. Its scope names it.
+    DETACH = auto()
+    CAST = auto()
+    TRANSFER = auto()  # To another device.
+    REPLICATE = auto()  # Makes its inputs the components of a tensor on a parallel device.
+    VIEW = auto()  # Has some or all of the elements of its first input, in any arrangement.
+
+    GATHER = auto()
+    SCATTER = auto()
+    OVERWRITE = auto()  # Replaces a slice of its input.
+    NONZERO = auto()
+    WHERE = auto()
+    COMPARISON = auto()
+    ARG_EXTREMUM = auto()
+
+    ADD = auto()
+    SUBTRACT = auto()
+    NEGATE = auto()
+    MULTIPLY = auto()
+    DIVIDE = auto()
+    RECIPROCAL = auto()  # Its one input is a divisor.
+    FLOOR_DIVIDE = auto()
+    REMAINDER = auto()
+    POWER = auto()
+    SQRT = auto()
+    EXP = auto()
+    EXPONENTIAL = auto()  # Any other that grows as fast, such as cosh.
+    LOG = auto()  # To any base.
+    LOG1P = auto()
+    ARC = auto()  # Defined from -1 to 1, as asin is.
+    ARCCOSH = auto()
+    POLAR = auto()  # The angle or the length of a pair.
+    STEP = auto()  # Flat between its jumps, as round is.
+    MAXIMUM = auto()
+    MINIMUM = auto()
+    CLIP = auto()
+
+    SUM = auto()
+    MEAN = auto()
+    PRODUCT = auto()
+    VARIANCE = auto()
+    STANDARD_DEVIATION = auto()
+
+    MATMUL = auto()
+    CONVOLUTION = auto()
+    CHANNELWISE = auto()  # Any other op with weights whose units lie along axis 1.
+    INVERSE = auto()  # Any op that fails on a singular matrix.
+    DETERMINANT = auto()
+    EIGENDECOMPOSITION = auto()
+    SVD = auto()
+
+    RELU = auto()
+    CAPPED_RELU = auto()
+    SIGMOID = auto()
+    TANH = auto()
+    CLIPPED_ACTIVATION = auto()  # Any other that is exactly flat at both ends.
+    ACTIVATION = auto()  # Any other.
+    SOFTMAX = auto()
+    LOG_SOFTMAX = auto()
+    CROSS_ENTROPY = auto()
+
+
+Role = Literal["x", "y", "divisor", "condition", "bias"]
+"""An operand's part in `f(x)`, `x - y`, `x ** y`, `x / divisor`, `x @ y + bias`, the convolution
+of `x` with the weights `y`, or `x if condition else y`."""
+
+
+@dataclass(frozen=True)
+class OpInfo:
+    """What is true of every node of one name."""
+
+    name: str
+    meaning: Meaning = Meaning.OTHER
+    roles: tuple[Role, ...] = ("x", "y")
+    """Of the first inputs, in the order in which the node has them."""
+    derivative: Literal["elementwise", "linear", "other", "none", "unknown"] = "unknown"
+    axis: str = "axis"
+    """The attribute that holds a softmax's axis."""
+    input_count: int | None = None
+    """None if it varies."""
+    is_function: bool = False
+    """Whether a scope with this label, all from one site, is a call of one library function."""
+    is_users: bool = False
+    """Whether running it calls the user's code."""
+    ends_pass: bool = False
+    """Whether a backward pass ends with such nodes, which differentiate no forward one."""
+
+    @property
+    def is_elementwise(self) -> bool:
+        return self.derivative == "elementwise" or self.meaning is Meaning.CAST

@@ -1,0 +1,65 @@
+"""Running one node and its derivative rule again, which a dialect may offer.
+
+Recordings hold totals. What one op contributed, and by what formula, is found by giving its kept
+operands to the real rule, so that it cannot differ from what the framework does.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+from workbench._core import Tensor
+from workbench._recording.recording import Recording
+from workbench._recording.rows import Node
+
+Mode = Literal["reverse", "forward"]
+LeafRole = Literal["output", "input", "seed"]
+
+MAX_OPERANDS = 6  # That a formula lists.
+
+
+class UnrepeatableError(Exception):
+    """Says why an op is not run again."""
+
+
+class Leaf(NamedTuple):
+    """What a formula starts from."""
+
+    role: LeafRole
+    position: int
+
+
+class Formula(Protocol):
+    reads: set[Leaf]
+
+    def written(self, spell: Callable[[Leaf], str]) -> str: ...
+
+
+@dataclass(frozen=True)
+class Rule(ABC):
+    """No two of its tensors may be the same one, or their terms could not be told apart."""
+
+    recording: Recording
+    node: Node
+    mode: Mode
+    inputs: Sequence[Tensor]
+    seeds: Sequence[Tensor | None]
+    """The derivatives that come in: by output in reverse mode, and by input in forward mode."""
+
+    @abstractmethod
+    def run(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        """The op itself, on any inputs. It leaves the framework's random state as it was."""
+
+    @abstractmethod
+    def derivatives(self, wanted: Sequence[int]) -> list[Tensor | None]:
+        """What goes out: to some inputs in reverse mode, or to some outputs. None is zero."""
+
+    @abstractmethod
+    def formulas(self, wanted: Sequence[int]) -> Sequence[Formula]:
+        """How `derivatives` are computed."""
+
+
+def call_text(function: str, operands: Sequence[str], settings: Sequence[str] = ()) -> str:
+    listed = [*operands[:MAX_OPERANDS], *["…"] * (len(operands) > MAX_OPERANDS), *settings]
+    return f"{function}({', '.join(listed)})"
