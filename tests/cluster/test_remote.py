@@ -18,7 +18,7 @@ from workbench import _core, nn
 from workbench._base import trees
 from workbench._views.base import registry
 from workbench._views.base.protocol import MIME_TYPE
-from workbench.cluster import _device, _parcels, _store, _worker
+from workbench.cluster import _device, _serialization, _store, _worker
 
 pytestmark = pytest.mark.usefixtures("cluster")
 
@@ -121,7 +121,7 @@ def test_values_cross_unchanged(dtype, shape):
 @pytest.mark.parametrize("dtype", ["bool", "bfloat16", "complex128"])
 def test_no_long_copy_holds_up_the_heartbeats(dtype, monkeypatch):
     large = np.ones(2**20)
-    assert np.shares_memory(_parcels.unpack(_parcels.pack([large]))[0], large)
+    assert np.shares_memory(_serialization.unpack(_serialization.pack([large]))[0], large)
 
     sizes, array = [], wb.random.integers(0, 3, (30, 7)).astype(dtype).numpy().T
     monkeypatch.setattr(_store, "PIECE_BYTES", 64)
@@ -180,7 +180,7 @@ def test_dropping_a_handle_frees_the_workers_memory(cluster, soon):
 
 
 def test_a_long_loop_keeps_memory_flat_at_both_ends(cluster, process_of, monkeypatch):
-    monkeypatch.setattr(_worker, "STRETCH_STEPS", 100)
+    monkeypatch.setattr(_worker, "WINDOW_JOBS", 100)
     process = psutil.Process(process_of(cluster, 0))
     x = wb.zeros(2**18, device="worker:0")
     before, pending = process.memory_info().rss, []

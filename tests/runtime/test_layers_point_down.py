@@ -1,17 +1,62 @@
-"""Imports point down the list in docs/architecture.md."""
+"""The layout that docs/internals/architecture.md draws: imports point down, and none goes round."""
 
 import ast
+import graphlib
 import re
 from pathlib import Path
 
-import workbench as wb
+import pytest
 
 ROOT = Path(__file__).parents[2]
 
 NATIVE = ["core", "ops", "devices", "dispatch", "graph", "python"]
-# Whatever is not named here is the array namespace, at the bottom.
-HEIGHTS = dict.fromkeys(["_function", "cluster", "io", "nn", "onnx", "optim"], 1)
-HEIGHTS |= {"analysis": 2, "views": 3, "share": 4, "cli": 4, "__main__": 4}
+LAYERS = [
+    "_core",
+    "_base",
+    "_tensor",
+    "_devices",
+    "_recording",
+    "_autodiff _function random",
+    "_io cluster events fft linalg metrics nn onnx optim",
+    "_adapters",
+    "_analysis",
+    "_views",
+    "_share cli",
+    "__init__ _deferred",
+]
+HEIGHTS = {part: height for height, layer in enumerate(LAYERS) for part in layer.split()}
+
+
+def name_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+def part_of(module):
+    return module.partition(".")[2].partition(".")[0] or "__init__"
+
+
+# The stub of the compiled module names the Python classes that its functions take and give.
+SOURCES = [x for x in sorted(ROOT.glob("workbench/**/*.py*")) if x.suffix in (".py", ".pyi")]
+MODULES = {name_of(path): path for path in reversed(SOURCES)}
+
+
+def imports(path):
+    """Those in functions and under TYPE_CHECKING count too."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            for alias in node.names:
+                inside = f"{node.module}.{alias.name}"
+                yield inside if inside in MODULES else node.module
+
+
+NEEDS = {
+    module: {name for name in imports(path) if name in MODULES}
+    for module, path in MODULES.items()
+    if path.name not in ("_core.pyi", "op_methods.pyi")
+}
 
 
 def test_includes():
@@ -25,29 +70,37 @@ def test_includes():
     assert upward == []
 
 
-def names_used(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            yield from (f"{prefix}{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "wb":
-            yield f"workbench.{node.attr}"
-
-
-def imported_parts(path):
-    """A public name such as `wb.explain` counts as the part that defines it."""
-    for package, *inside in (name.split(".") for name in names_used(path)):
-        if package == "workbench" and inside:
-            home = getattr(getattr(wb, inside[0], None), "__module__", None) or ""
-            yield home.split(".")[1] if home.startswith("workbench.") else inside[0]
-
-
 def test_imports():
-    upward = set()
-    for path in sorted(ROOT.glob("workbench/**/*.py")):
-        part = Path(path.relative_to(ROOT).parts[1]).stem
-        # The namespace gathers every layer, and the display hook is the one way up.
-        if part not in ("__init__", "_display"):
-            above = (x for x in imported_parts(path) if HEIGHTS.get(x, 0) > HEIGHTS.get(part, 0))
-            upward |= {f"{path.relative_to(ROOT)} imports {x}" for x in above}
+    upward = [
+        f"{module} imports {name}"
+        for module, needed in NEEDS.items()
+        for name in needed
+        if HEIGHTS[part_of(name)] > HEIGHTS[part_of(module)]
+    ]
     assert sorted(upward) == []
+
+
+def between_folders():
+    """A folder needs what its modules do, so two folders cannot need each other either."""
+    needs = {}
+    for module, needed in NEEDS.items():
+        for name in needed:
+            for own, other in zip(module.split("."), name.split("."), strict=False):
+                if own != other:
+                    common = module.partition(f".{own}")[0]
+                    needs.setdefault(f"{common}.{own}", set()).add(f"{common}.{other}")
+                    break
+    return needs
+
+
+@pytest.mark.parametrize("needs", [NEEDS, between_folders()], ids=["modules", "folders"])
+def test_no_import_goes_round(needs):
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(" imports ".join(reversed(error.args[1])))
+
+
+def test_one_underscore_makes_all_that_is_under_it_internal():
+    marked_twice = [x for x in MODULES if sum(part[0] == "_" for part in x.split(".")) > 1]
+    assert marked_twice == []

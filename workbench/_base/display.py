@@ -1,56 +1,31 @@
-"""The one way from objects to their views. It is lazy, so that importing needs only NumPy."""
+"""How objects reach their views, which load on the first display so that importing stays quick.
 
+The views register themselves for the types that they show, so nothing here knows any of them.
+"""
+
+import importlib
 import sys
-from typing import TYPE_CHECKING, Any, Literal
-
-if TYPE_CHECKING:
-    from workbench._analysis.monitor.monitor import Monitor
-    from workbench._views.base.view import View
-    from workbench._views.monitor.live import LiveOutput as LiveOutput
+from typing import Any
 
 
-def show(
-    obj: object,
-    view: Literal["graph", "tape", "placement"] | None = None,
-    *,
-    compare: object = None,
-) -> "View":
-    """The interactive view of a tensor, tape, recording, function or report, as they display.
-
-    It takes NumPy, PyTorch and JAX arrays too. `compare` adds a second, and their difference.
-    For a tape or a recording, `view="tape"` steps through its derivatives in place of the "graph",
-    and `view="placement"` shows where its ops ran and what was copied between devices.
-    Its `widget()` method gives the same view as an ipywidgets widget.
-    """
-    from workbench import _views
-
-    return _views.show(obj, view, compare=compare)
+def view_of(obj: object) -> Any:
+    return _views().show(obj)
 
 
-def explore(op_or_function: Any = None, *inputs: Any, **attributes: Any) -> "View":
-    """An op, or any function of tensors, with controls for its inputs and its derivatives on show.
-
-    With no argument it browses all the ops. Inputs that are left out get ready values.
-    """
-    from workbench._views.explorer import view
-
-    return view.explore(op_or_function, inputs, attributes)
+def mimebundle(obj: object, include: Any = None, exclude: Any = None) -> Any:
+    return view_of(obj)._repr_mimebundle_(include, exclude)
 
 
-def mimebundle(obj: Any, include: Any = None, exclude: Any = None) -> Any:
-    return show(obj)._repr_mimebundle_(include, exclude)
-
-
-def live_display(obj: Any) -> Any:
+def live_display(obj: object) -> Any:
     """How the view of `obj` displays itself while it can still change; else an `AttributeError`."""
-    return show(obj)._ipython_display_  # type: ignore[attr-defined]
+    return view_of(obj)._ipython_display_
 
 
-def live_output(monitor: "Monitor") -> "LiveOutput | None":
-    """Opens a monitor's output in the running cell. A script or a terminal has none."""
+def live_output(obj: object) -> Any:
+    """Opens an output that follows `obj` in the running cell. None in a script or a terminal."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if not hasattr(shell, "kernel"):
-        return None
-    from workbench._views.monitor.live import LiveOutput
+    return _views().LiveOutput(obj) if hasattr(shell, "kernel") else None
 
-    return LiveOutput(monitor)
+
+def _views() -> Any:
+    return importlib.import_module("workbench._views")

@@ -45,9 +45,8 @@ from workbench._function.guards import (
     attributes_of,
 )
 from workbench._function.libraries import is_ours, is_pure, is_users
+from workbench._function.stateful import Composite, Stateful
 from workbench._tensor.variable import Variable
-from workbench.nn import Module
-from workbench.optim import Optimizer
 
 MAX_ARRAY_BYTES = 1 << 16  # For the same reason as `MAX_ITEMS`.
 
@@ -56,11 +55,6 @@ _CONTAINERS = (list, tuple, dict, set, frozenset, deque)
 _IMPLICIT = {"__call__", "__wrapped__", "forward", "training", "_update"}
 # These tend to name every attribute, so they are followed only if the code leads to them.
 _ON_DEMAND = {*MAKING, *WRITING, *COMPARING, *DESCRIBING, "__getstate__", "__setstate__"}
-# The methods of a module that look through all its attributes for its parts.
-_TRAVERSING = {
-    *(name for name, member in vars(Module).items() if callable(member) and name[0] != "_"),
-    *DESCRIBING,
-}
 _BY_A_COMPUTED_NAME = (getattr, hasattr, setattr, delattr, vars, globals, locals, dir, eval, exec)
 
 
@@ -114,7 +108,7 @@ class _Walk:
 
     def _reach(self, name: str, value: object, use: _Use = _Use.ANY) -> None:
         if not isinstance(value, libraries.IMMUTABLE) and value is not MISSING:
-            self._pending.append((name, value, _Use.ANY if isinstance(value, Module) else use))
+            self._pending.append((name, value, _Use.ANY if isinstance(value, Composite) else use))
 
     def _note_doubt(self, reason: str | None) -> None:
         self._doubt = self._doubt or reason
@@ -215,7 +209,7 @@ class _Walk:
         elif isinstance(instance, TensorQueue):  # Only `get` is an op.
             doubt = partial(self._note_doubt, f"it uses the state of the queue {name}")
             self._deferred.append((["__len__", "closed", "close", "feed", *DESCRIBING], doubt))
-        elif is_ours(type(instance)) and not isinstance(instance, Module | Optimizer):
+        elif is_ours(type(instance)) and not isinstance(instance, Stateful):
             self._reach(name, getattr(instance, "__dict__", {}).get("__wrapped__"))
         else:
             self._owner(name, instance)
@@ -242,18 +236,19 @@ class _Walk:
             self._deferred.append((COMPARING | DESCRIBING, partial(every, _Use.ANY)))
         elif isinstance(owner, defaultdict):
             self._attribute(name, owner, "default_factory")
-        elif isinstance(owner, Module | Optimizer):
-            if any(is_ours(kind) and kind is not Module for kind in type(owner).__mro__):
-                self._deferred.append((_IMPLICIT, partial(every, _Use.ANY)))
+        elif isinstance(owner, Stateful):
+            nearest = next(filter(is_ours, type(owner).__mro__))
+            if Composite in nearest.__bases__:  # The user's own module, and not one of our layers.
+                self._deferred.append((_traversing(nearest), partial(every, _Use.SEARCH)))
             else:
-                self._deferred.append((_TRAVERSING, partial(every, _Use.SEARCH)))
+                self._deferred.append((_IMPLICIT, partial(every, _Use.ANY)))
 
     def _parts(self, name: str, owner: Any, done: set[str], use: _Use) -> None:
         """Those of its attributes that the user's code has not named."""
         for attribute, value in attributes_of(owner).items():
             if attribute in done or attribute.startswith("_Module__"):
                 continue
-            is_private = attribute[0] == "_" and isinstance(owner, Module | Optimizer)
+            is_private = attribute[0] == "_" and isinstance(owner, Stateful)
             if is_private and use is _Use.ANY and not callable(value):
                 self._attribute(name, owner, attribute, _Use.INTERNAL)
             else:
@@ -424,10 +419,17 @@ def _is_method(member: object) -> bool:
     return callable(code := _code_of(member)[0]) and not isinstance(code, type)
 
 
+@functools.cache
+def _traversing(kind: type) -> frozenset[str]:
+    """The methods of a module that look through all its attributes for its parts."""
+    public = (name for name, member in vars(kind).items() if callable(member) and name[0] != "_")
+    return frozenset({*public, *DESCRIBING})
+
+
 def _holds_parts(items: Any) -> bool:
     """Whether it holds a model's parts, each of which costs far more to use than to guard."""
     parts = items.values() if isinstance(items, dict) else items
-    return all(isinstance(part, Module | Variable) for part in parts)
+    return all(isinstance(part, Composite | Variable) for part in parts)
 
 
 @functools.cache

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench import Recording, Tensor, _core
+from workbench import _core
 from workbench._analysis.monitor.monitor import Monitor
+from workbench._core import Tensor
+from workbench._recording.recording import Recording
 from workbench._recording.rows import Part
 from workbench._tensor import replicas
 from workbench._views.base.view import View

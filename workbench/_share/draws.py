@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-import workbench as wb
+from workbench import random as our_random
 
 MAX_SEEDS = 16
 
@@ -25,7 +25,7 @@ class Draws:
         self._seeds: list[dict[str, Any]] = []
         self._unseeded: list[str] = []
         self._generators = [
-            _Generator(self, "wb.random", wb.random, lambda: wb.random._state.numpy().tobytes()),
+            _Generator(self, "wb.random", our_random, lambda: our_random._state.numpy().tobytes()),
             _Generator(self, "numpy.random", np.random, _numpy_state),
             _Generator(self, "random", random, random.getstate),
         ]

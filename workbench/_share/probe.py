@@ -13,11 +13,13 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from workbench import Tensor, Variable, _core, metrics
+from workbench import _core, metrics
 from workbench._analysis.notebook import variable_for
+from workbench._core import Tensor
 from workbench._share import displayed, fingerprints
 from workbench._share.draws import Draws
 from workbench._share.reads import Reads
+from workbench._tensor.variable import Variable
 from workbench._views.base import view as views
 from workbench._views.base.protocol import Json, shorten
 from workbench._views.function.view import FunctionView

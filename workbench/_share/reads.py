@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import workbench as wb
-
 # Binder has its own of these, and libraries fill their caches again.
 _SYSTEM = ["/dev", "/etc", "/proc", "/sys", "/usr", "/Library", "/System", "/private/etc"]
 _CACHES = ["~/.cache", "~/.config", "~/.fonts", "~/.local/share/fonts", "~/Library"]
@@ -19,7 +17,12 @@ class Reads:
     """Sees what Python opens, and not what a library opens from C."""
 
     def __init__(self) -> None:
-        roots = [sys.prefix, sys.base_prefix, site.getusersitepackages(), *wb.__path__]
+        roots = [
+            sys.prefix,
+            sys.base_prefix,
+            site.getusersitepackages(),
+            *sys.modules["workbench"].__path__,
+        ]
         roots += [*_SYSTEM, *map(os.path.expanduser, _CACHES)]
         roots += [os.environ[name] for name in _CACHE_VARIABLES if os.environ.get(name)]
         self._roots = tuple(f"{Path(root).resolve()}{os.sep}" for root in roots)

@@ -24,7 +24,7 @@ from workbench._tensor.array import (
 )
 from workbench._tensor.array.axes import integers, one_axis
 from workbench._tensor.array.creation import asarray
-from workbench.linalg import vector_norm
+from workbench._tensor.array.norms import vector_norm
 
 
 def numpy(self: Tensor) -> NDArray[Any]:
@@ -179,6 +179,9 @@ def copied(self: Tensor, memo: object = None) -> Tensor:
 
 def reduce(self: Tensor) -> tuple[Any, ...]:
     return asarray, (self.numpy(),)
+
+
+asarray.__module__ = "workbench"  # So that pickles hold its public name.
 
 
 NATIVE = op_table.methods() | {

@@ -4,6 +4,8 @@ This package is internal. Its public face is `workbench.show` and the view that 
 """
 
 from collections.abc import Callable
+from typing import Any, Literal
+from workbench._views.monitor.live import LiveOutput
 
 from workbench._analysis.explain.findings import Report
 from workbench._analysis.monitor.monitor import Monitor
@@ -22,7 +24,7 @@ from workbench._views.tensor.comparison import ComparisonView
 from workbench._views.tensor.subject import is_array
 from workbench._views.tensor.view import TensorView
 
-__all__ = ["View", "show"]
+__all__ = ["LiveOutput", "View", "explore", "show"]
 
 _OF_RECORDINGS: dict[str, Callable[[Recording], View]] = {
     "graph": GraphView,
@@ -31,10 +33,23 @@ _OF_RECORDINGS: dict[str, Callable[[Recording], View]] = {
 }
 
 
-def show(obj: object, view: str | None = None, *, compare: object = None) -> View:
-    """A view of a tensor's present value, or of the graph on a tape or a recording.
+def explore(op_or_function: Any = None, *inputs: Any, **attributes: Any) -> View:
+    """An op, or any function of tensors, with controls for its inputs and its derivatives on show.
 
-    A notebook displays the view as it would display `obj`. `view.widget()` gives it as a widget.
+    With no argument it browses all the ops. Inputs that are left out get ready values.
+    """
+    from workbench._views.explorer import view
+
+    return view.explore(op_or_function, inputs, attributes)
+
+
+def show(obj: object, view: Literal["graph", "tape", "placement"] | None = None, *, compare: object = None) -> View:
+    """The interactive view of a tensor, tape, recording, function or report, as they display.
+
+    It takes NumPy, PyTorch and JAX arrays too. `compare` adds a second, and their difference.
+    For a tape or a recording, `view="tape"` steps through its derivatives in place of the "graph",
+    and `view="placement"` shows where its ops ran and what was copied between devices.
+    Its `widget()` method gives the same view as an ipywidgets widget.
     """
     if compare is not None:
         if view is not None:

@@ -23,7 +23,7 @@ def admit_workers(link: Link, workers: dict[str, Worker], timeout: float) -> Non
     link.check()
     if not link.is_open:
         raise ValueError("cluster.refresh: this cluster has been closed")
-    known = link.run(asyncio.wait_for(link.call_roll(), timeout))
+    known = link.run(asyncio.wait_for(link.list_workers(), timeout))
     _lose_absent(workers.values(), known)
     # Launchers number their workers, and shorter names first puts 2 before 10.
     joined = sorted(known.keys() - workers.keys(), key=lambda a: _natural(known[a]["name"]))
@@ -114,7 +114,7 @@ async def _ask_all(link: Link, workers: list[Worker], timeout: float) -> dict[Wo
         with contextlib.suppress(OSError):  # Which includes running out of time.
             async with asyncio.timeout(timeout):
                 while any(not worker.loss and worker not in answers for worker in workers):
-                    _lose_absent(workers, await link.call_roll())
+                    _lose_absent(workers, await link.list_workers())
                     await asyncio.sleep(POLL_SECONDS)
     finally:
         for question in questions:

@@ -1,4 +1,4 @@
-"""A device on a worker. The native side calls these methods, which turn ops into steps."""
+"""A device on a worker. The native side calls these methods, which turn ops into jobs."""
 
 import operator
 from collections.abc import Callable
@@ -9,8 +9,9 @@ from workbench._core import Receipt, Tensor
 from workbench._function.cache import outdate_traces
 from workbench._tensor.array.creation import asarray
 from workbench.cluster import _store
-from workbench.cluster._steps import Departure, Step, Value, new_key
+from workbench.cluster._jobs import Job
 from workbench.cluster._store import Key, Order
+from workbench.cluster._values import Transfer, Value, new_key
 from workbench.cluster._worker import Worker
 
 MAX_ANSWERS_KEPT = 512
@@ -48,8 +49,8 @@ class WorkerDevice(_core.WorkerDevice):
         if value.worker is self._worker:
             return self._order(receipt, _store.place, [value], 1)[0]
         key = new_key()
-        departure = Departure(value, self._worker, key)
-        arrival = Step(
+        departure = Transfer(value, self._worker, key)
+        arrival = Job(
             Order(_store.unload, self._local_name, (), (key,), (key,)), [departure], receipt
         )
         self._worker.check()
@@ -66,7 +67,7 @@ class WorkerDevice(_core.WorkerDevice):
         return [asarray(part) for part in self._answer(_store.summarize, value)]
 
     def _problem_of(self, value: Value) -> str | None:
-        failure = self._worker.wait_for(value.step) or self._worker.loss
+        failure = self._worker.wait_for(value.job) or self._worker.loss
         return str(failure.error) if failure else None
 
     def _synchronize(self) -> None:
@@ -92,14 +93,14 @@ class WorkerDevice(_core.WorkerDevice):
         *details: Any,
     ) -> list[Value]:
         inputs = [x.key if isinstance(x, Value) else x.numpy() for x in given]
-        sources = [x.step for x in given if isinstance(x, Value)]
+        sources = [x.job for x in given if isinstance(x, Value)]
         order = Order(action, self._local_name, inputs, [new_key() for _ in range(count)], details)
         nbytes = sum(x.nbytes for x in given if isinstance(x, Tensor))
-        return self._results_of(Step(order, sources, receipt), nbytes)
+        return self._results_of(Job(order, sources, receipt), nbytes)
 
-    def _results_of(self, step: Step, nbytes: int = 0) -> list[Value]:
-        assert step.order is not None
+    def _results_of(self, job: Job, nbytes: int = 0) -> list[Value]:
+        assert job.order is not None
         # The handles come first: if the stop button ends `add`, they still free what is computed.
-        values = [Value(self._worker, self._local_name, key, step) for key in step.order.outputs]
-        self._worker.add(step, nbytes)
+        values = [Value(self._worker, self._local_name, key, job) for key in job.order.outputs]
+        self._worker.add(job, nbytes)
         return values

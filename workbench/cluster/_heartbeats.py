@@ -13,30 +13,32 @@ from workbench.cluster._worker import DIED, Worker
 
 PULSE_SECONDS = 0.2
 
-Roll = dict[str, dict[str, Any]]
+WorkerTable = dict[str, dict[str, Any]]
 """What the scheduler knows of each worker, by address."""
 
 
 class Heartbeats:
-    def __init__(self, call_roll: Callable[[], Coroutine[Any, Any, Roll]], timeout: float) -> None:
-        self._call_roll, self._timeout = call_roll, timeout
+    def __init__(
+        self, list_workers: Callable[[], Coroutine[Any, Any, WorkerTable]], timeout: float
+    ) -> None:
+        self._list_workers, self._timeout = list_workers, timeout
         # Each pulse runs a little over, and noticing takes two more.
         self._patience = int(0.95 * timeout / PULSE_SECONDS) - 2
-        self._request: asyncio.Task[Roll] | None = None
+        self._request: asyncio.Task[WorkerTable] | None = None
         self._latest: dict[Worker, float] = {}
         self._silences: Counter[Worker] = Counter()
 
     async def listen(self, workers: Iterable[Worker]) -> None:
         """For one pulse."""
-        request = self._request = self._request or asyncio.create_task(self._call_roll())
+        request = self._request = self._request or asyncio.create_task(self._list_workers())
         await asyncio.sleep(PULSE_SECONDS)
-        roll = request.result() if request.done() and not request.exception() else None
+        table = request.result() if request.done() and not request.exception() else None
         if request.done():
             self._request = None
         for worker in workers:
-            if roll is None:
+            if table is None:
                 self._count_silence(worker, "is out of reach, since the scheduler has not answered")
-            elif (news := roll.get(worker.address)) is None:
+            elif (news := table.get(worker.address)) is None:
                 worker.lose(DIED)
             elif news["status"] == "paused":
                 self._count_silence(worker, "has been paused by Dask, short of memory,")

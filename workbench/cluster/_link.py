@@ -7,9 +7,9 @@ import os
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from workbench.cluster._courier import Courier
-from workbench.cluster._heartbeats import PULSE_SECONDS, Heartbeats, Roll
-from workbench.cluster._steps import Failure
+from workbench.cluster._dispatcher import Dispatcher
+from workbench.cluster._heartbeats import PULSE_SECONDS, Heartbeats, WorkerTable
+from workbench.cluster._jobs import Failure
 from workbench.cluster._worker import DIED, POLL_SECONDS, Worker
 
 # Ops that nobody waits for yet are gathered for so long before they are sent.
@@ -26,19 +26,19 @@ class Link:
         self.client = client
         self._loop: asyncio.AbstractEventLoop = client.loop.asyncio_loop
         self._process = os.getpid()
-        self._couriers: list[Courier] = []
+        self._dispatchers: list[Dispatcher] = []
         self._running: set[asyncio.Task[None]] = set()
         self._failures: dict[Failure, None] = {}
         self.is_open = True
         self.soon(lambda: self.start(self._prompt()))
-        self.soon(lambda: self.start(self._listen(Heartbeats(self.call_roll, timeout))))
+        self.soon(lambda: self.start(self._listen(Heartbeats(self.list_workers, timeout))))
 
     # For any thread.
 
     def add(self, worker: Worker) -> None:
-        courier = Courier(worker)
-        self._couriers = [*self._living(), courier]
-        self.soon(lambda: self.start(courier.serve()))
+        dispatcher = Dispatcher(worker)
+        self._dispatchers = [*self._living(), dispatcher]
+        self.soon(lambda: self.start(dispatcher.serve()))
 
     def soon(self, call: Callable[[], object]) -> None:
         with contextlib.suppress(RuntimeError):  # The loop is closed, which `check` reports.
@@ -81,8 +81,8 @@ class Link:
 
     def close(self, reason: str) -> None:
         self.is_open = False
-        for courier in self._couriers:
-            courier.worker.lose(reason)
+        for dispatcher in self._dispatchers:
+            dispatcher.worker.lose(reason)
 
     def let_finish(self) -> None:
         """After `close`, so that the stores are freed and no coroutine outlives the loop."""
@@ -106,16 +106,16 @@ class Link:
             unmet = [earlier for earlier in self._failures if not earlier.was_raised]
             self._failures = dict.fromkeys([*unmet, failure][:MAX_FAILURES_KEPT])
 
-    async def call_roll(self) -> Roll:
+    async def list_workers(self) -> WorkerTable:
         return dict((await self.client.scheduler.identity(n_workers=-1))["workers"])
 
-    def _living(self) -> list[Courier]:
-        return [courier for courier in self._couriers if not courier.worker.loss]
+    def _living(self) -> list[Dispatcher]:
+        return [dispatcher for dispatcher in self._dispatchers if not dispatcher.worker.loss]
 
     def _wake(self) -> None:
-        for courier in self._couriers:
-            if courier.has_mail:
-                courier.worker.woken.set()
+        for dispatcher in self._dispatchers:
+            if dispatcher.has_work:
+                dispatcher.worker.woken.set()
 
     async def _prompt(self) -> None:
         while self.is_open:
@@ -126,14 +126,14 @@ class Link:
     def _notice_deaths(self) -> None:
         """Dask reports a lost result unasked, so this costs nothing even while no work waits."""
         self.check()
-        for courier in self._living():
-            if courier.worker.store.status != "finished":
-                courier.worker.lose(DIED)
+        for dispatcher in self._living():
+            if dispatcher.worker.store.status != "finished":
+                dispatcher.worker.lose(DIED)
 
     async def _listen(self, heartbeats: Heartbeats) -> None:
         while self.is_open:
-            if any(courier.tasks_under_way for courier in self._couriers):
-                await heartbeats.listen([courier.worker for courier in self._living()])
+            if any(dispatcher.tasks_under_way for dispatcher in self._dispatchers):
+                await heartbeats.listen([dispatcher.worker for dispatcher in self._living()])
             else:
                 heartbeats.rest()
                 await asyncio.sleep(PULSE_SECONDS)
@@ -142,4 +142,4 @@ class Link:
     def _forget(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            self.close(f"was disconnected by {error!r}")  # Or its steps would be awaited for ever.
+            self.close(f"was disconnected by {error!r}")  # Or its jobs would be awaited for ever.

@@ -17,7 +17,7 @@ from workbench._devices import placement
 from workbench._tensor import device_scope
 from workbench._tensor.array.creation import asarray, empty
 from workbench._tensor.threads import set_num_threads
-from workbench.cluster._parcels import Parcel, pack, unpack
+from workbench.cluster._serialization import Frames, pack, unpack
 
 # A view of a recording asks about one value after another, and each answer costs a task. So an
 # answer also covers neighbours, of up to so many elements each.
@@ -87,9 +87,9 @@ def count_tensors(key: str, dask_worker: Any) -> tuple[int, int]:
     return len(store.values), sum(device.nbytes for device in store.devices.values())
 
 
-def run_batch(store_key: str, parcel: Parcel) -> Parcel:
+def run_batch(store_key: str, frames: Frames) -> Frames:
     store = _store_named(store_key)
-    orders, dropped = unpack(parcel)
+    orders, dropped = unpack(frames)
     releases = _releases(orders, dropped)
     _release(store, releases.get(-1, ()))
     report = Report({}, {}, [time.monotonic_ns()])

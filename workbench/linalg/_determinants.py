@@ -6,12 +6,13 @@ import numpy as np
 
 from workbench._base.typing import TensorLike
 from workbench._core import Op, Tensor
+from workbench._tensor.array.norms import narrowed, widened
 from workbench._tensor.ops import where
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import adjoint, conjugate, on_diagonal
 from workbench.linalg._lapack import Array, lapack
-from workbench.linalg._operands import narrowed, real_spec, square_matrices, widened
+from workbench.linalg._operands import real_spec, square_matrices
 from workbench.linalg._solve import inverse_op
 
 

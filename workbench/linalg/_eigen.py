@@ -9,6 +9,7 @@ from workbench._core import Tensor, complex64
 from workbench._tensor.array.creation import zeros_like
 from workbench._tensor.array.dtypes import result_type
 from workbench._tensor.array.manipulation import diagonal
+from workbench._tensor.array.norms import narrowed, widened
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import TensorSpec, define
 from workbench.linalg._algebra import (
@@ -20,7 +21,7 @@ from workbench.linalg._algebra import (
     skew_part,
 )
 from workbench.linalg._lapack import DIVERGED, Array, lapack
-from workbench.linalg._operands import narrowed, real_spec, square_matrices, widened
+from workbench.linalg._operands import real_spec, square_matrices
 from workbench.linalg._repeats import over_gaps, unused_columns, unused_pairs
 from workbench.linalg._solve import solve_op
 

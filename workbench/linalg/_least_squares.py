@@ -9,12 +9,13 @@ from workbench._core import Tensor
 from workbench._tensor.array.creation import asarray
 from workbench._tensor.array.dtypes import finfo
 from workbench._tensor.array.manipulation import broadcast_shapes
+from workbench._tensor.array.norms import narrowed, widened
 from workbench._tensor.ops import where
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import adjoint, conjugate
 from workbench.linalg._lapack import DIVERGED, Array, lapack
-from workbench.linalg._operands import linear_system, matrices, narrowed, widened
+from workbench.linalg._operands import linear_system, matrices
 from workbench.linalg._svd import svdvals
 
 

@@ -1,9 +1,9 @@
-"""Checking the shapes of operands, and choosing the dtype to work in."""
+"""Checking the shapes of operands."""
 
 from workbench._base.typing import TensorLike
-from workbench._core import Tensor, float32
+from workbench._core import Tensor
 from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.dtypes import finfo, is_inexact, result_type
+from workbench._tensor.array.dtypes import finfo, result_type
 from workbench._tensor.array.manipulation import broadcast_shapes
 from workbench._tensor.user_ops import TensorSpec
 
@@ -35,16 +35,6 @@ def linear_system(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor, tuple[int, ...]
         raise ValueError(f"the stacks of {a.shape} and {b.shape} do not broadcast") from None
     dtype = result_type(a, b)
     return a.astype(dtype, copy=False), columns.astype(dtype, copy=False), stack
-
-
-def widened(x: Tensor) -> Tensor:
-    """`x` in a dtype that LAPACK has."""
-    return x if is_inexact(x) and x.dtype.itemsize > 2 else x.astype(float32)
-
-
-def narrowed(result: Tensor, x: Tensor) -> Tensor:
-    """A real result of `widened(x)` in the dtype of `x`, if that is a floating-point one."""
-    return result.astype(x.dtype, copy=False) if x.dtype._kind == "f" else result
 
 
 def real_spec(shape: tuple[int, ...], x: TensorSpec) -> TensorSpec:

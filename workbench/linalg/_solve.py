@@ -5,11 +5,12 @@ import numpy as np
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor
 from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.norms import narrowed, widened
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import adjoint
 from workbench.linalg._lapack import Array, lapack
-from workbench.linalg._operands import linear_system, narrowed, square_matrices, widened
+from workbench.linalg._operands import linear_system, square_matrices
 
 
 @composed

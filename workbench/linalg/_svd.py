@@ -8,11 +8,12 @@ from workbench._base.typing import TensorLike
 from workbench._core import Tensor
 from workbench._tensor.array.creation import zeros_like
 from workbench._tensor.array.manipulation import concat
+from workbench._tensor.array.norms import narrowed, widened
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import TensorSpec, define
 from workbench.linalg._algebra import adjoint, leading_columns, phases, skew_part
 from workbench.linalg._lapack import DIVERGED, Array, lapack
-from workbench.linalg._operands import matrices, narrowed, real_spec, widened
+from workbench.linalg._operands import matrices, real_spec
 from workbench.linalg._repeats import (
     over_gaps,
     quotient,

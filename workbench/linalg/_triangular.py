@@ -8,6 +8,7 @@ from workbench._base.typing import TensorLike
 from workbench._core import Tensor
 from workbench._tensor.array.creation import zeros_like
 from workbench._tensor.array.manipulation import concat, diagonal, tril, triu
+from workbench._tensor.array.norms import narrowed, widened
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import TensorSpec, define
 from workbench.linalg._algebra import (
@@ -18,7 +19,7 @@ from workbench.linalg._algebra import (
     leading_columns,
 )
 from workbench.linalg._lapack import Array, lapack
-from workbench.linalg._operands import matrices, narrowed, square_matrices, widened
+from workbench.linalg._operands import matrices, square_matrices
 from workbench.linalg._repeats import quotient, unused_columns
 from workbench.linalg._solve import solve_op
 

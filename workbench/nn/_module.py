@@ -12,6 +12,7 @@ from workbench._base.errors import native_text
 from workbench._base.typing import DeviceLike, TensorLike
 from workbench._core import Tensor
 from workbench._devices.collectives import all_reduce
+from workbench._function.stateful import Composite
 from workbench._tensor.device_scope import find_device
 from workbench._tensor.replicas import components
 from workbench._tensor.variable import Variable
@@ -25,7 +26,7 @@ _Kind = TypeVar("_Kind")
 _LAST_NAME = re.compile(r"[^.]*(\.\d+)*$")
 
 
-class Module:
+class Module(Composite):
     """A part of a network. A subclass keeps its parts as attributes and defines `forward`.
 
     The parts are variables and other modules, also inside lists, dicts, dataclasses and the like.

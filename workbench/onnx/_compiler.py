@@ -15,7 +15,7 @@ from workbench.onnx import _functions, _weights
 from workbench.onnx._naming import scopes_of, text
 from workbench.onnx._operators import OPERATORS
 from workbench.onnx._operators.table import Operator
-from workbench.onnx._program import Program, Step
+from workbench.onnx._program import Instruction, Program
 from workbench.onnx._reading import DTYPES, dtype_name, read_array
 from workbench.onnx._values import Body, Known, Value
 
@@ -73,7 +73,7 @@ class Compiler:
             stored.add(sparse.values.name)
         # Old exporters list the weights among the inputs too.
         inputs = [port.name for port in graph.input if port.name not in stored]
-        defined, captures, steps = {*inputs, *stored}, set[str](), []
+        defined, captures, instructions = {*inputs, *stored}, set[str](), []
 
         def use(names: Iterable[str], user: str) -> None:
             for name in names:
@@ -85,9 +85,11 @@ class Compiler:
         for node in graph.node:
             use(node.input, _label(node))
             has_body = any(attribute.HasField("g") for attribute in node.attribute)
-            if step := self._step(node, opsets, outer | defined if has_body else set()):
-                use(step.reads(), step.label)
-                steps.append(step)
+            if instruction := self._instruction(
+                node, opsets, outer | defined if has_body else set()
+            ):
+                use(instruction.reads(), instruction.label)
+                instructions.append(instruction)
             for name in filter(None, node.output):
                 if name in defined:
                     _invalid(f"{name!r} is made twice")
@@ -96,11 +98,13 @@ class Compiler:
         if "" in outputs:
             _invalid("an output has no name")
         use(outputs, "the graph's output")
-        program = Program(inputs, initial, steps, outputs, captures)
+        program = Program(inputs, initial, instructions, outputs, captures)
         self.variables += _weights.make_variables(program, weights)
         return program
 
-    def _step(self, node: NodeProto, opsets: _Opsets, visible: Set[str]) -> Step | None:
+    def _instruction(
+        self, node: NodeProto, opsets: _Opsets, visible: Set[str]
+    ) -> Instruction | None:
         name = text(node.op_type)
         if function := self._functions.get((node.domain, node.op_type, node.overload)):
             return self._inlined(node, function, opsets)
@@ -131,7 +135,7 @@ class Compiler:
 
     def _native(
         self, node: NodeProto, operator: Operator, opsets: _Opsets, visible: Set[str]
-    ) -> Step:
+    ) -> Instruction:
         inputs, outputs = _trimmed(node.input), _trimmed(node.output)
         if node.op_type == "BatchNormalization" and len(outputs) > 3:
             self._refuse("the saved statistics of BatchNormalization")
@@ -154,9 +158,11 @@ class Compiler:
                     self._refuse(f"{node.op_type} with {name}={value!r}")
         parameters = operator.operands(len(inputs))
         label, scopes = _label(node), scopes_of(node)
-        return Step(label, scopes, operator, inputs, parameters, attributes, subgraphs, outputs)
+        return Instruction(
+            label, scopes, operator, inputs, parameters, attributes, subgraphs, outputs
+        )
 
-    def _inlined(self, node: NodeProto, function: FunctionProto, opsets: _Opsets) -> Step:
+    def _inlined(self, node: NodeProto, function: FunctionProto, opsets: _Opsets) -> Instruction:
         if function in self._calling:
             _invalid(f"the function {function.name} calls itself")
         self._calling.append(function)
@@ -165,7 +171,9 @@ class Compiler:
         self._calling.pop()
         inputs, outputs = list(filter(None, node.input)), list(filter(None, node.output))
         label, parameters = _label(node), _CALL.operands(len(inputs))
-        return Step(label, scopes_of(node), _CALL, inputs, parameters, {}, {"body": body}, outputs)
+        return Instruction(
+            label, scopes_of(node), _CALL, inputs, parameters, {}, {"body": body}, outputs
+        )
 
     def _attribute(self, attribute: AttributeProto) -> Any:
         match attribute.type:
@@ -185,7 +193,7 @@ class Compiler:
             self._refuse(f"the dtype {dtype_name(code)}")
         return DTYPES.get(code)
 
-    def _refuse(self, what: str) -> Step | None:
+    def _refuse(self, what: str) -> Instruction | None:
         self._unsupported[what] += 1
         return None
 

@@ -15,7 +15,7 @@ from workbench.onnx._values import HOST, Known, Value
 
 
 @dataclass
-class Step:
+class Instruction:
     """One node. An input that is left out has the name ""."""
 
     label: str
@@ -57,16 +57,18 @@ class Program:
     inputs: list[str]
     initial: dict[str, Value]
     """Weights and constants."""
-    steps: list[Step]
+    instructions: list[Instruction]
     outputs: list[str]
     captures: set[str]
     """What it reads from the graphs around it."""
 
     def __post_init__(self) -> None:
         needed_later = {*self.outputs, *self.captures, ""}
-        for step in reversed(self.steps):
-            step.last_uses = list({*step.reads(), *step.outputs} - needed_later)
-            needed_later.update(step.last_uses)
+        for instruction in reversed(self.instructions):
+            instruction.last_uses = list(
+                {*instruction.reads(), *instruction.outputs} - needed_later
+            )
+            needed_later.update(instruction.last_uses)
 
     def run(self, outer: Mapping[str, Value], *inputs: Value) -> list[Value]:
         if len(inputs) != len(self.inputs):
@@ -76,16 +78,16 @@ class Program:
 
     def run_with(self, given: dict[str, Value]) -> list[Value]:
         values = self.initial | given
-        _core.call_in_scope(None, self._run_steps, (values,), {})
+        _core.call_in_scope(None, self._run_instructions, (values,), {})
         return [values[name] for name in self.outputs]
 
-    def _run_steps(self, values: dict[str, Value]) -> None:
+    def _run_instructions(self, values: dict[str, Value]) -> None:
         scopes = _OpenScopes()
-        for step in self.steps:
+        for instruction in self.instructions:
             try:
-                _advance(step, values, scopes)
+                _advance(instruction, values, scopes)
             except (*BAD_INPUT, ArithmeticError, NotImplementedError) as error:
-                error.args = (f"onnx: in {step.label}: {str(error).removeprefix('onnx: ')}",)
+                error.args = (f"onnx: in {instruction.label}: {str(error).removeprefix('onnx: ')}",)
                 raise
 
 
@@ -105,16 +107,16 @@ class _OpenScopes:
             self._names.append(name)
 
 
-def _advance(step: Step, values: dict[str, Value], scopes: _OpenScopes) -> None:
-    operands = [values[name] if name else None for name in step.inputs]
-    if step.runs_on_host(operands):
-        results = _core.unobserved(lambda: step.run_on_host(operands))
+def _advance(instruction: Instruction, values: dict[str, Value], scopes: _OpenScopes) -> None:
+    operands = [values[name] if name else None for name in instruction.inputs]
+    if instruction.runs_on_host(operands):
+        results = _core.unobserved(lambda: instruction.run_on_host(operands))
     else:
-        scopes.move_to(step.scopes)
+        scopes.move_to(instruction.scopes)
         with beside(*operands):
-            results = step.run(operands, values)
-    if len(results) < len(step.outputs):
-        raise ValueError(f"it gives {len(results)} outputs, not {len(step.outputs)}")
-    values.update(zip(step.outputs, results, strict=False))
-    for name in step.last_uses:
+            results = instruction.run(operands, values)
+    if len(results) < len(instruction.outputs):
+        raise ValueError(f"it gives {len(results)} outputs, not {len(instruction.outputs)}")
+    values.update(zip(instruction.outputs, results, strict=False))
+    for name in instruction.last_uses:
         del values[name]

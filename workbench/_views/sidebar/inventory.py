@@ -138,7 +138,7 @@ def _list() -> Reply:
 def _open(key: str) -> Reply:
     if (weak := _subjects.get(key)) is None or (subject := weak()) is None:
         raise UnavailableError("The kernel no longer holds this.")
-    return Reply(display.show(subject)._snapshot())
+    return Reply(display.view_of(subject)._snapshot())
 
 
 HANDLERS: dict[str, Callable[..., Reply]] = {"list": _list, "open": _open}

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-import workbench as wb
 from workbench._core import DType, Tensor
+from workbench._tensor import namespace as xp
 from workbench.onnx._operators.shapes import split
 from workbench.onnx._operators.table import implements
 from workbench.onnx._values import Body, Known, Value, as_array, as_tensor
@@ -33,7 +33,7 @@ def loop(
         going, *results = body(Known.of(np.array(turn, np.int64)), going, *carried)
         carried = results[: len(initial)]
         rows.append(results[len(initial) :])
-    return *carried, *map(wb.stack, _columns(rows, outputs - len(initial)))
+    return *carried, *map(xp.stack, _columns(rows, outputs - len(initial)))
 
 
 @implements("Scan")
@@ -60,7 +60,7 @@ def scan(
         rows.append(results[states:])
     layouts = _layouts(scan_output_axes, scan_output_directions, outputs - states)
     columns = zip(_columns(rows, outputs - states), layouts, strict=True)
-    return *carried, *(wb.stack(column[::order], axis) for column, (axis, order) in columns)
+    return *carried, *(xp.stack(column[::order], axis) for column, (axis, order) in columns)
 
 
 def _layouts(
@@ -111,7 +111,7 @@ def sequence_length(sequence: Value) -> Known:
 
 @implements("ConcatFromSequence")
 def concat_from_sequence(sequence: Value, *, axis: int, new_axis: int = 0) -> Tensor:
-    return wb.stack(_items(sequence), axis) if new_axis else wb.concat(_items(sequence), axis)
+    return xp.stack(_items(sequence), axis) if new_axis else xp.concat(_items(sequence), axis)
 
 
 @implements("SplitToSequence")
@@ -123,4 +123,4 @@ def split_to_sequence(
     given = 1 if sizes is None else as_array(sizes).tolist()
     if isinstance(given, list):
         return list(split(x, given, axis=axis, outputs=len(given)))
-    return list(wb.split(x, list(range(given, x.shape[axis], given)), axis))
+    return list(xp.split(x, list(range(given, x.shape[axis], given)), axis))

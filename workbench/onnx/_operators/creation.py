@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import workbench as wb
+from workbench import random
 from workbench._core import DType, Tensor
+from workbench._tensor import namespace as xp
 from workbench._tensor.array.axes import one_axis
 from workbench.nn._arguments import widened
 from workbench.onnx._operators.elementwise import is_float, like
@@ -24,23 +25,23 @@ def constant(
     value_float: float | None = None,
     value_floats: list[float] | None = None,
 ) -> Tensor:
-    forms = [(value, None), (value_int, wb.int64), (value_ints, wb.int64)]
-    for given, dtype in [*forms, (value_float, wb.float32), (value_floats, wb.float32)]:
+    forms = [(value, None), (value_int, xp.int64), (value_ints, xp.int64)]
+    for given, dtype in [*forms, (value_float, xp.float32), (value_floats, xp.float32)]:
         if given is not None:
-            return wb.asarray(given, dtype)
+            return xp.asarray(given, dtype)
     raise ValueError("it has no value")
 
 
 @implements("ConstantOfShape")
 def constant_of_shape(shape: list[int], *, value: NDArray[Any] | None = None) -> Tensor:
-    return wb.broadcast_to(wb.asarray(0.0 if value is None else value.reshape(())), shape)
+    return xp.broadcast_to(xp.asarray(0.0 if value is None else value.reshape(())), shape)
 
 
 @implements("Range")
 def arange(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: int = 1) -> Tensor:
     first, last, step = (x.item() for x in (start, limit, delta))
     count = math.ceil((last - first) / step) if is_float(start) else -((first - last) // step)
-    steps = wb.arange(max(count, 0))
+    steps = xp.arange(max(count, 0))
     if is_float(start):
         start_wide, delta = widened(start), widened(delta)
         return like(start, start_wide.reshape(()) + steps * delta.reshape(()))
@@ -50,24 +51,24 @@ def arange(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: int = 1) 
 @implements("EyeLike")
 def eye_like(x: Typed, *, dtype: DType | None = None, k: int = 0) -> Tensor:
     rows, columns = x.shape
-    return wb.eye(rows, columns, k=k, dtype=dtype or x.dtype)
+    return xp.eye(rows, columns, k=k, dtype=dtype or x.dtype)
 
 
 @implements("OneHot")
 def one_hot(indices: Tensor, depth: int, values: Tensor, *, axis: int = -1) -> Tensor:
     axis = one_axis(axis, indices.ndim + 1)
-    chosen = indices.astype(wb.int64).expand_dims(axis)
+    chosen = indices.astype(xp.int64).expand_dims(axis)
     classes = np.arange(depth).reshape(-1, *[1] * (indices.ndim - axis))
     off, on = values.unstack()
-    return wb.where(wb.where(chosen < 0, chosen + depth, chosen) == classes, on, off)
+    return xp.where(xp.where(chosen < 0, chosen + depth, chosen) == classes, on, off)
 
 
 # No other runtime's seed can be followed, so a node that sets one is refused.
 @implements("RandomNormal", is_random=True)
 def normal(
-    *, shape: list[int], dtype: DType = wb.float32, mean: float = 0.0, scale: float = 1.0
+    *, shape: list[int], dtype: DType = xp.float32, mean: float = 0.0, scale: float = 1.0
 ) -> Tensor:
-    return wb.random.normal(shape, mean=mean, std=scale, dtype=dtype)
+    return random.normal(shape, mean=mean, std=scale, dtype=dtype)
 
 
 @implements("RandomNormalLike", is_random=True)
@@ -79,9 +80,9 @@ def normal_like(
 
 @implements("RandomUniform", is_random=True)
 def uniform(
-    *, shape: list[int], dtype: DType = wb.float32, low: float = 0.0, high: float = 1.0
+    *, shape: list[int], dtype: DType = xp.float32, low: float = 0.0, high: float = 1.0
 ) -> Tensor:
-    return wb.random.uniform(shape, low=low, high=high, dtype=dtype)
+    return random.uniform(shape, low=low, high=high, dtype=dtype)
 
 
 @implements("RandomUniformLike", is_random=True)
@@ -94,4 +95,4 @@ def uniform_like(
 # The standard's own function for it compares the wrong way round.
 @implements("Bernoulli", is_random=True)
 def bernoulli(p: Tensor, *, dtype: DType | None = None) -> Tensor:
-    return (wb.random.uniform(p.shape) < p).astype(dtype or p.dtype)
+    return (random.uniform(p.shape) < p).astype(dtype or p.dtype)

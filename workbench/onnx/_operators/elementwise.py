@@ -4,70 +4,71 @@ import functools
 from collections.abc import Callable
 from typing import Literal
 
-import workbench as wb
+from workbench import nn
 from workbench._core import DType, Tensor, ops
+from workbench._tensor import namespace as xp
 from workbench.nn._arguments import narrowed, widened
 from workbench.onnx._operators.table import implements
 from workbench.onnx._values import Typed
 
 _UNARY: dict[str, Callable[[Tensor], Tensor]] = {
-    "Abs": wb.abs,
-    "Acos": wb.acos,
-    "Acosh": wb.acosh,
-    "Asin": wb.asin,
-    "Asinh": wb.asinh,
-    "Atan": wb.atan,
-    "Atanh": wb.atanh,
-    "BitwiseNot": wb.bitwise_invert,
-    "Ceil": wb.ceil,
-    "Cos": wb.cos,
-    "Cosh": wb.cosh,
-    "Erf": lambda x: like(x, wb.erf(x)),
-    "Exp": wb.exp,
-    "Expm1": wb.expm1,
-    "Floor": wb.floor,
-    "HardSwish": wb.nn.hardswish,
+    "Abs": xp.abs,
+    "Acos": xp.acos,
+    "Acosh": xp.acosh,
+    "Asin": xp.asin,
+    "Asinh": xp.asinh,
+    "Atan": xp.atan,
+    "Atanh": xp.atanh,
+    "BitwiseNot": xp.bitwise_invert,
+    "Ceil": xp.ceil,
+    "Cos": xp.cos,
+    "Cosh": xp.cosh,
+    "Erf": lambda x: like(x, xp.erf(x)),
+    "Exp": xp.exp,
+    "Expm1": xp.expm1,
+    "Floor": xp.floor,
+    "HardSwish": nn.hardswish,
     "Identity": lambda x: x,
-    "IsNaN": wb.isnan,
-    "Log": wb.log,
-    "Log1p": wb.log1p,
-    "Mish": wb.nn.mish,
-    "Neg": wb.negative,
-    "Not": wb.logical_not,
-    "Reciprocal": wb.reciprocal,
-    "Relu": lambda x: wb.nn.relu(x) if is_float(x) else wb.maximum(x, 0),
-    "Round": wb.round,
-    "Sigmoid": wb.nn.sigmoid,
-    "Sign": wb.sign,
-    "Sin": wb.sin,
-    "Sinh": wb.sinh,
-    "Softplus": wb.nn.softplus,
+    "IsNaN": xp.isnan,
+    "Log": xp.log,
+    "Log1p": xp.log1p,
+    "Mish": nn.mish,
+    "Neg": xp.negative,
+    "Not": xp.logical_not,
+    "Reciprocal": xp.reciprocal,
+    "Relu": lambda x: nn.relu(x) if is_float(x) else xp.maximum(x, 0),
+    "Round": xp.round,
+    "Sigmoid": nn.sigmoid,
+    "Sign": xp.sign,
+    "Sin": xp.sin,
+    "Sinh": xp.sinh,
+    "Softplus": nn.softplus,
     "Softsign": lambda x: x / (1 + abs(x)),
-    "Sqrt": wb.sqrt,
-    "Tan": wb.tan,
-    "Tanh": wb.tanh,
+    "Sqrt": xp.sqrt,
+    "Tan": xp.tan,
+    "Tanh": xp.tanh,
 }
 
 # Those that ONNX gives more than two operands are folded from the left.
 _BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "Add": wb.add,
-    "And": wb.logical_and,
-    "BitwiseAnd": wb.bitwise_and,
-    "BitwiseOr": wb.bitwise_or,
-    "BitwiseXor": wb.bitwise_xor,
-    "Equal": wb.equal,
-    "Greater": wb.greater,
-    "GreaterOrEqual": wb.greater_equal,
-    "Less": wb.less,
-    "LessOrEqual": wb.less_equal,
-    "Max": wb.maximum,
-    "Min": wb.minimum,
-    "Mul": wb.multiply,
-    "Or": wb.logical_or,
-    "PRelu": lambda x, slope: wb.where(x > 0, x, x * slope),
-    "Sub": wb.subtract,
-    "Sum": wb.add,
-    "Xor": wb.logical_xor,
+    "Add": xp.add,
+    "And": xp.logical_and,
+    "BitwiseAnd": xp.bitwise_and,
+    "BitwiseOr": xp.bitwise_or,
+    "BitwiseXor": xp.bitwise_xor,
+    "Equal": xp.equal,
+    "Greater": xp.greater,
+    "GreaterOrEqual": xp.greater_equal,
+    "Less": xp.less,
+    "LessOrEqual": xp.less_equal,
+    "Max": xp.maximum,
+    "Min": xp.minimum,
+    "Mul": xp.multiply,
+    "Or": xp.logical_or,
+    "PRelu": lambda x, slope: xp.where(x > 0, x, x * slope),
+    "Sub": xp.subtract,
+    "Sum": xp.add,
+    "Xor": xp.logical_xor,
 }
 
 
@@ -100,7 +101,7 @@ for _name, _binary in _BINARY.items():
 
 @implements("Mean")
 def mean(*operands: Tensor) -> Tensor:
-    return functools.reduce(wb.add, operands) / len(operands)
+    return functools.reduce(xp.add, operands) / len(operands)
 
 
 @implements("Div")
@@ -114,16 +115,16 @@ def mod(a: Tensor, b: Tensor, *, fmod: Literal[0, 1] = 0) -> Tensor:
     if not fmod:
         return a % b
     if is_float(a):
-        return wb.copysign(abs(a) % abs(b), a)
+        return xp.copysign(abs(a) % abs(b), a)
     rest = a % b  # Not from `abs`, which overflows at the least integer.
-    return wb.where((rest != 0) & ((a < 0) != (b < 0)), rest - b, rest)
+    return xp.where((rest != 0) & ((a < 0) != (b < 0)), rest - b, rest)
 
 
 @implements("Pow")
 def power(x: Tensor, exponent: Tensor) -> Tensor:
     if is_float(x):
         return like(x, x**exponent if is_float(exponent) else widened(x) ** exponent)
-    wide = wb.float64 if is_float(exponent) else wb.int64
+    wide = xp.float64 if is_float(exponent) else xp.int64
     return like(x, x.astype(wide) ** exponent.astype(wide))
 
 
@@ -134,17 +135,17 @@ def shift(x: Tensor, by: Tensor, *, direction: Literal["LEFT", "RIGHT"]) -> Tens
 
 @implements("IsInf")
 def is_inf(x: Tensor, *, detect_negative: int = 1, detect_positive: int = 1) -> Tensor:
-    return wb.isinf(x) & wb.where(x < 0, bool(detect_negative), bool(detect_positive))
+    return xp.isinf(x) & xp.where(x < 0, bool(detect_negative), bool(detect_positive))
 
 
 @implements("Where")
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    return wb.where(condition, x, y)
+    return xp.where(condition, x, y)
 
 
 @implements("Clip")
 def clip(x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Tensor:
-    return wb.clip(x, low, high)
+    return xp.clip(x, low, high)
 
 
 # `saturate` and `round_mode` concern only the 8-bit floats, which are refused.
@@ -160,45 +161,45 @@ def cast_like(x: Tensor, target: Typed, *, saturate: int = 1, round_mode: str = 
 
 @implements("LeakyRelu")
 def leaky_relu(x: Tensor, *, alpha: float = 0.01) -> Tensor:
-    return wb.nn.leaky_relu(x, alpha)
+    return nn.leaky_relu(x, alpha)
 
 
 @implements("Elu")
 def elu(x: Tensor, *, alpha: float = 1.0) -> Tensor:
-    return wb.nn.elu(x, alpha)
+    return nn.elu(x, alpha)
 
 
 @implements("Selu")
 def selu(
     x: Tensor, *, alpha: float = 1.6732631921768188, gamma: float = 1.0507010221481323
 ) -> Tensor:
-    return narrowed(wb.nn.elu(widened(x), alpha) * gamma, x)
+    return narrowed(nn.elu(widened(x), alpha) * gamma, x)
 
 
 @implements("Celu")
 def celu(x: Tensor, *, alpha: float = 1.0) -> Tensor:
     wide = widened(x)
-    return narrowed(wb.where(wide > 0, wide, wb.expm1(wide.clip(max=0) / alpha) * alpha), x)
+    return narrowed(xp.where(wide > 0, wide, xp.expm1(wide.clip(max=0) / alpha) * alpha), x)
 
 
 @implements("Gelu")
 def gelu(x: Tensor, *, approximate: Literal["none", "tanh"] = "none") -> Tensor:
-    return wb.nn.gelu(x, approximate)
+    return nn.gelu(x, approximate)
 
 
 @implements("HardSigmoid")
 def hard_sigmoid(x: Tensor, *, alpha: float = 0.2, beta: float = 0.5) -> Tensor:
-    return narrowed(wb.clip(widened(x) * alpha + beta, 0, 1), x)
+    return narrowed(xp.clip(widened(x) * alpha + beta, 0, 1), x)
 
 
 @implements("ThresholdedRelu")
 def thresholded_relu(x: Tensor, *, alpha: float = 1.0) -> Tensor:
-    return wb.where(x > alpha, x, 0)
+    return xp.where(x > alpha, x, 0)
 
 
 @implements("Shrink")
 def shrink(x: Tensor, *, bias: float = 0.0, lambd: float = 0.5) -> Tensor:
-    return like(x, wb.where(x < -lambd, x + bias, wb.where(x > lambd, x - bias, 0)))
+    return like(x, xp.where(x < -lambd, x + bias, xp.where(x > lambd, x - bias, 0)))
 
 
 def _along(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Tensor:
@@ -206,7 +207,7 @@ def _along(parameter: Tensor, x: Tensor, axis: int, block_size: int) -> Tensor:
     if parameter.size == 1:
         return parameter.reshape(())
     if block_size:
-        return wb.take(parameter, wb.arange(x.shape[axis]) // block_size, axis)
+        return xp.take(parameter, xp.arange(x.shape[axis]) // block_size, axis)
     return parameter.reshape((-1, *[1] * (x.ndim - 1 - axis % x.ndim)))
 
 
@@ -222,12 +223,12 @@ def quantize(
     precision: DType | None = None,
     saturate: int = 1,
 ) -> Tensor:
-    dtype = zero.dtype if zero is not None else output_dtype or wb.uint8
+    dtype = zero.dtype if zero is not None else output_dtype or xp.uint8
     divisor = _along(scale, x, axis, block_size).astype(precision or scale.dtype, copy=False)
     steps = widened(ops["round"](like(divisor, x) / divisor))
     if zero is not None:
         steps = steps + _along(zero, x, axis, block_size)
-    return steps.clip(wb.iinfo(dtype).min, wb.iinfo(dtype).max).astype(dtype)
+    return steps.clip(xp.iinfo(dtype).min, xp.iinfo(dtype).max).astype(dtype)
 
 
 @implements("DequantizeLinear")
@@ -240,7 +241,7 @@ def dequantize(
     block_size: int = 0,
     output_dtype: DType | None = None,
 ) -> Tensor:
-    steps = x.astype(wb.float32)
+    steps = x.astype(xp.float32)
     if zero is not None:
         steps = steps - _along(zero, x, axis, block_size)
     real = steps * _along(scale, x, axis, block_size)

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-import workbench as wb
 from workbench._core import Tensor, ops
+from workbench._tensor import namespace as xp
 from workbench._tensor.array.axes import one_axis
 from workbench.onnx._operators.table import implements
 
@@ -13,7 +13,7 @@ _WRITES = {"none": ops["scatter"], "add": ops["index_add"]}
 
 def positions(shape: tuple[int, ...], axis: int) -> Tensor:
     """The indices along one axis of a shape, ready to broadcast against it."""
-    return wb.arange(shape[axis]).reshape((shape[axis], *[1] * (len(shape) - 1 - axis)))
+    return xp.arange(shape[axis]).reshape((shape[axis], *[1] * (len(shape) - 1 - axis)))
 
 
 def _element_indices(indices: Tensor, axis: int) -> list[Tensor]:
@@ -24,7 +24,7 @@ def _element_indices(indices: Tensor, axis: int) -> list[Tensor]:
 
 @implements("Gather")
 def gather(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
-    return wb.take(x, indices, axis)
+    return xp.take(x, indices, axis)
 
 
 @implements("GatherElements")
@@ -55,19 +55,19 @@ def scatter_nd(
 
 @implements("Compress")
 def compress(x: Tensor, condition: Tensor, *, axis: int | None = None) -> Tensor:
-    return wb.take(x, condition.nonzero()[0], axis)
+    return xp.take(x, condition.nonzero()[0], axis)
 
 
 @implements("NonZero")
 def nonzero(x: Tensor) -> Tensor:
-    return wb.stack(x.nonzero()) if x.ndim else wb.stack(x[None].nonzero())[:0]
+    return xp.stack(x.nonzero()) if x.ndim else xp.stack(x[None].nonzero())[:0]
 
 
 @implements("TopK")
 def top_k(
     x: Tensor, k: int, *, axis: int = -1, largest: int = 1, sorted: int = 1
 ) -> tuple[Tensor, Tensor]:
-    return wb.top_k(x, k, axis, largest=bool(largest))
+    return xp.top_k(x, k, axis, largest=bool(largest))
 
 
 @implements("ReverseSequence")
@@ -75,5 +75,5 @@ def reverse_sequence(
     x: Tensor, lengths: Tensor, *, batch_axis: Literal[0, 1] = 1, time_axis: Literal[0, 1] = 0
 ) -> Tensor:
     steps, ends = positions(x.shape[:2], time_axis), lengths.expand_dims(time_axis)
-    sources = wb.where(steps < ends, ends - 1 - steps, steps)
+    sources = xp.where(steps < ends, ends - 1 - steps, steps)
     return ops["gather"](x, _element_indices(sources, time_axis), False)

@@ -3,8 +3,9 @@
 import math
 from typing import Literal
 
-import workbench as wb
+from workbench import random
 from workbench._core import DType, Tensor, ops
+from workbench._tensor import namespace as xp
 from workbench._tensor.array.axes import one_axis
 from workbench.nn._arguments import narrowed, widened
 from workbench.nn._norms import over_root_mean_square
@@ -21,7 +22,7 @@ def per_channel(parameter: Tensor, x: Tensor) -> Tensor:
 
 
 def _at_least(x: Tensor, stash_type: DType) -> Tensor:
-    return widened(x).astype(wb.float64, copy=False) if stash_type == wb.float64 else widened(x)
+    return widened(x).astype(xp.float64, copy=False) if stash_type == xp.float64 else widened(x)
 
 
 def _standardized(x: Tensor, leading: tuple[int, ...], eps: float) -> tuple[Tensor, Tensor]:
@@ -42,7 +43,7 @@ def layer_normalization(
     *,
     axis: int = -1,
     epsilon: float = 1e-5,
-    stash_type: DType = wb.float32,
+    stash_type: DType = xp.float32,
     outputs: int,
 ) -> tuple[Tensor, ...]:
     axis, wide = one_axis(axis, x.ndim), _at_least(x, stash_type)
@@ -61,7 +62,7 @@ def rms_normalization(
     *,
     axis: int = -1,
     epsilon: float = 1e-5,
-    stash_type: DType = wb.float32,
+    stash_type: DType = xp.float32,
 ) -> Tensor:
     wide, axes = _at_least(x, stash_type), tuple(range(one_axis(axis, x.ndim), x.ndim))
     return like(scale, over_root_mean_square(wide, axes, epsilon) * scale)
@@ -83,13 +84,13 @@ def group_normalization(
     *,
     num_groups: int,
     epsilon: float = 1e-5,
-    stash_type: DType = wb.float32,
+    stash_type: DType = xp.float32,
     opset: int,
 ) -> Tensor:
     if x.shape[1] % num_groups:
         raise ValueError(f"the channels of {x.shape} do not divide into {num_groups} groups")
     if opset < 21:  # Then there was one of each for a group.
-        scale, bias = (wb.repeat(given, x.shape[1] // num_groups) for given in (scale, bias))
+        scale, bias = (xp.repeat(given, x.shape[1] // num_groups) for given in (scale, bias))
     y, _ = _standardized(_at_least(x, stash_type), (x.shape[0], num_groups), epsilon)
     return like(x, y * per_channel(scale, x) + per_channel(bias, x))
 
@@ -125,7 +126,7 @@ def local_response_normalization(
 ) -> Tensor:
     widths = [((size - 1) // 2, size // 2), *[(0, 0)] * (x.ndim - 2)]
     squares = padded(widened(x).square(), widths)
-    total = wb.stack([squares[:, first : first + x.shape[1]] for first in range(size)]).sum(0)
+    total = xp.stack([squares[:, first : first + x.shape[1]] for first in range(size)]).sum(0)
     return narrowed(x / (bias + alpha / size * total) ** beta, x)
 
 
@@ -140,11 +141,11 @@ def dropout(
 ) -> tuple[Tensor, ...]:
     ratio = 0.5 if ratio is None else ratio
     if not training_mode or ratio == 0:
-        return (x, wb.ones(x.shape, wb.bool)) if outputs > 1 else (x,)
+        return (x, xp.ones(x.shape, xp.bool)) if outputs > 1 else (x,)
     if seed is not None:
-        raise NotImplementedError("its seed cannot be followed in training; use wb.random.seed")
-    kept = wb.random.uniform(x.shape) >= ratio
-    return wb.where(kept, x / (1 - ratio), 0), kept
+        raise NotImplementedError("its seed cannot be followed in training; use random.seed")
+    kept = random.uniform(x.shape) >= ratio
+    return xp.where(kept, x / (1 - ratio), 0), kept
 
 
 @implements("NegativeLogLikelihoodLoss")
@@ -156,10 +157,10 @@ def negative_log_likelihood(
     ignore_index: int | None = None,
     reduction: _Reduction = "mean",
 ) -> Tensor:
-    counted = wb.ones(labels.shape, wb.bool) if ignore_index is None else labels != ignore_index
-    labels = wb.where(counted, labels, 0)
-    weights = like(log_p, counted) if weight is None else wb.where(counted, weight[labels], 0)
-    losses = wb.where(counted, -wb.take_along_axis(log_p, labels[:, None], 1)[:, 0], 0) * weights
+    counted = xp.ones(labels.shape, xp.bool) if ignore_index is None else labels != ignore_index
+    labels = xp.where(counted, labels, 0)
+    weights = like(log_p, counted) if weight is None else xp.where(counted, weight[labels], 0)
+    losses = xp.where(counted, -xp.take_along_axis(log_p, labels[:, None], 1)[:, 0], 0) * weights
     if reduction == "none":
         return losses
     total = widened(losses).sum()

@@ -1,7 +1,8 @@
 """Products of matrices."""
 
-import workbench as wb
+from workbench import linalg
 from workbench._core import Tensor
+from workbench._tensor import namespace as xp
 from workbench.onnx._operators.elementwise import is_float, like
 from workbench.onnx._operators.table import implements
 
@@ -29,7 +30,7 @@ def gemm(
 def _scaled(x: Tensor, factor: float) -> Tensor:
     if factor == 1:
         return x
-    return (x if is_float(x) else x.astype(wb.float64)) * factor
+    return (x if is_float(x) else x.astype(xp.float64)) * factor
 
 
 @implements("MatMulInteger")
@@ -37,17 +38,17 @@ def matmul_integer(
     a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None
 ) -> Tensor:
     # Doubles hold these sums exactly, and have the fast product.
-    a, b = a.astype(wb.float64), b.astype(wb.float64)
+    a, b = a.astype(xp.float64), b.astype(xp.float64)
     if a_zero is not None:
         a = a - (a_zero[:, None] if a_zero.ndim == 1 and a.ndim > 1 else a_zero)
-    return (a @ (b if b_zero is None else b - b_zero)).astype(wb.int64).astype(wb.int32)
+    return (a @ (b if b_zero is None else b - b_zero)).astype(xp.int64).astype(xp.int32)
 
 
 @implements("Einsum")
 def einsum(*operands: Tensor, equation: str) -> Tensor:
-    return like(operands[0], wb.einsum(equation, *operands))
+    return like(operands[0], xp.einsum(equation, *operands))
 
 
 @implements("Det")
 def determinant(x: Tensor) -> Tensor:
-    return like(x, wb.linalg.det(x))
+    return like(x, linalg.det(x))

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-import workbench as wb
+from workbench import nn
 from workbench._core import Tensor
+from workbench._tensor import namespace as xp
 from workbench.onnx._operators.table import implements
 
 _Direction = Literal["forward", "reverse", "bidirectional"]
 _Activations = list[Literal["Sigmoid", "Tanh", "Relu"]] | None
 _States = tuple[Tensor, ...]
 _Step = Callable[[Tensor, _States], _States]
-_FUNCTIONS = {"Sigmoid": wb.nn.sigmoid, "Tanh": wb.tanh, "Relu": wb.nn.relu}
+_FUNCTIONS = {"Sigmoid": nn.sigmoid, "Tanh": xp.tanh, "Relu": nn.relu}
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,13 @@ def _add(name: str, defaults: list[str], states: int, cell: Callable[..., _Step]
         layout: Literal[0, 1] = 0,
         linear_before_reset: int = 0,
     ) -> _States:
-        x = wb.swapaxes(x, 0, 1) if layout else x
+        x = xp.swapaxes(x, 0, 1) if layout else x
         backwards = {"forward": [False], "reverse": [True]}.get(direction, [False, True])
         names: list[str] = [*(activations or defaults * 2)]
-        biases = wb.zeros((len(w), 2 * w.shape[1]), x.dtype) if b is None else b
-        zeros, runs = wb.zeros((x.shape[1], r.shape[2]), x.dtype), []
+        biases = xp.zeros((len(w), 2 * w.shape[1]), x.dtype) if b is None else b
+        zeros, runs = xp.zeros((x.shape[1], r.shape[2]), x.dtype), []
         for index, is_backward in enumerate(backwards):
-            input_bias, bias = wb.split(biases[index], 2)
+            input_bias, bias = xp.split(biases[index], 2)
             side = _Side(index, r[index].T, bias, names[index * len(defaults) :], clip)
             start = tuple(
                 zeros if given is None else given[:, index] if layout else given[index]
@@ -67,8 +68,8 @@ def _add(name: str, defaults: list[str], states: int, cell: Callable[..., _Step]
             step = cell(side, peepholes=peepholes, linear_before_reset=linear_before_reset)
             runs.append(_unrolled(step, x @ w[index].T + input_bias, start, lengths, is_backward))
         history, *last = zip(*runs, strict=True)
-        y = wb.stack(history, 1)
-        return y.permute_dims((2, 0, 1, 3)) if layout else y, *(wb.stack(h, layout) for h in last)
+        y = xp.stack(history, 1)
+        return y.permute_dims((2, 0, 1, 3)) if layout else y, *(xp.stack(h, layout) for h in last)
 
 
 def _unrolled(
@@ -84,11 +85,11 @@ def _unrolled(
         else:
             is_running = lengths[:, None] > time
             pairs = zip(following, states, strict=True)
-            states = tuple(wb.where(is_running, new, old) for new, old in pairs)
-            history.append(wb.where(is_running, states[0], 0))
+            states = tuple(xp.where(is_running, new, old) for new, old in pairs)
+            history.append(xp.where(is_running, states[0], 0))
     if lengths is not None:  # An empty sequence has no last state, and gives zeros.
-        states = tuple(wb.where(lengths[:, None] > 0, state, 0) for state in states)
-    return wb.stack(history[::order]), *states
+        states = tuple(xp.where(lengths[:, None] > 0, state, 0) for state in states)
+    return xp.stack(history[::order]), *states
 
 
 def _simple(side: _Side, **_: object) -> _Step:
@@ -97,12 +98,12 @@ def _simple(side: _Side, **_: object) -> _Step:
 
 def _gated(side: _Side, linear_before_reset: int, **_: object) -> _Step:
     cut = [2 * len(side.recurrence)]
-    to_gates, to_candidate = wb.split(side.recurrence, cut, 1)
-    gate_bias, candidate_bias = wb.split(side.bias, cut)
+    to_gates, to_candidate = xp.split(side.recurrence, cut, 1)
+    gate_bias, candidate_bias = xp.split(side.bias, cut)
 
     def step(x: Tensor, states: _States) -> _States:
-        (h,), (for_gates, for_candidate) = states, wb.split(x, cut, 1)
-        update, reset = wb.split(side.activate(0, for_gates + h @ to_gates + gate_bias), 2, 1)
+        (h,), (for_gates, for_candidate) = states, xp.split(x, cut, 1)
+        update, reset = xp.split(side.activate(0, for_gates + h @ to_gates + gate_bias), 2, 1)
         if linear_before_reset:
             recalled = reset * (h @ to_candidate + candidate_bias)
         else:
@@ -113,14 +114,14 @@ def _gated(side: _Side, linear_before_reset: int, **_: object) -> _Step:
 
 
 def _long_short_term(side: _Side, peepholes: Tensor | None, **_: object) -> _Step:
-    peeps = None if peepholes is None else wb.split(peepholes[side.index], 3)
+    peeps = None if peepholes is None else xp.split(peepholes[side.index], 3)
 
     def gate(which: int, total: Tensor, c: Tensor) -> Tensor:
         return side.activate(0, total if peeps is None else total + peeps[which] * c)
 
     def step(x: Tensor, states: _States) -> _States:
         h, c = states
-        admit, emit, keep, candidate = wb.split(x + h @ side.recurrence + side.bias, 4, 1)
+        admit, emit, keep, candidate = xp.split(x + h @ side.recurrence + side.bias, 4, 1)
         c = gate(2, keep, c) * c + gate(0, admit, c) * side.activate(1, candidate)
         return gate(1, emit, c) * _FUNCTIONS[side.activations[2]](c), c
 

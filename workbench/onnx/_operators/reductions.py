@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any, Literal
 
-import workbench as wb
+from workbench import linalg, nn
 from workbench._core import Tensor
+from workbench._tensor import namespace as xp
 from workbench._tensor.array.axes import along, one_axis
 from workbench.nn._arguments import narrowed, widened
 from workbench.onnx._operators.elementwise import divide, is_float, like
@@ -18,23 +19,23 @@ _Axes = tuple[int, ...]
 
 def _extreme(x: Tensor, axis: _Axes, keepdims: bool, largest: bool) -> Tensor:
     """Of no elements, ONNX takes the value that any element would replace."""
-    if x.dtype == wb.bool:
-        return (wb.any if largest else wb.all)(x, axis, keepdims=keepdims)
+    if x.dtype == xp.bool:
+        return (xp.any if largest else xp.all)(x, axis, keepdims=keepdims)
     if all(x.shape[i] for i in axis):
-        return (wb.max if largest else wb.min)(x, axis, keepdims=keepdims)
-    low, high = (-math.inf, math.inf) if is_float(x) else (wb.iinfo(x).min, wb.iinfo(x).max)
-    return wb.full(x.sum(axis, keepdims=keepdims).shape, low if largest else high, x.dtype)
+        return (xp.max if largest else xp.min)(x, axis, keepdims=keepdims)
+    low, high = (-math.inf, math.inf) if is_float(x) else (xp.iinfo(x).min, xp.iinfo(x).max)
+    return xp.full(x.sum(axis, keepdims=keepdims).shape, low if largest else high, x.dtype)
 
 
 def _mean(x: Tensor, axis: _Axes, keepdims: bool) -> Tensor:
     if is_float(x):
         return x.mean(axis, keepdims=keepdims)
     total = x.sum(axis, keepdims=keepdims)
-    return divide(total, wb.asarray(math.prod(x.shape[i] for i in axis), total.dtype))
+    return divide(total, xp.asarray(math.prod(x.shape[i] for i in axis), total.dtype))
 
 
 def _real(x: Tensor) -> Tensor:
-    return widened(x) if is_float(x) else x.astype(wb.float64)
+    return widened(x) if is_float(x) else x.astype(xp.float64)
 
 
 def _total(x: Tensor) -> Tensor:
@@ -42,16 +43,16 @@ def _total(x: Tensor) -> Tensor:
 
 
 _REDUCTIONS: dict[str, Callable[..., Tensor]] = {
-    "ReduceL1": lambda x, **how: wb.sum(abs(x), **how),
-    "ReduceL2": lambda x, **how: wb.linalg.vector_norm(_real(x), **how),
-    "ReduceLogSum": lambda x, **how: wb.sum(_real(x), **how).log(),
-    "ReduceLogSumExp": lambda x, **how: wb.nn.logsumexp(_real(x), **how),
+    "ReduceL1": lambda x, **how: xp.sum(abs(x), **how),
+    "ReduceL2": lambda x, **how: linalg.vector_norm(_real(x), **how),
+    "ReduceLogSum": lambda x, **how: xp.sum(_real(x), **how).log(),
+    "ReduceLogSumExp": lambda x, **how: nn.logsumexp(_real(x), **how),
     "ReduceMax": lambda x, **how: _extreme(x, largest=True, **how),
     "ReduceMean": _mean,
     "ReduceMin": lambda x, **how: _extreme(x, largest=False, **how),
-    "ReduceProd": wb.prod,
-    "ReduceSum": wb.sum,
-    "ReduceSumSquare": lambda x, **how: wb.sum(_total(x).square(), **how),
+    "ReduceProd": xp.prod,
+    "ReduceSum": xp.sum,
+    "ReduceSumSquare": lambda x, **how: xp.sum(_total(x).square(), **how),
 }
 
 
@@ -75,17 +76,17 @@ def _add_search(name: str, op: Callable[..., Tensor]) -> None:
     ) -> Tensor:
         if not select_last_index:
             return op(x, axis, keepdims=bool(keepdims))
-        return x.shape[axis] - 1 - op(wb.flip(x, axis), axis, keepdims=bool(keepdims))
+        return x.shape[axis] - 1 - op(xp.flip(x, axis), axis, keepdims=bool(keepdims))
 
 
 def _add_running(name: str, op: Callable[..., Tensor]) -> None:
     @implements(name)
     def running(x: Tensor, axis: int, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
         axis = one_axis(axis, x.ndim)
-        totals = op(wb.flip(x, axis) if reverse else x, axis=axis, include_initial=bool(exclusive))
+        totals = op(xp.flip(x, axis) if reverse else x, axis=axis, include_initial=bool(exclusive))
         if exclusive:
             totals = totals[along(axis, slice(-1))]
-        return like(x, wb.flip(totals, axis) if reverse else totals)
+        return like(x, xp.flip(totals, axis) if reverse else totals)
 
 
 def _add_normaliser(name: str, op: Callable[[Tensor, int], Tensor]) -> None:
@@ -104,7 +105,7 @@ def log_softmax(x: Tensor, axis: int) -> Tensor:
         return x
     wide = widened(x)
     shifted = wide - wide.stop_gradient().max(axis, keepdims=True)
-    terms = wb.where(_is_first_maximum(x, axis), shifted.expm1(), shifted.exp())
+    terms = xp.where(_is_first_maximum(x, axis), shifted.expm1(), shifted.exp())
     return narrowed(shifted - terms.sum(axis, keepdims=True).log1p(), x)
 
 
@@ -114,9 +115,9 @@ def _is_first_maximum(x: Tensor, axis: int) -> Tensor:
 
 _FAMILIES: list[tuple[Callable[[str, Any], None], dict[str, Any]]] = [
     (_add_reduction, _REDUCTIONS),
-    (_add_search, {"ArgMax": wb.argmax, "ArgMin": wb.argmin}),
-    (_add_running, {"CumSum": wb.cumulative_sum, "CumProd": wb.cumulative_prod}),
-    (_add_normaliser, {"Softmax": wb.nn.softmax, "LogSoftmax": log_softmax}),
+    (_add_search, {"ArgMax": xp.argmax, "ArgMin": xp.argmin}),
+    (_add_running, {"CumSum": xp.cumulative_sum, "CumProd": xp.cumulative_prod}),
+    (_add_normaliser, {"Softmax": nn.softmax, "LogSoftmax": log_softmax}),
     (_add_normaliser, {"Hardmax": lambda x, axis: like(x, _is_first_maximum(x, axis))}),
 ]
 for _add, _family in _FAMILIES:
@@ -126,8 +127,8 @@ for _add, _family in _FAMILIES:
 
 @implements("LpNormalization")
 def lp_normalization(x: Tensor, *, axis: int = -1, p: Literal[1, 2] = 2) -> Tensor:
-    norm = wb.linalg.vector_norm(widened(x), axis=axis, keepdims=True, ord=p)
-    return narrowed(x / wb.where(norm == 0, 1, norm), x)
+    norm = linalg.vector_norm(widened(x), axis=axis, keepdims=True, ord=p)
+    return narrowed(x / xp.where(norm == 0, 1, norm), x)
 
 
 @implements("GlobalAveragePool")
@@ -142,4 +143,4 @@ def global_max_pool(x: Tensor) -> Tensor:
 
 @implements("GlobalLpPool")
 def global_lp_pool(x: Tensor, *, p: int = 2) -> Tensor:
-    return wb.linalg.vector_norm(x, axis=tuple(range(2, x.ndim)), keepdims=True, ord=p)
+    return linalg.vector_norm(x, axis=tuple(range(2, x.ndim)), keepdims=True, ord=p)

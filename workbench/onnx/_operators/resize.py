@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-import workbench as wb
 from workbench._core import Tensor
+from workbench._tensor import namespace as xp
 from workbench._tensor.array.axes import one_axis
 from workbench.nn._arguments import widened
 from workbench.onnx._operators.elementwise import is_float, like
@@ -53,7 +53,7 @@ def resize(
             continue
         first, step = _sources(count, size, scale, coordinate_transformation_mode)
         if mode == "nearest":
-            y = wb.take(y, _nearest(first, step, count, nearest_mode).clip(0, size - 1), axis)
+            y = xp.take(y, _nearest(first, step, count, nearest_mode).clip(0, size - 1), axis)
             continue
         at = float(first) + float(step) * np.arange(count)
         squeeze = min(float(scale), 1) if antialias else 1
@@ -64,8 +64,8 @@ def resize(
         if exclude_outside:
             weights *= (near >= 0) & (near < size)
         weights /= weights.sum(1, keepdims=True)
-        factors = wb.asarray(weights.reshape(near.shape + (1,) * (x.ndim - 1 - axis)), y.dtype)
-        y = (wb.take(y, near.clip(0, size - 1).astype(np.int64), axis) * factors).sum(axis + 1)
+        factors = xp.asarray(weights.reshape(near.shape + (1,) * (x.ndim - 1 - axis)), y.dtype)
+        y = (xp.take(y, near.clip(0, size - 1).astype(np.int64), axis) * factors).sum(axis + 1)
     return like(x, y)
 
 

@@ -4,8 +4,8 @@ import itertools
 import math
 from typing import Literal
 
-import workbench as wb
 from workbench._core import Tensor
+from workbench._tensor import namespace as xp
 from workbench._tensor.array.axes import one_axis
 from workbench.onnx._operators.table import implements
 from workbench.onnx._values import Typed
@@ -13,12 +13,12 @@ from workbench.onnx._values import Typed
 
 @implements("Shape")
 def shape_of(x: Typed, *, start: int = 0, end: int | None = None) -> Tensor:
-    return wb.asarray(x.shape[start:end], wb.int64)
+    return xp.asarray(x.shape[start:end], xp.int64)
 
 
 @implements("Size")
 def size_of(x: Typed) -> Tensor:
-    return wb.asarray(math.prod(x.shape))
+    return xp.asarray(math.prod(x.shape))
 
 
 @implements("Reshape")
@@ -50,17 +50,17 @@ def transpose(x: Tensor, *, perm: list[int] | None = None) -> Tensor:
 
 @implements("Expand")
 def expand(x: Tensor, shape: list[int]) -> Tensor:
-    return x.broadcast_to(wb.broadcast_shapes(x.shape, shape))
+    return x.broadcast_to(xp.broadcast_shapes(x.shape, shape))
 
 
 @implements("Tile")
 def tile(x: Tensor, repeats: list[int]) -> Tensor:
-    return wb.tile(x, repeats)
+    return xp.tile(x, repeats)
 
 
 @implements("Concat")
 def concat(*parts: Tensor, axis: int) -> Tensor:
-    return wb.concat(parts, axis)
+    return xp.concat(parts, axis)
 
 
 @implements("Split")
@@ -75,10 +75,10 @@ def split(
     size = x.shape[axis]
     if not split:
         count = num_outputs or outputs
-        return wb.split(x, [-(-size // count) * part for part in range(1, count)], axis)
+        return xp.split(x, [-(-size // count) * part for part in range(1, count)], axis)
     if sum(split) != size or min(split) < 0:
         raise ValueError(f"cannot split axis {axis} of {x.shape} into the sizes {split}")
-    return wb.split(x, list(itertools.accumulate(split[:-1])), axis)
+    return xp.split(x, list(itertools.accumulate(split[:-1])), axis)
 
 
 @implements("Slice")
@@ -124,13 +124,13 @@ def padded(
     if crops and mode != "constant":  # What is cropped is not there to be repeated.
         x, crops = x[kept], False
     if any(map(any, added)):
-        x = wb.pad(x, added, mode, constant_values=value)
+        x = xp.pad(x, added, mode, constant_values=value)
     return x[kept] if crops else x
 
 
 @implements("Trilu")
 def triangle(x: Tensor, k: int | None = None, *, upper: int = 1) -> Tensor:
-    return (wb.triu if upper else wb.tril)(x, k or 0)
+    return (xp.triu if upper else xp.tril)(x, k or 0)
 
 
 @implements("DepthToSpace")

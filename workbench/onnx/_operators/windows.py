@@ -7,8 +7,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-import workbench as wb
 from workbench._core import Tensor, ops
+from workbench._tensor import namespace as xp
 from workbench.nn._arguments import widened
 from workbench.nn._images import as_pair, as_planes, from_planes
 from workbench.onnx._operators.elementwise import is_float, like
@@ -86,11 +86,11 @@ def _steps(slides: list[_Slide]) -> tuple[tuple[int, ...], tuple[int, ...]]:
 
 def _in_batch(x: Tensor) -> Tensor:
     """The first spatial axis merged into the batch."""
-    return wb.flatten(wb.swapaxes(x, 1, 2), 0, 1)
+    return xp.flatten(xp.swapaxes(x, 1, 2), 0, 1)
 
 
 def _from_batch(y: Tensor, batch: int, depth: int) -> Tensor:
-    return wb.swapaxes(y.reshape((batch, depth, *y.shape[1:])), 1, 2)
+    return xp.swapaxes(y.reshape((batch, depth, *y.shape[1:])), 1, 2)
 
 
 def _convolved(x: Tensor, w: Tensor, slides: list[_Slide], groups: int) -> Tensor:
@@ -115,7 +115,7 @@ def _spread(x: Tensor, w: Tensor, slides: list[_Slide], groups: int) -> Tensor:
     sizes = tuple((s.size - 1) * s.stride + s.span for s in slides)
     if len(slides) > 2:
         first = slides[0]
-        y = wb.zeros((len(x), w.shape[1] * groups, *sizes), x.dtype)
+        y = xp.zeros((len(x), w.shape[1] * groups, *sizes), x.dtype)
         for tap in range(first.taps):
             part = _spread(_in_batch(x), w[:, :, tap], slides[1:], groups)
             y[:, :, first.under(tap, first.size)] += _from_batch(part, len(x), first.size)
@@ -179,12 +179,12 @@ def _taps(x: Tensor, slides: list[_Slide], filler: float) -> Tensor:
     """What each tap of the window passes over, along a new first axis."""
     x = padded(x, _widths(slides), filler)
     keys = [[s.under(tap, s.places) for tap in range(s.taps)] for s in slides]
-    return wb.stack([x[(..., *key)] for key in itertools.product(*keys)])
+    return xp.stack([x[(..., *key)] for key in itertools.product(*keys)])
 
 
 def _window_sums(x: Tensor, slides: list[_Slide]) -> Tensor:
     apart = x.reshape((x.shape[0] * x.shape[1], 1, *x.shape[2:]))
-    sums = _convolved(apart, wb.ones((1, 1, *[s.taps for s in slides]), x.dtype), slides, 1)
+    sums = _convolved(apart, xp.ones((1, 1, *[s.taps for s in slides]), x.dtype), slides, 1)
     return sums.reshape(x.shape[:2] + sums.shape[2:])
 
 
@@ -195,11 +195,11 @@ def _rounded(slides: list[_Slide], ceil_mode: int, auto_pad: _AutoPad) -> list[_
 def _places_of_maxima(x: Tensor, y: Tensor, slides: list[_Slide], column_major: int) -> Tensor:
     plane = math.prod(x.shape[2:])
     within = np.arange(plane).reshape(x.shape[2:], order="F" if column_major else "C")
-    places = _taps(wb.asarray(within)[None, None], slides, -1)
+    places = _taps(xp.asarray(within)[None, None], slides, -1)
     values = _taps(x, slides, -math.inf)
     first = (((values == y) | values.isnan()) & (places >= 0)).argmax(0, keepdims=True)
     starts = np.arange(x.shape[0] * x.shape[1]).reshape(x.shape[:2] + (1,) * len(slides)) * plane
-    return wb.take_along_axis(places.broadcast_to(values.shape), first, 0)[0] + starts
+    return xp.take_along_axis(places.broadcast_to(values.shape), first, 0)[0] + starts
 
 
 @implements("MaxPool")
@@ -216,7 +216,7 @@ def max_pool(
     outputs: int,
 ) -> tuple[Tensor, ...]:
     slides = _slides(x, kernel_shape, strides, dilations, pads, auto_pad)
-    slides, real = _rounded(slides, ceil_mode, auto_pad), x if is_float(x) else x.astype(wb.float32)
+    slides, real = _rounded(slides, ceil_mode, auto_pad), x if is_float(x) else x.astype(xp.float32)
     if (axes := len(slides)) > 2:
         y = _taps(real, slides, -math.inf).max(0)
     else:
@@ -255,7 +255,7 @@ def average_pool(
         starts = np.arange(slide.places) * slide.stride - slide.before
         under = starts[:, None] + np.arange(slide.taps) * slide.dilation
         counts = np.multiply.outer(counts, ((under >= low) & (under < high)).sum(1))
-    return like(x, sums / wb.asarray(counts, sums.dtype))
+    return like(x, sums / xp.asarray(counts, sums.dtype))
 
 
 @implements("LpPool")

@@ -11,11 +11,11 @@ import numpy as np
 
 MAX_BYTES_COPIED = 1 << 20
 
-Parcel = list[Any]
+Frames = list[Any]
 """The pickle, and then the bytes of each large array."""
 
 
-def pack(contents: object) -> Parcel:
+def pack(contents: object) -> Frames:
     beside = []
 
     def is_copied(buffer: pickle.PickleBuffer) -> bool:
@@ -27,5 +27,5 @@ def pack(contents: object) -> Parcel:
     return [pickle.dumps(contents, protocol=5, buffer_callback=is_copied), *beside]
 
 
-def unpack(parcel: Parcel) -> Any:
-    return pickle.loads(parcel[0], buffers=parcel[1:])
+def unpack(frames: Frames) -> Any:
+    return pickle.loads(frames[0], buffers=frames[1:])

@@ -1,7 +1,7 @@
-"""Takes a worker's steps to it as Dask tasks, and settles them from what comes back.
+"""Takes a worker's jobs to it as Dask tasks, and settles them from what comes back.
 
-One batch is under way at a time, and all that arrives meanwhile makes up the next. A step that
-needs another worker's value stays behind until that has arrived, and later steps pass it. So a
+One batch is under way at a time, and all that arrives meanwhile makes up the next. A job that
+needs another worker's value stays behind until that has arrived, and later jobs pass it. So a
 collective over many tensors costs the same few tasks as one over a single tensor, and no task ever
 waits on a worker that may be dead.
 """
@@ -16,9 +16,10 @@ from workbench._core import now_ns
 from workbench.cluster import _store
 from workbench.cluster._health import WorkerError
 from workbench.cluster._heartbeats import PULSE_SECONDS
-from workbench.cluster._parcels import pack, unpack
-from workbench.cluster._steps import Barrier, Departure, Failure, Step
+from workbench.cluster._jobs import Barrier, Failure, Job
+from workbench.cluster._serialization import pack, unpack
 from workbench.cluster._store import Key, Report
+from workbench.cluster._values import Transfer
 from workbench.cluster._worker import Worker
 
 # Drops usually ride along with the next batch, which a task of their own would hold up.
@@ -27,16 +28,16 @@ DROP_DELAY_SECONDS = 0.2
 MAX_BYTES_IN_A_TASK = 1 << 20
 
 
-class Courier:
+class Dispatcher:
     def __init__(self, worker: Worker) -> None:
         self.worker, self._link = worker, worker.link
-        self._waiting: list[Step] = []
+        self._waiting: list[Job] = []
         self._dropped: set[Key] = set()
         self._last_delivery = 0.0
         self.tasks_under_way = 0
 
     @property
-    def has_mail(self) -> bool:
+    def has_work(self) -> bool:
         return bool(self.worker.inbox or self._dropped)
 
     async def serve(self) -> None:
@@ -44,12 +45,12 @@ class Courier:
         while not worker.loss:
             await worker.woken.wait()
             worker.woken.clear()
-            if (steps := self._take_ready()) or self._drops_are_due():
-                await self._deliver(steps)
+            if (jobs := self._take_ready()) or self._drops_are_due():
+                await self._deliver(jobs)
         worker.store = None
         self._read_inbox()
-        for step in self._waiting:
-            self._settle(step, now_ns(), now_ns(), worker.loss)
+        for job in self._waiting:
+            self._settle(job, now_ns(), now_ns(), worker.loss)
         self._waiting, self._dropped = [], set()
 
     def _read_inbox(self) -> None:
@@ -58,16 +59,16 @@ class Courier:
             item = inbox.popleft()
             self._dropped.add(item) if isinstance(item, int) else self._waiting.append(item)
 
-    def _take_ready(self) -> list[Step]:
+    def _take_ready(self) -> list[Job]:
         self._read_inbox()
-        ready: dict[Step, None] = {}
-        later: list[Step] = []
-        for step in self._waiting:
-            is_held_up = any(not (source.is_over or source in ready) for source in step.sources)
-            if is_held_up or (later and isinstance(step, Barrier)):
-                later.append(step)
+        ready: dict[Job, None] = {}
+        later: list[Job] = []
+        for job in self._waiting:
+            is_held_up = any(not (source.is_over or source in ready) for source in job.sources)
+            if is_held_up or (later and isinstance(job, Barrier)):
+                later.append(job)
             else:
-                ready[step] = None
+                ready[job] = None
         self._waiting = later
         return list(ready)
 
@@ -76,56 +77,58 @@ class Courier:
         return is_quiet and bool(self._free_to_drop())
 
     def _free_to_drop(self) -> set[Key]:
-        orders = (step.order for step in self._waiting if step.order)
+        orders = (job.order for job in self._waiting if job.order)
         keys = (key for order in orders for key in (*order.inputs, *order.outputs))
         return self._dropped.difference(key for key in keys if isinstance(key, int))
 
-    async def _deliver(self, steps: list[Step]) -> None:
-        ordered = [step for step in steps if step.order]
-        departures: dict[Worker, list[Departure]] = defaultdict(list)
-        for step in steps:
-            if isinstance(step, Departure):
-                departures[step.destination].append(step)
+    async def _deliver(self, jobs: list[Job]) -> None:
+        ordered = [job for job in jobs if job.order]
+        transfers: dict[Worker, list[Transfer]] = defaultdict(list)
+        for job in jobs:
+            if isinstance(job, Transfer):
+                transfers[job.destination].append(job)
         settled = asyncio.Event()
 
-        def send_off(*batch: Any) -> None:
-            while departures:
-                destination, group = departures.popitem()
-                self._link.start(self._carry(group, destination, batch, settled))
+        def start_transfers(*batch: Any) -> None:
+            while transfers:
+                destination, group = transfers.popitem()
+                self._link.start(self._transfer(group, destination, batch, settled))
 
         sent = now_ns()
         outcome = (
-            await self._attempt(self._run(ordered, send_off)) if ordered or not steps else None
+            await self._attempt(self._run(ordered, start_transfers))
+            if ordered or not jobs
+            else None
         )
         if outcome:
             self._settle_batch(ordered, outcome, sent, now_ns())
-        send_off()
+        start_transfers()
         settled.set()
-        for step in steps:
-            if isinstance(step, Barrier):
-                step.settle(sent, now_ns(), self.worker.loss)
+        for job in jobs:
+            if isinstance(job, Barrier):
+                job.settle(sent, now_ns(), self.worker.loss)
         self._last_delivery = time.monotonic()
 
-    async def _run(self, steps: list[Step], on_submit: Any) -> Report:
+    async def _run(self, jobs: list[Job], on_submit: Any) -> Report:
         dropped = self._free_to_drop()
         self._dropped -= dropped
-        parcel = pack(([step.order for step in steps], dropped))
-        if sum(map(len, parcel)) > MAX_BYTES_IN_A_TASK:
+        frames = pack(([job.order for job in jobs], dropped))
+        if sum(map(len, frames)) > MAX_BYTES_IN_A_TASK:
             client, address = self._link.client, self.worker.address
-            parcel = await client.scatter(parcel, workers=[address], hash=False)
-        batch = self._submit(self.worker, _store.run_batch, parcel)
+            frames = await client.scatter(frames, workers=[address], hash=False)
+        batch = self._submit(self.worker, _store.run_batch, frames)
         on_submit(batch)  # Now, so that Dask starts the copies without a word from this process.
         report: Report = unpack(await batch)
         return report
 
-    async def _carry(
-        self, group: list[Departure], destination: Worker, after: Any, settled: asyncio.Event
+    async def _transfer(
+        self, group: list[Transfer], destination: Worker, after: Any, settled: asyncio.Event
     ) -> None:
         async def copy() -> None:
             new_keys: dict[Key, list[Key]] = defaultdict(list)
-            for step in group:
-                assert step.value is not None
-                new_keys[step.value.key].append(step.new_key)
+            for job in group:
+                assert job.value is not None
+                new_keys[job.value.key].append(job.new_key)
             # Named, since Dask would run it again for a lost copy if it had been released.
             leaving = self._submit(self.worker, _store.send_values, list(new_keys), *after)
             await self._submit(destination, _store.accept_values, leaving, dict(new_keys))
@@ -133,9 +136,9 @@ class Courier:
         started = now_ns()
         failure = await self._attempt(copy(), destination)
         await settled.wait()
-        start = max(started, *(source.span[1] for step in group for source in step.sources))
-        for step in group:
-            self._settle(step, start, now_ns(), step.inherited_failure() or failure)
+        start = max(started, *(source.span[1] for job in group for source in job.sources))
+        for job in group:
+            self._settle(job, start, now_ns(), job.inherited_failure() or failure)
         destination.woken.set()
 
     def _submit(self, worker: Worker, function: Any, *args: Any) -> Any:
@@ -165,34 +168,34 @@ class Courier:
         return next((worker.loss for worker in workers if worker.loss), Failure(unexplained))
 
     def _settle_batch(
-        self, steps: list[Step], report: Report | Failure, sent: int, back: int
+        self, jobs: list[Job], report: Report | Failure, sent: int, back: int
     ) -> None:
         if isinstance(report, Failure):
-            for step in steps:
-                self._settle(step, sent, back, report)
+            for job in jobs:
+                self._settle(job, sent, back, report)
             return
         # The two clocks are not compared: the work is put midway between leaving and coming back.
         shift = (sent + back - report.marks[0] - report.marks[-1]) // 2
-        for position, step in enumerate(steps):
-            failure = step.inherited_failure()
+        for position, job in enumerate(jobs):
+            failure = job.inherited_failure()
             if not failure and (error := report.errors.get(position)):
-                if step.receipt:
-                    where = step.receipt.where()
+                if job.receipt:
+                    where = job.receipt.where()
                     error.add_note(f"It was raised on {self.worker.name}, in an op from {where}.")
                 failure = Failure(error)
-            step.answer = report.answers.get(position)
+            job.answer = report.answers.get(position)
             start, end = (mark + shift for mark in report.marks[position : position + 2])
-            self._settle(step, _start_of_copy(step, sent) or start, end, failure)
+            self._settle(job, _start_of_copy(job, sent) or start, end, failure)
 
-    def _settle(self, step: Step, start: int, end: int, failure: Failure | None) -> None:
-        if failure and step.receipt:
+    def _settle(self, job: Job, start: int, end: int, failure: Failure | None) -> None:
+        if failure and job.receipt:
             self._link.note(failure)
-        step.settle(start, end, failure)
+        job.settle(start, end, failure)
 
 
-def _start_of_copy(step: Step, sent: int) -> int | None:
+def _start_of_copy(job: Job, sent: int) -> int | None:
     """A copy over the network is timed from when it left, and not only while it is unloaded."""
-    assert step.order is not None
-    if step.order.action is _store.unload:
-        return step.sources[0].span[0]
-    return sent if step.order.action is _store.place and not step.sources else None
+    assert job.order is not None
+    if job.order.action is _store.unload:
+        return job.sources[0].span[0]
+    return sent if job.order.action is _store.place and not job.sources else None

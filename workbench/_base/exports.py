@@ -1,0 +1,35 @@
+"""A public package lists each name once, by importing it. The rest follows from that."""
+
+import ast
+import importlib
+from pathlib import Path
+from typing import Any
+
+
+def publish(namespace: dict[str, Any], deferred: str | None = None) -> None:
+    """Gives a package its `__all__`.
+
+    `deferred` is a stub file beside the package, whose imports are made on first use.
+    """
+    homes = _imports_in(Path(namespace["__file__"]).with_name(deferred)) if deferred else {}
+    package = namespace["__name__"]
+    namespace["__all__"] = sorted(name for name in {*namespace, *homes} if name[0] != "_")
+
+    def load(name: str) -> object:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        if homes[name] == package:
+            return importlib.import_module(f"{package}.{name}")
+        return namespace.setdefault(name, getattr(importlib.import_module(homes[name]), name))
+
+    if homes:
+        namespace.update(__getattr__=load, __dir__=lambda: sorted({*namespace, *homes}))
+
+
+def _imports_in(stub: Path) -> dict[str, str]:
+    return {
+        alias.name: str(statement.module)
+        for statement in ast.parse(stub.read_bytes()).body
+        if isinstance(statement, ast.ImportFrom)
+        for alias in statement.names
+    }
