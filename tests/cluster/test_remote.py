@@ -186,7 +186,7 @@ def test_a_long_loop_keeps_memory_flat_at_both_ends(cluster, process_of, monkeyp
     before, pending = process.memory_info().rss, []
     for _ in range(1000):
         x = x + 1
-        pending = [step for step in [*pending, _core.handle_on_worker(x).step] if not step.is_over]
+        pending = [step for step in [*pending, _core.handle_on_worker(x).job] if not step.is_over]
         assert len(pending) <= 200
     assert x[0].item() == 1000
     assert process.memory_info().rss - before < 50 * x.nbytes

@@ -5,7 +5,6 @@ This package is internal. Its public face is `workbench.show` and the view that 
 
 from collections.abc import Callable
 from typing import Any, Literal
-from workbench._views.monitor.live import LiveOutput
 
 from workbench._analysis.explain.findings import Report
 from workbench._analysis.monitor.monitor import Monitor
@@ -16,6 +15,7 @@ from workbench._recording.recording import NOT_RUN, Recording
 from workbench._views.base.view import View
 from workbench._views.function.view import FunctionView
 from workbench._views.graph.view import GraphView
+from workbench._views.monitor.live import LiveOutput
 from workbench._views.monitor.view import MonitorView
 from workbench._views.placement.view import PlacementView
 from workbench._views.report.view import ReportView
@@ -43,7 +43,12 @@ def explore(op_or_function: Any = None, *inputs: Any, **attributes: Any) -> View
     return view.explore(op_or_function, inputs, attributes)
 
 
-def show(obj: object, view: Literal["graph", "tape", "placement"] | None = None, *, compare: object = None) -> View:
+def show(
+    obj: object,
+    view: Literal["graph", "tape", "placement"] | None = None,
+    *,
+    compare: object = None,
+) -> View:
     """The interactive view of a tensor, tape, recording, function or report, as they display.
 
     It takes NumPy, PyTorch and JAX arrays too. `compare` adds a second, and their difference.

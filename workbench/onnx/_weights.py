@@ -31,20 +31,20 @@ def _read_on_host(program: Program) -> set[str]:
     """Values that only serve as settings, such as the scales of a Resize."""
     settings: set[str] = set()
     data = set(program.outputs)
-    for step in reversed(program.steps):
-        only_sets = not settings.isdisjoint(step.outputs) and data.isdisjoint(step.outputs)
-        for name, parameter in zip(step.inputs, step.parameters, strict=True):
+    for node in reversed(program.instructions):
+        only_sets = not settings.isdisjoint(node.outputs) and data.isdisjoint(node.outputs)
+        for name, parameter in zip(node.inputs, node.parameters, strict=True):
             if needs_elements(parameter):
                 (settings if parameter.is_read_on_host or only_sets else data).add(name)
-        data.update(*(body.captures for body in step.subgraphs.values()))
+        data.update(*(body.captures for body in node.subgraphs.values()))
     return settings - data
 
 
 def _running_statistics(program: Program) -> set[str]:
     """Equal initializers may have been merged, so one can be a weight as well."""
     statistics, others = set[str](), set[str]()
-    for step in program.steps:
-        cut = 3 if step.operator is OPERATORS["BatchNormalization"] else len(step.inputs)
-        others.update(step.inputs[:cut])
-        statistics.update(step.inputs[cut:])
+    for node in program.instructions:
+        cut = 3 if node.operator is OPERATORS["BatchNormalization"] else len(node.inputs)
+        others.update(node.inputs[:cut])
+        statistics.update(node.inputs[cut:])
     return statistics - others

@@ -9,7 +9,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from types import FrameType
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from workbench import _core
 from workbench._analysis.backward.rules import without_user_code
@@ -31,9 +31,6 @@ from workbench._core import Tensor
 from workbench._tensor.replicas import components, is_packed
 from workbench._tensor.variable import Variable
 from workbench.nn import Module
-
-if TYPE_CHECKING:
-    from workbench._base.display import LiveOutput
 
 # Layers are measured at each of the first steps, whenever the run has grown by a factor, and
 # otherwise within a share of the loop's time.
@@ -63,7 +60,7 @@ class Monitor(Block):
         self._history = History([name for name, _ in named])
         self._lock = threading.Lock()  # The view reads the history from another thread.
         self._state: State = "ready"
-        self._output: LiveOutput | None = None
+        self._output: Any = None
         self._stop_signal = object()
         self._began = self._ended = self._measuring_seconds = 0.0
         self._held: list[Tensor] | None = None  # The weights, if the next step will be measured.
