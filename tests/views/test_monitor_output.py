@@ -11,7 +11,7 @@ from workbench._views.monitor import live
 w = wb.Variable([4.0, 1.0], name="w")
 """
 KILLED = """
-live.PAUSE_SECONDS = monitor_live.REST_PER_SECOND_OF_WORK = 0
+live.PAUSE_SECONDS = live.REST_PER_SECOND_OF_WORK = 0
 m = wb.monitor([w]).__enter__()
 m.step(3.0)
 m.step(2.0)

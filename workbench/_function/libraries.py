@@ -5,9 +5,7 @@ The user's code is followed. Of anyone else's, whatever is not listed here may d
 
 import builtins
 import sys
-import sysconfig
 from enum import Enum
-from pathlib import Path
 from types import (
     BuiltinFunctionType,
     EllipsisType,
@@ -19,9 +17,8 @@ from types import (
 
 import numpy as np
 
-_LIBRARIES = (sysconfig.get_path("stdlib"), f"{Path(__file__).parent.parent}/", "<frozen ")
-# By name, since an environment may also use the system's packages, or another environment's.
-_PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/")
+from workbench._base.installed import is_library_file
+
 _IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
 
 SCALARS = (bool, int, float, complex, str, bytes, type(None))
@@ -85,7 +82,7 @@ def is_ours(value: object) -> bool:
 def is_users(value: object) -> bool:
     """Whether it is a function, a class or a module that no installed library defines."""
     if isinstance(value, FunctionType):
-        return _is_users_file(value.__code__.co_filename)
+        return not is_library_file(value.__code__.co_filename)
     if isinstance(value, type):
         if value.__flags__ & _IMMUTABLE_TYPE or value.__module__ == "pybind11_builtins":
             return False
@@ -96,7 +93,7 @@ def is_users(value: object) -> bool:
         return False
     file = vars(value).get("__file__")
     return value.__name__ == "__main__" or (
-        file is not None and file.endswith(".py") and _is_users_file(file)
+        file is not None and file.endswith(".py") and not is_library_file(file)
     )
 
 
@@ -154,7 +151,3 @@ def is_constant(value: object) -> bool:
 
 def _is_error(value: object) -> bool:
     return isinstance(value, type) and issubclass(value, BaseException)
-
-
-def _is_users_file(file: str) -> bool:
-    return not file.startswith(_LIBRARIES) and not any(part in file for part in _PACKAGE_FOLDERS)

@@ -6,9 +6,9 @@ import sys
 from collections import ChainMap
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import PurePath
 from types import CodeType, FrameType
 
+from workbench._base.installed import is_library_file
 from workbench._base.sites import describe, local_variables
 
 # Calls that make a number of their argument, but give nothing that has a slope.
@@ -25,7 +25,7 @@ _FOR_NUMBERS = "Use tensor ops, such as wb.sqrt for math.sqrt, or write x.item()
 def users_line() -> str:
     """The one that is running, rather than one inside a library that it has called."""
     outside = [frame for frame in _callers() if not _is_in(frame, "workbench.")]
-    user = min(outside, key=_is_installed, default=None)
+    user = min(outside, key=lambda frame: is_library_file(frame.f_code.co_filename), default=None)
     return describe(user.f_code, user.f_lasti) if user else describe(None, 0)
 
 
@@ -105,9 +105,3 @@ def _callers() -> Iterator[FrameType]:
 
 def _is_in(frame: FrameType, *packages: str) -> bool:
     return f"{frame.f_globals.get('__name__')}.".startswith(packages)
-
-
-def _is_installed(frame: FrameType) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(
-        PurePath(frame.f_code.co_filename).parts
-    )

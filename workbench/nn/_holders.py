@@ -13,13 +13,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from workbench._base.installed import is_library_file
+
 PLAIN = (list, tuple, dict)
 """What these contain is the module's directly."""
 
 _Items: TypeAlias = Iterable[tuple[object, object]]
 
 _NAMESPACES = {("types", "SimpleNamespace"), ("argparse", "Namespace")}
-_PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 
 
 class _Place(NamedTuple):
@@ -132,7 +133,7 @@ def _package(kind: type) -> str:
 
 def _is_of_a_library(kind: type) -> bool:
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
-    return _package(kind) in sys.stdlib_module_names or any(x in file for x in _PACKAGE_FOLDERS)
+    return _package(kind) in sys.stdlib_module_names or is_library_file(file)
 
 
 _UNORDERED = object()
