@@ -29,22 +29,27 @@ std::shared_ptr<Stopwatch> start_stopwatch(const Call& call) {
 }  // namespace
 
 Tensors Recorder::handle(const Call& call) {
-  if (is_full()) return ++recording_->dropped_nodes, dispatch(call);
+  if (recording_->is_full()) return ++recording_->dropped_nodes, dispatch(call);
   Tensors outputs = run_and_add(call, Role::computed, start_stopwatch(call));
   // A rule's closure would hold its tensors outside the budget.
-  if (call.op.derivative.attrs_are_saved && !outputs.empty()) graph_.nodes.back().attrs = {};
+  if (call.op.derivative.attrs_are_saved && !outputs.empty()) {
+    // Not the last node, which may be one that a builder added from another thread.
+    graph_.nodes[graph_.values[index_.find(outputs[0].id())].producer].attrs = {};
+  }
   return outputs;
 }
 
 Tensor Recorder::read(const Variable& variable) {
   Tensor value = variable.read();
-  if (!is_full() && index_.find(value.id()) == kNoIndex) add_read(add_variable(variable), value);
+  if (!recording_->is_full() && index_.find(value.id()) == kNoIndex)
+    add_read(add_variable(variable), value);
   return value;
 }
 
 void Recorder::escape(const Tensor& tensor, const char* how) {
   note_escape(tensor, how);
-  if (const ValueIndex index = index_.find(tensor.id()); index != kNoIndex && !is_full()) {
+  if (const ValueIndex index = index_.find(tensor.id());
+      index != kNoIndex && !recording_->is_full()) {
     recording_->escapes.push_back(escape_here(index, how));
   }
 }
@@ -61,7 +66,7 @@ void Recorder::on_derivative(Part part, ValueId id, const Tensor& derivative) {
 void Recorder::on_failure(const Call& call, std::string_view message) {
   if (is_interrupt(message)) return;  // Stop is no fault of the op that it finds running.
   if (!last_node_failed_inside(call.op)) {
-    if (is_full()) return;
+    if (recording_->is_full()) return;
     add_node(call, {}, Role::computed);
   }
   recording_->failures[static_cast<NodeIndex>(graph_.nodes.size() - 1)] =
@@ -69,7 +74,7 @@ void Recorder::on_failure(const Call& call, std::string_view message) {
 }
 
 void Recorder::on_transfer(const Transfer& transfer, const Tensor& original) {
-  if (recording_->transfers.size() >= kMaxNodes) return;
+  if (recording_->transfers.size() >= Recording::kMaxNodes) return;
   add_transfer(transfer);
   if (transfer.reason == Transfer::Reason::upload) {
     recording_->transfers.back().fingerprint = fingerprint(original);
@@ -77,7 +82,7 @@ void Recorder::on_transfer(const Transfer& transfer, const Tensor& original) {
 }
 
 void Recorder::on_request(const Request& request) {
-  if (is_full()) return;
+  if (recording_->is_full()) return;
   std::erase_if(recording_->requests, [&](const Request& earlier) {
     return earlier.position.code.get() == request.position.code.get() &&
            earlier.position.offset == request.position.offset;

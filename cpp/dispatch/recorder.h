@@ -1,5 +1,5 @@
 // The handler behind `record()`. It sits at the bottom of the stack, so that it sees every op, and
-// hears of the derivatives that the handlers above it find.
+// is told of the derivatives that the handlers above it find.
 #pragma once
 
 #include "dispatch/transcript.h"
@@ -8,10 +8,8 @@ namespace wb {
 
 class Recorder final : public Handler, public Transcript {
  public:
-  // Ops past this many are only counted.
-  static constexpr size_t kMaxNodes = 1'000'000;
-
-  explicit Recorder(int64_t budget) : Transcript(std::make_shared<Recording>(budget, true), true) {}
+  explicit Recorder(int64_t budget)
+      : Transcript(std::make_shared<Recording>(budget, Recording::Excess::summarized), true) {}
 
   Tensors handle(const Call& call) override;
   Tensor read(const Variable& variable) override;
@@ -22,7 +20,6 @@ class Recorder final : public Handler, public Transcript {
   void on_request(const Request& request) override;
 
  private:
-  bool is_full() const { return graph_.nodes.size() >= kMaxNodes; }
   bool last_node_failed_inside(const Op& op) const;
 };
 

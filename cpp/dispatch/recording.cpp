@@ -31,22 +31,25 @@ int64_t Recording::total_bytes() { return holders().bytes; }
 
 void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved) {
   if (tensor.payload().symbolic) return keep_statistics(part, index, std::nullopt);
-  // Values get half the budget and derivatives the rest, so a long forward pass leaves room.
-  const Shelf& on = shelf(part);
-  const int64_t used = part == Part::value ? on.bytes : bytes() - shelf(Part::value).bytes;
-  const int64_t room = budget / 2 - used - reserved - kOverheadBytes;
-  if (unpinned_bytes(on, tensor) > room || tensor.payload().exposed) {
-    // A batch cut from a large data set fits once it no longer pins the rest.
-    if (tensor.type().nbytes() <= room && !is_packed(tensor))
-      return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0], reserved);
-    return keep_statistics(part, index, summarizes_ ? Statistics::of(tensor) : std::nullopt);
+  const int64_t room = room_for(part) - reserved - kOverheadBytes;
+  if (unpinned_bytes(shelf(part), tensor) <= room && !tensor.payload().exposed) {
+    return store(shelf(part), index, tensor);
   }
-
-  keep_regardless(part, index, tensor);
+  // A batch cut from a large data set fits once it no longer pins the rest.
+  if (tensor.type().nbytes() <= room && !is_packed(tensor)) {
+    return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0], reserved);
+  }
+  keep_statistics(part, index, excess_ == Excess::dropped ? std::nullopt : Statistics::of(tensor));
 }
 
-void Recording::keep_regardless(Part part, ValueIndex index, const Tensor& tensor) {
-  Shelf& on = shelf(part);
+// Values get half the budget and derivatives the rest, so a long forward pass leaves room.
+int64_t Recording::room_for(Part part) const {
+  if (excess_ == Excess::kept) return INT64_MAX;
+  const int64_t of_values = shelf(Part::value).bytes;
+  return budget / 2 - (part == Part::value ? of_values : bytes() - of_values);
+}
+
+void Recording::store(Shelf& on, ValueIndex index, const Tensor& tensor) {
   const int64_t pinned = unpinned_bytes(on, tensor);
   note(on, index);
   on.tensors[index] = tensor;
@@ -122,10 +125,9 @@ void Recording::clear(Shelf& shelf) {
 }
 
 void Recording::evict() {
-  const host::Indivisible
-      indivisible;  // Another thread could change the line that is being walked.
+  const host::Indivisible indivisible;  // Another thread could change the list of holders.
   for (Shelf& shelf : shelves_) {
-    for (ValueIndex i = 0; summarizes_ && i < std::ssize(shelf.tensors); ++i) {
+    for (ValueIndex i = 0; excess_ != Excess::dropped && i < std::ssize(shelf.tensors); ++i) {
       if (!is_at_hand(shelf.tensors[i])) continue;
       if (const auto statistics = Statistics::of(shelf.tensors[i]))
         shelf.statistics[i] = *statistics;

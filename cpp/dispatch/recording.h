@@ -30,16 +30,25 @@ class Recording {
   static constexpr int64_t kSharedBudget = int64_t{256} << 20;
   // What a kept value costs beside its elements, so that a million scalars are bounded too.
   static constexpr int64_t kOverheadBytes = 320;
+  // Ops past this many are only counted.
+  static constexpr size_t kMaxNodes = 1'000'000;
 
-  // One that `summarizes` keeps the statistics of what it has no room for, at a pass over each.
-  Recording(int64_t budget, bool summarizes) : budget(budget), summarizes_(summarizes) {}
+  // What becomes of a tensor that the budget has no room for.
+  enum class Excess {
+    dropped,
+    summarized,  // Its statistics stay, at the price of a pass over it.
+    kept,        // A file opens whole, whatever limits it was recorded under.
+  };
+
+  Recording(int64_t budget, Excess excess) : budget(budget), excess_(excess) {}
   Recording(const Recording&) = delete;
   ~Recording() { release(); }
 
-  // Leaves `reserved` bytes of the budget for what is still to come.
+  bool is_full() const { return graph.nodes.size() >= kMaxNodes && excess_ != Excess::kept; }
+
+  // Copies memory that another library can write, and leaves `reserved` bytes of the budget for
+  // what is still to come. Other threads may run meanwhile, and add to the graph.
   void keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved = 0);
-  // Whatever the budget says, for a recording that is being restored.
-  void keep_regardless(Part part, ValueIndex index, const Tensor& tensor);
   // Notes that the part exists, with what is known of it.
   void keep_statistics(Part part, ValueIndex index, const std::optional<Statistics>& statistics);
   void forget_gradients() {
@@ -101,12 +110,14 @@ class Recording {
 
   // What keeping a tensor would add to the memory that a shelf holds.
   static int64_t unpinned_bytes(const Shelf& shelf, const Tensor& tensor);
+  int64_t room_for(Part part) const;
+  void store(Shelf& shelf, ValueIndex index, const Tensor& tensor);
   void note(Shelf& shelf, ValueIndex index);
   void clear(Shelf& shelf);
   void evict();
   void release();
 
-  const bool summarizes_;
+  const Excess excess_;
   std::array<Shelf, 3> shelves_;
   std::list<Unsettled> unsettled_;
   std::optional<std::list<Recording*>::iterator> place_in_line_;

@@ -25,7 +25,8 @@ void check_has_gradient(DType dtype) {
 }
 
 Tape::Tape(const Options& options)
-    : Transcript(std::make_shared<Recording>(options.budget, false), options.inspectable),
+    : Transcript(std::make_shared<Recording>(options.budget, Recording::Excess::dropped),
+                 options.inspectable),
       persistent_(options.persistent) {}
 
 void Tape::check_usable() const {

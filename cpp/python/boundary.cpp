@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 namespace wb::python {
 namespace {
@@ -70,39 +72,40 @@ class CodeCache {
  public:
   struct Entry {
     host::Object code;
-    bool is_ours = false;
+    bool is_library = false;
   };
 
   const Entry& look_up(PyCodeObject* code) {
     Entry& entry = entries_[reinterpret_cast<uintptr_t>(code) / 16 % entries_.size()];
     if (entry.code.get() != code) {
-      const bool is_ours =
-          PyUnicode_Tailmatch(code->co_filename, package_.ptr(), 0, PY_SSIZE_T_MAX, -1) == 1;
-      entry = {hold(reinterpret_cast<PyObject*>(code)), is_ours};
+      const bool is_library = std::ranges::any_of(folders_, [&](const py::object& folder) {
+        return PyUnicode_Tailmatch(code->co_filename, folder.ptr(), 0, PY_SSIZE_T_MAX, -1) == 1;
+      });
+      entry = {hold(reinterpret_cast<PyObject*>(code)), is_library};
     }
     return entry;
   }
 
+  void add_library(py::handle folder) {
+    folders_.push_back(py::str(py::module_::import("os.path").attr("join")(folder, "")));
+    entries_.fill({});
+  }
+
  private:
-  // The folder of the package's Python files, which an editable install keeps apart from ours.
-  const py::object package_ = [] {
-    const py::object path = py::module_::import("os.path");
-    const py::object file = py::module_::import("workbench").attr("__file__");
-    return path.attr("join")(path.attr("dirname")(file), "");
-  }();
+  std::vector<py::object> folders_;
   std::array<Entry, 61> entries_;
 };
 
 CodeCache* code_cache;
 
-// The innermost frame outside this package.
+// The innermost frame that is the user's own.
 host::SourcePosition current_position() {
   auto frame = py::reinterpret_borrow<py::object>(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
   while (frame) {
     auto* raw = reinterpret_cast<PyFrameObject*>(frame.ptr());
     PyCodeObject* code = PyFrame_GetCode(raw);
     Py_DECREF(code);  // The frame keeps it alive.
-    if (const auto& entry = code_cache->look_up(code); !entry.is_ours) {
+    if (const auto& entry = code_cache->look_up(code); !entry.is_library) {
       return {entry.code, PyFrame_GetLasti(raw)};
     }
     frame = py::reinterpret_steal<py::object>(reinterpret_cast<PyObject*>(PyFrame_GetBack(raw)));
@@ -142,8 +145,13 @@ PyObject* exception_type(ErrorKind kind) {
 
 }  // namespace
 
+void skip_frames_in(py::handle folder) { code_cache->add_library(folder); }
+
 void install_host_hooks() {
   code_cache = new CodeCache;
+  // Where the package's Python files are, which an editable install keeps apart from this module.
+  const py::object file = py::module_::import("workbench").attr("__file__");
+  skip_frames_in(py::module_::import("os.path").attr("dirname")(file));
   host::install({
       .unlock = []() -> void* { return PyEval_SaveThread(); },
       .relock = relock,

@@ -14,6 +14,9 @@ namespace py = pybind11;
 
 void install_host_hooks();
 
+// Takes the code under a folder for a library's, so that source positions name its callers.
+void skip_frames_in(py::handle folder);
+
 // A Python object as the runtime keeps it, and back. A null one is None.
 host::Object hold(py::handle object);
 py::object held(const host::Object& object);

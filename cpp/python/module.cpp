@@ -13,7 +13,7 @@ PYBIND11_MODULE(_core, module) {
   bind_conversion(module);
   bind_ops(module);
   bind_recording(module);
-  bind_restoring(module);
+  bind_builder(module);
   bind_tape(module);
   bind_accumulator(module);
   bind_probe(module);

@@ -6,13 +6,14 @@ from typing import Any, get_args
 
 import numpy as np
 
-from workbench import _core
 from workbench._base.sites import Site
 from workbench._core import Tensor
 from workbench._io import attributes
 from workbench._io.wb_blocks import Blocks
+from workbench._recording.builder import Builder
+from workbench._recording.origins import Origin
 from workbench._recording.recording import Recording
-from workbench._recording.rows import Node, Part, Transfer
+from workbench._recording.rows import Node, Part, Phase, Transfer
 
 Json = dict[str, Any]
 
@@ -97,32 +98,32 @@ def _existing_parts(recording: Recording, count: int) -> Iterator[tuple[Part, in
         )
 
 
-def restored(document: Json, blocks: list[Tensor]) -> _core.Recording:
+def restored(document: Json, blocks: list[Tensor], origin: Origin) -> Recording:
     sites = [_site(fields) for fields in document["sites"]]
-    restorer = _core.Restorer(document["budget"], document["dropped"])
-    for *fields, site in document["scopes"]:
-        restorer.add_scope(*fields, sites[site])
+    builder = Builder.new(document["budget"], keeps_all=True)
+    builder.count_dropped(document["dropped"])
+    for id, name, parent, site in document["scopes"]:
+        builder.add_scope(name, parent, sites[site], id)
     for fields in document["values"]:
-        restorer.add_value(*fields)
-    for site, scope, op, attrs, inputs, *fields in document["nodes"]:
+        builder.add_value(*fields)
+    for site, scope, op, attrs, inputs, outputs, is_backward, *fields in document["nodes"]:
         if op == "read" and not inputs:
             raise ValueError("a read has no variable")
-        decoded = {name: attributes.decoded(value) for name, value in attrs.items()}
-        restorer.add_node(sites[site], scope, op, decoded, inputs, *fields)
+        attrs = {name: attributes.decoded(value) for name, value in attrs.items()}
+        phase: Phase = "backward" if is_backward else "forward"
+        builder.add_node(op, inputs, outputs, attrs, phase, *fields, scope=scope, site=sites[site])
     for key in ("escapes", "handovers"):
         for site, *fields in document[key]:
-            restorer.add_escape(key == "handovers", sites[site], *fields)
+            builder.add_escape(*fields, is_handover=key == "handovers", site=sites[site])
     for site, *fields in document["transfers"]:
-        restorer.add_transfer(sites[site], *fields)
-    for site, *fields in document["requests"]:
-        restorer.add_request(sites[site], *fields)
-
-    parts = _core.Part.__members__
+        builder.add_transfer(*fields, site=sites[site])
+    for site, targets, sources in document["requests"]:
+        builder.add_request(targets, sources, site=sites[site])
     for part, index, block in document["kept"]:
-        restorer.keep(parts[part], index, blocks[block].broadcast_to(document["values"][index][0]))
-    for part, index, figures in document["summaries"]:
-        restorer.keep_statistics(parts[part], index, figures)
-    return restorer.recording
+        builder.keep(part, index, blocks[block].broadcast_to(document["values"][index][0]))
+    for part, index, statistics in document["summaries"]:
+        builder.keep_statistics(part, index, statistics)
+    return builder.finish(origin)
 
 
 def _site(fields: Json) -> Site:

@@ -37,6 +37,7 @@ from workbench._recording.statistics import Summary, summary_from
 from workbench._tensor import op_table
 
 _Item = TypeVar("_Item")
+State = Literal["ready", "open", "closed"]
 
 NOT_RUN = "a traced graph has not run; call its function under wb.record(), and use that recording"
 
@@ -54,9 +55,9 @@ class Recording(Block):
     ) -> None:
         if not isinstance(native, _core.Recording):
             raise TypeError("Recording: one comes from wb.record(), tape.recording or wb.load")
-        self._native, self.origin, self._recorder = native, origin, recorder
-        self.state: Literal["ready", "open", "closed"] = "ready" if recorder else "closed"
-        self.was_stopped = False  # Whether the user interrupted its block.
+        self._native, self._origin, self._recorder = native, origin, recorder
+        self._state: State = "ready" if recorder else "closed"
+        self._was_stopped = False
         self._on_close: list[Callable[[], None]] = []
         self._sites: dict[tuple[int, int], Site] = {}
         if recorder is not None:
@@ -67,13 +68,13 @@ class Recording(Block):
     def _entered(self) -> Self:
         if self._recorder is None:
             raise TypeError(f"this recording comes from a {self.origin.name}; use wb.record()")
-        self.state = "open"
+        self._state = "open"
         self._learn_names_in(sys._getframe(1))
         return self
 
     def _exited(self, error: BaseException | None) -> None:
-        self.was_stopped = isinstance(error, KeyboardInterrupt)
-        self.state = "closed"
+        self._was_stopped = isinstance(error, KeyboardInterrupt)
+        self._state = "closed"
         self._learn_names_in(sys._getframe(1))
         while self._on_close:
             self._on_close[0]()
@@ -81,19 +82,22 @@ class Recording(Block):
 
     @property
     def nodes(self) -> Sequence[Node]:
-        """In the order they ran."""
+        """Its ops, in the order in which they ran."""
         return _Lazy(self._native.node_count, self._node)
 
     @property
     def values(self) -> Sequence[Value]:
+        """The type, name and role of every tensor that its ops read or made."""
         return _Lazy(self._native.value_count, lambda id: Value(id, *self._native.value_at(id)))
 
     @property
     def escapes(self) -> Sequence[Escape]:
+        """The places where a value left the runtime, as through `numpy()` or `item()`."""
         return _Lazy(self._native.escape_count, self._escape)
 
     @property
     def transfers(self) -> Sequence[Transfer]:
+        """The copies between devices, in the order in which they were made."""
         return _Lazy(self._native.transfer_count, self._transfer)
 
     @property
@@ -125,8 +129,8 @@ class Recording(Block):
 
     def summary(self, id: int, part: Part = "value") -> Summary | None:
         """The `summary` of a value or a derivative. `record` has it even past the budget."""
-        figures = self.statistics(part, id)
-        return figures and summary_from(figures, self.values[id].shape)
+        numbers = self.statistics(part, id)
+        return numbers and summary_from(numbers, self.values[id].shape)
 
     def __repr__(self) -> str:
         return f"<Recording of {len(self.nodes)} ops>"
@@ -135,6 +139,26 @@ class Recording(Block):
     _ipython_display_ = property(display.live_display)
 
     # The rest of the interface serves analysis and views, and is not in the users' manual.
+
+    @property
+    def origin(self) -> origins.Origin:
+        """What made it, which decides what it holds."""
+        return self._origin
+
+    @property
+    def state(self) -> State:
+        """Where its `with` block stands. One that has no block of its own is always closed."""
+        return self._state
+
+    @property
+    def was_stopped(self) -> bool:
+        """Whether the user interrupted its block."""
+        return self._was_stopped
+
+    @property
+    def native(self) -> _core.Recording:
+        """Its storage, to be passed to `_core` and not read."""
+        return self._native
 
     @cached_property
     def key(self) -> str:
@@ -148,11 +172,11 @@ class Recording(Block):
 
     def kept(self, part: Part, id: int) -> Tensor | None:
         """`value`, `gradient` or `tangent`, by name."""
-        return self._native.kept(_part(part), self._position(id))
+        return self._native.kept(native_part(part), self._position(id))
 
     def statistics(self, part: Part, id: int) -> Any:
         """The numbers behind `summary`, in the order that a file stores them."""
-        return self._native.statistics(_part(part), self._position(id))
+        return self._native.statistics(native_part(part), self._position(id))
 
     def columns(self) -> Columns:
         """All nodes and values as arrays."""
@@ -180,7 +204,7 @@ class Recording(Block):
 
     def sizes(self, part: Part) -> NDArray[np.float64]:
         """By value, the root mean square: NaN or inf if an element is, and -1 if it is unknown."""
-        return self._native.sizes(_part(part))
+        return self._native.sizes(native_part(part))
 
     def find_variables(self, variables: Sequence[Tensor]) -> list[int]:
         """The position of each in `values`, or -1 if nothing read it."""
@@ -188,7 +212,7 @@ class Recording(Block):
 
     def all_statistics(self, part: Part) -> Statistics:
         """The statistics of every value as arrays."""
-        exists, known, kept, *numbers = self._native.all_statistics(_part(part)).T
+        exists, known, kept, *numbers = self._native.all_statistics(native_part(part)).T
         return Statistics(exists > 0, known > 0, kept > 0, *numbers)
 
     def handovers(self) -> list[Escape]:
@@ -206,11 +230,15 @@ class Recording(Block):
         """The identities of the buffers that it keeps alive."""
         return self._native.storages()
 
+    def op_object(self, node: int) -> _core.Op | None:
+        """The very op that a node ran. None if the node came through a builder."""
+        return self._native.op_at(node)
+
     def rerun(self, node: Node, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
         """A node's op on other inputs, or a `ValueError` if that op is not to be had."""
         if node.op in ("read", "custom_gradient") or node.error is not None:
             raise ValueError(f"this {node.op} cannot be run again")
-        op = self._native.op_at(node.index) or op_table.find(node.op)
+        op = self.op_object(node.index) or op_table.find(node.op)
         operands: list[Any] = list(inputs)
         described = op._descriptor["operands"]
         if described and described[-1][1]:
@@ -275,7 +303,7 @@ _alive: WeakKeys[Recording, None] = WeakKeys()  # The oldest first.
 _PARTS = _core.Part.__members__  # pybind11 builds it anew at each access.
 
 
-def _part(name: Part) -> _core.Part:
+def native_part(name: Part) -> _core.Part:
     if name not in _PARTS:
         raise ValueError(f"the part is 'value', 'gradient' or 'tangent', not {name!r}")
     return _PARTS[name]

@@ -7,6 +7,9 @@ from typing import Any, Literal, NamedTuple
 from workbench._base.sites import Site
 
 Part = Literal["value", "gradient", "tangent"]
+Phase = Literal["forward", "backward"]
+Role = Literal["constant", "variable", "watched", "computed", "detached"]
+Reason = Literal["requested", "implicit", "fallback", "gradient", "upload", "read"]
 
 
 class Scope(NamedTuple):
@@ -48,7 +51,7 @@ class Node(_Quoted):
     attrs: dict[str, Any]
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
-    phase: Literal["forward", "backward"]
+    phase: Phase
     forward: int | None  # For a backward node, the node that it differentiates, if any.
     for_tangent: bool  # Whether forward mode ran it, and not the user.
     device: str
@@ -68,7 +71,7 @@ class Value:
     device: str
     name: str | None
     producer: int | None
-    role: Literal["constant", "variable", "watched", "computed", "detached"]
+    role: Role
     has_gradient: bool
     has_tangent: bool
     scope: int | None  # Of a constant: the id of the scope that it was made in.
@@ -95,7 +98,7 @@ class Transfer(_Located):
     source: str
     destination: str
     nbytes: int
-    reason: Literal["requested", "implicit", "fallback", "gradient", "upload", "read"]
+    reason: Reason
     start: float
     duration: float
     value: int | None  # What was copied, if the recording knows it.

@@ -21,9 +21,9 @@ class Summary:
     first_nonfinite: tuple[int, ...] | None
 
 
-def summary_from(figures: Sequence[Any], shape: tuple[int, ...]) -> Summary:
+def summary_from(numbers: Sequence[Any], shape: tuple[int, ...]) -> Summary:
     """From the eight numbers that the native op gives."""
-    low, high, mean, std, nans, infs, zeros, first = figures
+    low, high, mean, std, nans, infs, zeros, first = numbers
     if not low <= high:
         low = high = mean = std = None
     has_index = first >= 0 and None not in shape  # A ragged value has no one shape.

@@ -1,5 +1,5 @@
 // A recording's nodes and values as plain tuples, made one at a time: a graph can hold a million.
-// workbench/_recording/recording.py gives the fields their names.
+// workbench/_recording/rows.py gives the fields their names.
 #include "python/recording/recording.h"
 
 #include <pybind11/stl.h>
@@ -38,10 +38,9 @@ py::tuple node_at(Recording& recording, size_t index) {
   }
   return py::make_tuple(to_python(node.position), scopes, node.op->name,
                         by_name(*node.op, node.attrs), indices(node.inputs), indices(node.outputs),
-                        node.phase == Phase::forward ? "forward" : "backward",
-                        index_or_none(node.forward), node.for_tangent, node.device->name(),
-                        node.start_ns * 1e-9, node.duration_ns * 1e-9,
-                        text_or_none(recording.failures, index),
+                        kPhaseNames[static_cast<size_t>(node.phase)], index_or_none(node.forward),
+                        node.for_tangent, node.device->name(), node.start_ns * 1e-9,
+                        node.duration_ns * 1e-9, text_or_none(recording.failures, index),
                         node.held_bytes < 0 ? py::none() : py::cast(node.held_bytes));
 }
 
@@ -174,8 +173,9 @@ void bind_recording(py::module_& module) {
 
   py::class_<Recording, std::shared_ptr<Recording>>(module, "Recording")
       .def_readonly("budget", &Recording::budget)
-      .def_readonly("dropped_nodes", &Recording::dropped_nodes)
+      .def_readwrite("dropped_nodes", &Recording::dropped_nodes)
       .def_readonly("pass_count", &Recording::pass_count)
+      .def("is_full", &Recording::is_full)
       .def("nbytes", &Recording::bytes)
       .def("node_count", [](const Recording& self) { return self.graph.nodes.size(); })
       .def("value_count", [](const Recording& self) { return self.graph.values.size(); })
@@ -212,6 +212,7 @@ void bind_recording(py::module_& module) {
 
   module.attr("DEFAULT_BUDGET") = Recording::kDefaultBudget;
   module.attr("KEPT_OVERHEAD") = Recording::kOverheadBytes;
+  module.def("skip_frames_in", skip_frames_in);
   module.def("report_failure", report_failure);
   module.def("inspection_bytes", Recording::total_bytes);
 }

@@ -9,6 +9,7 @@
 
 namespace wb::python {
 
+inline constexpr const char* kPhaseNames[] = {"forward", "backward"};
 inline constexpr const char* kRoleNames[] = {"constant", "variable", "watched", "computed",
                                              "detached"};
 inline constexpr const char* kStandingNames[] = {"connected", "unconnected", "unwatched", "frozen",
@@ -23,7 +24,7 @@ py::dict columns_of(const Recording& recording);
 py::object sizes_of(const Recording& recording, Part part);
 py::object statistics_of(const Recording& recording, Part part);
 
-// restoring.cpp: an op that has only a name and attributes, for a node that cannot be run.
+// builder.cpp: an op that has only a name and attributes, for a node that cannot be run.
 const Op& stand_in(const std::string& name, const std::vector<std::string>& attributes);
 
 }  // namespace wb::python
