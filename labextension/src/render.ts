@@ -1,7 +1,7 @@
 import base from "./common/base.css";
 import { COLOUR_VARIABLES } from "./common/colours";
 import { element, notice } from "./common/dom";
-import type { Source } from "./common/source";
+import type { Offline, Source } from "./common/source";
 import explorer from "./explorer/explorer.css";
 import type { ExplorerSnapshot } from "./explorer/snapshot";
 import { explorerView } from "./explorer/view";
@@ -9,22 +9,26 @@ import functions from "./function/function.css";
 import type { FunctionSnapshot } from "./function/snapshot";
 import { functionView } from "./function/view";
 import graph from "./graph/graph.css";
+import { graphOffline } from "./graph/offline";
 import type { GraphSnapshot } from "./graph/snapshot";
 import { graphView } from "./graph/view";
 import monitor from "./monitor/monitor.css";
 import type { MonitorSnapshot } from "./monitor/snapshot";
 import { monitorView } from "./monitor/view";
+import { placementOffline } from "./placement/offline";
 import placement from "./placement/placement.css";
 import type { PlacementSnapshot } from "./placement/snapshot";
 import { placementView } from "./placement/view";
 import report from "./report/report.css";
 import type { ReportSnapshot } from "./report/snapshot";
 import { reportView } from "./report/view";
+import { tapeOffline } from "./tape/offline";
 import type { TapeSnapshot } from "./tape/snapshot";
 import tape from "./tape/tape.css";
 import { tapeView } from "./tape/view";
 import { comparisonView } from "./tensor/comparison";
 import { componentsView } from "./tensor/components";
+import { tensorOffline } from "./tensor/offline";
 import { pendingView } from "./tensor/pending";
 import type { ComparisonSnapshot, ComponentsSnapshot, TensorSnapshot } from "./tensor/snapshot";
 import tensor from "./tensor/tensor.css";
@@ -41,6 +45,8 @@ export type Snapshot =
   | ExplorerSnapshot
   | MonitorSnapshot
   | ReportSnapshot;
+
+export const OFFLINE: Offline[] = [tensorOffline, graphOffline, tapeOffline, placementOffline];
 
 const sheet = new CSSStyleSheet();
 const styles = [base, tensor, graph, functions, tape, placement, explorer, monitor, report];

@@ -9,7 +9,8 @@ import pytest
 from nbconvert import HTMLExporter
 
 import workbench as wb
-from workbench._views.page import answers, questions
+from workbench._views.base.prefetch import archive_for
+from workbench._views.page.archive import share_budget
 
 
 def data_of(file):
@@ -44,8 +45,8 @@ def test_the_data_stays_within_its_budget(budget, tmp_path):
 
 def test_outputs_share_a_budget_evenly():
     tapes = [long_tape() for _ in range(2)]
-    wanted = [questions.answers_for(wb.show(x)._snapshot(), 10**7) for x in tapes]
-    kept, _ = answers.shared_out(wanted, 500_000)
+    wanted = [archive_for(wb.show(x)._snapshot(), 10**7) for x in tapes]
+    kept, _ = share_budget(wanted, 500_000)
     assert [each["omitted"] for each in wanted + kept] == ["", "", "budget", "budget"]
     assert all("inspect" in methods(each["entries"]) for each in kept)
 

@@ -10,7 +10,7 @@ from workbench._share.errors import ShareError
 from workbench._share.notebooks import Notebook
 from workbench._views.base.protocol import Json
 from workbench._views.page import html
-from workbench._views.page.answers import Answers
+from workbench._views.page.archive import Archive
 
 
 def export(path: Path, to: Path | None, budget: int, saved: bool, timeout: int | None) -> None:
@@ -21,8 +21,8 @@ def export(path: Path, to: Path | None, budget: int, saved: bool, timeout: int |
     if not to.parent.is_dir():
         raise ShareError(f"cannot write {to}: there is no folder {to.parent}")
     found = {} if saved else _run(notebook, path, budget, timeout)
-    answers = [
-        found.get(_key(x)) or Answers(entries=[], blobs={}, omitted="other" if x.get("id") else "")
+    archives = [
+        found.get(_key(x)) or Archive(entries=[], blobs={}, omitted="other" if x.get("id") else "")
         for x in _snapshots(notebook)
     ]
 
@@ -36,9 +36,9 @@ def export(path: Path, to: Path | None, budget: int, saved: bool, timeout: int |
         if parts := widgets.parts_of(output.data, notebook):
             output.data = {"text/html": _markup(parts, snapshots, output)}
     notebook.metadata.pop("widgets", None)
-    ending, omitted = html.ending(snapshots, answers, 0 if saved else budget)
+    footer, omitted = html.footer(snapshots, archives, 0 if saved else budget)
     before, _, after = redact(typesetting.document(notebook, path)).rpartition("</body>")
-    html.write(to, f"{before}{ending}\n</body>{after}")
+    html.write(to, f"{before}{footer}\n</body>{after}")
     if "budget" in omitted:
         print(f"warning: some detail was left out; --budget is {budget / 1e6:g}", file=sys.stderr)
     if "other" in omitted and not saved:
@@ -47,8 +47,8 @@ def export(path: Path, to: Path | None, budget: int, saved: bool, timeout: int |
     print(f"Wrote {to} ({to.stat().st_size / 1e6:.1f} MB)")
 
 
-def _run(notebook: Notebook, path: Path, budget: int, timeout: int | None) -> dict[str, Answers]:
-    found: dict[str, Answers] = {}
+def _run(notebook: Notebook, path: Path, budget: int, timeout: int | None) -> dict[str, Archive]:
+    found: dict[str, Archive] = {}
     with kernel.started(
         notebook, path.name, path.parent, "workbench._share.keeper", timeout
     ) as run:
@@ -56,9 +56,9 @@ def _run(notebook: Notebook, path: Path, budget: int, timeout: int | None) -> di
         for _ in run.cells():
             shown = {_key(x): x for x in _snapshots(notebook)}
             new = {key: x for key, x in shown.items() if key not in found}
-            answers = run.ask("after_cell", list(new.values()), budget)
+            archives = run.ask("after_cell", list(new.values()), budget)
             found = {key: found[key] for key in shown.keys() & found.keys()}
-            found.update(zip(new, answers, strict=True))
+            found.update(zip(new, archives, strict=True))
     return found
 
 

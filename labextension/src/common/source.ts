@@ -6,6 +6,18 @@ export interface Reply<Result> {
   buffers: DataView[];
 }
 
+/** The replies that a stand-alone page holds for one view. */
+export interface Saved {
+  /** Rejects with `NOT_SAVED` unless it has this very request. */
+  reply: Source;
+  /** The arguments of each saved request of a method. */
+  requests<Args>(method: string): Args[];
+}
+
+/** By method, how a view works out from saved replies the ones that are too many to save. */
+export type Offline = (saved: Saved) => Record<string, (args: never) => Promise<Reply<unknown>>>;
+
+export const NOT_SAVED = "This page has no kernel, and did not save that.";
 export const NO_KERNEL = "The kernel that made this output is not connected.";
 
 /** The source of an output that has only its snapshot. */

@@ -1,10 +1,9 @@
 import { bytesOf } from "../common/base64";
-import type { Reply } from "../common/source";
+import { NOT_SAVED, type Offline, type Reply, type Saved, type Source } from "../common/source";
 
-/** A view that is embedded in another has its request as the `args` of the outer one. */
-export interface Request {
+interface Request {
   method: string;
-  args: Record<string, unknown>;
+  args: object;
 }
 
 export interface Entry {
@@ -13,24 +12,42 @@ export interface Entry {
   blobs: string[];
 }
 
-export const NOT_SAVED = "This page has no kernel, and did not save that.";
+/** Stands in for a kernel: it gives a saved reply, or else has a view work one out. */
+export function archiveSource(entries: Entry[], blobs: Record<string, string>, views: Offline[]) {
+  const archives = new Map<string, Archive>();
+  const archiveAt = (path: string) => cached(archives, path, () => new Archive(blobs, views));
+  for (const entry of entries) {
+    const [path, request] = unwrap(entry.request);
+    archiveAt(path).entries.set(keyOf(request), { ...entry, request });
+  }
+  const source = (method: string, args: object) => {
+    const [path, request] = unwrap({ method, args });
+    return archiveAt(path).answer(request);
+  };
+  return source as Source;
+}
 
-/** They tell a kernel what to check, and make no difference to which answer is meant. */
-const IGNORED = new Set(["checked", "stamp", "revision"]);
-
-/** The answers that a kernel gave to one output, before the page was written. */
-export class Archive {
-  private readonly entries: Map<string, Entry>;
+/** The saved replies of one view, which may be embedded in others. */
+class Archive implements Saved {
+  readonly entries = new Map<string, Entry>();
+  private readonly inflated = new Map<string, Promise<ArrayBuffer>>();
+  private readonly fallbacks: ReturnType<Offline>;
 
   constructor(
-    entries: Entry[],
     private readonly blobs: Record<string, string>,
+    views: Offline[],
   ) {
-    this.entries = new Map(entries.map((entry) => [keyOf(entry.request), entry]));
+    this.fallbacks = Object.assign({}, ...views.map((offline) => offline(this)));
   }
 
-  async answer<Result>(request: Request): Promise<Reply<Result>> {
-    const entry = this.entries.get(keyOf(request));
+  answer({ method, args }: Request): Promise<Reply<unknown>> {
+    const fallback = this.fallbacks[method];
+    const isSaved = this.entries.has(keyOf({ method, args }));
+    return fallback && !isSaved ? fallback(args as never) : this.reply(method, args);
+  }
+
+  async reply<Result>(method: string, args: object): Promise<Reply<Result>> {
+    const entry = this.entries.get(keyOf({ method, args }));
     if (!entry) throw new Error(NOT_SAVED);
     const [result, ...buffers] = await Promise.all(entry.blobs.map((key) => this.inflate(key)));
     return {
@@ -39,33 +56,37 @@ export class Archive {
     };
   }
 
-  /** The requests on record that differ from this one only in the innermost arguments. */
-  alike(request: Request): Request[] {
-    const bare = (each: Request) => keyOf(amended(each, ({ method }) => ({ method, args: {} })));
-    const wanted = bare(request);
-    return [...this.entries.values()].map((x) => x.request).filter((x) => bare(x) === wanted);
+  requests<Args>(method: string): Args[] {
+    const all = [...this.entries.values()].map(({ request }) => request);
+    return all.filter((request) => request.method === method).map(({ args }) => args as Args);
   }
 
   private inflate(key: string): Promise<ArrayBuffer> {
-    const packed = new Blob([bytesOf(this.blobs[key] ?? "")]).stream();
-    return new Response(packed.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+    return cached(this.inflated, key, () => {
+      const packed = new Blob([bytesOf(this.blobs[key] ?? "")]).stream();
+      return new Response(packed.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+    });
   }
 }
 
-export function innermost(request: Request): Request {
-  return "method" in request.args ? innermost(request.args as unknown as Request) : request;
+/** An embedded view's request travels in the `args` of the outer view's, which are its path. */
+function unwrap(request: Request): [path: string, innermost: Request] {
+  if (!("method" in request.args)) return ["", request];
+  const { method, args, ...subject } = request.args as Request;
+  const [path, innermost] = unwrap({ method, args });
+  return [keyOf({ method: request.method, args: subject }) + path, innermost];
 }
 
-/** The request with another in the place of its innermost. */
-export function amended(request: Request, change: (inner: Request) => Request): Request {
-  if (!("method" in request.args)) return { ...request, ...change(request) };
-  return { ...request, args: { ...amended(request.args as unknown as Request, change) } };
-}
-
-export function keyOf(request: Request): string {
-  return JSON.stringify(request, (name, value) => {
-    if (IGNORED.has(name)) return undefined;
+/** The same for equal requests, whatever the order of their fields. */
+function keyOf(request: Request): string {
+  return JSON.stringify(request, (_, value) => {
     if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
     return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
   });
+}
+
+function cached<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
+  const found = cache.get(key) ?? make();
+  cache.set(key, found);
+  return found;
 }

@@ -1,9 +1,8 @@
 /** The script of a stand-alone page, whose markup comes from workbench/_views/page/html.py. */
 
-import { render, type Snapshot } from "../render";
-import { Archive, type Entry } from "./archive";
+import { OFFLINE, render, type Snapshot } from "../render";
+import { archiveSource, type Entry } from "./archive";
 import style from "./page.css";
-import { pageSource } from "./source";
 
 /** Version 1, as in docs/internals/pages.md. A page always has the script of its own version. */
 interface Data {
@@ -21,5 +20,5 @@ for (const place of document.querySelectorAll<HTMLElement>("[data-wb-output]")) 
   if (!output) continue;
   // JupyterLab's styles for HTML outputs would reach into the view's tables and links.
   place.closest(".jp-OutputArea-output")?.classList.remove("jp-RenderedHTMLCommon");
-  place.replaceChildren(render(output.snapshot, pageSource(new Archive(output.entries, blobs))));
+  place.replaceChildren(render(output.snapshot, archiveSource(output.entries, blobs, OFFLINE)));
 }

@@ -9,7 +9,7 @@ import workbench as wb
 from fuzzer import props, verdict
 from fuzzer.damage import ODD, damaged_json
 from workbench._views.base import channel, registry
-from workbench._views.page.questions import answers_for
+from workbench._views.base.prefetch import archive_for
 from workbench._views.sidebar import inventory
 
 
@@ -77,7 +77,7 @@ def _open(kind):
     view = _VIEWS[kind]()
     snapshot = view._snapshot()
     by_method = defaultdict(list)
-    for entry in answers_for(snapshot, 10**6)["entries"]:
+    for entry in archive_for(snapshot, 10**6)["entries"]:
         by_method[entry["request"]["method"]].append(entry["request"])
     for method, args in _MORE.get(kind, {}).items():
         by_method[method].append({"method": method, "args": args})

@@ -12,8 +12,10 @@ from workbench import _core
 from workbench._base.redaction import redact_json
 from workbench._recording.recording import checked_budget
 from workbench._views.base import channel, drawing
+from workbench._views.base.prefetch import archive_for
 from workbench._views.base.protocol import MIME_TYPE, Json, bounded, encoded_size, shorten
-from workbench._views.page.answers import DEFAULT_BUDGET
+from workbench._views.page import html
+from workbench._views.page.archive import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
     from ipywidgets import DOMWidget
@@ -39,15 +41,13 @@ class View(ABC):
 
         `budget` is the most bytes of data to embed, beyond what a notebook's output holds.
         """
-        from workbench._views.page import html, questions  # which import the views
-
         file, budget = Path(path).expanduser(), checked_budget("save", budget)
         if file.suffix.lower() not in html.SUFFIXES:
             raise ValueError(f"save: a view is saved as a page, whose name ends in .html: {file}")
         snapshot = _core.unobserved(self._snapshot)
-        ending, _ = html.ending([snapshot], [questions.answers_for(snapshot, budget)], budget)
+        footer, _ = html.footer([snapshot], [archive_for(snapshot, budget)], budget)
         place = html.placeholder(0, *self._bundle(redact_json(snapshot)))
-        html.write(file, html.document(file.stem, place + ending))
+        html.write(file, html.document(file.stem, place + footer))
 
     def _repr_mimebundle_(
         self, include: Collection[str] | None = None, exclude: Collection[str] | None = None

@@ -1,5 +1,6 @@
 """The explorer as a notebook meets it."""
 
+import math
 import weakref
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,7 @@ from workbench._analysis.explorer import catalogue, code, naming
 from workbench._analysis.explorer.call import Call
 from workbench._analysis.tensor.call_site import call_site
 from workbench._views.base import registry
+from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, Reply, UnavailableError
 from workbench._views.base.view import View
 from workbench._views.base.widget import ViewWidget
@@ -160,6 +162,16 @@ _HANDLERS: dict[str, Callable[..., Reply]] = {
     "pin": _pin,
     "code": _code,
 }
+
+
+@prefetches("explorer")
+def _prefetch(page: Prefetcher, made: Json) -> None:
+    page = page.with_args(revision=made["revision"])
+    page.fetch("code")
+    for result, grid in enumerate(made["results"]):
+        if grid["differentiable"] and made["jacobian"] is None:
+            for cell in range(math.prod(grid["shown"])):
+                page.fetch("row", result=result, cell=cell)
 
 
 class _Run(NamedTuple):

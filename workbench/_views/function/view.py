@@ -12,17 +12,21 @@ from workbench._function.function import AnyFunction
 from workbench._function.graph import Graph
 from workbench._function.history import History
 from workbench._views.base import registry
+from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size
 from workbench._views.base.view import View
 from workbench._views.function import boxes, details, picture
 from workbench._views.function.program import program
 from workbench._views.graph.boxes import one_line
 from workbench._views.graph.folds import Folds, showing
+from workbench._views.graph.unfolding import unfold_all
 from workbench._views.graph.view import SNAPSHOT_BYTES
 from workbench._views.tensor import view
 
 FROZEN_BYTES, MAX_FROZEN = 4_000, 2_000
 MAX_STAGES_IN_HAND = 2  # One of 100,000 ops takes about 100 MB.
+MAX_PREFETCHED_BODIES, MAX_PREFETCHED_CHANGES = 32, 12
+MAX_PREFETCHED_ITERATIONS = 12  # With no values to differ in, those of a traced loop look alike.
 
 
 class FunctionView(View):
@@ -147,3 +151,32 @@ HANDLERS: dict[str, Callable[..., Reply]] = {
     "body": _body,
     "frozen": lambda history: Reply({"rows": _frozen_rows(history)}),
 }
+
+
+@prefetches("function")
+def _prefetch(page: Prefetcher, made: Json) -> None:
+    page.fetch("frozen")
+    queue: list[tuple[list[int], Json]] = [([], made["program"])]
+    for path, outer in queue:
+        bodies: set[int] = set()
+        for number, stage in reversed(list(enumerate(outer["stages"]))):
+            within = page.embedded("stage", path=path, stage=number)
+            bodies |= _prefetch_stage(within, stage, outer["folds"])
+        for body in page.take(sorted(bodies), MAX_PREFETCHED_BODIES + 1 - len(queue)):
+            if inner := page.fetch("body", path=[*path, body]):
+                queue.append(([*path, body], inner))
+
+
+def _prefetch_stage(page: Prefetcher, stage: Json, folds: Json) -> set[int]:
+    """Gives the numbers of the bodies that it met."""
+    drawn = unfold_all(page, folds, MAX_PREFETCHED_ITERATIONS)
+    for change, tally in stage["changes"].items():
+        for op, count in tally["kinds"]:
+            for at in page.take(range(count), MAX_PREFETCHED_CHANGES):
+                page.fetch("changed", change=change, op=op, at=at)
+    bodies = set()
+    for box in page.take(filter(details.has_details, drawn.values())):
+        found = page.fetch("inspect", node=box.get("node"), value=box["value"]) or {}
+        view.prefetch(page.with_args(id=box["value"]), found.get("constant"))
+        bodies |= {body["number"] for body in found.get("bodies", [])}
+    return bodies

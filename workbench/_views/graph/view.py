@@ -1,6 +1,8 @@
 """The graph view of a recording: its snapshot, and what it asks for later."""
 
+import time
 from collections.abc import Callable
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -10,11 +12,13 @@ from workbench._analysis.graph.node_search import search
 from workbench._analysis.graph.outline import Outline
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Part
+from workbench._views.base.prefetch import MAX_ITEMS, Prefetcher, prefetches
 from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size
 from workbench._views.base.recording_view import RecordingView
 from workbench._views.graph import boxes as graph_boxes
 from workbench._views.graph import findings, live, picture
 from workbench._views.graph.folds import Folds, outline_of, showing, structure
+from workbench._views.graph.unfolding import unfold_all
 from workbench._views.placement import view
 from workbench._views.tensor import view as tensor
 
@@ -184,3 +188,42 @@ HANDLERS: dict[str, Callable[..., Reply]] = {
     "poll": live.poll,
 }
 """Each takes the recording first. A view that embeds the graph forwards these."""
+
+
+@prefetches("graph")
+def prefetch(page: Prefetcher, made: Json) -> None:
+    boxes = prefetch_boxes(page, made)
+    placement = page.embedded("placement")
+    panel = placement.fetch("open")
+    holders = [x for box in boxes for x in (box, *box.get("members", []))]
+    for value, gradient in page.take(dict.fromkeys((x["value"], x["gradient"]) for x in holders)):
+        _prefetch_contents(page, value, gradient)
+    overlaid = [box["node"] for box in boxes if box["kind"] == "op" and "overlaid" in box]
+    for node in page.take(dict.fromkeys(overlaid), MAX_ITEMS // 4):
+        for op in (page.fetch("overlaid", node=node) or {"ops": []})["ops"]:
+            _prefetch_contents(page, op["value"], op["value"])
+    if panel:
+        view.prefetch(placement, panel)
+
+
+def prefetch_boxes(page: Prefetcher, made: Json) -> list[Json]:
+    """Fetches the profiles, and the graph under many folds. Gives each box once."""
+    folds = made["folds"]
+    starts = [folds]
+    if made["derived"]:
+        starts.append(folds | {"overlay": not folds["overlay"], "open": {}})
+    for start, by in product(starts, made["profile"]):
+        page.fetch("profile", by=by, overlay=start["overlay"])
+    if made.get("explaining"):
+        while (reply := page.peek("findings", folds=folds)) and not reply["ready"]:
+            time.sleep(0.01)
+    boxes: dict[str, Json] = {}
+    for start in starts:
+        boxes |= {id: box for id, box in unfold_all(page, start).items() if id not in boxes}
+    return list(boxes.values())
+
+
+def _prefetch_contents(page: Prefetcher, value: int, gradient: int) -> None:
+    contents = page.fetch("inspect", value=value, gradient=gradient) or {}
+    for part, id in [("value", value), ("gradient", gradient), ("tangent", value)]:
+        tensor.prefetch(page.with_args(part=part, id=id), contents.get(part))

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import operator
 import time
 import uuid
@@ -25,6 +26,7 @@ from workbench._analysis.monitor.history import (
 from workbench._analysis.monitor.layer_statistics import BINS, Frame
 from workbench._analysis.monitor.monitor import Monitor
 from workbench._views.base import registry
+from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, Reply, encoded_size, shorten
 from workbench._views.base.view import View
 from workbench._views.monitor import picture
@@ -93,6 +95,13 @@ def _poll(
     is_news = seen != monitor.count or monitor._state != "running"
     made = snapshot(monitor, page, window) if is_news else None
     return Reply({"snapshot": made, "seconds": time.thread_time() - start})
+
+
+@prefetches("monitor")
+def _prefetch(page: Prefetcher, made: Json) -> None:
+    if (total := made["page"]["total"]) > LAYERS_ON_A_PAGE:
+        for index in range(math.ceil(total / LAYERS_ON_A_PAGE)):
+            page.fetch("poll", page=index, seen=None)
 
 
 def _latest_output(output_id: str, monitor: Monitor, only_final: bool) -> Reply:

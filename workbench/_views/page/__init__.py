@@ -1,1 +1,1 @@
-"""Views in one HTML file, with the answers that a kernel would have given them."""
+"""The stand-alone page: one HTML file of snapshots and saved replies. It knows no view."""

@@ -1,11 +1,14 @@
 """A stretch of the timeline as the browser reads it, in as much detail as there is room for."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from workbench._analysis.placement.ledger import Ledger
 from workbench._analysis.placement.timeline import Lane, Span, Timeline
 from workbench._base.sites import Site
 from workbench._recording.recording import Recording
+from workbench._views.base.prefetch import Prefetcher
 from workbench._views.base.protocol import Json, bounded, encoded_size
 from workbench._views.graph import boxes
 
@@ -107,3 +110,30 @@ def _arrows(timeline: Timeline, ledger: Ledger, span: Span, columns: int) -> Jso
 def _rows(*columns: object) -> list[list[int]]:
     lists = (np.asarray(column).tolist() for column in columns)
     return [list(map(round, row)) for row in zip(*lists, strict=True)]
+
+
+def fetch_windows(page: Prefetcher, whole: Json) -> Iterator[Json]:
+    """Ever shorter stretches, until each op has a bar of its own.
+
+    They overlap by half, so whatever a reader zooms to lies in one at most four times as long.
+    """
+    duration = whole["span"][1]
+    # Each is two of the parts that the whole is cut into, and is known by the first.
+    crowded = [] if _is_exact(whole) else [0]
+    parts = 4
+    while crowded and parts <= duration:
+        firsts = sorted({2 * first + shift for first in crowded for shift in range(3)})
+        crowded = []
+        for first in firsts:
+            made = page.fetch("window", span=[duration * x // parts for x in (first, first + 2)])
+            if made is None:
+                return
+            crowded += [] if _is_exact(made) else [first]
+            yield made
+        parts *= 2
+
+
+def _is_exact(made: Json) -> bool:
+    bars = (bar for lane in made["lanes"] for bar in lane["bars"])
+    counts = [bar[2] for bar in bars] + [arrow[4] for arrow in made["arrows"]]
+    return made["undrawn"] == 0 and all(count == 1 for count in counts)

@@ -1,5 +1,8 @@
 """The ledger of copies as the browser reads it: pages of rows, and what crosses again and again."""
 
+from collections import deque
+from collections.abc import Iterator
+from itertools import product
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -8,6 +11,7 @@ from workbench._analysis.groups import Groups
 from workbench._analysis.placement.ledger import Ledger, Repeat
 from workbench._analysis.placement.timeline import Timeline
 from workbench._recording.recording import Recording
+from workbench._views.base.prefetch import Prefetcher
 from workbench._views.base.protocol import Json, bounded
 from workbench._views.placement.lanes import NAME_BYTES, place
 
@@ -131,3 +135,27 @@ def _words(recording: Recording, repeat: Repeat) -> Json:
     else:
         advice = f'Copy it once, with `{name or "x"}.to_device("{there}")`, and keep the copy.'
     return {"headline": headline, "advice": advice}
+
+
+def fetch_pages(prefetcher: Prefetcher, repeated: list[Json]) -> Iterator[Json]:
+    """In each order and under each filter that a row offers, the first pages first."""
+    orders = product(("copy", "line"), ("time", "bytes"))
+    queue = deque({**EVERY_COPY, "by": by, "order": order} for by, order in orders)
+    filters: set[tuple[str, int]] = set()
+
+    def offer(same: str, copy: int) -> None:
+        if (same, copy) not in filters:
+            filters.add((same, copy))
+            queue.append({**EVERY_COPY, "only": {"same": same, "copy": copy}})
+
+    for repeat in repeated:
+        offer("data", repeat["copy"])
+    while queue and (made := prefetcher.fetch("ledger", query=(query := queue.popleft()))):
+        yield made
+        if made["first"] + len(made["rows"]) < made["total"]:
+            queue.append(query | {"page": made["query"]["page"] + 1})
+        for listed in made["rows"]:
+            if listed["count"] > 1:
+                offer("line", listed["copy"])
+            if listed["crossings"] > 1:
+                offer("data", listed["copy"])

@@ -16,6 +16,7 @@ from workbench._analysis.placement.ledger import Ledger
 from workbench._analysis.placement.timeline import Span, Timeline
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
+from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, Reply, bounded, encoded_size
 from workbench._views.base.recording_view import RecordingView
 from workbench._views.placement import lanes, picture
@@ -24,6 +25,7 @@ from workbench._views.placement.ledger import BY_LINE, EVERY_COPY, Query
 
 SNAPSHOT_BYTES = 70_000  # the PNG needs room too
 MAX_SURVEYS = 2
+MAX_PREFETCHED_WINDOWS, MAX_PREFETCHED_PAGES = 56, 200
 
 
 class PlacementView(RecordingView):
@@ -174,3 +176,15 @@ HANDLERS: dict[str, Callable[..., Reply]] = {
     "poll": _poll,
 }
 """Each takes the recording first. The graph view forwards these."""
+
+
+@prefetches("placement")
+def prefetch(page: Prefetcher, made: Json) -> None:
+    overview, whole = made["overview"], made["window"]
+    page.take(placement_ledger.fetch_pages(page, overview["repeats"]), MAX_PREFETCHED_PAGES)
+    page.fetch("window", span=whole["span"])
+    page.take(lanes.fetch_windows(page, whole), MAX_PREFETCHED_WINDOWS)
+    for copy in page.take(range(overview["copies"])):
+        page.fetch("locate", copy=copy)
+    for node in page.take(range(overview["ops"])):
+        page.fetch("locate", node=node)

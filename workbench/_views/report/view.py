@@ -12,6 +12,7 @@ from workbench._analysis.explain.stamps import Stamps, still_hold
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Part
 from workbench._views.base import registry
+from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size, shorten
 from workbench._views.base.view import View
 from workbench._views.graph import boxes
@@ -180,3 +181,21 @@ def _handlers(stamps: Stamps) -> dict[str, Callable[..., Reply]]:
         "tape": partial(_whole, tape, stamps),
         "graph": partial(_whole, graph, stamps),
     }
+
+
+@prefetches("report")
+def _prefetch(page: Prefetcher, made: Json) -> None:
+    findings = made["findings"]
+    for exhibit in filter(None, (finding["exhibit"] for finding in findings)):
+        within = page.embedded("exhibit", **{x: exhibit[x] for x in ("id", "part", "stamp")})
+        tensor.prefetch(within, within.fetch("open"))
+    in_tape, in_graph = page.embedded("tape"), page.embedded("graph")
+    with_steps = [finding for finding in findings if finding["has_step"]]
+    if with_steps and (opened := in_tape.fetch("open")):
+        for finding in with_steps:
+            value = finding["exhibit"] and finding["exhibit"]["id"]
+            tape.prefetch_pick(in_tape, opened["passes"][0], finding["node"], value)
+        tape.prefetch(in_tape, opened)
+    needs_graph = any(x["node"] is not None and not x["has_step"] for x in findings)
+    if needs_graph and (opened := in_graph.fetch("open")):
+        graph.prefetch(in_graph, opened)

@@ -17,6 +17,7 @@ from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
 from workbench._tensor.digits import scalar_text
+from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size, shorten
 from workbench._views.base.recording_view import RecordingView
 from workbench._views.graph import view
@@ -30,6 +31,7 @@ STEP_TILE_BYTES = 16_000
 BYTES_PER_TENSOR = 320  # what a recording charges for one, beyond its elements
 # Saving a step runs its op again, and displaying a tape should not cost another backward pass.
 MAX_ELEMENTS_SAVED = 1 << 19
+MAX_PREFETCHED_STEPS, MAX_PREFETCHED_PASSES = 2000, 16
 
 # Finding a pass walks the whole recording, which is too slow to do for each step.
 _passes: WeakKeys[Recording, dict[Mode, list[Pass]]] = WeakKeys()
@@ -256,3 +258,32 @@ HANDLERS: dict[str, Callable[..., Reply]] = {
     "tensor": partial(_in_pass, _tensor),
     "graph": _graph,
 }
+
+
+@prefetches("tape")
+def prefetch(page: Prefetcher, made: Json) -> None:
+    boxes = view.prefetch_boxes(page.embedded("graph"), made["graph"])
+    outlines = list(made["passes"])
+    for latest in made["passes"]:
+        for wanted in page.take(range(latest["count"] - 1), MAX_PREFETCHED_PASSES):
+            if reply := _for_pass(page, latest).fetch("pass", wanted=wanted):
+                outlines.append(reply["pass"])
+    steps = ((_for_pass(page, x), number) for x in outlines for number in range(x["length"]))
+    for within, number in page.take(steps, MAX_PREFETCHED_STEPS):
+        if reply := within.fetch("step", number=number, checked=True):
+            for key, content in reply["contents"].items():
+                tensor.prefetch(within.embedded("tensor", key=key), content)
+    picks = dict.fromkeys((box.get("node"), box["value"]) for box in boxes if box["value"] >= 0)
+    for latest in made["passes"]:
+        for node, value in page.take(picks):
+            prefetch_pick(page, latest, node, value)
+
+
+def prefetch_pick(page: Prefetcher, outline: Json, node: int | None, value: int | None) -> None:
+    """A box is picked with its node, and an element of its tensor without."""
+    for picked in dict.fromkeys([node, None]):
+        _for_pass(page, outline).fetch("find", node=picked, value=value)
+
+
+def _for_pass(page: Prefetcher, outline: Json) -> Prefetcher:
+    return page.with_args(mode=outline["mode"], stamp=outline["stamp"], index=outline["index"])

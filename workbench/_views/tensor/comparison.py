@@ -10,6 +10,7 @@ from workbench._analysis.tensor.call_site import call_site
 from workbench._analysis.tensor.difference import difference, difference_on_device
 from workbench._analysis.tensor.in_place import is_read_in_place
 from workbench._views.base import registry
+from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, Reply
 from workbench._views.base.view import View
 from workbench._views.tensor import picture, view
@@ -104,3 +105,9 @@ def _forward(handler: Callable[..., Reply], readers: Readers, part: str, **args:
 
 
 _HANDLERS = {method: partial(_forward, handler) for method, handler in view.HANDLERS.items()}
+
+
+@prefetches("comparison")
+def _prefetch(page: Prefetcher, made: Json) -> None:
+    for part in ("a", "b", "difference"):
+        view.prefetch(page.with_args(part=part), made[part])

@@ -4,6 +4,7 @@ import base64
 import dataclasses
 import math
 import sys
+import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -18,6 +19,7 @@ from workbench._analysis.tensor.in_place import Elements, elements_of, with_two_
 from workbench._analysis.tensor.pieces import levels
 from workbench._analysis.tensor.summary import summary
 from workbench._views.base import registry
+from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, Reply, shorten
 from workbench._views.base.view import View
 from workbench._views.tensor import moving, picture, states
@@ -183,6 +185,26 @@ HANDLERS: Mapping[str, Callable[..., Reply]] = {
     "elements": _all_elements,
 }
 """All that a tensor view asks for. One that is embedded needs `HANDLERS[method](x, **args)`."""
+
+
+@prefetches("tensor", "components")
+def _prefetch_whole(page: Prefetcher, made: Json) -> None:
+    while made.get("state") == {"kind": "pending"}:
+        time.sleep(0.01)
+        if (reply := page.peek("outcome")) is None:
+            return
+        if reply["outcome"]:
+            made = page.fetch("outcome")["outcome"]
+    if "parts" not in made:
+        prefetch(page, made)
+    for index, part in enumerate(made.get("parts", [])):
+        prefetch(page.with_args(part=index), part)
+
+
+def prefetch(page: Prefetcher, made: Json | str | None) -> None:
+    """Other views give a scalar as its text, and a tensor that was not kept as None."""
+    if isinstance(made, dict) and is_overview(made):
+        page.defer("elements", made["nbytes"])
 
 
 def region_of(args: Json) -> list[tiles.Span] | None:

@@ -1,12 +1,27 @@
-import { isLeaf } from "../graph/box";
-import type { Target } from "../graph/model";
-import type { Box, Folds, Graph } from "../graph/snapshot";
-import { NOT_SAVED } from "./archive";
+import { NOT_SAVED, type Saved } from "../common/source";
+import { isLeaf } from "./box";
+import type { Target } from "./model";
+import type { Box, Folds, Graph } from "./snapshot";
 
 type Open = Folds["open"];
 
-/** A graph under a few folds, from which it picks the nearest to any that are asked for. */
-export class Graphs {
+/** A stand-alone page saves a graph under a few folds, each made once the findings were ready. */
+export function graphOffline(saved: Saved) {
+  let graphs: Promise<Graphs> | undefined;
+  async function load() {
+    const requests = saved.requests<object>("unfold");
+    const replies = requests.map((args) => saved.reply<{ graph: Graph }>("unfold", args));
+    return new Graphs((await Promise.all(replies)).map(({ result }) => result.graph));
+  }
+  async function unfold({ folds, ...target }: Target & { folds: Folds }) {
+    graphs ??= load();
+    return { result: { ...(await graphs).unfold(folds, target), ready: true }, buffers: [] };
+  }
+  return { unfold, findings: unfold };
+}
+
+/** Picks the saved graph that is nearest to the folds that are asked for. */
+class Graphs {
   /** What the latest answer had open. Whatever differs from it is what the reader has just done. */
   private shown: Open = {};
 

@@ -1,0 +1,55 @@
+/** A stand-alone page saves all of a tensor's elements, and answers the view from those. */
+
+import type { Saved } from "../common/source";
+import { type Dtype, itemSize } from "./data/elements";
+import { type Index, length, type Region } from "./data/region";
+import { extremes, find, histogram, type Target } from "./data/scan";
+import { type Slice, wholeSlice } from "./data/slice";
+import { PIXELS } from "./data/store";
+import { Tile } from "./data/tile";
+import type { TileLayout } from "./snapshot";
+
+type FindArgs = { target: Target; after: Index | null };
+type HistogramArgs = { edges: number[]; slices?: Slice };
+type TileArgs = { region: Region; centre: number; step?: number[]; slices?: Slice };
+
+export function tensorOffline(saved: Saved) {
+  /** `subject` has a request's other arguments, which say what tensor is meant. */
+  async function elements(subject: object) {
+    const { result, buffers } = await saved.reply<TileLayout & { dtype: Dtype }>(
+      "elements",
+      subject,
+    );
+    const data = buffers[0] as DataView;
+    return { all: Tile.over(result, result.dtype, data), data, size: itemSize(result.dtype) };
+  }
+
+  return {
+    async find({ target, after, ...subject }: FindArgs) {
+      const { all } = await elements(subject);
+      return { result: { index: find(all, target, after) }, buffers: [] };
+    },
+    async histogram({ edges, slices, ...subject }: HistogramArgs) {
+      const { all } = await elements(subject);
+      const counts = histogram(all, slices ?? wholeSlice(all.counts), edges);
+      return { result: { counts }, buffers: [] };
+    },
+    async tile({ region, centre, step = planeSteps(region), slices, ...subject }: TileArgs) {
+      const { all, data, size } = await elements(subject);
+      const positions = extremes(all, slices ?? wholeSlice(all.counts), { region, step }, centre);
+      const cells = new DataView(new ArrayBuffer(positions.length * size));
+      for (const [cell, position] of positions.entries()) {
+        for (let byte = 0; byte < size; byte++) {
+          cells.setUint8(cell * size + byte, data.getUint8(position * size + byte));
+        }
+      }
+      return { result: { region, step }, buffers: [cells] };
+    },
+  };
+}
+
+/** One plane, in which every cell gets a pixel. */
+function planeSteps(region: Region): number[] {
+  const limits = [...region.slice(2).map(() => 1), PIXELS.height, PIXELS.width];
+  return region.map((span, axis) => Math.ceil(length(span) / (limits[axis] ?? 1)));
+}
