@@ -16,7 +16,7 @@ if [ "$kind" = address ]; then
   more=(tests/runtime tests/function tests/nn tests/devices/test_{asynchronous,custom,parallel,placement}.py)
 else
   sanitizers=thread runtime=libtsan.so
-  short=(tests/life/test_threads.py)
+  short=(tests/life/test_threads.py tests/runtime/test_events.py)
   more=(tests/runtime/test_{metrics,random}.py tests/devices/test_{asynchronous,custom,parallel}.py)
 fi
 tests=("${short[@]}")

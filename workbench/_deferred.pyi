@@ -4,6 +4,7 @@ Type checkers read this as it stands, and `workbench` reads from it where each n
 """
 
 from workbench import cluster as cluster
+from workbench import events as events
 from workbench import metrics as metrics
 from workbench import onnx as onnx
 from workbench._analysis.explain.explain import explain as explain

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/events.h"
 #include "core/machine.h"
 #include "core/parallel.h"
 #include "core/poison.h"
@@ -94,6 +95,7 @@ class Cache {
     live_ += size.bytes;
     poison(block, size.bytes);
     unpoison(block, nbytes);
+    events::publish_allocation("cpu", size.bytes, live_);
     return block;
   }
 
@@ -101,6 +103,7 @@ class Cache {
     const SizeClass size(nbytes);
     const std::lock_guard lock(mutex_);
     live_ -= size.bytes;
+    events::publish_allocation("cpu", -size.bytes, live_);
     if (size.bytes > limit_) return system_release(block, size.bytes);
     shrink_to(limit_ - size.bytes);
     Bin& bin = bins_[size.index];

@@ -110,6 +110,28 @@ Tally& new_tally(const Op& op, const Device& device) {
   return *bin;
 }
 
+void Run::report(TensorSpan outputs) const {
+  if (is_sampled_) tally_.note_time(size_, start_ns_);
+  if (!events::is_wanted(events::Kind::op) || tally_.device->kind == Device::Kind::parallel) return;
+  // An update in place leaves its result in its first input. A traced branch may have none.
+  const TensorSpan results = outputs.empty() && !tally_.op->kernel ? inputs_ : outputs;
+  events::publish({.kind = events::Kind::op,
+                   .name = tally_.op->name,
+                   .device = tally_.device->name().c_str(),
+                   .result = results.empty() ? std::nullopt : std::optional(results[0].type()),
+                   .start_ns = start_ns_});
+}
+
+void publish_failure(const Op& op, const Device& device, const std::exception& error) {
+  if (!events::is_wanted(events::Kind::failure)) return;
+  const std::string_view message = error.what();
+  if (message.starts_with("KeyboardInterrupt:")) return;  // Stop is no fault of the op.
+  events::publish({.kind = events::Kind::failure,
+                   .name = op.name,
+                   .device = device.name().c_str(),
+                   .text = std::string(message.substr(0, message.find('\n')))});
+}
+
 void count_transfer(const Tensor& x, const Device& destination, const char* reason) {
   const metrics::Labels labels{x.device().name(), destination.name(), reason};
   transfers.series_or_other(labels).add(1);

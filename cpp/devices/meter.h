@@ -1,4 +1,4 @@
-// The runtime's own metrics.
+// Where the runtime measures itself, for its metrics and for subscribers to its events.
 //
 // A small op cannot afford a lock, a locked instruction or a look at the clock. So each thread
 // keeps tallies that it alone writes, and they are added up when someone reads the metrics.
@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "core/clock.h"
+#include "core/events.h"
 #include "core/metrics.h"
 #include "devices/device.h"
 
@@ -78,14 +79,16 @@ class Run {
       : tally_(tally_of(call.op, device)), inputs_(call.inputs) {
     for (const TensorType& type : results) nbytes_ += type.nbytes();
     size_ = nbytes_ + (inputs_.empty() ? 0 : inputs_[0].count());
-    if (tally_.is_due(size_)) [[unlikely]] {
+    is_sampled_ = tally_.is_due(size_);
+    if (is_sampled_ || events::is_wanted(events::Kind::op)) [[unlikely]] {
       start_ns_ = now_ns();
     }
   }
 
+  // An update in place gives no outputs.
   void done(TensorSpan outputs = {}) const {
     if (start_ns_) [[unlikely]] {
-      tally_.note_time(size_, start_ns_);
+      report(outputs);
     }
     tally_.calls.add(1);
     if (outputs.empty()) return;
@@ -94,13 +97,29 @@ class Run {
   }
 
  private:
+  void report(TensorSpan outputs) const;
+
   Tally& tally_;
   const TensorSpan inputs_;
   int64_t nbytes_ = 0, start_ns_ = 0;
   int64_t size_;  // Only has to grow with the work.
+  bool is_sampled_;
 };
 
 void count_transfer(const Tensor& x, const Device& destination, const char* reason);
+
+// Call it in the `catch` block, with the host's lock.
+void publish_failure(const Op& op, const Device& device, const std::exception& error);
+
+// As `blaming`, for a part of an op's work that does not pass through `apply`.
+auto as_op(const Op& op, const Device& device, const auto& body) {
+  try {
+    return blaming(op.name, body);
+  } catch (const std::exception& error) {
+    publish_failure(op, device, error);
+    throw;
+  }
+}
 
 // Brings the metrics up to date with the tallies and the devices. Needs the host's lock.
 void refresh();

@@ -4,6 +4,7 @@
 #include "core/symbol.h"
 #include "devices/execute.h"
 #include "devices/gpu/gpu_device.h"
+#include "devices/meter.h"
 #include "devices/parallel_device.h"
 #include "devices/placement.h"
 #include "devices/remote_device.h"
@@ -118,6 +119,7 @@ struct Task {
       const host::Locked locked;
       const std::string_view message = error.what();
       outcome->reading.error = message.substr(0, message.find('\n'));
+      meter::publish_failure(op, device, error);
       outcome->failure = make_failure();
     }
   }

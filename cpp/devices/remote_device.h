@@ -7,8 +7,12 @@ namespace wb {
 
 // How one remote op went. Guarded by the host's lock.
 struct Receipt final : Stopwatch {
+  Receipt(const Op& op, const Device& device) : op(op), device(device) {}
+
   std::optional<Reading> read() override { return reading; }
 
+  const Op& op;
+  const Device& device;
   const host::SourcePosition position = host::current_position();
   std::optional<Reading> reading;
 };

@@ -139,6 +139,7 @@ Tensors apply(const Op& op, TensorSpan inputs, AttrSpan attrs) {
     });
   } catch (const std::exception& error) {
     if (context.top) context.tell(&Handler::on_failure, Call{op, inputs, attrs}, error.what());
+    if (!composing) meter::publish_failure(op, place({op, inputs, attrs}), error);
     throw;
   }
 }
@@ -158,10 +159,13 @@ void update(Tensor& target, const Op& op, TensorSpan others, AttrSpan attrs) {
   const Override there(placement.device, is_number(target) ? nullptr : &target.device());
   Tensors inputs = only(target);
   inputs.append(others.begin(), others.end());
-  target = blaming(op.name, [&] {
-    if (Tensor result = try_in_place({op, inputs, attrs})) return result;
-    return conform(wb::apply(op, inputs, attrs)[0], inputs[0].type());
-  });
+  const Device& device = target.device();
+  Tensor result = meter::as_op(op, device, [&] { return try_in_place({op, inputs, attrs}); });
+  if (!result) {
+    const Tensors outputs = wb::apply(op, inputs, attrs);
+    result = meter::as_op(op, device, [&] { return conform(outputs[0], inputs[0].type()); });
+  }
+  target = std::move(result);
 }
 
 }  // namespace wb

@@ -14,14 +14,21 @@ namespace {
 
 using Reason = Transfer::Reason;
 
-// Tells any recording of the copy that `make` performs.
+// Tells the metrics, subscribers and any recording of the copy that `make` performs.
 Tensor noted(const Tensor& x, const Device& destination, Reason reason, const auto& make) {
-  meter::count_transfer(x, destination, kReasonNames[static_cast<size_t>(reason)]);
-  if (!context.top) return make();
+  const char* why = kReasonNames[static_cast<size_t>(reason)];
+  meter::count_transfer(x, destination, why);
+  if (!context.top && !events::is_wanted(events::Kind::transfer)) return make();
   // Waits for the worker to compute it, which is no part of the copy's time.
   if (is_remote(x) && destination.kind == Device::Kind::host) failure_of(x);
   const int64_t start = now_ns();
   Tensor result = make();
+  events::publish({.kind = events::Kind::transfer,
+                   .name = why,
+                   .device = destination.name().c_str(),
+                   .source = x.device().name().c_str(),
+                   .nbytes = x.type().nbytes(),
+                   .start_ns = start});
   Transfer made{&x.device(),      &destination, x.type().nbytes(), reason, start,
                 now_ns() - start, x.id()};
   made.stopwatch = stopwatch_of(result);

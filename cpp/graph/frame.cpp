@@ -61,6 +61,7 @@ void Frame::dispatch_node(const Node& node, AttrSpan attrs) {
     store(node, blaming(op.name, [&] { return dispatch(call); }));
   } catch (const std::exception& error) {
     context.tell(&Handler::on_failure, call, error.what());
+    meter::publish_failure(op, *node.device, error);
     throw;
   }
 }
@@ -73,7 +74,7 @@ void Frame::execute_node(const Node& node, bool may_overwrite) {
     inputs.push_back(x.payload().stands_in() ? ready(x) : x);
   }
   const Call call{*node.op, inputs, node.attrs};
-  blaming(node.op->name, [&] {
+  meter::as_op(*node.op, *node.device, [&] {
     if (may_overwrite) {
       values_[node.inputs[0]] = {};
       if (Tensor result = overwritten(call)) return store(node, only(std::move(result)));

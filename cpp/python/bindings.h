@@ -25,6 +25,7 @@ void bind_traces(py::module_& module);
 void bind_tracing(py::module_& module);
 void bind_signature(py::module_& module);
 void bind_metrics(py::module_& module);
+void bind_events(py::module_& module);
 void bind_dlpack(py::module_& module);
 void bind_reading(py::module_& module);
 

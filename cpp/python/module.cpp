@@ -23,6 +23,7 @@ PYBIND11_MODULE(_core, module) {
   bind_tracing(module);
   bind_signature(module);
   bind_metrics(module);
+  bind_events(module);
   bind_dlpack(module);
   bind_reading(module);
 }

@@ -404,3 +404,14 @@ def test_the_stop_button_cancels_a_wait(cluster, process_of):
         process.resume()
     assert x.tolist() == [2, 2]
     assert all(health.ok for health in cluster.health(30))
+
+
+def test_a_workers_ops_and_failures_are_published(cluster):
+    x = wb.arange(3.0, device="worker:0")
+    with wb.events.subscribe(["op", "failure"]) as events:
+        wb.take(wb.exp(x), wb.asarray([3]))
+        with pytest.raises(IndexError):
+            wb.synchronize()
+    first, *_, last = events
+    assert (first.op, first.device) == ("exp", str(x.device))
+    assert (last.kind, last.device, "index 3" in last.message) == ("failure", str(x.device), True)

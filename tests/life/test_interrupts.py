@@ -79,6 +79,7 @@ def blocks():
         "tape": inside(wb.GradientTape),
         "accumulator": inside(lambda: wb.ForwardAccumulator(w, [1.0, 0.0])),
         "record": inside(wb.record),
+        "subscription": inside(lambda: wb.events.subscribe(capacity=1)),
         "module": lambda: layer(w),
         "composed op": lambda: wb.tril(w[None].to_device("cpu:1")),
         "grad": lambda: wb.grad(lambda x: doubled(x).sum())(w),

@@ -194,9 +194,12 @@ class Function:
     def _run_python(self, tracing: Tracing) -> None:
         outer = _passes.current.set(self._passes)
         try:
-            tracing.run()
+            _core.compiling("trace", self._name, tracing.run)
         finally:
             _passes.current.reset(outer)
+
+    def _optimized(self, trace: _core.Trace, passes: Sequence[Pass]) -> _core.Program:
+        return _core.compiling("optimize", self._name, lambda: _passes.compiled(trace, passes))
 
     def _kept(self, tracing: Tracing) -> Guarded:
         call, entry = tracing.call, self._guarded(tracing, self._passes)
@@ -218,7 +221,7 @@ class Function:
         arithmetic = tracing.stand_ins.arithmetic
         self._trace_count += 1
         return Guarded(
-            program=_passes.compiled(tracing.trace, passes),
+            program=self._optimized(tracing.trace, passes),
             statics=call.statics,
             constants=guards.tensors_by_name(),
             outline=tracing.outline,
@@ -251,7 +254,7 @@ class Function:
             )
         own = trace.copy()
         own.lift(lifted)
-        program = _passes.compiled(own, self._passes)
+        program = self._optimized(own, self._passes)
         constants = tracing.guards.tensors_by_name()
         entry = Shared(
             program=program, statics=call.statics, constants=constants, reason=reason, lifted=lifted
@@ -288,7 +291,7 @@ class Function:
             return None  # If the fault is the function's own, tracing it again raises it.
         finally:
             guards.restore()  # Its Python is about to run again, and must have its effects once.
-        entry: Guarded = replace(loose, program=_passes.compiled(trace, self._passes))
+        entry: Guarded = replace(loose, program=self._optimized(trace, self._passes))
         self._cache.add(call.key, entry)
         return entry
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/clock.h"
+#include "core/events.h"
 #include "core/host.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/cpu/traversal/copy.h"
@@ -45,7 +46,7 @@ GpuDevice::GpuDevice(std::string name, std::unique_ptr<Driver> driver)
     : Device(std::move(name), driver->facts.is_gpu ? Kind::gpu : Kind::accelerator,
              driver->facts.description),
       driver_(std::move(driver)),
-      pool_(*driver_) {
+      pool_(*driver_, this->name().c_str()) {
   for (auto add : {add_along_axis_kernels, add_convolution_kernels, add_creation_kernels,
                    add_elementwise_kernels, add_gather_kernels, add_manipulation_kernels,
                    add_matmul_kernel, add_reduction_kernels, add_summary_kernel}) {
@@ -190,9 +191,10 @@ void GpuDevice::synchronize() {
   if (fault[0] == 0) return;
   check->failed_launch = fault[0];
   clear(index_fault_);
-  throw check->error.emplace(ErrorKind::index,
-                             joined("an earlier op on ", name(), " met the index ", fault[1],
-                                    ", which is out of range for a size of ", fault[2]));
+  const std::string message = joined("an earlier op on ", name(), " met the index ", fault[1],
+                                     ", which is out of range for a size of ", fault[2]);
+  events::publish({.kind = events::Kind::failure, .device = name().c_str(), .text = message});
+  throw check->error.emplace(ErrorKind::index, message);
 }
 
 Tensor GpuDevice::allocate(TensorType type) {
@@ -216,11 +218,16 @@ const Tensor& GpuDevice::index_fault() {
 }
 
 Function GpuDevice::build(const Variant& variant, std::string source) {
+  const int64_t start_ns = now_ns();
   const std::string binary = [&] {
     const host::Unlocked unlocked;
     return binary_for(*driver_, preamble(driver_->facts.dialect) + source);
   }();
   const Function function = pool_.making_room([&] { return driver_->load(binary); });
+  events::publish({.kind = events::Kind::compilation,
+                   .name = "kernel",
+                   .device = name().c_str(),
+                   .start_ns = start_ns});
   sources_.push_back(std::move(source));
   return functions_[variant] = function;
 }

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "core/events.h"
+
 namespace wb::gpu {
 namespace {
 
@@ -34,6 +36,7 @@ Address Pool::take(int64_t nbytes) {
          driver_.facts.description, "; tensors hold ", live_, " of its ", memory);
   }
   live_ += size;
+  events::publish_allocation(device_name_, size, live_);
   return block;
 }
 
@@ -42,6 +45,7 @@ void Pool::give_back(Address block, int64_t nbytes) noexcept {
   const std::lock_guard lock(mutex_);
   free_by_size_[size].push_back(block);
   live_ -= size, cached_ += size;
+  events::publish_allocation(device_name_, -size, live_);
 }
 
 // Both drivers let work that is in flight finish with a block before they free it.

@@ -18,7 +18,7 @@ inline constexpr int kAlignment = 16;
 // whatever still uses the block was launched before anything that its next owner launches.
 class Pool {
  public:
-  explicit Pool(Driver& driver) : driver_(driver) {}
+  Pool(Driver& driver, const char* device_name) : driver_(driver), device_name_(device_name) {}
 
   // Throws a memory error if there is no room even without the cache.
   Address take(int64_t nbytes);
@@ -43,6 +43,7 @@ class Pool {
   void empty_cache();
 
   Driver& driver_;
+  const char* const device_name_;
   std::mutex mutex_;  // A value can be dropped on any thread.
   std::unordered_map<int64_t, std::vector<Address>> free_by_size_;
   int64_t live_ = 0, cached_ = 0;

@@ -6,8 +6,10 @@
 
 #include "core/clock.h"
 #include "devices/execute.h"
+#include "devices/meter.h"
 #include "devices/placement.h"
 #include "dispatch/apply.h"
+#include "dispatch/transfer.h"
 #include "python/bindings.h"
 #include "python/devices/stored.h"
 #include "python/tensor/arguments.h"
@@ -40,7 +42,7 @@ class WorkerDevice final : public RemoteDevice {
     for (const Tensor& x : call.inputs) {
       inputs.append(&x.device() == this ? object_in(x) : to_send(x.device().to_host(x)));
     }
-    const auto receipt = std::make_shared<Receipt>();
+    const auto receipt = std::make_shared<Receipt>(call.op, *this);
     const py::list handles =
         ask("_execute", receipt, call.op.name, by_name(call.op, call.attrs), inputs, types.size());
     Tensors outputs;
@@ -60,12 +62,12 @@ class WorkerDevice final : public RemoteDevice {
   }
 
   Tensor from_host(const Tensor& x) override {
-    const auto receipt = std::make_shared<Receipt>();
+    const auto receipt = std::make_shared<Receipt>(to_device_op(), *this);
     return remote(ask("_upload", receipt, to_send(x)), x.type(), receipt);
   }
 
   Tensor from_peer(const Tensor& x) override {
-    const auto receipt = std::make_shared<Receipt>();
+    const auto receipt = std::make_shared<Receipt>(to_device_op(), *this);
     return remote(ask("_receive", receipt, object_in(x)), x.type(), receipt);
   }
 
@@ -106,6 +108,9 @@ void bind_remote_device(py::module_& module) {
   py::class_<Receipt, std::shared_ptr<Receipt>>(module, "Receipt")
       .def("where", [](const Receipt& receipt) { return host::describe(receipt.position); })
       .def("settle", [](Receipt& receipt, int64_t start_ns, int64_t end_ns, std::string error) {
+        if (!error.empty()) {
+          meter::publish_failure(receipt.op, receipt.device, std::runtime_error(error));
+        }
         receipt.reading = {start_ns, end_ns - start_ns, std::move(error)};
       });
   py::class_<WorkerDevice, Device>(module, "WorkerDevice")

@@ -27,6 +27,7 @@ SAMPLES = [
     "wb.CustomDevice()",
     "wb.ForwardAccumulator(T((3,)), T((3,)))",
     "wb.TensorQueue(2)",
+    "wb.events.subscribe(capacity=4)",
     "wb.explain(recording())",
     "wb.explain(recording())[0]",
     "wb.float32",

@@ -25,7 +25,7 @@ DEADLOCK_SECONDS = 120
 
 # Such a call may rightly take years, or wait for ever. It must then obey the stop button.
 _MAY_BE_LONG = re.compile(r"vast\(|\*\*|1e300|inf\b|while_loop|hessian|jacobian|wild=|259")
-_MAY_WAIT = re.compile("TensorQueue")
+_MAY_WAIT = re.compile("TensorQueue|subscribe")
 # What the package loads at first use, which every child would otherwise do anew.
 _LAZY = [
     "ml_dtypes",
