@@ -1,5 +1,6 @@
 #include "dispatch/recorder.h"
 
+#include "core/events.h"
 #include "core/storage.h"
 #include "dispatch/apply.h"
 #include "dispatch/variable.h"
@@ -29,20 +30,27 @@ std::shared_ptr<Stopwatch> start_stopwatch(const Call& call) {
 }  // namespace
 
 Tensors Recorder::handle(const Call& call) {
-  if (recording_->is_full()) return ++recording_->dropped_nodes, dispatch(call);
+  if (recording_->is_full()) {
+    ++recording_->dropped_nodes;
+    events::publish_change();
+    return dispatch(call);
+  }
   Tensors outputs = run_and_add(call, Role::computed, start_stopwatch(call));
   // A rule's closure would hold its tensors outside the budget.
   if (call.op.derivative.attrs_are_saved && !outputs.empty()) {
     // Not the last node, which may be one that a builder added from another thread.
     graph_.nodes[graph_.values[index_.find(outputs[0].id())].producer].attrs = {};
   }
+  events::publish_change();
   return outputs;
 }
 
 Tensor Recorder::read(const Variable& variable) {
   Tensor value = variable.read();
-  if (!recording_->is_full() && index_.find(value.id()) == kNoIndex)
+  if (!recording_->is_full() && index_.find(value.id()) == kNoIndex) {
     add_read(add_variable(variable), value);
+    events::publish_change();
+  }
   return value;
 }
 
@@ -71,6 +79,7 @@ void Recorder::on_failure(const Call& call, std::string_view message) {
   }
   recording_->failures[static_cast<NodeIndex>(graph_.nodes.size() - 1)] =
       message.substr(0, message.find('\n'));
+  events::publish_change();
 }
 
 void Recorder::on_transfer(const Transfer& transfer, const Tensor& original) {
@@ -79,6 +88,7 @@ void Recorder::on_transfer(const Transfer& transfer, const Tensor& original) {
   if (transfer.reason == Transfer::Reason::upload) {
     recording_->transfers.back().fingerprint = fingerprint(original);
   }
+  events::publish_change();
 }
 
 void Recorder::on_request(const Request& request) {

@@ -71,7 +71,7 @@ class Recording {
   enum class Timed { node, transfer };
   void time_later(Timed what, size_t index, std::shared_ptr<Stopwatch> stopwatch);
   void settle_times();
-  bool is_settled() const { return unsettled_.empty(); }
+  size_t unsettled_count() const { return unsettled_.size(); }
 
   int64_t bytes() const { return shelves_[0].bytes + shelves_[1].bytes + shelves_[2].bytes; }
   static int64_t total_bytes();

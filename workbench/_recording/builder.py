@@ -44,6 +44,7 @@ class Builder:
 
     def count_dropped(self, ops: int = 1) -> None:
         self._open().recording.dropped_nodes += ops
+        _core.publish_change()
 
     def add_scope(
         self, name: str, parent: int | None = None, site: Site | None = None, id: int | None = None
@@ -84,7 +85,9 @@ class Builder:
         """Gives its position in `nodes`, or None if it was only counted. The clock is `now_ns`."""
         links = inputs, outputs, phase, forward, for_tangent
         outcome = device, start_ns, duration_ns, error, memory
-        return self._open().add_node(site, scope, op, attrs or {}, *links, *outcome)
+        index = self._open().add_node(site, scope, op, attrs or {}, *links, *outcome)
+        _core.publish_change()
+        return index
 
     def add_escape(
         self,
@@ -118,6 +121,7 @@ class Builder:
         memory = source_memory, destination_memory
         route, times = (source, destination, nbytes, reason), (start_ns, duration_ns)
         self._open().add_transfer(site, *route, *times, value, node, name, datum, *memory)
+        _core.publish_change()
 
     def add_request(
         self, targets: Sequence[Target], sources: Sequence[Source], *, site: Site | None = None

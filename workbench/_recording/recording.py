@@ -69,12 +69,14 @@ class Recording(Block):
         if self._recorder is None:
             raise TypeError(f"this recording comes from a {self.origin.name}; use wb.record()")
         self._state = "open"
+        _core.publish_change()
         self._learn_names_in(sys._getframe(1))
         return self
 
     def _exited(self, error: BaseException | None) -> None:
         self._was_stopped = isinstance(error, KeyboardInterrupt)
         self._state = "closed"
+        _core.publish_change()
         self._learn_names_in(sys._getframe(1))
         while self._on_close:
             self._on_close[0]()
@@ -196,7 +198,11 @@ class Recording(Block):
 
     def is_settled(self) -> bool:
         """Whether none of its ops is still queued."""
-        return self._native.is_settled()
+        return self.queued_count() == 0
+
+    def queued_count(self) -> int:
+        """How many of its ops and copies a device has yet to finish."""
+        return self._native.queued_count()
 
     def on_close(self, callback: Callable[[], None]) -> None:
         """Calls it as the block ends, however that ends."""

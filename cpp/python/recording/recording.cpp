@@ -195,7 +195,8 @@ void bind_recording(py::module_& module) {
       .def("kept", kept_at)
       .def("statistics", statistics_at)
       .def("columns", [](Recording& self) { return self.settle_times(), columns_of(self); })
-      .def("is_settled", [](Recording& self) { return self.settle_times(), self.is_settled(); })
+      .def("queued_count",
+           [](Recording& self) { return self.settle_times(), self.unsettled_count(); })
       .def("sizes", sizes_of)
       .def("all_statistics", statistics_of)
       .def("requests", requests)

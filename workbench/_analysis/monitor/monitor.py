@@ -84,6 +84,7 @@ class Monitor(Block):
     def _exited(self, error: BaseException | None) -> bool:
         self._ended = time.perf_counter()
         self._state = self._ending(error)
+        _core.publish_change()
         self._variables, self._held, self._gradients = [], None, None
         if self._output is not None:
             self._output.rewrite()
@@ -104,6 +105,7 @@ class Monitor(Block):
         found = _core.unobserved(lambda: self._log(loss, tape, scalars))
         if self.nonfinite_step == self.count:
             self._explain(tape, found, sys._getframe(1))
+        _core.publish_change()
         if self._output is not None:
             self._output.keep_up()
         if self._stops and self.nonfinite_step is not None:
