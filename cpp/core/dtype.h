@@ -86,6 +86,12 @@ constexpr bool is_half(DType dtype) { return dtype == DType::float16 || dtype ==
 // Floating-point or complex: the dtypes that have gradients.
 constexpr bool is_inexact(DType dtype) { return kind_of(dtype) >= Kind::floating; }
 
+// Of a real floating-point dtype, counting the bit that is not stored.
+constexpr int significand_bits(DType dtype) {
+  if (is_half(dtype)) return dtype == DType::float16 ? 11 : 8;
+  return dtype == DType::float32 ? 24 : 53;
+}
+
 // The dtype of a complex number's parts; any other is its own.
 constexpr DType real_dtype(DType dtype) {
   if (!is_complex(dtype)) return dtype;

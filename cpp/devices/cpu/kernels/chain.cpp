@@ -5,7 +5,7 @@
 #include "core/parallel.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/cpu/instruction_set.h"
-#include "devices/cpu/kernels/mean.h"
+#include "devices/cpu/kernels/common.h"
 #include "devices/cpu/traversal/copy.h"
 #include "devices/cpu/traversal/prefetch.h"
 #include "devices/cpu/traversal/tile_reader.h"
@@ -15,7 +15,7 @@ namespace wb::cpu {
 namespace {
 
 constexpr size_t kMaxValues = Chain::kMaxInputs + Chain::kMaxSteps;
-constexpr int64_t kFewestStreamed = 1 << 18;
+constexpr int64_t kMinPrefetched = 1 << 18;
 
 // A step as the inner loop wants it. It writes to a result if it has one, and else to a tile.
 struct Instruction {
@@ -72,9 +72,9 @@ Code compile(const Chain& chain, TensorSpan inputs) {
 }
 
 // One thread's run over a part of the elements. Its memory is kept from one run to the next.
-class Sweep {
+class Interpreter {
  public:
-  explicit Sweep(const Code& code) : code_(code) {
+  explicit Interpreter(const Code& code) : code_(code) {
     readers_.clear();
     readers_.reserve(Chain::kMaxInputs);
     for (const Tensor& x : code.inputs) readers_.emplace_back(x, code.chain.shape);
@@ -102,7 +102,7 @@ class Sweep {
         std::array<const void*, 3> operands;
         std::ranges::transform(chain.steps[i].operands, operands.begin(),
                                [&](int operand) { return values[operand]; });
-        if (!code_.streams.empty()) fetch_share(at + length, i);
+        if (!code_.streams.empty()) prefetch_share(at + length, i);
         loop(operands.data(), out, length);
         values[value] = out;
         if (value == reduced && at == begin) gathered = out;
@@ -117,7 +117,7 @@ class Sweep {
   };
 
   // Each step asks for a part of the next tile, so that memory is busy while the arithmetic runs.
-  void fetch_share(int64_t next, int64_t step) const {
+  void prefetch_share(int64_t next, int64_t step) const {
     const int64_t share = ceil_div(kTile, std::ssize(code_.chain.steps));
     const int64_t begin = next + step * share, end = std::min(begin + share, count_);
     for (const auto& [data, size] : code_.streams) {
@@ -158,12 +158,12 @@ Tensor run_and_reduce(const Code& code) {
   const int64_t rows_at_once = std::max<int64_t>(kRowChunk / length, 1);
   const Tensor partials = allocate({dtype, chunks == 1 ? shape : Shape{rows, chunks}});
   parallel_for(ceil_div(rows, rows_at_once) * chunks, 2, [&](int64_t begin, int64_t end) {
-    Sweep sweep(code);
+    Interpreter interpreter(code);
     for (int64_t task = begin; task < end; ++task) {
       const int64_t row = task / chunks * rows_at_once, start = task % chunks * kRowChunk;
       const int64_t height = std::min(rows_at_once, rows - row);
       const int64_t width = std::min(kRowChunk, length - start), at = row * length + start;
-      reduce(sweep.run(at, at + height * width), height, width,
+      reduce(interpreter.run(at, at + height * width), height, width,
              host_data(partials) + (row * chunks + task % chunks) * itemsize(dtype));
     }
   });
@@ -195,7 +195,7 @@ Tensors execute_chain(const Chain& chain, TensorSpan inputs) {
     code.instructions[result - inputs.size()].result = host_data(outputs.back());
   }
   const auto note_stream = [&](const Tensor& x) {
-    if (x.count() >= kFewestStreamed && x.count() == chain.shape.count() && x.is_contiguous()) {
+    if (x.count() >= kMinPrefetched && x.count() == chain.shape.count() && x.is_contiguous()) {
       code.streams.push_back({host_data(x), itemsize(x.dtype())});
     }
   };
@@ -210,7 +210,7 @@ Tensors execute_chain(const Chain& chain, TensorSpan inputs) {
     }
   } else {
     parallel_for(chain.shape.count(), kGrain,
-                 [&](int64_t begin, int64_t end) { Sweep(code).run(begin, end); });
+                 [&](int64_t begin, int64_t end) { Interpreter(code).run(begin, end); });
   }
   return outputs;
 }

@@ -12,7 +12,7 @@
 namespace wb::cpu {
 namespace {
 
-constexpr int64_t kPatchElements = 1 << 16, kNarrowestPatch = 256;
+constexpr int64_t kPatchElements = 1 << 16, kMinPatchWidth = 256;
 
 // The weight's gradient is summed in this many parts whatever the thread count, so that its bits
 // do not depend on that.
@@ -139,7 +139,7 @@ class Convolution {
   const int64_t height_ = taps_.down.places(), width_ = taps_.across.places(),
                 places_ = taps_.places();
   const int64_t bands_wanted_ =
-      ceil_div(places_, std::max(kPatchElements / depth_, kNarrowestPatch));
+      ceil_div(places_, std::max(kPatchElements / depth_, kMinPatchWidth));
   const int64_t band_rows_ = ceil_div(height_, bands_wanted_),
                 bands_ = ceil_div(height_, band_rows_);
   // In element operations, of which BLAS does about sixteen at once.

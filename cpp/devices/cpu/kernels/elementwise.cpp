@@ -22,7 +22,7 @@ Readers read_all(TensorSpan inputs, const Tensor& out) {
   return readers;
 }
 
-bool lines_up(const Tensor& x, const Tensor& out) {
+bool is_flat(const Tensor& x, const Tensor& out) {
   return x.count() == out.count() && x.is_contiguous();
 }
 
@@ -46,17 +46,17 @@ void map_tiles(MapLoop loop, TensorSpan inputs, const Tensor& out, int64_t count
   });
 }
 
-// The loop runs on each block of `inputs[turned]` while that is still in the cache.
-void map_turning(MapLoop loop, TensorSpan inputs, size_t turned, const Tensor& out) {
-  const Tensor& x = inputs[turned];
+// The loop runs on each block of `inputs[transposed]` while that is still in the cache.
+void map_transposing(MapLoop loop, TensorSpan inputs, size_t transposed, const Tensor& out) {
+  const Tensor& x = inputs[transposed];
   const Walk<2> walk(out.shape(), {out.strides().data(), x.strides().data()});
   const int64_t down = walk.axes()[1].steps[0];
   Tensors streams = only(out);
   for (const Tensor& input : inputs) {
-    if (lines_up(input, out)) streams.push_back(input);
+    if (is_flat(input, out)) streams.push_back(input);
   }
   visit_by_size(x.dtype(), [&]<class T>() {
-    const auto run = [&](const BlockedTranspose<T>& table, int64_t at, int64_t rows,
+    const auto run = [&](const BlockedTranspose<T>& block, int64_t at, int64_t rows,
                          int64_t columns) {
       Readers readers = read_all(inputs, out);
       for (int64_t row = 0; row < rows; ++row, at += down) {
@@ -68,29 +68,30 @@ void map_turning(MapLoop loop, TensorSpan inputs, size_t turned, const Tensor& o
         }
         Pointers pointers{};
         for (size_t i = 0; i < inputs.size(); ++i) {
-          pointers[i] = i == turned ? table.row(row) : readers[i].read(at, columns);
+          pointers[i] = i == transposed ? block.row(row) : readers[i].read(at, columns);
         }
         loop(pointers.data(), host_data(out) + at * itemsize(out.dtype()), columns);
       }
     };
-    for_turned_blocks(host_data<T>(x), walk, out.count(), run);
+    for_transposed_blocks(host_data<T>(x), walk, out.count(), run);
   });
 }
 
 void map(MapLoop loop, TensorSpan inputs, const Tensor& out) {
   const int64_t count = out.count();
-  const auto is_plain = [&](const Tensor& x) { return lines_up(x, out); };
+  const auto is_plain = [&](const Tensor& x) { return is_flat(x, out); };
   if (std::ranges::all_of(inputs, is_plain)) return map_contiguous(loop, inputs, out, count);
   if (std::ranges::none_of(inputs, is_large_transpose)) return map_tiles(loop, inputs, out, count);
-  // One operand can be turned on the way. Any other is copied first.
-  std::optional<size_t> turned;
+  // One operand can be transposed on the way. Any other is copied first.
+  std::optional<size_t> transposed;
   Tensors operands;
   for (const Tensor& x : inputs) {
-    const bool turns = !turned && is_large_transpose(x) && x.shape() == out.shape();
-    if (turns) turned = operands.size();
-    operands.push_back(is_large_transpose(x) && !turns ? contiguous(x) : x);
+    const bool is_chosen = !transposed && is_large_transpose(x) && x.shape() == out.shape();
+    if (is_chosen) transposed = operands.size();
+    operands.push_back(is_large_transpose(x) && !is_chosen ? contiguous(x) : x);
   }
-  turned ? map_turning(loop, operands, *turned, out) : map_tiles(loop, operands, out, count);
+  transposed ? map_transposing(loop, operands, *transposed, out)
+             : map_tiles(loop, operands, out, count);
 }
 
 // For how many elements of `out` in a row each of `column` stands, or 0 if it is no column.
@@ -110,7 +111,7 @@ void formula_kernel(const Call& call, const Tensor& out) {
   if (!loops.map) fail(ErrorKind::type, "its formula does not take ", dtype);
   const Tensor &x = call.inputs[0], &y = call.inputs.back();
   const int64_t length = loops.map_by_row ? row_length(y, out) : 0;
-  if (length == 0 || !lines_up(x, out)) return map(loops.map, call.inputs, out);
+  if (length == 0 || !is_flat(x, out)) return map(loops.map, call.inputs, out);
   parallel_for(out.count(), kGrain, [&](int64_t begin, int64_t end) {
     loops.map_by_row(host_data(x), host_data(y), host_data(out), length, begin, end);
   });

@@ -5,16 +5,16 @@
 #include "devices/cpu/blas.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/cpu/traversal/copy.h"
-#include "devices/cpu/traversal/walk.h"
 #include "devices/strided.h"
+#include "devices/walk.h"
 
 namespace wb::cpu {
 namespace {
 
 // In multiply-adds. Below the first a second thread does not pay; the second takes about a tenth
 // of a second, which bounds how long the stop button waits.
-constexpr double kSmallestBlock = 1 << 19, kLargestBlock = 1ll << 31;
-constexpr int64_t kLongestFloatSum = 1 << 14, kFewSums = 16;
+constexpr double kMinBlock = 1 << 19, kMaxBlock = 1ll << 31;
+constexpr int64_t kMaxFloatSumLength = 1 << 14, kFewSums = 16;
 // How much slower the plain loop is than BLAS.
 constexpr double kPlainLoopCost = 32;
 
@@ -55,9 +55,9 @@ struct Factor {
 };
 
 // (m, k) by (k, n), repeated over a batch.
-class Product {
+class Matmul {
  public:
-  Product(const Tensor& a, const Tensor& b)
+  Matmul(const Tensor& a, const Tensor& b)
       : a_(a),
         b_(b),
         m_(a.shape()[a.rank() - 2]),
@@ -71,8 +71,7 @@ class Product {
     const double depth = k_ * (gemm ? 1 : kPlainLoopCost);
     const Blocks blocks = cut(depth);
     const int64_t per_matrix = blocks.down * blocks.across;
-    const auto grain =
-        static_cast<int64_t>(kSmallestBlock / (depth * blocks.height * blocks.width));
+    const auto grain = static_cast<int64_t>(kMinBlock / (depth * blocks.height * blocks.width));
     const Dims a_steps = broadcast_strides(a_.batch(), a_.tensor.strides(), batch_);
     const Dims b_steps = broadcast_strides(b_.batch(), b_.tensor.strides(), batch_);
     const Walk<2> walk(batch_, {a_steps.data(), b_steps.data()});
@@ -104,7 +103,7 @@ class Product {
     while (blocks.height * blocks.width > 1) {
       const double cost = depth * blocks.height * blocks.width;
       const bool idle_threads = batch_.count() * blocks.down * blocks.across < thread_count();
-      if (cost <= kLargestBlock && !(idle_threads && cost >= 2 * kSmallestBlock)) break;
+      if (cost <= kMaxBlock && !(idle_threads && cost >= 2 * kMinBlock)) break;
       int64_t& longer = blocks.height >= blocks.width ? blocks.height : blocks.width;
       longer = ceil_div(longer, 2);
       blocks.down = ceil_div(m_, blocks.height);
@@ -147,7 +146,7 @@ void matmul_kernel(const Call& call, const Tensor& out) {
   if (out.count() == 0) return;
   if (k == 0) return void(std::fill_n(host_data(out), out.type().nbytes(), std::byte{0}));
   // A few very long dot products cost little more in float64, where they do not drift.
-  if (real_dtype(out.dtype()) == DType::float32 && k > kLongestFloatSum &&
+  if (real_dtype(out.dtype()) == DType::float32 && k > kMaxFloatSumLength &&
       out.count() <= kFewSums) {
     const DType wide = promote(out.dtype(), DType::float64);
     const Tensor totals = allocate({wide, out.shape()}, out.device());
@@ -160,8 +159,8 @@ void matmul_kernel(const Call& call, const Tensor& out) {
   if (a.rank() == 1 || (a.rank() > 2 && b.rank() == 2)) {
     if (Tensor rows = strided::reshape(a, {a.count() / k, k})) a = std::move(rows);
   }
-  const Product product(a, b);
-  visit(out.dtype(), [&]<Number T>() { product.write(host_data<T>(out)); });
+  const Matmul matmul(a, b);
+  visit(out.dtype(), [&]<Number T>() { matmul.write(host_data<T>(out)); });
 }
 
 }  // namespace

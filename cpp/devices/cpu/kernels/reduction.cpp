@@ -7,7 +7,7 @@
 #include "core/parallel.h"
 #include "devices/cpu/cpu_device.h"
 #include "devices/cpu/instruction_set.h"
-#include "devices/cpu/kernels/mean.h"
+#include "devices/cpu/kernels/common.h"
 #include "devices/cpu/traversal/copy.h"
 #include "devices/cpu/traversal/rows.h"
 #include "devices/strided.h"
@@ -17,16 +17,16 @@ namespace wb::cpu {
 namespace {
 
 constexpr int64_t kColumnChunk = 256;  // Rows of a block of columns.
-constexpr int64_t kShortestRow = 16;
+constexpr int64_t kMinRowLength = 16;
 
 // Contiguous data seen as (outer, length, inner), to be reduced along the middle.
-struct Grouped {
+struct Lines {
   Tensor data;
   int64_t outer, length, inner;
 };
 
 // Copies nothing where the reduced axes already lie together.
-Grouped group(const Tensor& x, AxisSet reduced) {
+Lines lines_of(const Tensor& x, AxisSet reduced) {
   const auto span_of = [&](int first, int end) {
     return Shape(x.shape().begin() + first, x.shape().begin() + end).count();
   };
@@ -48,7 +48,7 @@ Grouped group(const Tensor& x, AxisSet reduced) {
 }
 
 // Reduces each chunk of `chunk` along the middle axis, writing (outer, chunks, inner) to `out`.
-void reduce_chunks(const Loops& loops, const Grouped& x, int64_t chunk, int64_t chunks,
+void reduce_chunks(const Loops& loops, const Lines& x, int64_t chunk, int64_t chunks,
                    const Tensor& out) {
   const int64_t size = itemsize(out.dtype());
   const std::byte* from = host_data(x.data);
@@ -82,7 +82,7 @@ struct Passes {
   const Loops *first, *later;
 };
 
-void reduce(Passes loops, Grouped x, const Tensor& out) {
+void reduce(Passes loops, Lines x, const Tensor& out) {
   const int64_t chunk = x.inner == 1 ? kRowChunk : kColumnChunk;
   while (x.length > chunk) {
     const int64_t chunks = ceil_div(x.length, chunk);
@@ -101,12 +101,12 @@ void reduce_axes(Passes loops, const Tensor& x, AxisSet reduced, const Tensor& o
   int axis = x.rank();
   while (axis > 0 && reduced[axis - 1]) length *= std::exchange(shape[--axis], 1);
   const bool lie_apart = std::cmp_greater(reduced.count(), x.rank() - axis);
-  if (!lie_apart || length < kShortestRow || !x.is_contiguous()) {
-    return reduce(loops, group(x, reduced), out);
+  if (!lie_apart || length < kMinRowLength || !x.is_contiguous()) {
+    return reduce(loops, lines_of(x, reduced), out);
   }
   const Tensor partials = allocate({x.dtype(), shape}, x.device());
   reduce(loops, {x, shape.count(), length, 1}, partials);
-  reduce({loops.later, loops.later}, group(partials, reduced), out);
+  reduce({loops.later, loops.later}, lines_of(partials, reduced), out);
 }
 
 void reduce_axes(const Op& op, const Tensor& x, const Attr& axis, const Tensor& out) {
@@ -169,12 +169,12 @@ void squares_kernel(const Call& call, const Tensor& out) {
   sum_squares(x, call.attrs[0], out);
   visit(out.dtype(), [&]<Real T>() {
     constexpr double kScale = sizeof(T) == 4 ? 0x1p90 : 0x1p640;
-    constexpr T kLeastPrecise = std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
+    constexpr T kMinPrecise = std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
     Tensor shrunk, enlarged;
     for (T& result : std::span(host_data<T>(out), out.count())) {
       const double plain = result / count + eps;
       const bool overflows = std::isinf(plain);
-      if (!overflows && !(takes_root && plain < kLeastPrecise)) [[likely]] {
+      if (!overflows && !(takes_root && plain < kMinPrecise)) [[likely]] {
         result = takes_root ? std::sqrt(plain) : plain;
         continue;
       }

@@ -1,12 +1,11 @@
 // Every dtype is sorted as unsigned keys in the same order, so there is one sort to build.
-#include "devices/cpu/kernels/sorting.h"
-
 #include <algorithm>
 #include <bit>
 #include <vector>
 
 #include "core/host.h"
 #include "core/parallel.h"
+#include "devices/cpu/kernels/common.h"
 #include "devices/cpu/traversal/rows.h"
 
 namespace wb::cpu {

@@ -5,19 +5,20 @@
 #include <cstring>
 
 #include "core/parallel.h"
+#include "devices/cpu/traversal/copy.h"
 #include "devices/cpu/traversal/prefetch.h"
-#include "devices/cpu/traversal/walk.h"
+#include "devices/walk.h"
 
 namespace wb::cpu {
 
 // Below this a line of the source is too near the next for their order to matter.
-inline constexpr int64_t kShortestLine = 16;
+inline constexpr int64_t kMinLine = 16;
 
 // Operand 0 is the target, and 1 the source.
 inline bool transposes(const Walk<2>& walk) {
   const auto& axes = walk.axes();
-  return axes.size() > 1 && std::abs(axes[0].steps[1]) >= kShortestLine && axes[1].steps[1] == 1 &&
-         axes[0].size >= kShortestLine;
+  return axes.size() > 1 && std::abs(axes[0].steps[1]) >= kMinLine && axes[1].steps[1] == 1 &&
+         axes[0].size >= kMinLine;
 }
 
 // A piece of a matrix on its way from columns to rows. Going through it lets both sides be walked
@@ -35,7 +36,7 @@ class BlockedTranspose {
         prefetch(from + next * step, rows * sizeof(T));
       }
       int64_t row = 0;
-      for (; row + 4 <= rows; row += 4) turn_square(from + row, step, row, column);
+      for (; row + 4 <= rows; row += 4) transpose_square(from + row, step, row, column);
       for (; row < rows; ++row) copy_run(&cells_[row][column], 1, from + row, step, 4);
     }
     for (; column < columns; ++column, from += step) {
@@ -55,7 +56,7 @@ class BlockedTranspose {
  private:
   static constexpr int64_t kLine = kCacheLine / sizeof(T);
 
-  void turn_square(const T* from, int64_t step, int64_t row, int64_t column) {
+  void transpose_square(const T* from, int64_t step, int64_t row, int64_t column) {
     if constexpr (sizeof(T) == 4) {
       typedef uint32_t Four __attribute__((vector_size(16)));
       Four lines[4];
@@ -78,16 +79,16 @@ class BlockedTranspose {
   alignas(64) T cells_[kRows][kColumns + kLine];
 };
 
-// Calls `body(table, offset, height, width)` for each block of the source, in parallel. `offset` is
+// Calls `body(block, offset, height, width)` for each block of the source, in parallel. `offset` is
 // that of the block's corner in the target.
 template <class T, class Body>
-void for_turned_blocks(const T* from, const Walk<2>& walk, int64_t count, const Body& body) {
+void for_transposed_blocks(const T* from, const Walk<2>& walk, int64_t count, const Body& body) {
   constexpr int64_t kRows = BlockedTranspose<T>::kRows, kColumns = BlockedTranspose<T>::kColumns;
   const int64_t columns = walk.axes()[0].size, rows = walk.axes()[1].size;
   const int64_t bands = ceil_div(rows, kRows), blocks = ceil_div(columns, kColumns);
   const int64_t cost = std::min(rows, kRows) * std::min(columns, kColumns);
-  const auto turn_blocks = [&](int64_t begin, int64_t end) {
-    BlockedTranspose<T> table;
+  const auto transpose_blocks = [&](int64_t begin, int64_t end) {
+    BlockedTranspose<T> block;
     for (int64_t task = begin; task < end; ++task) {
       const int64_t band = task / blocks, row = band % bands * kRows;
       const int64_t column = task % blocks * kColumns;
@@ -95,12 +96,12 @@ void for_turned_blocks(const T* from, const Walk<2>& walk, int64_t count, const 
                     width = std::min(kColumns, columns - column);
       const int64_t corner = (band / bands * rows + row) * columns + column;
       walk.runs(corner, corner + 1, [&](const auto& offsets, int64_t) {
-        table.load(from + offsets[1], walk.step(1), height, width);
-        body(std::as_const(table), offsets[0], height, width);
+        block.load(from + offsets[1], walk.step(1), height, width);
+        body(std::as_const(block), offsets[0], height, width);
       });
     }
   };
-  parallel_for(count / (rows * columns) * bands * blocks, grain_for(cost), turn_blocks);
+  parallel_for(count / (rows * columns) * bands * blocks, grain_for(cost), transpose_blocks);
 }
 
 }  // namespace wb::cpu

@@ -14,11 +14,11 @@ void copy_into(const Tensor& to, const Tensor& from) {
     T* target = host_data<T>(to);
     const T* source = host_data<T>(from);
     if (transposes(walk)) {
-      const auto store = [&](const BlockedTranspose<T>& table, int64_t at, int64_t rows,
+      const auto store = [&](const BlockedTranspose<T>& block, int64_t at, int64_t rows,
                              int64_t columns) {
-        table.store(target + at, walk.axes()[1].steps[0], walk.step(0), rows, columns);
+        block.store(target + at, walk.axes()[1].steps[0], walk.step(0), rows, columns);
       };
-      return for_turned_blocks(source, walk, to.count(), store);
+      return for_transposed_blocks(source, walk, to.count(), store);
     }
     parallel_for(to.count(), kGrain, [&](int64_t begin, int64_t end) {
       walk.runs(begin, end, [&](const auto& offsets, int64_t length) {

@@ -1,5 +1,7 @@
 #include "devices/cpu/traversal/tile_reader.h"
 
+#include "devices/cpu/traversal/copy.h"
+
 namespace wb::cpu {
 
 TileReader::TileReader(const Tensor& x, const Shape& shape)

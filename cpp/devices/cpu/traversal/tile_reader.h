@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/storage.h"
-#include "devices/cpu/traversal/walk.h"
+#include "devices/walk.h"
 
 namespace wb::cpu {
 

@@ -3,9 +3,8 @@
 #include "devices/cpu/loops.h"
 
 #include "devices/cpu/vector/complex.h"
-#include "devices/cpu/vector/math.h"
+#include "devices/cpu/vector/functions.h"
 #include "devices/cpu/vector/reduce.h"
-#include "devices/cpu/vector/special.h"
 
 namespace wb::cpu {
 namespace {
@@ -99,7 +98,7 @@ void add_map(LoopSink& sink, const char* op) {
   }
 }
 
-template <class R, class T, class Term = Unchanged>
+template <class R, class T, class Term = Identity>
 void add_reduction(LoopSink& sink, const char* op) {
   sink.add(op, dtype_of<T>(),
            {.rows = reduce_rows<R, T, Term>, .columns = reduce_columns<R, T, Term>});
@@ -113,12 +112,12 @@ void add_loops(LoopSink& sink) {
   sink.add("where", dtype_of<T>(), {.map = where_loop<T>});
 
   if constexpr (Ordered<T>) {
-    add_reduction<Largest, T>(sink, "max");
-    add_reduction<Smallest, T>(sink, "min");
+    add_reduction<Max, T>(sink, "max");
+    add_reduction<Min, T>(sink, "min");
   }
   if constexpr (std::same_as<T, bool>) {
-    add_reduction<Largest, T>(sink, "any");
-    add_reduction<Smallest, T>(sink, "all");
+    add_reduction<Max, T>(sink, "any");
+    add_reduction<Min, T>(sink, "all");
   } else if constexpr (Real<T> || sizeof(T) >= 8) {
     add_reduction<Sum, T>(sink, "sum");
     add_reduction<Product, T>(sink, "prod");

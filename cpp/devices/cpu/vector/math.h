@@ -1,5 +1,5 @@
-// The functions that ops/formulas.inc is written in, as straight-line scalar code that compilers
-// vectorize.
+// The CPU's own elementary functions, as straight-line scalar code that compilers vectorize. A GPU
+// has its vendor's, which use its hardware.
 //
 // This header is compiled once per instruction set. Everything in it has internal linkage and it
 // calls no inline function of the standard library: the linker keeps one copy of those, and could
@@ -46,9 +46,15 @@ template <Real T>
 constexpr T kInfinity = std::numeric_limits<T>::infinity();
 template <Real T>
 constexpr T kNaN = std::numeric_limits<T>::quiet_NaN();
+template <Real T>
+constexpr T kLargest = std::numeric_limits<T>::max();
+template <Ordered T>
+constexpr T kLowest = Real<T> ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::min();
+template <Ordered T>
+constexpr T kHighest = Real<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
 // Adding this rounds a small number to an integer, which is then found in the low bits.
 template <Real T>
-constexpr T kRounder = T(1.5) * T(Bits<T>{1} << kMantissa<T>);
+constexpr T kRoundingShift = T(1.5) * T(Bits<T>{1} << kMantissa<T>);
 
 // ln 2 in two parts. The first is short enough that its product with any exponent is exact.
 constexpr double kLn2High = 22713.0 / 32768;
@@ -136,10 +142,10 @@ struct Exponential {
 
 template <Real T>
 WB_INLINE Exponential<T> split_exp(T x) {
-  const T shifted = mul_add(x, T(1.4426950408889634), kRounder<T>);
-  const T n = shifted - kRounder<T>;
+  const T shifted = mul_add(x, T(1.4426950408889634), kRoundingShift<T>);
+  const T n = shifted - kRoundingShift<T>;
   const T r = mul_add(n, T(-kLn2Low), mul_add(n, T(-kLn2High), x));
-  return {to_bits(shifted) - to_bits(kRounder<T>),
+  return {to_bits(shifted) - to_bits(kRoundingShift<T>),
           mul_add(polynomial<2, Format<T>::kExpTerms, exp_coefficient>(r), r * r, r)};
 }
 
@@ -165,23 +171,6 @@ WB_INLINE T hyperbolic_tangent(T x) {
   return copysign(grown / (grown + 2), x);
 }
 
-template <Real T>
-WB_INLINE T logistic(T x) {
-  const T small = exp(-fabs(x));
-  return (x < 0 ? small : 1) / (1 + small);
-}
-
-template <Real T>
-WB_INLINE T logistic_slope(T x) {
-  const T small = exp(-fabs(x));
-  return small / mul_add(small, small + 2, T(1));
-}
-
-template <Real T>
-WB_INLINE T tanh_slope(T x) {
-  return 4 * logistic_slope(2 * x);
-}
-
 // x = 2ⁿ · (1 + f) with 1 + f in [√½, √2), and ln(1 + f) = 2 atanh(f / (2 + f)).
 template <Real T>
 WB_INLINE T log(T x) {
@@ -189,7 +178,8 @@ WB_INLINE T log(T x) {
   constexpr Bits<T> kOne = Bits<T>{1} << kMantissa<T>;
   const bool subnormal = x < kSmallestNormal;
   const Bits<T> bits = to_bits(subnormal ? x * T(kOne) : x) + to_bits(T(1)) - to_bits(kRootHalf);
-  const T biased = from_bits<T>(to_bits(kRounder<T>) + (bits >> kMantissa<T>)) - kRounder<T>;
+  const T biased =
+      from_bits<T>(to_bits(kRoundingShift<T>) + (bits >> kMantissa<T>)) - kRoundingShift<T>;
   const T n = biased - (subnormal ? T(kBias<T> + kMantissa<T>) : T(kBias<T>));
   const T f = from_bits<T>((bits & (kOne - 1)) + to_bits(kRootHalf)) - 1;
 
@@ -198,55 +188,6 @@ WB_INLINE T log(T x) {
   const T result = mul_add(n, T(kLn2High), f + mul_add(s, tail - f, n * T(kLn2Low)));
   const T special = x == 0 ? -kInfinity<T> : x < 0 ? kNaN<T> : x;
   return ((x > 0) & (x < kInfinity<T>)) ? result : special;
-}
-
-template <Real T>
-WB_INLINE T divide(T x, T y) {
-  return x / y;
-}
-
-template <Integer T>
-WB_INLINE bool is_minus_one(T x) {
-  return std::is_signed_v<T> && x == T(-1);
-}
-
-// Integer division by 0, and of the lowest integer by -1, would raise a signal.
-template <Integer T>
-WB_INLINE T remainder(T x, T y) {
-  if (y == 0 || is_minus_one(y)) return 0;
-  const T rest = x % y;
-  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
-}
-
-template <Integer T>
-WB_INLINE T floor_divide(T x, T y) {
-  if (y == 0 || is_minus_one(y)) return x * y;
-  return x / y - (x % y != 0 && (x < 0) != (y < 0));
-}
-
-template <Real T>
-WB_INLINE T remainder(T x, T y) {
-  const T rest = fmod(x, y);
-  if (rest == 0) return copysign(T(0), y);
-  return (rest < 0) != (y < 0) ? rest + y : rest;
-}
-
-// Through the exact remainder: floor(1 / 0.1) is 10, but 0.1 is a little over a tenth.
-template <Real T>
-WB_INLINE T floor_divide(T x, T y) {
-  const T rest = fmod(x, y);
-  if (rest != rest || fabs(y) == kInfinity<T>) return x / y;
-  const T quotient = (x - rest) / y - (rest != 0 && (rest < 0) != (y < 0));
-  const T whole = floor(quotient);
-  return quotient == 0 ? copysign(T(0), x / y) : whole + (quotient - whole > T(0.5));
-}
-
-template <Integer T>
-WB_INLINE T power(T x, T y) {
-  if (y < 0) return x == 1 || is_minus_one(x) ? (y % 2 == 0 ? 1 : x) : 0;
-  T result = 1;
-  for (; y > 0; y /= 2, x *= x) result *= y % 2 == 1 ? x : 1;
-  return result;
 }
 
 // The squares and cubes that formulas are full of. In double, the products lose nothing that a
@@ -265,57 +206,6 @@ WB_INLINE T power(T x, T y) {
   return pow(x, y);
 }
 
-// These two also take compiler vectors, for the reductions.
-template <class T>
-  requires(!Half<T> && !Complex<T>)
-WB_INLINE T maximum(T x, T y) {
-  return x != x ? x : (x > y ? x : y);
-}
-template <class T>
-  requires(!Half<T> && !Complex<T>)
-WB_INLINE T minimum(T x, T y) {
-  return x != x ? x : (x < y ? x : y);
-}
-
-template <Real T>
-WB_INLINE T abs(T x) {
-  return fabs(x);
-}
-template <Integer T>
-WB_INLINE T abs(T x) {
-  return x < 0 ? -x : x;
-}
-
-template <Ordered T>
-WB_INLINE T sign(T x) {
-  return x > T(0) ? T(1) : (x < T(0) ? T(-1) : T(x + 0));  // Adding turns -0 into 0.
-}
-
-template <Ordered T>
-WB_INLINE bool is_infinite(T x) {
-  if constexpr (Real<T>) return fabs(x) == kInfinity<T>;
-  return false;
-}
-
-// What leaves an integer as it is, and a real number.
-#define WB_UNCHANGED(Types, name) \
-  template <Types T>              \
-  WB_INLINE T name(T x) {         \
-    return x;                     \
-  }
-WB_UNCHANGED(std::integral, floor)
-WB_UNCHANGED(std::integral, ceil)
-WB_UNCHANGED(std::integral, trunc)
-WB_UNCHANGED(std::integral, rint)
-WB_UNCHANGED(Ordered, real)
-WB_UNCHANGED(Ordered, conj)
-#undef WB_UNCHANGED
-
-template <Ordered T>
-WB_INLINE T imag(T) {
-  return 0;
-}
-
 // Steps the bits, since a step in float32 would round back to where it began.
 template <Half T>
 T nextafter(T x, T toward) {
@@ -324,31 +214,6 @@ T nextafter(T x, T toward) {
   if (from == to) return toward;
   if (from == 0) return {static_cast<uint16_t>((toward.bits & 0x8000) | 1)};
   return {static_cast<uint16_t>((from < to) == (from > 0) ? x.bits + 1 : x.bits - 1)};
-}
-
-// C++ leaves a shift by the width or more undefined.
-template <Integer T>
-WB_INLINE bool is_shiftable(T count) {
-  return static_cast<std::make_unsigned_t<T>>(count) < 8 * sizeof(T);
-}
-
-template <Integer T>
-WB_INLINE T shift_left(T x, T count) {
-  return is_shiftable(count) ? x << count : 0;
-}
-
-template <Integer T>
-WB_INLINE T shift_right(T x, T count) {
-  return is_shiftable(count) ? x >> count : (x < 0 ? -1 : 0);
-}
-
-template <std::integral T>
-WB_INLINE T invert(T x) {
-  if constexpr (std::same_as<T, bool>) {
-    return !x;
-  } else {
-    return ~x;
-  }
 }
 
 }  // namespace

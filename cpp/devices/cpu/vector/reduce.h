@@ -4,7 +4,7 @@
 #pragma once
 
 #include "devices/cpu/loops.h"
-#include "devices/cpu/vector/math.h"
+#include "devices/cpu/vector/functions.h"
 
 namespace wb::cpu {
 namespace {
@@ -36,27 +36,25 @@ struct Product {
 // Whether a few elements may be combined in their own type on their way to the total. Two factors
 // can overflow a float though the product of all does not.
 template <class R, class T>
-constexpr bool kStartsNarrow = !(std::same_as<R, Product> && std::same_as<T, float>);
+constexpr bool kCombinesUnwidened = !(std::same_as<R, Product> && std::same_as<T, float>);
 
-struct Largest {
+struct Max {
   template <class T>
   using Total = T;
   template <class T>
-  static constexpr T kStart =
-      Real<T> ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::min();
+  static constexpr T kStart = kLowest<T>;
   WB_INLINE static auto combine(auto a, auto b) { return maximum(a, b); }
 };
 
-struct Smallest {
+struct Min {
   template <class T>
   using Total = T;
   template <class T>
-  static constexpr T kStart =
-      Real<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
+  static constexpr T kStart = kHighest<T>;
   WB_INLINE static auto combine(auto a, auto b) { return minimum(a, b); }
 };
 
-struct Unchanged {
+struct Identity {
   WB_INLINE auto operator()(auto x) const { return x; }
 };
 
@@ -79,12 +77,12 @@ WB_INLINE T fold(T* lanes) {
 // it is emptied into the wider total, which bounds the rounding error whatever the length.
 // `term` maps an element, or a vector of them, first. `upcoming` is fetched meanwhile, so that
 // memory is not idle while a row that is in the cache is worked on.
-template <class R, class T, class Term = Unchanged>
+template <class R, class T, class Term = Identity>
 WB_INLINE T reduce_row(const T* x, int64_t length, Term term = {}, const T* upcoming = nullptr) {
   using Total = typename R::template Total<T>;
   Total total = R::template kStart<Total>;
   int64_t i = 0;
-  if constexpr (Real<T> && kStartsNarrow<R, T>) {
+  if constexpr (Real<T> && kCombinesUnwidened<R, T>) {
     typedef T Vector __attribute__((vector_size(kVectorBytes)));
     constexpr int kVectors = 128 / kVectorBytes, kLanes = 128 / sizeof(T), kDepth = 16;
     constexpr int kWidth = kLanes / kVectors;
@@ -146,7 +144,7 @@ void reduce_columns(const void* matrix, int64_t rows, int64_t stride, int64_t wi
   Total totals[kColumnTile];
   for (int64_t j = 0; j < width; ++j) totals[j] = R::template kStart<Total>;
   const T* x = static_cast<const T*>(matrix);
-  for (; kStartsNarrow<R, T> && rows >= 8; rows -= 8, x += 8 * stride) {
+  for (; kCombinesUnwidened<R, T> && rows >= 8; rows -= 8, x += 8 * stride) {
     for (int64_t j = 0; j < width; ++j) {
       const auto pair = [&](int row) {
         return R::combine(term(x[row * stride + j]), term(x[(row + 1) * stride + j]));
@@ -172,7 +170,7 @@ void softmax_rows(const void* matrix, int64_t rows, int64_t length, void* result
     const T* __restrict x = static_cast<const T*>(matrix) + first * length;
     T* __restrict out = static_cast<T*>(result) + first * length;
     for (int64_t row = 0, i = 0; row < height; ++row) {
-      largest[row] = reduce_row<Largest>(x + i, length, {}, out + i);
+      largest[row] = reduce_row<Max>(x + i, length, {}, out + i);
       for (const int64_t end = i + length; i < end; ++i) out[i] = x[i] - largest[row];
     }
     for (int64_t i = 0; i < height * length; ++i) out[i] = exp(out[i]);
@@ -217,15 +215,15 @@ T standardize_extreme_row(const T* x, int64_t length, T eps, bool overflows, T* 
 template <Real T>
 void standardize_rows(const void* matrix, int64_t rows, int64_t length, double eps, void* result,
                       void* scales) {
-  constexpr T kLeastPrecise = std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
+  constexpr T kMinPrecise = std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon();
   for (int64_t index = 0; index < rows; ++index) {
     const T* __restrict x = static_cast<const T*>(matrix) + index * length;
     T* __restrict out = static_cast<T*>(result) + index * length;
     T& reported = static_cast<T*>(scales)[index];
-    const Moments<T> row = moments_of(x, length, Unchanged(), out);
+    const Moments<T> row = moments_of(x, length, Identity(), out);
     const T spread = row.variance + static_cast<T>(eps);
     const bool overflows = !(spread < kInfinity<T>);
-    if (overflows || (spread < kLeastPrecise && fabs(row.mean) < 1)) [[unlikely]] {
+    if (overflows || (spread < kMinPrecise && fabs(row.mean) < 1)) [[unlikely]] {
       reported = standardize_extreme_row<T>(x, length, eps, overflows, out);
       continue;
     }

@@ -1,5 +1,4 @@
-// The error function and the activations built on it and on log1p. See math.h for the rules that
-// this code keeps.
+// The CPU's own error function and log1p. See math.h for the rules that this code keeps.
 #pragma once
 
 #include "devices/cpu/vector/math.h"
@@ -49,30 +48,12 @@ WB_INLINE T normal_cdf(T x) {
   }
 }
 
-// A factor that gives 0, not NaN, when it meets a zero.
-template <Real T>
-WB_INLINE T above_minus_infinity(T x) {
-  constexpr T kLowest = std::numeric_limits<T>::lowest();
-  return x < kLowest ? kLowest : x;
-}
-
-template <Real T>
-WB_INLINE T gelu_slope(T x) {
-  const T density = T(0.3989422804014327) * exp(T(-0.5) * x * x);
-  return normal_cdf(x) + (density == 0 ? 0 : x * density);
-}
-
 // The second term restores what rounding 1 + x lost.
 template <Real T>
 WB_INLINE T log1p(T x) {
   const T sum = 1 + x, plain = log(sum);
-  const T mended = plain + (x - (sum - 1)) / sum;
-  return x == 0 ? x : (((sum > 0) & (sum < kInfinity<T>)) ? mended : plain);
-}
-
-template <Real T>
-WB_INLINE T softplus(T x) {
-  return (x > 0 ? x : 0) + log1p(exp(-fabs(x)));
+  const T corrected = plain + (x - (sum - 1)) / sum;
+  return x == 0 ? x : (((sum > 0) & (sum < kInfinity<T>)) ? corrected : plain);
 }
 
 }  // namespace

@@ -59,11 +59,7 @@ std::string drawn(std::string_view op, DType dtype) {
     return "sqrt(-2 * log(1 - UNIT(double, first, 53))) * wave(6.283185307179586 * UNIT(double, "
            "second, 53))";
   }
-  const int bits = dtype == DType::float16    ? Float16::kDigits
-                   : dtype == DType::bfloat16 ? BFloat16::kDigits
-                   : dtype == DType::float32  ? std::numeric_limits<float>::digits
-                                              : std::numeric_limits<double>::digits;
-  return joined("UNIT(X_t, word, ", bits, ")");
+  return joined("UNIT(X_t, word, ", significand_bits(dtype), ")");
 }
 
 Tensors draw_kernel(GpuDevice& device, const Call& call, const Types& types) {

@@ -5,7 +5,7 @@
 
 #include "core/shape.h"
 
-namespace wb::cpu {
+namespace wb {
 
 template <size_t N>
 class Walk {
@@ -68,15 +68,4 @@ class Walk {
   SmallVector<Axis, 4> axes_;
 };
 
-template <class T>
-void copy_run(T* to, int64_t to_step, const T* from, int64_t from_step, int64_t length) {
-  if (to_step == 1 && from_step == 1) {
-    std::copy_n(from, length, to);
-  } else if (to_step == 1 && from_step == 0) {
-    std::fill_n(to, length, *from);
-  } else {
-    for (int64_t i = 0; i < length; ++i) to[i * to_step] = from[i * from_step];
-  }
-}
-
-}  // namespace wb::cpu
+}  // namespace wb

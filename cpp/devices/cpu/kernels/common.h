@@ -1,4 +1,4 @@
-// The last step of a sum or a mean, which a fused chain shares with the kernel in reduction.cpp.
+// What one file of kernels offers the others.
 #pragma once
 
 #include "core/tensor.h"
@@ -8,5 +8,9 @@ namespace wb::cpu {
 // Divides totals that are still being made by `count`. False if one of them is not finite, which
 // may be an overflow that the result itself does not have.
 bool divide_totals(const Tensor& totals, double count);
+
+// Replaces each row of a contiguous matrix of uint64 keys with the positions that sort it. The sort
+// is stable.
+void sort_keys(const Tensor& keys, int64_t length);
 
 }  // namespace wb::cpu
