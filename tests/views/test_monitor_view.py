@@ -14,6 +14,7 @@ import pytest
 
 import workbench as wb
 from workbench import _core
+from workbench._adapters.native.training import NativeTraining
 from workbench._analysis.monitor import history, layer_statistics
 from workbench._analysis.monitor import monitor as _monitor
 from workbench._analysis.monitor.layer_statistics import ABSENT, BINS, NOT_KEPT
@@ -395,7 +396,7 @@ def test_the_output_is_bounded(output_of, monkeypatch, layers, scalars, letter):
     assert output.size <= 100_000
     assert output.picture().width >= picture.WIDTH
     assert np.nanmax(curve_of(output.snapshot, "loss")) == 1e4
-    assert output.snapshot["notes"] == [_monitor.NO_TAPE] + [
+    assert output.snapshot["notes"] == [NativeTraining.no_tape_advice] + [
         "Only the first 24 scalars are kept."
     ] * (scalars > 24)
 

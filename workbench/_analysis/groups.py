@@ -9,7 +9,7 @@ from workbench._analysis.graph.repeats import Positions
 
 
 class Groups:
-    """The rows that agree in every one of some columns. Each figure is an array by group."""
+    """The rows that agree in every one of some columns. Each statistic is an array by group."""
 
     def __init__(self, *columns: NDArray[Any]) -> None:
         self._order = np.lexsort(columns)
@@ -35,6 +35,6 @@ class Groups:
         return np.maximum.reduceat(column[self._order], self._starts)
 
     def argmax(self, column: NDArray[Any]) -> Positions:
-        """The first row of each group that has its largest figure."""
+        """The first row of each group that has its largest value."""
         rows = np.arange(len(column))
         return self.min(np.where(column == self.max(column)[self.of], rows, len(rows)))

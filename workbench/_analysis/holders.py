@@ -12,7 +12,8 @@ from typing import Any
 from comm.base_comm import BaseComm
 from traitlets.config import SingletonConfigurable
 
-from workbench import Tensor, _core
+from workbench import _core
+from workbench._core import Tensor
 from workbench._recording.recording import Recording
 
 MAX_DEPTH = 8

@@ -146,12 +146,12 @@ def _span(steps: int, columns: int) -> int:
     return 1 << (max(steps - 1, 0) // columns).bit_length()
 
 
-def thinned(frames: Iterable[Frame], most: int, keep: int | None) -> list[Frame]:
+def thinned(frames: Iterable[Frame], limit: int, keep: int | None) -> list[Frame]:
     """Drops frames where they lie closest, but neither the ends nor the last few up to `keep`."""
     left = list(frames)
     earlier = [frame.step for frame in left if frame.step <= (keep or 0)]
-    kept = set(earlier[-min(LEAD_UP_FRAMES, (most - 1) // 2) :])
-    while len(left) > most:
+    kept = set(earlier[-min(LEAD_UP_FRAMES, (limit - 1) // 2) :])
+    while len(left) > limit:
         inner = (i for i in range(1, len(left) - 1) if left[i].step not in kept)
         del left[min(inner, key=lambda i: left[i + 1].step - left[i - 1].step)]
     return left

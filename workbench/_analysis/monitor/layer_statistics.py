@@ -1,8 +1,8 @@
-"""What a monitor measures of a model's variables at one step."""
+"""What a monitor measures of a model's parameters at one step."""
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ ABSENT, NOT_KEPT = -1.0, -2.0
 
 # A histogram counts this many elements. Steps of the golden ratio fall in line with no axis.
 _SAMPLE = np.sort(np.arange(4096) * (math.sqrt(5) - 1) / 2 % 1)
-_LEAST_SAFE_SQUARES = 1e-24  # Below it, squares that underflowed in float32 could matter.
+_MIN_SAFE_SQUARES = 1e-24  # Below it, squares that underflowed in float32 could matter.
 
 
 class Gradient(NamedTuple):
@@ -32,7 +32,8 @@ class Gradient(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """The arrays go by variable. The last three go next by its weights and its gradient."""
+    """Each array has a row per parameter. The last three have an entry in it for the weights, and
+    another for the gradient."""
 
     step: int
     norms: NDArray[np.float64]
@@ -48,24 +49,26 @@ class _Histogram(NamedTuple):
     nonfinite: float = 0.0
 
 
-def gradients(
-    recording: Recording, given: Mapping[int, Tensor], variables: Sequence[Tensor]
-) -> list[Gradient]:
-    """`given` has them by position. It lacks what the tape gave before anyone was watching."""
-    found = {i: _measured(tensor) for i, tensor in given.items()}
-    if others := [i for i in range(len(variables)) if i not in found]:
-        positions = recording.find_variables([variables[i] for i in others])
-        found |= {i: _kept(recording, at) for i, at in zip(others, positions, strict=True)}
-    return [found[i] for i in range(len(variables))]
+def measured(gradient: Tensor) -> Gradient:
+    if is_packed(gradient):
+        return Gradient(_norm_from(summary(gradient), gradient.size))
+    return Gradient(norm(gradient), gradient)
 
 
-def nonfinite_gradients(
-    recording: Recording, variables: Sequence[Tensor], found: Sequence[Gradient]
-) -> dict[int, Summary]:
-    """By the position of the variable in the recording."""
+def recorded(recording: Recording, position: int) -> Gradient:
+    if position < 0 or not (value := recording.values[position]).has_gradient:
+        return Gradient(ABSENT)
+    if (tensor := recording.gradient(position)) is not None:
+        return measured(tensor)
+    statistics = recording.summary(position, "gradient")
+    return Gradient(_norm_from(statistics, math.prod(value.shape)) if statistics else NOT_KEPT)
+
+
+def nonfinite_gradients(positions: Sequence[int], found: Sequence[Gradient]) -> dict[int, Summary]:
+    """By the position of the parameter in the recording."""
     return {
         position: summary(tensor)
-        for position, (size, tensor) in zip(recording.find_variables(variables), found, strict=True)
+        for position, (size, tensor) in zip(positions, found, strict=True)
         if tensor is not None and not math.isfinite(size)
     }
 
@@ -95,34 +98,19 @@ def frame_of_norms(step: int, norms: Sequence[float]) -> Frame:
 def norm(x: Tensor) -> float:
     """The root of the sum of squares. It is NaN or infinite only if an element is."""
     squares = _core.sum_of_squares(x)
-    if _LEAST_SAFE_SQUARES < squares < math.inf or math.isnan(squares):
+    if _MIN_SAFE_SQUARES < squares < math.inf or math.isnan(squares):
         return math.sqrt(squares)
     # Several times slower, but it cannot overflow or underflow.
     return _norm_from(summary(x), x.size)
 
 
-def _norm_from(figures: Summary, count: int) -> float:
-    if figures.nans:
+def _norm_from(statistics: Summary, count: int) -> float:
+    if statistics.nans:
         return math.nan
-    if figures.infs:
+    if statistics.infs:
         return math.inf
-    size = math.hypot(figures.mean or 0, figures.std or 0)
+    size = math.hypot(statistics.mean or 0, statistics.std or 0)
     return min(size * math.sqrt(count), sys.float_info.max)
-
-
-def _measured(gradient: Tensor) -> Gradient:
-    if is_packed(gradient):
-        return Gradient(_norm_from(summary(gradient), gradient.size))
-    return Gradient(norm(gradient), gradient)
-
-
-def _kept(recording: Recording, position: int) -> Gradient:
-    if position < 0 or not (value := recording.values[position]).has_gradient:
-        return Gradient(ABSENT)
-    if (tensor := recording.gradient(position)) is not None:
-        return _measured(tensor)
-    figures = recording.summary(position, "gradient")
-    return Gradient(_norm_from(figures, math.prod(value.shape)) if figures else NOT_KEPT)
 
 
 def _update_ratio(before: Tensor, after: Tensor) -> float:
@@ -140,11 +128,11 @@ def _levels(x: Tensor) -> Tensor:
 
 def _histogram_in_place(x: Tensor) -> _Histogram:
     """Of a tensor on a GPU or a worker, from a sample that is given the same finite range."""
-    figures = summary(x)
+    statistics = summary(x)
     elements = sample(x, (_SAMPLE * x.size).astype(np.intp)).copy()
-    elements[:2] = [np.nan] * 2 if figures.min is None else [figures.min, figures.max]
+    elements[:2] = [np.nan] * 2 if statistics.min is None else [statistics.min, statistics.max]
     counted = _histogram(from_dlpack(elements))
-    return counted._replace(nonfinite=(figures.nans + figures.infs) / x.size)
+    return counted._replace(nonfinite=(statistics.nans + statistics.infs) / x.size)
 
 
 def _histogram(x: Tensor) -> _Histogram:

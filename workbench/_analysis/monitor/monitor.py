@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any, Literal, Self
 
 from workbench import _core
+from workbench._adapters.training import Training, framework_of
 from workbench._analysis.backward.rules import without_user_code
 from workbench._analysis.explain.explain import report_on
 from workbench._analysis.explain.findings import Report
@@ -21,22 +22,17 @@ from workbench._analysis.monitor import layer_statistics
 from workbench._analysis.monitor.history import LEAD_UP_FRAMES, MAX_SCALARS, History
 from workbench._analysis.monitor.layer_statistics import ABSENT, NOT_KEPT, Frame, Gradient
 from workbench._analysis.tensor.tiles import brief
-from workbench._autodiff.gradient_log import GradientLog
-from workbench._autodiff.tape import GradientTape
 from workbench._base import display, trees
 from workbench._base.block import Block
 from workbench._base.sites import local_variables
 from workbench._base.typing import TensorLike, Tree
 from workbench._core import Tensor
+from workbench._recording.recording import Recording
 from workbench._tensor.replicas import components, is_packed
-from workbench._tensor.variable import Variable
-from workbench.nn import Module
 
 # Layers are measured at each of the first steps, whenever the run has grown by a factor, and
 # otherwise within a share of the loop's time.
 FIRST_STEPS, MEASURING_GROWTH, MEASURING_SHARE = 8, 1.25, 0.03
-
-NO_TAPE = "To learn where it began, pass the tape too: m.step(loss, tape)."
 
 State = Literal["ready", "running", "finished", "stopped", "interrupted", "failed"]
 
@@ -49,22 +45,20 @@ class Monitor(Block):
     """The history of a training loop, and its live output. `monitor` makes one."""
 
     def __init__(
-        self, named: Sequence[tuple[str, Variable]], steps: int | None, stop_on_nonfinite: bool
+        self, training: Training, names: list[str], steps: int | None, stop_on_nonfinite: bool
     ) -> None:
-        self.tape: GradientTape | None = None
-        """That of the first step with a non-finite loss or gradient."""
+        self.tape: Any = None
+        """The tape of the first step whose loss or gradient was not finite."""
         self.report: Report | None = None
         """What `explain` says of that tape."""
         self._planned, self._stops = _checked_steps(steps), stop_on_nonfinite
-        self._variables = [variable for _, variable in named]
-        self._history = History([name for name, _ in named])
+        self._training, self._history = training, History(names)
         self._lock = threading.Lock()  # The view reads the history from another thread.
         self._state: State = "ready"
         self._output: Any = None
         self._stop_signal = object()
         self._began = self._ended = self._measuring_seconds = 0.0
         self._held: list[Tensor] | None = None  # The weights, if the next step will be measured.
-        self._gradients: GradientLog | None = None
         # By step, the layers' norms since they were last measured.
         self._unmeasured: deque[tuple[int, list[float]]] = deque(maxlen=LEAD_UP_FRAMES - 1)
         self._symptom: str | None = None
@@ -77,7 +71,8 @@ class Monitor(Block):
             raise RuntimeError("monitor: each one watches one block; call wb.monitor again")
         self._state, self._began = "running", time.perf_counter()
         self._output = display.live_output(self)
-        self._held, self._gradients = self._weights(), GradientLog(self._variables)
+        self._held = self._training.weights()
+        self._training.open()
         self._began = time.perf_counter()
         return self
 
@@ -85,26 +80,25 @@ class Monitor(Block):
         self._ended = time.perf_counter()
         self._state = self._ending(error)
         _core.publish_change()
-        self._variables, self._held, self._gradients = [], None, None
+        self._held = None
+        self._training.close()
         if self._output is not None:
             self._output.rewrite()
         self._output = None  # Only now, so that a rewrite which was interrupted is done again.
         return self._state == "stopped"
 
-    def step(
-        self, loss: TensorLike, tape: GradientTape | None = None, **scalars: TensorLike | None
-    ) -> None:
+    def step(self, loss: TensorLike, tape: object = None, **scalars: TensorLike | None) -> None:
         """Logs one step. Call it after `tape.gradient`, and before or after the optimiser's step.
 
         Without a tape there are no gradients. A scalar may be left out or None at any step.
         """
         if self._state != "running":
             raise RuntimeError("monitor.step: call it inside `with wb.monitor(model) as m:`")
-        if not isinstance(tape, GradientTape | None):
-            raise TypeError(f"monitor.step: needs the GradientTape, not {type(tape).__name__}")
-        found = _core.unobserved(lambda: self._log(loss, tape, scalars))
+        recording = None if tape is None else self._training.recording_of(tape)
+        found = _core.unobserved(lambda: self._log(loss, tape, recording, scalars))
         if self.nonfinite_step == self.count:
-            self._explain(tape, found, sys._getframe(1))
+            self.tape = tape
+            self._explain(recording, found, sys._getframe(1))
         _core.publish_change()
         if self._output is not None:
             self._output.keep_up()
@@ -148,23 +142,23 @@ class Monitor(Block):
             notes.append(
                 f"Some gradients, first at step {self._unchecked_step:,}, were taken before the "
                 "step began and are past the tape's budget, so they are neither shown nor checked. "
-                "Call tape.gradient inside the block, after the previous m.step."
+                f"{self._training.late_gradient_advice}"
             )
         elif self._was_given_tape and self._history.layers and not self._history.gradient.last:
-            notes.append("The tape held no gradient of these. Call step after tape.gradient.")
+            notes.append(self._training.no_gradient_advice)
         if self._symptom and not self._was_given_tape:
-            notes.append(NO_TAPE)
+            notes.append(self._training.no_tape_advice)
         if self._history.has_lost_scalars:
             notes.append(f"Only the first {MAX_SCALARS} scalars are kept.")
         return notes
 
     def _log(
-        self, loss: object, tape: GradientTape | None, scalars: Mapping[str, object]
+        self, loss: object, tape: object, recording: Recording | None, scalars: Mapping[str, object]
     ) -> list[Gradient]:
         history = self._history
         value = _number("the loss", loss)
         numbers = {name: _number(name, x) for name, x in scalars.items() if x is not None}
-        found = self._gradients_from(tape)
+        found = self._gradients(tape, recording)
         norms = [gradient.norm for gradient in found]
         known = [norm for norm in norms if not norm < 0]
         is_whole = NOT_KEPT not in norms
@@ -179,19 +173,21 @@ class Monitor(Block):
             self._measure(found)
         elif known:
             self._unmeasured.append((self.count, norms))
-        self._held = self._weights() if self._will_measure_next() else None
+        self._held = self._training.weights() if self._will_measure_next() else None
         return found
 
-    def _gradients_from(self, tape: GradientTape | None) -> list[Gradient]:
-        assert self._gradients is not None
-        given = self._gradients.take(tape)
-        if tape is None:
-            return [Gradient(ABSENT)] * len(self._variables)
-        return layer_statistics.gradients(tape.recording, given, self._variables)
+    def _gradients(self, tape: object, recording: Recording | None) -> list[Gradient]:
+        given, count = self._training.take_gradients(tape), len(self._history.layers)
+        found = {i: layer_statistics.measured(tensor) for i, tensor in given.items()}
+        # The recording may have those that were taken before this step began.
+        if recording is not None and len(found) < count:
+            for i, position in enumerate(self._training.find_in(recording)):
+                found[i] = found.get(i) or layer_statistics.recorded(recording, position)
+        return [found.get(i) or Gradient(ABSENT) for i in range(count)]
 
     def _measure(self, found: Sequence[Gradient]) -> None:
         start = time.perf_counter()
-        frame = layer_statistics.frame(self.count, self._weights(), self._held, found)
+        frame = layer_statistics.frame(self.count, self._training.weights(), self._held, found)
         with self._lock:
             for step, norms in self._unmeasured if self.nonfinite_step == self.count else ():
                 self._history.add_frame(layer_statistics.frame_of_norms(step, norms))
@@ -210,9 +206,6 @@ class Monitor(Block):
             or self._measuring_seconds < MEASURING_SHARE * self._seconds()
         )
 
-    def _weights(self) -> list[Tensor]:
-        return [components(variable)[0] for variable in self._variables]
-
     def _describe(self, loss: float, norms: Sequence[float]) -> str:
         names = ["The loss", *(f"The gradient of {name}" for name in self._history.layers)]
         name, value = next(
@@ -221,15 +214,14 @@ class Monitor(Block):
         return f"{name} is {'NaN' if math.isnan(value) else 'infinite'} at step {self.count:,}."
 
     def _explain(
-        self, tape: GradientTape | None, found: Sequence[Gradient], caller: FrameType
+        self, recording: Recording | None, found: Sequence[Gradient], caller: FrameType
     ) -> None:
-        if tape is not None:
-            self.tape = tape
-            broken = layer_statistics.nonfinite_gradients(tape.recording, self._variables, found)
+        if recording is not None:
+            broken = layer_statistics.nonfinite_gradients(self._training.find_in(recording), found)
             with without_user_code():
-                self.report = report_on(tape.recording, learn_names(tape.recording, caller), broken)
+                self.report = report_on(recording, learn_names(recording, caller), broken)
         if self._output is None:
-            why = NO_TAPE if self.report is None else self.report
+            why = self._training.no_tape_advice if self.report is None else self.report
             warnings.warn(f"{self._symptom}\n{why}", RuntimeWarning, stacklevel=3)
         elif self.report is not None:
             self._output.show_beneath(self.report)
@@ -251,40 +243,36 @@ def monitor(
     At the first non-finite loss or gradient it keeps the tape and explains it, and with
     `stop_on_nonfinite` it ends the block there.
     """
-    named = _named_variables(model_or_variables, _variable_names(sys._getframe(1)))
-    return Monitor(named, steps, stop_on_nonfinite)
-
-
-def _variable_names(caller: FrameType) -> dict[int, str]:
-    """By id, the first name that the caller's code has for each Variable."""
-    held = [*local_variables(caller).items(), *caller.f_globals.items()]
-    return {id(x): name for name, x in reversed(held) if type(x) is Variable and name[0] != "_"}
-
-
-def _named_variables(model: Tree, names: Mapping[int, str]) -> list[tuple[str, Variable]]:
-    """Each variable once, under its path."""
+    model = model_or_variables
     model = list(model) if isinstance(model, Iterator) else model
-    trees.leaves(model)  # Refuses a container that holds itself.
-    found: dict[int, tuple[str, Variable]] = {}
-    for name, variable in _walk(model, (), names):
-        if variable.dtype._kind not in "fc":
-            raise TypeError(f"monitor: {name} is {variable.dtype}, and so cannot be trained")
-        found.setdefault(id(variable), (name, variable))
-    return list(found.values())
+    framework = framework_of(trees.leaves(model))  # Which refuses a container that holds itself.
+    names = _names_in(sys._getframe(1), framework.parameter_type)
+    found: dict[int, tuple[str, Any]] = {}  # Each parameter once, under its first path.
+    for name, parameter in _walk(framework, model, (), names):
+        found.setdefault(id(parameter), (name, parameter))
+    named = list(found.values())
+    return Monitor(framework(named), [name for name, _ in named], steps, stop_on_nonfinite)
+
+
+def _names_in(caller: FrameType, kind: type) -> dict[int, str]:
+    """By id, the first name that the caller's code has for each object of a type."""
+    held = [*local_variables(caller).items(), *caller.f_globals.items()]
+    return {id(x): name for name, x in reversed(held) if type(x) is kind and name[0] != "_"}
 
 
 def _walk(
-    part: Tree, path: tuple[object, ...], names: Mapping[int, str]
-) -> Iterator[tuple[str, Variable]]:
-    if isinstance(part, Variable):
+    framework: type[Training], part: Tree, path: tuple[object, ...], names: Mapping[int, str]
+) -> Iterator[tuple[str, Any]]:
+    if isinstance(part, framework.module_type):
+        part = dict(part.named_parameters())
+    if isinstance(part, framework.parameter_type):
         # A name of its own says more than a position in a list, and less than a key.
         is_keyed = any(isinstance(key, str) for key in path)
         own = None if is_keyed else part.name or names.get(id(part))
         yield own or ".".join(map(str, path)) or "variable", part
-    elif isinstance(part, Module | dict | list | tuple):
-        parts = dict(part.named_parameters()) if isinstance(part, Module) else part
-        for key, item in parts.items() if isinstance(parts, dict) else enumerate(parts):
-            yield from _walk(item, (*path, key), names)
+    elif isinstance(part, dict | list | tuple):
+        for key, item in part.items() if isinstance(part, dict) else enumerate(part):
+            yield from _walk(framework, item, (*path, key), names)
     else:
         raise TypeError(f"monitor: needs a Module or Variables, not {type(part).__name__}")
 

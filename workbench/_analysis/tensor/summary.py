@@ -41,4 +41,4 @@ def _in_memory_order(x: _core.Tensor) -> Summary:
 
 def _row_by_row(x: _core.Tensor) -> Summary:
     parts = _core.ops["summary"](x)
-    return summary_from([figure for part in parts for figure in part.tolist()], x.shape)
+    return summary_from([number for part in parts for number in part.tolist()], x.shape)

@@ -21,7 +21,7 @@ MAX_COLUMNS = 640
 # NumPy is slow over short runs of elements, so narrow blocks are reduced down their columns first.
 SHORT_RUN = 32
 # A long axis of short runs is first folded, this many times or more, into runs of so many bytes.
-FEWEST_FOLDS, LONG_RUN_BYTES = 64, 2048
+MIN_FOLDS, LONG_RUN_BYTES = 64, 2048
 # The most elements whose levels are held at once.
 PIECE = 2**15
 
@@ -98,12 +98,12 @@ def flatten(
         raise ValueError(f"tile: {region} is not a region of the shape {array.shape}")
 
     part = array[tuple(slice(*span) for span in region)]
-    most_cells = max_bytes // array.itemsize
+    max_cells = max_bytes // array.itemsize
     if step is None:
         *leading, rows, columns = part.shape
-        step = (*leading, *_plane_steps(rows, columns, most_cells))
-    elif len(step) != part.ndim or min(step) < 1 or math.prod(_counts(part, step)) > most_cells:
-        raise ValueError(f"tile: steps of {step} do not bring {region} within {most_cells} cells")
+        step = (*leading, *_plane_steps(rows, columns, max_cells))
+    elif len(step) != part.ndim or min(step) < 1 or math.prod(_counts(part, step)) > max_cells:
+        raise ValueError(f"tile: steps of {step} do not bring {region} within {max_cells} cells")
     spans = tuple((start, stop) for start, stop in region)
     cells = (
         part.extremes(step, centre) if isinstance(part, OnGpu) else _extremes(part, step, centre)
@@ -131,12 +131,12 @@ def _extremes(part: NDArray[Any], step: Sequence[int], centre: float) -> NDArray
     return cells
 
 
-def _plane_steps(rows: int, columns: int, most_cells: int) -> tuple[int, int]:
-    """Block sizes that bring a plane within `most_cells`, sparing a short side if it can."""
+def _plane_steps(rows: int, columns: int, max_cells: int) -> tuple[int, int]:
+    """Block sizes that bring a plane within `max_cells`, sparing a short side if it can."""
     high, wide = min(rows, MAX_ROWS), min(columns, MAX_COLUMNS)
-    if high * wide > most_cells:
-        high = min(high, max(math.isqrt(most_cells), most_cells // wide))
-        wide = min(wide, most_cells // high)
+    if high * wide > max_cells:
+        high = min(high, max(math.isqrt(max_cells), max_cells // wide))
+        wide = min(wide, max_cells // high)
     return math.ceil(rows / high), math.ceil(columns / wide)
 
 
@@ -181,7 +181,7 @@ def _fold(extreme: np.ufunc, blocks: NDArray[Any], axis: int) -> NDArray[Any]:
     """Shortens an axis and keeps its extremes, by laying its stretches over one another."""
     stretch = max(LONG_RUN_BYTES // (abs(blocks.strides[axis]) or LONG_RUN_BYTES), 1)
     folds = blocks.shape[axis] // stretch
-    if folds < FEWEST_FOLDS:
+    if folds < MIN_FOLDS:
         return blocks
     body, rest = np.split(blocks, [folds * stretch], axis)
     stacked = body.reshape(*body.shape[:axis], folds, stretch, *body.shape[axis + 1 :])
