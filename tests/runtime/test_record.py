@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from workbench._adapters.native.rules import rerun
 from workbench._recording import recording as _recording
 
 
@@ -152,7 +153,7 @@ def test_a_node_can_be_run_again():
     with wb.record() as recording:
         wb.grad(lambda x: wb.concat([x[1:, [0, 0]], x]).max())(wb.eye(2))
     for node in recording.nodes:
-        again = recording.rerun(node, [recording.value(i) for i in node.inputs])
+        again = rerun(recording, node, [recording.value(i) for i in node.inputs])
         assert [y.tolist() for y in again] == [recording.value(i).tolist() for i in node.outputs]
 
 

@@ -12,6 +12,7 @@ import pytest
 from cases.spec import ALL
 
 import workbench as wb
+from workbench._adapters.native.rules import rerun
 
 SAMPLE = Path(__file__).parent / "samples" / "recording.v1.wb"
 
@@ -65,7 +66,7 @@ def test_a_loaded_tape_can_be_shown_rerun_and_saved_again(tmp_path):
     loaded = wb.load(tmp_path / "b.wb")
     assert "image/png" in loaded._repr_mimebundle_()[0]
     for node in loaded.nodes[1:]:
-        (again,) = loaded.rerun(node, [loaded.value(i) for i in node.inputs])
+        (again,) = rerun(loaded, node, [loaded.value(i) for i in node.inputs])
         assert wb.array_equal(again, tape.recording.value(node.outputs[0]))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._analysis.graph.repeats import Positions
+from workbench._recording.columns import Positions
 
 
 class Groups:

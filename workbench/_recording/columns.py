@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from workbench._base.sites import Site
 
 Indices = NDArray[np.int32]
+Positions = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,32 @@ class Columns:
     sites: list[Site]
     devices: list[str]
     labels: list[str]
+
+    @property
+    def input_users(self) -> Positions:
+        """By entry of `inputs`, its node."""
+        return np.repeat(np.arange(len(self.op)), np.diff(self.input_starts))
+
+    @property
+    def output_makers(self) -> Positions:
+        return np.repeat(np.arange(len(self.op)), np.diff(self.output_starts))
+
+    @property
+    def site_line(self) -> Positions:
+        """By site, a number that those on one line share."""
+        lines: dict[object, int] = {}
+        return np.array([lines.setdefault((x.file, x.line), len(lines)) for x in self.sites], int)
+
+    def made_by(self, nodes: NDArray[np.bool]) -> NDArray[np.bool]:
+        """By value, whether its producer is among the nodes."""
+        return np.append(nodes, False)[self.producer]
+
+    def first_inputs(self, nodes: NDArray[np.bool]) -> Positions:
+        """By value: if one of the nodes made it, that one's first input, or else itself."""
+        found = np.arange(len(self.producer))
+        made = self.made_by(nodes & (np.diff(self.input_starts) > 0))
+        found[made] = self.inputs[self.input_starts[self.producer[made]]]
+        return found
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,24 @@ class Origin(NamedTuple):
     def noun(self) -> str:
         return "tape" if self.is_selective else "recording"
 
+    @property
+    def call(self) -> str:
+        """What makes another like it, and takes a budget."""
+        return "wb.GradientTape" if self.is_selective else "wb.record"
+
+    @property
+    def coverage(self) -> str:
+        """Which ops it holds, for a user who finds it empty."""
+        if self.is_selective:
+            return (
+                "A tape records the ops inside its `with` block that use a trainable Variable or a "
+                "tensor given to `tape.watch`."
+            )
+        return (
+            "A recording holds the `wb` ops that its own thread runs inside its block, and not "
+            "those of NumPy or PyTorch."
+        )
+
 
 TAPE = Origin("tape", is_selective=True)
 RECORD = Origin("record", has_all_statistics=True)

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import CodeType, FrameType
-from typing import Any, Literal, Self, TypeVar, overload
+from typing import Any, Literal, Protocol, Self, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,6 @@ from workbench._recording.rows import (
     Value,
 )
 from workbench._recording.statistics import Summary, summary_from
-from workbench._tensor import op_table
 
 _Item = TypeVar("_Item")
 State = Literal["ready", "open", "closed"]
@@ -240,18 +239,6 @@ class Recording(Block):
         """The very op that a node ran. None if the node came through a builder."""
         return self._native.op_at(node)
 
-    def rerun(self, node: Node, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
-        """A node's op on other inputs, or a `ValueError` if that op is not to be had."""
-        if node.op in ("read", "custom_gradient") or node.error is not None:
-            raise ValueError(f"this {node.op} cannot be run again")
-        op = self.op_object(node.index) or op_table.find(node.op)
-        operands: list[Any] = list(inputs)
-        described = op._descriptor["operands"]
-        if described and described[-1][1]:
-            operands[len(described) - 1 :] = [operands[len(described) - 1 :]]
-        results = op(*operands, **node.attrs)
-        return results if isinstance(results, tuple) else (results,)
-
     def learn_names(self, variables: Mapping[str, Any]) -> None:
         """Names the values that are among the user's variables."""
         self._native.learn_names(variables if isinstance(variables, dict) else dict(variables))
@@ -282,6 +269,20 @@ class Recording(Block):
     def _escape(self, index: int) -> Escape:
         position, *fields = self._native.escape_at(index)
         return Escape(self._site(position), *fields)
+
+
+class Recorded(Protocol):
+    """Anything that keeps a recording, as a `GradientTape` does."""
+
+    @property
+    def recording(self) -> Recording:
+        """What it has seen."""
+
+
+def recording_of(subject: object) -> Recording | None:
+    """That of a `Recorded`, or the subject itself if it is one."""
+    found = getattr(subject, "recording", subject)
+    return found if isinstance(found, Recording) else None
 
 
 def record(*, budget: int = _core.DEFAULT_BUDGET) -> Recording:

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._analysis.backward.passes import Pass
+from workbench._recording.columns import Positions
 
-_Numbers = NDArray[np.integer]
 
-
-class Stretch(NamedTuple):
+class Bin(NamedTuple):
     """The steps of neighbouring depths, by their extremes. Each is a step, or None if none is."""
 
     smallest: int | None
@@ -19,21 +18,21 @@ class Stretch(NamedTuple):
     nonfinite: int | None
 
 
-def stretches(walk: Pass, width: int) -> list[Stretch]:
+def stretches(walk: Pass, width: int) -> list[Bin]:
     """Of `width` depths each. Between them they lose no spike, no zero and no NaN."""
     places = walk.depths // width
     order = np.argsort(places, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(places[order])) + 1)
-    return [_stretch(steps, walk.sizes[steps]) for steps in parts]
+    return [_bin(steps, walk.sizes[steps]) for steps in parts]
 
 
-def _stretch(steps: _Numbers, sizes: NDArray[np.float64]) -> Stretch:
+def _bin(steps: Positions, sizes: NDArray[np.float64]) -> Bin:
     def first(where: NDArray[np.bool]) -> int | None:
         return int(steps[where.argmax()]) if where.any() else None
 
     plain = np.isfinite(sizes) & (sizes > 0)
     smallest, largest = sizes.min(initial=np.inf, where=plain), sizes.max(initial=0, where=plain)
-    return Stretch(
+    return Bin(
         first(plain & (sizes == smallest)),
         first(plain & (sizes == largest)),
         first(sizes == 0),

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench import _core
-from workbench._analysis.backward.rules import Call
 from workbench._core import Tensor
+from workbench._recording.dialect.rules import Rule
 from workbench._tensor.array.creation import asarray
 from workbench._tensor.array.dtypes import is_inexact
 
@@ -30,31 +30,31 @@ class Check:
     verdict: Literal["agrees", "differs", "kink", "nonfinite"]
 
 
-def check(call: Call, position: int) -> Check:
-    """Checks what goes out at one position, as `Call.derivatives` counts them."""
-    call = _widened(call)
-    found = call.derivatives([position])[0]
-    seeds = {i: seed.numpy() for i, seed in enumerate(call.seeds) if seed is not None}
-    outward = call.inputs if call.mode == "reverse" else call.run(call.inputs)
+def check(rule: Rule, position: int) -> Check:
+    """Checks what goes out at one position, as `Rule.derivatives` counts them."""
+    rule = _widened(rule)
+    found = rule.derivatives([position])[0]
+    seeds = {i: seed.numpy() for i, seed in enumerate(rule.seeds) if seed is not None}
+    outward = rule.inputs if rule.mode == "reverse" else rule.run(rule.inputs)
     probe = {position: _direction(outward[position].numpy())}
-    moves, weights = (probe, seeds) if call.mode == "reverse" else (seeds, probe)
+    moves, weights = (probe, seeds) if rule.mode == "reverse" else (seeds, probe)
     with np.errstate(all="ignore"):
         claimed = 0.0 if found is None else _dot(probe, {position: found.numpy()})
         tries = []
         for step in _STEPS:
-            tries.append(_compare(call, claimed, moves, weights, step))
+            tries.append(_compare(rule, claimed, moves, weights, step))
             if tries[-1].verdict == "agrees":
                 return tries[-1]
     return next((tried for tried in tries if tried.verdict != "nonfinite"), tries[0])
 
 
-def _compare(call: Call, claimed: float, moves: _Arrays, weights: _Arrays, step: float) -> Check:
-    points = {i: call.inputs[i].numpy() for i in moves}
+def _compare(rule: Rule, claimed: float, moves: _Arrays, weights: _Arrays, step: float) -> Check:
+    points = {i: rule.inputs[i].numpy() for i in moves}
     step *= max(1.0, _largest(points)) / (_largest(moves) or 1.0)
 
     def outputs_at(distance: float) -> _Arrays:
         moved = {i: asarray(points[i] + distance * move) for i, move in moves.items()}
-        outputs = call.run([moved.get(i, x) for i, x in enumerate(call.inputs)])
+        outputs = rule.run([moved.get(i, x) for i, x in enumerate(rule.inputs)])
         return {i: outputs[i].numpy() for i in weights}
 
     here = outputs_at(0)
@@ -75,17 +75,17 @@ def _compare(call: Call, claimed: float, moves: _Arrays, weights: _Arrays, step:
     return Check(claimed, measured, "kink" if kinked else "differs")
 
 
-def _widened(call: Call) -> Call:
+def _widened(rule: Rule) -> Rule:
     def wide(dtype: _core.DType) -> _core.DType:
         return _core.promote(dtype, _core.float64) if dtype._kind in "fc" else dtype
 
     def widen(x: Tensor) -> Tensor:
         return asarray(x, wide(x.dtype)) if is_inexact(x) else x
 
-    attrs = {k: wide(x) if isinstance(x, _core.DType) else x for k, x in call.node.attrs.items()}
-    seeds: Sequence[Tensor | None] = [None if x is None else widen(x) for x in call.seeds]
-    node = replace(call.node, attrs=attrs)
-    return replace(call, node=node, inputs=list(map(widen, call.inputs)), seeds=seeds)
+    attrs = {k: wide(x) if isinstance(x, _core.DType) else x for k, x in rule.node.attrs.items()}
+    seeds: Sequence[Tensor | None] = [None if x is None else widen(x) for x in rule.seeds]
+    node = replace(rule.node, attrs=attrs)
+    return replace(rule, node=node, inputs=list(map(widen, rule.inputs)), seeds=seeds)
 
 
 def _direction(like: NDArray[Any]) -> NDArray[Any]:

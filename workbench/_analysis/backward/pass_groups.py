@@ -4,25 +4,24 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from workbench._recording.columns import Columns
-
-_Numbers = NDArray[np.integer]
+from workbench._adapters.dialects import describe
+from workbench._recording.columns import Columns, Positions
 
 
 class Group(NamedTuple):
-    nodes: _Numbers
+    nodes: Positions
     mixed: bool
     """Whether several passes went through these ops. A value keeps only its latest gradient."""
 
 
-def groups(table: Columns, nodes: _Numbers, links: _Numbers) -> Iterator[Group]:
-    """Shares out the nodes that gradients went through, among the passes in the order they ran.
+def groups(table: Columns, nodes: Positions, links: Positions) -> Iterator[Group]:
+    """Divides the nodes that gradients went through, among the passes in the order they ran.
 
     `links` has a row for each two positions in `nodes` that a gradient went between.
     """
-    hands_out = has_op(table, "identity") & (table.forward < 0)  # The last thing that a pass does.
+    ends_pass = np.array([describe(op).ends_pass for op in table.ops], bool)[table.op]
+    hands_out = ends_pass & (table.forward < 0)
     # By node, a number that the ops of one backward pass share.
     runs = np.cumsum((hands_out | ~table.backward) & ~table.for_tangent)
     backward = np.flatnonzero(table.backward & ~table.for_tangent & ~hands_out)
@@ -48,11 +47,7 @@ def groups(table: Columns, nodes: _Numbers, links: _Numbers) -> Iterator[Group]:
         yield Group(nodes[members], bool((first[own] < last[own]).any()))
 
 
-def has_op(table: Columns, op: str) -> NDArray[np.bool]:
-    return np.array([name == op for name in table.ops], bool)[table.op]
-
-
-def _connected(count: int, links: _Numbers) -> _Numbers:
+def _connected(count: int, links: Positions) -> Positions:
     """For each item, one that stands for all those it is linked to, however indirectly."""
     parents = list(range(count))
 

@@ -9,15 +9,16 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._analysis.backward.pass_groups import Group, groups, has_op
-from workbench._recording.columns import Columns
+from workbench._adapters.dialects import has_meaning
+from workbench._analysis.backward.pass_groups import Group, groups
+from workbench._recording.columns import Columns, Positions
+from workbench._recording.dialect.ops import Meaning
+from workbench._recording.dialect.rules import Mode as Mode
 from workbench._recording.recording import Recording
 
-Mode = Literal["reverse", "forward"]
 PARTS: dict[Mode, Literal["gradient", "tangent"]] = {"reverse": "gradient", "forward": "tangent"}
 
-_Numbers = NDArray[np.integer]
-_WITNESSES = 16
+_VALUES_IN_DIGEST = 16
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,13 @@ class Pass:
     mode: Mode
     index: int
     """Among the passes of its mode."""
-    nodes: _Numbers
+    nodes: Positions
     """By step."""
     sizes: NDArray[np.float64]
     """By step, the root mean square of the derivative at its result; -1 if it was not kept."""
-    edges: _Numbers
+    edges: Positions
     """Rows of value, step and operand, for each input that has a derivative; sorted."""
-    links: _Numbers
+    links: Positions
     """Rows of two steps, one of which uses a result of the other."""
     replaced: frozenset[int]
     """The inputs that a later pass reached too. The recording holds that one's gradient."""
@@ -41,7 +42,7 @@ class Pass:
     """Whether it is really several passes, which went through the same ops."""
 
     @cached_property
-    def depths(self) -> _Numbers:
+    def depths(self) -> Positions:
         """By step, the most ops that the derivative went through on its way there."""
         depths = [0] * len(self.nodes)
         links = np.sort(self.links, axis=1)
@@ -49,7 +50,7 @@ class Pass:
             depths[later] = max(depths[later], depths[earlier] + 1)
         return np.array(depths)
 
-    def uses(self, value: int) -> _Numbers:
+    def uses(self, value: int) -> Positions:
         """Rows of step and operand: where the terms of a value's gradient come from, in order."""
         start, stop = np.searchsorted(self.edges[:, 0], [value, value + 1])
         return self.edges[start:stop, 1:]
@@ -65,23 +66,23 @@ class Pass:
 
     def stamp(self, recording: Recording) -> str:
         """Changes when the recording's derivatives are replaced or let go."""
-        witnesses = self.edges[np.linspace(0, len(self.edges) - 1, _WITNESSES).astype(int), 0]
-        seen = [recording.summary(value, PARTS[self.mode]) for value in witnesses.tolist()]
+        sample = self.edges[np.linspace(0, len(self.edges) - 1, _VALUES_IN_DIGEST).astype(int), 0]
+        seen = [recording.summary(value, PARTS[self.mode]) for value in sample.tolist()]
         return hashlib.sha256(repr((len(self.nodes), seen)).encode()).hexdigest()[:16]
 
 
 def passes(recording: Recording) -> dict[Mode, list[Pass]]:
     """The backward passes in the order they ran, and forward mode as one, if it has them."""
     table = recording.columns()
-    everything = np.arange(len(table.op))
-    users = np.repeat(everything, np.diff(table.input_starts))
-    makers = np.repeat(everything, np.diff(table.output_starts))
+    users, makers = table.input_users, table.output_makers
     operands = np.arange(len(users)) - table.input_starts[users]
     # A read only hands a variable's value on.
-    is_op = ~has_op(table, "read") & ~table.for_tangent
+    is_op = ~has_meaning(table, Meaning.READ) & ~table.for_tangent
     # The last operands of a custom gradient are its function's results, which get nothing from it.
     arguments = np.diff(table.input_starts) - np.diff(table.output_starts)
-    is_argument = ~has_op(table, "custom_gradient")[users] | (operands < arguments[users])
+    is_argument = ~has_meaning(table, Meaning.CUSTOM_GRADIENT)[users] | (
+        operands < arguments[users]
+    )
 
     found: dict[Mode, list[Pass]] = {}
     for mode, part in PARTS.items():
@@ -89,23 +90,21 @@ def passes(recording: Recording) -> dict[Mode, list[Pass]]:
             continue
         sizes = recording.sizes(part)[: len(table.producer)]
         has = sizes != -1
-        if (
-            not recording.origin.has_all_statistics
-        ):  # Otherwise what is not kept still has its size.
+        if not recording.origin.has_all_statistics:  # Then what was not kept has no size.
             values = recording.values
             has[~has] = [getattr(values[i], f"has_{part}") for i in np.flatnonzero(~has).tolist()]
         entering, leaving = has[table.inputs] & is_argument, has[table.outputs]
         nodes = np.intersect1d(users[entering], makers[leaving])
         nodes = nodes[is_op[nodes]][:: -1 if mode == "reverse" else 1]
         if nodes.size:
-            by_node = np.full(len(everything), -1.0)
+            by_node = np.full(len(table.op), -1.0)
             with np.errstate(invalid="ignore"):
                 np.maximum.at(by_node, makers, sizes[table.outputs])
             uses = np.stack([table.inputs, users, operands], axis=1)[entering]
             uses = uses[np.isin(uses[:, 1], nodes)]
             # A tape forgets each pass at the next, whatever backward ops it has recorded.
             several = mode == "reverse" and not recording.origin.is_selective
-            found[mode] = _shared_out(table, mode, nodes, by_node, uses, several)
+            found[mode] = _divided(table, mode, nodes, by_node, uses, several)
     return found
 
 
@@ -114,23 +113,23 @@ def values_read(recording: Recording, value: int) -> list[int]:
     if recording.values[value].role != "variable":
         return [value]
     table = recording.columns()
-    reads = np.searchsorted(table.input_starts, np.flatnonzero(table.inputs == value), "right") - 1
+    reads = table.input_users[table.inputs == value]
     return [int(read) for read in table.outputs[table.output_starts[reads]]]
 
 
-def _shared_out(
+def _divided(
     table: Columns,
     mode: Mode,
-    nodes: _Numbers,
+    nodes: Positions,
     sizes: NDArray[np.float64],
-    uses: _Numbers,
+    uses: Positions,
     several: bool,
 ) -> list[Pass]:
     """`sizes` are by node, and `uses` are rows of value, node and operand."""
     # One more than there are nodes, for the -1 that produces a leaf.
     step_of, pass_of = np.full((2, len(sizes) + 1), -1)
 
-    def links(uses: _Numbers) -> _Numbers:
+    def links(uses: Positions) -> Positions:
         pairs = np.stack([step_of[uses[:, 1]], step_of[table.producer[uses[:, 0]]]], axis=1)
         return pairs[pairs[:, 1] >= 0]
 

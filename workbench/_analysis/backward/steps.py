@@ -10,14 +10,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from workbench import _core
+from workbench._adapters.dialects import describe, dialect_of
 from workbench._analysis.backward import finite_differences
 from workbench._analysis.backward.passes import PARTS, Pass
-from workbench._analysis.backward.rules import Call, UnrepeatableError, is_withheld
+from workbench._analysis.backward.rules import is_withheld, rule_of
 from workbench._analysis.backward.symbols import Symbols, arguments
-from workbench._analysis.graph.formulas import MAX_OPERANDS, Formula, Leaf
 from workbench._analysis.tensor.in_place import fetched_if_small, widened
 from workbench._analysis.tensor.tiles import brief
 from workbench._core import Tensor
+from workbench._recording.dialect.ops import Meaning
+from workbench._recording.dialect.rules import MAX_OPERANDS, Formula, Leaf, Rule, UnrepeatableError
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
 from workbench._tensor.array.creation import full
@@ -34,7 +36,7 @@ ELEMENTS_PER_CALL = 1024  # what handling a tensor costs, however small it is
 _CUSTOM = (
     "The rule is your own gradient function. It could do anything, so looking never calls it: "
     "this step has no formula and no check, and where other gradients add to its own, only their "
-    "total is known. wb.check_grad compares such a function with finite differences."
+    "total is known. {check_grad} compares such a function with finite differences."
 )
 
 Key = str
@@ -136,8 +138,8 @@ class Stepper:
         others = [self._node(term.step) for x in step.outgoing if x.sum for term in x.sum.terms]
         step.needs_user_code = any(is_withheld(self._recording, x) for x in (node, *others))
         try:
-            call, missing = self._call(node)
-            self._add_rules(step, call.formulas(wanted), symbols)
+            rule, missing = self._rule(node)
+            self._add_formulas(step, rule.formulas(wanted), symbols)
         except Exception as error:  # A user's op or rule may raise anything.
             step.problem = step.unchecked = _why(node, error)
             return step
@@ -146,7 +148,7 @@ class Stepper:
         elif checked:
             try:
                 for i, outgoing in zip(wanted, step.outgoing, strict=True):
-                    outgoing.check = finite_differences.check(call, i)
+                    outgoing.check = finite_differences.check(rule, i)
             except Exception as error:
                 step.unchecked = f"{node.op} does not run in double precision: {error}"
         return step
@@ -197,8 +199,8 @@ class Stepper:
         part = self._part if leaf.role == "seed" else "value"
         return Quantity(symbols.of(leaf), value, f"{part} {value}")
 
-    def _add_rules(self, step: Step, rules: Sequence[Formula], symbols: Symbols) -> None:
-        reads = sorted({leaf for rule in rules for leaf in rule.reads})
+    def _add_formulas(self, step: Step, formulas: Sequence[Formula], symbols: Symbols) -> None:
+        reads = sorted({leaf for formula in formulas for leaf in formula.reads})
         quantities = {leaf: self._quantity(step.node, leaf, symbols) for leaf in reads}
         saved = {x.key: x for leaf, x in quantities.items() if leaf.role != "seed"}
         step.saved = list(saved.values())[:MAX_OPERANDS]
@@ -207,10 +209,10 @@ class Stepper:
             for leaf, quantity in quantities.items()
             if (found := self.tensor(quantity.key)) is not None and found.ndim == 0
         }
-        for outgoing, rule in zip(step.outgoing, rules, strict=True):
-            outgoing.formula = rule.written(symbols.of)
-            if rule.reads <= numbers.keys():
-                outgoing.worked = rule.written(numbers.__getitem__)
+        for outgoing, formula in zip(step.outgoing, formulas, strict=True):
+            outgoing.formula = formula.written(symbols.of)
+            if formula.reads <= numbers.keys():
+                outgoing.worked = formula.written(numbers.__getitem__)
 
     def _outgoing(self, number: int, position: int, value: int, symbol: str) -> Outgoing:
         total = f"{self._part} {value}"
@@ -257,18 +259,18 @@ class Stepper:
         if (number, operand) not in self._terms:
             self._terms[number, operand] = None
             with contextlib.suppress(Exception):  # That op's own step says what is wrong with it.
-                call, missing = self._call(self._node(number))
-                if not (missing and missing & call.formulas([operand])[0].reads):
-                    found, x = call.derivatives([operand])[0], call.inputs[operand]
+                rule, missing = self._rule(self._node(number))
+                if not (missing and missing & rule.formulas([operand])[0].reads):
+                    found, x = rule.derivatives([operand])[0], rule.inputs[operand]
                     zero = full(x.shape, 0, x.dtype) if found is None else found
                     self._terms[number, operand] = zero
         return self._terms[number, operand]
 
-    def _call(self, node: Node) -> tuple[Call, set[Leaf]]:
-        """With stand-ins for what was not kept, which still give the rule; and the leaves that
-        therefore are not what they were."""
-        if node.op == "custom_gradient":
-            raise UnrepeatableError(_CUSTOM)
+    def _rule(self, node: Node) -> tuple[Rule, set[Leaf]]:
+        """Stand-ins take the place of what was not kept. They still give the right formula, but
+        wrong numbers at the leaves that come with the rule."""
+        if describe(node.op).meaning is Meaning.CUSTOM_GRADIENT:
+            raise UnrepeatableError(_CUSTOM.format(check_grad=dialect_of(node.op).api.check_grad))
         inward = self._sides(node)[0]
         missing: set[Leaf] = set()
         room = MAX_STAND_IN_ELEMENTS
@@ -294,7 +296,7 @@ class Stepper:
         seeded = set(self._having(inward))
         inputs = [kept(Leaf("input", i), value) for i, value in enumerate(node.inputs)]
         seeds = [kept(Leaf("seed", i), x) if i in seeded else None for i, x in enumerate(inward)]
-        return Call(self._recording, node, self._pass.mode, inputs, seeds), missing
+        return rule_of(self._recording, node, self._pass.mode, inputs, seeds), missing
 
 
 def _why(node: Node, error: Exception) -> str:

@@ -1,15 +1,12 @@
 """What the values around one op are called in its formulas."""
 
-import contextlib
-from typing import Any
-
-from workbench._analysis.graph import formulas
-from workbench._analysis.graph.formulas import MAX_OPERANDS, Leaf
+from workbench._adapters.dialects import describe, dialect_of
+from workbench._recording.dialect.ops import Meaning
+from workbench._recording.dialect.rules import MAX_OPERANDS, Leaf, call_text
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
-from workbench._tensor import op_table
 
-LONGEST_SYMBOL = 24
+MAX_SYMBOL_LENGTH = 24
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -18,9 +15,6 @@ class Symbols:
 
     def __init__(self, recording: Recording, node: Node, reverse: bool, several: bool) -> None:
         self._node, self._reverse, self._several = node, reverse, several
-        self._descriptor: dict[str, Any] = {}
-        with contextlib.suppress(ValueError):
-            self._descriptor = op_table.find(node.op)._descriptor
         values = dict.fromkeys([*arguments(node)[:MAX_OPERANDS], *node.outputs[:MAX_OPERANDS]])
         self._names = {id: _numbered(id) for id in (*node.inputs, *node.outputs)}
         # In `h = tanh(h)` two values have one name, so primes tell them apart.
@@ -47,25 +41,24 @@ class Symbols:
         node = self._node
         results = [self._names[value] for value in node.outputs[:MAX_OPERANDS]]
         results += ["…"] * (len(node.outputs) > MAX_OPERANDS)
-        operands = [formulas.atom(self._names[value]) for value in arguments(node)]
-        if node.op == "custom_gradient":  # Its scope is named after the user's function.
-            name = node.scope[-1].name[:LONGEST_SYMBOL] if node.scope else ""
-            made = formulas.applied(name if name.isidentifier() else node.op, operands)
+        operands = [self._names[value] for value in arguments(node)]
+        if describe(node.op).meaning is Meaning.CUSTOM_GRADIENT:
+            name = node.scope[-1].name[:MAX_SYMBOL_LENGTH] if node.scope else ""
+            made = call_text(name if name.isidentifier() else node.op, operands)
         else:
-            made = formulas.call(node, operands)
-        return f"{', '.join(results)} = {made.text}"
+            made = dialect_of(node.op).notation(node, operands)
+        return f"{', '.join(results)} = {made}"
 
     def definition(self) -> str | None:
         """The op's own formula, unless the call says as much."""
-        operands = ", ".join(name for name, _ in self._descriptor.get("operands", []))
-        formula = self._descriptor.get("formula")
-        telling = formula and formula != operands and f"{self._node.op}(" in self.call()
-        return f"{self._node.op}({operands}) = {formula}" if telling else None
+        op = self._node.op
+        return dialect_of(op).definition(op) if f"{op}(" in self.call() else None
 
 
 def arguments(node: Node) -> tuple[int, ...]:
     """Its inputs, without the function's results that a custom gradient also takes."""
-    return node.inputs[: -len(node.outputs)] if node.op == "custom_gradient" else node.inputs
+    is_custom = describe(node.op).meaning is Meaning.CUSTOM_GRADIENT
+    return node.inputs[: -len(node.outputs)] if is_custom else node.inputs
 
 
 def _numbered(id: int) -> str:
@@ -78,12 +71,14 @@ def _name(recording: Recording, id: int) -> str | None:
     name = value.name
     if value.producer is not None:
         node = recording.nodes[value.producer]
-        if node.op == "read":
+        if describe(node.op).meaning is Meaning.READ:
             name = recording.values[node.inputs[0]].name or name
         elif name is None and node.phase == "forward" and _ends_its_call(recording, node):
             names = (node.site.assigns or "").split(", ")
             name = names[node.outputs.index(id)] if len(names) == len(node.outputs) else None
-    return name and (name if len(name) <= LONGEST_SYMBOL else f"…{name[1 - LONGEST_SYMBOL :]}")
+    return name and (
+        name if len(name) <= MAX_SYMBOL_LENGTH else f"…{name[1 - MAX_SYMBOL_LENGTH :]}"
+    )
 
 
 def _ends_its_call(recording: Recording, node: Node) -> bool:

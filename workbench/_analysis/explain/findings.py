@@ -32,11 +32,6 @@ class Text(NamedTuple):
     route: str = ""
 
 
-class Diagnosis(NamedTuple):
-    detail: str
-    fix: str
-
-
 class Exhibit(NamedTuple):
     """The tensor in which to see a finding."""
 
@@ -51,14 +46,15 @@ class Finding:
     __module__ = "workbench"
 
     kind: Kind
+    """What went wrong."""
     _text: Text
     op: str | None = None
     """The op that the user's code called, or how a value left the runtime."""
     _site: Site = field(default_factory=Site)
     node: int | None = None
-    """A position in the recording's `nodes`."""
+    """The position of the op in the recording's `nodes`."""
     cause: Cause | None = None
-    """Only for "disconnected"."""
+    """For a "disconnected" finding, why no gradient arrived. Otherwise None."""
     index: tuple[int, ...] | None = None
     """The first element that shows the trouble."""
     path: tuple[int, ...] = ()
@@ -75,10 +71,12 @@ class Finding:
 
     @property
     def file(self) -> str | None:
+        """The source file in which `op` was called, or None if no op is to blame."""
         return self._site.file
 
     @property
     def line(self) -> int | None:
+        """The line on which `op` was called, or None if no op is to blame."""
         return self._site.line
 
     @property
@@ -118,7 +116,7 @@ class Report(Sequence[Finding]):
             raise TypeError("Report: one comes from wb.explain")
         self._headline = str(headline)
         self._unchecked = None if unchecked is None else str(unchecked)
-        self._stamps = stamps_of(recording, self._witnesses())
+        self._stamps = stamps_of(recording, self._values_shown())
 
     @property
     def unchecked(self) -> str | None:
@@ -145,7 +143,7 @@ class Report(Sequence[Finding]):
 
     _repr_mimebundle_ = display.mimebundle
 
-    def _witnesses(self) -> Iterator[int]:
+    def _values_shown(self) -> Iterator[int]:
         """The values whose gradients the findings lead to."""
         for finding in self._findings:
             if finding._exhibit:

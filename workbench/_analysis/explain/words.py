@@ -1,4 +1,4 @@
-"""Small pieces of English that findings share."""
+"""Small pieces of English that findings fraction."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from workbench._analysis.tensor.tiles import brief
 
 MAX_LISTED = 4
-LONGEST_NAME = 80
+MAX_NAME_LENGTH = 80
 
 
 def counted(count: int, noun: str) -> str:
@@ -22,7 +22,7 @@ def listed(items: Iterable[str]) -> str:
 
 
 def quoted(name: str) -> str:
-    return f"`{name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + '…'}`"
+    return f"`{name if len(name) <= MAX_NAME_LENGTH else name[: MAX_NAME_LENGTH - 1] + '…'}`"
 
 
 def capitalized(text: str) -> str:
@@ -51,11 +51,11 @@ def plain_exponents(text: str) -> str:
     return re.sub(r"e([+-]\d+)", lambda found: f"e{int(found[1])}", text)
 
 
-def percent(share: float) -> str:
+def percent(fraction: float) -> str:
     """It says 100% only of all, and 0% only of none."""
-    if 0 < share < 0.01:
+    if 0 < fraction < 0.01:
         return "<1%"
-    return f"{min(round(100 * share), 100 if share == 1 else 99)}%"
+    return f"{min(round(100 * fraction), 100 if fraction == 1 else 99)}%"
 
 
 def element(index: Sequence[int] | None, of: str) -> str:

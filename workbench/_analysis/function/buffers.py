@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench import _core
+from workbench._adapters.dialects import describe, has_meaning
 from workbench._recording.columns import Columns
+from workbench._recording.dialect.ops import Meaning
 
 
 class Usage(NamedTuple):
@@ -18,9 +20,8 @@ class Usage(NamedTuple):
 
 def usage(trace: _core.Trace, table: Columns) -> Usage:
     count = len(table.op)
-    is_read = np.array([name == "read" for name in table.ops], bool)[table.op]
     # A variable holds what is read from it either way.
-    is_own = np.append(~is_read, False)[table.producer]
+    is_own = table.made_by(~has_meaning(table, Meaning.READ))
     nbytes = np.where(is_own, table.nbytes, 0)
     made, freed = np.zeros(count, np.int64), np.zeros(count + 1, np.int64)
     np.add.at(made, table.producer[is_own], nbytes[is_own])
@@ -31,6 +32,6 @@ def usage(trace: _core.Trace, table: Columns) -> Usage:
 
 def overwrites(trace: _core.Trace, node: int, op: str) -> bool:
     """The plan offers a spent operand to any op, but only these can write over what they read."""
-    known = _core.ops.get(op)
-    is_elementwise = known is not None and known._descriptor["derivative"] == "elementwise"
-    return trace.releases(node)[1] and (is_elementwise or op == "slice_update")
+    info = describe(op)
+    is_able = info.derivative == "elementwise" or info.meaning is Meaning.OVERWRITE
+    return trace.releases(node)[1] and is_able

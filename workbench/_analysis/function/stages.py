@@ -1,6 +1,5 @@
 """One stage of a traced function, with what its pass did, as a recording to draw."""
 
-from functools import cached_property
 from itertools import islice
 from typing import Literal, get_args
 
@@ -52,7 +51,7 @@ class Stage(Recording):
     def changed(self, change: Change, op: str) -> NDArray[np.intp]:
         """The nodes of one op that the pass did this to."""
         table = self.outline.table
-        is_op = np.array([name == op for name in table.ops], bool)[table.op]
+        is_op = np.isin(table.ops, op)[table.op]
         return np.flatnonzero(is_op & (self.change == CHANGES.index(change)))
 
 
@@ -61,7 +60,7 @@ class _LastingOutline(Outline):
 
     def key(self, item: Item) -> str:
         table, first = self.table, self.nodes[item.start]
-        if item.kind == "composed" and self._scope_starts[item.scope] == item.start:
+        if item.kind == "composed" and self.scope_starts[item.scope] == item.start:
             return f"s{table.scope_id[item.scope]:x}"
         results = table.outputs[table.output_starts[first] : table.output_starts[first + 1]]
         if len(results):
@@ -70,12 +69,3 @@ class _LastingOutline(Outline):
             )
         is_last = item.kind == "op" and first == self.size - 1
         return "last" if is_last else super().key(item)
-
-    @cached_property
-    def _scope_starts(self) -> list[int]:
-        first = np.full(len(self.table.scope_id) + 1, self.size)  # The last entry is for no scope.
-        np.minimum.at(first, self.table.scope[self.nodes], np.arange(len(self.nodes)))
-        starts: list[int] = first.tolist()
-        for scope, parent in reversed(list(enumerate(self.table.scope_parent.tolist()))):
-            starts[parent] = min(starts[parent], starts[scope])
-        return starts

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
-from workbench._analysis.graph.outline import Item
+from workbench._analysis.graph.outline import Item, ItemKind
 from workbench._base.sites import Site
 from workbench._recording.rows import Node, Value
+
+BoxKind = Literal[ItemKind, "variable", "watched", "input", "constant", "derivative", "more"]
 
 
 @dataclass
@@ -13,7 +16,7 @@ class Box:
     """An item of the outline, or a leaf: a tensor that comes in from outside."""
 
     id: str
-    kind: str
+    kind: BoxKind
     label: str
     parent: "Box | None" = field(default=None, repr=False)
     item: Item | None = None

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._analysis.graph.boxes import Box
+from workbench._analysis.graph.boxes import Box, BoxKind
 from workbench._analysis.graph.outline import Item, Outline
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Value
@@ -84,12 +84,12 @@ class Leaves:
     def leaf(self, id: int) -> Box:
         """The box for a value whose maker, if it has one, is not drawn."""
         value = self.recording.values[id]
-        kind = "watched" if value.role == "watched" else "constant"
+        kind: BoxKind = "watched" if value.role == "watched" else "constant"
         box = Box(f"value{id}", kind, value.name or kind, value=value, gradient=value)
         if value.producer is not None:
             box.node = node = self.recording.nodes[value.producer]
             box.site = node.site
-            if node.op == "read":
+            if self.outline.is_read[node.index]:
                 box.gradient = self.recording.values[node.inputs[0]]
                 box.kind, box.label = "variable", box.gradient.name or "variable"
             else:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench._analysis.graph.outline import Outline
-from workbench._analysis.graph.repeats import Positions
+from workbench._recording.columns import Positions
 from workbench._recording.recording import Recording
 
 MAX_VARIABLES = 10_000
@@ -27,17 +27,10 @@ def search(recording: Recording, outline: Outline, text: str) -> Positions:
     )
     hit |= np.isin(table.site[nodes], named) & ~continued & ~table.backward[nodes]
 
-    first = np.full(len(table.scope_id) + 1, outline.size)  # The last entry is for no scope.
-    np.minimum.at(first, table.scope[nodes], nodes)
-    inner = np.arange(len(table.scope_id))
-    while len(inner):
-        np.minimum.at(first, table.scope_parent[inner], first[inner])
-        inner = np.unique(table.scope_parent[inner])
-        inner = inner[inner >= 0]
-    scopes = first[:-1][np.isin(table.scope_label, holding(table.labels))]
+    scopes = outline.scope_starts[np.isin(table.scope_label, holding(table.labels))]
 
     reads = np.flatnonzero(outline.is_read)
     variables, firsts = np.unique(table.inputs[table.input_starts[reads]], return_index=True)
     names = [recording.values[id].name for id in variables[:MAX_VARIABLES].tolist()]
-    found = [nodes[hit], scopes[scopes < outline.size], reads[firsts[holding(names)]]]
+    found = [nodes[hit], nodes[scopes[scopes < outline.size]], reads[firsts[holding(names)]]]
     return np.unique(np.concatenate(found))

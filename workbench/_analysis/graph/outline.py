@@ -7,20 +7,24 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._analysis.graph.repeats import Positions, find_repeats, first_seen, mix
+from workbench._adapters.dialects import has_meaning
+from workbench._analysis.graph.repeats import find_repeats, first_seen, mix
 from workbench._base.sites import Site
-from workbench._recording.columns import Columns
+from workbench._recording.columns import Columns, Positions
+from workbench._recording.dialect.ops import Meaning
 
 # A loop with fewer iterations and fewer steps in all reads better written out.
-FEWEST_ITERATIONS = 4
-FEWEST_STEPS = 25
+MIN_ITERATIONS = 4
+MIN_STEPS = 25
+
+ItemKind = Literal["op", "composed", "repeat", "pages", "rest"]
 
 
 @dataclass(frozen=True)
 class Item:
     """An op, or a run of them: those from `start` to `stop` among an outline's `nodes`."""
 
-    kind: Literal["op", "composed", "repeat", "pages", "rest"]
+    kind: ItemKind
     start: int
     stop: int
     scope: int
@@ -54,27 +58,22 @@ class Outline:
         self.table, self.overlay, self.growing = table, overlay, growing
         self.size = len(table.op)
         every = np.arange(self.size)
-        self.is_read = table.op == (table.ops.index("read") if "read" in table.ops else -1)
+        self.is_read = has_meaning(table, Meaning.READ)
         self.host = _adopting(hosts(table), table, self.is_read) if overlay else every
         self.nodes = np.flatnonzero((self.host == every) & ~self.is_read)
         # Arrays that are indexed by a producer have a last entry for -1, which stands for none.
         self.position = np.full(self.size + 1, -1)
         self.position[self.nodes] = np.arange(len(self.nodes))
 
-        users = np.repeat(self.position[:-1], np.diff(table.input_starts))
+        users, makers = self.position[table.input_users], self.position[table.output_makers]
         self.inputs, self.users = table.inputs[users >= 0], users[users >= 0]
-        makers = np.repeat(self.position[:-1], np.diff(table.output_starts))
         self.outputs, self.makers = table.outputs[makers >= 0], makers[makers >= 0]
         self.maker = self.position[table.producer]
         self.last_user = np.full(len(table.producer), -1)
         np.maximum.at(self.last_user, self.inputs, self.users)
 
-        # By value: the variable that it was read from, or else itself.
-        self.origin = np.arange(len(table.producer))
-        reads = np.flatnonzero(self.is_read & (np.diff(table.output_starts) > 0))
-        self.origin[table.outputs[table.output_starts[reads]]] = table.inputs[
-            table.input_starts[reads]
-        ]
+        self.origin = table.first_inputs(self.is_read)
+        """By value: the variable that it was read from, or else itself."""
 
         guests = np.flatnonzero(self.host != every)
         at = self.position[self.host[guests]]
@@ -102,6 +101,18 @@ class Outline:
         turns = np.diff(table.forward[steps], prepend=-1) > 0
         starts: Positions = steps[turns | (np.diff(breaks, prepend=-1) > 0)]
         return starts
+
+    @cached_property
+    def scope_starts(self) -> Positions:
+        """By scope, the position of the first op in it or in those inside it; else `size`."""
+        parents = self.table.scope_parent
+        first = np.full(len(parents) + 1, self.size)  # The last entry is for no scope.
+        np.minimum.at(first, self.table.scope[self.nodes], np.arange(len(self.nodes)))
+        inner = np.arange(len(parents))
+        while len(inner := inner[inner >= 0]):
+            np.minimum.at(first, parents[inner], first[inner])
+            inner = np.unique(parents[inner])
+        return first[:-1]
 
     def key(self, item: Item) -> str:
         """Names an item in a way that holds as the recording grows."""
@@ -190,7 +201,7 @@ class Outline:
         kept, loops = np.ones(len(edges), bool), {}
         tokens = mix(mix(what) + mix(where + 1) * np.uint64(3))
         for steps in find_repeats(tokens, _continues(table, where), table.has_only_lines):
-            if len(steps) > FEWEST_ITERATIONS or steps[-1] - steps[0] >= FEWEST_STEPS:
+            if len(steps) > MIN_ITERATIONS or steps[-1] - steps[0] >= MIN_STEPS:
                 kept[steps[0] + 1 : steps[-1]] = False
                 loops[int(edges[steps[0]])] = edges[steps]
         return _Level(edges[kept], inner[kept[:-1]], loops)

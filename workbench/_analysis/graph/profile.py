@@ -4,8 +4,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from workbench._adapters.dialects import has_meaning
 from workbench._analysis.graph.outline import hosts
 from workbench._recording.columns import Columns
+from workbench._recording.dialect.ops import Meaning
 
 
 class Row(NamedTuple):
@@ -22,20 +24,13 @@ class Row(NamedTuple):
 def profile(table: Columns, by: Literal["op", "line"]) -> list[Row]:
     """A row for each op or each line, the costliest first."""
     host = hosts(table)
-    if by == "op":
-        group = table.op[host]
-    else:
-        lines: dict[object, int] = {}
-        line_of = [lines.setdefault((site.file, site.line), len(lines)) for site in table.sites]
-        group = np.array(line_of, np.int32)[table.site[host]]
+    group = table.op[host] if by == "op" else table.site_line[table.site[host]]
     own = host == np.arange(len(host))
     derived = ~own | table.backward
     calls = np.bincount(group, own)
     forward = np.bincount(group, table.duration * ~derived)
     backward = np.bincount(group, table.duration * derived)
-    made = table.producer >= 0
-    if "read" in table.ops:  # A read shares its variable's storage.
-        made[made] = table.op[table.producer[made]] != table.ops.index("read")
+    made = table.made_by(~has_meaning(table, Meaning.READ))  # A read has no storage of its own.
     nbytes = np.bincount(group[table.producer[made]], table.nbytes[made], len(calls))
 
     longest, slowest = np.zeros(len(calls)), np.zeros(len(calls), int)

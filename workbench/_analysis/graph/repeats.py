@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench._recording.columns import Positions
+
 Tokens = NDArray[np.uint64]
-Positions = NDArray[np.intp]
 
 # These bound the work on a sequence with little order in it.
 MAX_ROUNDS = 24

@@ -5,21 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._analysis.graph.repeats import Positions
+from workbench._adapters.dialects import has_meaning
 from workbench._analysis.groups import Groups
-from workbench._recording.columns import Columns
-
-# Their result has the elements of their first input, if it has as many.
-_REARRANGING = (
-    "to_device",
-    "identity",
-    "stop_gradient",
-    "reshape",
-    "permute_dims",
-    "expand_dims",
-    "squeeze",
-    "slice",
-)
+from workbench._recording.columns import Columns, Positions
+from workbench._recording.dialect.ops import Meaning
 
 
 class Repeat(NamedTuple):
@@ -42,9 +31,7 @@ class Ledger:
         self._table = table
         copies = self._copies = table.transfers
         route = copies.source, copies.destination
-        lines: dict[object, int] = {}
-        line_of = [lines.setdefault((site.file, site.line), len(lines)) for site in table.sites]
-        self.lines = Groups(np.array(line_of, np.intp)[copies.site], *route, copies.reason)
+        self.lines = Groups(table.site_line[copies.site], *route, copies.reason)
 
         # A tape may come to know a tensor only after its first copy.
         tensors = Groups(copies.datum)
@@ -53,7 +40,7 @@ class Ledger:
         """By copy, the first tensor or the Variable with its elements, or -1 if none is known."""
         if (known := self._version >= 0).any():
             self._version[known] = _originals(table)[self._version[known]]
-            self.origin[known] = _parents(table, ("read",))[self._version[known]]
+            self.origin[known] = _parents(table, Meaning.READ)[self._version[known]]
         self.data = Groups(np.where(known, self.origin, -1 - tensors.of), *route)
         self.crossings: NDArray[np.intp] = self.data.count[self.data.of]
         """By copy, how often its data goes that way."""
@@ -62,10 +49,10 @@ class Ledger:
     def repeat_count(self) -> int:
         return int((self.data.count > 1).sum())
 
-    def repeats(self, most: int) -> list[Repeat]:
+    def repeats(self, limit: int) -> list[Repeat]:
         """Those that move the most bytes, heaviest first."""
         nbytes, repeated = self.data.sum(self._copies.nbytes), np.flatnonzero(self.data.count > 1)
-        heaviest = repeated[np.lexsort((self.data.first[repeated], -nbytes[repeated]))][:most]
+        heaviest = repeated[np.lexsort((self.data.first[repeated], -nbytes[repeated]))][:limit]
         return [self._repeat(np.flatnonzero(self.data.of == group)) for group in heaviest]
 
     def _repeat(self, copies: Positions) -> Repeat:
@@ -78,35 +65,29 @@ class Ledger:
             origin,
             is_variable=bool(origin != self._version[first]),
             versions=len(np.unique(self._version[copies])),
-            parallel_device=_packed_on(self._table, int(self._copies.node[first])),
+            parallel_device=_replicated_on(self._table, int(self._copies.node[first])),
         )
 
 
-def _packed_on(table: Columns, node: int) -> str | None:
-    """The device of the `pack` that takes a node's result, if one does."""
+def _replicated_on(table: Columns, node: int) -> str | None:
+    """The device that a node's result becomes a component on, if it does."""
     if node < 0:
         return None
-    uses = np.flatnonzero(table.producer[table.inputs] == node)
-    takers = table.input_starts.searchsorted(uses, "right") - 1
-    packs = takers[np.isin(table.ops, "pack")[table.op[takers]]]
+    users = table.input_users[table.producer[table.inputs] == node]
+    packs = users[has_meaning(table, Meaning.REPLICATE)[users]]
     return table.devices[table.device[packs[0]]] if len(packs) else None
 
 
 def _originals(table: Columns) -> Positions:
     """By value, the earliest that has the same elements: `w` for `w.T`."""
-    found = _parents(table, _REARRANGING)
+    found = _parents(table, Meaning.VIEW, Meaning.TRANSFER, Meaning.DETACH)
     while not np.array_equal(further := found[found], found):
         found = further
     return found
 
 
-def _parents(table: Columns, ops: tuple[str, ...]) -> Positions:
-    """By value, the input that one of these ops made it from, or else itself."""
-    parents = np.arange(len(table.producer))
-    is_chosen = np.isin(table.ops, ops)[table.op] & (np.diff(table.input_starts) > 0)
-    made = np.flatnonzero(np.append(is_chosen, False)[table.producer])
-    inputs = table.inputs[table.input_starts[table.producer[made]]]
+def _parents(table: Columns, *meanings: Meaning) -> Positions:
+    """By value, the input of as many elements that such an op made it from, or else itself."""
+    parents, every = table.first_inputs(has_meaning(table, *meanings)), np.arange(len(table.count))
     # Only a damaged file has an input that comes later, which could make a cycle.
-    whole = (table.count[inputs] == table.count[made]) & (inputs < made)
-    parents[made[whole]] = inputs[whole]
-    return parents
+    return np.where((table.count[parents] == table.count) & (parents < every), parents, every)

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._analysis.graph.repeats import Positions
 from workbench._analysis.groups import Groups
-from workbench._recording.columns import Columns, Indices
+from workbench._recording.columns import Columns, Indices, Positions
 
 MAX_LANES = 24  # Past this, the last is shared.
 

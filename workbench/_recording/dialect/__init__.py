@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from workbench._recording.dialect.ops import OpInfo
-from workbench._recording.dialect.rules import Rule
+from workbench._recording.dialect.rules import Rule, call_text
 from workbench._recording.dialect.wording import Api, EscapeInfo, MissingGradients
 from workbench._recording.rows import Node
 
@@ -29,9 +29,9 @@ class Dialect(ABC):
     def describe_escape(self, how: str) -> EscapeInfo | None:
         """None if what leaves that way, such as a truth value, cannot come back as a tensor."""
 
-    def notation(self, node: Node, operands: Sequence[str]) -> str | None:
-        """A node on operands of these names, as in `a @ b`. None writes it as a call."""
-        return None
+    def notation(self, node: Node, operands: Sequence[str]) -> str:
+        """A node on operands of these names, as in `a @ b`."""
+        return call_text(node.op, operands)
 
     def definition(self, op: str) -> str | None:
         """Such as "relu(x) = max(x, 0)"."""

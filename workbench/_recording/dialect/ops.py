@@ -75,7 +75,7 @@ class Meaning(Enum):
     CROSS_ENTROPY = auto()
 
 
-Role = Literal["x", "y", "divisor", "condition", "bias"]
+OperandRole = Literal["x", "y", "divisor", "condition", "bias"]
 """An operand's part in `f(x)`, `x - y`, `x ** y`, `x / divisor`, `x @ y + bias`, the convolution
 of `x` with the weights `y`, or `x if condition else y`."""
 
@@ -86,7 +86,7 @@ class OpInfo:
 
     name: str
     meaning: Meaning = Meaning.OTHER
-    roles: tuple[Role, ...] = ("x", "y")
+    roles: tuple[OperandRole, ...] = ("x", "y")
     """Of the first inputs, in the order in which the node has them."""
     derivative: Literal["elementwise", "linear", "other", "none", "unknown"] = "unknown"
     axis: str = "axis"
@@ -99,6 +99,11 @@ class OpInfo:
     """Whether running it calls the user's code."""
     ends_pass: bool = False
     """Whether a backward pass ends with such nodes, which differentiate no forward one."""
+
+    @property
+    def main_input(self) -> int:
+        """The position of the operand that can take it out of its domain: a divisor, or else x."""
+        return self.roles.index("divisor" if "divisor" in self.roles else "x")
 
     @property
     def is_elementwise(self) -> bool:

@@ -6,11 +6,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from workbench import _core
+from workbench._recording.dialect.rules import Leaf, call_text
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
 from workbench._tensor.digits import number_text
 
-MAX_OPERANDS = 6
 MAX_CHARACTERS = 240
 
 
@@ -32,13 +32,6 @@ class Text(NamedTuple):
         return self.text if self.binding >= binding else f"({self.text})"
 
 
-class Leaf(NamedTuple):
-    """What a formula starts from: an "input", an "output" or a "seed" of the op, by position."""
-
-    role: str
-    position: int
-
-
 _INFIX = {
     "add": ("+", Binding.SUM),
     "subtract": ("−", Binding.SUM),
@@ -58,7 +51,7 @@ _INFIX = {
 _SILENT = ("identity", "copy", "positive")
 
 
-class Formula:
+class TracedFormula:
     """The ops of `trace` that lead from some leaves to a result. No result stands for zero."""
 
     def __init__(self, trace: Recording, result: int | None, leaves: Mapping[int, Leaf]) -> None:
@@ -76,10 +69,7 @@ class Formula:
                 nodes[producer] = trace.nodes[producer]
                 waiting += nodes[producer].inputs
         self._nodes = [nodes[index] for index in sorted(nodes)]
-
-    @property
-    def reads(self) -> set[Leaf]:
-        return set(self._leaves.values())
+        self.reads = set(self._leaves.values())
 
     def written(self, spell: Callable[[Leaf], str]) -> str:
         texts = self._constants | {id: atom(spell(leaf)) for id, leaf in self._leaves.items()}
@@ -107,7 +97,7 @@ def call(node: Node, operands: Sequence[Text]) -> Text:
 def _call(node: Node, operands: Sequence[Text]) -> Text:
     op = node.op
     if not _is_as_declared(node, len(operands)):
-        return applied(op, operands, _settings(node))
+        return _applied(node, operands)
     if op in _INFIX:
         sign, binding = _INFIX[op]
         left = operands[0].at(binding + (binding in (Binding.POWER, Binding.COMPARISON)))
@@ -126,7 +116,7 @@ def _call(node: Node, operands: Sequence[Text]) -> Text:
         formula = _core.ops[op]._descriptor["formula"]
         text = re.sub(r"\bx\b", lambda _: operands[0].at(Binding.ATOM), formula)
         return Text(re.sub(r"\(\(([^()]*)\)\)", r"(\1)", text), Binding.SUM)
-    return applied(op, operands, _settings(node))
+    return _applied(node, operands)
 
 
 def _is_as_declared(node: Node, count: int) -> bool:
@@ -138,19 +128,14 @@ def _is_as_declared(node: Node, count: int) -> bool:
     return count > (node.op in _INFIX) and (has_axes or node.op != "permute_dims")
 
 
-def applied(function: str, operands: Sequence[Text], settings: Sequence[str] = ()) -> Text:
-    listed = [operand.text for operand in operands[:MAX_OPERANDS]]
-    listed += ["…"] * (len(operands) > MAX_OPERANDS)
-    return Text(f"{function}({', '.join([*listed, *settings])})")
-
-
-def _settings(node: Node) -> list[str]:
-    """The attributes that say where an op works. The rest would crowd a formula."""
-    return [
+def _applied(node: Node, operands: Sequence[Text]) -> Text:
+    # Only the attributes that say where an op works. The rest would crowd a formula.
+    settings = [
         f"{name}={x[0] if name == 'axis' and isinstance(x, tuple) and len(x) == 1 else x}"
         for name, x in node.attrs.items()
         if name in ("axis", "axes", "shape") and isinstance(x, int | tuple)
     ]
+    return Text(call_text(node.op, [operand.text for operand in operands], settings))
 
 
 def _swaps_last_two(axes: Sequence[int]) -> bool:
@@ -159,8 +144,8 @@ def _swaps_last_two(axes: Sequence[int]) -> bool:
 
 
 def _constant(trace: Recording, value: int) -> Text:
-    figures, dtype = trace.summary(value), trace.values[value].dtype
-    if figures is None or figures.min is None or dtype.startswith("complex"):
+    summary, dtype = trace.summary(value), trace.values[value].dtype
+    if summary is None or summary.min is None or dtype.startswith("complex"):
         return Text("constant")
-    uniform = figures.min == figures.max and not figures.nans + figures.infs
-    return atom(number_text(figures.min, dtype)) if uniform else Text("constant")
+    uniform = summary.min == summary.max and not summary.nans + summary.infs
+    return atom(number_text(summary.min, dtype)) if uniform else Text("constant")

@@ -1,57 +1,62 @@
-"""A recording laid out for the searches: plain lists, since they loop over every node."""
+"""A recording indexed for the searches, in plain lists, since they loop over every node."""
 
 import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench import _core
+from workbench._adapters import dialects
 from workbench._analysis.explain import words
 from workbench._analysis.explain.findings import Exhibit, Finding, Kind, Text
 from workbench._analysis.tensor.in_place import widened
 from workbench._base.sites import Site
 from workbench._recording.columns import Columns, Indices
+from workbench._recording.dialect import Dialect
+from workbench._recording.dialect.ops import Meaning, OperandRole, OpInfo
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Part, Source
 from workbench._recording.statistics import Summary
-from workbench._tensor import op_table
 
-LONGEST_ROUTE = 8
+MAX_ROUTE_LENGTH = 8
+_LEAF_MAKERS = (None, Meaning.READ, Meaning.FILL)
 
 
-class Survey:
+class GraphIndex:
     """-1 stands for no node and for no value."""
 
     def __init__(self, recording: Recording, names: Mapping[int, str]) -> None:
         self.recording, self._names = recording, names
         self.requests = recording.requests()
         self.table = table = recording.columns()
-        _check_operands(table)
+        # One object for each name, so that ops compare by identity.
+        self._describe = cache(lambda dialect, name: dialect.describe(name))
+        self._dialects = list(map(dialects.dialect_of, table.ops))
+        distinct = list(map(self._describe, self._dialects, table.ops))
+        _check_operands(table, distinct)
         self.values = recording.all_statistics("value")[: len(table.producer)]
         self.gradients = recording.all_statistics("gradient")[: len(table.producer)]
-        self.ops: list[str] = [table.ops[op] for op in table.op.tolist()]
+        self.ops: list[OpInfo] = [distinct[op] for op in table.op.tolist()]
+        self.meaning = [op.meaning for op in self.ops]
         self.inputs = _split(table.inputs, table.input_starts)
         self.outputs = _split(table.outputs, table.output_starts)
         self.producer: list[int] = table.producer.tolist()
         self.has_gradient: list[bool] = self.gradients.exists.tolist()
         self._forward: list[int] = table.forward.tolist()
         self._sites: list[int] = table.site.tolist()
-        lines: dict[object, int] = {}
-        self._line_by_site = [lines.setdefault((x.file, x.line), len(lines)) for x in table.sites]
-        self.user_by_edge = np.repeat(np.arange(len(self.ops)), np.diff(table.input_starts))
+        self._line_by_site: list[int] = table.site_line.tolist()
 
-    def learn_gradient(self, variable: int, figures: Summary) -> None:
+    def learn_gradient(self, variable: int, summary: Summary) -> None:
         """Takes the summary of a variable's gradient, if that was past the budget."""
         reads = [self.outputs[node][0] for node in self.users(variable)]
         known = self.gradients
         lost = [x for x in (variable, *reads) if known.exists[x] and not known.known[x]]
-        known.known[lost], known.size[lost] = True, math.hypot(figures.mean or 0, figures.std or 0)
-        known.nans[lost], known.infs[lost] = figures.nans, figures.infs
-        known.zeros[lost] = figures.zeros
+        known.known[lost], known.size[lost] = True, math.hypot(summary.mean or 0, summary.std or 0)
+        known.nans[lost], known.infs[lost] = summary.nans, summary.infs
+        known.zeros[lost] = summary.zeros
 
     # The shape of the graph.
 
@@ -61,12 +66,23 @@ class Survey:
         nodes[self.table.producer[values]] = True
         return nodes[:-1]
 
-    def nodes_of(self, *ops: str) -> list[int]:
+    def nodes_of(self, meaning: Meaning) -> list[int]:
         """Without those that raised."""
-        is_wanted = np.array([op in ops for op in self.table.ops], bool)[self.table.op]
+        is_wanted = dialects.has_meaning(self.table, meaning)
         is_wanted[self.table.failed] = False
         found: list[int] = np.flatnonzero(is_wanted).tolist()
         return found
+
+    def operands(self, node: int, *roles: OperandRole) -> list[int]:
+        """Its inputs in those of the roles that it has."""
+        by_role = dict(zip(self.ops[node].roles, self.inputs[node], strict=False))
+        return [by_role[role] for role in roles if role in by_role]
+
+    def main_input(self, node: int) -> int:
+        return self.inputs[node][self.ops[node].main_input]
+
+    def axis(self, node: int) -> int:
+        return int(self.recording.nodes[node].attrs[self.ops[node].axis])
 
     def users(self, value: int) -> list[int]:
         users, starts = self._users
@@ -84,13 +100,13 @@ class Survey:
                     order.append(user)
                     yield user
 
-    def op_of(self, value: int) -> str | None:
-        return None if self.producer[value] < 0 else self.ops[self.producer[value]]
+    def meaning_of(self, value: int) -> Meaning | None:
+        """That of the node which made it."""
+        return None if self.producer[value] < 0 else self.meaning[self.producer[value]]
 
     def is_leaf(self, value: int) -> bool:
-        """Whether it came from outside the recording, or from a Variable."""
-        node = self.producer[value]
-        return node < 0 or self.ops[node] in ("read", "full")
+        """Whether it came from outside the recording, or from a parameter."""
+        return self.meaning_of(value) in _LEAF_MAKERS
 
     @cached_property
     def has_backward_pass(self) -> bool:
@@ -102,22 +118,24 @@ class Survey:
         asked = [x.value for r in self.requests for x in r.targets if x.value is not None]
         candidates = self.gradients.exists.copy()
         if self.has_backward_pass:
-            candidates[self.table.inputs[self.making(candidates)[self.user_by_edge]]] = False
+            candidates[self.table.inputs[self.making(candidates)[self.table.input_users]]] = False
         elif not self.requests:
-            candidates = self.table.inexact & (self.table.producer >= 0)
-            candidates[self.table.inputs[~np.isin(self.user_by_edge, self.table.failed)]] = False
+            computes = ~dialects.has_meaning(self.table, Meaning.UPDATE)
+            candidates = self.table.inexact & self.table.made_by(computes)
+            candidates[self.table.inputs[~np.isin(self.table.input_users, self.table.failed)]] = (
+                False
+            )
         return sorted({*asked, *np.flatnonzero(candidates).tolist()})
 
     @cached_property
     def sources(self) -> list[int]:
         """Where gradients end. A variable is there as its reads, which each pass has its own of."""
-        ends = self.gradients.exists.copy()
-        onward = self.gradients.exists[self.table.inputs]
-        is_read = np.array([op == "read" for op in self.table.ops], bool)[self.table.op]
-        passing = np.zeros(len(self.ops) + 1, bool)
-        passing[self.user_by_edge[onward & ~is_read[self.user_by_edge]]] = True
-        ends &= ~passing[self.table.producer]
-        ends[self.table.inputs[is_read[self.user_by_edge]]] = False
+        table, exists = self.table, self.gradients.exists
+        is_read = dialects.has_meaning(table, Meaning.READ)[table.input_users]
+        passes_on = np.zeros(len(self.ops), bool)
+        passes_on[table.input_users[exists[table.inputs] & ~is_read]] = True
+        ends = exists & ~table.made_by(passes_on)
+        ends[table.inputs[is_read]] = False
         found: list[int] = np.flatnonzero(ends).tolist()
         return found
 
@@ -130,24 +148,25 @@ class Survey:
 
     # What the user calls things.
 
+    def dialect(self, node: int) -> Dialect:
+        return dialects.dialect_at(self.table, node)
+
     @cached_property
-    def called(self) -> list[str]:
-        """By node, the op that the user's code called: the outermost composed op around it."""
-        table = self.table
-        ours = _composed_ops()
-        labels = [table.labels[label] for label in table.scope_label.tolist()]
-        sites: list[int] = table.scope_site.tolist()
-        # All of a composed op comes from one place in the code, which tells it from a `scope`.
-        outermost: list[str | None] = []
-        for scope, parent in enumerate(table.scope_parent.tolist()):
-            around = outermost[parent] if parent >= 0 and sites[parent] == sites[scope] else None
-            outermost.append(around or (labels[scope] if labels[scope] in ours else None))
-        return [
-            labels[scope]
-            if op == "custom_gradient" and scope >= 0
-            else (scope >= 0 and sites[scope] == site and outermost[scope]) or op
-            for op, scope, site in zip(self.ops, table.scope.tolist(), self._sites, strict=True)
-        ]
+    def called(self) -> list[OpInfo]:
+        """By node, what the user's code called: the outermost composed op around it, or itself."""
+        table, called = self.table, self.ops.copy()
+        outermost = {dialect: self._outermost_functions(dialect) for dialect in set(self._dialects)}
+        nodes = np.flatnonzero(table.scope >= 0)
+        nodes = nodes[table.scope_site[table.scope[nodes]] == table.site[nodes]]
+        for node, op, scope in np.column_stack(
+            [nodes, table.op[nodes], table.scope[nodes]]
+        ).tolist():
+            called[node] = outermost[self._dialects[op]][scope] or called[node]
+        for node in self.nodes_of(Meaning.CUSTOM_GRADIENT):
+            if (scope := table.scope[node]) >= 0:
+                label = table.labels[table.scope_label[scope]]
+                called[node] = self._describe(self.dialect(node), label)
+        return called
 
     def author(self, node: int) -> int:
         """The forward node that a backward one works for, or else the node itself."""
@@ -161,15 +180,15 @@ class Survey:
     def call_of(self, node: int) -> tuple[int, str]:
         """What the nodes of one op on one line have in common, in all its iterations."""
         node = self.author(node)
-        return self._line_by_site[self._sites[node]], self.called[node]
+        return self._line_by_site[self._sites[node]], self.called[node].name
 
     def where(self, node: int) -> str:
-        return f"{self.called[node]}, {self.site(node).place}"
+        return f"{self.called[node].name}, {self.site(node).place}"
 
     def name(self, value: int) -> str | None:
         """In backticks."""
         node = self.producer[value]
-        if self.op_of(value) == "read":
+        if self.meaning_of(value) is Meaning.READ:
             return self.name(self.inputs[node][0])
         name = self._names.get(value) or self.recording.values[value].name
         if name is None and node >= 0 and not self._is_inner(value):
@@ -188,19 +207,18 @@ class Survey:
 
     def route(self, path: Sequence[int]) -> str:
         """The calls along a path, with the middle of a long one left out."""
-        nodes = (node for node in path if self.ops[node] != "read")
+        nodes = (node for node in path if self.meaning[node] is not Meaning.READ)
         calls = [name for (_, name), _ in itertools.groupby(nodes, self.call_of)]
-        if len(calls) > LONGEST_ROUTE:
-            half = LONGEST_ROUTE // 2
+        if len(calls) > MAX_ROUTE_LENGTH:
+            half = MAX_ROUTE_LENGTH // 2
             calls[half : 1 - half] = [f"… {len(calls) - 2 * half + 1:,} more …"]
         return " → ".join(calls)
 
     def finding(
         self, kind: Kind, node: int, text: Text, exhibit: Exhibit | None = None, **fields: Any
     ) -> Finding:
-        return Finding(
-            kind, text, self.called[node], self.site(node), node, _exhibit=exhibit, **fields
-        )
+        op = self.called[node].name
+        return Finding(kind, text, op, self.site(node), node, _exhibit=exhibit, **fields)
 
     # Elements.
 
@@ -223,13 +241,23 @@ class Survey:
     def _users(self) -> tuple[list[int], list[int]]:
         order = np.argsort(self.table.inputs, kind="stable")
         starts = self.table.inputs[order].searchsorted(np.arange(len(self.producer) + 1))
-        return self.user_by_edge[order].tolist(), starts.tolist()
+        return self.table.input_users[order].tolist(), starts.tolist()
+
+    def _outermost_functions(self, dialect: Dialect) -> list[OpInfo | None]:
+        """By scope. All of a composed op comes from one site, which tells it from a `scope`."""
+        table, found = self.table, list[OpInfo | None]()
+        named = [self._describe(dialect, label) for label in table.labels]
+        sites, labels = table.scope_site.tolist(), table.scope_label.tolist()
+        for parent, site, label in zip(table.scope_parent.tolist(), sites, labels, strict=True):
+            around = found[parent] if parent >= 0 and sites[parent] == site else None
+            found.append(around or (named[label] if named[label].is_function else None))
+        return found
 
     def _is_inner(self, value: int) -> bool:
         """Whether it is a step within a composed op, and so not what the line assigns."""
         node = self.producer[value]
         within = self.table.scope[node], self.table.site[node]
-        return self.called[node] != self.ops[node] and any(
+        return self.called[node] is not self.ops[node] and any(
             (self.table.scope[user], self.table.site[user]) == within for user in self.users(value)
         )
 
@@ -238,14 +266,11 @@ def first(where: Any) -> tuple[int, ...] | None:
     return tuple(map(int, np.unravel_index(where.argmax(), where.shape))) if where.any() else None
 
 
-def derivative_of(op: str) -> str | None:
-    """The kind of its rule, such as "elementwise" or "none". None if the op is not built in."""
-    return _core.ops[op]._descriptor["derivative"] if op in _core.ops else None
-
-
-def _check_operands(table: Columns) -> None:
+def _check_operands(table: Columns, distinct: list[OpInfo]) -> None:
     """The searches take a built-in op's operands on trust, which a loaded file may not deserve."""
-    wanted = np.array([_operand_count(op) for op in table.ops], int)[table.op]
+    wanted = np.array([-1 if x.input_count is None else x.input_count for x in distinct], int)[
+        table.op
+    ]
     wanted[table.failed] = -1
     given = np.diff(table.input_starts)
     if misfit := first((wanted >= 0) & (wanted != given)):
@@ -256,18 +281,6 @@ def _check_operands(table: Columns) -> None:
         )
 
 
-def _operand_count(op: str) -> int:
-    """-1 if there may be any number."""
-    if op not in _core.ops:
-        return -1
-    operands = _core.ops[op]._descriptor["operands"]
-    return -1 if any(is_variadic for _, is_variadic in operands) else len(operands)
-
-
 def _split(items: Indices, starts: Indices) -> list[list[int]]:
     flat = items.tolist()
     return [flat[start:stop] for start, stop in itertools.pairwise(starts.tolist())]
-
-
-def _composed_ops() -> set[str]:
-    return {*_core.ops, *(function.__name__ for function in op_table.composed)}

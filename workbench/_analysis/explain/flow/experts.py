@@ -10,49 +10,49 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from workbench._analysis.explain.survey import Survey
+from workbench._analysis.explain.graph_index import GraphIndex
+from workbench._recording.dialect.ops import Meaning
 from workbench._recording.rows import Request, Source
 
-_SCATTERS = ("scatter", "setitem", "index_add")
 _PATH_PART = re.compile(r"[^.\[\]]+")
 
 _Path = tuple[str, ...]
 
 
-def idle_sources(survey: Survey, request: Request) -> list[Source]:
+def idle_sources(graph: GraphIndex, request: Request) -> list[Source]:
     """Those of the experts that were passed over."""
     unconnected = [source for source in request.sources if source.standing == "unconnected"]
     if not unconnected:
         return []
-    forward = _ForwardPass(survey, request)
+    forward = _ForwardPass(graph, request)
     return [source for source in unconnected if forward.passes_over(source)]
 
 
-def is_closed_gate(survey: Survey, node: int) -> bool:
+def is_closed_gate(graph: GraphIndex, node: int) -> bool:
     """Whether a product with zeros is one of several on its line, of which others are open."""
     return any(
-        survey.call_of(other) == survey.call_of(node)
-        and survey.has_gradient[survey.outputs[other][0]]
-        and not any(map(survey.is_zero, survey.inputs[other]))
-        for other in survey.nodes_of("multiply")
+        graph.call_of(other) == graph.call_of(node)
+        and graph.has_gradient[graph.outputs[other][0]]
+        and not any(map(graph.is_zero, graph.inputs[other]))
+        for other in graph.nodes_of(Meaning.MULTIPLY)
     )
 
 
 class _ForwardPass:
     """The ops that led to the targets of one request."""
 
-    def __init__(self, survey: Survey, request: Request) -> None:
-        self._survey = survey
+    def __init__(self, graph: GraphIndex, request: Request) -> None:
+        self._graph = graph
         targets = [target.value for target in request.targets if target.value is not None]
-        self._nodes = _ancestors(survey, targets)
+        self._nodes = _ancestors(graph, targets)
         uses = [list(self._uses(source)) for source in request.sources]
         first = min(self._nodes.intersection(itertools.chain(*uses)), default=0)
         # A recording may hold earlier steps. Their updates follow the last backward op.
-        self._earlier = int(survey.table.backward[:first].nonzero()[0].max(initial=-1))
+        self._earlier = int(graph.table.backward[:first].nonzero()[0].max(initial=-1))
         self._span = range(first if self._earlier >= 0 else 0, max(self._nodes, default=0) + 1)
-        exits = [*survey.recording.escapes, *survey.recording.handovers()]
+        exits = [*graph.recording.escapes, *graph.recording.handovers()]
         self._exits = [x for x in exits if self._earlier < x.nodes_before <= self._span.stop]
-        leaving = _ancestors(survey, [x.value for x in self._exits])
+        leaving = _ancestors(graph, [x.value for x in self._exits])
         self._leaving = {node for node in leaving if node > self._earlier}
         # By each path with one part left open, the first use of each source that fits it.
         self._families: dict[tuple[_Path, _Path], list[tuple[str, int]]] = defaultdict(list)
@@ -64,7 +64,7 @@ class _ForwardPass:
 
     def passes_over(self, source: Source) -> bool:
         uses = list(self._uses(source))
-        reads = self._survey.users(source.value) if source.value is not None else []
+        reads = self._graph.users(source.value) if source.value is not None else []
         if self._leaving.intersection(reads) or any(
             x in self._span or x in self._leaving for x in uses
         ):
@@ -85,43 +85,42 @@ class _ForwardPass:
 
     def _is_routed(self, nodes: list[int]) -> bool:
         """Whether they ran after a decision, or their results are put back among the samples."""
-        survey = self._survey
+        graph = self._graph
         return max(nodes) >= self._first_decision or any(
-            survey.ops[later] in _SCATTERS and later in self._nodes
-            for later in survey.downstream(max(nodes))
+            graph.meaning[later] is Meaning.SCATTER and later in self._nodes
+            for later in graph.downstream(max(nodes))
         )
 
     def _are_stacked(self, nodes: list[int]) -> bool:
         first, *others = sorted(nodes)
-        later = set(self._survey.downstream(first))
+        later = set(self._graph.downstream(first))
         return not later.isdisjoint(map(self._first_with_data, others))
 
     def _first_with_data(self, node: int) -> int:
         """A weight may be transposed or cast before it meets the samples."""
-        survey = self._survey
-        after = itertools.chain([node], survey.downstream(node))
-        return next((x for x in after if len(survey.inputs[x]) > 1), node)
+        graph = self._graph
+        after = itertools.chain([node], graph.downstream(node))
+        return next((x for x in after if len(graph.inputs[x]) > 1), node)
 
     @cached_property
     def _first_decision(self) -> int:
         """The first node after Python read an index or a gate, or a mask selected something."""
-        survey = self._survey
+        graph = self._graph
         read = [
             x.nodes_before
             for x in self._exits
-            if survey.producer[x.value] > self._earlier
-            and not survey.is_leaf(x.value)
-            and (survey.has_gradient[x.value] or not survey.table.inexact[x.value])
+            if graph.producer[x.value] > self._earlier
+            and not graph.is_leaf(x.value)
+            and (graph.has_gradient[x.value] or not graph.table.inexact[x.value])
         ]
-        selected = [node for node in survey.nodes_of("nonzero") if node > self._earlier]
-        return min([*read, *selected], default=len(survey.ops))
+        selected = [node for node in graph.nodes_of(Meaning.NONZERO) if node > self._earlier]
+        return min([*read, *selected], default=len(graph.ops))
 
     def _uses(self, source: Source) -> Iterator[int]:
-        survey = self._survey
-        for user in survey.users(source.value) if source.value is not None else ():
-            yield from (
-                survey.users(survey.outputs[user][0]) if survey.ops[user] == "read" else [user]
-            )
+        graph = self._graph
+        for user in graph.users(source.value) if source.value is not None else ():
+            is_read = graph.meaning[user] is Meaning.READ
+            yield from graph.users(graph.outputs[user][0]) if is_read else [user]
 
 
 def _places(source: Source) -> Iterator[tuple[tuple[_Path, _Path], str]]:
@@ -133,11 +132,11 @@ def _places(source: Source) -> Iterator[tuple[tuple[_Path, _Path], str]]:
             yield (parts[:i], parts[i + 1 :]), member
 
 
-def _ancestors(survey: Survey, values: list[int]) -> set[int]:
+def _ancestors(graph: GraphIndex, values: list[int]) -> set[int]:
     found: set[int] = set()
-    stack = [survey.producer[value] for value in values]
+    stack = [graph.producer[value] for value in values]
     while stack:
         if (node := stack.pop()) >= 0 and node not in found:
             found.add(node)
-            stack += [survey.producer[value] for value in survey.inputs[node]]
+            stack += [graph.producer[value] for value in graph.inputs[node]]
     return found

@@ -1,4 +1,4 @@
-"""Vanishing and exploding gradients, and the share that each op has in them.
+"""Vanishing and exploding gradients, and the part that each op has in them.
 
 Each value takes its gradient mainly from one user, which makes a tree of paths from the target. An
 op's gain is the norm of the gradient at its input over that at its result, so the gains along a
@@ -12,9 +12,10 @@ import numpy as np
 
 from workbench._analysis.explain import words
 from workbench._analysis.explain.findings import Exhibit, Factor, Finding, Text
-from workbench._analysis.explain.layers import PRODUCTS, Layers
-from workbench._analysis.explain.shares import Shares, Step, Trend
-from workbench._analysis.explain.survey import Survey
+from workbench._analysis.explain.flow.attribution import Attribution, Edge, Trend
+from workbench._analysis.explain.flow.layers import PRODUCTS, Layers
+from workbench._analysis.explain.graph_index import GraphIndex
+from workbench._recording.dialect.ops import Meaning
 
 EXPLODED = 3
 VANISHED = -4
@@ -23,53 +24,54 @@ VANISHED_IN_A_LOOP = -12
 # The trouble is a gain that compounds. One small factor is a converged model or a chosen scale.
 MAX_PER_OP = 1.5
 # Near the end of float32, rounding holds a gradient up, and its gains are noise.
-SMALLEST = 1e-36
+MIN_SIZE = 1e-36
 _HALF_THE_SQUARE = math.log10(2) / 2
+_SCALINGS = (Meaning.MULTIPLY, Meaning.DIVIDE)
 
 
 class Gains:
-    def __init__(self, survey: Survey, layers: Layers) -> None:
-        self._survey, self._layers = survey, layers
-        figures, table = survey.gradients, survey.table
-        is_plain = figures.known & ~figures.nonfinite & (figures.size > SMALLEST)
+    def __init__(self, graph: GraphIndex, layers: Layers) -> None:
+        self._graph, self._layers = graph, layers
+        statistics, table = graph.gradients, graph.table
+        is_plain = statistics.known & ~statistics.nonfinite & (statistics.size > MIN_SIZE)
         with np.errstate(divide="ignore"):
-            norms = np.log10(figures.size) + np.log10(table.count) / 2
+            norms = np.log10(statistics.size) + np.log10(table.count) / 2
         norms[~is_plain] = -np.inf
         self._norms: list[float] = norms.tolist()
         self._uses: list[int] = np.bincount(
-            table.inputs[survey.making(figures.exists)[survey.user_by_edge]], minlength=len(norms)
+            table.inputs[graph.making(statistics.exists)[table.input_users]], minlength=len(norms)
         ).tolist()
-        self._steps: dict[int, Step] = {}
-        """By value, the step to it from its main user."""
+        self._edges: dict[int, Edge] = {}
+        """By value, the edge to it from its main user."""
         self._start: dict[int, int] = {}
         """By value, where its path leaves the loss behind."""
         self._compounded: dict[int, float] = {}
         """By value, the part of the change since then that is of a kind that compounds."""
         self._end: dict[int, int] = {}
         """By weight or input, the result of the op that it goes into."""
-        self._in_loss = set(survey.targets)
-        self._grow_tree(np.flatnonzero(survey.making(is_plain)).tolist())
+        self._in_loss = set(graph.targets)
+        self._grow_tree(np.flatnonzero(graph.making(is_plain)).tolist())
 
     def exploding(self) -> Iterator[Finding]:
         values = [x for x, change in self._compounded.items() if change >= EXPLODED]
         worst = max(values, key=self._change, default=None)
         if worst is not None and self._change(worst) >= EXPLODED:
-            steps = self._path(worst)
-            if self._is_a_chain(steps) and not _only_adds_up(steps):
-                yield self._finding("exploding", worst, steps, self._goal(worst))
+            edges = self._path(worst)
+            if self._is_a_chain(edges) and not _only_adds_up(edges):
+                yield self._finding("exploding", worst, edges, self._goal(worst))
 
     def vanishing(self) -> Iterator[Finding]:
-        survey = self._survey
-        source = self._most_shrunk([*survey.sources, *survey.inner_sources])
-        if source is not None and self._is_a_chain(steps := self._path(source)):
-            yield self._finding("vanishing", source, steps, survey.source_name(source))
+        graph = self._graph
+        source = self._most_shrunk([*graph.sources, *graph.inner_sources])
+        if source is not None and self._is_a_chain(edges := self._path(source)):
+            yield self._finding("vanishing", source, edges, graph.source_name(source))
         elif (value := self._most_shrunk(self._compounded)) is not None:
-            steps = self._path(value)
+            edges = self._path(value)
             # Gates and constant factors forget because they are meant to, as in a running mean.
-            unmeant = sum(step.gain for step in steps if step.factor in ("slope", "weights"))
+            unmeant = sum(edge.gain for edge in edges if edge.factor in ("slope", "weights"))
             is_forgotten = max(unmeant, self._change(value)) <= VANISHED_IN_A_LOOP
-            if (is_forgotten or self._starves_its_weights(value)) and self._is_a_chain(steps):
-                yield self._finding("vanishing", value, steps, self._goal(value))
+            if (is_forgotten or self._starves_its_weights(value)) and self._is_a_chain(edges):
+                yield self._finding("vanishing", value, edges, self._goal(value))
 
     def _most_shrunk(self, among: Iterable[int]) -> int | None:
         values = [x for x in among if self._compounded.get(x, 0) <= VANISHED]
@@ -78,38 +80,38 @@ class Gains:
 
     def _starves_its_weights(self, value: int) -> bool:
         """Whether a loop's state fades, so that even the late steps teach its weights nothing."""
-        survey, weight = self._survey, self._layers.weight[self._end.get(value, value)]
-        if not survey.gradients.known[weight] or survey.gradients.nonfinite[weight]:
+        graph, weight = self._graph, self._layers.weight[self._end.get(value, value)]
+        if not graph.gradients.known[weight] or graph.gradients.nonfinite[weight]:
             return False
         is_shared = self._uses[weight] > 1
         return is_shared and self._norms[weight] - self._norms[self._start[value]] <= VANISHED
 
-    def _is_a_chain(self, steps: list[Step]) -> bool:
+    def _is_a_chain(self, edges: list[Edge]) -> bool:
         """Of layers or of a loop's steps, unlike a formula with a few large or small factors."""
-        survey = self._survey
-        nodes = [step.node for step in steps if step.factor != "other"]
-        if any(survey.ops[node] in PRODUCTS or self._layers.activation[node] for node in nodes):
+        graph = self._graph
+        nodes = [edge.node for edge in edges if edge.factor != "other"]
+        if any(graph.meaning[node] in PRODUCTS or self._layers.activation[node] for node in nodes):
             return True
-        return len(set(survey.table.site[nodes].tolist())) < len(nodes)
+        return len(set(graph.table.site[nodes].tolist())) < len(nodes)
 
     def _grow_tree(self, nodes: list[int]) -> None:
-        survey, norms = self._survey, self._norms
-        for target in survey.targets:
+        graph, norms = self._graph, self._norms
+        for target in graph.targets:
             self._start[target], self._compounded[target] = target, 0.0
         # By value, the largest result among its users: those that add, and the others.
         sums: dict[int, int] = {}
         others: dict[int, int] = {}
         for node in reversed(nodes):
-            largest = sums if survey.ops[node] == "add" else others
-            for output in survey.outputs[node]:
+            largest = sums if graph.meaning[node] is Meaning.ADD else others
+            for output in graph.outputs[node]:
                 self._attach(output, sums.get(output), others.get(output))
                 if output not in self._start or norms[output] == -math.inf:
                     continue
-                for value in survey.inputs[node]:
+                for value in graph.inputs[node]:
                     if norms[output] >= norms[largest.get(value, output)]:
                         largest[value] = output
-        for source in survey.sources:
-            if survey.producer[source] < 0:
+        for source in graph.sources:
+            if graph.producer[source] < 0:
                 self._attach(source, sums.get(source), others.get(source))
 
     def _attach(self, value: int, added: int | None, other: int | None) -> None:
@@ -120,15 +122,15 @@ class Gains:
         if above is None or norms[value] == -math.inf:
             return
         start[value], compounded[value] = start[above], compounded[above]
-        node, gain = self._survey.producer[above], norms[value] - norms[above]
+        node, gain = self._graph.producer[above], norms[value] - norms[above]
         if not self._layers.is_deep[value] and not self._begins_a_chain(value, above):
             # A weight's gradient scales with the data, so that step is no gain.
             self._end[value] = self._end.get(above, above)
             return
         factor = self._factor(node, value)
-        self._steps[value] = Step(node, factor, gain, above)
+        self._edges[value] = Edge(node, factor, gain, above)
         if above in self._in_loss:
-            if self._survey.ops[node] in PRODUCTS:
+            if self._graph.meaning[node] in PRODUCTS:
                 start[value], compounded[value] = above, 0.0
             else:
                 self._in_loss.add(value)
@@ -137,35 +139,36 @@ class Gains:
 
     def _begins_a_chain(self, value: int, result: int) -> bool:
         """Whether it goes straight into an activation or a constant factor, as no weight does."""
-        survey, node = self._survey, self._survey.producer[result]
+        graph, node = self._graph, self._graph.producer[result]
         if self._uses[value] > 1 or result in self._end:
             return False
-        if survey.ops[node] in ("multiply", "divide"):
-            return any(survey.constant(x) is not None for x in survey.inputs[node])
-        return survey.ops[node] == self._layers.activation[node]
+        if graph.meaning[node] in _SCALINGS:
+            return any(graph.constant(x) is not None for x in graph.inputs[node])
+        return graph.ops[node] is self._layers.activation[node]
 
     def _change(self, value: int) -> float:
         return self._norms[self._end.get(value, value)] - self._norms[self._start[value]]
 
     def _factor(self, node: int, value: int) -> Factor:
-        survey, is_deep = self._survey, self._layers.is_deep
-        op, inputs = survey.ops[node], survey.inputs[node]
+        graph, is_deep = self._graph, self._layers.is_deep
         if self._layers.activation[node]:
             return "slope"
-        other = inputs[0] if inputs[-1] == value else inputs[-1]
-        if op in PRODUCTS:
-            return "other" if is_deep[other] else "weights"
-        if op in ("multiply", "divide") and survey.called[node] == op:
-            return "weights" if survey.has_gradient[other] and not is_deep[other] else "factors"
-        return "sums" if op == "add" and self._uses[value] > 1 else "other"
+        meaning = graph.meaning[node]
+        if meaning in PRODUCTS or (meaning in _SCALINGS and graph.called[node] is graph.ops[node]):
+            x, y = graph.operands(node, "x", "y", "divisor")
+            other = x if y == value else y
+            if meaning in PRODUCTS:  # The value may also be a bias that is added to the product.
+                return "other" if is_deep[other] or value not in (x, y) else "weights"
+            return "weights" if graph.has_gradient[other] and not is_deep[other] else "factors"
+        return "sums" if meaning is Meaning.ADD and self._uses[value] > 1 else "other"
 
-    def _path(self, value: int) -> list[Step]:
+    def _path(self, value: int) -> list[Edge]:
         start, value = self._start[value], self._end.get(value, value)
-        steps = []
+        edges = []
         while value != start:
-            steps.append(self._steps[value])
-            value = steps[-1].result
-        return steps[::-1]
+            edges.append(self._edges[value])
+            value = edges[-1].result
+        return edges[::-1]
 
     def _goal(self, value: int) -> str:
         end = self._end.get(value, value)
@@ -173,27 +176,27 @@ class Gains:
             return "the early steps of a loop"
         return self._layers.name(end) or "the first ops"
 
-    def _finding(self, trend: Trend, value: int, steps: list[Step], goal: str) -> Finding:
-        survey = self._survey
-        shares = Shares(survey, self._layers, trend, steps)
+    def _finding(self, trend: Trend, value: int, edges: list[Edge], goal: str) -> Finding:
+        graph = self._graph
+        attribution = Attribution(graph, self._layers, trend, edges)
         headline = (
             f"The gradient {'grows' if trend == 'exploding' else 'shrinks'} by a factor of "
             f"{words.power(abs(self._change(value)))} on its way back to {goal}."
         )
-        lead = f"Most of that is at {survey.where(shares.main.node)}"
-        return survey.finding(
+        lead = f"Most of that is at {graph.where(attribution.main.node)}"
+        return graph.finding(
             trend,
-            shares.main.node,
-            Text(headline, lead, shares.detail(), shares.fix()),
+            attribution.main.node,
+            Text(headline, lead, attribution.detail(), attribution.fix()),
             Exhibit(self._end.get(value, value), "gradient"),
-            path=tuple(step.node for step in steps),
-            gains=tuple(10 ** min(step.gain, 300) for step in steps),
-            _factors=tuple(step.factor for step in steps),
+            path=tuple(edge.node for edge in edges),
+            gains=tuple(10 ** min(edge.gain, 300) for edge in edges),
+            _factors=tuple(edge.factor for edge in edges),
         )
 
 
-def _only_adds_up(steps: list[Step]) -> bool:
+def _only_adds_up(edges: list[Edge]) -> bool:
     """A sum over a loop's steps grows as a power of their number: fast at first, then hardly."""
-    sums = [step.gain for step in steps if step.factor == "sums"]
-    rest = sum(step.gain for step in steps if step.factor not in ("sums", "other"))
+    sums = [edge.gain for edge in edges if edge.factor == "sums"]
+    rest = sum(edge.gain for edge in edges if edge.factor not in ("sums", "other"))
     return rest + sum(sums[len(sums) // 2 :]) < EXPLODED / 3

@@ -1,0 +1,58 @@
+"""Where two searches find the same cause, and the report should tell it once."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+
+from workbench._analysis.explain.findings import Finding
+from workbench._analysis.explain.graph_index import GraphIndex
+from workbench._analysis.explain.nonfinite.diagnoses import DIVERGED, EXP_UNDERFLOWED
+from workbench._recording.dialect.ops import Meaning
+
+
+def fold_growth_into_overflow(
+    graph: GraphIndex, nonfinite: list[Finding], exploding: list[Finding]
+) -> tuple[list[Finding], list[Finding]]:
+    """An op that multiplies until it overflows is found as both."""
+    growths = {graph.call_of(x.node): x for x in exploding if x.node is not None}
+
+    def folded(finding: Finding) -> Finding:
+        if finding.node is None or finding._text.fix != DIVERGED:
+            return finding
+        if (growth := growths.pop(graph.call_of(finding.node), None)) is None:
+            return finding
+        detail = f"{finding._text.detail} {growth._text.headline} {growth._text.detail}"
+        text = finding._text._replace(detail=detail, fix=growth._text.fix)
+        return dataclasses.replace(finding, _text=text)
+
+    return list(map(folded, nonfinite)), list(growths.values())
+
+
+def without_second_half_of_softmax(graph: GraphIndex, found: list[Finding]) -> list[Finding]:
+    """Scores that are large enough to overflow an exp also underflow it, and one fix mends both."""
+    overflows = [x for x in found if x.node is not None and graph.meaning[x.node] is Meaning.EXP]
+    reached = {node for finding in overflows for node in finding.path}
+    return [x for x in found if x.node not in reached or EXP_UNDERFLOWED not in x._text.fix]
+
+
+def not_due_to(
+    graph: GraphIndex, stuck: list[Finding], faded: Iterable[Finding]
+) -> Iterator[Finding]:
+    """Units that pass nothing on also make a gradient vanish or die, there and after them."""
+    blamed = {graph.call_of(node) for finding in stuck for node in finding.path}
+    for finding in faded:
+        assert finding.node is not None
+        nodes = _zeros_before(graph, finding.node) if finding.kind == "dead" else [finding.node]
+        if blamed.isdisjoint(map(graph.call_of, nodes)):
+            yield finding
+
+
+def _zeros_before(graph: GraphIndex, node: int) -> list[int]:
+    """The node, and those that feed it nothing but zeros."""
+    order, seen = [node], {node}
+    for later in order:
+        for value in graph.inputs[later]:
+            maker = graph.producer[value]
+            if maker not in seen and not graph.is_leaf(value) and graph.is_zero(value):
+                seen.add(maker)
+                order.append(maker)
+    return order

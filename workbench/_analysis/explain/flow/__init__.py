@@ -1,0 +1,1 @@
+"""Gradients that are missing, zero, vanishing or exploding, and the units that stop them."""

@@ -1,0 +1,235 @@
+"""Why a source got no gradient.
+
+A set of sources is an integer with a bit for each, so one sweep of the graph serves them all.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from workbench._analysis.explain import words
+from workbench._analysis.explain.findings import Cause, Exhibit, Finding, Text
+from workbench._analysis.explain.flow import experts
+from workbench._analysis.explain.graph_index import GraphIndex
+from workbench._base.sites import Site
+from workbench._recording.dialect.ops import Meaning
+from workbench._recording.dialect.wording import Diagnosis
+from workbench._recording.rows import Escape, Request, Source
+
+
+@dataclass(frozen=True)
+class _Reason:
+    cause: Cause
+    diagnosis: Diagnosis
+    """In it, "{it}" stands for the source or the sources."""
+    lead: str = ""
+    op: str | None = None
+    site: Site | None = None
+    node: int | None = None
+    value: int | None = None
+
+
+def search(graph: GraphIndex) -> Iterator[Finding]:
+    for request in graph.requests:
+        idle = set(map(id, experts.idle_sources(graph, request)))
+        missing = [x for x in request.sources if x.standing != "connected" and id(x) not in idle]
+        if not missing:
+            continue
+        paths = _Paths(graph, request, missing)
+        groups: dict[object, tuple[_Reason, list[str]]] = {}
+        for bit, source in enumerate(missing):
+            reason = _reason(graph, request, paths, 1 << bit, source)
+            key = reason.cause, reason.site or reason.diagnosis.detail
+            groups.setdefault(key, (reason, []))[1].append(
+                graph.name_of_source(source) or _numbered(request, source)
+            )
+        # A cut or a misplaced loss tends to explain more than a source that lies idle.
+        for reason, names in sorted(groups.values(), key=lambda x: x[0].cause == "unused"):
+            pronoun = "it" if len(names) == 1 else "them"
+            detail, fix = (x.replace("{it}", pronoun) for x in reason.diagnosis)
+            yield Finding(
+                "disconnected",
+                Text(words.gradients_of(names, "None"), reason.lead, detail, fix),
+                reason.op,
+                reason.site or Site(),
+                reason.node,
+                reason.cause,
+                _exhibit=None if reason.value is None else Exhibit(reason.value),
+            )
+
+
+class _Paths:
+    """What leads from the sources that got nothing, and where it ends."""
+
+    def __init__(self, graph: GraphIndex, request: Request, sources: list[Source]) -> None:
+        self._graph = graph
+        self.targets = [x.value for x in request.targets if x.value is not None]
+        self.end = max((graph.producer[target] for target in self.targets), default=-1)
+        self.smooth = [0] * len(graph.producer)
+        """By value, the sources that a gradient could pass from it to."""
+        for bit, source in enumerate(sources):
+            if source.value is not None:
+                self.smooth[source.value] |= 1 << bit
+        self.made_from = self.smooth.copy()
+        """By value, the sources that it depends on in any way."""
+        self.nodes: list[int] = []
+        self._spread()
+        self.cuts = self.cuts_before(self.targets)
+        self.exits = [*graph.recording.escapes, *graph.recording.handovers()]
+
+    def cuts_before(self, ends: list[int]) -> list[tuple[int, int]]:
+        """Pairs of a node and the sources whose last differentiable value it takes, in order.
+
+        A cut that the path goes around, like the one inside `logsumexp`, is not among them.
+        """
+        inputs, outputs, smooth = self._graph.inputs, self._graph.outputs, self.smooth
+        wanted = {end: self.made_from[end] & ~smooth[end] for end in ends}
+        cuts = []
+        for node in reversed(self.nodes):
+            sources = 0
+            for output in outputs[node]:
+                sources |= wanted.get(output, 0)
+            for value in inputs[node] if sources else ():
+                if sources & smooth[value]:
+                    cuts.append((node, sources & smooth[value]))
+                wanted[value] = wanted.get(value, 0) | sources & ~smooth[value]
+        return cuts[::-1]
+
+    def comes_after_a_target(self, source: Source) -> bool:
+        graph = self._graph
+        if source.value is None or graph.is_leaf(source.value):
+            return False
+        users = {user for target in self.targets for user in graph.users(target)}
+        maker = graph.producer[source.value]
+        return all(map(graph.is_leaf, self.targets)) and any(
+            maker == user or maker in graph.downstream(user) for user in users
+        )
+
+    def _spread(self) -> None:
+        graph, smooth, made_from = self._graph, self.smooth, self.made_from
+        inexact = graph.table.inexact.tolist()
+        for node, inputs in enumerate(graph.inputs):
+            passed = used = 0
+            for value in inputs:
+                passed |= smooth[value]
+                used |= made_from[value]
+            if not used:
+                continue
+            self.nodes.append(node)
+            for output in graph.outputs[node]:
+                made_from[output] |= used
+                if inexact[output] and graph.ops[node].derivative != "none":
+                    smooth[output] |= passed
+
+
+def _reason(
+    graph: GraphIndex, request: Request, paths: _Paths, bit: int, source: Source
+) -> _Reason:
+    advice = graph.dialect(paths.end).missing_gradients
+    if source.standing in ("unwatched", "frozen"):
+        is_frozen = source.standing == "frozen"
+        return _Reason("not_watched", advice.frozen if is_frozen else advice.unwatched)
+    if paths.comes_after_a_target(source):
+        return _Reason("unused", advice.swapped)
+    if all(target.outside for target in request.targets):
+        detail, fix = advice.target_outside
+        return _Reason(
+            "outside_tape", Diagnosis(detail.replace("{place}", request.site.place), fix)
+        )
+    if cuts := [node for node, sources in paths.cuts if sources & bit]:
+        return _cut(graph, min(cuts, key=lambda node: graph.meaning[node] is not Meaning.DETACH))
+    if escaped := _escape(graph, paths, bit):
+        return escaped
+    if source.standing == "watched_late":
+        return _Reason("not_watched", advice.watched_late)
+    if any(paths.smooth[target] & bit for target in paths.targets):
+        # There is a whole path, so either a user's rule gave None or only a part was recorded.
+        return _ended_by_rule(graph, paths, bit) or _Reason("outside_tape", advice.path_outside)
+    detail, fix = advice.unused
+    return _Reason("unused", Diagnosis(f"{_last_use(graph, paths, bit)} {detail}", fix))
+
+
+def _cut(graph: GraphIndex, node: int) -> _Reason:
+    op, api = graph.called[node], graph.dialect(node).api
+    cause: Cause = "not_differentiable"
+    if op.meaning is Meaning.DETACH:
+        cause = "stop_gradient"
+        detail = "No gradient passes it, and no other path leads to the target."
+        fix = "Remove it here, or leave what comes before it out of the sources."
+    elif op.meaning is Meaning.CAST:
+        dtype = graph.recording.values[graph.outputs[node][0]].dtype
+        detail = f"A cast to {dtype} has no gradient."
+        fix = f"Stay in floating point. To round as well, use `x + {api.detach}(x.round() - x)`."
+    elif op.meaning is Meaning.ARG_EXTREMUM:
+        detail = "It gives a position, which does not move when the scores change a little."
+        fix = f"Train on the scores, with `{api.cross_entropy}`, and count hits only to report."
+    elif op.meaning is Meaning.COMPARISON:
+        detail = "A comparison gives true or false, which has no slope."
+        fix = f"Use a smooth stand-in, such as `{api.sigmoid}(a - b)` for `a > b`."
+    else:
+        detail = f"The result of {op.name} has no gradient."
+        fix = "Compute the target from the values themselves."
+    lead, site = f"The path is cut at {graph.where(node)}", graph.site(node)
+    return _Reason(cause, Diagnosis(detail, fix), lead, op.name, site, node, graph.inputs[node][0])
+
+
+def _escape(graph: GraphIndex, paths: _Paths, bit: int) -> _Reason | None:
+    """Of the places where something made from the source left, the likeliest to have come back."""
+    exits = {
+        x: info
+        for x in paths.exits
+        if paths.made_from[x.value] & bit
+        and not 0 <= paths.end < x.nodes_before
+        and (info := graph.dialect(graph.producer[x.value]).describe_escape(x.how))
+    }
+    if not exits:
+        return None
+
+    # What is only logged tends to be one number, or a count.
+    def likelihood(x: Escape) -> tuple[bool, bool, bool]:
+        smooth = bool(paths.smooth[x.value] & bit)
+        return exits[x].is_assignment, graph.table.count[x.value] > 1, smooth
+
+    chosen = max(reversed(exits), key=likelihood)
+    cuts = [node for node, sources in paths.cuts_before([chosen.value]) if sources & bit]
+    if cuts and graph.meaning[cuts[0]] is not Meaning.DETACH:
+        return _cut(graph, cuts[0])
+    chosen = next(x for x in exits if x.site == chosen.site)
+    detail, fix = exits[chosen].diagnosis
+    if others := {x.site.place for x in exits if x.site.line != chosen.site.line}:
+        detail += f" Values also left at {words.listed(sorted(others))}."
+    lead = f"The path leaves the tape through {chosen.how}, {chosen.site.place}"
+    op, node = chosen.how.removesuffix("()"), graph.recording.values[chosen.value].producer
+    return _Reason(
+        "left_runtime", Diagnosis(detail, fix), lead, op, chosen.site, node, chosen.value
+    )
+
+
+def _ended_by_rule(graph: GraphIndex, paths: _Paths, bit: int) -> _Reason | None:
+    diagnosis = Diagnosis(
+        "Its gradient rule gives None for this input.",
+        "Have the rule return a gradient for every input that needs one.",
+    )
+    for node in _users(graph, paths, paths.smooth, bit):
+        if graph.ops[node].derivative == "unknown":
+            lead, op = f"The path ends at {graph.where(node)}", graph.called[node].name
+            return _Reason("not_differentiable", diagnosis, lead, op, graph.site(node), node)
+    return None
+
+
+def _last_use(graph: GraphIndex, paths: _Paths, bit: int) -> str:
+    if (last := next(_users(graph, paths, paths.made_from, bit), None)) is None:
+        return "No op on the tape used {it}."
+    return f"The path from {{it}} goes as far as {graph.where(last)}, but not to the target."
+
+
+def _users(graph: GraphIndex, paths: _Paths, sources: list[int], bit: int) -> Iterator[int]:
+    """The ops that take a value with this bit among its `sources`, the latest first."""
+    for node in reversed(paths.nodes):
+        is_read = graph.meaning[node] is Meaning.READ
+        if not is_read and any(sources[value] & bit for value in graph.inputs[node]):
+            yield node
+
+
+def _numbered(request: Request, source: Source) -> str:
+    number = next(i for i, other in enumerate(request.sources) if other is source)
+    return f"source {number}" if len(request.sources) > 1 else "the source"

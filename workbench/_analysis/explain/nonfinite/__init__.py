@@ -1,0 +1,1 @@
+"""NaN and infinity: where each began, how it travelled, and why."""
