@@ -51,7 +51,7 @@ format: .venv/requirements.stamp  ## Format the Python and C++.
 	"$(BIN)/ruff" format .
 	"$(BIN)/clang-format" -i $(CXX_FILES)
 
-generate: build  ## Rewrite the type stubs and the op reference from the op table.
+generate: build labextension/node_modules  ## Rewrite the type stubs, the op reference and the browser's types.
 	"$(BIN)/python" tools/generate.py
 
 peers: .venv/requirements.stamp  ## Install PyTorch, JAX and NVIDIA's packages, too large for `make test` to fetch.

@@ -1,4 +1,4 @@
-"""Write the type stubs and the op reference from the op table."""
+"""Write the type stubs and the op reference from the op table, and the browser's types."""
 
 import inspect
 import subprocess
@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 from reference import reference
+from typescript import typescript_files
 
 from workbench import _core
 from workbench._tensor import methods, op_table
@@ -97,6 +98,7 @@ def generated_files() -> dict[Path, str]:
         ROOT / "workbench" / "nn" / "_ops.pyi": tidied(namespace_stub("nn")),
         ROOT / "workbench" / "_tensor" / "op_methods.pyi": tidied(methods_stub()),
         ROOT / "docs" / "reference" / "ops.md": f"<!-- {NOTICE} -->\n{reference()}",
+        **typescript_files(),
     }
 
 
@@ -104,5 +106,5 @@ if __name__ == "__main__":
     for path, text in generated_files().items():
         if "--check" not in sys.argv:
             path.write_text(text, encoding="utf-8")
-        elif path.read_text(encoding="utf-8") != text:
+        elif not path.exists() or path.read_text(encoding="utf-8") != text:
             sys.exit(f"{path.relative_to(ROOT)} is stale: run `make generate`")

@@ -1,52 +1,33 @@
 import base from "./common/base.css";
 import { COLOUR_VARIABLES } from "./common/colours";
 import { element, notice } from "./common/dom";
-import type { Offline, Source } from "./common/source";
+import type { Transport } from "./common/source";
 import explorer from "./explorer/explorer.css";
-import type { ExplorerSnapshot } from "./explorer/snapshot";
 import { explorerView } from "./explorer/view";
 import functions from "./function/function.css";
-import type { FunctionSnapshot } from "./function/snapshot";
 import { functionView } from "./function/view";
 import graph from "./graph/graph.css";
 import { graphOffline } from "./graph/offline";
-import type { GraphSnapshot } from "./graph/snapshot";
 import { graphView } from "./graph/view";
 import monitor from "./monitor/monitor.css";
-import type { MonitorSnapshot } from "./monitor/snapshot";
 import { monitorView } from "./monitor/view";
 import { placementOffline } from "./placement/offline";
 import placement from "./placement/placement.css";
-import type { PlacementSnapshot } from "./placement/snapshot";
 import { placementView } from "./placement/view";
 import report from "./report/report.css";
-import type { ReportSnapshot } from "./report/snapshot";
 import { reportView } from "./report/view";
+import type { Snapshot } from "./snapshot";
 import { tapeOffline } from "./tape/offline";
-import type { TapeSnapshot } from "./tape/snapshot";
 import tape from "./tape/tape.css";
 import { tapeView } from "./tape/view";
 import { comparisonView } from "./tensor/comparison";
 import { componentsView } from "./tensor/components";
 import { tensorOffline } from "./tensor/offline";
 import { pendingView } from "./tensor/pending";
-import type { ComparisonSnapshot, ComponentsSnapshot, TensorSnapshot } from "./tensor/snapshot";
 import tensor from "./tensor/tensor.css";
 import { tensorView } from "./tensor/view";
 
-export type Snapshot =
-  | TensorSnapshot
-  | ComparisonSnapshot
-  | ComponentsSnapshot
-  | GraphSnapshot
-  | FunctionSnapshot
-  | TapeSnapshot
-  | PlacementSnapshot
-  | ExplorerSnapshot
-  | MonitorSnapshot
-  | ReportSnapshot;
-
-export const OFFLINE: Offline[] = [tensorOffline, graphOffline, tapeOffline, placementOffline];
+export const OFFLINE = [tensorOffline, graphOffline, tapeOffline, placementOffline];
 
 const sheet = new CSSStyleSheet();
 const styles = [base, tensor, graph, functions, tape, placement, explorer, monitor, report];
@@ -56,7 +37,7 @@ document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
 const OWN_KEYS = /^(Arrow\w+|Home|End|Enter| )$/;
 
 /** Builds the view of a snapshot. It listens only to its own elements, so it needs no disposal. */
-export function render(snapshot: Snapshot, source: Source): HTMLElement {
+export function render(snapshot: Snapshot, source: Transport): HTMLElement {
   const root = element("div", "wb-view");
   try {
     root.append(view(snapshot, source));
@@ -71,11 +52,11 @@ export function render(snapshot: Snapshot, source: Source): HTMLElement {
   return root;
 }
 
-function view(snapshot: Snapshot, source: Source): HTMLElement {
+function view(snapshot: Snapshot, source: Transport): HTMLElement {
   switch (snapshot.kind) {
     case "tensor":
       if (snapshot.state?.kind === "pending") return pendingView(snapshot, source);
-      return tensorView(snapshot, source, { standalone: true });
+      return tensorView(snapshot, source, { standalone: source });
     case "components":
       return componentsView(snapshot, source);
     case "comparison":

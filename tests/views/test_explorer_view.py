@@ -54,7 +54,8 @@ class Driver:
     def ask(self, method, **args):
         snapshot = self.snapshot
         args = {"revision": snapshot["revision"], **args}
-        return registry.respond({"view": snapshot["id"], "method": method, "args": args}).data
+        request = {"view": snapshot["id"], "method": method, "args": args}
+        return json.loads(json.dumps(registry.respond(request).data))
 
     def run_code(self, **names):
         namespace = {"wb": wb, **names}

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import get_args, get_type_hints, is_typeddict
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import pytest
 import workbench as wb
 from workbench._views.base import finding_picture
 from workbench._views.graph import picture
+from workbench._views.graph.schema import GraphSnapshot
 from workbench._views.placement import picture as placement_picture
 from workbench._views.report import picture as report_picture
 from workbench._views.tensor import picture as tensor_picture
@@ -68,10 +70,18 @@ def test_new_placement_snapshots_have_every_field_of_version_1(output_of):
     assert new_fields >= old_fields
 
 
+def fields_of(hint):
+    """Those of the graph's own types, at any depth."""
+    if is_typeddict(hint) and hint.__module__ == GraphSnapshot.__module__:
+        for name, inner in get_type_hints(hint).items():
+            yield from (name, *fields_of(inner))
+    for inner in get_args(hint):
+        yield from fields_of(inner)
+
+
 def test_the_graph_samples_have_every_field_that_the_browser_reads():
-    source = (Path(__file__).parents[2] / "labextension/src/graph/snapshot.ts").read_text()
     names = ["graph", "results", "recording", "findings", "unexplained", "function", "stopped"]
     stored = "".join(json.dumps(sample(name)) for name in names)
-    fields = re.findall(r"^  (\w+)\??:", source, re.MULTILINE)
+    fields = list(fields_of(GraphSnapshot))
     assert "members" in fields
     assert [field for field in fields if f'"{field}":' not in stored] == []

@@ -4,7 +4,7 @@ export type Request = {
   ticket: string;
   view: string | null;
   method: string;
-  args: object;
+  args: unknown;
 };
 
 export type Response = { ticket: string; result: unknown } | { ticket: string; error: string };
@@ -23,14 +23,14 @@ export class Exchange {
 
   constructor(private readonly send: (request: Request) => void | Promise<void>) {}
 
-  async request<Result>(view: string | null, method: string, args: object) {
+  async request(view: string | null, method: string, args: unknown) {
     const ticket = `${this.prefix}-${this.issued++}`;
     const reply = new Promise<Reply<unknown>>((resolve, reject) => {
       this.waiters.set(ticket, { resolve, reject });
     });
     try {
       await Promise.race([this.send({ ticket, view, method, args }), reply]);
-      return (await reply) as Reply<Result>;
+      return (await reply) as Reply<never>;
     } finally {
       this.waiters.delete(ticket);
     }

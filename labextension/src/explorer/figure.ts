@@ -3,11 +3,11 @@ import { formatShape, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { pause } from "../common/pacing";
 import type { Selection } from "../common/selection";
-import { reason, type Source } from "../common/source";
+import { type Reply, reason, type Source, withArgs } from "../common/source";
 import { cellOf, elementName, indexOf, largest, level } from "./cells";
 import { heading } from "./heading";
 import { Plot } from "./plot";
-import type { ExplorerSnapshot, Grid, Place, Row } from "./snapshot";
+import type { ExplorerMethods, ExplorerSnapshot, Grid, Place, Row } from "./snapshot";
 import { Table } from "./table";
 
 /** A browser lets a page write to the clipboard only soon after a click. */
@@ -38,7 +38,7 @@ export class Figure {
 
   constructor(
     private readonly snapshot: ExplorerSnapshot,
-    private readonly source: Source,
+    private readonly source: Source<ExplorerMethods>,
   ) {
     const { inputs, results, curves, picked, pinned, error } = snapshot;
     this.operands = inputs.map((grid, i) => this.operand(grid, i));
@@ -84,7 +84,7 @@ export class Figure {
         },
         choose: async (cell) => {
           const index = indexOf(cell, grid.shown);
-          if (await this.ask("pick", { input, index })) this.markPicked(input, cell);
+          if (await this.attempt(this.ask("pick", { input, index }))) this.markPicked(input, cell);
         },
       });
       return made;
@@ -121,7 +121,7 @@ export class Figure {
     this.pinned = pinned;
     this.point(null);
     // The kernel keeps it for the next edit. With no kernel there will be none, so failing is fine.
-    this.source("pin", { revision: this.snapshot.revision, pinned }).catch(() => {});
+    this.ask("pin", { pinned }).catch(() => {});
   }
 
   private markPicked(input: number, cell: number | null): void {
@@ -154,7 +154,7 @@ export class Figure {
   }
 
   private readonly fetchRow = latestOnly(async (place: Place) => {
-    const reply = await this.ask<{ row: Row }>("row", { result: place[0], cell: place[1] });
+    const reply = await this.attempt(this.ask("row", { result: place[0], cell: place[1] }));
     if (!reply) return;
     this.fetched.set(String(place), reply.row);
     if (String(this.current) === String(place)) this.point(place);
@@ -217,17 +217,21 @@ export class Figure {
 
   /** The kernel knows what the notebook calls the function by now. With none, the saved code serves. */
   private async script(): Promise<string | null> {
-    const { code, revision } = this.snapshot;
-    if (code === null) return (await this.ask<{ code: string }>("code", {}))?.code ?? null;
-    const asked = this.source<{ code: string }>("code", { revision });
+    const { code } = this.snapshot;
+    if (code === null) return (await this.attempt(this.ask("code", {})))?.code ?? null;
+    const asked = this.ask("code", {});
     const reply = await Promise.race([asked, pause(PATIENCE_MS)]).catch(() => {});
     return reply?.result.code ?? code;
   }
 
-  private async ask<Result = object>(method: string, args: object): Promise<Result | null> {
+  private get ask() {
+    return withArgs(this.source, { revision: this.snapshot.revision });
+  }
+
+  /** The result of a request, or null once its failure is on show. */
+  private async attempt<Result>(asked: Promise<Reply<Result>>): Promise<Result | null> {
     try {
-      const { revision } = this.snapshot;
-      const { result } = await this.source<Result>(method, { revision, ...args });
+      const { result } = await asked;
       this.failure.textContent = "";
       return result;
     } catch (error) {

@@ -1,25 +1,12 @@
-export interface ExplorerSnapshot {
-  kind: "explorer";
-  id: string | null;
-  /** Counts the edits. A request names it, so that it is never answered for another call. */
-  revision: number;
-  call: string;
-  formula: string;
-  doc: string;
-  /** Why the latest edit was refused, or what the call raised. */
-  error: string | null;
-  /** The gradient is that of the sum of the results, for the same cells. */
-  inputs: (Grid & { gradient: string[] | null })[];
-  results: (Grid & { differentiable: boolean })[];
-  /** A row for each cell of each result; null when the rows must be asked for. */
-  jacobian: Row[][] | null;
-  curves: Curve[];
-  /** Null when it must be asked for: it is too long, or needs a new variable in the kernel. */
-  code: string | null;
-  /** The input and index that the controls edit. */
-  picked: [input: number, index: number[]];
-  pinned: Place | null;
-}
+// Written from the schemas and handlers in workbench/_views by `make generate`.
+
+import type { Done } from "../common/protocol";
+
+/** A result, and a cell of it. */
+export type Place = [number, number];
+
+/** For each input, the cells whose derivative is not zero, each with that derivative. */
+export type Row = [number, string][][];
 
 export interface Grid {
   name: string;
@@ -30,10 +17,30 @@ export interface Grid {
   cells: string[];
 }
 
-export type Place = [result: number, cell: number];
+export interface InputGrid extends Grid {
+  /** That of the sum of the results, for the same cells. */
+  gradient: string[] | null;
+}
 
-/** For each input, the cells whose derivative is not zero. */
-export type Row = [cell: number, derivative: string][][];
+export interface ResultGrid extends Grid {
+  differentiable: boolean;
+}
+
+export interface Grids {
+  inputs: InputGrid[];
+  results: ResultGrid[];
+}
+
+/** What follows from the call alone. */
+export interface Evaluated extends Grids {
+  call: string;
+  formula: string;
+  doc: string;
+  /** A row for each cell of each result; null when the rows must be asked for. */
+  jacobian: Row[][] | null;
+  /** Null when it must be asked for: it is too long, or needs a new variable in the kernel. */
+  code: string | null;
+}
 
 /** Samples at even steps from `-reach` to `reach`; null where one is not finite. */
 export interface Curve {
@@ -42,5 +49,34 @@ export interface Curve {
   reach: number;
   values: (number | null)[];
   slopes: (number | null)[];
-  marks: [position: number, x: number, y: number][];
+  /** An element's position, and its x and y. */
+  marks: [number, number, number][];
+}
+
+export interface ExplorerSnapshot extends Evaluated {
+  kind: "explorer";
+  id: string | null;
+  /** Counts the edits. A request names it, so that it is never answered for another call. */
+  revision: number;
+  /** Why the latest edit was refused, or what the call raised. */
+  error: string | null;
+  curves: Curve[];
+  /** The input and index that the controls edit. */
+  picked: [number, number[]];
+  pinned: Place | null;
+}
+
+export interface JacobianRow {
+  row: Row;
+}
+
+export interface Code {
+  code: string;
+}
+
+export interface ExplorerMethods {
+  row: (args: { revision: number; result: number; cell: number }) => JacobianRow;
+  pick: (args: { revision: number; input: number; index: number[] }) => Done;
+  pin: (args: { revision: number; pinned: Place | null }) => Done;
+  code: (args: { revision: number }) => Code;
 }

@@ -2,7 +2,7 @@ import { element } from "../common/dom";
 import { follow } from "../common/selection";
 import type { Source } from "../common/source";
 import { Figure } from "./figure";
-import type { ExplorerSnapshot } from "./snapshot";
+import type { ExplorerMethods, ExplorerSnapshot } from "./snapshot";
 
 declare global {
   interface HTMLElementEventMap {
@@ -11,7 +11,10 @@ declare global {
   }
 }
 
-export function explorerView(snapshot: ExplorerSnapshot, source: Source): HTMLElement {
+export function explorerView(
+  snapshot: ExplorerSnapshot,
+  source: Source<ExplorerMethods>,
+): HTMLElement {
   let figure = new Figure(snapshot, source);
   const view = element("div", "wb-op-explorer", figure.node);
   view.addEventListener("wb-redraw", ({ detail }) => {

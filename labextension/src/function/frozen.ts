@@ -1,12 +1,16 @@
 import { element, muted, notice } from "../common/dom";
 import { formatCount } from "../common/format";
 import { reason, type Source } from "../common/source";
-import type { Frozen } from "./snapshot";
+import type { Frozen, FunctionMethods } from "./snapshot";
 
 const FEW = 6;
 
 /** The numbers and tensors that the trace took as constants. Many start folded. */
-export function frozenList(saved: Frozen[], count: number, source: Source): HTMLElement {
+export function frozenList(
+  saved: Frozen[],
+  count: number,
+  source: Source<FunctionMethods>,
+): HTMLElement {
   if (count === 0) return element("div", "wb-frozen", muted("Nothing was frozen as a constant."));
   const [list, rest] = [element("div", "wb-row wb-frozen-list"), notice()];
   const show = (rows: Frozen[], why = "") => {
@@ -24,7 +28,7 @@ export function frozenList(saved: Frozen[], count: number, source: Source): HTML
   const view = element("details", "wb-frozen", heading, list, rest);
   view.open = count <= FEW;
   const complete = () =>
-    source<{ rows: Frozen[] }>("frozen", {}).then(
+    source("frozen", {}).then(
       ({ result }) => show(result.rows),
       (error) => show(saved, reason(error)),
     );

@@ -2,13 +2,13 @@
 
 import { button, type Child, element, muted, notice } from "../common/dom";
 import { formatBytes, formatCount, plural } from "../common/format";
-import { reason, type Source } from "../common/source";
+import { reason, type Source, withArgs } from "../common/source";
 import { shapeText } from "../graph/box";
 import { type Choice, chooser, placeRow, title } from "../graph/panels/inspector";
 import type { Box, Place } from "../graph/snapshot";
 import { tensorView } from "../tensor/view";
 import { copyText } from "../ui/clipboard";
-import type { Body, Details, Dialect, Stage } from "./snapshot";
+import type { Body, Details, Dialect, Stage, StageMethods } from "./snapshot";
 
 const DIALECTS: [Dialect, string][] = [
   ["cuda", "CUDA"],
@@ -23,7 +23,7 @@ export interface Subject {
   isPart: boolean;
   saved: Details | undefined;
   /** It answers for this stage. */
-  source: Source;
+  source: Source<StageMethods>;
   showValue(value: number): void;
   openBody(body: Body): void;
 }
@@ -32,7 +32,7 @@ export function inspect(subject: Subject): HTMLElement {
   const { box, place, stage, saved, source } = subject;
   const heading = title(box);
   if (box.change) heading.append(element("span", "wb-verdict", `${box.change} by ${stage.name}`));
-  const answered = source<Details>("inspect", { node: box.node ?? null, value: box.value });
+  const answered = source("inspect", { node: box.node ?? null, value: box.value });
   const [body, problem] = [element("div", "wb-stack"), notice()];
   const hasDetails = box.fused || box.kind === "constant" || (box.kind === "op" && !subject.isPart);
   const show = (details: Details) => {
@@ -53,7 +53,7 @@ export function inspect(subject: Subject): HTMLElement {
 function sections(subject: Subject, details: Details, answered: Promise<unknown>): Child[] {
   const { box, stage, source } = subject;
   const { parts, kernels = {}, bodies, freed, constant } = details;
-  const tiles: Source = (method, args) => source(method, { ...args, id: box.value });
+  const tiles = withArgs(source, { id: box.value });
   return [
     bodies !== undefined && bodyButtons(bodies, subject),
     freed !== undefined && stage.name === "plan" && freedLine(freed),

@@ -1,6 +1,6 @@
 import { element, muted, notice } from "../common/dom";
 import { latestOnly } from "../common/latest";
-import { reason, type Source } from "../common/source";
+import { embedded, reason, type Source } from "../common/source";
 import { Diagram } from "../graph/drawing/diagram";
 import { legend } from "../graph/drawing/legend";
 import type { Direction } from "../graph/drawing/trace";
@@ -11,7 +11,7 @@ import type { Box, Change, Graph } from "../graph/snapshot";
 import { inspect } from "./inspector";
 import { planChart } from "./plan";
 import { PassSlider } from "./slider";
-import type { Body, Program } from "./snapshot";
+import type { Body, FunctionMethods, Program, StageMethods } from "./snapshot";
 import { passSummary } from "./summary";
 
 /** A graph shrinks to fit, but not past where it can be read. */
@@ -38,11 +38,12 @@ export class ProgramView {
   constructor(
     private readonly program: Program,
     private readonly path: number[],
-    private readonly source: Source,
+    private readonly source: Source<FunctionMethods>,
     private readonly onOpen: (body: Body, of: Box) => Promise<void>,
   ) {
     this.number = program.shown;
-    const present: Source = (method, args) => this.sourceAt(this.number)(method, args);
+    const present: Source<StageMethods> = (method, args) =>
+      this.sourceAt(this.number)(method, args);
     const first = { ops: 0, boxes: [], places: [], ...this.saved(), folds: program.folds };
     const model = new GraphModel<Graph>(first, present, () =>
       this.diagram.whenStill(() => this.draw()),
@@ -83,8 +84,8 @@ export class ProgramView {
     this.describe();
   }
 
-  private sourceAt(stage: number): Source {
-    return (method, args) => this.source("stage", { path: this.path, stage, method, args });
+  private sourceAt(stage: number): Source<StageMethods> {
+    return embedded(this.source, "stage", { path: this.path, stage });
   }
 
   /** What the snapshot has of the present stage. */
@@ -138,7 +139,7 @@ export class ProgramView {
     const { model } = this;
     try {
       const ask = this.sourceAt(this.number);
-      const { result } = await ask<{ node: number | null }>("changed", { change, op, at });
+      const { result } = await ask("changed", { change, op, at });
       return await model.show(result);
     } catch (error) {
       const did = (box: Box) => box.change ?? (model.box(box.parent)?.fused && "fused");

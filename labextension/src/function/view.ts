@@ -3,7 +3,7 @@ import { formatCount } from "../common/format";
 import type { Source } from "../common/source";
 import { frozenList, rerunNote } from "./frozen";
 import { ProgramView } from "./program";
-import type { FunctionSnapshot, Program } from "./snapshot";
+import type { FunctionMethods, FunctionSnapshot, Program } from "./snapshot";
 
 /** The function, or a body that was opened from the level before. */
 interface Level {
@@ -11,7 +11,10 @@ interface Level {
   view: ProgramView;
 }
 
-export function functionView(snapshot: FunctionSnapshot, source: Source): HTMLElement {
+export function functionView(
+  snapshot: FunctionSnapshot,
+  source: Source<FunctionMethods>,
+): HTMLElement {
   const { name, program, traces, frozen = [], frozen_count = 0, rerun_reason } = snapshot;
   if (program === null) return untraced(name);
   const [header, stage] = [element("div", "wb-row"), element("div", "")];
@@ -33,7 +36,7 @@ export function functionView(snapshot: FunctionSnapshot, source: Source): HTMLEl
   const enter = (levels: Level[], path: number[], title: string, shown: Program) => {
     const view = new ProgramView(shown, path, source, async ({ name, number }, box) => {
       const deeper = [...path, number];
-      const body = shown.bodies[number] ?? (await source<Program>("body", { path: deeper })).result;
+      const body = shown.bodies[number] ?? (await source("body", { path: deeper })).result;
       enter([...levels, here], deeper, `${box.label}: ${name}`, body);
     });
     const here = { title, view };

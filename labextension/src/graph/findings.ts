@@ -6,7 +6,7 @@ import type { Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { findingBadge, prose } from "../ui/finding";
 import type { GraphModel } from "./model";
-import type { Box, Graph, Mention } from "./snapshot";
+import type { Box, Graph, GraphMethods, Mention } from "./snapshot";
 
 const PAUSE_MS = 300;
 
@@ -59,11 +59,15 @@ export function findingLines(findings: Mention[]): HTMLElement[] {
 }
 
 /** Fetches the findings of a large recording, once its picture is on screen. */
-export async function awaitFindings(view: HTMLElement, model: GraphModel, source: Source) {
+export async function awaitFindings(
+  view: HTMLElement,
+  model: GraphModel,
+  source: Source<GraphMethods>,
+) {
   while (model.graph.explaining) {
     await onScreen(view);
     const { folds } = model;
-    const { result } = await source<{ ready: boolean; graph: Graph | null }>("findings", { folds });
+    const { result } = await source("findings", { folds });
     if (result.ready && !result.graph) return;
     if (result.graph && folds === model.folds) await model.grow(result.graph);
     else await pause(PAUSE_MS);

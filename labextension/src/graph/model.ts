@@ -1,16 +1,11 @@
 import type { Source } from "../common/source";
 import { isLeaf } from "./box";
-import type { Box, Folds, Graph } from "./snapshot";
+import type { Box, Folds, Graph, GraphMethods } from "./snapshot";
 
 /** A node or a value of the recording. */
 export interface Target {
   node?: number | null;
   value?: number | null;
-}
-
-interface Unfolded {
-  graph: Graph;
-  node: number | null;
 }
 
 /**
@@ -24,7 +19,7 @@ export class GraphModel<Snapshot extends Graph = Graph> {
 
   constructor(
     public snapshot: Snapshot,
-    private readonly source: Source,
+    private readonly source: Source<Pick<GraphMethods, "unfold">>,
     private readonly onChange: () => void,
   ) {
     this.graph = snapshot;
@@ -116,7 +111,7 @@ export class GraphModel<Snapshot extends Graph = Graph> {
   /** Gives nothing if the user has moved on meanwhile. */
   private async fetch(folds: Folds, { node = null, value = null }: Target = {}) {
     const ticket = ++this.latest;
-    const { result } = await this.source<Unfolded>("unfold", { folds, node, value });
+    const { result } = await this.source("unfold", { folds, node, value });
     if (ticket !== this.latest) return undefined;
     this.adopt(result.graph);
     return result;
@@ -158,7 +153,7 @@ export class GraphModel<Snapshot extends Graph = Graph> {
     const folds = { ...this.folds, open: { ...this.folds.open, ...snapshot.folds?.open } };
     const ticket = ++this.latest;
     try {
-      const { result } = await this.source<Unfolded>("unfold", { folds });
+      const { result } = await this.source("unfold", { folds });
       if (ticket !== this.latest) return;
       this.folds = folds;
       await this.grow(result.graph);

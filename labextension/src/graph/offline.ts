@@ -1,16 +1,16 @@
-import { NOT_SAVED, type Saved } from "../common/source";
+import { NOT_SAVED, type Offline, type Saved } from "../common/source";
 import { isLeaf } from "./box";
 import type { Target } from "./model";
-import type { Box, Folds, Graph } from "./snapshot";
+import type { Box, Folds, Graph, GraphMethods, Unfolded } from "./snapshot";
 
 type Open = Folds["open"];
 
 /** A stand-alone page saves a graph under a few folds, each made once the findings were ready. */
-export function graphOffline(saved: Saved) {
+export function graphOffline(saved: Saved<GraphMethods>): Offline<GraphMethods> {
   let graphs: Promise<Graphs> | undefined;
   async function load() {
-    const requests = saved.requests<object>("unfold");
-    const replies = requests.map((args) => saved.reply<{ graph: Graph }>("unfold", args));
+    const requests = saved.requests("unfold");
+    const replies = requests.map((args) => saved.reply("unfold", args));
     return new Graphs((await Promise.all(replies)).map(({ result }) => result.graph));
   }
   async function unfold({ folds, ...target }: Target & { folds: Folds }) {
@@ -27,7 +27,7 @@ class Graphs {
 
   constructor(private readonly graphs: Graph[]) {}
 
-  unfold(folds: Folds, target: Target): { graph: Graph; node: number | null } {
+  unfold(folds: Folds, target: Target): Unfolded {
     const seeks = (target.node ?? target.value ?? null) !== null;
     const wanted = Object.entries(folds.open);
     const fresh = wanted.filter(([id, step]) => this.shown[id] !== step);

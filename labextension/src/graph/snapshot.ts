@@ -1,93 +1,69 @@
-import type { TensorSnapshot } from "../tensor/snapshot";
-import type { FindingKind } from "../ui/finding";
+// Written from the schemas and handlers in workbench/_views by `make generate`.
 
-/** Optional fields are missing from the oldest snapshots, or where they do not apply. */
-export interface GraphSnapshot extends Graph {
-  kind: "graph";
-  /** What the kernel knows this output by. */
-  id: string;
-  /** The key that selections name the recording by. */
-  recording?: string;
-  title?: "Tape" | "Recording";
-  /** How many of the earliest ops have no box. Only the oldest snapshots leave any out. */
-  omitted: number;
-  /** The bytes of values and gradients that the recording may keep. */
-  budget: number;
-  /** Small pictures by box, for as many boxes as there was room for. */
-  previews: Record<string, Contents>;
-  /** The first few rows of each table. */
-  profile?: Record<Grouping, Profile>;
-}
+import type { LiveSnapshot } from "../common/protocol";
+import type { Embedded, NoArgs } from "../common/source";
+import type { PlacementMethods } from "../placement/snapshot";
+import type {
+  AllElements,
+  AxisSlice,
+  Found,
+  Histogram,
+  Target,
+  TensorSnapshot,
+  TileLayout,
+} from "../tensor/snapshot";
 
-/** What changes as a recording grows or its groups open. */
-export interface Graph {
-  ops: number;
-  /** How many more ran than a recording holds. */
-  dropped?: number;
-  /** How many of the ops work out a derivative. */
-  derived?: number;
-  /** How many backward passes its tape had run. The gradients are those of the last. */
-  pass_count?: number;
-  /** Whether the recording's block had yet to end. */
-  live?: boolean;
-  /** Whether the user interrupted it. */
-  stopped?: true;
-  folds?: Folds;
-  /** The latest op to raise. */
-  failure?: { node: number; error: string };
-  /** The first few that have an op or a value to mark. */
-  findings?: Mention[];
-  /** Whether the kernel had yet to look for those. */
-  explaining?: boolean;
-  /** Every box comes after its parent. */
-  boxes: Box[];
-  places: Place[];
-}
-
-/** A finding of `wb.explain`, in brief. It has either a node or a value. */
-export interface Mention {
-  kind: FindingKind;
-  headline: string;
-  node: number | null;
-  value: number | null;
-  /** Those in hand that are it, or that hide it when they are folded. */
-  boxes: string[];
-}
-
-export interface Folds {
-  /** The groups that show their parts, each with its iteration or page. */
-  open: Record<string, number>;
-  /** The most siblings that are drawn at once. */
-  page: number;
-  /** Whether the ops of derivatives are counted on their forward ops, and have no boxes. */
-  overlay: boolean;
-}
-
-export type GroupKind = "composed" | "repeat" | "pages";
-export type LeafKind =
-  "variable" | "watched" | "input" | "constant" | "derivative" | "earlier" | "more";
-/** A `rest` stands for the iterations or pages before or after the open one. */
-export type BoxKind = "op" | "rest" | GroupKind | LeafKind;
+export type FindingKind =
+  "nonfinite" | "disconnected" | "vanishing" | "exploding" | "dead" | "saturated";
 
 export type Part = "value" | "gradient" | "tangent";
+
+export type GroupKind = "composed" | "repeat" | "pages";
+
+export type LeafKind =
+  "variable" | "watched" | "input" | "constant" | "derivative" | "earlier" | "more";
+
+/** A `rest` stands for the iterations or pages before or after the open one. */
+export type BoxKind =
+  | "op"
+  | "rest"
+  | "composed"
+  | "repeat"
+  | "pages"
+  | "variable"
+  | "watched"
+  | "input"
+  | "constant"
+  | "derivative"
+  | "earlier"
+  | "more";
+
 /** A root mean square. */
 export type Size = number | "NaN" | "inf";
 
-export interface Box {
-  id: string;
+export type Change = "removed" | "added" | "fused";
+
+export type Grouping = "op" | "line";
+
+/** The least that is known of a box, and all that is known of a leaf that shares one. */
+export interface Member {
   kind: BoxKind;
   label: string;
+  /** The ids of the value it holds, and of the one that takes its gradient; -1 for none. */
+  value: number;
+  gradient: number;
+  /** A traced function may leave sizes or the rank unknown. */
+  shape: (number | null)[] | null;
+}
+
+export interface Box extends Member {
+  id: string;
   /** The group that this box is a part of. */
   parent: string | null;
   /** Empty for a group whose parts have boxes, since those have the edges. */
   inputs: string[];
   /** Only if a composed op gives several values: the parts that make them. It holds the last. */
   results?: string[];
-  /** The ids of the value it holds, and of the one that takes its gradient; -1 for none. */
-  value: number;
-  gradient: number;
-  /** A traced function may leave sizes or the rank unknown. */
-  shape: (number | null)[] | null;
   has_gradient: boolean;
   detached: boolean;
   backward: boolean;
@@ -112,7 +88,7 @@ export interface Box {
   error?: string;
   /** How many values it gives, if several. */
   result_count?: number;
-  /** Of a group: how many ops it holds, how many iterations or pages, and which of those has boxes. */
+  /** Of a group: how many ops it holds, how many iterations or pages, and which has boxes. */
   ops?: number;
   count?: number;
   step?: number;
@@ -127,10 +103,7 @@ export interface Box {
   in_place?: true;
 }
 
-export type Change = "removed" | "added" | "fused";
-
-export type Member = Pick<Box, "kind" | "label" | "value" | "gradient" | "shape">;
-
+/** A line of the user's code. */
 export interface Place {
   where: string;
   source: string | null;
@@ -139,7 +112,56 @@ export interface Place {
   line?: number;
 }
 
-/** Either is null when the tape does not have it. */
+export interface Folds {
+  /** The groups that show their parts, each with its iteration or page. */
+  open: Record<string, number>;
+  /** The most siblings that are drawn at once. */
+  page: number;
+  /** Whether the ops of derivatives are counted on their forward ops, and have no boxes. */
+  overlay: boolean;
+}
+
+export interface Failure {
+  node: number;
+  error: string;
+}
+
+/** A finding of `wb.explain`, in brief. It has either a node or a value. */
+export interface Mention {
+  kind: FindingKind;
+  headline: string;
+  node: number | null;
+  value: number | null;
+  /** Those in hand that are it, or that hide it when they are folded. */
+  boxes: string[];
+}
+
+/** What changes as a recording grows or its groups open. */
+export interface Graph {
+  ops: number;
+  /** How many more ran than a recording holds. */
+  dropped?: number;
+  /** How many of the ops work out a derivative. */
+  derived?: number;
+  /** How many backward passes its tape had run. The gradients are those of the last. */
+  pass_count?: number;
+  /** Whether the recording's block had yet to end. */
+  live?: boolean;
+  /** Whether the user interrupted it. */
+  stopped?: true;
+  folds?: Folds;
+  /** The latest op to raise. */
+  failure?: Failure;
+  /** The first few that have an op or a value to mark. */
+  findings?: Mention[];
+  /** Whether the kernel had yet to look for those. */
+  explaining?: boolean;
+  /** Every box comes after its parent. */
+  boxes: Box[];
+  places: Place[];
+}
+
+/** A tensor is null when the recording does not have it. */
 export interface Contents {
   value: TensorSnapshot | null;
   gradient: TensorSnapshot | null;
@@ -148,15 +170,6 @@ export interface Contents {
   /** As a graph's. A preview has none. */
   pass_count?: number;
   has_gradient: boolean;
-}
-
-export type Grouping = "op" | "line";
-
-export interface Profile {
-  /** The costliest of `count` rows. */
-  rows: Row[];
-  count: number;
-  seconds: number;
 }
 
 export interface Row {
@@ -168,4 +181,102 @@ export interface Row {
   nbytes: number;
   /** The slowest call. */
   node: number;
+}
+
+export interface Profile {
+  /** The costliest of `count` rows. */
+  rows: Row[];
+  count: number;
+  seconds: number;
+}
+
+export interface Profiles {
+  op: Profile;
+  line: Profile;
+}
+
+export interface GraphSnapshot extends LiveSnapshot, Graph {
+  kind: "graph";
+  /** The key that selections name the recording by. */
+  recording?: string;
+  /** What to call the recording, such as "Tape". */
+  title?: string;
+  /** How many of the earliest ops have no box. Only the oldest snapshots leave any out. */
+  omitted: number;
+  /** The bytes of values and gradients that the recording may keep. */
+  budget: number;
+  /** Small pictures by box, for as many boxes as there was room for. */
+  previews: Record<string, Contents>;
+  /** The first few rows of each table. */
+  profile?: Profiles;
+}
+
+export interface Unfolded {
+  graph: Graph;
+  /** The node that is drawn for the one that was asked for. */
+  node: number | null;
+}
+
+export interface Findings {
+  /** Whether the search has ended. */
+  ready: boolean;
+  /** With its badges, if the search found anything. */
+  graph: Graph | null;
+}
+
+export interface OverlaidOp {
+  label: string;
+  value: number;
+  seconds: number;
+}
+
+export interface Overlaid {
+  ops: OverlaidOp[];
+}
+
+export interface Match {
+  /** How many ops match. */
+  count: number;
+  node: number | null;
+}
+
+export interface Poll {
+  /** Null unless there is a newer one. */
+  graph: Graph | null;
+  /** What it cost to make. */
+  seconds: number;
+  /** Whether the block has yet to start. */
+  waiting: boolean;
+}
+
+export interface GraphMethods {
+  tile: (args: {
+    part: Part;
+    id: number;
+    region: [number, number][];
+    centre: number;
+    step?: number[] | null;
+    slices?: AxisSlice[] | null;
+  }) => TileLayout;
+  find: (args: { part: Part; id: number; target: Target; after?: number[] | null }) => Found;
+  histogram: (args: {
+    part: Part;
+    id: number;
+    edges: number[];
+    slices?: AxisSlice[] | null;
+  }) => Histogram;
+  elements: (args: { part: Part; id: number }) => AllElements;
+  open: (args: NoArgs) => GraphSnapshot;
+  inspect: (args: { value: number; gradient: number }) => Contents;
+  /** The graph under new folds with a node or value in sight, and the node that is drawn. */
+  unfold: (args: { folds: Folds; node?: number | null; value?: number | null }) => Unfolded;
+  findings: (args: { folds: Folds }) => Findings;
+  /** The first few of the ops that differentiate one. */
+  overlaid: (args: { node: number }) => Overlaid;
+  /** How many ops match, and the node of match number `at`, which wraps around. */
+  search: (args: { overlay: boolean; text: string; at: number }) => Match;
+  profile: (args: { overlay: boolean; by: Grouping }) => Profile;
+  placement: (args: NoArgs) => Embedded<PlacementMethods>;
+  /** The graph if a newer one than that of `seen` ops is ready, and what it cost to make. */
+  poll: (args: { folds: Folds; seen: number }) => Poll;
 }

@@ -17,7 +17,7 @@ import { PlacementPanel } from "./panels/placement";
 import { Profiler } from "./panels/profiler";
 import { Search } from "./panels/search";
 import { colourMenu, traceTools, viewportTools } from "./panels/toolbar";
-import type { Box, Contents, GraphSnapshot } from "./snapshot";
+import type { Box, Contents, GraphMethods, GraphSnapshot } from "./snapshot";
 
 export interface GraphOptions {
   /** False for a view that embeds the graph and shows the selection in its own way. */
@@ -26,7 +26,7 @@ export interface GraphOptions {
 
 export function graphView(
   snapshot: GraphSnapshot,
-  source: Source,
+  source: Source<GraphMethods>,
   options: GraphOptions = {},
 ): HTMLElement {
   return new GraphView(snapshot, source, options.inspector ?? true).node;
@@ -58,7 +58,7 @@ class GraphView {
 
   constructor(
     snapshot: GraphSnapshot,
-    private readonly source: Source,
+    private readonly source: Source<GraphMethods>,
     inspecting: boolean,
   ) {
     const model = new GraphModel(snapshot, source, () => this.diagram.whenStill(() => this.draw()));
@@ -225,8 +225,8 @@ class GraphView {
   }
 
   /** The inspector shows a tape's latest gradients, and the boxes must not go on showing others. */
-  private readonly inspectorSource: Source = async <Result>(method: string, args: object) => {
-    const reply = await this.source<Result>(method, args);
+  private readonly inspectorSource: Source<GraphMethods> = async (method, args) => {
+    const reply = await this.source(method, args);
     const { pass_count } = reply.result as Partial<Contents>;
     if ((pass_count ?? 0) > (this.model.graph.pass_count ?? Infinity)) {
       void this.attempt(this.model.reload().then(() => this.refresh()));

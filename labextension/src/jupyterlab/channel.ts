@@ -1,7 +1,7 @@
 import { type Kernel, KernelMessage } from "@jupyterlab/services";
 import { type JSONObject, UUID } from "@lumino/coreutils";
 import { Exchange, type Request, type Response } from "../common/exchange";
-import { NO_KERNEL, noSource, type Source } from "../common/source";
+import { NO_KERNEL, noSource, type Transport } from "../common/source";
 
 const TARGET = "tensor-workbench.v1";
 export const ENDED: Kernel.Status[] = ["restarting", "autorestarting", "dead"];
@@ -19,7 +19,7 @@ export function channelTo(kernel: Kernel.IKernelConnection): Exchange {
 export function sourceOf(
   kernel: Kernel.IKernelConnection | null | undefined,
   outputId: string | null,
-): Source {
+): Transport {
   return (method, args) =>
     kernel && !kernel.isDisposed
       ? channelTo(kernel).request(outputId, method, args)

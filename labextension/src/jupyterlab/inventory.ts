@@ -1,9 +1,11 @@
 import type { Kernel } from "@jupyterlab/services";
-import type { Snapshot } from "../render";
-import type { Inventory } from "../sidebar/inventory";
-import { channelTo, isAnswering } from "./channel";
+import type { Source } from "../common/source";
+import type { Inventory, SidebarMethods } from "../sidebar/inventory";
+import type { Snapshot } from "../snapshot";
+import { isAnswering, sourceOf } from "./channel";
 
-const SERVICE = "sidebar";
+const sidebarOf = (kernel: Kernel.IKernelConnection): Source<SidebarMethods> =>
+  sourceOf(kernel, "sidebar");
 
 // It binds no name, and imports nothing into a kernel that has not imported workbench itself.
 const LISTEN = `"workbench" in __import__("sys").modules and not (
@@ -12,11 +14,11 @@ const LISTEN = `"workbench" in __import__("sys").modules and not (
 /** What the kernel holds, or null if it has not imported workbench. */
 export async function takeInventory(kernel: Kernel.IKernelConnection): Promise<Inventory | null> {
   if (!isAnswering(kernel) && !(await startListening(kernel))) return null;
-  return (await channelTo(kernel).request<Inventory>(SERVICE, "list", {})).result;
+  return (await sidebarOf(kernel)("list", {})).result;
 }
 
 export async function snapshotOf(kernel: Kernel.IKernelConnection, key: string): Promise<Snapshot> {
-  return (await channelTo(kernel).request<Snapshot>(SERVICE, "open", { key })).result;
+  return (await sidebarOf(kernel)("open", { key })).result;
 }
 
 /**

@@ -1,5 +1,6 @@
 import type { IRenderMime } from "@jupyterlab/rendermime";
 import { pause } from "../common/pacing";
+import type { OutputMethods } from "../common/protocol";
 import type { Source } from "../common/source";
 
 const PAUSE_MS = 500;
@@ -10,13 +11,7 @@ export interface LiveOutput {
   /** Null once the output is final, or has left its notebook. */
   liveModel(): IRenderMime.IMimeModel | null;
   hasKernel(): boolean;
-  source: Source;
-}
-
-interface Latest {
-  output: Required<IRenderMime.IMimeModel.ISetDataOptions> | null;
-  final: boolean;
-  seconds: number;
+  source: Source<OutputMethods>;
 }
 
 /**
@@ -28,7 +23,7 @@ export async function keepCurrent({ liveModel, hasKernel, source }: LiveOutput):
   let due = performance.now() + MIN_REFRESH_MS;
   for (await pause(PAUSE_MS); liveModel(); await pause(PAUSE_MS)) {
     if (!hasKernel()) continue; // A reloaded page shows its outputs before it has connected.
-    const asked = source<Latest>("output", { only_final: performance.now() < due });
+    const asked = source("output", { only_final: performance.now() < due });
     const reply = await asked.catch(() => null);
     if (!reply) return; // The kernel no longer has it, which the view itself says.
     const { output, final, seconds } = reply.result;
@@ -36,7 +31,7 @@ export async function keepCurrent({ liveModel, hasKernel, source }: LiveOutput):
     const model = liveModel();
     // The text counts the ops. With no news, a notebook should not be marked as changed.
     if (model && (final || output.data["text/plain"] !== model.data["text/plain"]))
-      model.setData(output);
+      model.setData(output as IRenderMime.IMimeModel.ISetDataOptions);
     due = performance.now() + Math.max(MIN_REFRESH_MS, (1000 * seconds) / SHARE_OF_KERNEL);
   }
 }

@@ -3,8 +3,9 @@ import type { Kernel } from "@jupyterlab/services";
 import { Widget } from "@lumino/widgets";
 import { latestOnly } from "../common/latest";
 import { offerRewrite } from "../common/rewrite";
-import type { Source } from "../common/source";
-import { render, type Snapshot } from "../render";
+import type { Transport } from "../common/source";
+import { render } from "../render";
+import type { Snapshot } from "../snapshot";
 import { sourceOf } from "./channel";
 import { keepCurrent } from "./live";
 
@@ -27,7 +28,7 @@ export function rendererFactory(findKernel: FindKernel): IRenderMime.IRendererFa
 class Renderer extends Widget implements IRenderMime.IRenderer {
   private outputId: string | null = null;
   private liveModel: IRenderMime.IMimeModel | null = null;
-  private readonly source: Source = (method, args) =>
+  private readonly source: Transport = (method, args) =>
     sourceOf(this.findKernel(), this.outputId)(method, args);
 
   constructor(private readonly findKernel: FindKernel) {
@@ -36,7 +37,7 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
 
   async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
     const snapshot = model.data[MIME_TYPE] as unknown as Snapshot;
-    this.outputId = snapshot.id;
+    this.outputId = snapshot.id ?? null;
     this.liveModel = "live" in snapshot && snapshot.live ? model : null;
     if (this.liveModel) void this.keepCurrent(null);
     if (offerRewrite(this.node, snapshot)) return;

@@ -2,8 +2,9 @@ import type { JupyterFrontEnd } from "@jupyterlab/application";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { Kernel } from "@jupyterlab/services";
 import { Widget } from "@lumino/widgets";
-import { render, type Snapshot } from "../render";
+import { render } from "../render";
 import type { Entry } from "../sidebar/inventory";
+import type { Snapshot } from "../snapshot";
 import { sourceOf } from "./channel";
 import { icon } from "./icon";
 import { revealLine } from "./reveal";
@@ -18,7 +19,7 @@ export function openTab(
 ): void {
   const id = `wb-tab-${key}`;
   const tab = [...shell.widgets("main")].find((widget) => widget.id === id) ?? new Tab(id);
-  const view = render(snapshot, sourceOf(kernel, snapshot.id));
+  const view = render(snapshot, sourceOf(kernel, snapshot.id ?? null));
   view.addEventListener("wb-reveal", (event) => {
     if (notebook.isDisposed || !revealLine(notebook.content, event)) return;
     shell.activateById(notebook.id);

@@ -2,7 +2,7 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
 import { KernelMessage } from "@jupyterlab/services";
 import { JSONExt } from "@lumino/coreutils";
-import type { Snapshot } from "../render";
+import type { Snapshot } from "../snapshot";
 import { MIME_TYPE } from "./renderer";
 
 /** What we use of a code cell's `IOutputAreaModel`. */

@@ -1,8 +1,9 @@
 import { element, muted } from "../common/dom";
 import { formatBrief, formatCount } from "../common/format";
 import type { StepAxis } from "./axis";
+import { floatsOf } from "./floats";
 import { mark, nonfiniteMarks, type Point, Scale, shape, track } from "./plot";
-import { type Curve, floatsOf } from "./snapshot";
+import type { Curve } from "./snapshot";
 
 const LOG_FROM_RATIO = 100;
 const MAX_DOTS = 32;

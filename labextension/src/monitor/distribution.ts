@@ -3,8 +3,9 @@ import { BELOW, css } from "../common/colours";
 import { element } from "../common/dom";
 import { formatBrief } from "../common/format";
 import type { StepAxis } from "./axis";
+import { floatsOf } from "./floats";
 import { nonfiniteMarks, type Point, shape, track } from "./plot";
-import { floatsOf, type Layer } from "./snapshot";
+import type { Layer } from "./snapshot";
 
 const [WIDTH, HEIGHT] = [256, 56];
 // As in the tensor view, a count is drawn as opacity, which suits any theme.

@@ -2,8 +2,9 @@ import { element } from "../common/dom";
 import { formatBrief, formatCount } from "../common/format";
 import type { StepAxis } from "./axis";
 import { Distribution } from "./distribution";
+import { ABSENT, floatsOf, NOT_KEPT } from "./floats";
 import { mark, nonfiniteMarks, type Point, Scale, shape, track } from "./plot";
-import { ABSENT, floatsOf, type Layer, NOT_KEPT } from "./snapshot";
+import type { Layer } from "./snapshot";
 
 const HEADINGS = ["gradient norm", "update / weight", "weights", "gradients"];
 const WORDS = new Map([

@@ -1,40 +1,41 @@
-import { bytesOf } from "../common/base64";
+// Written from the schemas and handlers in workbench/_views by `make generate`.
 
-/** Steps count from 1. `Floats` are little-endian float32 in base64, or float64 after "f8:". */
-export interface MonitorSnapshot {
-  kind: "monitor";
-  id: string;
-  state: "ready" | "running" | "finished" | "stopped" | "interrupted" | "failed";
-  /** Whether JupyterLab should keep the saved output up to date. */
-  live?: boolean;
-  count: number;
-  planned: number | null;
-  seconds: number;
-  /** The first step with a non-finite loss or gradient. In `finding`, names are in backticks. */
-  nonfinite: { step: number; symptom: string; finding: string | null } | null;
-  notes: string[];
+import type { LiveSnapshot } from "../common/protocol";
+
+export type State = "ready" | "running" | "finished" | "stopped" | "interrupted" | "failed";
+
+/** Little-endian float32 in base64, or float64 after "f8:". */
+export type Floats = string;
+
+/** The first step with a non-finite loss or gradient. */
+export interface Nonfinite {
+  step: number;
+  symptom: string;
+  /** Names are in backticks. */
+  finding: string | null;
+}
+
+export interface Reading {
+  step: number;
+  /** It is text, since it may be "NaN" or "Infinity". */
+  value: string;
+}
+
+export interface Curve {
+  name: string;
+  last: Reading;
+  /** By column, the mean, least and greatest of the finite values; NaN if there is none. */
+  figures: Floats;
+  /** The columns in which a value was NaN or infinite. */
+  nonfinite: number[];
+}
+
+export interface Curves {
   /** The most steps that a column of a curve stands for. */
   span: number;
   /** The last step of each column. Without them, every column has `span` steps. */
   ends?: number[];
   curves: Curve[];
-  /** Which of all the layers `layers` holds. */
-  page: { index: number; size: number; total: number };
-  /** The steps at which the layers were measured. */
-  frames: number[];
-  layers: Layer[];
-}
-
-type Floats = string;
-
-export interface Curve {
-  name: string;
-  /** The value is text, since it may be "NaN" or "Infinity". */
-  last: { step: number; value: string };
-  /** By column, the mean, least and greatest of the finite values; NaN if there is none. */
-  figures: Floats;
-  /** The columns in which a value was NaN or infinite. */
-  nonfinite: number[];
 }
 
 /** All but the name go by frame. The last three go next by the weights and their gradient. */
@@ -50,15 +51,42 @@ export interface Layer {
   nonfinite?: Floats;
 }
 
-/** What stands in place of a norm or an update. */
-export const ABSENT = -1;
-export const NOT_KEPT = -2;
+export interface Page {
+  index: number;
+  size: number;
+  total: number;
+}
 
-const FLOAT64 = "f8:";
+export interface Layers {
+  /** Which of all the layers `layers` holds. */
+  page: Page;
+  /** The steps at which the layers were measured. */
+  frames: number[];
+  layers: Layer[];
+}
 
-export function floatsOf(encoded: Floats): number[] {
-  const view = new DataView(bytesOf(encoded.replace(FLOAT64, "")).buffer);
-  return encoded.startsWith(FLOAT64)
-    ? Array.from({ length: view.byteLength / 8 }, (_, i) => view.getFloat64(8 * i, true))
-    : Array.from({ length: view.byteLength / 4 }, (_, i) => view.getFloat32(4 * i, true));
+export interface Progress extends LiveSnapshot {
+  state: State;
+  count: number;
+  planned: number | null;
+  seconds: number;
+  nonfinite: Nonfinite | null;
+  notes: string[];
+}
+
+/** Steps count from 1. */
+export interface MonitorSnapshot extends Progress, Curves, Layers {
+  kind: "monitor";
+}
+
+export interface Poll {
+  /** Null unless there is news. */
+  snapshot: MonitorSnapshot | null;
+  /** What it cost to make. */
+  seconds: number;
+}
+
+export interface MonitorMethods {
+  /** A snapshot unless the loop is still at the step `seen`, and what it cost to make. */
+  poll: (args: { page: number; seen: number | null; window?: number[] | null }) => Poll;
 }

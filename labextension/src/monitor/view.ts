@@ -12,19 +12,16 @@ import { legend } from "./legend";
 import { FEW_LAYERS, Pager } from "./pager";
 import { progress } from "./progress";
 import { Scrubber } from "./scrubber";
-import type { MonitorSnapshot } from "./snapshot";
+import type { MonitorMethods, MonitorSnapshot } from "./snapshot";
 import { atLatest, leadUpTo, magnified } from "./zoom";
 
 const PAUSE_MS = 250;
 const SHARE_OF_KERNEL = 1 / 50;
 
-interface Poll {
-  /** Null unless there is news. */
-  snapshot: MonitorSnapshot | null;
-  seconds: number;
-}
-
-export function monitorView(snapshot: MonitorSnapshot, source: Source): HTMLElement {
+export function monitorView(
+  snapshot: MonitorSnapshot,
+  source: Source<MonitorMethods>,
+): HTMLElement {
   return new MonitorView(snapshot, source).root;
 }
 
@@ -58,7 +55,7 @@ class MonitorView {
 
   constructor(
     private snapshot: MonitorSnapshot,
-    private readonly source: Source,
+    private readonly source: Source<MonitorMethods>,
   ) {
     this.axis = new StepAxis(snapshot, null);
     this.trouble.role = "status";
@@ -85,7 +82,7 @@ class MonitorView {
       await onScreen(this.root);
       const { page, count } = this.snapshot;
       const asked = { page: page.index, seen: count, ...(this.window && { window: this.window }) };
-      const { result } = await this.source<Poll>("poll", asked);
+      const { result } = await this.source("poll", asked);
       if (result.snapshot) this.onNews(result.snapshot);
       await rest(PAUSE_MS, result.seconds, SHARE_OF_KERNEL);
     }
@@ -100,7 +97,7 @@ class MonitorView {
 
   private async turnTo(page: number): Promise<void> {
     try {
-      const { result } = await this.source<Poll>("poll", { page, seen: null });
+      const { result } = await this.source("poll", { page, seen: null });
       if (result.snapshot) this.show(result.snapshot);
       this.failure.textContent = "";
       void this.refine(null);
@@ -119,7 +116,7 @@ class MonitorView {
   private readonly refine = latestOnly<null>(async () => {
     if (this.window === null || this.axis.span === 1) return;
     const asked = { page: this.snapshot.page.index, seen: null, window: this.window };
-    const reply = await this.source<Poll>("poll", asked).catch(() => null);
+    const reply = await this.source("poll", asked).catch(() => null);
     const finer = reply?.result.snapshot;
     const { count, state, page } = this.snapshot;
     const isCurrent = finer && finer.count >= count && finer.page.index === page.index;

@@ -1,5 +1,5 @@
 import { bytesOf } from "../common/base64";
-import { NOT_SAVED, type Offline, type Reply, type Saved, type Source } from "../common/source";
+import { NOT_SAVED, type Offline, type Reply, type Transport } from "../common/source";
 
 interface Request {
   method: string;
@@ -12,8 +12,11 @@ export interface Entry {
   blobs: string[];
 }
 
+/** Gives a view's `Offline` from its `Saved`, whatever its methods are. */
+type Fallbacks = (saved: never) => object;
+
 /** Stands in for a kernel: it gives a saved reply, or else has a view work one out. */
-export function archiveSource(entries: Entry[], blobs: Record<string, string>, views: Offline[]) {
+export function archiveSource(entries: Entry[], blobs: Record<string, string>, views: Fallbacks[]) {
   const archives = new Map<string, Archive>();
   const archiveAt = (path: string) => cached(archives, path, () => new Archive(blobs, views));
   for (const entry of entries) {
@@ -24,29 +27,29 @@ export function archiveSource(entries: Entry[], blobs: Record<string, string>, v
     const [path, request] = unwrap({ method, args });
     return archiveAt(path).answer(request);
   };
-  return source as Source;
+  return source as Transport;
 }
 
 /** The saved replies of one view, which may be embedded in others. */
-class Archive implements Saved {
+class Archive {
   readonly entries = new Map<string, Entry>();
   private readonly inflated = new Map<string, Promise<ArrayBuffer>>();
-  private readonly fallbacks: ReturnType<Offline>;
+  private readonly fallbacks: Offline<Record<string, (args: object) => unknown>>;
 
   constructor(
     private readonly blobs: Record<string, string>,
-    views: Offline[],
+    views: Fallbacks[],
   ) {
-    this.fallbacks = Object.assign({}, ...views.map((offline) => offline(this)));
+    this.fallbacks = Object.assign({}, ...views.map((offline) => offline(this as never)));
   }
 
   answer({ method, args }: Request): Promise<Reply<unknown>> {
     const fallback = this.fallbacks[method];
     const isSaved = this.entries.has(keyOf({ method, args }));
-    return fallback && !isSaved ? fallback(args as never) : this.reply(method, args);
+    return fallback && !isSaved ? fallback(args) : this.reply(method, args);
   }
 
-  async reply<Result>(method: string, args: object): Promise<Reply<Result>> {
+  async reply(method: string, args: object): Promise<Reply<unknown>> {
     const entry = this.entries.get(keyOf({ method, args }));
     if (!entry) throw new Error(NOT_SAVED);
     const [result, ...buffers] = await Promise.all(entry.blobs.map((key) => this.inflate(key)));
@@ -56,9 +59,9 @@ class Archive implements Saved {
     };
   }
 
-  requests<Args>(method: string): Args[] {
+  requests(method: string): object[] {
     const all = [...this.entries.values()].map(({ request }) => request);
-    return all.filter((request) => request.method === method).map(({ args }) => args as Args);
+    return all.filter((request) => request.method === method).map(({ args }) => args);
   }
 
   private inflate(key: string): Promise<ArrayBuffer> {

@@ -1,6 +1,7 @@
 /** The script of a stand-alone page, whose markup comes from workbench/_views/page/html.py. */
 
-import { OFFLINE, render, type Snapshot } from "../render";
+import { OFFLINE, render } from "../render";
+import type { Snapshot } from "../snapshot";
 import { archiveSource, type Entry } from "./archive";
 import style from "./page.css";
 

@@ -4,7 +4,16 @@ import type { Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { confined, shifted } from "./axis";
 import { EVERY_COPY } from "./ledger";
-import type { Overview, Page, Picked, PlacementSnapshot, Query, Span, Window } from "./snapshot";
+import type {
+  Overview,
+  Page,
+  Picked,
+  PlacementMethods,
+  PlacementSnapshot,
+  Query,
+  Span,
+  Window,
+} from "./snapshot";
 
 /** A ledger with more copies than this opens by line. */
 const FEW_COPIES = 8;
@@ -13,15 +22,6 @@ export interface Wanted {
   node?: number | null;
   value?: number | null;
   copy?: number;
-}
-
-interface Poll {
-  overview: Overview;
-  window: Window;
-  page: Page;
-  seconds: number;
-  /** Whether the block has yet to start. */
-  waiting: boolean;
 }
 
 /** What is in sight and what is picked. It asks the kernel only for what its snapshot lacks. */
@@ -38,7 +38,7 @@ export class PlacementModel {
 
   constructor(
     private snapshot: PlacementSnapshot,
-    private readonly source: Source,
+    private readonly source: Source<PlacementMethods>,
     private readonly onChange: () => void,
   ) {
     this.overview = snapshot.overview;
@@ -65,7 +65,7 @@ export class PlacementModel {
     const before = this.query;
     this.query = query;
     try {
-      const page = saved ?? (await this.source<Page>("ledger", { query, at })).result;
+      const page = saved ?? (await this.source("ledger", { query, at })).result;
       if (query !== this.query) return;
       [this.page, this.query] = [page, page.query];
       this.onChange();
@@ -80,7 +80,7 @@ export class PlacementModel {
     const ticket = ++this.picks;
     const known = this.find(wanted);
     if (known.op || known.copy) this.show(known);
-    const { result } = await this.source<Picked>("locate", wanted).catch((error) => {
+    const { result } = await this.source("locate", wanted).catch((error) => {
       if (known.op || known.copy) return { result: known };
       throw error;
     });
@@ -95,7 +95,7 @@ export class PlacementModel {
       await onScreen(view);
       const { zoom, query } = this;
       const asked = { span: zoom, query: query ?? this.opening.query };
-      const { result } = await this.source<Poll>("poll", asked);
+      const { result } = await this.source("poll", asked);
       // Its output may have been rewritten meanwhile, and a click needs its button to stay.
       if (this.overview.live && !view.matches(":active")) {
         this.overview = result.overview;
@@ -126,7 +126,7 @@ export class PlacementModel {
     const { zoom } = this;
     const whole = this.snapshot.window;
     const isEnough = this.isSaved && (zoom === null || isExact(whole));
-    this.window = isEnough ? whole : (await this.source<Window>("window", { span: zoom })).result;
+    this.window = isEnough ? whole : (await this.source("window", { span: zoom })).result;
     this.onChange();
   });
 

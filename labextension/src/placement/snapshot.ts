@@ -1,19 +1,24 @@
+// Written from the schemas and handlers in workbench/_views by `make generate`.
+
+import type { LiveSnapshot } from "../common/protocol";
+import type { NoArgs } from "../common/source";
 import type { Place } from "../graph/snapshot";
 
-/** Times are in nanoseconds since the recording's first op or copy began. */
-export interface PlacementSnapshot {
-  kind: "placement";
-  /** Whether the recording could still change. */
-  live?: boolean;
-  /** What the kernel knows this output by. */
-  id: string;
-  /** The key that selections name the recording by. */
-  recording: string;
-  overview: Overview;
-  /** Of the whole recording. */
-  window: Window;
-  /** The first of the ledger by copy, and by line. */
-  pages: [Page, Page];
+export type Span = [number, number];
+
+export type Kind = "forward" | "backward" | "copy" | "failed";
+
+export type Reason = "requested" | "implicit" | "fallback" | "gradient" | "upload" | "read";
+
+/** The same data, crossing the same way more than once. */
+export interface Repeat {
+  /** The first. */
+  copy: number;
+  count: number;
+  nbytes: number;
+  headline: string;
+  advice: string;
+  place: Place | null;
 }
 
 export interface Overview {
@@ -35,40 +40,6 @@ export interface Overview {
   repeat_count: number;
 }
 
-/** The same data, crossing the same way more than once. */
-export interface Repeat {
-  /** The first. */
-  copy: number;
-  count: number;
-  nbytes: number;
-  headline: string;
-  advice: string;
-  place: Place | null;
-}
-
-export type Span = [start: number, end: number];
-
-/** A stretch of the timeline, in as much detail as there was room for. */
-export interface Window {
-  span: Span;
-  lanes: Lane[];
-  calls: Call[];
-  arrows: Arrow[];
-  /** How many copies had no room for an arrow. */
-  undrawn: number;
-}
-
-export interface Lane {
-  name: string;
-  /** These three are of the whole recording. Memory is unknown in the oldest files. */
-  ops: number;
-  busy: number;
-  peak: number | null;
-  /** In order of time. */
-  bars: Bar[];
-  memory: Step[];
-}
-
 /** One op, or several that are too brief to tell apart. `node` and `call` are of the longest. */
 export type Bar = [
   start: number,
@@ -80,7 +51,7 @@ export type Bar = [
 ];
 
 /** What the device's tensors hold from then on. */
-export type Step = [time: number, nbytes: number];
+export type MemoryLevel = [time: number, nbytes: number];
 
 /** One copy, or several between two lanes. `copy` and `crossings` are of the largest. */
 export type Arrow = [
@@ -88,13 +59,22 @@ export type Arrow = [
   duration: number,
   source: number,
   destination: number,
-  count: number,
+  copies: number,
   nbytes: number,
   copy: number,
   crossings: number,
 ];
 
-export type Kind = "forward" | "backward" | "copy" | "failed";
+export interface Lane {
+  name: string;
+  /** These three are of the whole recording. Memory is unknown in the oldest files. */
+  ops: number;
+  busy: number;
+  peak: number | null;
+  /** In order of time. */
+  bars: Bar[];
+  memory: MemoryLevel[];
+}
 
 export interface Call {
   op: string;
@@ -102,37 +82,30 @@ export interface Call {
   place: Place | null;
 }
 
-/** One node. The optional fields come only from the kernel. */
-export interface Op extends Call {
-  node: number;
-  lane: number;
-  device: string;
-  start: number;
-  duration: number;
-  value?: number | null;
-  scope?: string;
-  error?: string | null;
+/** A stretch of the timeline, in as much detail as there was room for. */
+export interface Window {
+  span: Span;
+  lanes: Lane[];
+  calls: Call[];
+  arrows: Arrow[];
+  /** How many copies had no room for an arrow. */
+  undrawn: number;
+}
+
+/** The copies that have the same line, or the same data, as one of them. */
+export interface Filter {
+  same: "line" | "data";
+  copy: number;
 }
 
 export interface Query {
   by: "copy" | "line";
   order: "time" | "bytes";
-  /** The copies that have the same line, or the same data, as one of them. */
-  only: { same: "line" | "data"; copy: number } | null;
+  only: Filter | null;
   page: number;
 }
 
-export interface Page {
-  query: Query;
-  /** Where its rows start among all `total` of them. */
-  first: number;
-  total: number;
-  rows: Row[];
-}
-
-export type Reason = "requested" | "implicit" | "fallback" | "gradient" | "upload" | "read";
-
-/** One copy, or the most repeated of a line's `count`, with the bytes and duration of them all. */
+/** One copy, or the most repeated of a line's `count`, with the bytes and duration of all. */
 export interface Row {
   copy: number;
   count: number;
@@ -151,8 +124,61 @@ export interface Row {
   place: Place | null;
 }
 
+export interface Page {
+  query: Query;
+  /** Where its rows start among all `total` of them. */
+  first: number;
+  total: number;
+  rows: Row[];
+}
+
+/** Times are in nanoseconds since the recording's first op or copy began. */
+export interface PlacementSnapshot extends LiveSnapshot {
+  kind: "placement";
+  /** The key that selections name the recording by. */
+  recording: string;
+  overview: Overview;
+  /** Of the whole recording. */
+  window: Window;
+  /** The first of the ledger by copy, and by line. */
+  pages: [Page, Page];
+}
+
+/** One node. The optional fields are not known from its bar alone. */
+export interface Op extends Call {
+  node: number;
+  lane: number;
+  device: string;
+  start: number;
+  duration: number;
+  value?: number | null;
+  scope?: string;
+  error?: string | null;
+}
+
 /** What is selected: an op, a copy, or the one that is both. */
 export interface Picked {
   op: Op | null;
   copy: Row | null;
+}
+
+/** All that a view shows, as it is now. */
+export interface Poll {
+  overview: Overview;
+  window: Window;
+  page: Page;
+  /** What it cost to make. */
+  seconds: number;
+  /** Whether the block has yet to start. */
+  waiting: boolean;
+}
+
+export interface PlacementMethods {
+  open: (args: NoArgs) => PlacementSnapshot;
+  /** Of the whole recording, if no span is given. */
+  window: (args: { span: Span | null }) => Window;
+  ledger: (args: { query: Query; at?: number | null }) => Page;
+  /** A node's `op`, or that of the node which made a value, and the `copy` if it is one. */
+  locate: (args: { node?: number | null; value?: number | null; copy?: number | null }) => Picked;
+  poll: (args: { span: Span | null; query: Query }) => Poll;
 }

@@ -10,13 +10,23 @@ import { describeCopies, formatTime } from "./labels";
 import { EVERY_COPY, Ledger } from "./ledger";
 import { legend } from "./legend";
 import { PlacementModel, type Wanted } from "./model";
-import type { Overview, Picked, PlacementSnapshot, Query, Span } from "./snapshot";
+import type {
+  Overview,
+  Picked,
+  PlacementMethods,
+  PlacementSnapshot,
+  Query,
+  Span,
+} from "./snapshot";
 import { Timeline } from "./timeline";
 
 const OF_A_TAPE =
   "A tape has only the forward ops that depend on what it watches. wb.record() has them all.";
 
-export function placementView(snapshot: PlacementSnapshot, source: Source): HTMLElement {
+export function placementView(
+  snapshot: PlacementSnapshot,
+  source: Source<PlacementMethods>,
+): HTMLElement {
   return new PlacementView(snapshot, source).node;
 }
 
@@ -39,7 +49,7 @@ class PlacementView {
   private counted = "";
   private stalled = false;
 
-  constructor(snapshot: PlacementSnapshot, source: Source) {
+  constructor(snapshot: PlacementSnapshot, source: Source<PlacementMethods>) {
     this.recording = snapshot.recording;
     this.model = new PlacementModel(snapshot, source, () => this.draw());
     this.timeline = new Timeline(snapshot.window, {

@@ -1,27 +1,46 @@
-import type { Place } from "../graph/snapshot";
-import type { TapeSnapshot } from "../tape/snapshot";
-import type { TensorSnapshot } from "../tensor/snapshot";
-import type { FindingKind } from "../ui/finding";
+// Written from the schemas and handlers in workbench/_views by `make generate`.
 
-/** In every sentence here, names and code stand between backticks. */
-export interface ReportSnapshot {
-  kind: "report";
-  /** What the kernel knows this output by. */
-  id: string;
-  /** What other views know the recording by. */
-  recording: string;
-  headline: string;
-  unchecked: string | null;
-  /** As many of the first findings as there was room for, of `count`. */
-  findings: Finding[];
-  count: number;
-  /** Only if it is small. */
-  tape?: TapeSnapshot;
+import type { Embedded, NoArgs } from "../common/source";
+import type { GraphMethods, Part, Place } from "../graph/snapshot";
+import type { TapeMethods, TapeSnapshot } from "../tape/snapshot";
+import type {
+  AllElements,
+  AxisSlice,
+  Found,
+  Histogram,
+  Target,
+  TensorSnapshot,
+  TileLayout,
+} from "../tensor/snapshot";
+
+export type Factor = "slope" | "weights" | "factors" | "sums" | "other";
+
+export type Kind = "nonfinite" | "disconnected" | "vanishing" | "exploding" | "dead" | "saturated";
+
+/** The tensor in which to see a finding. */
+export interface Exhibit {
+  /** Of a value in the recording. */
+  id: number;
+  part: "value" | "gradient";
+  /** Tells a gradient from that of a later pass. */
+  stamp: number;
+  name: string | null;
+  /** What the value is to the finding's op. */
+  role: "input" | "result" | null;
+  index: number[] | null;
+  saved?: TensorSnapshot;
+}
+
+export interface Gains {
+  /** Places along the path, in ops, from 0 to its length. */
+  stops: number[];
+  /** At each stop, the product of a factor's gains so far, as a power of ten. */
+  shares: Partial<Record<Factor, number[]>>;
 }
 
 /** Any sentence but the headline may be empty. */
 export interface Finding {
-  kind: FindingKind;
+  kind: Kind;
   headline: string;
   /** Introduces the source line, and so has no full stop. */
   lead: string;
@@ -40,25 +59,39 @@ export interface Finding {
   chart: Gains | null;
 }
 
-/** The tensor in which to see a finding. */
-export interface Exhibit {
-  /** Of a value in the recording. */
-  id: number;
-  part: "value" | "gradient";
-  /** Tells a gradient from that of a later pass. */
-  stamp: number;
-  name: string | null;
-  /** What the value is to the finding's op. */
-  role: "input" | "result" | null;
-  index: number[] | null;
-  saved?: TensorSnapshot;
+/** In every sentence here, names and code stand between backticks. */
+export interface ReportSnapshot {
+  kind: "report";
+  /** What the kernel knows this output by. */
+  id: string;
+  /** What other views know the recording by. */
+  recording: string;
+  headline: string;
+  unchecked: string | null;
+  /** As many of the first findings as there was room for, of `count`. */
+  findings: Finding[];
+  count: number;
+  /** Only if it is small. */
+  tape?: TapeSnapshot;
 }
 
-export type Factor = "slope" | "weights" | "factors" | "sums" | "other";
+export interface ExhibitMethods {
+  open: (args: NoArgs) => TensorSnapshot;
+  /** Answers a request for a region of the tensor, or of a slice of it. */
+  tile: (args: {
+    region: [number, number][];
+    centre: number;
+    step?: number[] | null;
+    slices?: AxisSlice[] | null;
+  }) => TileLayout;
+  find: (args: { target: Target; after?: number[] | null }) => Found;
+  histogram: (args: { edges: number[]; slices?: AxisSlice[] | null }) => Histogram;
+  /** For a stand-alone page, which answers the other requests from these. */
+  elements: (args: NoArgs) => AllElements;
+}
 
-export interface Gains {
-  /** Places along the path, in ops, from 0 to its length. */
-  stops: number[];
-  /** At each stop, the product of a factor's gains so far, as a power of ten. */
-  shares: Partial<Record<Factor, number[]>>;
+export interface ReportMethods {
+  exhibit: (args: { part: Part; id: number; stamp: number }) => Embedded<ExhibitMethods>;
+  tape: (args: NoArgs) => Embedded<TapeMethods>;
+  graph: (args: NoArgs) => Embedded<GraphMethods>;
 }

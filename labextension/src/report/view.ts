@@ -5,9 +5,9 @@ import { reason, type Source } from "../common/source";
 import { prose } from "../ui/finding";
 import { type Evidence, evidenceOf, selectionOf } from "./evidence";
 import { note } from "./note";
-import type { ReportSnapshot } from "./snapshot";
+import type { ReportMethods, ReportSnapshot } from "./snapshot";
 
-export function reportView(snapshot: ReportSnapshot, source: Source): HTMLElement {
+export function reportView(snapshot: ReportSnapshot, source: Source<ReportMethods>): HTMLElement {
   const { headline, findings, count, unchecked } = snapshot;
   const isClear = count === 0 && !unchecked;
   const summary = element("div", isClear ? "wb-report-calm" : "wb-muted", ...prose(headline));

@@ -1,16 +1,14 @@
-export interface Inventory {
-  /** The largest first. */
-  tensors: TensorEntry[];
-  omitted: number;
-  /** Of the tensors that were found, with shared storage counted once. */
-  devices: { name: string; tensors: number; nbytes: number }[];
-  /** Host memory, whatever holds it. The smallest tensors take none of it. */
-  allocator: { live: number; cached: number };
-  /** The user's, of which some may be omitted, and then the runtime's. */
-  metrics: { shown: MetricEntry[]; omitted: number };
-  /** The newest first. */
-  recordings: RecordingEntry[];
-}
+// Written from the schemas and handlers in workbench/_views by `make generate`.
+
+import type { NoArgs } from "../common/source";
+import type { Snapshot } from "../snapshot";
+
+export type Kind = "counter" | "gauge" | "histogram";
+
+/** Text if not finite. A histogram gives its sum of seconds, or else its mean; null if empty. */
+export type Figure = number | string | null;
+
+export type Unit = "seconds" | "bytes";
 
 export interface Entry {
   /** What the kernel opens it by. */
@@ -21,7 +19,7 @@ export interface Entry {
 }
 
 export interface TensorEntry extends Entry {
-  shape: number[];
+  shape: (number | null)[];
   dtype: string;
   device: string;
   /** The bytes of the storage that it lies in, and whether another listed tensor does too. */
@@ -37,25 +35,62 @@ export interface RecordingEntry extends Entry {
   open: boolean;
 }
 
-export interface MetricEntry {
+/** Of the tensors that were found, with shared storage counted once. */
+export interface DeviceEntry {
   name: string;
-  kind: "counter" | "gauge" | "histogram";
-  unit: "seconds" | "bytes" | null;
-  description: string;
-  labels: string[];
-  total: Figure;
-  /** The largest first. */
-  series: { labels: string[]; figure: Figure }[];
-  omitted: number;
-  /** Of a histogram, over all its series. */
-  buckets?: Buckets;
+  tensors: number;
+  nbytes: number;
 }
 
-/** Text if not finite. A histogram gives its sum if that is seconds, else its mean; null if empty. */
-export type Figure = number | string | null;
+/** Host memory, whatever holds it. The smallest tensors take none of it. */
+export interface Allocator {
+  live: number;
+  cached: number;
+}
+
+export interface Series {
+  labels: string[];
+  figure: Figure;
+}
 
 /** There is one more count than bounds, for what is over the last. */
 export interface Buckets {
   bounds: number[];
   counts: number[];
+}
+
+export interface MetricEntry {
+  name: string;
+  kind: Kind;
+  unit: Unit | null;
+  description: string;
+  labels: string[];
+  total: Figure;
+  /** The largest first. */
+  series: Series[];
+  omitted: number;
+  /** Of a histogram, over all its series. */
+  buckets?: Buckets;
+}
+
+export interface Metrics {
+  /** The user's, of which some may be omitted, and then the runtime's. */
+  shown: MetricEntry[];
+  omitted: number;
+}
+
+export interface Inventory {
+  /** The largest first. */
+  tensors: TensorEntry[];
+  omitted: number;
+  devices: DeviceEntry[];
+  allocator: Allocator;
+  metrics: Metrics;
+  /** The newest first. */
+  recordings: RecordingEntry[];
+}
+
+export interface SidebarMethods {
+  list: (args: NoArgs) => Inventory;
+  open: (args: { key: string }) => Snapshot;
 }

@@ -1,56 +1,66 @@
-import type { GraphSnapshot } from "../graph/snapshot";
-import type { TensorSnapshot } from "../tensor/snapshot";
+// Written from the schemas and handlers in workbench/_views by `make generate`.
 
-export interface TapeSnapshot {
-  kind: "tape";
-  /** What the kernel knows this output by. */
-  id: string;
-  /** What other views know the recording by. */
-  recording: string;
-  /** Whether the recording could still change. */
-  live?: boolean;
-  graph: GraphSnapshot;
-  /** The latest backward pass, then the forward-mode one; either may be missing. */
-  passes: Pass[];
-  /** Why some tensors may not have been kept, and how to keep them. */
-  advice?: string;
-}
+import type { LiveSnapshot } from "../common/protocol";
+import type { Embedded, NoArgs } from "../common/source";
+import type { GraphMethods, GraphSnapshot } from "../graph/snapshot";
+import type { TensorMethods, TensorSnapshot } from "../tensor/snapshot";
 
 export type Mode = "reverse" | "forward";
 
-export interface Pass {
-  mode: Mode;
-  /** Tells this pass from a later one on the same tape. */
-  stamp: string;
-  /** Its place among the recording's passes of this mode, and how many those are. */
-  index?: number;
-  count?: number;
-  /** Whether it is really several passes, which went through the same ops. */
-  mixed?: boolean;
-  length: number;
-  chart: Sizes;
-  /** As many of the first steps as there was room for, and small pictures of their tensors. */
-  steps: Step[];
-  contents: Contents;
-}
-
-/** Only the extremes of each stretch of depths. */
-export interface Sizes {
-  /** A step, and the root mean square of the derivative at its result; in order. */
-  sizes: [number, number][];
-  zeros: number[];
-  nonfinite: number[];
-  /** How many steps have a derivative that was not kept. */
-  unknown: number;
-  /** By step, for those above. A snapshot without them is charted by step. */
-  depths?: Record<number, number>;
-  deepest?: number;
-  /** How many depths make a stretch. */
-  stretch?: number;
-}
-
 /** By key: a scalar as it is written, a tensor, or null for what was not kept. */
 export type Contents = Record<string, string | TensorSnapshot | null>;
+
+export interface Quantity {
+  symbol: string;
+  /** The id of the value that it is, or is a derivative of. */
+  value: number;
+  key: string;
+}
+
+export interface Term {
+  step: number;
+  op: string;
+  /** The number, or the root mean square of a tensor. */
+  size: string | null;
+}
+
+/** How a gradient adds up at a value that is used several times. */
+export interface Sum {
+  count: number;
+  /** Of this step's term among them all. */
+  position: number;
+  /** The terms around this step's, and how many come before those. */
+  terms: Term[];
+  skipped: number;
+  /** Keys of contents. There is no running total where it would take too long to find. */
+  so_far: string | null;
+  total: string;
+  /** Whether the total is known to hold more than the terms. */
+  seeded: boolean;
+}
+
+export interface Check {
+  verdict: "agrees" | "differs" | "kink" | "nonfinite";
+  rule: string;
+  differences: string;
+}
+
+export interface Outgoing {
+  quantity: Quantity;
+  formula: string | null;
+  /** The formula with numbers for its symbols, if they are all scalars. */
+  worked: string | null;
+  sum: Sum | null;
+  check: Check | null;
+}
+
+/** It has either a file or a cell. */
+export interface Place {
+  file: string | null;
+  cell: number | null;
+  line: number | null;
+  source: string | null;
+}
 
 export interface Step {
   number: number;
@@ -78,54 +88,86 @@ export interface Step {
   unchecked: string | null;
 }
 
-/** It has either a file or a cell. */
-export interface Place {
-  file: string | null;
-  cell: number | null;
-  line: number | null;
-  source: string | null;
+/** Only the extremes of each stretch of depths. */
+export interface Sizes {
+  /** A step, and the root mean square of the derivative at its result; in order. */
+  sizes: [number, number][];
+  zeros: number[];
+  nonfinite: number[];
+  /** How many steps have a derivative that was not kept. */
+  unknown: number;
+  /** By step, for those above. A snapshot without them is charted by step. */
+  depths?: Record<string, number>;
+  deepest?: number;
+  /** How many depths make a stretch. */
+  stretch?: number;
 }
 
-export interface Quantity {
-  symbol: string;
-  /** The id of the value that it is, or is a derivative of. */
-  value: number;
-  key: string;
+export interface Pass {
+  mode: Mode;
+  /** Tells this pass from a later one on the same tape. */
+  stamp: string;
+  /** Its place among the recording's passes of this mode, and how many those are. */
+  index?: number;
+  count?: number;
+  /** Whether it is really several passes, which went through the same ops. */
+  mixed?: boolean;
+  length: number;
+  chart: Sizes;
+  /** As many of the first steps as there was room for, and small pictures of their tensors. */
+  steps: Step[];
+  contents: Contents;
 }
 
-export interface Outgoing {
-  quantity: Quantity;
-  formula: string | null;
-  /** The formula with numbers for its symbols, if they are all scalars. */
-  worked: string | null;
-  sum: Sum | null;
-  check: Check | null;
+export interface TapeSnapshot extends LiveSnapshot {
+  kind: "tape";
+  /** What other views know the recording by. */
+  recording: string;
+  graph: GraphSnapshot;
+  /** The latest backward pass, then the forward-mode one; either may be missing. */
+  passes: Pass[];
+  /** Why some tensors may not have been kept, and how to keep them. */
+  advice?: string;
 }
 
-/** How a gradient adds up at a value that is used several times. */
-export interface Sum {
-  count: number;
-  /** Of this step's term among them all. */
-  position: number;
-  /** The terms around this step's, and how many come before those. */
-  terms: Term[];
-  skipped: number;
-  /** Keys of contents. There is no running total where it would take too long to find. */
-  so_far: string | null;
-  total: string;
-  /** Whether the total is known to hold more than the terms. */
-  seeded: boolean;
+export interface Shown {
+  step: Step;
+  contents: Contents;
 }
 
-export interface Term {
-  step: number;
-  op: string;
-  /** The number, or the root mean square of a tensor. */
-  size: string | null;
+/** A step, with its pass if that is not the one that was asked. */
+export interface Found {
+  number: number | null;
+  pass?: Pass;
 }
 
-export interface Check {
-  verdict: "agrees" | "differs" | "kink" | "nonfinite";
-  rule: string;
-  differences: string;
+export interface OtherPass {
+  pass: Pass;
+}
+
+export interface TapeMethods {
+  open: (args: NoArgs) => TapeSnapshot;
+  step: (args: {
+    mode: Mode;
+    stamp: string;
+    index?: number;
+    number: number;
+    checked?: boolean;
+  }) => Shown;
+  check: (args: { mode: Mode; stamp: string; index?: number; number: number }) => Shown;
+  find: (args: {
+    mode: Mode;
+    stamp: string;
+    index?: number;
+    node: number | null;
+    value: number | null;
+  }) => Found;
+  pass: (args: { mode: Mode; stamp: string; index?: number; wanted: number }) => OtherPass;
+  tensor: (args: {
+    mode: Mode;
+    stamp: string;
+    index?: number;
+    key: string;
+  }) => Embedded<TensorMethods>;
+  graph: (args: NoArgs) => Embedded<GraphMethods>;
 }

@@ -2,6 +2,7 @@ import { button, type Child, element, muted, notice } from "../common/dom";
 import { formatCount } from "../common/format";
 import { reveal } from "../common/selection";
 import type { Source } from "../common/source";
+import type { TensorMethods } from "../tensor/snapshot";
 import { tensorView } from "../tensor/view";
 import { DERIVATIVES, typeset } from "./labels";
 import type { Check, Contents, Mode, Outgoing, Place, Quantity, Step, Sum } from "./snapshot";
@@ -13,7 +14,7 @@ export interface Context {
   advice: string | undefined;
   contents: Contents;
   checked: boolean;
-  sourceOf(key: string): Source;
+  sourceOf(key: string): Source<TensorMethods>;
   go(number: number): void;
 }
 

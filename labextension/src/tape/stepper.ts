@@ -2,28 +2,17 @@ import { element, notice } from "../common/dom";
 import { formatCount } from "../common/format";
 import { latestOnly } from "../common/latest";
 import type { Selection } from "../common/selection";
-import { reason, type Source } from "../common/source";
+import { embedded, type Reply, reason, type Source, withArgs } from "../common/source";
 import { DerivativeChart } from "./chart";
 import { Player } from "./player";
-import type { Contents, Pass, Step } from "./snapshot";
+import type { Found, Pass, Shown, Step, TapeMethods } from "./snapshot";
 import { keysOf, stepView } from "./step";
-
-interface Shown {
-  step: Step;
-  contents: Contents;
-}
-
-/** A step, which may be in another pass than the one that was asked. */
-interface Found {
-  number: number | null;
-  pass?: Pass;
-}
 
 /** Who made a move: the user with these controls, the view as it opened, or another view. */
 type Origin = "user" | "opening" | "other";
 
 export interface StepperOwner {
-  source: Source;
+  source: Source<TapeMethods>;
   recording: string;
   advice: string | undefined;
   /** Called for each step that no other view asked for. `isOwn` if it was the user's choice. */
@@ -94,7 +83,7 @@ export class Stepper {
 
   /** Gives way to another pass of the same mode as `like`. */
   async turn(like: Pass, wanted: number): Promise<void> {
-    const asked = this.ask<{ pass: Pass }>("pass", { wanted }, like);
+    const asked = this.sourceOf(like)("pass", { wanted });
     await this.leaveFor(asked, ({ result }) => this.owner.turnTo(result.pass).open("user"));
   }
 
@@ -126,7 +115,7 @@ export class Stepper {
     const number = this.findSaved(node, value);
     if (number !== undefined) return { number };
     try {
-      return (await this.ask<Found>("find", { node, value })).result;
+      return (await this.sourceOf(this.pass)("find", { node, value })).result;
     } catch (error) {
       throw new Error(`${reason(error)} ${this.whatIsSaved()}`);
     }
@@ -141,8 +130,8 @@ export class Stepper {
     if (saved && !this.hasOverviews(saved) && !this.awaitsCheck(saved)) return true;
 
     let step = saved;
-    const fetch = async (method: "step" | "check", args = {}) => {
-      const { result } = await this.ask<Shown>(method, { number, ...args });
+    const ask = this.sourceOf(this.pass);
+    const take = ({ result }: Reply<Shown>) => {
       if (move === this.moves) this.draw(result, step ? "other" : origin);
       step = result.step;
     };
@@ -150,8 +139,9 @@ export class Stepper {
     await this.fetchLatest(async () => {
       try {
         if (!step || !this.awaitsCheck(step))
-          await fetch("step", { checked: this.checkbox.checked });
-        if (step && this.awaitsCheck(step) && move === this.moves) await fetch("check");
+          take(await ask("step", { number, checked: this.checkbox.checked }));
+        if (step && this.awaitsCheck(step) && move === this.moves)
+          take(await ask("check", { number }));
       } catch (error) {
         if (move === this.moves) this.fail(error, step);
       }
@@ -182,7 +172,7 @@ export class Stepper {
         advice: this.owner.advice,
         contents,
         checked: this.checkbox.checked,
-        sourceOf: (key) => (method, args) => this.ask("tensor", { key, method, args }),
+        sourceOf: (key) => embedded(this.sourceOf(this.pass), "tensor", { key }),
         go: (number) => this.player.go(number),
       }),
     );
@@ -206,7 +196,7 @@ export class Stepper {
       : "The output holds no steps.";
   }
 
-  private ask<Result>(method: string, args: object, { mode, stamp, index } = this.pass) {
-    return this.owner.source<Result>(method, { mode, stamp, index, ...args });
+  private sourceOf({ mode, stamp, index }: Pass) {
+    return withArgs(this.owner.source, { mode, stamp, index });
   }
 }

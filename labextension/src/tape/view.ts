@@ -1,10 +1,10 @@
 import { element, notice } from "../common/dom";
 import { onRewrite } from "../common/rewrite";
 import { announce, deliver, follow, type Selection } from "../common/selection";
-import type { Source } from "../common/source";
+import { embedded, type Source } from "../common/source";
 import { graphView } from "../graph/view";
 import { PassChooser } from "./passes";
-import type { Pass, TapeSnapshot } from "./snapshot";
+import type { Pass, TapeMethods, TapeSnapshot } from "./snapshot";
 import { Stepper, type StepperOwner } from "./stepper";
 
 const NO_PASS =
@@ -19,9 +19,13 @@ export interface TapeOptions {
 }
 
 /** The graph, and the steps of one pass at a time. Each follows what is picked in the other. */
-export function tapeView(snapshot: TapeSnapshot, source: Source, { at }: TapeOptions = {}) {
+export function tapeView(
+  snapshot: TapeSnapshot,
+  source: Source<TapeMethods>,
+  { at }: TapeOptions = {},
+) {
   const { recording, passes, advice } = snapshot;
-  const forGraph: Source = (method, args) => source("graph", { method, args });
+  const forGraph = embedded(source, "graph", {});
   const graph = element("div", "", graphView(snapshot.graph, forGraph, { inspector: false }));
   // The controls go on top: the graph grows as steps unfold it, and would move them about.
   const controls = element("div", "");

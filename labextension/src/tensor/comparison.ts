@@ -1,15 +1,18 @@
 import { element } from "../common/dom";
 import { formatCount, plural } from "../common/format";
-import type { Source } from "../common/source";
+import { type Source, withArgs } from "../common/source";
 import { Controller, type Part } from "./controller";
 import { levelText } from "./data/elements";
 import { domainOf } from "./drawing/encoding";
 import { identity } from "./header";
-import { showSideBySide, sourceOfPart } from "./parts";
-import type { ComparisonSnapshot, TensorSnapshot } from "./snapshot";
+import { showSideBySide } from "./parts";
+import type { ComparisonMethods, ComparisonSnapshot, TensorSnapshot } from "./snapshot";
 
 /** Two tensors on one colour scale and their difference on its own, which all move together. */
-export function comparisonView(snapshot: ComparisonSnapshot, source: Source): HTMLElement {
+export function comparisonView(
+  snapshot: ComparisonSnapshot,
+  source: Source<ComparisonMethods>,
+): HTMLElement {
   const { a, b, difference } = snapshot;
   const header = element(
     "div",
@@ -19,16 +22,23 @@ export function comparisonView(snapshot: ComparisonSnapshot, source: Source): HT
   const view = element("div", "wb-stack wb-tensor", header);
   if (!a.tile || !b.tile || !difference.tile) return view;
 
-  const sourceOf = (part: string) => sourceOfPart(source, part);
   const [first, second] = [a.name ?? "a", b.name ?? "b"];
   const domain = domainOf(a, b);
   const parts: [Part, Part, Part] = [
-    { snapshot: { ...a, tile: a.tile, name: first }, domain, source: sourceOf("a") },
-    { snapshot: { ...b, tile: b.tile, name: second }, domain, source: sourceOf("b") },
+    {
+      snapshot: { ...a, tile: a.tile, name: first },
+      domain,
+      source: withArgs(source, { part: "a" }),
+    },
+    {
+      snapshot: { ...b, tile: b.tile, name: second },
+      domain,
+      source: withArgs(source, { part: "b" }),
+    },
     {
       snapshot: { ...difference, tile: difference.tile, name: `${first} − ${second}` },
       domain: domainOf(difference),
-      source: sourceOf("difference"),
+      source: withArgs(source, { part: "difference" }),
       hasOwnScale: true,
     },
   ];

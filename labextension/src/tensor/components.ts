@@ -1,14 +1,17 @@
 import { element, muted } from "../common/dom";
 import { formatCount, formatShape, plural } from "../common/format";
-import type { Source } from "../common/source";
+import { type Source, withArgs } from "../common/source";
 import { Controller } from "./controller";
 import { domainOf } from "./drawing/encoding";
-import { showSideBySide, sourceOfPart } from "./parts";
-import type { ComponentsSnapshot } from "./snapshot";
+import { showSideBySide } from "./parts";
+import type { ComponentsSnapshot, PartMethods } from "./snapshot";
 import { tensorView } from "./view";
 
 /** A tensor on a parallel device: what each replica has, side by side on one colour scale. */
-export function componentsView(snapshot: ComponentsSnapshot, source: Source): HTMLElement {
+export function componentsView(
+  snapshot: ComponentsSnapshot,
+  source: Source<PartMethods>,
+): HTMLElement {
   const { name, shape, dtype, device, parts } = snapshot;
   const title = element(
     "div",
@@ -22,9 +25,13 @@ export function componentsView(snapshot: ComponentsSnapshot, source: Source): HT
   const header = element("div", "wb-row wb-header", title);
   const view = element("div", "wb-stack wb-tensor wb-components", header);
 
-  const domain = domainOf(...parts);
+  const [head, ...tail] = parts;
+  if (!head) return view;
+  const domain = domainOf(head, ...tail);
   const [first, ...others] = parts.flatMap(({ tile, ...part }, index) =>
-    tile ? [{ snapshot: { ...part, tile }, domain, source: sourceOfPart(source, index) }] : [],
+    tile
+      ? [{ snapshot: { ...part, tile }, domain, source: withArgs(source, { part: index }) }]
+      : [],
   );
   if (first && !shape.includes(null)) {
     const controller = new Controller([first, ...others], undefined, parts.length);
@@ -39,7 +46,7 @@ export function componentsView(snapshot: ComponentsSnapshot, source: Source): HT
         element("span", "wb-name", part.device),
         element("span", "wb-code", formatShape(part.shape)),
       );
-      const alone = tensorView(part, sourceOfPart(source, index), { domain, title });
+      const alone = tensorView(part, withArgs(source, { part: index }), { domain, title });
       return element("section", "wb-compared", alone);
     });
     view.append(element("div", "wb-comparison", ...sections));

@@ -5,13 +5,12 @@ import { announce, type Selection } from "../common/selection";
 import { reason, type Source } from "../common/source";
 import { Controls } from "./controls/controls";
 import { type Index, length, zip } from "./data/region";
-import type { Target } from "./data/scan";
 import { fromTensor, subscript, toTensor, wholeSlice } from "./data/slice";
 import { Tile } from "./data/tile";
 import { type Domain, naturalScale } from "./drawing/colour";
 import { Frame, NUMBERS } from "./frame";
 import { type PanelOwner, TensorPanel } from "./panel";
-import type { TensorSnapshot } from "./snapshot";
+import type { Target, TensorMethods, TensorSnapshot } from "./snapshot";
 
 /** Marks a pick as some tensor view's own. Being a symbol, it does not reach the kernel. */
 const PICKED = Symbol.for("tensor-workbench.picked");
@@ -19,7 +18,7 @@ const PICKED = Symbol.for("tensor-workbench.picked");
 export interface Part {
   snapshot: TensorSnapshot & { tile: object };
   domain: Domain;
-  source: Source;
+  source: Source<TensorMethods>;
   hasOwnScale?: boolean;
 }
 

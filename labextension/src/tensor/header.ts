@@ -1,8 +1,7 @@
 import { button, element, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatShape } from "../common/format";
 import { isComplex, levelText } from "./data/elements";
-import type { Target } from "./data/scan";
-import type { Storage, TensorSnapshot } from "./snapshot";
+import type { Storage, Target, TensorSnapshot } from "./snapshot";
 
 const SHARING = {
   tensors: "Other tensors, or a tape or a view, hold the same memory. Writes never show through.",

@@ -1,40 +1,34 @@
 /** A stand-alone page saves all of a tensor's elements, and answers the view from those. */
 
-import type { Saved } from "../common/source";
-import { type Dtype, itemSize } from "./data/elements";
-import { type Index, length, type Region } from "./data/region";
-import { extremes, find, histogram, type Target } from "./data/scan";
-import { type Slice, wholeSlice } from "./data/slice";
+import type { NoArgs, Offline, Saved } from "../common/source";
+import { itemSize } from "./data/elements";
+import { length, type Region } from "./data/region";
+import { extremes, find, histogram } from "./data/scan";
+import { wholeSlice } from "./data/slice";
 import { PIXELS } from "./data/store";
 import { Tile } from "./data/tile";
-import type { TileLayout } from "./snapshot";
+import type { TensorMethods } from "./snapshot";
 
-type FindArgs = { target: Target; after: Index | null };
-type HistogramArgs = { edges: number[]; slices?: Slice };
-type TileArgs = { region: Region; centre: number; step?: number[]; slices?: Slice };
-
-export function tensorOffline(saved: Saved) {
+export function tensorOffline(saved: Saved<TensorMethods>): Offline<TensorMethods> {
   /** `subject` has a request's other arguments, which say what tensor is meant. */
-  async function elements(subject: object) {
-    const { result, buffers } = await saved.reply<TileLayout & { dtype: Dtype }>(
-      "elements",
-      subject,
-    );
+  async function elements(subject: NoArgs) {
+    const { result, buffers } = await saved.reply("elements", subject);
     const data = buffers[0] as DataView;
     return { all: Tile.over(result, result.dtype, data), data, size: itemSize(result.dtype) };
   }
 
   return {
-    async find({ target, after, ...subject }: FindArgs) {
+    async find({ target, after = null, ...subject }) {
       const { all } = await elements(subject);
       return { result: { index: find(all, target, after) }, buffers: [] };
     },
-    async histogram({ edges, slices, ...subject }: HistogramArgs) {
+    async histogram({ edges, slices, ...subject }) {
       const { all } = await elements(subject);
       const counts = histogram(all, slices ?? wholeSlice(all.counts), edges);
       return { result: { counts }, buffers: [] };
     },
-    async tile({ region, centre, step = planeSteps(region), slices, ...subject }: TileArgs) {
+    async tile({ region, centre, step: given, slices, ...subject }) {
+      const step = given ?? planeSteps(region);
       const { all, data, size } = await elements(subject);
       const positions = extremes(all, slices ?? wholeSlice(all.counts), { region, step }, centre);
       const cells = new DataView(new ArrayBuffer(positions.length * size));

@@ -24,7 +24,7 @@ import { binEdges, histogram } from "./drawing/histogram";
 import { legend } from "./drawing/legend";
 import type { Frame } from "./frame";
 import { Plot, type PlotOwner } from "./plot";
-import type { TensorSnapshot } from "./snapshot";
+import type { TensorMethods, TensorSnapshot } from "./snapshot";
 
 /** The side of the exact tiles that hovering fetches; nothing this small is reduced. */
 const PROBE_SIDE = 64;
@@ -49,7 +49,7 @@ export class TensorPanel {
     readonly snapshot: TensorSnapshot,
     readonly saved: Tile,
     readonly domain: Domain,
-    source: Source,
+    source: Source<TensorMethods>,
     private readonly owner: PanelOwner,
     /** For a difference, whose signs need not be those of the tensors beside it. */
     private readonly hasOwnScale = false,

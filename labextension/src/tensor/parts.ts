@@ -1,14 +1,8 @@
 import { element } from "../common/dom";
 import { follow } from "../common/selection";
-import type { Source } from "../common/source";
 import type { Controller } from "./controller";
 import type { TensorSnapshot } from "./snapshot";
 import { linkedStatistics } from "./view";
-
-/** For one of several tensors that an output shows. */
-export function sourceOfPart(source: Source, part: string | number): Source {
-  return (method, args) => source(method, { ...args, part });
-}
 
 /** Lays tensors of one shape side by side in `view`, where they pan and zoom together. */
 export function showSideBySide(

@@ -4,15 +4,16 @@ import { onRewrite } from "../common/rewrite";
 import { reason, type Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { componentsView } from "./components";
-import type { ComponentsSnapshot, TensorSnapshot } from "./snapshot";
+import type { DeviceMethods, PartMethods, PendingMethods, TensorSnapshot } from "./snapshot";
 import { tensorView } from "./view";
 
 const POLL_MILLISECONDS = 300;
 
-type Outcome = TensorSnapshot | ComponentsSnapshot;
-
 /** A tensor whose op was still queued. Its elements, or its failure, come in when there are any. */
-export function pendingView(snapshot: TensorSnapshot, source: Source): HTMLElement {
+export function pendingView(
+  snapshot: TensorSnapshot,
+  source: Source<PendingMethods & PartMethods & DeviceMethods>,
+): HTMLElement {
   const view = tensorView(snapshot, source);
   const status = element("div", "", muted("Its op is queued. The elements will show here."));
   view.append(status);
@@ -21,7 +22,7 @@ export function pendingView(snapshot: TensorSnapshot, source: Source): HTMLEleme
       const filled =
         made.kind === "components"
           ? componentsView(made, source)
-          : tensorView(made, source, { standalone: true });
+          : tensorView(made, source, { standalone: source });
       // The saved output catches up a moment later, which should not lose the user's place.
       onRewrite(filled, made.kind, () => true);
       view.replaceWith(filled);
@@ -31,10 +32,10 @@ export function pendingView(snapshot: TensorSnapshot, source: Source): HTMLEleme
   return view;
 }
 
-async function outcomeOf(view: HTMLElement, source: Source): Promise<Outcome> {
+async function outcomeOf(view: HTMLElement, source: Source<PendingMethods>) {
   for (;;) {
     await onScreen(view);
-    const { outcome } = (await source<{ outcome: Outcome | null }>("outcome", {})).result;
+    const { outcome } = (await source("outcome", {})).result;
     if (outcome) return outcome;
     await pause(POLL_MILLISECONDS);
   }

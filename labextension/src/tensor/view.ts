@@ -7,11 +7,11 @@ import type { Domain } from "./drawing/colour";
 import { domainOf } from "./drawing/encoding";
 import { identity, statistics } from "./header";
 import type { TensorPanel } from "./panel";
-import type { TensorSnapshot } from "./snapshot";
+import type { DeviceMethods, TensorMethods, TensorSnapshot } from "./snapshot";
 
 export interface TensorOptions {
-  /** For an output of its own, which follows the selection of its widget. */
-  standalone?: boolean;
+  /** For an output of its own, which offers the kernel's devices and obeys its widget's selection. */
+  standalone?: Source<DeviceMethods>;
   /** The value in a recording that it is, or is a derivative of. Its views share their picks. */
   of?: Selection;
   /** Opens with this element picked and in sight. */
@@ -22,8 +22,14 @@ export interface TensorOptions {
   title?: HTMLElement;
 }
 
-export function tensorView(snapshot: TensorSnapshot, source: Source, options: TensorOptions = {}) {
-  const picker = snapshot.move && new DevicePicker(snapshot, snapshot.move, source);
+export function tensorView(
+  snapshot: TensorSnapshot,
+  source: Source<TensorMethods>,
+  options: TensorOptions = {},
+) {
+  const { standalone } = options;
+  const picker =
+    standalone && snapshot.move && new DevicePicker(snapshot, snapshot.move, standalone);
   const title = options.title ?? identity(snapshot, picker?.toggle);
   const header = element("div", "wb-row wb-header", title);
   const view = element("div", "wb-stack wb-tensor", header, picker?.node ?? null);
@@ -41,7 +47,7 @@ export function tensorView(snapshot: TensorSnapshot, source: Source, options: Te
   );
   const { controls, caption, panels, failure } = controller;
   view.append(controls.node, caption, ...panels.map((panel) => panel.node), failure);
-  if (options.standalone || options.of) follow(view, (selection) => controller.follow(selection));
+  if (standalone || options.of) follow(view, (selection) => controller.follow(selection));
   if (options.at) controller.select(options.at);
   // A lone element is its own summary, and needs no colour.
   if (shape.every((size) => size === 1)) view.classList.add("wb-lone");

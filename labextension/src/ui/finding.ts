@@ -1,9 +1,7 @@
 /** What a finding of `wb.explain` looks like, in a report and on a graph. */
 
 import { element } from "../common/dom";
-
-export type FindingKind =
-  "nonfinite" | "disconnected" | "vanishing" | "exploding" | "dead" | "saturated";
+import type { FindingKind } from "../graph/snapshot";
 
 /** It spells out its kind, so that nothing rests on its colour. */
 export function findingBadge(kind: FindingKind, suffix = ""): HTMLElement {

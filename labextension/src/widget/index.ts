@@ -1,14 +1,15 @@
 import type { AnyWidget, RenderProps } from "@anywidget/types";
 import { Exchange } from "../common/exchange";
 import { deliver, type Selection } from "../common/selection";
-import type { Source } from "../common/source";
-import { render, type Snapshot } from "../render";
+import type { Transport } from "../common/source";
+import { render } from "../render";
+import type { Snapshot } from "../snapshot";
 
 function mount({ model, el }: RenderProps<{ _snapshot: Snapshot; selection: Selection }>): void {
   const snapshot = model.get("_snapshot");
   const exchange = new Exchange((request) => model.send(request));
   model.on("msg:custom", (response, buffers) => exchange.receive(response, buffers));
-  const source: Source = (method, args) => exchange.request(snapshot.id, method, args);
+  const source: Transport = (method, args) => exchange.request(snapshot.id ?? null, method, args);
   el.classList.add("wb-widget");
   el.append(render(snapshot, source));
 

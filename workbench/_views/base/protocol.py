@@ -1,8 +1,8 @@
 """What the kernel and the browser agree on. See docs/internals/protocol.md."""
 
 import json
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json"
 COMM_TARGET = "tensor-workbench.v1"
@@ -10,9 +10,8 @@ COMM_TARGET = "tensor-workbench.v1"
 Json = dict[str, Any]
 
 
-class Reply(NamedTuple):
-    data: Json
-    buffers: Sequence[bytes] = ()
+Snapshot = Mapping[str, Any]
+"""That of any view. Each view's `schema.py` says what its own holds."""
 
 
 class UnavailableError(Exception):

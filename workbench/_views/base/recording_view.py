@@ -1,19 +1,23 @@
 """What the views that keep up with an open recording share."""
 
 import contextvars
-import time
 import uuid
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import TypeVar
 
 from IPython.display import display
 
 from workbench._recording.recording import Recording
 from workbench._views.base import registry
-from workbench._views.base.protocol import MIME_TYPE, Json, Reply
-from workbench._views.base.view import View
+from workbench._views.base.methods import Handlers, bound
+from workbench._views.base.protocol import MIME_TYPE
+from workbench._views.base.schema import LiveSnapshot
+from workbench._views.base.view import OUTPUT_HANDLERS, View
+
+_Snapshot = TypeVar("_Snapshot", bound=LiveSnapshot)
 
 
 class RecordingView(View):
@@ -27,21 +31,19 @@ class RecordingView(View):
         self._recording, self._output_id = recording, output_id
 
     def _registered(
-        self, snapshot: Callable[[Recording], Json], handlers: Mapping[str, Callable[..., Reply]]
-    ) -> Json:
+        self, snapshot: Callable[[Recording], _Snapshot], handlers: Handlers
+    ) -> _Snapshot:
         output_id = self._output_id or uuid.uuid4().hex
-        handlers = {**handlers, "output": partial(self._latest_output, output_id)}
-        registry.register(weakref.ref(self._recording), handlers, output_id)
+        output = bound(
+            OUTPUT_HANDLERS, Recording.is_final, partial(type(self), output_id=output_id)
+        )
+        registry.register(weakref.ref(self._recording), {**handlers, **output}, output_id)
         live = not self._recording.is_final()  # First, since the block may end meanwhile.
-        return {"live": live} | snapshot(self._recording) | {"id": output_id}
-
-    @classmethod
-    def _latest_output(cls, output_id: str, recording: Recording, only_final: bool) -> Reply:
-        start, output, final = time.thread_time(), None, recording.is_final()
-        if final or not only_final:
-            data, metadata = cls(recording, output_id)._repr_mimebundle_()
-            output = {"data": data, "metadata": metadata}
-        return Reply({"output": output, "final": final, "seconds": time.thread_time() - start})
+        made = snapshot(self._recording)
+        made["id"] = output_id
+        if "live" not in made:
+            made["live"] = live
+        return made
 
     @property
     def _ipython_display_(self) -> Callable[[], None]:

@@ -3,11 +3,16 @@
 import threading
 import uuid
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from workbench import _core
-from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size
+from workbench._views.base.methods import (
+    Handler,
+    Handlers,
+    Reply,
+)
+from workbench._views.base.protocol import Json, UnavailableError, encoded_size
 
 MAX_OUTPUTS = 1024
 MAX_REQUEST_BYTES = 2**20
@@ -15,19 +20,19 @@ MAX_REQUEST_BYTES = 2**20
 
 class _Output(NamedTuple):
     subject: Callable[[], Any]
-    handlers: Mapping[str, Callable[..., Reply]]
+    handlers: Handlers
 
 
 # Requests arrive on a subshell's thread while cells register outputs on the main one.
 _lock = threading.Lock()
 _outputs: OrderedDict[str, _Output] = OrderedDict()  # least recently used first
-_services: dict[str, Mapping[str, Callable[..., Reply]]] = {}
-_common: dict[str, Callable[..., Reply]] = {}
+_services: dict[str, Handlers] = {}
+_common: dict[str, Handler] = {}
 
 
 def register(
     subject: Callable[[], Any],
-    handlers: Mapping[str, Callable[..., Reply]],
+    handlers: Handlers,
     output_id: str | None = None,
 ) -> str:
     """Returns the id under which requests reach `handlers[method](subject(), **args)`.
@@ -46,17 +51,17 @@ def register(
     return output_id
 
 
-def serve(name: str, handlers: Mapping[str, Callable[..., Reply]]) -> None:
+def serve(name: str, handlers: Handlers) -> None:
     """Answers under a fixed name, for what concerns the whole kernel and no one output."""
     _services[name] = handlers
 
 
-def serve_every_output(method: str, handler: Callable[..., Reply]) -> None:
-    """Answers a method that needs no subject, even for an output that has no id or is gone."""
-    _common[method] = handler
+def serve_every_output(handlers: Handlers) -> None:
+    """Answers methods that need no subject, even for an output that has no id or is gone."""
+    _common.update(handlers)
 
 
-def respond(request: Any) -> Reply:
+def respond(request: Any) -> Reply[Json]:
     """The response to a request from any transport. A failure is a response too."""
     ticket = request.get("ticket") if isinstance(request, dict) else None
     try:
@@ -68,7 +73,7 @@ def respond(request: Any) -> Reply:
     return Reply({"ticket": ticket, "result": result}, buffers)
 
 
-def _handle(request: Any) -> Reply:
+def _handle(request: Any) -> Reply[object]:
     view, method, args = _fields(request)
     if (handler := _common.get(method)) is not None:
         return handler(**args)
@@ -94,7 +99,7 @@ def _fields(request: Any) -> tuple[str, str, Json]:
     raise UnavailableError("A request needs a method and an object of args.")
 
 
-def _handler(handlers: Mapping[str, Callable[..., Reply]], method: str) -> Callable[..., Reply]:
+def _handler(handlers: Handlers, method: str) -> Handler:
     if method not in handlers:
         raise UnavailableError(f"This view has no method {method[:80]!r}.")
     return handlers[method]

@@ -1,10 +1,11 @@
 """What all views share: how they reach a notebook."""
 
 import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from PIL.Image import Image
 
@@ -12,13 +13,17 @@ from workbench import _core
 from workbench._base.redaction import redact_json
 from workbench._recording.recording import checked_budget
 from workbench._views.base import channel, drawing
+from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.prefetch import archive_for
-from workbench._views.base.protocol import MIME_TYPE, Json, bounded, encoded_size, shorten
+from workbench._views.base.protocol import MIME_TYPE, Json, Snapshot, bounded, encoded_size, shorten
+from workbench._views.base.schema import LatestOutput
 from workbench._views.page import html
 from workbench._views.page.archive import DEFAULT_BUDGET
 
 if TYPE_CHECKING:
     from ipywidgets import DOMWidget
+
+_Subject = TypeVar("_Subject")
 
 OUTPUT_BYTES = 100_000
 TEXT_LENGTH, TEXT_BYTES = 20_000, 25_000
@@ -44,7 +49,7 @@ class View(ABC):
         file, budget = Path(path).expanduser(), checked_budget("save", budget)
         if file.suffix.lower() not in html.SUFFIXES:
             raise ValueError(f"save: a view is saved as a page, whose name ends in .html: {file}")
-        snapshot = _core.unobserved(self._snapshot)
+        snapshot = dict(_core.unobserved(self._snapshot))
         footer, _ = html.footer([snapshot], [archive_for(snapshot, budget)], budget)
         place = html.placeholder(0, *self._bundle(redact_json(snapshot)))
         html.write(file, html.document(file.stem, place + footer))
@@ -58,12 +63,12 @@ class View(ABC):
         return {mime: form for mime, form in data.items() if mime in wanted}, metadata
 
     def _shown(self) -> Json:
-        snapshot = _core.unobserved(self._snapshot)
+        snapshot = dict(_core.unobserved(self._snapshot))
         for observer in observers:
             observer(self, snapshot)
         return snapshot
 
-    def _bundle(self, snapshot: Json) -> tuple[Json, Json]:
+    def _bundle(self, snapshot: Snapshot) -> tuple[Json, Json]:
         picture = self._picture(snapshot)
         data = {
             MIME_TYPE: snapshot,
@@ -74,10 +79,29 @@ class View(ABC):
         return data, {"image/png": {"width": picture.width // drawing.DENSITY}}
 
     @abstractmethod
-    def _snapshot(self) -> Json:
+    def _snapshot(self) -> Snapshot:
         """What the output carries, with an id under which the kernel answers for the rest."""
 
     @staticmethod
     @abstractmethod
-    def _picture(snapshot: Json) -> Image:
+    def _picture(snapshot: Any) -> Image:
         """A still of a snapshot, for readers that run none of our script."""
+
+
+def _latest_output(
+    is_final: Callable[[_Subject], bool],
+    view_of: Callable[[_Subject], View],
+    subject: _Subject,
+    /,
+    only_final: bool,
+) -> Reply[LatestOutput]:
+    """What a notebook should save of a live output. Its page may have missed the block's end."""
+    start, final = time.thread_time(), is_final(subject)
+    latest: LatestOutput = {"output": None, "final": final, "seconds": 0}
+    if final or not only_final:
+        data, metadata = view_of(subject)._repr_mimebundle_()
+        latest["output"] = {"data": data, "metadata": metadata}
+    return Reply(latest | {"seconds": time.thread_time() - start})
+
+
+OUTPUT_HANDLERS: Handlers = {"output": _latest_output}

@@ -5,7 +5,7 @@ import traitlets
 
 from workbench._base import installed
 from workbench._views.base import registry
-from workbench._views.base.protocol import Json
+from workbench._views.base.protocol import Json, Snapshot
 from workbench._views.sidebar import inventory
 
 
@@ -41,7 +41,7 @@ class ViewWidget(anywidget.AnyWidget):
     _snapshot = traitlets.Dict().tag(sync=True)
     selection = traitlets.Dict(help="What is picked in the view; observe or set it.").tag(sync=True)
 
-    def __init__(self, snapshot: Json, owner: object) -> None:
+    def __init__(self, snapshot: Snapshot, owner: object) -> None:
         super().__init__(_library=_Library.shared(), _snapshot=snapshot)
         self._owner = owner  # keeps the tensor or the recording alive
         inventory.open_widgets[self] = owner

@@ -8,8 +8,9 @@ from workbench._analysis.explorer.call import Call
 from workbench._analysis.explorer.curves import curves
 from workbench._analysis.explorer.evaluation import Evaluation
 from workbench._analysis.explorer.ready import Shape
-from workbench._views.base.protocol import Json, shorten
-from workbench._views.explorer.snapshot import Figure, describe
+from workbench._views.base.protocol import shorten
+from workbench._views.explorer.schema import ExplorerSnapshot
+from workbench._views.explorer.snapshot import Figure, describe, encode_curve
 
 
 class Session:
@@ -38,9 +39,13 @@ class Session:
             self.revision += 1
             _core.unobserved(self._evaluate)
 
-    def snapshot(self) -> Json:
+    def snapshot(self, output_id: str) -> ExplorerSnapshot:
         with self.lock:
-            return self.figure.snapshot(self._curves) | {
+            return {
+                **self.figure.fields,
+                "kind": "explorer",
+                "id": output_id,
+                "curves": list(map(encode_curve, self._curves)),
                 "revision": self.revision,
                 "error": self._error and shorten(self._error, 400),
                 "picked": self.picked,

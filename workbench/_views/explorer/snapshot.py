@@ -1,8 +1,7 @@
-"""The explorer's figure as data, with the fields of labextension/src/explorer/snapshot.ts."""
+"""The explorer's figure as data."""
 
 import inspect
 import math
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from workbench._analysis.explorer.curves import Curve
 from workbench._analysis.explorer.evaluation import Evaluation
 from workbench._analysis.explorer.ready import Array, Shape
 from workbench._tensor.digits import element_text
-from workbench._views.base.protocol import Json, UnavailableError, encoded_size, shorten
+from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
+from workbench._views.explorer import schema
 
 MAX_CELLS = 1024  # of one tensor
 MAX_ALONG = 32
@@ -36,34 +36,39 @@ class Figure:
             gradients, self.problem = {}, f"There is no gradient. {describe(error)}"
         self._differentiable = bool(gradients)
 
-        self._most = MAX_CELLS
-        while encoded_size(grids := self._grids(gradients)) > CELLS_BYTES and self._most > 1:
-            self._most //= 2
-        self._fields = grids | _heading(call) | {"code": _saved_code(call)}
-        self._fields["jacobian"] = self._saved_rows()
+        self._max_cells = MAX_CELLS
+        while encoded_size(grids := self._grids(gradients)) > CELLS_BYTES and self._max_cells > 1:
+            self._max_cells //= 2
+        self.fields: schema.Evaluated = {
+            **grids,
+            "call": shorten(f"{code.result_name(call)} = {code.expression(call)}", 200),
+            "formula": shorten(catalogue.formula_of(call.function), 100),
+            "doc": _within(inspect.getdoc(call.function) or "", 2_000),
+            "code": _saved_code(call),
+            "jacobian": self._saved_rows(),
+        }
 
-    def snapshot(self, curves: list[Curve]) -> Json:
-        return {"kind": "explorer", **self._fields, "curves": list(map(_curve, curves))}
-
-    def row(self, result: int, cell: int) -> list[list[Any]]:
+    def row(self, result: int, cell: int) -> schema.Row:
         """For each input, the cells that a result's cell depends on, each with its derivative."""
         name, array = list(self._results.items())[result]
         position = int(np.ravel_multi_index(self.index(array, cell), array.shape or 1))
         found = self._evaluation.row(name, position) if self._evaluation else {}
         weights = [self._corner(found.get(each, np.zeros(0))) for each in self._call.inputs]
-        return [[[int(i), element_text(flat[i])] for i in np.flatnonzero(flat)] for flat in weights]
+        return [[(int(i), element_text(flat[i])) for i in np.flatnonzero(flat)] for flat in weights]
 
     def index(self, array: Array, cell: int) -> Shape:
         return tuple(map(int, np.unravel_index(cell, self._shown(array.shape) or 1)))
 
-    def _grids(self, gradients: dict[Input, Array]) -> Json:
-        inputs = [
-            self._grid(each.name, each.array)
-            | {"gradient": self._cells(gradients[each]) if each in gradients else None}
+    def _grids(self, gradients: dict[Input, Array]) -> schema.Grids:
+        inputs: list[schema.InputGrid] = [
+            {
+                **self._grid(each.name, each.array),
+                "gradient": self._cells(gradients[each]) if each in gradients else None,
+            }
             for each in self._call.inputs
         ]
-        results = [
-            self._grid(name, array) | {"differentiable": self._has_derivative(name)}
+        results: list[schema.ResultGrid] = [
+            {**self._grid(name, array), "differentiable": self._has_derivative(name)}
             for name, array in self._results.items()
         ]
         return {"inputs": inputs, "results": results}
@@ -72,13 +77,13 @@ class Figure:
         evaluation = self._evaluation
         return self._differentiable and evaluation is not None and evaluation.has_derivative(result)
 
-    def _saved_rows(self) -> list[list[Any]] | None:
+    def _saved_rows(self) -> list[list[schema.Row]] | None:
         """The whole Jacobian if it is small, so that pointing needs no kernel."""
         counts = [math.prod(self._shown(array.shape)) for array in self._results.values()]
         elements = sum(each.array.size for each in self._call.inputs)
         if not self._differentiable or sum(counts) > MAX_SAVED_ROWS or elements > 4 * MAX_CELLS:
             return None
-        rows: list[list[Any]] = [[] for _ in counts]
+        rows: list[list[schema.Row]] = [[] for _ in counts]
         room = SAVED_ROWS_BYTES
         for result, count in enumerate(counts):
             for cell in range(count):
@@ -87,7 +92,7 @@ class Figure:
                     return None
         return rows
 
-    def _grid(self, name: str, array: Array) -> Json:
+    def _grid(self, name: str, array: Array) -> schema.Grid:
         return {
             "name": shorten(name, 40),
             "shape": array.shape,
@@ -98,7 +103,7 @@ class Figure:
 
     def _shown(self, shape: Shape) -> Shape:
         shown = [min(size, MAX_ALONG) for size in shape]
-        while math.prod(shown) > self._most or math.prod(shown[:-2]) > MAX_PLANES:
+        while math.prod(shown) > self._max_cells or math.prod(shown[:-2]) > MAX_PLANES:
             # Planes go first, since a whole plane says more than scraps of many.
             axes = range(len(shown) - 2 if math.prod(shown[:-2]) > 1 else len(shown))
             shown[max(axes, key=shown.__getitem__)] -= 1
@@ -113,14 +118,6 @@ class Figure:
 
 def describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
-
-
-def _heading(call: Call) -> Json:
-    return {
-        "call": shorten(f"{code.result_name(call)} = {code.expression(call)}", 200),
-        "formula": shorten(catalogue.formula_of(call.function), 100),
-        "doc": _within(inspect.getdoc(call.function) or "", 2_000),
-    }
 
 
 def _within(words: str, size: int) -> str:
@@ -145,7 +142,7 @@ def _refuse(value: object) -> str:
     raise UnavailableError(f"The notebook has no name for this {type(value).__name__}.")
 
 
-def _curve(curve: Curve) -> Json:
+def encode_curve(curve: Curve) -> schema.Curve:
     held = (f"{each.name} = {element_text(element)}" for each, element in curve.held.items())
     return {
         "along": shorten(curve.along.name, 40),
@@ -154,9 +151,9 @@ def _curve(curve: Curve) -> Json:
         "values": list(map(_finite, curve.y.tolist())),
         "slopes": list(map(_finite, curve.slope.tolist())),
         "marks": [
-            [position, _finite(x), _finite(y)]
+            (position, across, up)
             for position, x, y in curve.marks
-            if math.isfinite(x) and math.isfinite(y)
+            if (across := _finite(x)) is not None and (up := _finite(y)) is not None
         ],
     }
 

@@ -3,7 +3,7 @@
 import math
 import weakref
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import ipywidgets
@@ -16,11 +16,13 @@ from workbench._analysis.explorer import catalogue, code, naming
 from workbench._analysis.explorer.call import Call
 from workbench._analysis.tensor.call_site import call_site
 from workbench._views.base import registry
+from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import Json, Reply, UnavailableError
+from workbench._views.base.protocol import UnavailableError
+from workbench._views.base.schema import Done
 from workbench._views.base.view import View
 from workbench._views.base.widget import ViewWidget
-from workbench._views.explorer import controls, picture
+from workbench._views.explorer import controls, picture, schema
 from workbench._views.explorer.session import Session
 from workbench._views.sidebar import inventory
 
@@ -54,7 +56,7 @@ class Explorer(View):
         self._output: DisplayHandle | None = None
         self._panels: list[_Panel] = []
         self._is_closed = False
-        self._id = registry.register(weakref.ref(self), _HANDLERS)
+        self._id = registry.register(weakref.ref(self), HANDLERS)
         self._is_edited = False
         # With a number here, ipywidgets counts the browser's views, and so tells of a page reload.
         self._controls.box._view_count = 0
@@ -63,7 +65,7 @@ class Explorer(View):
         _take_turn(self)
 
     def __repr__(self) -> str:
-        return f"<explorer of {self._session.snapshot()['call']}>"
+        return f"<explorer of {self._session.figure.fields['call']}>"
 
     def widget(self) -> ipywidgets.DOMWidget:
         """The controls and the figure as one widget. Its `selection` is the pinned element."""
@@ -77,8 +79,8 @@ class Explorer(View):
         data, metadata = self._repr_mimebundle_()
         self._output.display(data, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
 
-    def _snapshot(self) -> Json:
-        return self._session.snapshot() | {"id": self._id}
+    def _snapshot(self) -> schema.ExplorerSnapshot:
+        return self._session.snapshot(self._id)
 
     def _on_view_count(self, change: Any) -> None:
         """A reloaded page has the kernel's controls, but the figure that was last saved."""
@@ -88,7 +90,7 @@ class Explorer(View):
     def _redraw(self) -> None:
         self._is_edited = True
         for panel in self._panels:
-            panel.figure._snapshot = self._snapshot()
+            panel.figure._snapshot = dict(self._snapshot())
         if self._output is not None:
             data, metadata = self._repr_mimebundle_()
             self._output.update(data, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
@@ -133,30 +135,30 @@ class _Panel(ipywidgets.VBox):  # type: ignore[misc]
         traitlets.link((figure, "selection"), (self, "selection"))
 
 
-def _row(explorer: Explorer, revision: int, result: int, cell: int) -> Reply:
+def _row(explorer: Explorer, /, revision: int, result: int, cell: int) -> Reply[schema.JacobianRow]:
     with explorer._session.lock:
         return Reply({"row": explorer._session_at(revision).figure.row(result, cell)})
 
 
-def _pick(explorer: Explorer, revision: int, input: int, index: list[int]) -> Reply:
+def _pick(explorer: Explorer, /, revision: int, input: int, index: list[int]) -> Reply[Done]:
     with explorer._session.lock:
         explorer._session_at(revision)
         explorer._controls.pick(input, tuple(index))
     return Reply({})
 
 
-def _pin(explorer: Explorer, revision: int, pinned: tuple[int, int] | None) -> Reply:
+def _pin(explorer: Explorer, /, revision: int, pinned: schema.Place | None) -> Reply[Done]:
     with explorer._session.lock:
         explorer._session_at(revision).pinned = pinned
     return Reply({})
 
 
-def _code(explorer: Explorer, revision: int) -> Reply:
+def _code(explorer: Explorer, /, revision: int) -> Reply[schema.Code]:
     with explorer._session.lock:
         return Reply({"code": code.script(explorer._session_at(revision).call)})
 
 
-_HANDLERS: dict[str, Callable[..., Reply]] = {
+HANDLERS: Handlers = {
     "row": _row,
     "pick": _pick,
     "pin": _pin,
@@ -165,7 +167,7 @@ _HANDLERS: dict[str, Callable[..., Reply]] = {
 
 
 @prefetches("explorer")
-def _prefetch(page: Prefetcher, made: Json) -> None:
+def _prefetch(page: Prefetcher, made: schema.ExplorerSnapshot) -> None:
     page = page.with_args(revision=made["revision"])
     page.fetch("code")
     for result, grid in enumerate(made["results"]):

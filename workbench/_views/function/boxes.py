@@ -6,23 +6,24 @@ from workbench._analysis.function import buffers
 from workbench._analysis.function.stages import CHANGES, Stage
 from workbench._analysis.graph.folding import fold
 from workbench._analysis.graph.outline import Item
-from workbench._views.base.protocol import Json
 from workbench._views.graph import boxes as graph_boxes
-from workbench._views.graph.folds import Folds
-
-# Nothing has run, so these say nothing.
-_OF_RUNS = ("size", "gradient_size", "nbytes", "device")
+from workbench._views.graph import schema
+from workbench._views.graph.schema import Folds
 
 
-def structure(stage: Stage, folds: Folds, ahead: int = 0) -> Json:
+def structure(stage: Stage, folds: Folds, ahead: int = 0) -> schema.Graph:
     if folds["page"] < 2:
         raise ValueError(f"a page holds at least 2 boxes, not {folds['page']}")
     boxes = fold(stage, stage.outline, folds["open"], folds["page"], ahead)
     made = graph_boxes.encode(stage, stage.outline, boxes)
     for box, encoded in zip(boxes, made["boxes"], strict=True):
-        encoded |= {"seconds": None} | (_marks(stage, box.item) if box.item else {})
-        for field in _OF_RUNS:
-            encoded.pop(field, None)
+        encoded["seconds"] = None  # Nothing has run, so neither this nor these say anything.
+        encoded.pop("size", None)
+        encoded.pop("gradient_size", None)
+        encoded.pop("nbytes", None)
+        encoded.pop("device", None)
+        if box.item:
+            _mark(encoded, stage, box.item)
         if box.item and stage.is_fused(box.item) and _is_continued(stage, box.item):
             encoded.pop("name", None)
         for leaf in [encoded, *encoded.get("members", [])]:
@@ -33,29 +34,28 @@ def structure(stage: Stage, folds: Folds, ahead: int = 0) -> Json:
     return made | {"ops": stage.trace.node_count(), "folds": folds}
 
 
-def _marks(stage: Stage, item: Item) -> Json:
+def _mark(box: schema.Box, stage: Stage, item: Item) -> None:
     nodes = stage.nodes_in(item)
     first, is_fused = int(nodes[0]), stage.is_fused(item)
-    marks: Json = {"fused": True} if is_fused else {}
-    counts = np.bincount(stage.change[nodes], minlength=len(CHANGES)).tolist()
-    tally = {change: count for change, count in zip(CHANGES, counts, strict=True) if count}
-    if len(tally) == 1 and tally.keys() <= {"removed", "added"}:
-        marks["change"] = next(iter(tally))
-    elif item.kind != "op" and not is_fused and tally.keys() != {"none"}:
-        marks["changes"] = {change: count for change, count in tally.items() if change != "none"}
+    if is_fused:
+        box["fused"] = True
+    counts = zip(CHANGES, np.bincount(stage.change[nodes]).tolist(), strict=False)
+    tally = {change: count for change, count in counts if count and change != "none"}
+    if tally.get("removed") == len(nodes):
+        box["change"] = "removed"
+    elif tally.get("added") == len(nodes):
+        box["change"] = "added"
+    elif item.kind != "op" and not is_fused and tally:
+        box["changes"] = tally
     if item.kind != "op":
-        return marks
+        return
     if stage.assigned[first] >= 0:
         name = stage.values[int(stage.assigned[first])].name
-        marks["label"] = graph_boxes.one_line(f"assign {name}" if name else "assign", 80)
+        box["label"] = graph_boxes.one_line(f"assign {name}" if name else "assign", 80)
     elif stage.is_planned and stage.trace_node[first] >= 0 and not stage.is_part[first]:
         op = stage.nodes[first].op
-        marks |= (
-            {"in_place": True}
-            if buffers.overwrites(stage.trace, stage.trace_node[first], op)
-            else {}
-        )
-    return marks
+        if buffers.overwrites(stage.trace, stage.trace_node[first], op):
+            box["in_place"] = True
 
 
 def _is_continued(stage: Stage, item: Item) -> bool:
@@ -64,7 +64,7 @@ def _is_continued(stage: Stage, item: Item) -> bool:
     return len(sites) == 2 and bool(sites[0] == sites[1])
 
 
-def _mark_abandoned_constants(boxes: list[Json]) -> None:
+def _mark_abandoned_constants(boxes: list[schema.Box]) -> None:
     """Those that only removed ops read go with them."""
     read = {key for box in boxes if box.get("change") != "removed" for key in box["inputs"]}
     for box in boxes:

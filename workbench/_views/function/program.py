@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TypeVar, get_args
 
 import numpy as np
 
@@ -12,20 +13,23 @@ from workbench._analysis.function.stages import Stage
 from workbench._function.history import History
 from workbench._recording import origins
 from workbench._recording.recording import Recording
-from workbench._views.base.protocol import Json, encoded_size
-from workbench._views.function import boxes, details
+from workbench._views.base.protocol import encoded_size
+from workbench._views.function import boxes, details, schema
+from workbench._views.function.schema import Program
 from workbench._views.graph import boxes as graph_boxes
-from workbench._views.graph.folds import Folds
+from workbench._views.graph.schema import Box, Change, Folds, Graph
 from workbench._views.graph.view import ALLOWANCES, SMALLEST_PREVIEW_BYTES
+
+_Item = TypeVar("_Item")
 
 MAX_KINDS = 8  # of op, in what is said of one pass
 MAX_COLUMNS = 120  # of the plan's chart
 MAX_OPS_IN_FULL = 5_000  # A longer trace is drawn one stage at a time, as it is asked for.
 
 
-def program(history: History, shown: int, room: int) -> Json:
+def program(history: History, shown: int, room: int) -> Program:
     """The stage that is `shown` comes first, then the others, then what a click on it shows."""
-    briefs: list[Json] = []
+    briefs: list[schema.Stage] = []
     stages: dict[int, Stage] = {}
     is_short = history.traced.node_count() <= MAX_OPS_IN_FULL
     for number, (before, after) in enumerate(_pairs(history)):
@@ -33,13 +37,14 @@ def program(history: History, shown: int, room: int) -> Json:
         if is_short or number == shown:
             stages[number] = Stage(history, number, before, after)
 
-    made: Json = {"stages": briefs, "shown": shown, "boxes": [], "places": []}
-    made |= {"details": {}, "bodies": {}}
     first = stages.pop(shown)
-    graph = _fitted(first, (room - encoded_size(made)) // 2)
+    graph, sent_ahead = _fitted(first, (room - encoded_size(briefs)) // 2)
+    made = Program(
+        stages=briefs, shown=shown, folds=graph["folds"], boxes=[], places=[], details={}, bodies={}
+    )
     made = _holding(made, shown, graph)
     for number, stage in stages.items():
-        for ahead in dict.fromkeys([graph["ahead"], 0]):
+        for ahead in dict.fromkeys([sent_ahead, 0]):
             larger = _holding(made, number, boxes.structure(stage, graph["folds"], ahead))
             if encoded_size(larger) <= room * 3 // 4:
                 made = larger
@@ -53,64 +58,68 @@ def _pairs(history: History) -> Iterator[tuple[_core.Trace, _core.Trace]]:
     yield from pairwise(history.stages())
 
 
-def _brief(history: History, number: int, before: _core.Trace, after: _core.Trace) -> Json:
+def _brief(history: History, number: int, before: _core.Trace, after: _core.Trace) -> schema.Stage:
     name = history.passes[number - 1] if number else "traced"
     tally = _core.tally_changes(before, after) if number else {}
-    brief = {
+    brief: schema.Stage = {
         "name": graph_boxes.one_line(name, 40),
         "ops": after.node_count(),
-        "changes": {change: _commonest(counts) for change, counts in tally.items()},
+        "changes": {x: _commonest(tally[x]) for x in get_args(Change) if x in tally},
     }
     plan = _plan(after) if name == "plan" else None
     return brief | {"plan": plan} if plan else brief
 
 
-def _commonest(counts: dict[str, int]) -> Json:
+def _commonest(counts: dict[str, int]) -> schema.Tally:
     kinds = sorted(counts.items(), key=lambda pair: -pair[1])[:MAX_KINDS]
-    named = [[graph_boxes.one_line(op, 40), count] for op, count in kinds]
+    named = [(graph_boxes.one_line(op, 40), count) for op, count in kinds]
     return {"count": sum(counts.values()), "kinds": named}
 
 
-def _plan(trace: _core.Trace) -> Json | None:
+def _plan(trace: _core.Trace) -> schema.Plan | None:
     """None if it frees nothing before the call ends."""
     used = buffers.usage(trace, Recording(trace.recording(), origins.TRACE).columns())
     if (used.planned == used.unplanned).all():
         return None
     count = len(used.planned)
     starts = np.linspace(0, count, min(count, MAX_COLUMNS), endpoint=False, dtype=int)
-    return {name: np.maximum.reduceat(x, starts).tolist() for name, x in used._asdict().items()}
+    planned, unplanned = np.maximum.reduceat([used.planned, used.unplanned], starts, 1).tolist()
+    return {"planned": planned, "unplanned": unplanned}
 
 
-def _fitted(stage: Stage, room: int) -> Json:
+def _fitted(stage: Stage, room: int) -> tuple[Graph, int]:
+    """As much as fits, and how many items it sends ahead of their being opened."""
     for page, ahead in ALLOWANCES:
         made = boxes.structure(stage, Folds(open={}, page=page, overlay=False), ahead)
         if encoded_size(made) <= room:
             break
-    return made | {"ahead": ahead}
+    return made, ahead
 
 
-def _holding(made: Json, number: int, graph: Json) -> Json:
+def _holding(made: Program, number: int, graph: Graph) -> Program:
     """With one more stage. Most of its boxes are those of the others, and are sent once."""
-    pools = {
-        key: {json.dumps(x): i for i, x in enumerate(made[key])} for key in ("boxes", "places")
-    }
-
-    def pooled(key: str, item: Json) -> int:
-        return pools[key].setdefault(json.dumps(item), len(pools[key]))
-
-    places = [pooled("places", place) for place in graph["places"]]
-    drawn = []
-    for box in map(dict, graph["boxes"]):
-        node = box.pop("node", None)
-        box["place"] = None if box["place"] is None else places[box["place"]]
-        drawn.append([pooled("boxes", box), node])
+    places, place_numbers = _pooled(made["places"], graph["places"])
+    own = [
+        x | {"place": None if x["place"] is None else place_numbers[x["place"]]}
+        for x in graph["boxes"]
+    ]
+    nodes = [box.pop("node", None) for box in own]
+    all_boxes, box_numbers = _pooled(made["boxes"], own)
     stages = list(made["stages"])
-    stages[number] = stages[number] | {"drawn": drawn}
-    items = {key: list(map(json.loads, pool)) for key, pool in pools.items()}
-    return made | items | {"stages": stages, "folds": graph["folds"]}
+    stages[number] = stages[number] | {"drawn": list(zip(box_numbers, nodes, strict=True))}
+    return made | {"boxes": all_boxes, "places": places, "stages": stages}
 
 
-def _add_details(made: Json, history: History, stage: Stage, drawn: list[Json], room: int) -> None:
+def _pooled(pool: list[_Item], items: list[_Item]) -> tuple[list[_Item], list[int]]:
+    """The pool with the items that it lacks, and the position of each item in that."""
+    known = {json.dumps(x): (i, x) for i, x in enumerate(pool)}
+    numbers = [known.setdefault(json.dumps(x), (len(known), x))[0] for x in items]
+    return [x for _, x in known.values()], numbers
+
+
+def _add_details(
+    made: Program, history: History, stage: Stage, drawn: list[Box], room: int
+) -> None:
     """Those of the outermost boxes first, while there is room."""
     room -= encoded_size(made)
     for box in sorted(drawn, key=lambda box: box["parent"] is not None):

@@ -2,23 +2,26 @@
 
 import threading
 import weakref
-from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
-from workbench._analysis.function.stages import Change, Stage
+from workbench._analysis.function.stages import Stage
 from workbench._analysis.graph.node_search import search
 from workbench._base.weak import WeakKeys
+from workbench._core import Tensor
 from workbench._function.function import AnyFunction
 from workbench._function.graph import Graph
 from workbench._function.history import History
 from workbench._views.base import registry
+from workbench._views.base.methods import Embedded, Handlers, Reply, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size
+from workbench._views.base.protocol import UnavailableError, encoded_size
 from workbench._views.base.view import View
-from workbench._views.function import boxes, details, picture
+from workbench._views.function import boxes, details, picture, schema
 from workbench._views.function.program import program
+from workbench._views.function.schema import FunctionSnapshot
 from workbench._views.graph.boxes import one_line
-from workbench._views.graph.folds import Folds, showing
+from workbench._views.graph.folds import showing
+from workbench._views.graph.schema import Change, Folds, Match, Unfolded
 from workbench._views.graph.unfolding import unfold_all
 from workbench._views.graph.view import SNAPSHOT_BYTES
 from workbench._views.tensor import view
@@ -47,10 +50,13 @@ class FunctionView(View):
     def __repr__(self) -> str:
         return self._text
 
-    def _snapshot(self) -> Json:
-        made = {"kind": "function", "name": one_line(self._name, 80), "traces": self._traces}
+    def _snapshot(self) -> FunctionSnapshot:
+        name = one_line(self._name, 80)
+        made = FunctionSnapshot(
+            kind="function", id=None, name=name, traces=self._traces, program=None
+        )
         if (history := self._history) is None:
-            return made | {"id": None, "program": None}
+            return made
         made |= {"id": registry.register(weakref.ref(history), HANDLERS)}
         if history.rerun_reason is not None:
             made["rerun_reason"] = one_line(history.rerun_reason, 200)
@@ -60,12 +66,12 @@ class FunctionView(View):
         }
 
 
-def _frozen_rows(history: History) -> list[list[str]]:
+def _frozen_rows(history: History) -> list[schema.Frozen]:
     rows = list(history.frozen.items())[:MAX_FROZEN]
-    return [[one_line(name, 80), one_line(text, 80)] for name, text in rows]
+    return [schema.Frozen(one_line(name, 80), one_line(text, 80)) for name, text in rows]
 
 
-def _first_frozen(history: History) -> list[list[str]]:
+def _first_frozen(history: History) -> list[schema.Frozen]:
     rows = _frozen_rows(history)
     while encoded_size(rows) > FROZEN_BYTES:
         del rows[len(rows) * 3 // 4 :]
@@ -95,68 +101,74 @@ def _body_at(history: History, path: list[int]) -> History:
     return history
 
 
-def _stage(history: History, path: list[int], stage: int, method: str, args: Json) -> Reply:
+class _Staged(NamedTuple):
+    history: History
+    stage: Stage
+
+
+def _stage(history: History, /, path: list[int], stage: int) -> _Staged:
     body = _body_at(history, path)
-    return _AT_A_STAGE[method](body, _stage_of(body, stage), **args)
+    return _Staged(body, _stage_of(body, stage))
 
 
-def _body(history: History, path: list[int]) -> Reply:
+def _frozen(history: History, /) -> Reply[schema.FrozenRows]:
+    return Reply({"rows": _frozen_rows(history)})
+
+
+def _body(history: History, /, path: list[int]) -> Reply[schema.Program]:
     body = _body_at(history, path)
     return Reply(program(body, len(body.passes), SNAPSHOT_BYTES))
 
 
 def _unfold(
-    _: History, stage: Stage, folds: Folds, node: int | None = None, value: int | None = None
-) -> Reply:
-    graph = boxes.structure(stage, showing(stage.outline, folds, node, value))
+    of: _Staged, /, folds: Folds, node: int | None = None, value: int | None = None
+) -> Reply[Unfolded]:
+    graph = boxes.structure(of.stage, showing(of.stage.outline, folds, node, value))
     return Reply({"graph": graph, "node": node})
 
 
-def _search(_: History, stage: Stage, overlay: bool, text: str, at: int) -> Reply:
-    found = search(stage, stage.outline, text)
+def _search(of: _Staged, /, overlay: bool, text: str, at: int) -> Reply[Match]:
+    found = search(of.stage, of.stage.outline, text)
     return Reply({"count": len(found), "node": int(found[at % len(found)]) if len(found) else None})
 
 
-def _changed(_: History, stage: Stage, change: Change, op: str, at: int) -> Reply:
-    found = stage.changed(change, op)
+def _changed(of: _Staged, /, change: Change, op: str, at: int) -> Reply[schema.Changed]:
+    found = of.stage.changed(change, op)
     return Reply({"node": int(found[at % len(found)]) if len(found) else None})
 
 
-def _inspect(history: History, stage: Stage, node: int | None, value: int) -> Reply:
+def _inspect(of: _Staged, /, node: int | None, value: int) -> Reply[schema.Details]:
     if node is None:
-        return Reply(details.of_constant(stage, value, view.SNAPSHOT_TILE_BYTES))
-    return Reply(details.of_node(history, stage, node))
+        return Reply(details.of_constant(of.stage, value, view.SNAPSHOT_TILE_BYTES))
+    return Reply(details.of_node(of.history, of.stage, node))
 
 
-def _forwarding(handler: Callable[..., Reply]) -> Callable[..., Reply]:
-    """Lets a tensor view's request reach a constant."""
-
-    def forward(_: History, stage: Stage, id: int, **args: Any) -> Reply:
-        if (found := stage.value(id)) is None:
-            raise UnavailableError("This constant is too large to be kept for looking at.")
-        return handler(found, **args)
-
-    return forward
+def _constant(of: _Staged, /, id: int) -> Tensor:
+    if (found := of.stage.value(id)) is None:
+        raise UnavailableError("This constant is too large to be kept for looking at.")
+    return found
 
 
-_AT_A_STAGE: dict[str, Callable[..., Reply]] = {
-    **{method: _forwarding(handler) for method, handler in view.HANDLERS.items()},
+STAGE_HANDLERS: Handlers = {
+    **forwarded(_constant, view.HANDLERS),
     "unfold": _unfold,
     "search": _search,
     "changed": _changed,
     "inspect": _inspect,
 }
-HANDLERS: dict[str, Callable[..., Reply]] = {
-    "stage": _stage,
+HANDLERS: Handlers = {
+    "stage": Embedded(STAGE_HANDLERS, _stage),
     "body": _body,
-    "frozen": lambda history: Reply({"rows": _frozen_rows(history)}),
+    "frozen": _frozen,
 }
 
 
 @prefetches("function")
-def _prefetch(page: Prefetcher, made: Json) -> None:
+def _prefetch(page: Prefetcher, made: FunctionSnapshot) -> None:
     page.fetch("frozen")
-    queue: list[tuple[list[int], Json]] = [([], made["program"])]
+    queue: list[tuple[list[int], schema.Program]] = (
+        [([], made["program"])] if made["program"] else []
+    )
     for path, outer in queue:
         bodies: set[int] = set()
         for number, stage in reversed(list(enumerate(outer["stages"]))):
@@ -167,7 +179,7 @@ def _prefetch(page: Prefetcher, made: Json) -> None:
                 queue.append(([*path, body], inner))
 
 
-def _prefetch_stage(page: Prefetcher, stage: Json, folds: Json) -> set[int]:
+def _prefetch_stage(page: Prefetcher, stage: schema.Stage, folds: Folds) -> set[int]:
     """Gives the numbers of the bodies that it met."""
     drawn = unfold_all(page, folds, MAX_PREFETCHED_ITERATIONS)
     for change, tally in stage["changes"].items():

@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from workbench._analysis.backward.rules import without_user_code
 from workbench._analysis.explain.explain import report_on
@@ -10,7 +9,8 @@ from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.outline import Outline
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
-from workbench._views.base.protocol import Json, UnavailableError, shorten
+from workbench._views.base.protocol import UnavailableError, shorten
+from workbench._views.graph.schema import Mention
 
 # A search of a recording within both takes a few hundredths of a second.
 MAX_OPS_AT_ONCE, MAX_BYTES_AT_ONCE = 2_000, 8 * 2**20
@@ -18,20 +18,12 @@ MAX_OPS = 250_000  # A search holds about 700 bytes an op, and nobody has asked 
 MAX_BADGES = 12
 
 
-class _Badge(NamedTuple):
-    """Unlike a report, it does not hold the recording."""
-
-    kind: str
-    headline: str
-    node: int | None
-    value: int | None
-
-
 @dataclass
 class _Search:
     pass_count: int
     started: bool = False
-    badges: list[_Badge] | None = None
+    badges: list[Mention] | None = None
+    """Unlike a report, they do not hold the recording."""
     error: str | None = None
 
 
@@ -62,17 +54,14 @@ def count(recording: Recording) -> int | None:
     return None if search.badges is None else len(search.badges)
 
 
-def fields(recording: Recording, outline: Outline, boxes: list[Box]) -> Json:
-    """What a graph of these boxes says of its findings: nothing, if there are none."""
+def mentions(recording: Recording, outline: Outline, boxes: list[Box]) -> list[Mention] | None:
+    """What a graph of these boxes says of its findings. None until they have been looked for."""
     if (search := _searches.get(recording)) and search.pass_count != recording.pass_count:
         refresh(recording)
     search = _searches.get(recording)
     if search is None or outline.growing:
-        return {}
-    if search.badges is None:
-        return {"explaining": True}
-    findings = [x._asdict() | {"boxes": _holders(x, outline, boxes)} for x in search.badges]
-    return {"findings": findings} if findings else {}
+        return []
+    return search.badges and [x | {"boxes": _holders(x, outline, boxes)} for x in search.badges]
 
 
 @without_user_code()
@@ -80,11 +69,12 @@ def _run(search: _Search, recording: Recording) -> None:
     try:
         placed = [x for x in report_on(recording) if x.node is not None or x._exhibit]
         search.badges = [
-            _Badge(
-                x.kind,
-                shorten(x._text.headline, 160),
-                x.node,
-                x._exhibit.value if x._exhibit and x.node is None else None,
+            Mention(
+                kind=x.kind,
+                headline=shorten(x._text.headline, 160),
+                node=x.node,
+                value=x._exhibit.value if x._exhibit and x.node is None else None,
+                boxes=[],
             )
             for x in placed[:MAX_BADGES]
         ]
@@ -92,9 +82,9 @@ def _run(search: _Search, recording: Recording) -> None:
         search.error = f"{type(error).__name__}: {error}."
 
 
-def _holders(badge: _Badge, outline: Outline, boxes: list[Box]) -> list[str]:
+def _holders(badge: Mention, outline: Outline, boxes: list[Box]) -> list[str]:
     """The box of a finding's op or value, and those around it, which hide it when folded."""
-    node, value = badge.node, badge.value
+    node, value = badge["node"], badge["value"]
     if node is None and value is not None:
         node = int(outline.table.producer[value])
     if node is not None and node >= 0:

@@ -1,25 +1,16 @@
 """The graph of a recording as one view has folded it. The browser keeps the folds."""
 
 import threading
-from typing import TypedDict
 
 from workbench._analysis.graph.folding import fold
 from workbench._analysis.graph.outline import Outline
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
-from workbench._views.base.protocol import Json
 from workbench._views.graph import boxes as graph_boxes
 from workbench._views.graph import findings
+from workbench._views.graph.schema import Folds, Graph
 
 MAX_OUTLINES = 4  # that of a million ops takes over 100 MB
-
-
-class Folds(TypedDict):
-    open: dict[str, int]
-    """The groups that show their parts, each with its iteration or page."""
-    page: int
-    """The most siblings that are drawn at once."""
-    overlay: bool
 
 
 _lock = threading.Lock()
@@ -43,22 +34,23 @@ def outline_of(recording: Recording, overlay: bool, fresh: bool = True) -> Outli
     return made
 
 
-def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int = 0) -> Json:
+def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int = 0) -> Graph:
     """The fields of a snapshot that change as a recording grows or its groups open."""
     if folds["page"] < 2:
         raise ValueError(f"a page holds at least 2 boxes, not {folds['page']}")
     table = outline.table
     boxes = fold(recording, outline, folds["open"], folds["page"], ahead)
-    made = {
-        "ops": outline.size,
+    made = graph_boxes.encode(recording, outline, boxes) | {
         "dropped": recording.dropped,
         "live": outline.growing,
         "derived": int((table.backward | table.for_tangent).sum()),
         "pass_count": recording.pass_count,
         "folds": folds,
-        **graph_boxes.encode(recording, outline, boxes),
-        **findings.fields(recording, outline, boxes),
     }
+    if (mentions := findings.mentions(recording, outline, boxes)) is None:
+        made["explaining"] = True
+    elif mentions:
+        made["findings"] = mentions
     if recording.was_stopped and not outline.growing:
         made["stopped"] = True
     if len(table.failed):

@@ -7,15 +7,16 @@ from concurrent.futures import Future
 
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
-from workbench._views.base.protocol import Json, Reply
-from workbench._views.graph.folds import Folds, outline_of, structure
+from workbench._views.base.methods import Reply
+from workbench._views.graph.folds import outline_of, structure
+from workbench._views.graph.schema import Folds, Poll
 
 MAX_JOBS = 8  # a view abandons its job when its folds change
 
-_jobs: WeakKeys[Recording, dict[str, Future[Json]]] = WeakKeys()
+_jobs: WeakKeys[Recording, dict[str, Future[Poll]]] = WeakKeys()
 
 
-def poll(recording: Recording, folds: Folds, seen: int) -> Reply:
+def poll(recording: Recording, /, folds: Folds, seen: int) -> Reply[Poll]:
     """The graph if a newer one than that of `seen` ops is ready, and what it cost to make.
 
     Requests are answered one at a time, so folding goes to a thread of its own: a click must not
@@ -35,14 +36,14 @@ def poll(recording: Recording, folds: Folds, seen: int) -> Reply:
     return Reply({"graph": None, "seconds": 0, "waiting": recording.state == "ready"})
 
 
-def _work(job: Future[Json], recording: Recording, folds: Folds) -> None:
+def _work(job: Future[Poll], recording: Recording, folds: Folds) -> None:
     try:
         job.set_result(_refold(recording, folds))
     except Exception as error:
         job.set_exception(error)
 
 
-def _refold(recording: Recording, folds: Folds) -> Json:
+def _refold(recording: Recording, folds: Folds) -> Poll:
     start = time.thread_time()
     graph = structure(recording, outline_of(recording, folds["overlay"]), folds)
     return {"graph": graph, "seconds": time.thread_time() - start, "waiting": False}

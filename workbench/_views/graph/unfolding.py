@@ -7,7 +7,7 @@ import heapq
 from collections.abc import Iterator
 
 from workbench._views.base.prefetch import Prefetcher
-from workbench._views.base.protocol import Json
+from workbench._views.graph.schema import Box, Folds
 
 MAX_BOXES_IN_ALL, MAX_BOXES_AT_ONCE = 12_000, 1000
 # In a graph of no more, the other groups stay open while a loop goes to another iteration.
@@ -17,19 +17,19 @@ _GROUPS = ("composed", "repeat", "pages")
 
 
 def unfold_all(
-    page: Prefetcher, folds: Json, max_iterations: int = MAX_BOXES_IN_ALL
-) -> dict[str, Json]:
+    page: Prefetcher, folds: Folds, max_iterations: int = MAX_BOXES_IN_ALL
+) -> dict[str, Box]:
     """Gives the boxes that it met, by id."""
-    found: dict[str, Json] = {}
+    found: dict[str, Box] = {}
     room = MAX_BOXES_IN_ALL
     fetched: set[tuple[str, int]] = set()
     queued: set[str] = set()
     # Every group comes before any other step, and a loop's early steps before its later ones.
-    queue: list[tuple[int, int, str, int, Json]] = []
+    queue: list[tuple[int, int, str, int, dict[str, int]]] = []
 
-    def visit(folds: Json, within: str | None) -> None:
+    def visit(folds: Folds, within: str | None) -> None:
         nonlocal room
-        by_id: dict[str, Json] = {}
+        by_id: dict[str, Box] = {}
         for by_id in _levels(page, folds, within):
             room -= len(by_id)
             found.update(by_id)
@@ -57,7 +57,7 @@ def unfold_all(
     return found
 
 
-def _levels(page: Prefetcher, folds: Json, within: str | None) -> Iterator[dict[str, Json]]:
+def _levels(page: Prefetcher, folds: Folds, within: str | None) -> Iterator[dict[str, Box]]:
     """Opens the groups inside one, a level at a time, for as long as they fit."""
     while reply := page.fetch("unfold", folds=folds):
         yield (by_id := {box["id"]: box for box in reply["graph"]["boxes"]})
@@ -66,7 +66,7 @@ def _levels(page: Prefetcher, folds: Json, within: str | None) -> Iterator[dict[
         folds = folds | {"open": folds["open"] | dict.fromkeys(more, 0)}
 
 
-def _next_level(by_id: dict[str, Json], within: str | None, page_size: int) -> list[str]:
+def _next_level(by_id: dict[str, Box], within: str | None, page_size: int) -> list[str]:
     room, chosen = MAX_BOXES_AT_ONCE - len(by_id), []
     for box in by_id.values():
         is_closed = box["kind"] in _GROUPS and "step" not in box
@@ -78,11 +78,11 @@ def _next_level(by_id: dict[str, Json], within: str | None, page_size: int) -> l
     return chosen
 
 
-def _steps(box: Json) -> int:
+def _steps(box: Box) -> int:
     return 1 if box["kind"] == "composed" else int(box["count"])
 
 
-def _ancestors(box: Json, by_id: dict[str, Json]) -> list[str]:
+def _ancestors(box: Box, by_id: dict[str, Box]) -> list[str]:
     found = []
     while box["parent"] is not None:
         found.append(box["parent"])

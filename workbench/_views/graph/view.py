@@ -1,32 +1,35 @@
 """The graph view of a recording: its snapshot, and what it asks for later."""
 
 import time
-from collections.abc import Callable
 from itertools import product
-from typing import Any, Literal
 
 import numpy as np
 from IPython.core.getipython import get_ipython
 
 from workbench._analysis.graph.node_search import search
 from workbench._analysis.graph.outline import Outline
+from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Part
+from workbench._views.base.methods import Embedded, Handlers, Reply, forwarded
 from workbench._views.base.prefetch import MAX_ITEMS, Prefetcher, prefetches
-from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size
+from workbench._views.base.protocol import UnavailableError, encoded_size
 from workbench._views.base.recording_view import RecordingView
+from workbench._views.base.schema import LiveSnapshot
 from workbench._views.graph import boxes as graph_boxes
-from workbench._views.graph import findings, live, picture
-from workbench._views.graph.folds import Folds, outline_of, showing, structure
+from workbench._views.graph import findings, live, picture, schema
+from workbench._views.graph.folds import outline_of, showing, structure
+from workbench._views.graph.schema import Contents, Folds, GraphSnapshot
 from workbench._views.graph.unfolding import unfold_all
-from workbench._views.placement import view
+from workbench._views.placement import view as placement
 from workbench._views.tensor import view as tensor
+from workbench._views.tensor.schema import TensorSnapshot
 
 # Siblings on a page, and items sent ahead of being opened: the first pair that fits is used.
 ALLOWANCES = [(200, 100), (200, 50), (200, 0), (100, 0), (50, 0), (25, 0), (10, 0), (4, 0), (2, 0)]
 STRUCTURE_BYTES = 50_000
 SNAPSHOT_BYTES = 70_000  # the PNG needs room too
-PREVIEW_FIGURES_BYTES = 600  # what a preview takes apart from its cells
+PREVIEW_OVERHEAD_BYTES = 600  # what a preview takes apart from its cells
 SMALLEST_PREVIEW_BYTES = 256
 SAVED_ROWS, MAX_ROWS = 10, 500
 MAX_OVERLAID = 24
@@ -41,22 +44,24 @@ class GraphView(RecordingView):
         count = len(self._recording.nodes)
         return f"<{_title(self._recording).lower()} of {count:,} op{'' if count == 1 else 's'}>"
 
-    def _snapshot(self) -> Json:
+    def _snapshot(self) -> GraphSnapshot:
         return self._registered(snapshot, HANDLERS)
 
 
-def snapshot(recording: Recording) -> Json:
+def snapshot(recording: Recording) -> GraphSnapshot:
     """The folded graph, the head of its profile, and previews in the room that is left."""
     if shell := get_ipython():
         recording.learn_names(shell.user_ns)
     findings.refresh(recording)
     # A backward op is on a tape to be differentiated in its turn, so there it has a box.
     outline = outline_of(recording, overlay=not recording.origin.is_selective)
-    made = {
+    made: GraphSnapshot = {
+        **LiveSnapshot(),  # which an output fills in
         "kind": "graph",
         "recording": recording.key,
         "title": _title(recording),
         "omitted": 0,
+        "previews": {},
         "budget": recording.budget,
         **_fitted(recording, outline),
         "profile": {
@@ -72,7 +77,7 @@ def _title(recording: Recording) -> str:
     return recording.origin.noun.capitalize()
 
 
-def _fitted(recording: Recording, outline: Outline) -> Json:
+def _fitted(recording: Recording, outline: Outline) -> schema.Graph:
     """As much as fits, opened at the latest failure unless that lies too deep."""
     for failure in [*outline.table.failed[-1:].tolist(), None]:
         for page, ahead in ALLOWANCES:
@@ -83,7 +88,7 @@ def _fitted(recording: Recording, outline: Outline) -> Json:
     return made
 
 
-def _previews(recording: Recording, boxes: list[Json], room: int) -> Json:
+def _previews(recording: Recording, boxes: list[schema.Box], room: int) -> dict[str, Contents]:
     """Fills the room with small pictures, starting from the boxes in sight and the latest."""
     # A click on a box with several results shows those, in place of a preview of its own.
     tops = {None} | {box["id"] for box in boxes if box["kind"] == "pages"}
@@ -95,7 +100,7 @@ def _previews(recording: Recording, boxes: list[Json], room: int) -> Json:
     for position, box in enumerate(reversed(queue)):
         # The boxes in sight share the room evenly, and leave some for the parts of groups.
         sharers = len(sight) - position + 1 if box["id"] in sight else len(queue) - position
-        characters = room // (2 * sharers) - PREVIEW_FIGURES_BYTES
+        characters = room // (2 * sharers) - PREVIEW_OVERHEAD_BYTES
         tile_bytes = max(characters * 3 // 4, SMALLEST_PREVIEW_BYTES)
         contents = _contents(recording, box["value"], box["gradient"], tile_bytes)
         room -= encoded_size({box["id"]: contents})
@@ -105,17 +110,21 @@ def _previews(recording: Recording, boxes: list[Json], room: int) -> Json:
     return previews
 
 
-def _contents(recording: Recording, value: int, gradient: int, tile_bytes: int) -> Json:
-    kept = {"value": recording.value(value), "gradient": recording.gradient(gradient)}
+def _contents(recording: Recording, value: int, gradient: int, tile_bytes: int) -> Contents:
+    def shown(kept: Tensor | None) -> TensorSnapshot | None:
+        return None if kept is None else tensor.snapshot(kept, tile_bytes=tile_bytes)
+
+    made: Contents = {
+        "value": shown(recording.value(value)),
+        "gradient": shown(recording.gradient(gradient)),
+        "has_gradient": recording.values[gradient].has_gradient,
+    }
     if recording.values[value].has_tangent:
-        kept["tangent"] = recording.tangent(value)
-    return {
-        part: None if found is None else tensor.snapshot(found, tile_bytes=tile_bytes)
-        for part, found in kept.items()
-    } | {"has_gradient": recording.values[gradient].has_gradient}
+        made["tangent"] = shown(recording.tangent(value))
+    return made
 
 
-def _inspect(recording: Recording, value: int, gradient: int) -> Reply:
+def _inspect(recording: Recording, /, value: int, gradient: int) -> Reply[Contents]:
     if value < 0:  # An op that failed. The answer still tells the view that its kernel is here.
         return Reply({"value": None, "gradient": None, "has_gradient": False})
     contents = _contents(recording, value, gradient, tensor.SNAPSHOT_TILE_BYTES)
@@ -123,8 +132,8 @@ def _inspect(recording: Recording, value: int, gradient: int) -> Reply:
 
 
 def _unfold(
-    recording: Recording, folds: Folds, node: int | None = None, value: int | None = None
-) -> Reply:
+    recording: Recording, /, folds: Folds, node: int | None = None, value: int | None = None
+) -> Reply[schema.Unfolded]:
     """The graph under new folds with a node or value in sight, and the node that is drawn."""
     outline = outline_of(recording, folds["overlay"], fresh=False)
     graph = structure(recording, outline, showing(outline, folds, node, value))
@@ -132,69 +141,63 @@ def _unfold(
     return Reply({"graph": graph, "node": drawn})
 
 
-def _findings(recording: Recording, folds: Folds) -> Reply:
-    """Whether the search has ended, and the graph with its badges if it found anything."""
+def _findings(recording: Recording, /, folds: Folds) -> Reply[schema.Findings]:
     count = findings.count(recording)
     graph = _unfold(recording, folds).data["graph"] if count else None
     return Reply({"ready": count is not None, "graph": graph})
 
 
-def _overlaid(recording: Recording, node: int) -> Reply:
+def _overlaid(recording: Recording, /, node: int) -> Reply[schema.Overlaid]:
     """The first few of the ops that differentiate one."""
     guests = np.flatnonzero(outline_of(recording, overlay=True, fresh=False).host == node)
     nodes = [recording.nodes[i] for i in guests[guests != node][:MAX_OVERLAID].tolist()]
-    ops = [
+    ops: list[schema.OverlaidOp] = [
         {"label": graph_boxes.one_line(x.op, 40), "value": x.outputs[-1], "seconds": x.duration}
         for x in nodes
     ]
     return Reply({"ops": ops})
 
 
-def _search(recording: Recording, overlay: bool, text: str, at: int) -> Reply:
+def _search(recording: Recording, /, overlay: bool, text: str, at: int) -> Reply[schema.Match]:
     """How many ops match, and the node of match number `at`, which wraps around."""
     found = search(recording, outline_of(recording, overlay, fresh=False), text)
     return Reply({"count": len(found), "node": int(found[at % len(found)]) if len(found) else None})
 
 
-def _profile(recording: Recording, overlay: bool, by: Literal["op", "line"]) -> Reply:
+def _profile(recording: Recording, /, overlay: bool, by: schema.Grouping) -> Reply[schema.Profile]:
     outline = outline_of(recording, overlay, fresh=False)
     return Reply(graph_boxes.rows(recording, outline, by, MAX_ROWS))
 
 
-def _placement(recording: Recording, method: str, args: Json) -> Reply:
-    return view.HANDLERS[method](recording, **args)
+def _open(recording: Recording, /) -> Reply[GraphSnapshot]:
+    return Reply(snapshot(recording))
 
 
-def _forwarding(handler: Callable[..., Reply]) -> Callable[..., Reply]:
-    """Lets a tensor view's request reach one of the tensors that a recording keeps."""
-
-    def forward(recording: Recording, part: Part, id: int, **args: Any) -> Reply:
-        if (found := recording.kept(part, id)) is None:
-            raise UnavailableError(f"The {_title(recording).lower()} no longer holds this {part}.")
-        return handler(found, **args)
-
-    return forward
+def _kept(recording: Recording, /, part: Part, id: int) -> Tensor:
+    if (found := recording.kept(part, id)) is None:
+        raise UnavailableError(f"The {_title(recording).lower()} no longer holds this {part}.")
+    return found
 
 
-HANDLERS: dict[str, Callable[..., Reply]] = {
-    **{method: _forwarding(handler) for method, handler in tensor.HANDLERS.items()},
+HANDLERS: Handlers = {
+    **forwarded(_kept, tensor.HANDLERS),
+    "open": _open,
     "inspect": _inspect,
     "unfold": _unfold,
     "findings": _findings,
     "overlaid": _overlaid,
     "search": _search,
     "profile": _profile,
-    "placement": _placement,
+    "placement": Embedded(placement.HANDLERS),
     "poll": live.poll,
 }
-"""Each takes the recording first. A view that embeds the graph forwards these."""
 
 
 @prefetches("graph")
-def prefetch(page: Prefetcher, made: Json) -> None:
+def prefetch(page: Prefetcher, made: GraphSnapshot) -> None:
     boxes = prefetch_boxes(page, made)
-    placement = page.embedded("placement")
-    panel = placement.fetch("open")
+    in_panel = page.embedded("placement")
+    panel = in_panel.fetch("open")
     holders = [x for box in boxes for x in (box, *box.get("members", []))]
     for value, gradient in page.take(dict.fromkeys((x["value"], x["gradient"]) for x in holders)):
         _prefetch_contents(page, value, gradient)
@@ -203,10 +206,10 @@ def prefetch(page: Prefetcher, made: Json) -> None:
         for op in (page.fetch("overlaid", node=node) or {"ops": []})["ops"]:
             _prefetch_contents(page, op["value"], op["value"])
     if panel:
-        view.prefetch(placement, panel)
+        placement.prefetch(in_panel, panel)
 
 
-def prefetch_boxes(page: Prefetcher, made: Json) -> list[Json]:
+def prefetch_boxes(page: Prefetcher, made: GraphSnapshot) -> list[schema.Box]:
     """Fetches the profiles, and the graph under many folds. Gives each box once."""
     folds = made["folds"]
     starts = [folds]
@@ -217,7 +220,7 @@ def prefetch_boxes(page: Prefetcher, made: Json) -> list[Json]:
     if made.get("explaining"):
         while (reply := page.peek("findings", folds=folds)) and not reply["ready"]:
             time.sleep(0.01)
-    boxes: dict[str, Json] = {}
+    boxes: dict[str, schema.Box] = {}
     for start in starts:
         boxes |= {id: box for id, box in unfold_all(page, start).items() if id not in boxes}
     return list(boxes.values())

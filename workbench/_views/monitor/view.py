@@ -26,10 +26,12 @@ from workbench._analysis.monitor.history import (
 from workbench._analysis.monitor.layer_statistics import BINS, Frame
 from workbench._analysis.monitor.monitor import Monitor
 from workbench._views.base import registry
+from workbench._views.base.methods import Handlers, Reply, bound
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import Json, Reply, encoded_size, shorten
-from workbench._views.base.view import View
-from workbench._views.monitor import picture
+from workbench._views.base.protocol import encoded_size, shorten
+from workbench._views.base.view import OUTPUT_HANDLERS, View
+from workbench._views.monitor import picture, schema
+from workbench._views.monitor.schema import Floats, MonitorSnapshot
 
 SNAPSHOT_BYTES = 66_000  # the PNG needs room too
 CURVES_BYTES = 26_000
@@ -37,7 +39,7 @@ CHART_COLUMNS = 256
 LAYERS_ON_A_PAGE = 32
 NAME_LENGTH, NAME_BYTES, NOTE_LENGTH = 64, 200, 300
 TEXT_LENGTH = 600
-FEWEST_FRAMES = 3  # the two ends, and the first non-finite step
+MIN_FRAMES = 3  # the two ends, and the first non-finite step
 
 # What each takes in base64: three floats, and six floats with two histograms. It can be up to twice
 # that, with numbers that need float64.
@@ -53,25 +55,26 @@ class MonitorView(View):
     def __init__(self, monitor: Monitor, output_id: str | None = None) -> None:
         """With an `output_id`, it is a newer state of that output."""
         self._monitor, self._id = monitor, output_id or uuid.uuid4().hex
-        output = partial(_latest_output, self._id)
-        registry.register(weakref.ref(monitor), {"poll": _poll, "output": output}, self._id)
+        output = bound(OUTPUT_HANDLERS, _has_ended, partial(MonitorView, output_id=self._id))
+        registry.register(weakref.ref(monitor), {**HANDLERS, **output}, self._id)
 
     def __repr__(self) -> str:
         return shorten(repr(self._monitor), TEXT_LENGTH)
 
-    def _snapshot(self) -> Json:
+    def _snapshot(self) -> MonitorSnapshot:
         return snapshot(self._monitor) | {"id": self._id}
 
 
-def snapshot(monitor: Monitor, page: int = 0, window: Sequence[int] | None = None) -> Json:
+def snapshot(
+    monitor: Monitor, page: int = 0, window: Sequence[int] | None = None
+) -> MonitorSnapshot:
     """The whole run with one page of its layers, thinned further if it would not fit.
 
     The steps from the first to the last of a `window` get finer columns, and go past that bound.
     """
     with monitor._lock:
         history = monitor._history
-        made = {
-            "kind": "monitor",
+        progress: schema.Progress = {
             "state": (state := monitor._state),
             "live": state == "running",
             "count": history.count,
@@ -79,42 +82,42 @@ def snapshot(monitor: Monitor, page: int = 0, window: Sequence[int] | None = Non
             "seconds": monitor._seconds(),
             "nonfinite": _nonfinite(monitor),
             "notes": [shorten(note, NOTE_LENGTH) for note in monitor._notes()],
-            **_curves(history, None),
         }
-        room = SNAPSHOT_BYTES - encoded_size(made)
+        curves = _curves(history, None)
+        room = SNAPSHOT_BYTES - encoded_size({"kind": "monitor", **progress, **curves})
         if encoded_size(layers := _layers(history, page, room)) > room:
             layers = _layers(history, page, room // 2)
-        return made | layers | (_curves(history, _within(history, window)) if window else {})
+        if window:
+            curves = _curves(history, _within(history, window))
+        return {"kind": "monitor", **progress, **curves, **layers}
 
 
 def _poll(
-    monitor: Monitor, page: int, seen: int | None, window: Sequence[int] | None = None
-) -> Reply:
+    monitor: Monitor, /, page: int, seen: int | None, window: Sequence[int] | None = None
+) -> Reply[schema.Poll]:
     """A snapshot unless the loop is still at the step `seen`, and what it cost to make."""
     start = time.thread_time()
-    is_news = seen != monitor.count or monitor._state != "running"
+    is_news = seen != monitor.count or _has_ended(monitor)
     made = snapshot(monitor, page, window) if is_news else None
     return Reply({"snapshot": made, "seconds": time.thread_time() - start})
 
 
 @prefetches("monitor")
-def _prefetch(page: Prefetcher, made: Json) -> None:
+def _prefetch(page: Prefetcher, made: MonitorSnapshot) -> None:
     if (total := made["page"]["total"]) > LAYERS_ON_A_PAGE:
         for index in range(math.ceil(total / LAYERS_ON_A_PAGE)):
             page.fetch("poll", page=index, seen=None)
 
 
-def _latest_output(output_id: str, monitor: Monitor, only_final: bool) -> Reply:
-    """For the saved notebook, whose page may have been closed when the block ended."""
-    start, output, final = time.thread_time(), None, monitor._state != "running"
-    if final or not only_final:
-        data, metadata = MonitorView(monitor, output_id)._repr_mimebundle_()
-        output = {"data": data, "metadata": metadata}
-    return Reply({"output": output, "final": final, "seconds": time.thread_time() - start})
+HANDLERS: Handlers = {"poll": _poll}
 
 
-def _nonfinite(monitor: Monitor) -> Json | None:
-    if monitor._symptom is None:
+def _has_ended(monitor: Monitor) -> bool:
+    return monitor._state != "running"
+
+
+def _nonfinite(monitor: Monitor) -> schema.Nonfinite | None:
+    if monitor._symptom is None or monitor.nonfinite_step is None:
         return None
     return {
         "step": monitor.nonfinite_step,
@@ -136,7 +139,7 @@ def _within(history: History, window: Sequence[int]) -> tuple[int, int]:
     return first, last
 
 
-def _curves(history: History, window: tuple[int, int] | None) -> Json:
+def _curves(history: History, window: tuple[int, int] | None) -> schema.Curves:
     named = [("loss", history.loss), *history.scalars.items(), ("gradient norm", history.gradient)]
     logged = [(name, curve) for name, curve in named if curve.last]
     for room in (CURVES_BYTES, CURVES_BYTES // 2):
@@ -156,28 +159,28 @@ def _ends(history: History, columns: int) -> Steps:
     return history.ends(min(columns - lead_up, CHART_COLUMNS), lead_up)
 
 
-def _curve(name: str, curve: Curve, ends: Steps) -> Json:
+def _curve(name: str, curve: Curve, ends: Steps) -> schema.Curve:
     assert curve.last is not None
     columns = curve.columns(ends)
     places, is_finite = ends.searchsorted(columns.step), columns.size > 0
-    figures = np.full((len(ends), 3), np.nan)
-    figures[places[is_finite]] = np.c_[columns.mean, columns.low, columns.high][is_finite]
+    levels = np.full((len(ends), 3), np.nan)
+    levels[places[is_finite]] = np.c_[columns.mean, columns.low, columns.high][is_finite]
     return {
         "name": _name(name),
         "last": {"step": curve.last[0], "value": json.dumps(curve.last[1])},
-        "figures": _floats(figures),
+        "figures": _floats(levels),
         "nonfinite": places[columns.has_nonfinite].tolist(),
     }
 
 
-def _layers(history: History, page: int, room: int) -> Json:
+def _layers(history: History, page: int, room: int) -> schema.Layers:
     first = page * LAYERS_ON_A_PAGE
     if page and not 0 < first < len(history.layers):
         raise IndexError(f"there is no page {page} of {len(history.layers)} layers")
     names = [_name(name) for name in history.layers[first:][:LAYERS_ON_A_PAGE]]
     room -= encoded_size(names) + _LAYER_FIELDS_BYTES * len(names)
     fitting = room // (_LAYER_FRAME_BYTES * len(names)) if names else MAX_FRAMES
-    frames = thinned(history.frames, max(fitting, FEWEST_FRAMES), history.nonfinite_step)
+    frames = thinned(history.frames, max(fitting, MIN_FRAMES), history.nonfinite_step)
     return {
         "page": {"index": page, "size": LAYERS_ON_A_PAGE, "total": len(history.layers)},
         "frames": [frame.step for frame in frames],
@@ -185,7 +188,7 @@ def _layers(history: History, page: int, room: int) -> Json:
     }
 
 
-def _layer(name: str, index: int, frames: Sequence[Frame]) -> Json:
+def _layer(name: str, index: int, frames: Sequence[Frame]) -> schema.Layer:
     nonfinite = np.array([frame.nonfinite[index] for frame in frames])
     return {
         "name": name,
@@ -193,7 +196,7 @@ def _layer(name: str, index: int, frames: Sequence[Frame]) -> Json:
         "updates": _floats([frame.updates[index] for frame in frames]),
         "ranges": _floats([frame.ranges[index] for frame in frames]),
         "bins": _base64(np.array([frame.bins[index] for frame in frames], np.uint8)),
-        "nonfinite": _floats(nonfinite) if nonfinite.any() else "",
+        "nonfinite": _floats(nonfinite if nonfinite.any() else []),
     }
 
 
@@ -203,13 +206,13 @@ def _name(text: str, length: int = NAME_LENGTH) -> str:
     return shorten(cut, length) if encoded_size(cut) <= NAME_BYTES else _name(text, length // 2)
 
 
-def _floats(values: ArrayLike) -> str:
+def _floats(values: ArrayLike) -> Floats:
     """As float32, unless a number is too large or too small for it."""
     wide, limits = np.asarray(values, "<f8"), np.finfo(np.float32)
     sizes = abs(wide[np.isfinite(wide) & (wide != 0)])
     if ((sizes < limits.smallest_normal) | (sizes > limits.max)).any():
-        return picture.FLOAT64 + _base64(wide)
-    return _base64(wide.astype("<f4"))
+        return Floats(picture.FLOAT64 + _base64(wide))
+    return Floats(_base64(wide.astype("<f4")))
 
 
 def _base64(array: NDArray[Any]) -> str:

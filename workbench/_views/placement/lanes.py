@@ -9,8 +9,10 @@ from workbench._analysis.placement.timeline import Lane, Span, Timeline
 from workbench._base.sites import Site
 from workbench._recording.recording import Recording
 from workbench._views.base.prefetch import Prefetcher
-from workbench._views.base.protocol import Json, bounded, encoded_size
+from workbench._views.base.protocol import bounded, encoded_size
 from workbench._views.graph import boxes
+from workbench._views.graph.schema import Place
+from workbench._views.placement import schema
 
 MAX_COLUMNS = 400
 COLUMNS_IN_ALL_LANES = 1200
@@ -19,7 +21,9 @@ MAX_ARROWS = 200
 NAME_BYTES, SOURCE_BYTES = 60, 120
 
 
-def window(recording: Recording, timeline: Timeline, ledger: Ledger, span: Span, room: int) -> Json:
+def window(
+    recording: Recording, timeline: Timeline, ledger: Ledger, span: Span, room: int
+) -> schema.Window:
     columns = min(MAX_COLUMNS, COLUMNS_IN_ALL_LANES // max(len(timeline.lanes), 1))
     while True:
         made = _window(recording, timeline, ledger, span, columns)
@@ -28,11 +32,13 @@ def window(recording: Recording, timeline: Timeline, ledger: Ledger, span: Span,
         columns = max(1, int(columns * 0.9 * room / size))
 
 
-def call(recording: Recording, timeline: Timeline, node: int) -> Json:
+def call(recording: Recording, timeline: Timeline, node: int) -> schema.Call:
     """What an op is, apart from when it ran."""
     table = timeline.table
     op = table.ops[table.op[node]]
-    phase = "backward" if table.backward[node] or table.for_tangent[node] else "forward"
+    phase: schema.Kind = (
+        "backward" if table.backward[node] or table.for_tangent[node] else "forward"
+    )
     return {
         "op": bounded(op, NAME_BYTES),
         "kind": "failed" if timeline.failed[node] else "copy" if op == "to_device" else phase,
@@ -40,25 +46,26 @@ def call(recording: Recording, timeline: Timeline, node: int) -> Json:
     }
 
 
-def place(recording: Recording, site: Site) -> Json | None:
+def place(recording: Recording, site: Site) -> Place | None:
     if site.file is None:
         return None
     found = boxes.place(recording, site)
-    return found | {
-        key: found[key] and bounded(found[key], SOURCE_BYTES) for key in ("where", "source")
-    }
+    source = found["source"] and bounded(found["source"], SOURCE_BYTES)
+    return found | {"where": bounded(found["where"], SOURCE_BYTES), "source": source}
 
 
 def _window(
     recording: Recording, timeline: Timeline, ledger: Ledger, span: Span, columns: int
-) -> Json:
+) -> schema.Window:
     calls = _Calls(recording, timeline)
     lanes = [_lane(timeline, lane, span, columns, calls) for lane in timeline.lanes]
+    arrows, undrawn = _arrows(timeline, ledger, span, columns)
     return {
-        "span": [round(time) for time in span],
+        "span": (round(span[0]), round(span[1])),
         "lanes": lanes,
         "calls": calls.items,
-        **_arrows(timeline, ledger, span, columns),
+        "arrows": arrows,
+        "undrawn": undrawn,
     }
 
 
@@ -66,7 +73,7 @@ class _Calls:
     """The bars of a loop share their ops and lines."""
 
     def __init__(self, recording: Recording, timeline: Timeline) -> None:
-        self.items: list[Json] = []
+        self.items: list[schema.Call] = []
         self._recording, self._timeline = recording, timeline
         self._numbers: dict[object, int] = {}
 
@@ -80,7 +87,7 @@ class _Calls:
         return self._numbers[key]
 
 
-def _lane(timeline: Timeline, lane: Lane, span: Span, columns: int, calls: _Calls) -> Json:
+def _lane(timeline: Timeline, lane: Lane, span: Span, columns: int, calls: _Calls) -> schema.Lane:
     bars = timeline.bars(lane, span, columns)
     steps = lane.memory.outline(span, -(-columns // COLUMNS_TO_A_MEMORY_STEP))
     numbers = [calls.number(node) for node in bars.longest.tolist()]
@@ -90,21 +97,22 @@ def _lane(timeline: Timeline, lane: Lane, span: Span, columns: int, calls: _Call
         "ops": len(lane.nodes),
         "busy": round(timeline.duration[lane.nodes].sum()),
         "peak": int(lane.memory.held.max()) if len(lane.memory.held) else None,
-        "bars": sorted(rows),
-        "memory": _rows(steps.time, steps.held),
+        "bars": sorted(schema.Bar(*row) for row in rows),
+        "memory": [schema.MemoryLevel(*row) for row in _rows(steps.time, steps.held)],
     }
 
 
-def _arrows(timeline: Timeline, ledger: Ledger, span: Span, columns: int) -> Json:
+def _arrows(
+    timeline: Timeline, ledger: Ledger, span: Span, columns: int
+) -> tuple[list[schema.Arrow], int]:
+    """The heaviest, and how many copies they leave out."""
     copies = timeline.table.transfers
     start, end, count, nbytes, largest = timeline.arrows(span, -(-columns // COLUMNS_TO_AN_ARROW))
     route = timeline.lane_of[copies.source[largest]], timeline.lane_of[copies.destination[largest]]
     fields = start, end - start, *route, count, nbytes, largest, ledger.crossings[largest]
     heaviest = np.argsort(-nbytes, kind="stable")[: min(MAX_ARROWS, 4 * columns)]
-    return {
-        "arrows": sorted(_rows(*(field[heaviest] for field in fields))),
-        "undrawn": int(count.sum() - count[heaviest].sum()),
-    }
+    rows = _rows(*(field[heaviest] for field in fields))
+    return sorted(schema.Arrow(*row) for row in rows), int(count.sum() - count[heaviest].sum())
 
 
 def _rows(*columns: object) -> list[list[int]]:
@@ -112,7 +120,7 @@ def _rows(*columns: object) -> list[list[int]]:
     return [list(map(round, row)) for row in zip(*lists, strict=True)]
 
 
-def fetch_windows(page: Prefetcher, whole: Json) -> Iterator[Json]:
+def fetch_windows(page: Prefetcher, whole: schema.Window) -> Iterator[schema.Window]:
     """Ever shorter stretches, until each op has a bar of its own.
 
     They overlap by half, so whatever a reader zooms to lies in one at most four times as long.
@@ -133,7 +141,7 @@ def fetch_windows(page: Prefetcher, whole: Json) -> Iterator[Json]:
         parts *= 2
 
 
-def _is_exact(made: Json) -> bool:
+def _is_exact(made: schema.Window) -> bool:
     bars = (bar for lane in made["lanes"] for bar in lane["bars"])
-    counts = [bar[2] for bar in bars] + [arrow[4] for arrow in made["arrows"]]
+    counts = [bar.ops for bar in bars] + [arrow.copies for arrow in made["arrows"]]
     return made["undrawn"] == 0 and all(count == 1 for count in counts)

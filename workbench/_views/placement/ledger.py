@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator
 from itertools import product
-from typing import Literal, TypedDict
 
 import numpy as np
 
@@ -12,25 +11,13 @@ from workbench._analysis.placement.ledger import Ledger, Repeat
 from workbench._analysis.placement.timeline import Timeline
 from workbench._recording.recording import Recording
 from workbench._views.base.prefetch import Prefetcher
-from workbench._views.base.protocol import Json, bounded
+from workbench._views.base.protocol import bounded
+from workbench._views.placement import schema
 from workbench._views.placement.lanes import NAME_BYTES, place
+from workbench._views.placement.schema import Query
 
 PAGE_ROWS = 20
 MAX_REPEATS = 3
-
-
-class Filter(TypedDict):
-    """The copies that have the same line, or the same data, as one of them."""
-
-    same: Literal["line", "data"]
-    copy: int
-
-
-class Query(TypedDict):
-    by: Literal["copy", "line"]
-    order: Literal["time", "bytes"]
-    only: Filter | None
-    page: int
 
 
 EVERY_COPY = Query(by="copy", order="time", only=None, page=0)
@@ -39,7 +26,7 @@ BY_LINE = Query(by="line", order="bytes", only=None, page=0)
 
 def page(
     recording: Recording, timeline: Timeline, ledger: Ledger, query: Query, at: int | None = None
-) -> Json:
+) -> schema.Page:
     """The page that is asked for, or else the one that has the copy `at`."""
     copies = np.arange(len(ledger.crossings))
     if only := query["only"]:
@@ -56,17 +43,20 @@ def page(
     # A row's badge counts and lists the data of this one.
     most_repeated = copies[rows.argmax(ledger.crossings[copies])]
     mixed = rows.min(ledger.data.of[copies]) != rows.max(ledger.data.of[copies])
-    encoded = [
-        row(recording, timeline, ledger, int(most_repeated[i]))
-        | {"count": int(rows.count[i]), "nbytes": int(nbytes[i]), "duration": round(durations[i])}
-        | ({"name": None} if mixed[i] else {})
-        for i in order[number * PAGE_ROWS :][:PAGE_ROWS]
-    ]
-    shown = {"first": number * PAGE_ROWS, "total": len(order), "rows": encoded}
-    return {"query": {**query, "page": number}, **shown}
+    encoded = []
+    for i in order[number * PAGE_ROWS :][:PAGE_ROWS]:
+        made = row(recording, timeline, ledger, int(most_repeated[i]))
+        made |= {
+            "count": int(rows.count[i]),
+            "nbytes": int(nbytes[i]),
+            "duration": round(durations[i]),
+        }
+        encoded.append(made | {"name": None} if mixed[i] else made)
+    query = query | {"page": number}
+    return {"query": query, "first": number * PAGE_ROWS, "total": len(order), "rows": encoded}
 
 
-def row(recording: Recording, timeline: Timeline, ledger: Ledger, copy: int) -> Json:
+def row(recording: Recording, timeline: Timeline, ledger: Ledger, copy: int) -> schema.Row:
     transfer = recording.transfers[copy]
     name = _name(recording, copy, int(ledger.origin[copy]))
     return {
@@ -86,13 +76,8 @@ def row(recording: Recording, timeline: Timeline, ledger: Ledger, copy: int) -> 
     }
 
 
-def repeats(recording: Recording, ledger: Ledger) -> list[Json]:
-    return [
-        {"copy": repeat.first, "count": repeat.copies, "nbytes": repeat.nbytes}
-        | _words(recording, repeat)
-        | {"place": place(recording, recording.transfers[repeat.first].site)}
-        for repeat in ledger.repeats(MAX_REPEATS)
-    ]
+def repeats(recording: Recording, ledger: Ledger) -> list[schema.Repeat]:
+    return [_repeat(recording, repeat) for repeat in ledger.repeats(MAX_REPEATS)]
 
 
 def _name(recording: Recording, copy: int, origin: int) -> str | None:
@@ -103,7 +88,7 @@ def _name(recording: Recording, copy: int, origin: int) -> str | None:
     return name and bounded(name, NAME_BYTES)
 
 
-def _words(recording: Recording, repeat: Repeat) -> Json:
+def _repeat(recording: Recording, repeat: Repeat) -> schema.Repeat:
     transfer = recording.transfers[repeat.first]
     name = _name(recording, repeat.first, repeat.origin)
     source, there = (bounded(x, NAME_BYTES) for x in (transfer.source, transfer.destination))
@@ -134,10 +119,17 @@ def _words(recording: Recording, repeat: Repeat) -> Json:
         )
     else:
         advice = f'Copy it once, with `{name or "x"}.to_device("{there}")`, and keep the copy.'
-    return {"headline": headline, "advice": advice}
+    return {
+        "copy": repeat.first,
+        "count": repeat.copies,
+        "nbytes": repeat.nbytes,
+        "headline": headline,
+        "advice": advice,
+        "place": place(recording, transfer.site),
+    }
 
 
-def fetch_pages(prefetcher: Prefetcher, repeated: list[Json]) -> Iterator[Json]:
+def fetch_pages(prefetcher: Prefetcher, repeated: list[schema.Repeat]) -> Iterator[schema.Page]:
     """In each order and under each filter that a row offers, the first pages first."""
     orders = product(("copy", "line"), ("time", "bytes"))
     queue = deque({**EVERY_COPY, "by": by, "order": order} for by, order in orders)

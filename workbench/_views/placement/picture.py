@@ -14,6 +14,7 @@ from workbench._views.base.drawing import (
     text_width,
 )
 from workbench._views.base.protocol import Json, shorten
+from workbench._views.placement.schema import Overview, Row
 
 WIDTH, GUTTER = 760, 120
 LANE, BAR, MEMORY = 48, 16, 18
@@ -60,14 +61,14 @@ def draw(snapshot: Json) -> Image.Image:
     return sheet.image
 
 
-def headline(overview: Json) -> str:
+def headline(overview: Overview) -> str:
     ops, devices = counted(overview["ops"], "op"), counted(overview["devices"], "device")
     count, size = overview["copies"], _bytes(overview["copied"])
     copies = f"1 copy of {size}" if count == 1 else f"{_copies(count)}, {size} in all"
     return f"Placement of {ops} on {devices}, with {copies if count else 'no copies'}"
 
 
-def cells(row: Json) -> list[str]:
+def cells(row: Row) -> list[str]:
     """A row of the ledger."""
     place = row["place"] or {"where": "", "source": None}
     route = f"{row['source']} to {row['destination']}"

@@ -1,11 +1,7 @@
-"""The placement view of a recording: its snapshot, and what it asks for later.
-
-Its fields are defined in labextension/src/placement/snapshot.ts.
-"""
+"""The placement view of a recording: its snapshot, and what it asks for later."""
 
 import threading
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +12,18 @@ from workbench._analysis.placement.ledger import Ledger
 from workbench._analysis.placement.timeline import Span, Timeline
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
+from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import Json, Reply, bounded, encoded_size
+from workbench._views.base.protocol import bounded, encoded_size
 from workbench._views.base.recording_view import RecordingView
-from workbench._views.placement import lanes, picture
+from workbench._views.placement import lanes, picture, schema
 from workbench._views.placement import ledger as placement_ledger
-from workbench._views.placement.ledger import BY_LINE, EVERY_COPY, Query
+from workbench._views.placement.ledger import BY_LINE, EVERY_COPY
+from workbench._views.placement.schema import PlacementSnapshot, Query
 
 SNAPSHOT_BYTES = 70_000  # the PNG needs room too
-MAX_SURVEYS = 2
+FIELDS_BYTES = 100  # what the snapshot's keys and short fields take
+MAX_ANALYSES = 2
 MAX_PREFETCHED_WINDOWS, MAX_PREFETCHED_PAGES = 56, 200
 
 
@@ -34,65 +33,68 @@ class PlacementView(RecordingView):
     _picture = staticmethod(picture.draw)
 
     def __repr__(self) -> str:
-        overview, (timeline, ledger) = _overview(self._recording), _survey(self._recording)
+        overview, (timeline, ledger) = _overview(self._recording), _analyse(self._recording)
         lines = [f"<{picture.headline(overview)}>"]
         lines += [f"{lane.name}: {counted(len(lane.nodes), 'op')}" for lane in timeline.lanes]
         lines += [f"{x['headline']} {x['advice']}" for x in overview["repeats"]]
         rows = placement_ledger.page(self._recording, timeline, ledger, BY_LINE)["rows"]
         return "\n".join(lines + ["  ".join(picture.cells(row)) for row in rows])
 
-    def _snapshot(self) -> Json:
+    def _snapshot(self) -> PlacementSnapshot:
         return self._registered(snapshot, HANDLERS)
 
 
-def snapshot(recording: Recording) -> Json:
+def snapshot(recording: Recording) -> PlacementSnapshot:
     """The head of the ledger both ways, and the whole timeline in the room that is left."""
     if shell := get_ipython():
         recording.learn_names(shell.user_ns)
-    overview, survey = _overview(recording, fresh=True), _survey(recording)
-    made = {
+    overview, analysis = _overview(recording, fresh=True), _analyse(recording)
+    by_copy, by_line = (
+        placement_ledger.page(recording, *analysis, x) for x in (EVERY_COPY, BY_LINE)
+    )
+    room = SNAPSHOT_BYTES - FIELDS_BYTES - encoded_size([overview, by_copy, by_line])
+    return {
         "kind": "placement",
         "recording": recording.key,
         "overview": overview,
-        "pages": [placement_ledger.page(recording, *survey, x) for x in (EVERY_COPY, BY_LINE)],
+        "pages": (by_copy, by_line),
+        "window": lanes.window(recording, *analysis, analysis.timeline.whole, room),
     }
-    room = SNAPSHOT_BYTES - encoded_size(made)
-    return made | {"window": lanes.window(recording, *survey, survey.timeline.whole, room)}
 
 
-class _Survey(NamedTuple):
+class _Analysis(NamedTuple):
     timeline: Timeline
     ledger: Ledger
 
 
 _lock = threading.Lock()
-_surveys: WeakKeys[Recording, tuple[object, _Survey]] = WeakKeys()
+_analyses: WeakKeys[Recording, tuple[object, _Analysis]] = WeakKeys()
 
 
-def _survey(recording: Recording, fresh: bool = False) -> _Survey:
+def _analyse(recording: Recording, fresh: bool = False) -> _Analysis:
     """A recording that is still changing is read anew only when that is asked for.
 
     All of it is read, since a device with a queue corrects the times of ops already recorded.
     """
     size = (len(recording.nodes), len(recording.transfers)) if recording.is_final() else None
     with _lock:
-        known = _surveys.get(recording)
+        known = _analyses.get(recording)
     if known and known[0] == size and not fresh:
         return known[1]
     table = recording.columns()
-    made = _Survey(Timeline(table), Ledger(table))
+    made = _Analysis(Timeline(table), Ledger(table))
     with _lock:
-        _surveys.pop(recording, None)
-        _surveys[recording] = size, made
-        for oldest in list(_surveys)[:-MAX_SURVEYS]:
-            del _surveys[oldest]
+        _analyses.pop(recording, None)
+        _analyses[recording] = size, made
+        for oldest in list(_analyses)[:-MAX_ANALYSES]:
+            del _analyses[oldest]
     return made
 
 
-def _overview(recording: Recording, fresh: bool = False) -> Json:
+def _overview(recording: Recording, fresh: bool = False) -> schema.Overview:
     # First: if the block ends while it is being read, one more poll has to follow.
     live = not recording.is_final()
-    timeline, ledger = _survey(recording, fresh)
+    timeline, ledger = _analyse(recording, fresh)
     table = timeline.table
     return {
         "is_tape": recording.origin.is_selective,
@@ -109,24 +111,28 @@ def _overview(recording: Recording, fresh: bool = False) -> Json:
     }
 
 
-def _window(recording: Recording, span: Span | None) -> Reply:
+def _window(recording: Recording, /, span: Span | None) -> Reply[schema.Window]:
     """Of the whole recording, if no span is given."""
-    survey = _survey(recording)
-    start, end = span or survey.timeline.whole
+    analysis = _analyse(recording)
+    start, end = span or analysis.timeline.whole
     if not start < end:
         raise ValueError(f"a span has to end after it starts, not run from {start} to {end}")
-    return Reply(lanes.window(recording, *survey, (start, end), SNAPSHOT_BYTES))
+    return Reply(lanes.window(recording, *analysis, (start, end), SNAPSHOT_BYTES))
 
 
-def _ledger(recording: Recording, query: Query, at: int | None = None) -> Reply:
-    return Reply(placement_ledger.page(recording, *_survey(recording), query, at))
+def _ledger(recording: Recording, /, query: Query, at: int | None = None) -> Reply[schema.Page]:
+    return Reply(placement_ledger.page(recording, *_analyse(recording), query, at))
 
 
 def _locate(
-    recording: Recording, node: int | None = None, value: int | None = None, copy: int | None = None
-) -> Reply:
+    recording: Recording,
+    /,
+    node: int | None = None,
+    value: int | None = None,
+    copy: int | None = None,
+) -> Reply[schema.Picked]:
     """A node's `op`, or that of the node which made a value, and the `copy` if it is one."""
-    timeline, ledger = _survey(recording)
+    timeline, ledger = _analyse(recording)
     table = timeline.table
     if copy is not None:
         node = int(table.transfers.node[copy])
@@ -140,9 +146,10 @@ def _locate(
     return Reply({"op": op, "copy": row})
 
 
-def _op(recording: Recording, timeline: Timeline, index: int) -> Json:
+def _op(recording: Recording, timeline: Timeline, index: int) -> schema.Op:
     node = recording.nodes[index]
-    return lanes.call(recording, timeline, index) | {
+    return {
+        **lanes.call(recording, timeline, index),
         "node": index,
         "value": node.outputs[-1] if node.outputs else None,
         "lane": int(timeline.lane_of[timeline.table.device[index]]),
@@ -154,8 +161,7 @@ def _op(recording: Recording, timeline: Timeline, index: int) -> Json:
     }
 
 
-def _poll(recording: Recording, span: Span | None, query: Query) -> Reply:
-    """All that a view shows as it is now, and what that cost to make."""
+def _poll(recording: Recording, /, span: Span | None, query: Query) -> Reply[schema.Poll]:
     start = time.thread_time()
     return Reply(
         {
@@ -168,18 +174,21 @@ def _poll(recording: Recording, span: Span | None, query: Query) -> Reply:
     )
 
 
-HANDLERS: dict[str, Callable[..., Reply]] = {
-    "open": lambda recording: Reply(snapshot(recording)),
+def _open(recording: Recording, /) -> Reply[PlacementSnapshot]:
+    return Reply(snapshot(recording))
+
+
+HANDLERS: Handlers = {
+    "open": _open,
     "window": _window,
     "ledger": _ledger,
     "locate": _locate,
     "poll": _poll,
 }
-"""Each takes the recording first. The graph view forwards these."""
 
 
 @prefetches("placement")
-def prefetch(page: Prefetcher, made: Json) -> None:
+def prefetch(page: Prefetcher, made: PlacementSnapshot) -> None:
     overview, whole = made["overview"], made["window"]
     page.take(placement_ledger.fetch_pages(page, overview["repeats"]), MAX_PREFETCHED_PAGES)
     page.fetch("window", span=whole["span"])

@@ -1,29 +1,30 @@
 """The view of what `explain` found: its snapshot, and what it asks for later."""
 
 import weakref
-from collections.abc import Callable
-from functools import partial
-from types import ModuleType
 
 import numpy as np
 
 from workbench._analysis.explain.findings import Exhibit, Finding, Report
 from workbench._analysis.explain.stamps import Stamps, still_hold
+from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Part
 from workbench._views.base import registry
+from workbench._views.base.methods import Embedded, Handlers, Reply, bound
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size, shorten
+from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
 from workbench._views.base.view import View
 from workbench._views.graph import boxes
 from workbench._views.graph import view as graph
-from workbench._views.report import picture
+from workbench._views.report import picture, schema
+from workbench._views.report.schema import ReportSnapshot
 from workbench._views.tape import view as tape
 from workbench._views.tensor import view as tensor
+from workbench._views.tensor.schema import TensorSnapshot
 
 SNAPSHOT_BYTES = 45_000  # the PNG and the text need room too
 MAX_FINDINGS = 30
-LONGEST_SENTENCES = 600
+MAX_SENTENCE_LENGTH = 600
 CHART_STRETCHES = 100
 PREVIEW_TILE_BYTES = 8_000
 SMALLEST_PREVIEW_BYTES = 256
@@ -44,28 +45,29 @@ class ReportView(View):
     def __repr__(self) -> str:
         return repr(self._report)
 
-    def _snapshot(self) -> Json:
+    def _snapshot(self) -> ReportSnapshot:
         # A report is often dropped once displayed, while its tape lives on.
         recording = weakref.ref(self._report._recording)
-        output_id = registry.register(recording, _handlers(self._report._stamps))
-        return snapshot(self._report) | {"id": output_id}
+        output_id = registry.register(recording, bound(HANDLERS, self._report._stamps))
+        return snapshot(self._report, output_id)
 
 
-def snapshot(report: Report) -> Json:
+def snapshot(report: Report, output_id: str) -> ReportSnapshot:
     """The room goes to the words first, then to the tensors, and then to the tape's steps."""
     recording = report._recording
-    findings: list[Json] = []
-    made: Json = {
+    findings: list[schema.Finding] = []
+    made: ReportSnapshot = {
         "kind": "report",
+        "id": output_id,
         "recording": recording.key,
         "headline": report._headline,
-        "unchecked": report.unchecked and shorten(report.unchecked, LONGEST_SENTENCES),
+        "unchecked": report.unchecked and shorten(report.unchecked, MAX_SENTENCE_LENGTH),
         "count": len(report),
         "findings": findings,
     }
     room = SNAPSHOT_BYTES - encoded_size(made)
 
-    def fits(part: Json) -> bool:
+    def fits(part: object) -> bool:
         nonlocal room
         if (size := encoded_size([part])) <= room:
             room -= size
@@ -83,28 +85,35 @@ def snapshot(report: Report) -> Json:
         share = room // (2 * (len(exhibits) - position))
         tile_bytes = max(min(share, PREVIEW_TILE_BYTES), SMALLEST_PREVIEW_BYTES)
         kept = recording.kept(exhibit["part"], exhibit["id"])
-        if kept is not None and fits(x := {"saved": tensor.snapshot(kept, tile_bytes=tile_bytes)}):
-            exhibit |= x
+        if kept is not None and fits(
+            {"saved": (saved := tensor.snapshot(kept, tile_bytes=tile_bytes))}
+        ):
+            exhibit["saved"] = saved
 
     wants_steps = any(finding["has_step"] for finding in findings)
     if (
         wants_steps
         and len(recording.nodes) <= MAX_OPS_SAVED
         and still_hold(recording, report._stamps)
+        and fits({"tape": (steps := tape.snapshot(recording))})
     ):
-        steps = {"tape": tape.snapshot(recording)}
-        made |= steps if fits(steps) else {}
+        made["tape"] = steps
     return made
 
 
-def _encode(report: Report, finding: Finding) -> Json:
-    recording, sentences = report._recording, finding._text._asdict().items()
+def _encode(report: Report, finding: Finding) -> schema.Finding:
+    recording = report._recording
+    headline, lead, detail, fix, route = (shorten(x, MAX_SENTENCE_LENGTH) for x in finding._text)
     site, exhibit = finding._site, finding._exhibit
     node = None if finding.node is None else recording.nodes[finding.node]
     return {
         "kind": finding.kind,
-        **{name: shorten(text, LONGEST_SENTENCES) for name, text in sentences},
-        "op": node and boxes.one_line(node.op, 40),
+        "headline": headline,
+        "lead": lead,
+        "detail": detail,
+        "fix": fix,
+        "route": route,
+        "op": boxes.one_line(node.op, 40) if node else None,
         "called": finding.op and boxes.one_line(finding.op, 40),
         "place": boxes.place(recording, site) if site.file else None,
         "node": finding.node,
@@ -120,7 +129,9 @@ def _has_step(recording: Recording, node: Node) -> bool:
     return all(any(values[x].has_gradient for x in ends) for ends in (node.inputs, node.outputs))
 
 
-def _describe(report: Report, exhibit: Exhibit, node: Node | None, index: tuple[int, ...]) -> Json:
+def _describe(
+    report: Report, exhibit: Exhibit, node: Node | None, index: tuple[int, ...]
+) -> schema.Exhibit:
     value = report._recording.values[exhibit.value]
     fits = len(index) == len(value.shape) and np.less(index, value.shape).all()
     is_input, is_result = (node and value.id in node.inputs), (node and value.id in node.outputs)
@@ -138,7 +149,7 @@ def _is_as_explained(recording: Recording, part: Part, id: int, stamp: int) -> b
     return part == "value" or still_hold(recording, {id: stamp})
 
 
-def _chart(finding: Finding) -> Json:
+def _chart(finding: Finding) -> schema.Gains:
     """For each factor, the product of its gains so far along the path, as a power of ten."""
     powers = np.log10(np.maximum(finding.gains, 1e-300))
     stops = np.unique(np.linspace(0, len(powers), CHART_STRETCHES + 1).round().astype(int))
@@ -151,43 +162,39 @@ def _chart(finding: Finding) -> Json:
     return {"stops": stops.tolist(), "shares": shares}
 
 
-def _exhibit(
-    recording: Recording, part: Part, id: int, stamp: int, method: str, args: Json
-) -> Reply:
+def _exhibit(_: Stamps, recording: Recording, /, part: Part, id: int, stamp: int) -> Tensor:
     if not _is_as_explained(recording, part, id, stamp):
         raise UnavailableError(OUTDATED)
     if (kept := recording.kept(part, id)) is None:
         raise UnavailableError(f"This {part} was past the budget, or made room for newer tapes.")
-    if method == "open":
-        return Reply(tensor.snapshot(kept))
-    return tensor.HANDLERS[method](kept, **args)
+    return kept
 
 
-def _whole(
-    view: ModuleType, stamps: Stamps, recording: Recording, method: str, args: Json
-) -> Reply:
+def _open_exhibit(kept: Tensor, /) -> Reply[TensorSnapshot]:
+    return Reply(tensor.snapshot(kept))
+
+
+def _as_explained(stamps: Stamps, recording: Recording, /) -> Recording:
     if not still_hold(recording, stamps):
         raise UnavailableError(OUTDATED)
-    if method == "open":
-        return Reply(view.snapshot(recording))
-    reply: Reply = view.HANDLERS[method](recording, **args)
-    return reply
+    return recording
 
 
-def _handlers(stamps: Stamps) -> dict[str, Callable[..., Reply]]:
-    """Each stands for an embedded view. The method "open" gives its snapshot."""
-    return {
-        "exhibit": _exhibit,
-        "tape": partial(_whole, tape, stamps),
-        "graph": partial(_whole, graph, stamps),
-    }
+EXHIBIT_HANDLERS: Handlers = {"open": _open_exhibit, **tensor.HANDLERS}
+HANDLERS: Handlers = {
+    "exhibit": Embedded(EXHIBIT_HANDLERS, _exhibit),
+    "tape": Embedded(tape.HANDLERS, _as_explained),
+    "graph": Embedded(graph.HANDLERS, _as_explained),
+}
 
 
 @prefetches("report")
-def _prefetch(page: Prefetcher, made: Json) -> None:
+def _prefetch(page: Prefetcher, made: ReportSnapshot) -> None:
     findings = made["findings"]
     for exhibit in filter(None, (finding["exhibit"] for finding in findings)):
-        within = page.embedded("exhibit", **{x: exhibit[x] for x in ("id", "part", "stamp")})
+        within = page.embedded(
+            "exhibit", id=exhibit["id"], part=exhibit["part"], stamp=exhibit["stamp"]
+        )
         tensor.prefetch(within, within.fetch("open"))
     in_tape, in_graph = page.embedded("tape"), page.embedded("graph")
     with_steps = [finding for finding in findings if finding["has_step"]]

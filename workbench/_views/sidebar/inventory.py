@@ -1,9 +1,9 @@
-"""What the sidebar lists. Its fields are defined in labextension/src/sidebar/inventory.ts."""
+"""What the sidebar lists."""
 
 import uuid
 import weakref
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -15,8 +15,9 @@ from workbench._base import display
 from workbench._base.weak import WeakKeys
 from workbench._recording import recording as _recording
 from workbench._recording.recording import Recording
-from workbench._views.base.protocol import Json, Reply, UnavailableError, shorten
-from workbench._views.sidebar import metrics
+from workbench._views.base.methods import Handlers, Reply
+from workbench._views.base.protocol import Json, Snapshot, UnavailableError, shorten
+from workbench._views.sidebar import metrics, schema
 
 MAX_TENSORS = 200
 MAX_RECORDINGS = 20
@@ -31,7 +32,7 @@ open_widgets: WeakKeys[object, object] = WeakKeys()
 _subjects: dict[str, weakref.ref[Tensor | Recording]] = {}
 
 
-def inventory(variables: dict[str, Any]) -> Json:
+def inventory(variables: dict[str, Any]) -> schema.Inventory:
     found = holders.search(variables)
     keys = {}
     for key, weak in _subjects.copy().items():
@@ -47,7 +48,7 @@ def inventory(variables: dict[str, Any]) -> Json:
         return key
 
     recordings = [
-        (recording, _recording_row(recording, by_id.get(id(recording))))
+        (recording, _recording_row(key_of(recording), recording, by_id.get(id(recording))))
         for recording in _recording.recent()[:MAX_RECORDINGS]
     ]
     kept = [(row["label"], recording.storages()) for recording, row in recordings]
@@ -57,8 +58,7 @@ def inventory(variables: dict[str, Any]) -> Json:
     users = Counter(storage["address"] for storage in storages)
 
     rows = [
-        _tensor_row(tensor, held, storage, kept)
-        | {"key": key_of(tensor), "shared": users[storage["address"]] > 1}
+        _tensor_row(key_of(tensor), tensor, held, storage, users[storage["address"]] > 1, kept)
         for (held, tensor), storage in zip(tensors[:MAX_TENSORS], storages, strict=False)
     ]
     usage = _core.memory_usage()
@@ -68,7 +68,7 @@ def inventory(variables: dict[str, Any]) -> Json:
         "devices": _devices([tensor for _, tensor in tensors], storages),
         "allocator": {"live": usage["live"], "cached": usage["cached"]},
         "metrics": metrics.listing(),
-        "recordings": [row | {"key": key_of(recording)} for recording, row in recordings],
+        "recordings": [row for _, row in recordings],
     }
 
 
@@ -78,28 +78,36 @@ def _nbytes(tensor: Tensor) -> int:
 
 
 def _tensor_row(
-    tensor: Tensor, held: Held, storage: Json, kept: Sequence[tuple[str, set[int]]]
-) -> Json:
+    key: str,
+    tensor: Tensor,
+    held: Held,
+    storage: Json,
+    shared: bool,
+    kept: Sequence[tuple[str, set[int]]],
+) -> schema.TensorEntry:
     name = held.path
     if not held.is_exact:
         own = tensor.name if isinstance(tensor, Variable) else None
         name = f"{own or 'tensor'} in {name}"
     keepers = [label for label, addresses in kept if storage["address"] in addresses]
     return {
+        "key": key,
         "name": shorten(name, 80),
         "shape": tensor.shape,
         "dtype": str(tensor.dtype),
         "device": str(tensor.device),
         "nbytes": _nbytes(tensor),
         "storage": storage["nbytes"],
+        "shared": shared,
         "holders": _few(held.holders + keepers),
     }
 
 
-def _recording_row(recording: Recording, held: Held | None) -> Json:
+def _recording_row(key: str, recording: Recording, held: Held | None) -> schema.RecordingEntry:
     origin = _ORIGINS[recording.origin.name]
     name = shorten(held.path, 80) if held else f"unnamed {origin}"
     return {
+        "key": key,
         "name": name,
         "label": f"{name} ({origin})" if held and name != origin else name,
         "origin": origin,
@@ -110,7 +118,7 @@ def _recording_row(recording: Recording, held: Held | None) -> Json:
     }
 
 
-def _devices(tensors: Sequence[Tensor], storages: Sequence[Json]) -> list[Json]:
+def _devices(tensors: Sequence[Tensor], storages: Sequence[Json]) -> list[schema.DeviceEntry]:
     """Storage that several tensors share is counted once."""
     sizes: dict[str, dict[int, int]] = defaultdict(dict)
     for tensor, storage in zip(tensors, storages, strict=True):
@@ -127,7 +135,7 @@ def _few(names: list[str]) -> list[str]:
     return [shorten(name, 40) for name in names[:MAX_HOLDERS]] + more
 
 
-def _list() -> Reply:
+def _list() -> Reply[schema.Inventory]:
     if (shell := get_ipython()) is None:
         raise UnavailableError("The sidebar needs an IPython kernel.")
     notebook.release_flushed_outputs()
@@ -135,10 +143,10 @@ def _list() -> Reply:
     return Reply(inventory(variables | {"an open widget": set(open_widgets.values())}))
 
 
-def _open(key: str) -> Reply:
+def _open(key: str) -> Reply[Snapshot]:
     if (weak := _subjects.get(key)) is None or (subject := weak()) is None:
         raise UnavailableError("The kernel no longer holds this.")
     return Reply(display.view_of(subject)._snapshot())
 
 
-HANDLERS: dict[str, Callable[..., Reply]] = {"list": _list, "open": _open}
+HANDLERS: Handlers = {"list": _list, "open": _open}

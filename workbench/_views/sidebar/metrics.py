@@ -1,11 +1,12 @@
-"""The sidebar's metrics. Their fields are defined in labextension/src/sidebar/inventory.ts."""
+"""The sidebar's metrics."""
 
 import math
 import re
 
 from workbench import _core
 from workbench._analysis.tensor.tiles import brief
-from workbench._views.base.protocol import Json, shorten
+from workbench._views.base.protocol import shorten
+from workbench._views.sidebar import schema
 from workbench.metrics import _readings
 from workbench.metrics._readings import RUNTIME_PREFIX, Distribution, Value
 
@@ -15,7 +16,7 @@ MAX_SERIES = 8
 _IN_THE_MEMORY_SECTION = ("wb_device_bytes", "wb_allocator_bytes")
 
 
-def listing() -> Json:
+def listing() -> schema.Metrics:
     """The user's metrics, and then those of the runtime that have counted anything."""
     _core.refresh_metrics()
     by_name = {metric.definition[1]: metric for metric in _core.all_metrics()}
@@ -33,21 +34,21 @@ def listing() -> Json:
     }
 
 
-def _row(metric: _core.Metric) -> Json:
+def _row(metric: _core.Metric) -> schema.MetricEntry:
     reading, total = _readings.reading_of(metric), _readings.total(metric, {})
     # By Prometheus's convention, a name ends in its unit.
     ending = re.search("(?:^|_)(seconds|bytes)(?:_total)?$", reading.name)
-    unit = ending[1] if ending else None
+    unit: schema.Unit | None = ending and ("seconds" if ending[1] == "seconds" else "bytes")
     largest = sorted(reading.series.items(), key=lambda pair: -_size(_number(pair[1], unit)))
-    row = {
+    row: schema.MetricEntry = {
         "name": reading.name,
         "kind": reading.kind,
         "unit": unit,
         "description": shorten(reading.description, 200),
         "labels": reading.labels,
-        "total": _figure(total, unit),
+        "total": _encoded(total, unit),
         "series": [
-            {"labels": [shorten(text, 40) for text in key], "figure": _figure(value, unit)}
+            {"labels": [shorten(text, 40) for text in key], "figure": _encoded(value, unit)}
             for key, value in largest[:MAX_SERIES]
         ],
         "omitted": len(largest[MAX_SERIES:]),
@@ -70,6 +71,6 @@ def _size(number: float | None) -> float:
     return math.inf if math.isnan(number or 0) else abs(number or 0)
 
 
-def _figure(value: Value, unit: str | None) -> float | str | None:
+def _encoded(value: Value, unit: str | None) -> schema.Figure:
     number = _number(value, unit)
     return number if number is None or math.isfinite(number) else brief(number)

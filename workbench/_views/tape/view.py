@@ -1,28 +1,30 @@
 """The tape view: a backward or forward-mode pass, one step at a time."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import PurePath
-from typing import Any
+from typing import NamedTuple
 
 from workbench._analysis.backward.depths import stretches
 from workbench._analysis.backward.finite_differences import Check
 from workbench._analysis.backward.passes import Mode, Pass, passes, values_read
 from workbench._analysis.backward.rules import without_user_code
-from workbench._analysis.backward.steps import Key, Step, Stepper
+from workbench._analysis.backward.steps import Key, Outgoing, Quantity, Step, Stepper, Sum
 from workbench._analysis.tensor.tiles import brief
 from workbench._base.weak import WeakKeys
+from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
 from workbench._tensor.digits import scalar_text
+from workbench._views.base.methods import Embedded, Forwarded, Handlers, Reply
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import Json, Reply, UnavailableError, encoded_size, shorten
+from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
 from workbench._views.base.recording_view import RecordingView
 from workbench._views.graph import view
-from workbench._views.tape import picture
+from workbench._views.tape import picture, schema
+from workbench._views.tape.schema import TapeSnapshot
 from workbench._views.tensor import view as tensor
+from workbench._views.tensor.schema import TensorSnapshot
 
 SNAPSHOT_BYTES = 76_000  # the PNG needs room too
 CHART_STRETCHES = 120
@@ -46,17 +48,17 @@ class TapeView(RecordingView):
         count = len(self._recording.nodes)
         return f"<steps through a tape of {count:,} op{'' if count == 1 else 's'}>"
 
-    def _snapshot(self) -> Json:
+    def _snapshot(self) -> TapeSnapshot:
         return self._registered(snapshot, HANDLERS)
 
 
-def snapshot(recording: Recording) -> Json:
+def snapshot(recording: Recording) -> TapeSnapshot:
     """The graph; and for the latest pass of each mode, a chart and as many steps as fit."""
-    drawn: Json = view.snapshot(recording) | {"previews": {}}  # steps show the values
+    drawn = view.snapshot(recording) | {"previews": {}}  # steps show the values
     _passes[recording] = passes(recording)
     latest = [walks[-1] for walks in _passes[recording].values()]
     outlines = [_outline(recording, walk) for walk in latest]
-    made = {"kind": "tape", "recording": recording.key, "graph": drawn, "passes": outlines}
+    made = TapeSnapshot(kind="tape", recording=recording.key, graph=drawn, passes=outlines)
     made["advice"] = _budget_advice(recording)
     room = (SNAPSHOT_BYTES - encoded_size(made)) // max(len(latest), 1)
     for outline, walk in zip(outlines, latest, strict=True):
@@ -83,7 +85,7 @@ def _budget_advice(recording: Recording) -> str:
     )
 
 
-def _outline(recording: Recording, walk: Pass) -> Json:
+def _outline(recording: Recording, walk: Pass) -> schema.Pass:
     return {
         "mode": walk.mode,
         "stamp": walk.stamp(recording),
@@ -97,7 +99,7 @@ def _outline(recording: Recording, walk: Pass) -> Json:
     }
 
 
-def _chart(walk: Pass) -> Json:
+def _chart(walk: Pass) -> schema.Sizes:
     deepest = int(walk.depths.max())
     width = deepest // CHART_STRETCHES + 1
     parts = stretches(walk, width)
@@ -115,7 +117,7 @@ def _chart(walk: Pass) -> Json:
 
 
 @without_user_code()
-def _save_steps(outline: Json, recording: Recording, walk: Pass, room: int) -> None:
+def _save_steps(outline: schema.Pass, recording: Recording, walk: Pass, room: int) -> None:
     stepper, elements = Stepper(recording, walk), 0
     for number in range(len(walk.nodes)):
         elements += stepper.cost(number)
@@ -140,17 +142,14 @@ def _keys(step: Step) -> Iterator[Key]:
             yield from filter(None, (outgoing.sum.so_far, outgoing.sum.total))
 
 
-def _content(stepper: Stepper, key: Key, tile_bytes: int) -> Json | str | None:
+def _content(stepper: Stepper, key: Key, tile_bytes: int) -> TensorSnapshot | str | None:
     found = stepper.tensor(key)
     if found is None or found.ndim == 0:
         return None if found is None else scalar_text(found)
     return tensor.snapshot(found, tile_bytes=tile_bytes)
 
 
-def _encode(step: Step, walk: Pass, number: int) -> Json:
-    def quantities(name: str) -> list[Json]:
-        return list(map(dataclasses.asdict, getattr(step, name)))
-
+def _encode(step: Step, walk: Pass, number: int) -> schema.Step:
     return {
         "number": number,
         "depth": int(walk.depths[number]),
@@ -160,8 +159,10 @@ def _encode(step: Step, walk: Pass, number: int) -> Json:
         "place": _place(step.node),
         "call": step.call,
         "definition": step.definition and shorten(step.definition, 240),
-        **{name: quantities(name) for name in ("results", "incoming", "saved")},
-        "outgoing": [dataclasses.asdict(x) | {"check": _check(x.check)} for x in step.outgoing],
+        "results": list(map(_quantity, step.results)),
+        "incoming": list(map(_quantity, step.incoming)),
+        "saved": list(map(_quantity, step.saved)),
+        "outgoing": list(map(_outgoing, step.outgoing)),
         "unlisted": step.unlisted,
         "lacking": step.lacking,
         "needs_user_code": step.needs_user_code,
@@ -170,14 +171,38 @@ def _encode(step: Step, walk: Pass, number: int) -> Json:
     }
 
 
-def _check(check: Check | None) -> Json | None:
-    if check is None:
-        return None
-    slopes = {"rule": check.rule, "differences": check.differences}
-    return {"verdict": check.verdict} | {name: f"{x:.7g}" for name, x in slopes.items()}
+def _quantity(quantity: Quantity) -> schema.Quantity:
+    return {"symbol": quantity.symbol, "value": quantity.value, "key": quantity.key}
 
 
-def _place(node: Node) -> Json | None:
+def _outgoing(outgoing: Outgoing) -> schema.Outgoing:
+    return {
+        "quantity": _quantity(outgoing.quantity),
+        "formula": outgoing.formula,
+        "worked": outgoing.worked,
+        "sum": _sum(outgoing.sum) if outgoing.sum else None,
+        "check": _check(outgoing.check) if outgoing.check else None,
+    }
+
+
+def _sum(found: Sum) -> schema.Sum:
+    return {
+        "count": found.count,
+        "position": found.position,
+        "terms": [{"step": x.step, "op": x.op, "size": x.size} for x in found.terms],
+        "skipped": found.skipped,
+        "so_far": found.so_far,
+        "total": found.total,
+        "seeded": found.seeded,
+    }
+
+
+def _check(check: Check) -> schema.Check:
+    rule, differences = f"{check.rule:.7g}", f"{check.differences:.7g}"
+    return {"verdict": check.verdict, "rule": rule, "differences": differences}
+
+
+def _place(node: Node) -> schema.Place | None:
     site = node.site
     if site.file is None:
         return None
@@ -190,78 +215,83 @@ def _place(node: Node) -> Json | None:
     }
 
 
-def _step(recording: Recording, walk: Pass, number: int, checked: bool = False) -> Reply:
-    stepper = Stepper(recording, walk)
-    step = stepper.step(number, checked)
-    contents = {key: _content(stepper, key, STEP_TILE_BYTES) for key in _keys(step)}
-    return Reply({"step": _encode(step, walk, number), "contents": contents})
+class _InPass(NamedTuple):
+    recording: Recording
+    walk: Pass
 
 
-def _find(recording: Recording, walk: Pass, node: int | None, value: int | None) -> Reply:
-    """The step of an op, or of the op that it differentiates; or else one that uses the value."""
-    walks = [walk, *reversed(_passes[recording][walk.mode])]
-
-    def first(step_in: Callable[[Pass], int | None]) -> Reply | None:
-        for each in walks:
-            if (number := step_in(each)) is not None:
-                other = {} if each is walk else {"pass": _outline(recording, each)}
-                return Reply({"number": number} | other)
-        return None
-
-    if node is not None:
-        if found := first(lambda each: each.step_at(node)):
-            return found
-        if (forward := recording.nodes[node].forward) is not None:
-            return _find(recording, walk, forward, None)
-    used = [] if value is None else values_read(recording, value)
-    return first(lambda each: each.step_using(used)) or Reply({"number": None})
-
-
-def _other_pass(recording: Recording, walk: Pass, wanted: int) -> Reply:
-    return Reply({"pass": _outline(recording, _passes[recording][walk.mode][wanted])})
-
-
-def _tensor(recording: Recording, walk: Pass, key: Key, method: str, args: Json) -> Reply:
-    # A view knows of a term that takes the user's code only once they have asked for a check.
-    found = Stepper(recording, walk).tensor(key)
-    if found is None:
-        raise UnavailableError("The tape no longer holds this tensor.")
-    return tensor.HANDLERS[method](found, **args)
-
-
-def _in_pass(
-    handler: Callable[..., Reply],
-    recording: Recording,
-    mode: Mode,
-    stamp: str,
-    index: int = -1,
-    **args: Any,
-) -> Reply:
+def _in_pass(recording: Recording, /, mode: Mode, stamp: str, index: int = -1) -> _InPass:
     walks = _passes[recording].get(mode, [])
     walk = walks[index] if -len(walks) <= index < len(walks) else None
     if walk is None or walk.stamp(recording) != stamp:
         raise UnavailableError(
             "The tape has since run another pass, or made room for newer tapes; display it again."
         )
-    return handler(recording, walk, **args)
+    return _InPass(recording, walk)
 
 
-def _graph(recording: Recording, method: str, args: Json) -> Reply:
-    return view.HANDLERS[method](recording, **args)
+def _step(at: _InPass, /, number: int, checked: bool = False) -> Reply[schema.Shown]:
+    stepper = Stepper(at.recording, at.walk)
+    step = stepper.step(number, checked)
+    contents = {key: _content(stepper, key, STEP_TILE_BYTES) for key in _keys(step)}
+    return Reply({"step": _encode(step, at.walk, number), "contents": contents})
 
 
-HANDLERS: dict[str, Callable[..., Reply]] = {
-    "step": partial(_in_pass, without_user_code()(_step)),
-    "check": partial(_in_pass, partial(_step, checked=True)),
-    "find": partial(_in_pass, _find),
-    "pass": partial(_in_pass, _other_pass),
-    "tensor": partial(_in_pass, _tensor),
-    "graph": _graph,
+def _checked_step(at: _InPass, /, number: int) -> Reply[schema.Shown]:
+    """The one request that may run the user's own code."""
+    return _step(at, number, checked=True)
+
+
+def _find(at: _InPass, /, node: int | None, value: int | None) -> Reply[schema.Found]:
+    """The step of an op, or of the op that it differentiates; or else one that uses the value."""
+    recording, walk = at
+    walks = [walk, *reversed(_passes[recording][walk.mode])]
+
+    def first(step_in: Callable[[Pass], int | None]) -> Reply[schema.Found] | None:
+        for each in walks:
+            if (number := step_in(each)) is not None:
+                found: schema.Found = {"number": number}
+                return Reply(found if each is walk else found | {"pass": _outline(recording, each)})
+        return None
+
+    if node is not None:
+        if found := first(lambda each: each.step_at(node)):
+            return found
+        if (forward := recording.nodes[node].forward) is not None:
+            return _find(at, forward, None)
+    used = [] if value is None else values_read(recording, value)
+    return first(lambda each: each.step_using(used)) or Reply({"number": None})
+
+
+def _other_pass(at: _InPass, /, wanted: int) -> Reply[schema.OtherPass]:
+    return Reply({"pass": _outline(at.recording, _passes[at.recording][at.walk.mode][wanted])})
+
+
+def _tensor(at: _InPass, /, key: Key) -> Tensor:
+    # A view knows of a term that takes the user's code only once they have asked for a check.
+    found = Stepper(at.recording, at.walk).tensor(key)
+    if found is None:
+        raise UnavailableError("The tape no longer holds this tensor.")
+    return found
+
+
+def _open(recording: Recording, /) -> Reply[TapeSnapshot]:
+    return Reply(snapshot(recording))
+
+
+HANDLERS: Handlers = {
+    "open": _open,
+    "step": Forwarded(_in_pass, without_user_code()(_step)),
+    "check": Forwarded(_in_pass, _checked_step),
+    "find": Forwarded(_in_pass, _find),
+    "pass": Forwarded(_in_pass, _other_pass),
+    "tensor": Forwarded(_in_pass, Embedded(tensor.HANDLERS, _tensor)),
+    "graph": Embedded(view.HANDLERS),
 }
 
 
 @prefetches("tape")
-def prefetch(page: Prefetcher, made: Json) -> None:
+def prefetch(page: Prefetcher, made: TapeSnapshot) -> None:
     boxes = view.prefetch_boxes(page.embedded("graph"), made["graph"])
     outlines = list(made["passes"])
     for latest in made["passes"]:
@@ -279,11 +309,13 @@ def prefetch(page: Prefetcher, made: Json) -> None:
             prefetch_pick(page, latest, node, value)
 
 
-def prefetch_pick(page: Prefetcher, outline: Json, node: int | None, value: int | None) -> None:
+def prefetch_pick(
+    page: Prefetcher, outline: schema.Pass, node: int | None, value: int | None
+) -> None:
     """A box is picked with its node, and an element of its tensor without."""
     for picked in dict.fromkeys([node, None]):
         _for_pass(page, outline).fetch("find", node=picked, value=value)
 
 
-def _for_pass(page: Prefetcher, outline: Json) -> Prefetcher:
+def _for_pass(page: Prefetcher, outline: schema.Pass) -> Prefetcher:
     return page.with_args(mode=outline["mode"], stamp=outline["stamp"], index=outline["index"])

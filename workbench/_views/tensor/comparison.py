@@ -1,19 +1,20 @@
 """Two tensors side by side, with their difference."""
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from workbench import Tensor, _core, from_dlpack
 from workbench._analysis.tensor.call_site import call_site
 from workbench._analysis.tensor.difference import difference, difference_on_device
 from workbench._analysis.tensor.in_place import is_read_in_place
 from workbench._views.base import registry
+from workbench._views.base.methods import forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import Json, Reply
 from workbench._views.base.view import View
 from workbench._views.tensor import picture, view
+from workbench._views.tensor.schema import ComparisonSnapshot, TensorSnapshot
 from workbench._views.tensor.subject import Reader, Reference, Subject, is_array, subject_of
 
 PART_TILE_BYTES = view.SNAPSHOT_TILE_BYTES // 3
@@ -42,20 +43,21 @@ class ComparisonView(View):
     def __repr__(self) -> str:
         return f"<comparison of two tensors of shape {self._a.value.shape}>"
 
-    def _snapshot(self) -> Json:
+    def _snapshot(self) -> ComparisonSnapshot:
         self._difference = _subtract(self._a.value, self._b.value)
-        a, b = (
-            view.snapshot(side.value, name, PART_TILE_BYTES) | side.handle
-            for side, name in zip((self._a, self._b), self._names, strict=True)
-        )
+        a, b = map(_side, (self._a, self._b), self._names)
         a["scale"] = b["scale"] = view.joint_scale([a, b])
         gap = view.snapshot(self._difference, None, PART_TILE_BYTES)
-        made: Json = {"kind": "comparison", "id": None, "a": a, "b": b, "difference": gap}
+        made = ComparisonSnapshot(kind="comparison", id=None, a=a, b=b, difference=gap)
         if any(map(view.is_overview, (a, b, gap))):
             kept = _core.WeakValue(self._difference)
             readers = partial(_readers, self._a.reference(), self._b.reference(), kept)
-            made["id"] = registry.register(readers, _HANDLERS)
+            made["id"] = registry.register(readers, COMPARISON_HANDLERS)
         return made
+
+
+def _side(subject: Subject, name: str) -> TensorSnapshot:
+    return {**view.snapshot(subject.value, name, PART_TILE_BYTES), **subject.handle}
 
 
 def _names(a: Subject, b: Subject) -> tuple[str, str]:
@@ -100,14 +102,16 @@ def _readers(a: Reference, b: Reference, kept: _core.WeakValue) -> Readers | Non
     return {"a": read_a, "b": read_b, "difference": read_difference}
 
 
-def _forward(handler: Callable[..., Reply], readers: Readers, part: str, **args: Any) -> Reply:
-    return handler(readers[part](view.region_of(args)), **args)
+def _read_part(
+    readers: Readers, /, part: Literal["a", "b", "difference"], **request: Any
+) -> Tensor:
+    return readers[part](view.region_of(request))
 
 
-_HANDLERS = {method: partial(_forward, handler) for method, handler in view.HANDLERS.items()}
+COMPARISON_HANDLERS = forwarded(_read_part, view.HANDLERS)
 
 
 @prefetches("comparison")
-def _prefetch(page: Prefetcher, made: Json) -> None:
+def _prefetch(page: Prefetcher, made: ComparisonSnapshot) -> None:
     for part in ("a", "b", "difference"):
         view.prefetch(page.with_args(part=part), made[part])

@@ -3,10 +3,12 @@
 from workbench import Tensor, Variable, devices
 from workbench._analysis.notebook import MAX_NAME_LENGTH
 from workbench._views.base import registry
-from workbench._views.base.protocol import Json, Reply, shorten
+from workbench._views.base.methods import Handlers, Reply
+from workbench._views.base.protocol import shorten
+from workbench._views.tensor.schema import Device, Devices, Move
 
 
-def code_for(array: object, known: str | None) -> Json:
+def code_for(array: object, known: str | None) -> Move:
     """The code `before` and `after` a device's name in quotes, and what else there is to say."""
     name, notes = known or "x", [] if known else ["`x` stands for this tensor."]
     if isinstance(array, Variable):
@@ -22,10 +24,11 @@ def code_for(array: object, known: str | None) -> Json:
     return {"before": f"{name} = {before}", "after": after, "note": " ".join(notes)}
 
 
-def _devices() -> Reply:
+def _devices() -> Reply[Devices]:
     """Asked only when the picker opens, since listing them loads the GPU drivers."""
-    listed = [{"name": str(x), "description": shorten(x.description, 120)} for x in devices()]
+    listed = [Device(name=str(x), description=shorten(x.description, 120)) for x in devices()]
     return Reply({"devices": listed})
 
 
-registry.serve_every_output("devices", _devices)
+DEVICE_HANDLERS: Handlers = {"devices": _devices}
+registry.serve_every_output(DEVICE_HANDLERS)

@@ -28,7 +28,7 @@ from workbench._views.base.drawing import (
     Sheet,
     text_width,
 )
-from workbench._views.base.protocol import Json
+from workbench._views.base.protocol import Json, Snapshot
 
 # The limits of the interactive view.
 NUMBERED_ROWS, NUMBERED_COLUMNS = 16, 12
@@ -95,7 +95,7 @@ def _draw_components(snapshot: Json) -> Image.Image:
     return sheet.image
 
 
-def coloured_range(snapshot: Json) -> tuple[float, ...]:
+def coloured_range(snapshot: Snapshot) -> tuple[float, ...]:
     """The levels at the two ends of the legend; none if no element is finite."""
     summary, scale = snapshot["summary"], snapshot["scale"]
     if summary["min"] is None or summary["max"] is None:

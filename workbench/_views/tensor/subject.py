@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from workbench._analysis.tensor.checksums import Checksums
 from workbench._analysis.tensor.in_place import is_read_in_place, sample
 from workbench._analysis.tensor.tiles import Span
 from workbench._base.errors import blaming
-from workbench._views.base.protocol import Json, UnavailableError, shorten
+from workbench._views.base.protocol import UnavailableError, shorten
+from workbench._views.tensor.schema import Move, Storage
 
 Reader = Callable[[Sequence[Span] | None], Tensor]
 """Gives the whole tensor, if a region of it (None for all) is still as it was shown."""
@@ -25,13 +26,21 @@ LIBRARIES = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "jaxlib": "JAX"
 SAMPLED_ELEMENTS = 1024
 
 
+class Handle(TypedDict, total=False):
+    """The fields of a snapshot that describe the user's object, and not its elements."""
+
+    library: str
+    device: str
+    storage: Storage
+    move: Move
+
+
 class Subject(Protocol):
     value: Tensor
     name: str | None
     variable: str | None
     """What the notebook calls it."""
-    handle: Json
-    """The fields of a snapshot that describe the user's object, and not its elements."""
+    handle: Handle
 
     def reference(self) -> Reference:
         """A weak reference to the elements as they are now."""
@@ -48,7 +57,7 @@ def subject_of(obj: object) -> Subject:
         return _core.unobserved(lambda: _Foreign(obj))
 
 
-def storage(tensor: Tensor) -> Json:
+def storage(tensor: Tensor) -> Storage:
     """Ask before making another handle to the tensor, which would count as sharing."""
     found = _core.storage_of(tensor)
     shared = found["values"] > 1 or found["holders"] > 1
@@ -61,7 +70,7 @@ def storage(tensor: Tensor) -> Json:
 
 class _Own:
     def __init__(self, tensor: Tensor) -> None:
-        self.handle: Json = {} if _core.is_pending(tensor) else {"storage": storage(tensor)}
+        self.handle: Handle = {} if _core.is_pending(tensor) else {"storage": storage(tensor)}
         self.value = _core.peek(tensor)
         self.name = tensor.name if isinstance(tensor, Variable) else None
         self.variable = variable_for(tensor)
@@ -83,7 +92,7 @@ class _Foreign:
             self.value, self._borrowed = _borrow(array), True
         except (AttributeError, BufferError, RuntimeError, TypeError, ValueError):
             self.value, self._borrowed = _copy(array), False
-        self.handle: Json = {"library": _library(array), "device": _device(array)}
+        self.handle: Handle = {"library": _library(array), "device": _device(array)}
         if self._borrowed:
             self.handle["storage"] = storage(self.value)
 

@@ -1,14 +1,13 @@
 """The tensor view: its snapshot, and what it asks for later."""
 
 import base64
-import dataclasses
 import math
 import sys
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,19 +17,23 @@ from workbench._analysis.tensor.histogram import histogram
 from workbench._analysis.tensor.in_place import Elements, elements_of, with_two_axes
 from workbench._analysis.tensor.pieces import levels
 from workbench._analysis.tensor.summary import summary
+from workbench._recording.statistics import Summary
 from workbench._views.base import registry
+from workbench._views.base.methods import Handlers, Reply, bound, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import Json, Reply, shorten
+from workbench._views.base.protocol import Json, shorten
+from workbench._views.base.schema import LatestOutput
 from workbench._views.base.view import View
-from workbench._views.tensor import moving, picture, states
-from workbench._views.tensor.subject import Reader, subject_of
+from workbench._views.tensor import moving, picture, schema, states
+from workbench._views.tensor.schema import ComponentsSnapshot, TensorSnapshot
+from workbench._views.tensor.subject import Handle, Reader, subject_of
 
 SNAPSHOT_TILE_BYTES = 40_000  # a third more in base64, and the PNG needs room too
 REPLY_TILE_BYTES = 256 * 1024
 MAX_COMPONENTS_SHOWN = 16
 
-Slices = Sequence[Mapping[str, int]]
-"""For each axis, the `start`, `stride` and `size` of the positions to take."""
+Slices = Sequence[schema.AxisSlice]
+_Whole = TensorSnapshot | ComponentsSnapshot
 
 
 class TensorView(View):
@@ -53,55 +56,66 @@ class TensorView(View):
     def __repr__(self) -> str:
         return self._text
 
-    def _snapshot(self) -> Json:
+    def _snapshot(self) -> _Whole:
         subject = self._subject
         describe = partial(_whole, name=subject.name, handle=subject.handle | {"move": self._move})
         made = describe(subject.value)
-        is_pending = made.get("state") == {"kind": "pending"}
-        if is_pending or any(map(is_overview, made.get("parts", [made]))):
+        if made["kind"] == "tensor" and made.get("state") == {"kind": "pending"}:
+            made["live"] = True
+        if "live" in made or any(
+            map(is_overview, made["parts"] if made["kind"] == "components" else [made])
+        ):
             output_id = uuid.uuid4().hex
-            answers: dict[str, Callable[..., Reply]] = {
-                "outcome": partial(_outcome, describe),
-                "output": partial(_final_output, describe, output_id),
-                **HANDLERS,
-            }
-            handlers = {method: partial(_read_for, handler) for method, handler in answers.items()}
+            handlers = {**PART_HANDLERS, **bound(PENDING_HANDLERS, describe, output_id)}
             made["id"] = registry.register(subject.reference(), handlers, output_id)
-        return made | {"live": True} if is_pending else made
+        return made
 
 
-def _whole(tensor: Tensor, name: str | None, handle: Json) -> Json:
+def _whole(tensor: Tensor, name: str | None, handle: Handle) -> _Whole:
     """The snapshot of a tensor in any state, on any device."""
     if state := states.state_of(tensor):
-        return _identity(tensor, name) | states.in_place_of_elements(state)
+        nothing = Summary(None, None, None, None, 0, 0, 0, None)
+        return _described(tensor, name, _summary(nothing), None) | {"state": state}
     if isinstance(tensor.device, ParallelDevice):
         return _components(tensor, tensor.device.unpack(tensor), name)
-    return snapshot(_core.ready(tensor), name) | handle
+    made: TensorSnapshot = {**snapshot(_core.ready(tensor), name), **handle}
+    return made
 
 
-def _outcome(describe: Callable[[Tensor], Json], tensor: Tensor) -> Reply:
+def _outcome(
+    describe: Callable[[Tensor], _Whole], _id: str, read: Reader, /
+) -> Reply[schema.Outcome]:
+    tensor = read(None)
     return Reply({"outcome": None if _core.is_pending(tensor) else describe(tensor)})
 
 
 def _final_output(
-    describe: Callable[[Tensor], Json], output_id: str, tensor: Tensor, only_final: bool
-) -> Reply:
+    describe: Callable[[Tensor], _Whole], output_id: str, read: Reader, /, only_final: bool
+) -> Reply[LatestOutput]:
     """What a notebook should save in place of a pending output. There is no news before that."""
-    if _core.is_pending(tensor):
+    if _core.is_pending(tensor := read(None)):
         return Reply({"output": None, "final": False, "seconds": 0})
-    data, metadata = TensorView(tensor)._bundle(describe(tensor) | {"id": output_id})
+    data, metadata = TensorView(tensor)._bundle({**describe(tensor), "id": output_id})
     return Reply({"output": {"data": data, "metadata": metadata}, "final": True, "seconds": 0})
 
 
-def _components(packed: Tensor, components: Sequence[Tensor], name: str | None) -> Json:
+def _components(
+    packed: Tensor, components: Sequence[Tensor], name: str | None
+) -> ComponentsSnapshot:
     shown = components[:MAX_COMPONENTS_SHOWN]
     parts = [snapshot(part, None, SNAPSHOT_TILE_BYTES // len(shown)) for part in shown]
     scale = joint_scale(parts)
     agree = all(part["summary"] == parts[0]["summary"] for part in parts) and all(
         _core.unobserved(partial(_are_equal, components[0], other)) for other in components[1:]
     )
-    return _identity(packed, name) | {
+    return {
+        "id": None,
+        "name": name and shorten(name, 80),
+        "dtype": _dtype(packed),
+        "device": str(packed.device),
+        "nbytes": packed.nbytes,
         "kind": "components",
+        "shape": packed.shape,
         "count": len(components),
         "agree": agree,
         "parts": [part | {"scale": scale} for part in parts],
@@ -115,93 +129,116 @@ def _are_equal(a: Tensor, b: Tensor) -> bool:
     return bool(((a == b) | ((a != a) & (b != b))).all())
 
 
-def _identity(tensor: Tensor, name: str | None) -> Json:
-    return {
-        "kind": "tensor",
-        "id": None,
-        "name": name and shorten(name, 80),
-        "shape": tensor.shape,
-        "dtype": str(tensor.dtype),
-        "device": str(tensor.device),
-        "nbytes": tensor.nbytes,
-    }
+def _dtype(tensor: Tensor) -> schema.Dtype:
+    return cast(schema.Dtype, str(tensor.dtype))
 
 
 def snapshot(
     tensor: Tensor, name: str | None = None, tile_bytes: int = SNAPSHOT_TILE_BYTES
-) -> Json:
-    figures = {
-        # JSON has no infinity, and the spread of huge numbers can overflow.
-        key: None if isinstance(figure, float) and not math.isfinite(figure) else figure
-        for key, figure in dataclasses.asdict(summary(tensor)).items()
-    }
-    figures |= {key: int(figure) for key, figure in figures.items() if isinstance(figure, bool)}
+) -> TensorSnapshot:
+    found = _summary(summary(tensor))
     whole = (
-        tiles.cover(elements_of(tensor), figures["mean"] or 0, tile_bytes) if tensor.size else None
+        tiles.cover(elements_of(tensor), found["mean"] or 0, tile_bytes) if tensor.size else None
     )
-    return _identity(tensor, name) | {
-        "summary": figures,
-        "scale": _scale(figures["min"], figures["max"], whole),
-        "tile": whole and {**_layout(whole), "data": base64.b64encode(_bytes(whole)).decode()},
+    return _described(tensor, name, found, whole)
+
+
+def _described(
+    tensor: Tensor, name: str | None, found: schema.Summary, whole: tiles.Tile | None
+) -> TensorSnapshot:
+    return {
+        "id": None,
+        "name": name and shorten(name, 80),
+        "dtype": _dtype(tensor),
+        "device": str(tensor.device),
+        "nbytes": tensor.nbytes,
+        "kind": "tensor",
+        "shape": tensor.shape,
+        "summary": found,
+        "scale": _scale(found["min"], found["max"], whole),
+        "tile": {**_layout(whole), "data": _base64(whole)} if whole else None,
     }
 
 
-def is_overview(made: Json) -> bool:
+def _summary(found: Summary) -> schema.Summary:
+    def number(x: float | None) -> float | None:
+        """JSON has no infinity, and the spread of huge numbers can overflow."""
+        return None if x is None or not math.isfinite(x) else int(x) if isinstance(x, bool) else x
+
+    return {
+        "min": number(found.min),
+        "max": number(found.max),
+        "mean": number(found.mean),
+        "std": number(found.std),
+        "nans": found.nans,
+        "infs": found.infs,
+        "zeros": found.zeros,
+        "first_nonfinite": found.first_nonfinite,
+    }
+
+
+def is_overview(made: TensorSnapshot) -> bool:
     """Whether a snapshot lacks some of its tensor's elements."""
     return made["tile"] is not None and max(made["tile"]["step"]) > 1
 
 
 def tile(
     tensor: Tensor,
+    /,
     region: Sequence[tiles.Span],
     centre: float,
     step: Sequence[int] | None = None,
     slices: Slices | None = None,
-) -> Reply:
+) -> Reply[schema.TileLayout]:
     """Answers a request for a region of the tensor, or of a slice of it."""
     made = tiles.flatten(_elements(tensor, slices), region, centre, REPLY_TILE_BYTES, step)
     return Reply(_layout(made), [_bytes(made)])
 
 
-def _find(tensor: Tensor, target: str, after: Sequence[int] | None = None) -> Reply:
+def _find(
+    tensor: Tensor, /, target: schema.Target, after: Sequence[int] | None = None
+) -> Reply[schema.Found]:
     return Reply({"index": search.find(_elements(tensor), target, after)})
 
 
-def _histogram(tensor: Tensor, edges: Sequence[float], slices: Slices | None = None) -> Reply:
+def _histogram(
+    tensor: Tensor, /, edges: Sequence[float], slices: Slices | None = None
+) -> Reply[schema.Histogram]:
     return Reply({"counts": histogram(_elements(tensor, slices), edges)})
 
 
-def _all_elements(tensor: Tensor) -> Reply:
+def _all_elements(tensor: Tensor, /) -> Reply[schema.AllElements]:
     """For a stand-alone page, which answers the other requests from these."""
     array = np.atleast_2d(_core.ready(tensor).numpy())
     whole = tiles.Tile(tuple((0, size) for size in array.shape), (1,) * array.ndim, array)
-    return Reply(_layout(whole) | {"dtype": str(tensor.dtype)}, [_bytes(whole)])
+    return Reply({**_layout(whole), "dtype": _dtype(tensor)}, [_bytes(whole)])
 
 
-HANDLERS: Mapping[str, Callable[..., Reply]] = {
+HANDLERS: Handlers = {
     "tile": tile,
     "find": _find,
     "histogram": _histogram,
     "elements": _all_elements,
 }
-"""All that a tensor view asks for. One that is embedded needs `HANDLERS[method](x, **args)`."""
+"""All that a tensor view asks for when it is embedded in another."""
 
 
 @prefetches("tensor", "components")
-def _prefetch_whole(page: Prefetcher, made: Json) -> None:
+def _prefetch_whole(page: Prefetcher, made: _Whole) -> None:
     while made.get("state") == {"kind": "pending"}:
         time.sleep(0.01)
         if (reply := page.peek("outcome")) is None:
             return
         if reply["outcome"]:
             made = page.fetch("outcome")["outcome"]
-    if "parts" not in made:
+    if made["kind"] == "tensor":
         prefetch(page, made)
-    for index, part in enumerate(made.get("parts", [])):
-        prefetch(page.with_args(part=index), part)
+    else:
+        for index, part in enumerate(made["parts"]):
+            prefetch(page.with_args(part=index), part)
 
 
-def prefetch(page: Prefetcher, made: Json | str | None) -> None:
+def prefetch(page: Prefetcher, made: TensorSnapshot | str | None) -> None:
     """Other views give a scalar as its text, and a tensor that was not kept as None."""
     if isinstance(made, dict) and is_overview(made):
         page.defer("elements", made["nbytes"])
@@ -222,13 +259,16 @@ def region_of(args: Json) -> list[tiles.Span] | None:
         return None
 
 
-def _read_for(
-    handler: Callable[..., Reply], read: Reader, part: int | None = None, **args: Any
-) -> Reply:
-    tensor = read(region_of(args))
+def _read_part(read: Reader, /, part: int | None = None, **request: Any) -> Tensor:
+    """The tensor of an output, or one of its components."""
+    tensor = read(region_of(request))
     if part is not None and isinstance(tensor.device, ParallelDevice):
-        tensor = tensor.device.unpack(tensor)[part]
-    return handler(tensor, **args)
+        return tensor.device.unpack(tensor)[part]
+    return tensor
+
+
+PART_HANDLERS = forwarded(_read_part, HANDLERS)
+PENDING_HANDLERS: Handlers = {"outcome": _outcome, "output": _final_output}
 
 
 def _elements(tensor: Tensor, slices: Slices | None = None) -> Elements:
@@ -240,7 +280,7 @@ def _elements(tensor: Tensor, slices: Slices | None = None) -> Elements:
     return array[tuple(slice(axis["size"]) for axis in slices)]
 
 
-def _layout(made: tiles.Tile) -> Json:
+def _layout(made: tiles.Tile) -> schema.TileLayout:
     return {"region": made.region, "step": made.step}
 
 
@@ -248,7 +288,11 @@ def _bytes(made: tiles.Tile) -> bytes:
     return made.cells.tobytes()  # every supported machine is little-endian, as the protocol is
 
 
-def joint_scale(parts: Sequence[Json]) -> Json:
+def _base64(made: tiles.Tile) -> str:
+    return base64.b64encode(_bytes(made)).decode()
+
+
+def joint_scale(parts: Sequence[TensorSnapshot]) -> schema.Scale:
     """One scale for several snapshots, so that equal elements have equal colours."""
     ends = [end for part in parts for end in picture.coloured_range(part)]
     low, high = min(ends, default=0.0), max(ends, default=0.0)
@@ -257,7 +301,7 @@ def joint_scale(parts: Sequence[Json]) -> Json:
     return {"origin": origin, "reach": reach or 1.0}
 
 
-def _scale(low: float | None, high: float | None, whole: tiles.Tile | None) -> Json:
+def _scale(low: float | None, high: float | None, whole: tiles.Tile | None) -> schema.Scale:
     """Colour starts at zero, or as near to it as the data come, and is not ruled by outliers."""
     if whole is None or low is None or high is None:
         return {"origin": 0.0, "reach": 1.0}

@@ -1,13 +1,13 @@
 import { button, element, muted, notice } from "../../common/dom";
 import { formatBytes, formatSeconds, plural } from "../../common/format";
 import type { Selection } from "../../common/selection";
-import { reason, type Source } from "../../common/source";
+import { reason, type Source, withArgs } from "../../common/source";
 import type { TensorSnapshot } from "../../tensor/snapshot";
 import { type TensorOptions, tensorView } from "../../tensor/view";
 import { cellLink } from "../../ui/place";
 import { KIND_NAMES, shapeText, subtitle } from "../box";
 import { findingLines, findingsAt } from "../findings";
-import type { Box, Contents, Graph, GraphSnapshot, Part, Place } from "../snapshot";
+import type { Box, Contents, Graph, GraphMethods, GraphSnapshot, Part, Place } from "../snapshot";
 
 /** A button's text, and what it shows. */
 export type Choice = [label: string, detail: string, show: () => HTMLElement[]];
@@ -17,7 +17,7 @@ export class Inspector {
   constructor(
     private readonly snapshot: GraphSnapshot,
     private readonly graph: Graph,
-    private readonly source: Source,
+    private readonly source: Source<GraphMethods>,
     /** What another view picked, which may be an element of one of these tensors. */
     private readonly picked: Selection = {},
   ) {}
@@ -78,7 +78,7 @@ export class Inspector {
     };
 
     if (preview) show(preview);
-    const answered = this.source<Contents>("inspect", { value: box.value, gradient: box.gradient });
+    const answered = this.source("inspect", { value: box.value, gradient: box.gradient });
     answered
       .then(({ result }) => show(result))
       .catch((error) => {
@@ -90,7 +90,7 @@ export class Inspector {
 
   private pane(part: Part, box: Box, tensor: TensorSnapshot | null, absence: string) {
     const id = part === "gradient" ? box.gradient : box.value;
-    const tiles: Source = (method, args) => this.source(method, { ...args, part, id });
+    const tiles = withArgs(this.source, { part, id });
     return element(
       "section",
       `wb-stack wb-pane wb-${part}-pane`,
@@ -113,9 +113,9 @@ export class Inspector {
 
   /** The ops that differentiate a box's op, each with its result. */
   private overlaid(box: Box): HTMLElement {
-    type Ops = { ops: { label: string; value: number; seconds: number }[] };
     const view = element("div", "wb-stack wb-derivative-ops");
-    this.source<Ops>("overlaid", { node: box.node }).then(
+    if (box.node === undefined) return view;
+    this.source("overlaid", { node: box.node }).then(
       ({ result }) => {
         const choices = result.ops.map(({ label, value, seconds }): Choice => {
           const made = { ...box, id: "", value, gradient: value };

@@ -1,9 +1,9 @@
 import { element, notice } from "../../common/dom";
 import { deliver, type Selection } from "../../common/selection";
-import { reason, type Source } from "../../common/source";
-import type { PlacementSnapshot } from "../../placement/snapshot";
+import { embedded, reason, type Source } from "../../common/source";
 import { placementView } from "../../placement/view";
 import { tool } from "../../ui/toolbar";
+import type { GraphMethods } from "../snapshot";
 
 /** The placement view of the same recording, which opens beneath a graph. */
 export class PlacementPanel {
@@ -14,7 +14,7 @@ export class PlacementPanel {
 
   /** A pick does not reach the views that it is made inside of, so the graph is told directly. */
   constructor(
-    private readonly source: Source,
+    private readonly source: Source<GraphMethods>,
     private readonly selection: () => Selection,
     onPick: (selection: Selection) => void,
   ) {
@@ -26,8 +26,8 @@ export class PlacementPanel {
     this.toggle.ariaPressed = String(open);
     this.node.replaceChildren();
     if (!open) return;
-    const source: Source = (method, args) => this.source("placement", { method, args });
-    const view = await source<PlacementSnapshot>("open", {}).then(
+    const source = embedded(this.source, "placement", {});
+    const view = await source("open", {}).then(
       ({ result }) => placementView(result, source),
       (error) => notice(`${reason(error)} The output did not save its placement.`),
     );

@@ -2,7 +2,7 @@ import { button, element, muted, notice } from "../../common/dom";
 import { formatBytes, formatCount, formatSeconds } from "../../common/format";
 import { reason, type Source } from "../../common/source";
 import type { GraphModel } from "../model";
-import type { GraphSnapshot, Grouping, Profile, Row } from "../snapshot";
+import type { GraphMethods, GraphSnapshot, Grouping, Profile, Row } from "../snapshot";
 
 interface Column {
   title: string;
@@ -33,7 +33,7 @@ export class Profiler {
 
   constructor(
     private readonly model: GraphModel<GraphSnapshot>,
-    private readonly source: Source,
+    private readonly source: Source<GraphMethods>,
     private readonly onPick: (node: number) => void,
   ) {
     const choices = (["op", "line"] as const).map((by) => {
@@ -60,7 +60,7 @@ export class Profiler {
     this.by = by;
     this.show(this.model.snapshot.profile?.[by]);
     try {
-      const { result } = await this.source<Profile>("profile", {
+      const { result } = await this.source("profile", {
         by,
         overlay: this.model.folds.overlay,
       });

@@ -2,7 +2,7 @@ import { element, muted } from "../../common/dom";
 import { formatCount } from "../../common/format";
 import type { Source } from "../../common/source";
 import type { GraphModel } from "../model";
-import type { Box } from "../snapshot";
+import type { Box, GraphMethods } from "../snapshot";
 
 /** Typing marks the boxes in sight. Enter goes to each match in turn, however deep it is folded. */
 export class Search {
@@ -13,7 +13,7 @@ export class Search {
 
   constructor(
     private readonly model: GraphModel,
-    private readonly source: Source,
+    private readonly source: Source<Pick<GraphMethods, "search">>,
     onType: () => void,
     private readonly onFind: (box: Promise<Box | undefined>) => void,
   ) {
@@ -52,9 +52,7 @@ export class Search {
       this.tally.textContent = (count > 0 ? place : "no match") + where;
     };
     const args = { text, at, overlay: model.folds.overlay };
-    const reply = await this.source<{ count: number; node: number | null }>("search", args).catch(
-      () => null,
-    );
+    const reply = await this.source("search", args).catch(() => null);
     if (text !== this.text || at !== this.at) return undefined;
     if (reply && reply.result.count > 0) {
       report(reply.result.count);

@@ -2,12 +2,7 @@ import { button, element, muted, notice } from "../../common/dom";
 import { reason, type Source } from "../../common/source";
 import { copyText } from "../../ui/clipboard";
 import { prose } from "../../ui/finding";
-import type { Move, TensorSnapshot } from "../snapshot";
-
-interface Device {
-  name: string;
-  description: string;
-}
+import type { Device, DeviceMethods, Move, TensorSnapshot } from "../snapshot";
 
 const ALONE = "There is no other device. `wb.set_logical_cpus(2)` makes one to try this on.";
 
@@ -21,7 +16,7 @@ export class DevicePicker {
   constructor(
     private readonly snapshot: TensorSnapshot,
     private readonly move: Move,
-    private readonly source: Source,
+    private readonly source: Source<DeviceMethods>,
   ) {
     this.toggle.append(muted(snapshot.device));
     this.toggle.title = "Get the code that moves it to another device";
@@ -35,7 +30,7 @@ export class DevicePicker {
     if (!open) return;
     this.node.replaceChildren(muted("Looking for devices…"));
     try {
-      this.list((await this.source<{ devices: Device[] }>("devices", {})).result.devices);
+      this.list((await this.source("devices", {})).result.devices);
     } catch (error) {
       this.node.replaceChildren(notice(`${reason(error)} Only it can list the devices.`));
     }

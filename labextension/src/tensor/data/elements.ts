@@ -1,9 +1,9 @@
 import { formatBrief } from "../../common/format";
+import type { Dtype } from "../snapshot";
 import { floatText, narrowed } from "./digits";
 
 export type Complex = [real: number, imaginary: number];
 export type Scalar = number | bigint | boolean | Complex;
-export type Dtype = keyof typeof READERS;
 
 const READERS = {
   bool: (data, i) => data.getUint8(i) !== 0,
@@ -21,7 +21,7 @@ const READERS = {
   float64: (data, i) => data.getFloat64(8 * i, true),
   complex64: (data, i) => [data.getFloat32(8 * i, true), data.getFloat32(8 * i + 4, true)],
   complex128: (data, i) => [data.getFloat64(16 * i, true), data.getFloat64(16 * i + 8, true)],
-} satisfies Record<string, (data: DataView, i: number) => Scalar>;
+} satisfies Record<Dtype, (data: DataView, i: number) => Scalar>;
 
 export function readerOf(data: DataView, dtype: Dtype): (position: number) => Scalar {
   const read = READERS[dtype];

@@ -1,12 +1,10 @@
 /** Reads a tile that holds all of a tensor's elements, as the kernel would read the tensor. */
 
-import type { TileLayout } from "../snapshot";
+import type { Target, TileLayout } from "../snapshot";
 import { level } from "./elements";
 import { type Index, length, positionOf, zip } from "./region";
 import { along, type Slice } from "./slice";
 import type { Tile } from "./tile";
-
-export type Target = "nan" | "inf" | "min" | "max";
 
 /** For each cell of a layout over a slice, the position in `all` of its most extreme element. */
 export function extremes(all: Tile, slice: Slice, layout: TileLayout, centre: number): Int32Array {

@@ -1,9 +1,9 @@
 import type { Source } from "../../common/source";
 import type { Frame } from "../frame";
-import type { TensorSnapshot, TileLayout } from "../snapshot";
+import type { Target, TensorMethods, TensorSnapshot } from "../snapshot";
 import { itemSize } from "./elements";
 import { type Index, length, same, zip } from "./region";
-import { extremes, find, histogram, type Target } from "./scan";
+import { extremes, find, histogram } from "./scan";
 import { isWhole, type Slice } from "./slice";
 import { Tile } from "./tile";
 
@@ -21,7 +21,11 @@ export interface Store {
 export const PIXELS = { width: 640, height: 320 };
 const REPLY_BYTES = 256 * 1024;
 
-export function storeOf(snapshot: TensorSnapshot, saved: Tile, source: Source): Store {
+export function storeOf(
+  snapshot: TensorSnapshot,
+  saved: Tile,
+  source: Source<TensorMethods>,
+): Store {
   return saved.exact ? new SavedStore(snapshot, saved) : new KernelStore(snapshot, saved, source);
 }
 
@@ -77,7 +81,7 @@ class KernelStore implements Store {
   constructor(
     private readonly snapshot: TensorSnapshot,
     private readonly saved: Tile,
-    private readonly source: Source,
+    private readonly source: Source<TensorMethods>,
   ) {
     this.shape = saved.region.map(length);
   }
@@ -92,17 +96,17 @@ class KernelStore implements Store {
       ? {}
       : { ...this.slicing(slice), step: stepsFor(frame, REPLY_BYTES / itemSize(dtype)) };
     const args = { region, centre: summary.mean ?? 0, ...layout };
-    const { result, buffers } = await this.source<TileLayout>("tile", args);
+    const { result, buffers } = await this.source("tile", args);
     return Tile.over(result, dtype, buffers[0] as DataView);
   }
 
   async find(target: Target, after: Index | null): Promise<Index | null> {
-    return (await this.source<{ index: Index | null }>("find", { target, after })).result.index;
+    return (await this.source("find", { target, after })).result.index;
   }
 
   async histogram(slice: Slice, edges: number[]): Promise<number[]> {
     const args = { edges, ...this.slicing(slice) };
-    return (await this.source<{ counts: number[] }>("histogram", args)).result.counts;
+    return (await this.source("histogram", args)).result.counts;
   }
 
   private slicing(slice: Slice): { slices?: Slice } {

@@ -1,6 +1,6 @@
 import { bytesOf } from "../../common/base64";
-import type { TileLayout } from "../snapshot";
-import { type Dtype, level, readerOf, type Scalar } from "./elements";
+import type { Dtype, TileLayout } from "../snapshot";
+import { level, readerOf, type Scalar } from "./elements";
 import { type Index, length, positionOf, type Region, type Span, zip } from "./region";
 
 /** A grid of cells over a region. A cell holds the most extreme element of its block. */

@@ -1,7 +1,6 @@
 import { ABOVE, BELOW, MINUS_INFINITY, NAN, PLUS_INFINITY, type Rgba } from "../../common/colours";
-import type { Dtype } from "../data/elements";
 import type { ScaleKind } from "../frame";
-import type { Scale } from "../snapshot";
+import type { Dtype, Scale } from "../snapshot";
 
 /** A log scale spans no more than this ratio, or one tiny element would flatten all the rest. */
 const WIDEST_RATIO = 1e12;

@@ -1,6 +1,6 @@
-import { type Dtype, level } from "../data/elements";
+import { level } from "../data/elements";
 import { Tile } from "../data/tile";
-import type { TensorSnapshot } from "../snapshot";
+import type { Dtype, TensorSnapshot } from "../snapshot";
 import type { Domain, Palette } from "./colour";
 
 /** How a tensor's elements become marks. */

@@ -1,0 +1,30 @@
+"""What the views' schemas share. docs/internals/protocol.md says how a schema is used."""
+
+from typing import Any, NotRequired, TypedDict
+
+
+class LiveSnapshot(TypedDict):
+    """That of something which may still be changing, such as a recording."""
+
+    id: NotRequired[str]
+    """What the kernel knows this output by. A snapshot in a reply, or in another, has none."""
+    live: NotRequired[bool]
+    """Whether it could still change, so that JupyterLab should keep the saved output current."""
+
+
+class Output(TypedDict):
+    """What a notebook saves, by MIME type."""
+
+    data: dict[str, Any]
+    metadata: dict[str, Any]
+
+
+class LatestOutput(TypedDict):
+    output: Output | None
+    final: bool
+    seconds: float
+    """What it cost to make."""
+
+
+class Done(TypedDict):
+    """The reply to a request that only has an effect."""
