@@ -26,12 +26,16 @@ import { tensorOffline } from "./tensor/offline";
 import { pendingView } from "./tensor/pending";
 import tensor from "./tensor/tensor.css";
 import { tensorView } from "./tensor/view";
+import chart from "./ui/chart/chart.css";
+import controls from "./ui/controls.css";
+import table from "./ui/table.css";
 
 export const OFFLINE = [tensorOffline, graphOffline, tapeOffline, placementOffline];
 
 const sheet = new CSSStyleSheet();
-const styles = [base, tensor, graph, functions, tape, placement, explorer, monitor, report];
-sheet.replaceSync(COLOUR_VARIABLES + styles.join(""));
+const shared = [base, controls, chart, table];
+const views = [tensor, graph, functions, tape, placement, explorer, monitor, report];
+sheet.replaceSync([COLOUR_VARIABLES, ...shared, ...views].join(""));
 document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
 
 const OWN_KEYS = /^(Arrow\w+|Home|End|Enter| )$/;

@@ -174,8 +174,8 @@ def test_a_steady_ratio_is_drawn_flat_whatever_its_rounding(open_notebook):
     expect(view.locator(".wb-monitor-state")).to_have_text("Finished")
 
     def rise(column):
-        points = view.locator(f".wb-monitor-{column} polyline").get_attribute("points")
-        heights = [float(point.split(",")[1]) for point in points.split()]
+        line = view.locator(f".wb-monitor-{column} path").get_attribute("d")
+        heights = [float(point.split(",")[1]) for point in line.split("L")]
         return max(heights) - min(heights)
 
     assert rise("updates") < 0.001

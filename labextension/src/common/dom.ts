@@ -36,6 +36,11 @@ export function legendKey(...parts: Child[]): HTMLElement {
   return element("span", "wb-key", ...parts);
 }
 
+/** The same, for a mark that a class describes. */
+export function sampleKey(className: string, ...meaning: Child[]): HTMLElement {
+  return legendKey(element("span", className), ...meaning);
+}
+
 /** A line that says why something is not shown. It takes no room while it is empty. */
 export function notice(text = ""): HTMLElement {
   const made = element("div", "wb-notice", text);

@@ -1,14 +1,15 @@
-import { element, muted, notice } from "../common/dom";
+import { element, muted, notice, sampleKey } from "../common/dom";
 import { formatShape, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { pause } from "../common/pacing";
 import type { Selection } from "../common/selection";
 import { type Reply, reason, type Source, withArgs } from "../common/source";
-import { cellOf, elementName, indexOf, largest, level } from "./cells";
+import { indexAt } from "../tensor/data/region";
+import { cellOf, elementName, largest, level } from "./cells";
+import { CellGrid } from "./grid";
 import { heading } from "./heading";
-import { Plot } from "./plot";
+import { CurvePlot } from "./plot";
 import type { ExplorerMethods, ExplorerSnapshot, Grid, Place, Row } from "./snapshot";
-import { Table } from "./table";
 
 /** A browser lets a page write to the clipboard only soon after a click. */
 const PATIENCE_MS = 1000;
@@ -18,8 +19,8 @@ export type ResultSelection = Selection & { result?: string };
 
 interface Operand {
   grid: ExplorerSnapshot["inputs"][number];
-  values: Table;
-  gradient: Table | null;
+  values: CellGrid;
+  gradient: CellGrid | null;
   caption: HTMLElement;
 }
 
@@ -27,8 +28,8 @@ interface Operand {
 export class Figure {
   readonly node: HTMLElement;
   private readonly operands: Operand[];
-  private readonly results: Table[];
-  private readonly plots: Plot[];
+  private readonly results: CellGrid[];
+  private readonly plots: CurvePlot[];
   private readonly readout = element("div", "wb-op-readout");
   private readonly ramp = element("span", "wb-key");
   private readonly failure = notice();
@@ -43,7 +44,7 @@ export class Figure {
     const { inputs, results, curves, picked, pinned, error } = snapshot;
     this.operands = inputs.map((grid, i) => this.operand(grid, i));
     this.results = results.map((grid, i) => this.result(grid, i));
-    this.plots = curves.map((curve) => new Plot(curve, results[0]?.name ?? ""));
+    this.plots = curves.map((curve) => new CurvePlot(curve, results[0]?.name ?? ""));
     this.pinned = pinned && results[pinned[0]]?.cells[pinned[1]] !== undefined ? pinned : null;
     this.readout.role = "status";
 
@@ -76,14 +77,14 @@ export class Figure {
 
   private operand(grid: Operand["grid"], input: number): Operand {
     const table = (label: string, name: () => string) => {
-      const made: Table = new Table(grid, label, {
+      const made: CellGrid = new CellGrid(grid, label, {
         point: (cell) => {
           if (cell === null) return this.point(null);
-          const own = elementName(grid.name, indexOf(cell, grid.shown));
+          const own = elementName(grid.name, indexAt(cell, grid.shown));
           this.readout.textContent = `${name()}${own} = ${made.text(cell)}`;
         },
         choose: async (cell) => {
-          const index = indexOf(cell, grid.shown);
+          const index = indexAt(cell, grid.shown);
           if (await this.attempt(this.ask("pick", { input, index }))) this.markPicked(input, cell);
         },
       });
@@ -98,17 +99,17 @@ export class Figure {
     for (const each of [values, gradient]) {
       each?.reserve([...grid.cells, ...(grid.gradient ?? []), ...weights]);
     }
-    return { grid, values, gradient, caption: element("div", "wb-op-caption") };
+    return { grid, values, gradient, caption: element("div", "wb-ellipsis wb-op-caption") };
   }
 
-  private result(grid: Grid, result: number): Table {
-    const table = new Table(grid, grid.name, {
+  private result(grid: Grid, result: number): CellGrid {
+    const table = new CellGrid(grid, grid.name, {
       point: (cell) => this.point(cell === null ? null : [result, cell]),
       choose: (cell) => {
         const pins = String(this.pinned) !== String([result, cell]);
         this.pin(pins ? [result, cell] : null);
         // Only the transport is told: no other view shows these elements.
-        const detail = pins ? { result: grid.name, index: indexOf(cell, grid.shown) } : {};
+        const detail = pins ? { result: grid.name, index: indexAt(cell, grid.shown) } : {};
         this.node.dispatchEvent(new CustomEvent("wb-select", { detail, bubbles: true }));
       },
     });
@@ -144,7 +145,7 @@ export class Figure {
       this.readout.textContent = this.hint();
       return;
     }
-    const index = indexOf(place[1], grid.shown);
+    const index = indexAt(place[1], grid.shown);
     for (const plot of this.plots) plot.light(cellOf(index, grid.shape));
     const row = this.snapshot.jacobian?.[place[0]]?.[place[1]] ?? this.fetched.get(String(place));
     this.showRow(grid.differentiable ? (row ?? null) : null);
@@ -180,7 +181,7 @@ export class Figure {
   private target(): string {
     const grid = this.current && this.snapshot.results[this.current[0]];
     if (!this.current || !grid?.differentiable) return this.total();
-    return realPart(grid) + elementName(grid.name, indexOf(this.current[1], grid.shown));
+    return realPart(grid) + elementName(grid.name, indexAt(this.current[1], grid.shown));
   }
 
   private total(): string {
@@ -207,11 +208,11 @@ export class Figure {
       inputs.map((grid) => grid.gradient),
       jacobian,
     ]);
-    const key = (className: string, label: string) =>
-      element("span", "wb-key", element("span", className), label);
     return [
-      ...(tables.some((table) => table.isDense) ? [key("wb-op-ramp wb-op-grey", "size")] : []),
-      ...(/nan|inf/i.test(texts) ? [key("wb-op-swatch", "not finite")] : []),
+      ...(tables.some((table) => table.isDense)
+        ? [sampleKey("wb-swatch wb-op-ramp wb-op-grey", "size")]
+        : []),
+      ...(/nan|inf/i.test(texts) ? [sampleKey("wb-swatch wb-op-swatch", "not finite")] : []),
     ];
   }
 
@@ -257,7 +258,7 @@ function ramp(texts: readonly string[], reach: number): (Node | string)[] {
   const finite = ["0", ...texts].filter((text) => Number.isFinite(level(text)));
   const sorted = finite.toSorted((a, b) => level(a) - level(b));
   const [low = "0", high = "0"] = [sorted[0], sorted.at(-1)];
-  const bar = element("span", "wb-op-ramp");
+  const bar = element("span", "wb-swatch wb-op-ramp");
   bar.style.setProperty("--wb-low", String(-level(low) / reach));
   bar.style.setProperty("--wb-high", String(level(high) / reach));
   return [`derivative ${low}`, bar, high];

@@ -7,7 +7,7 @@ export function heading(
   { call, formula, doc }: ExplorerSnapshot,
   script: () => Promise<string | null>,
 ): HTMLElement {
-  const listing = element("pre", "wb-op-code");
+  const listing = element("pre", "wb-listing wb-op-code");
   const outcome = muted("");
   outcome.role = "status";
   listing.hidden = true;

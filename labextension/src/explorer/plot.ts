@@ -1,102 +1,65 @@
-import { element, muted } from "../common/dom";
+import { element, legendKey, muted } from "../common/dom";
 import { formatBrief } from "../common/format";
-import { svg } from "../ui/svg";
+import { axisLabels, Chart, lineSample, type Point } from "../ui/chart/chart";
+import { type Extent, extentOf, linearScale, rounded } from "../ui/chart/scale";
 import type { Curve } from "./snapshot";
-
-const WIDTH = 300;
-const HEIGHT = 160;
-const LEFT = 40;
-const BOTTOM = 18;
-const PAD = 6;
 
 type Samples = Curve["values"];
 
 /** A function and its derivative, with a dot for each element that lies on the curve. */
-export class Plot {
+export class CurvePlot {
   readonly node: HTMLElement;
-  private readonly dots = new Map<number, SVGElement>();
-  private readonly low: number;
-  private readonly high: number;
+  private readonly dots = new Map<number, HTMLElement>();
 
-  constructor(
-    private readonly curve: Curve,
-    result: string,
-  ) {
-    [this.low, this.high] = extent(curve);
+  constructor(curve: Curve, result: string) {
+    const { reach, along, held } = curve;
+    const extent = bulkExtent(curve);
+    const chart = new Chart("", linearScale([-reach, reach]), linearScale(extent));
+    chart.rule(0);
+    chart.mark("wb-op-origin", 0);
+    chart.line(pointsOf(curve.slopes, reach, extent), "wb-op-slope");
+    chart.line(pointsOf(curve.values, reach, extent), "wb-op-value");
     for (const [position, x, y] of curve.marks) {
-      this.dots.set(
-        position,
-        svg("circle", { class: "wb-op-dot", cx: this.x(x), cy: this.y(y), r: 3 }),
-      );
+      this.dots.set(position, chart.mark("wb-op-dot", x, y));
     }
-    // An inner picture clips the curves where they run off towards a pole.
-    const clipped = svg("svg", { height: HEIGHT - BOTTOM });
-    clipped.append(
-      svg("path", { class: "wb-op-slope", d: this.path(curve.slopes) }),
-      svg("path", { class: "wb-op-value", d: this.path(curve.values) }),
-      ...this.dots.values(),
+    chart.node.role = "img";
+    chart.node.ariaLabel = `${result} and its derivative against ${along}`;
+    const framed = chart.withAxes(
+      axisLabels("y", extent.map(formatBrief).reverse()),
+      axisLabels("x", [formatBrief(-reach), along, formatBrief(reach)]),
     );
-    const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img" });
-    picture.ariaLabel = `${result} and its derivative against ${curve.along}`;
-    picture.append(...this.axes(), clipped);
     const keys = element(
       "div",
       "wb-row",
-      element("span", "wb-key", element("span", "wb-op-stroke wb-op-value"), result),
-      element(
-        "span",
-        "wb-key",
-        element("span", "wb-op-stroke wb-op-slope"),
-        `∂${result} / ∂${curve.along}`,
-      ),
-      curve.held !== "" && muted(`at ${curve.held}`),
+      legendKey(lineSample("wb-op-value"), result),
+      legendKey(lineSample("wb-op-slope"), `∂${result} / ∂${along}`),
+      held !== "" && muted(`at ${held}`),
     );
-    this.node = element("div", "wb-op-plot", picture, keys);
+    framed.append(keys);
+    this.node = element("div", "wb-op-plot", framed);
   }
 
   light(position: number | null): void {
     for (const [own, dot] of this.dots) dot.classList.toggle("wb-op-current", own === position);
   }
+}
 
-  private axes(): SVGElement[] {
-    const { reach, along } = this.curve;
-    const label = (text: string, x: number, y: number, anchor: string) =>
-      svg("text", { x, y, "text-anchor": anchor }, text);
-    const d = `M${LEFT} ${this.y(0)}H${this.x(reach)}M${this.x(0)} ${PAD}V${this.y(this.low)}`;
-    return [
-      svg("path", { class: "wb-op-axis", d }),
-      label(formatBrief(-reach), LEFT, HEIGHT - 4, "start"),
-      label(along, this.x(0), HEIGHT - 4, "middle"),
-      label(formatBrief(reach), this.x(reach), HEIGHT - 4, "end"),
-      ...[this.low, this.high].map((y) => label(formatBrief(y), LEFT - 5, this.y(y) + 4, "end")),
-    ];
-  }
-
-  /** The line breaks at gaps and at jumps, which are steps far larger than those beside them. */
-  private path(samples: Samples): string {
-    const rise = (i: number) => Math.abs((samples[i] ?? NaN) - (samples[i - 1] ?? NaN));
-    const isJump = (i: number) =>
-      rise(i) > (this.high - this.low) / 20 && rise(i) > 4 * Math.min(rise(i - 1), rise(i + 1));
-    const pieces = samples.map((sample, i) => {
-      if (sample === null) return "";
-      const x = this.x(this.curve.reach * ((2 * i) / (samples.length - 1) - 1));
-      const y = Math.max(-HEIGHT, Math.min(this.y(sample), 2 * HEIGHT));
-      return `${Number.isNaN(rise(i)) || isJump(i) ? "M" : "L"}${x.toFixed(1)} ${y.toFixed(1)}`;
-    });
-    return pieces.join("");
-  }
-
-  private x(value: number): number {
-    return LEFT + ((value / this.curve.reach + 1) / 2) * (WIDTH - LEFT - PAD);
-  }
-
-  private y(value: number): number {
-    return PAD + ((this.high - value) / (this.high - this.low)) * (HEIGHT - BOTTOM - 2 * PAD);
-  }
+/** The line breaks at gaps and at jumps, which are steps far larger than those beside them. */
+export function pointsOf(samples: Samples, reach: number, [low, high]: Extent): Point[] {
+  const height = high - low;
+  const rise = (i: number) => Math.abs((samples[i] ?? NaN) - (samples[i - 1] ?? NaN));
+  const isJump = (i: number) =>
+    rise(i) > height / 20 && rise(i) > 4 * Math.min(rise(i - 1), rise(i + 1));
+  return samples.flatMap((sample, i): Point[] => {
+    const x = reach * ((2 * i) / (samples.length - 1) - 1);
+    // Towards a pole, the path stops a little way out of sight.
+    const point: Point = [x, Math.max(low - height, Math.min(sample ?? NaN, high + height))];
+    return isJump(i) ? [[x, NaN], point] : [point];
+  });
 }
 
 /** Round limits that take in zero, the dots and the bulk of both curves, but not a pole. */
-function extent({ values, slopes, marks }: Curve): [number, number] {
+export function bulkExtent({ values, slopes, marks }: Curve): Extent {
   const bulk = (samples: Samples) => {
     const sorted = samples.filter((sample) => sample !== null).sort((a, b) => a - b);
     const tail = Math.floor(sorted.length * 0.06);
@@ -105,8 +68,6 @@ function extent({ values, slopes, marks }: Curve): [number, number] {
     return sorted.filter((sample) => sample >= low - slack && sample <= high + slack);
   };
   const all = [0, ...bulk(values), ...bulk(slopes), ...marks.map(([, , y]) => y)];
-  const [low, high] = [Math.min(...all), Math.max(...all)];
-  if (low === high) return [-1, 1];
-  const unit = 10 ** Math.floor(Math.log10(high - low)) / 2;
-  return [Math.floor(low / unit) * unit, Math.ceil(high / unit) * unit];
+  const [low, high] = extentOf(all);
+  return low < high ? rounded([low, high]) : [-1, 1];
 }

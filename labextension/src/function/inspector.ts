@@ -113,7 +113,7 @@ function kernelPane(kernels: NonNullable<Details["kernels"]>): HTMLElement {
 }
 
 function listing(text: string): HTMLElement[] {
-  const code = element("pre", "wb-kernel", text);
+  const code = element("pre", "wb-listing wb-kernel", text);
   code.tabIndex = 0;
   const copy = button("wb-link wb-copy-kernel", copied, "Copy");
   async function copied() {

@@ -1,30 +1,22 @@
-import { element, legendKey, muted } from "../common/dom";
+import { element, muted, sampleKey } from "../common/dom";
 import { formatBytes } from "../common/format";
-import { svg, unitSquare } from "../ui/svg";
+import { Chart, type Point } from "../ui/chart/chart";
+import { linearScale } from "../ui/chart/scale";
 import type { Plan } from "./snapshot";
 
 /** The memory that results hold from the first op of a call to its last. */
 export function planChart({ planned, unplanned }: Plan): HTMLElement[] {
-  const most = Math.max(...unplanned);
-  const area = (bytes: number[], className: string) => {
-    const steps = bytes.map((held, at) => `V${1 - held / most}H${(at + 1) / bytes.length}`);
-    return svg("path", { class: className, d: `M0 1${steps.join("")}V1Z` });
+  const chart = new Chart("", linearScale([0, 1]), linearScale([0, Math.max(...unplanned)]));
+  const keys = element("div", "wb-plan-keys", muted("Results held, from first op to last"));
+  const draw = (bytes: number[], className: string, meaning: string) => {
+    const points = bytes.map((held, at): Point => [at / bytes.length, held]);
+    const peak = element("span", "wb-peak", formatBytes(Math.max(...bytes)));
+    chart.steps(points, 1, className);
+    keys.append(sampleKey(`wb-sample ${className}`, peak, meaning));
   };
-  const key = (bytes: number[], className: string, text: string) =>
-    legendKey(
-      element("span", `wb-chip ${className}`),
-      element("span", "wb-peak", formatBytes(Math.max(...bytes))),
-      text,
-    );
-  const chart = unitSquare(area(unplanned, "wb-unplanned"), area(planned, "wb-planned"));
-  chart.role = "img";
-  chart.ariaLabel = "Memory held by results, from the first op to the last";
-  const keys = element(
-    "div",
-    "wb-plan-keys",
-    muted("Results held, from first op to last"),
-    key(unplanned, "wb-unplanned", "if none were freed"),
-    key(planned, "wb-planned", "at most, with the plan"),
-  );
-  return [element("div", "wb-plan", chart, keys)];
+  draw(unplanned, "wb-unplanned", "if none were freed");
+  draw(planned, "wb-planned", "at most, with the plan");
+  chart.node.role = "img";
+  chart.node.ariaLabel = "Memory held by results, from the first op to the last";
+  return [element("div", "wb-plan", chart.node, keys)];
 }

@@ -1,12 +1,13 @@
 import { button, element } from "../common/dom";
 import { formatCount, plural } from "../common/format";
+import { slider } from "../ui/toolbar";
 import type { Stage } from "./snapshot";
 
 /** A stop for each stage, with the ops that are left by then. */
 export class PassSlider {
-  private readonly range = element("input", "wb-range");
+  private readonly range: HTMLInputElement;
   private readonly stops: HTMLElement[];
-  readonly node = element("div", "wb-passes", this.range);
+  readonly node = element("div", "wb-passes");
 
   constructor(
     private readonly stages: Stage[],
@@ -16,16 +17,15 @@ export class PassSlider {
       this.place(number);
       onMove(number);
     };
-    Object.assign(this.range, { type: "range", min: 0, max: stages.length - 1, ariaLabel: "Pass" });
-    this.range.addEventListener("input", () => go(this.range.valueAsNumber));
+    this.range = slider("Pass", stages.length - 1, go);
     this.stops = stages.map((stage, number) => {
-      const name = element("span", "wb-pass-name", stage.name);
+      const name = element("span", "wb-code wb-pass-name", stage.name);
       const stop = button("wb-pass", () => go(number), name, count(stage, stages[number - 1]));
       stop.tabIndex = -1; // The keyboard has the slider.
       return stop;
     });
     this.node.style.setProperty("--wb-stops", String(stages.length));
-    this.node.append(...this.stops);
+    this.node.append(this.range, ...this.stops);
     this.node.hidden = stages.length < 2;
   }
 

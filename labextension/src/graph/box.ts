@@ -96,7 +96,7 @@ export function displayKind({ kind, members = [] }: Box): BoxKind {
 }
 
 export function overlaidBadge(count: string): HTMLElement {
-  return element("span", "wb-overlaid", `◂${count}`);
+  return element("span", "wb-tag wb-overlaid", `◂${count}`);
 }
 
 function stepper(box: Box, count: number, { turn }: BoxActions): HTMLElement {

@@ -43,7 +43,7 @@ class GraphView {
   private readonly tools = element("div", "wb-row wb-graph-tools");
   private readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
   private readonly findings = new FindingKeys((at) => this.pickWhenFound(this.model.show(at)));
-  private readonly banner = element("div", "wb-raised");
+  private readonly banner = element("div", "wb-callout wb-raised");
   private readonly problem = notice();
   private readonly details: HTMLElement | null;
   private readonly overlay = tool(

@@ -1,4 +1,5 @@
 import { formatCount } from "../common/format";
+import { linearScale, type Scale } from "../ui/chart/scale";
 import type { MonitorSnapshot } from "./snapshot";
 
 export type Steps = [first: number, last: number];
@@ -9,6 +10,7 @@ export class StepAxis {
   readonly frames: number[];
   /** The steps in sight. */
   readonly window: Steps;
+  readonly across: Scale;
   /** Where scrubbing can rest: at the end of each column in sight, and at each frame. */
   readonly stops: number[];
   /** The most steps that a column in sight stands for. */
@@ -17,6 +19,7 @@ export class StepAxis {
 
   constructor({ count, span, ends, frames }: MonitorSnapshot, window: Steps | null) {
     [this.count, this.frames, this.window] = [count, frames, window ?? [1, count]];
+    this.across = linearScale(this.window);
     const length = Math.ceil(count / span);
     this.ends = ends ?? Array.from({ length }, (_, i) => Math.min((i + 1) * span, count));
     const stops = [...this.ends, ...frames, this.window[1]].filter((step) => this.shows(step));
@@ -37,15 +40,10 @@ export class StepAxis {
     return lengthOf(this.visiblePartOf(column)) > 0;
   }
 
-  /** How far across a chart a step lies, from 0 to 1. */
-  across(step: number): number {
-    const [first, last] = this.window;
-    return last > first ? (step - first) / (last - first) : 0.5;
-  }
-
-  acrossColumn(column: number): number {
+  /** The step at which a column is drawn. */
+  middleOf(column: number): number {
     const [first, last] = this.visiblePartOf(column);
-    return this.across((first + last) / 2);
+    return (first + last) / 2;
   }
 
   /** A stop in the column that is drawn this far across. */
@@ -73,8 +71,8 @@ export class StepAxis {
     return this.frames.flatMap((step, frame) => (this.shows(step) ? [frame] : []));
   }
 
-  acrossFrame(frame: number): number {
-    return this.across(this.frames[frame] ?? 0);
+  stepOf(frame: number): number {
+    return this.frames[frame] ?? 0;
   }
 
   private stepsOf(column: number): Steps {

@@ -2,10 +2,12 @@ import { bytesOf } from "../common/base64";
 import { BELOW, css } from "../common/colours";
 import { element } from "../common/dom";
 import { formatBrief } from "../common/format";
+import { Chart, type Point } from "../ui/chart/chart";
+import { type Extent, extentOf, linearScale } from "../ui/chart/scale";
 import type { StepAxis } from "./axis";
 import { floatsOf } from "./floats";
-import { nonfiniteMarks, type Point, shape, track } from "./plot";
 import type { Layer } from "./snapshot";
+import { Track } from "./track";
 
 const [WIDTH, HEIGHT] = [256, 56];
 // As in the tensor view, a count is drawn as opacity, which suits any theme.
@@ -23,8 +25,8 @@ interface Histogram {
 /** A layer's weights or gradients: their histograms over time, and that of one frame. */
 export class Distribution {
   readonly root: HTMLElement;
-  private readonly bars = element("div", "wb-monitor-histogram");
-  private readonly caption = element("div", "wb-monitor-caption");
+  private readonly bars = element("div", "");
+  private readonly caption = element("div", "wb-ellipsis wb-monitor-caption");
   private readonly histograms: (Histogram | null)[];
   /** By frame, the share of the elements that are NaN or infinite, and so in no histogram. */
   private readonly nonfinite: number[];
@@ -39,10 +41,13 @@ export class Distribution {
       return low <= high ? { low, high, bins: bins.subarray(i * length, (i + 1) * length) } : null;
     });
     this.nonfinite = floatsOf(layer.nonfinite ?? "").filter((_, i) => i % 2 === offset);
+    const [first = 0, last = 0] = axis.window.map((step) => axis.frameOf(step));
+    const shown = this.histograms.slice(first, last + 1).filter((each) => each !== null);
+    const track = new Track(axis, linearScale(usualExtent(shown)));
     const broken = axis.visibleFrames().filter((frame) => this.nonfinite[frame]);
-    const marks = nonfiniteMarks(broken, (frame) => axis.acrossFrame(frame));
-    const plot = track(this.paint(axis), ...marks);
-    const pictures = element("div", "wb-monitor-pair", plot, this.bars);
+    track.node.prepend(this.paint(track, axis, first, last));
+    track.nonfinite(broken, (frame) => axis.stepOf(frame));
+    const pictures = element("div", "wb-monitor-pair", track.node, this.bars);
     this.root = element("div", `wb-monitor-${part}`, pictures, this.caption);
   }
 
@@ -57,27 +62,25 @@ export class Distribution {
       this.caption.replaceChildren(flag, range && `, rest ${range}`);
     } else this.caption.textContent = range || "–";
     this.caption.title = this.caption.textContent ?? "";
-    this.bars.replaceChildren(...(histogram ? [shape("bars", outline(histogram))] : []));
+    this.bars.replaceChildren(barsOf(histogram?.bins ?? []));
   }
 
-  private paint(axis: StepAxis): HTMLCanvasElement {
+  private paint(track: Track, axis: StepAxis, first: number, last: number): HTMLCanvasElement {
     const canvas = Object.assign(element("canvas", ""), { width: WIDTH, height: HEIGHT });
     const context = canvas.getContext("2d");
     if (!context) return canvas;
     context.fillStyle = INK;
-    const [first = 0, last = 0] = axis.window.map((step) => axis.frameOf(step));
-    const shown = this.histograms.slice(first, last + 1);
-    const [bottom, top] = extent(shown.filter((histogram) => histogram !== null));
-    const y = (value: number) => HEIGHT * (top > bottom ? (top - value) / (top - bottom) : 0.5);
     // Each frame reaches half way to its neighbours.
     const edge = (frame: number) => {
       if (frame === first || frame > last) return frame === first ? 0 : WIDTH;
-      return Math.round((WIDTH * (axis.acrossFrame(frame - 1) + axis.acrossFrame(frame))) / 2);
+      return Math.round(WIDTH * track.x((axis.stepOf(frame - 1) + axis.stepOf(frame)) / 2));
     };
     for (const [frame, histogram] of this.histograms.entries()) {
       if (!histogram || frame < first || frame > last) continue;
       const { low, high, bins } = histogram;
-      const level = (bin: number) => Math.round(y(low + ((high - low) * bin) / bins.length));
+      const [bottom, top] = [track.y(low), track.y(high)];
+      const level = (bin: number) =>
+        Math.round(HEIGHT * (1 - bottom - ((top - bottom) * bin) / bins.length));
       const [left, right] = [edge(frame), edge(frame + 1)];
       for (const [bin, root] of bins.entries()) {
         if (level(bin + 1) > HEIGHT) continue;
@@ -95,17 +98,21 @@ function formatShare(share: number): string {
   return share < 0.01 ? "<1%" : `${Math.min(Math.round(100 * share), share === 1 ? 100 : 99)}%`;
 }
 
-function extent(histograms: Histogram[]): [bottom: number, top: number] {
+function usualExtent(histograms: Histogram[]): Extent {
   const widths = histograms.map(({ low, high }) => high - low).sort((a, b) => a - b);
   const widest = MAX_RANGES * (widths[Math.floor(USUAL_SHARE * widths.length)] || Infinity);
   const usual = histograms.filter(({ low, high }) => high - low <= widest);
-  return [Math.min(...usual.map(({ low }) => low)), Math.max(...usual.map(({ high }) => high))];
+  return extentOf(usual.flatMap(({ low, high }) => [low, high]));
 }
 
-function outline({ bins }: Histogram): Point[] {
-  const tops = [...bins].flatMap((root, bin): Point[] => [
-    [bin / bins.length, (root / 255) ** 2],
-    [(bin + 1) / bins.length, (root / 255) ** 2],
-  ]);
-  return [[0, 0], ...tops, [1, 0]];
+/** A bin holds the root of its count, out of 255. */
+function barsOf(bins: Iterable<number>): HTMLElement {
+  const tops = Array.from(bins, (root, bin): Point => [bin, root ** 2]);
+  const chart = new Chart(
+    "wb-monitor-histogram",
+    linearScale([0, tops.length]),
+    linearScale([0, 255 ** 2]),
+  );
+  chart.steps(tops, tops.length);
+  return chart.node;
 }

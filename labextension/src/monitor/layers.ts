@@ -1,13 +1,16 @@
 import { element } from "../common/dom";
 import { formatBrief, formatCount } from "../common/format";
+import type { Point } from "../ui/chart/chart";
+import { extentOf, logScale, type Scale } from "../ui/chart/scale";
+import { cell, Table } from "../ui/table";
 import type { StepAxis } from "./axis";
 import { Distribution } from "./distribution";
 import { ABSENT, floatsOf, NOT_KEPT } from "./floats";
-import { mark, nonfiniteMarks, type Point, Scale, shape, track } from "./plot";
 import type { Layer } from "./snapshot";
+import { Track } from "./track";
 
 const HEADINGS = ["gradient norm", "update / weight", "weights", "gradients"];
-const WORDS = new Map([
+const LABELS = new Map([
   [ABSENT, "–"],
   [NOT_KEPT, "not kept"],
 ]);
@@ -21,7 +24,7 @@ interface Cell {
 
 /** A row for each layer. The rows share their scales, so that they can be compared. */
 export class LayerTable {
-  readonly root = element("div", "wb-monitor-layers");
+  readonly root: HTMLElement;
   private readonly corner = element("div", "wb-monitor-measured");
   private readonly cells: Cell[] = [];
 
@@ -34,22 +37,22 @@ export class LayerTable {
       const series = layers.map((layer) => floatsOf(layer[key]));
       const shown = series.flatMap((values) => frames.map((frame) => values[frame] ?? ABSENT));
       const positive = shown.filter((size) => size > 0);
-      const scale = new Scale(positive, true, Math.log(LEAST_RATIO));
+      const scale = logScale(extentOf(positive), LEAST_RATIO);
       return series.map((values) => sparkline(key, values, scale, axis));
     });
-    const headings = HEADINGS.map((text) => element("div", "", text));
-    this.root.role = "table";
-    this.root.append(row("wb-monitor-headings", "columnheader", this.corner, ...headings));
-    for (const [i, layer] of layers.entries()) {
+    const rows = layers.map((layer, i) => {
       const cells = [
         ...sizes.flatMap((column) => column[i] ?? []),
         new Distribution(layer, "weights", axis),
         new Distribution(layer, "gradients", axis),
       ];
-      const name = element("div", "wb-code wb-monitor-layer-name", layer.name);
-      this.root.append(row("wb-monitor-layer", "cell", name, ...cells.map((cell) => cell.root)));
       this.cells.push(...cells);
-    }
+      const name = cell("wb-code wb-monitor-layer-name", layer.name);
+      return element("tr", "wb-monitor-layer", name, ...cells.map(({ root }) => cell("", root)));
+    });
+    const table = new Table("wb-monitor-layers");
+    table.show([{ title: this.corner }, ...HEADINGS.map((title) => ({ title }))], rows);
+    this.root = table.node;
   }
 
   /** Shows the statistics that were last measured by a step. */
@@ -60,27 +63,23 @@ export class LayerTable {
   }
 }
 
-function row(className: string, role: string, ...cells: HTMLElement[]): HTMLElement {
-  for (const cell of cells) cell.role = role;
-  return Object.assign(element("div", className, ...cells), { role: "row" });
-}
-
 function sparkline(kind: string, values: number[], scale: Scale, axis: StepAxis): Cell {
-  const across = (frame: number) => axis.acrossFrame(frame);
   const frames = axis.visibleFrames();
   const points = frames.flatMap((frame): Point[] => {
     const value = values[frame] ?? ABSENT;
-    return value >= 0 && value < Infinity ? [[across(frame), scale.height(value)]] : [];
+    return value >= 0 && value < Infinity ? [[axis.stepOf(frame), value]] : [];
   });
   const broken = frames.filter((frame) => !Number.isFinite(values[frame]));
-  const lone = points.length === 1 ? points.map((point) => mark("dot", point)) : [];
-  const plot = track(shape("line", points), ...lone, ...nonfiniteMarks(broken, across));
-  const caption = element("div", "wb-monitor-caption");
+  const track = new Track(axis, scale);
+  track.line(points);
+  if (points.length === 1) track.dots(points);
+  track.nonfinite(broken, (frame) => axis.stepOf(frame));
+  const caption = element("div", "wb-ellipsis wb-monitor-caption");
   return {
-    root: element("div", `wb-monitor-${kind}`, plot, caption),
+    root: element("div", `wb-monitor-${kind}`, track.node, caption),
     read(frame) {
       const value = values[frame] ?? ABSENT;
-      caption.textContent = WORDS.get(value) ?? formatBrief(value);
+      caption.textContent = LABELS.get(value) ?? formatBrief(value);
     },
   };
 }

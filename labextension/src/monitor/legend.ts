@@ -1,5 +1,6 @@
-import { element, legendKey } from "../common/dom";
+import { legendKey, sampleKey } from "../common/dom";
 import { formatCount } from "../common/format";
+import { lineSample } from "../ui/chart/chart";
 import type { MonitorSnapshot } from "./snapshot";
 
 /** A key for each kind of mark that the snapshot has. */
@@ -7,16 +8,12 @@ export function legend({ curves, layers, frames }: MonitorSnapshot, span: number
   const isBroken = [...curves, ...layers].some(({ nonfinite }) => nonfinite?.length);
   const hasLayers = layers.length > 0 && frames.length > 0;
   return [
-    span > 1 && key("line", `mean of up to ${formatCount(span)} steps`),
-    span > 1 && key("band", "their least to greatest"),
-    hasLayers && key("line", "sizes, on one log scale for all rows"),
-    hasLayers && key("density", "histograms over time, from few elements to many"),
-    hasLayers && key("bars", "histogram at this step"),
-    isBroken && key("nonfinite", "NaN or inf"),
+    span > 1 && legendKey(lineSample(), `mean of up to ${formatCount(span)} steps`),
+    span > 1 && sampleKey("wb-sample wb-chart-band", "their least to greatest"),
+    hasLayers && legendKey(lineSample(), "sizes, on one log scale for all rows"),
+    hasLayers &&
+      sampleKey("wb-sample wb-monitor-density", "histograms over time, from few elements to many"),
+    hasLayers && sampleKey("wb-sample wb-monitor-bars", "histogram at this step"),
+    isBroken && sampleKey("wb-chart-nonfinite", "NaN or inf"),
   ].filter((made) => made !== false);
-}
-
-function key(kind: string, meaning: string): HTMLElement {
-  const swatch = element("span", `wb-monitor-swatch wb-monitor-${kind}`);
-  return legendKey(swatch, meaning);
 }

@@ -1,15 +1,15 @@
 import { button, element } from "../common/dom";
 import { formatCount } from "../common/format";
-import { tool, zoomTools } from "../ui/toolbar";
+import { type Drag, onGestures } from "../ui/gestures";
+import { slider, tool, zoomTools } from "../ui/toolbar";
 import { formatSteps, type StepAxis } from "./axis";
 
 const ZOOM_STEP = 4;
-const ZOOM_PER_WHEEL_PIXEL = 0.01;
 
 /** Picks a step, from its slider or any track in `area`, and zooms about it. Null is the latest. */
 export class Scrubber {
   readonly root: HTMLElement;
-  private readonly slider = element("input", "wb-range");
+  private readonly slider = slider("Step", 0, (stop) => this.pick(this.axis?.stops[stop]));
   private readonly label = element("span", "wb-monitor-picked");
   private readonly window = element("span", "wb-muted wb-monitor-window");
   private readonly latest: HTMLElement;
@@ -18,18 +18,22 @@ export class Scrubber {
   constructor(
     private readonly area: HTMLElement,
     private readonly onPick: (step: number | null) => void,
-    private readonly onZoom: (factor: number) => void,
+    onZoom: (factor: number) => void,
   ) {
-    Object.assign(this.slider, { type: "range", min: 0, ariaLabel: "Step" });
-    this.slider.addEventListener("input", () => {
-      this.pick(this.axis?.stops[this.slider.valueAsNumber]);
-    });
     this.latest = button("wb-link", () => onPick(null), "Latest");
     const fit = tool("Fit", "Show the whole run", () => onZoom(0));
     const parts = [this.latest, this.window, zoomTools(onZoom, ZOOM_STEP, fit)];
     this.root = element("div", "wb-monitor-scrubber", this.label, this.slider, ...parts);
-    area.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
-    area.addEventListener("pointerdown", (event) => this.drag(event));
+    // The area takes the pointer, since a track is replaced whenever there is news.
+    onGestures(area, {
+      accepts: (event) => trackOf(event) !== null,
+      wheel: (notches, event) => {
+        this.scrub(event);
+        onZoom(Math.SQRT2 ** notches);
+      },
+      drag: (press) => this.scrub(press),
+      release: () => this.slider.focus({ preventScroll: true, focusVisible: false }),
+    });
   }
 
   place(axis: StepAxis, picked: number | null): void {
@@ -52,31 +56,16 @@ export class Scrubber {
     if (step !== undefined) this.onPick(isLatest ? null : step);
   }
 
-  private wheel(event: WheelEvent): void {
-    const track = (event.target as Element).closest(".wb-monitor-track");
-    if (!track || !(event.ctrlKey || event.metaKey)) return;
-    event.preventDefault();
-    this.pickAt(event, track.getBoundingClientRect());
-    this.onZoom(2 ** (-event.deltaY * ZOOM_PER_WHEEL_PIXEL));
+  /** Picks the step under the pointer, and gives the drag that goes on from there. */
+  private scrub(event: MouseEvent): Drag {
+    const { left, width } = trackOf(event)?.getBoundingClientRect() ?? new DOMRect();
+    const drag: Drag = (_, right) =>
+      this.pick(this.axis?.stopAt((event.clientX + right - left) / width));
+    drag(0, 0);
+    return drag;
   }
+}
 
-  private pickAt({ clientX }: MouseEvent, { left, width }: DOMRect): void {
-    this.pick(this.axis?.stopAt((clientX - left) / width));
-  }
-
-  /** The area takes the pointer, since a track is replaced whenever there is news. */
-  private drag(press: PointerEvent): void {
-    const track = (press.target as Element).closest(".wb-monitor-track");
-    if (!track || press.button !== 0) return;
-    const box = track.getBoundingClientRect();
-    const move = (event: PointerEvent) => this.pickAt(event, box);
-    const end = () => {
-      this.area.removeEventListener("pointermove", move);
-      this.slider.focus({ preventScroll: true, focusVisible: false });
-    };
-    this.area.setPointerCapture(press.pointerId);
-    this.area.addEventListener("pointermove", move);
-    this.area.addEventListener("lostpointercapture", end, { once: true });
-    move(press);
-  }
+function trackOf({ target }: Event): Element | null {
+  return (target as Element).closest(".wb-monitor-track");
 }

@@ -6,7 +6,7 @@ import { reason, type Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { prose } from "../ui/finding";
 import { StepAxis, type Steps } from "./axis";
-import { CurveChart } from "./chart";
+import { CurveChart } from "./curve";
 import { LayerTable } from "./layers";
 import { legend } from "./legend";
 import { FEW_LAYERS, Pager } from "./pager";
@@ -28,11 +28,11 @@ export function monitorView(
 class MonitorView {
   readonly root = element("div", "wb-stack wb-monitor");
   private readonly header = element("div", "wb-row");
-  private readonly trouble = element("div", "wb-monitor-trouble");
+  private readonly trouble = element("div", "wb-callout wb-monitor-trouble");
   private readonly finding = element("div", "");
   private readonly curves = element("div", "wb-monitor-charts");
   private readonly layers = element("div", "");
-  private readonly legend = element("div", "wb-row wb-monitor-legend");
+  private readonly legend = element("div", "wb-row wb-legend");
   private readonly notes = element("div", "wb-stack");
   private readonly failure = notice();
   private readonly scrubber = new Scrubber(

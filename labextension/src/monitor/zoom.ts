@@ -1,3 +1,4 @@
+import { confined, resized } from "../ui/span";
 import { lengthOf, type StepAxis, type Steps } from "./axis";
 
 const MIN_STEPS = 8;
@@ -7,22 +8,16 @@ const LEAD_UP_STEPS = 32;
 export function magnified(axis: StepAxis, step: number, factor: number): Steps | null {
   const round = factor < 1 ? Math.ceil : Math.floor;
   const length = Math.max(round(lengthOf(axis.window) / factor), MIN_STEPS);
-  const first = Math.round(step - axis.across(step) * (length - 1));
-  return windowOf(first, length, axis.count);
+  return confined(resized(axis.window, length - 1, axis.across(step)), [1, axis.count]);
 }
 
 /** The steps that end with this one, unless the whole run is short enough to show them. */
 export function leadUpTo(step: number, count: number): Steps | null {
   const length = Math.min(Math.max(step, MIN_STEPS), LEAD_UP_STEPS);
-  return count > 2 * LEAD_UP_STEPS ? windowOf(step - length + 1, length, count) : null;
+  return count > 2 * LEAD_UP_STEPS ? confined([step - length + 1, step], [1, count]) : null;
 }
 
 /** The window, moved to the end of the run. */
-export function atLatest(window: Steps, count: number): Steps | null {
-  return windowOf(count, lengthOf(window), count);
-}
-
-function windowOf(first: number, length: number, count: number): Steps | null {
-  const start = Math.max(Math.min(first, count - length + 1), 1);
-  return length < count ? [start, start + length - 1] : null;
+export function atLatest([first, last]: Steps, count: number): Steps | null {
+  return confined([count - (last - first), count], [1, count]);
 }

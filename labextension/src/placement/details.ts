@@ -21,7 +21,7 @@ export function details({ op, copy }: Picked): HTMLElement[] {
   const when = isTimed && muted(`took ${formatTime(duration)}, starting at ${formatTime(start)}`);
   const parts = [element("div", "wb-row", ...(copy ? ofCopy(copy) : op ? ofOp(op) : []), when)];
   if (copy) parts.push(element("div", "wb-muted", REASONS[copy.reason]));
-  if (op?.error) parts.push(element("div", "wb-raised", op.error));
+  if (op?.error) parts.push(element("div", "wb-callout wb-raised", op.error));
   if (place) {
     const source = element("span", "wb-code wb-source", place.source ?? "");
     parts.push(element("div", "wb-row wb-place", muted(place.where), source, ...cellLink(place)));
@@ -45,7 +45,7 @@ export function repeats(overview: Overview, list: (repeat: Repeat) => void): HTM
   const notes = overview.repeats.map((repeat) =>
     element(
       "div",
-      "wb-repeat",
+      "wb-callout wb-repeat",
       element(
         "div",
         "",

@@ -1,12 +1,13 @@
 import { button, element, muted, refill } from "../common/dom";
 import { formatBytes, formatCount } from "../common/format";
+import { cell, type Heading, Table } from "../ui/table";
 import { tool } from "../ui/toolbar";
 import { placeLink } from "./details";
 import { copies, crossesNetwork, formatTime, REASONS } from "./labels";
 import type { Page, Query, Row } from "./snapshot";
 
 export const EVERY_COPY: Query = { by: "copy", order: "time", only: null, page: 0 };
-export const BY_LINE: Query = { by: "line", order: "bytes", only: null, page: 0 };
+const BY_LINE: Query = { by: "line", order: "bytes", only: null, page: 0 };
 
 export interface LedgerOwner {
   turn(query: Query): void;
@@ -17,8 +18,8 @@ export interface LedgerOwner {
 export class Ledger {
   readonly node: HTMLElement;
   private readonly controls = element("div", "wb-row wb-ledger-controls");
-  private readonly table = element("table", "wb-ledger");
-  private readonly scroller = element("div", "wb-profile-scroller", this.table);
+  private readonly table = new Table("wb-ledger");
+  private readonly scroller = element("div", "wb-table-scroller", this.table.node);
   private shown = "";
 
   constructor(private readonly owner: LedgerOwner) {
@@ -34,7 +35,7 @@ export class Ledger {
     this.node.hidden = page.total === 0;
     refill(this.controls, ...this.choices(query), this.pager(page));
     const body = rows.map((row) => this.row(row, query, picked));
-    refill(this.table, element("thead", "", this.heading(query)), element("tbody", "", ...body));
+    this.table.show(this.headings(query), body);
 
     // Not `scrollIntoView`, which would move the page too.
     const { offsetTop = 0, offsetHeight = 0 } = body.find((x) => x.ariaCurrent === "true") ?? {};
@@ -78,31 +79,28 @@ export class Ledger {
     return made;
   }
 
-  private heading(query: Query): HTMLElement {
+  private headings(query: Query): Heading[] {
     const isSummed = query.by === "line";
-    const plain = (title: string, className = "") => element("th", className, title);
-    const sorting = (title: string, order: Query["order"]) => {
-      const sort = () => this.owner.turn({ ...query, order, page: 0 });
-      const cell = element("th", "wb-amount", button("wb-sort", sort, title));
-      if (query.order === order) cell.ariaSort = order === "time" ? "ascending" : "descending";
-      return cell;
-    };
-    return element(
-      "tr",
-      "",
-      isSummed ? plain("Copies", "wb-amount") : sorting("Copy", "time"),
-      plain("From → to"),
+    const amount = (title: string) => ({ title, className: "wb-amount" });
+    const sorting = (title: string, order: Query["order"]): Heading => ({
+      ...amount(title),
+      onSort: () => this.owner.turn({ ...query, order, page: 0 }),
+      sorted: query.order === order && (order === "time" ? "ascending" : "descending"),
+    });
+    return [
+      isSummed ? amount("Copies") : sorting("Copy", "time"),
+      { title: "From → to" },
       sorting(isSummed ? "Bytes in all" : "Bytes", "bytes"),
-      plain(isSummed ? "Time in all" : "Took", "wb-amount"),
-      ...["Reason", "Data", "Line"].map((title) => plain(title)),
-    );
+      amount(isSummed ? "Time in all" : "Took"),
+      ...["Reason", "Data", "Line"].map((title) => ({ title })),
+    ];
   }
 
   private row(row: Row, { by }: Query, picked: number | undefined): HTMLElement {
     const { copy, count, crossings, place } = row;
     const open = () => (count > 1 ? this.only("line", copy) : this.owner.pick(row));
     const title = by === "copy" ? `#${formatCount(copy + 1)}` : copies(count);
-    const reason = element("td", "", row.reason, crossesNetwork(row) && muted(" · network"));
+    const reason = cell("", row.reason, crossesNetwork(row) && muted(" · network"));
     reason.title = REASONS[row.reason];
     const again = button("wb-again-badge", () => this.only("data", copy));
     again.textContent = `same data ×${formatCount(crossings)}`;
@@ -111,18 +109,13 @@ export class Ledger {
     const made = element(
       "tr",
       "",
-      element("td", "wb-amount", button("wb-link", open, title)),
-      element("td", "wb-code", `${row.source} → ${row.destination}`),
-      element("td", "wb-amount", formatBytes(row.nbytes)),
-      element("td", "wb-amount", formatTime(row.duration)),
+      cell("wb-amount", button("wb-link", open, title)),
+      cell("wb-code", `${row.source} → ${row.destination}`),
+      cell("wb-amount", formatBytes(row.nbytes)),
+      cell("wb-amount", formatTime(row.duration)),
       reason,
-      element(
-        "td",
-        "",
-        row.name !== null && element("span", "wb-code", row.name),
-        crossings > 1 && again,
-      ),
-      element("td", "wb-ledger-line", place && placeLink(place), source),
+      cell("", row.name !== null && element("span", "wb-code", row.name), crossings > 1 && again),
+      cell("wb-wide-cell", place && placeLink(place), source),
     );
     made.ariaCurrent = String(count === 1 && copy === picked);
     return made;

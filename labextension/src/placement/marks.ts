@@ -2,8 +2,8 @@
 
 import { element, muted } from "../common/dom";
 import { formatBytes, plural } from "../common/format";
-import { svg, unitSquare } from "../ui/svg";
-import { share } from "./axis";
+import { Chart } from "../ui/chart/chart";
+import { linearScale, type Scale } from "../ui/chart/scale";
 import { formatTime } from "./labels";
 import type { Arrow, Bar, Lane, Span, Window } from "./snapshot";
 
@@ -31,11 +31,15 @@ export function laneHeading({ name, ops, busy, peak }: Lane): HTMLElement {
 
 /** A window as it looks over some span, which need not be its own, at some width. */
 export class Marks {
+  readonly across: Scale;
+
   constructor(
     readonly window: Window,
     readonly span: Span,
     private readonly width: number,
-  ) {}
+  ) {
+    this.across = linearScale(span);
+  }
 
   lanes(): HTMLElement[] {
     return this.window.lanes.map((lane) => {
@@ -81,7 +85,7 @@ export class Marks {
   }
 
   private x(time: number): number {
-    return share(this.span, time) * this.width;
+    return this.across(time) * this.width;
   }
 
   private isInSight([start, duration]: [number, number, ...number[]]): boolean {
@@ -89,7 +93,7 @@ export class Marks {
   }
 
   private clipped(time: number): number {
-    return Math.max(0, Math.min(share(this.span, time), 1));
+    return Math.max(0, Math.min(this.across(time), 1));
   }
 
   private stretched(mark: HTMLElement, start: number, duration: number): HTMLElement {
@@ -120,14 +124,11 @@ export class Marks {
     return this.stretched(made, start, count === 1 ? duration : 0);
   }
 
-  private memory({ memory, peak }: Lane): SVGElement | null {
-    const [first] = memory;
-    if (!first || !peak) return null;
-    const steps = memory.map(([time, held]) => `H${this.clipped(time)}V${1 - held / peak}`);
-    const [left, right] = [first[0], this.window.span[1]].map((time) => this.clipped(time));
-    const rim = `M${left} ${1 - first[1] / peak}${steps.join("")}H${right}`;
-    const area = svg("path", { d: `${rim}V1H${left}Z` });
-    return unitSquare(area, svg("path", { d: rim, class: "wb-rim" }));
+  private memory({ memory, peak }: Lane): HTMLElement | null {
+    if (!peak) return null;
+    const chart = new Chart("wb-held", (time) => this.clipped(time), linearScale([0, peak]));
+    chart.steps(memory, this.window.span[1]);
+    return chart.node;
   }
 }
 

@@ -2,7 +2,7 @@ import { latestOnly } from "../common/latest";
 import { restFromRecording } from "../common/pacing";
 import type { Source } from "../common/source";
 import { onScreen } from "../common/visibility";
-import { confined, shifted } from "./axis";
+import { confined, shifted } from "../ui/span";
 import { EVERY_COPY } from "./ledger";
 import type {
   Overview,
@@ -51,7 +51,7 @@ export class PlacementModel {
   }
 
   async zoomTo(span: Span | null): Promise<void> {
-    this.zoom = span && confined(span, this.overview.duration);
+    this.zoom = span && confined(span, [0, this.overview.duration]);
     if (!this.zoom && this.isSaved) this.window = this.snapshot.window;
     this.onChange();
     await this.fetchWindow(null);

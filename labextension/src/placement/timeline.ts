@@ -1,7 +1,8 @@
 import { element } from "../common/dom";
 import { formatBytes } from "../common/format";
-import { listen } from "../ui/gestures";
-import { around, magnified, share, shifted, ticks } from "./axis";
+import { inSteps, onGestures, onKeys } from "../ui/gestures";
+import { shifted } from "../ui/span";
+import { magnified, tickMarks } from "./axis";
 import { describeArrow, describeBar } from "./labels";
 import { LANE, laneHeading, Marks, type Target } from "./marks";
 import type { Bar, Picked, Span, Window } from "./snapshot";
@@ -36,19 +37,25 @@ export class Timeline {
     const { plot } = this;
     this.marks = new Marks(window, window.span, USUAL_WIDTH);
     this.node = element("div", "wb-timeline", this.axis, this.headings, plot);
-    Object.assign(plot, { tabIndex: 0, role: "application", ariaLabel: "Timeline" });
     this.tooltip.role = "status";
     this.tooltip.hidden = true;
-    listen(plot, {
+    onGestures(plot, {
       point: (event) => this.point(event),
       click: (event) => this.open(this.marks.at(...this.position(event))),
       drag: () => {
         const { span } = this.marks;
-        return (_, right) => owner.zoomTo(shifted(span, -right));
+        return (_, right) => owner.zoomTo(shifted(span, -right / plot.clientWidth));
       },
-      magnify: (factor) => owner.zoomTo(magnified(this.marks.span, factor, this.pointer)),
+      wheel: inSteps((factor) => owner.zoomTo(magnified(this.marks.span, factor, this.pointer))),
     });
-    plot.addEventListener("keydown", (event) => this.key(event));
+    onKeys(plot, "Timeline", {
+      step: (down, right) => this.move(down, right),
+      pan: (down, right) =>
+        right ? owner.zoomTo(shifted(this.marks.span, right * PAN)) : this.move(down, 0),
+      zoom: (factor) => this.magnify(factor),
+      fit: () => owner.zoomTo(null),
+      activate: () => this.open(this.cursor ?? undefined),
+    });
     for (const leaving of ["pointerleave", "blur"]) {
       plot.addEventListener(leaving, () => this.showTooltip(null));
     }
@@ -62,7 +69,7 @@ export class Timeline {
     this.picked = picked;
     this.node.hidden = window.lanes.length === 0;
     this.headings.replaceChildren(...window.lanes.map(laneHeading));
-    this.axis.replaceChildren(...ticks(span, width));
+    this.axis.replaceChildren(...tickMarks(span, width));
     this.drawing.replaceChildren(...this.marks.lanes(), ...this.marks.arrows(), ...this.halos());
   }
 
@@ -70,7 +77,7 @@ export class Timeline {
   magnify(factor: number): void {
     const { span } = this.marks;
     const picked = this.picked?.op ?? this.picked?.copy;
-    const place = picked ? share(span, picked.start + picked.duration / 2) : NaN;
+    const place = picked ? this.marks.across(picked.start + picked.duration / 2) : NaN;
     const centred = place >= 0 && place <= 1 ? shifted(span, place - 0.5) : span;
     this.owner.zoomTo(magnified(centred, factor));
   }
@@ -93,7 +100,7 @@ export class Timeline {
     const [start, duration] = "bar" in target ? target.bar : target.arrow;
     const count = "bar" in target ? target.bar[2] : target.arrow[4];
     if ("bar" in target) this.cursor = target;
-    const closer = around(start, duration);
+    const closer = magnified([start, start + duration], 1 / 3);
     const [from, to] = this.marks.span;
     if (count > 1 && closer[1] - closer[0] < to - from) this.owner.zoomTo(closer);
     else this.owner.pick(target);
@@ -125,28 +132,6 @@ export class Timeline {
     tooltip.style.top = `${Math.floor(y / LANE) * LANE + 8}px`;
   }
 
-  private key(event: KeyboardEvent): void {
-    const sideways = (step: number) => () =>
-      event.shiftKey ? this.owner.zoomTo(shifted(this.marks.span, step * PAN)) : this.move(0, step);
-    const actions: Record<string, () => void> = {
-      ArrowLeft: sideways(-1),
-      ArrowRight: sideways(1),
-      ArrowUp: () => this.move(-1, 0),
-      ArrowDown: () => this.move(1, 0),
-      Enter: () => this.open(this.cursor ?? undefined),
-      "+": () => this.magnify(2),
-      "=": () => this.magnify(2),
-      "-": () => this.magnify(1 / 2),
-      Home: () => this.owner.zoomTo(null),
-    };
-    const action = actions[event.key];
-    const runsCell = event.key === "Enter" && event.shiftKey;
-    if (!action || runsCell || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    event.stopPropagation();
-    action();
-  }
-
   /** To the next bar in sight along the lane, or to the nearest in the next lane that has any. */
   private move(down: number, right: number): void {
     const { window, span } = this.marks;
@@ -164,7 +149,7 @@ export class Timeline {
     if (lane === undefined || !bar) return;
     this.cursor = { lane, bar };
     this.owner.pick(this.cursor);
-    this.pointer = share(span, bar[0]);
+    this.pointer = this.marks.across(bar[0]);
     this.showTooltip(describeBar(bar, window), lane * LANE);
   }
 }

@@ -1,6 +1,7 @@
-import { element, muted } from "../common/dom";
+import { element, legendKey } from "../common/dom";
 import { formatCount, plural } from "../common/format";
-import { svg, unitSquare } from "../ui/svg";
+import { axisLabels, Chart, lineSample, type Point } from "../ui/chart/chart";
+import { linearScale } from "../ui/chart/scale";
 import type { Factor, Gains } from "./snapshot";
 
 type Line = [share: Factor | "all", powers: number[]];
@@ -22,31 +23,30 @@ export function gainChart({ stops, shares }: Gains): HTMLElement {
   const levels = lines.flatMap(([, powers]) => powers);
   const [low, high] = [Math.floor(Math.min(...levels)), Math.ceil(Math.max(...levels))];
   const length = stops.at(-1) ?? 0;
-  const depth = (power: number) => (high - power) / (high - low || 1);
 
-  const curves = lines.map(([share, powers]) => {
-    const points = powers.map((power, i) => `${(stops[i] ?? 0) / length},${depth(power)}`);
-    return svg("polyline", { "data-share": share, points: points.join(" ") });
-  });
-  const unchanged = svg("line", { x2: 1, y1: depth(0), y2: depth(0) });
-  const plot = element("div", "wb-gain-plot", unitSquare(unchanged, ...curves));
-  plot.role = "img";
-  plot.ariaLabel = `The gradient is multiplied by ${factor(whole.at(-1) ?? 0)} along its path.`;
+  const chart = new Chart("wb-gain-plot", linearScale([0, length]), linearScale([low, high]));
+  chart.rule(0);
+  for (const [share, powers] of lines) {
+    const points = powers.map((power, i): Point => [stops[i] ?? 0, power]);
+    chart.line(points, `wb-gain-${share}`);
+  }
+  chart.node.role = "img";
+  chart.node.ariaLabel = `The gradient is multiplied by ${factor(whole.at(-1) ?? 0)} along its path.`;
 
-  const axis = element("div", "wb-gain-axis", ...[high, low].map((x) => muted(`×${factor(x)}`)));
-  const caption = muted(`The gradient's size over ${plural(length, "op")}, going back (log scale)`);
+  const caption = `The gradient's size over ${plural(length, "op")}, going back (log scale)`;
+  const ends = [high, low].map((power) => `×${factor(power)}`);
+  const framed = chart.withAxes(axisLabels("y", ends), axisLabels("x", [caption]));
   return element(
     "div",
     "wb-row wb-gains",
-    element("div", "wb-gain-chart", axis, plot, caption),
+    framed,
     element("div", "wb-gain-keys", ...lines.map(key)),
   );
 }
 
 function key([share, powers]: Line): HTMLElement {
-  const stroke = svg("polyline", { "data-share": share, points: "0,0.5 1,0.5" });
   const product = element("span", "wb-gain", `×${factor(powers.at(-1) ?? 0)}`);
-  return element("div", "wb-key", unitSquare(stroke), `${NAMES[share]} `, product);
+  return legendKey(lineSample(`wb-gain-${share}`), `${NAMES[share]} `, product);
 }
 
 /** Ten to a power, which may be past the range of a float. The sentences write it alike. */

@@ -51,7 +51,11 @@ class Drawer {
     private readonly onOpen: () => void,
   ) {
     const toggle = () => (this.contents.hidden ? void this.open() : this.close());
-    this.handle = button("wb-link wb-finding-handle", toggle, ...prose(evidence.label));
+    this.handle = button(
+      "wb-link wb-disclosure wb-finding-handle",
+      toggle,
+      ...prose(evidence.label),
+    );
     this.close();
   }
 

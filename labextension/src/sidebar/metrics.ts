@@ -1,5 +1,6 @@
 import { element, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatSeconds, plural } from "../common/format";
+import { barChart } from "../ui/chart/chart";
 import type { Buckets, Figure, MetricEntry } from "./inventory";
 import { breakable, line } from "./row";
 
@@ -9,7 +10,7 @@ const UNITS = { seconds: formatSeconds, bytes: formatBytes };
 export function metricRow(metric: MetricEntry): HTMLDetailsElement {
   const { name, kind, description, labels, omitted, buckets } = metric;
   const title = element("span", "wb-code", ...breakable(name, /(?=_)/));
-  const summary = element("summary", "", line(title, headline(metric)));
+  const summary = element("summary", "wb-disclosure", line(title, headline(metric)));
   summary.dataset.key = name;
   const breakdown = element(
     "div",
@@ -49,14 +50,10 @@ function histogram(metric: MetricEntry, { bounds, counts }: Buckets): HTMLElemen
   if (count === 0) return [];
   const edges = bounds.map((bound) => format(metric, bound));
   const beyond = `> ${edges.at(-1)}`;
-  const bars = counts.map((each, i) => {
-    const bar = element("span", "");
-    const height = `max(2px, ${(100 * each) / Math.max(...counts)}%)`;
-    bar.style.setProperty("--wb-share", each > 0 ? height : "0%");
-    bar.title = `${i < edges.length ? `≤ ${edges[i]}` : beyond}: ${formatCount(each)}`;
-    return bar;
-  });
-  const chart = element("div", "wb-side-buckets", ...bars);
+  const { node: chart, bars } = barChart(counts);
+  for (const [i, bar] of bars.entries()) {
+    bar.title = `${i < edges.length ? `≤ ${edges[i]}` : beyond}: ${formatCount(counts[i] ?? 0)}`;
+  }
   chart.role = "img";
   chart.ariaLabel = bars.flatMap(({ title }, i) => (counts[i] ? [title] : [])).join("; ");
   const { unit, total } = metric;

@@ -12,8 +12,8 @@ export interface Actions {
 /** The sidebar's contents. It knows nothing of JupyterLab or kernels. */
 export class Panel {
   readonly node: HTMLElement;
-  private readonly title = element("span", "wb-side-notebook");
-  private readonly filter = element("input", "wb-side-filter");
+  private readonly title = element("span", "wb-ellipsis wb-side-notebook");
+  private readonly filter = element("input", "wb-field wb-side-filter");
   private readonly failure = notice();
   private readonly body = element("div", "wb-side-body");
   /** The names of the metrics that stay unfolded from one listing to the next. */

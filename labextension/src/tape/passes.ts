@@ -5,9 +5,9 @@ import type { Mode, Pass } from "./snapshot";
 
 /** The choice among a recording's passes: by mode, and by number if a mode has several. */
 export class PassChooser {
-  readonly node = element("div", "wb-row wb-tape-tabs");
+  readonly node = element("div", "wb-row wb-results");
   private readonly tabs = new Map<Mode, HTMLElement>();
-  private readonly number = element("input", "wb-tape-pass");
+  private readonly number = element("input", "wb-field wb-tape-pass");
   private readonly count = muted("");
   private readonly numbering = element("span", "wb-key", this.number, this.count);
 
@@ -15,7 +15,7 @@ export class PassChooser {
   constructor(latest: Pass[], onChoose: (like: Pass, index: number) => void) {
     for (const pass of latest) {
       const { mode, index = 0, count = 1 } = pass;
-      const tab = button("wb-tape-tab", () => onChoose(pass, index), TITLES[mode]);
+      const tab = button("wb-choice wb-tape-tab", () => onChoose(pass, index), TITLES[mode]);
       this.tabs.set(mode, tab);
       this.node.append(latest.length > 1 ? tab : TITLES[mode]);
       if (count === 1) continue;

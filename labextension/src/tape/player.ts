@@ -1,6 +1,7 @@
 import { button, element } from "../common/dom";
 import { formatCount } from "../common/format";
 import { pause } from "../common/pacing";
+import { slider } from "../ui/toolbar";
 
 const PAUSE_MILLISECONDS = 1200;
 
@@ -8,8 +9,8 @@ type Direction = -1 | 1;
 
 /** The controls that move through a pass. `onMove` settles once the step is on show. */
 export class Player {
-  readonly slider = element("input", "wb-range");
-  readonly buttons = element("div", "wb-tape-buttons");
+  readonly slider: HTMLInputElement;
+  readonly buttons = element("div", "wb-row wb-tape-buttons");
   readonly counter = element("span", "wb-tape-counter");
   private readonly steppers = new Map<Direction, HTMLButtonElement>();
   private readonly players = new Map<Direction, HTMLButtonElement>();
@@ -20,11 +21,9 @@ export class Player {
     private readonly length: number,
     private readonly onMove: (number: number) => Promise<boolean>,
   ) {
-    Object.assign(this.slider, { type: "range", min: 0, max: length - 1, value: 0 });
+    this.slider = slider("Step", length - 1, (number) => this.go(number));
     // A counter that grew would shrink the slider while it is dragged.
     this.counter.style.minWidth = `${7 + 2 * formatCount(length).length}ch`;
-    this.slider.ariaLabel = "Step";
-    this.slider.addEventListener("input", () => this.go(this.position));
     this.buttons.append(
       this.playButton(-1, "Play in reverse"),
       this.stepButton(-1, "Previous step"),
@@ -100,7 +99,7 @@ export class Player {
 }
 
 function control(icon: string, direction: Direction, label: string, onClick: () => void) {
-  const made = button("wb-tape-button", onClick, element("span", `wb-tape-${icon}-icon`));
+  const made = button("wb-choice wb-tape-button", onClick, element("span", `wb-tape-${icon}-icon`));
   made.classList.toggle("wb-tape-mirrored", direction < 0);
   made.ariaLabel = made.title = label;
   return made;

@@ -99,15 +99,15 @@ function origin({ file, cell, line, source }: Place): HTMLElement {
     if (cell === null || line === null || reveal(row, { cell, line, source })) return;
     row.replaceChildren(muted(`${where} (not in this notebook now)`), text);
   };
-  const text = element("span", "wb-code wb-tape-source", source ?? "");
+  const text = element("span", "wb-code wb-source wb-tape-source", source ?? "");
   const label = cell === null ? muted(where) : button("wb-link", show, where);
-  const row = element("div", "wb-row wb-tape-place", label, text);
+  const row = element("div", "wb-row wb-place", label, text);
   return row;
 }
 
 function section(name: string, heading: string, ...children: Child[]): HTMLElement {
-  const items = element("div", "wb-tape-items", ...children);
-  const title = element("div", "wb-tape-heading", heading);
+  const items = element("div", "wb-stack", ...children);
+  const title = element("div", "wb-heading", heading);
   return element("section", `wb-tape-${name}`, title, items);
 }
 
@@ -170,7 +170,13 @@ function addition(
   const { count, position, skipped, terms, so_far, total, seeded } = sum;
   const chips = terms.map(({ step, op, size }, i) => {
     const text = size === null ? "?" : `${isScalar ? "" : "RMS "}${typeset(size)}`;
-    const chip = button("wb-tape-term", () => context.go(step), text, " ", muted(op));
+    const chip = button(
+      "wb-choice wb-code wb-tape-term",
+      () => context.go(step),
+      text,
+      " ",
+      muted(op),
+    );
     chip.title = `Go to step ${formatCount(step + 1)}`;
     chip.ariaCurrent = String(skipped + i === position);
     chip.classList.toggle("wb-tape-later", skipped + i > position);
@@ -184,7 +190,7 @@ function addition(
     "div",
     "wb-stack wb-tape-sum",
     muted(`Term ${formatCount(position + 1)} of the ${formatCount(count)} that add up here`),
-    element("div", "wb-row wb-tape-terms", ...row.flatMap((x, i) => (i ? [" + ", x] : [x]))),
+    element("div", "wb-row wb-results", ...row.flatMap((x, i) => (i ? [" + ", x] : [x]))),
     running !== null && !isWhole && equation(["so far"], { key: running, value }, context),
     // Two more pictures under each term would bury it.
     (isScalar || running === null || position + 1 === count) &&

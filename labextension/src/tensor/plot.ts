@@ -1,5 +1,5 @@
 import { type Child, element } from "../common/dom";
-import { listen } from "../ui/gestures";
+import { type Drag, inSteps, onGestures, onKeys } from "../ui/gestures";
 import { contains, type Index } from "./data/region";
 import type { Encoding } from "./drawing/encoding";
 import type { Grid } from "./drawing/grid";
@@ -7,14 +7,6 @@ import { isNumbered, paintCells } from "./drawing/heatmap";
 import { paintLine } from "./drawing/line";
 import { fitTicks, indexTicks } from "./drawing/ticks";
 import type { Frame } from "./frame";
-
-const ARROWS: Record<string, [rows: number, columns: number]> = {
-  ArrowUp: [-1, 0],
-  ArrowDown: [1, 0],
-  ArrowLeft: [0, -1],
-  ArrowRight: [0, 1],
-};
-const ZOOM_KEYS: Record<string, number> = { "+": 2, "=": 2, "-": 1 / 2 };
 
 /** A click opens this many of an overview's cells along each axis, and no fewer elements. */
 const ZOOM = { cells: 8, elements: 64 };
@@ -48,22 +40,25 @@ export class Plot {
     this.picked.hidden = true;
     this.node = element("div", "wb-figure", this.title, this.scroller, this.tooltip);
     this.tooltip.role = "status";
-    surface.tabIndex = 0;
-    surface.role = "application";
-    surface.ariaLabel = "Elements. The arrow keys read them, and plus and minus zoom.";
     surface.addEventListener("pointerleave", () => this.moveCursor(null));
     surface.addEventListener("blur", () => this.moveCursor(null));
-    surface.addEventListener("keydown", (event) => this.press(event));
     // A view may be told where to point before it is on the page, and has any size.
     new ResizeObserver(() => this.keepInSight()).observe(this.scroller);
-    listen(surface, {
+    onGestures(surface, {
       point: (event) => this.follow(event),
       click: (event) => {
         this.follow(event);
         this.activate(event.detail === 2);
       },
       drag: () => this.drag(),
-      magnify: (factor) => this.magnify(factor),
+      wheel: inSteps((factor) => this.magnify(factor)),
+    });
+    onKeys(surface, "Elements. The arrow keys read them, and plus and minus zoom.", {
+      step: (down, right) => this.step(down, right),
+      pan: (down, right) => this.page(down, right),
+      zoom: (factor) => this.magnify(factor),
+      fit: () => owner.update((frame) => frame.fitted()),
+      activate: () => this.activate(false),
     });
   }
 
@@ -130,32 +125,19 @@ export class Plot {
     this.moveCursor(this.grid.indexAt((rows * down) / height, (columns * right) / width));
   }
 
-  private drag(): (down: number, right: number) => void {
+  private drag(): Drag {
     const start = this.grid.frame;
-    const by = (part: number, role: "rows" | "columns") => Math.round(-part * start.extent(role));
     this.moveCursor(null);
     return (down, right) => {
-      if (start.zoomed)
-        this.owner.update(() => start.panned(by(down, "rows"), by(right, "columns")));
+      const rows = Math.round((-down / this.surface.offsetHeight) * start.extent("rows"));
+      const columns = Math.round((-right / this.surface.offsetWidth) * start.extent("columns"));
+      if (start.zoomed) this.owner.update(() => start.panned(rows, columns));
     };
   }
 
   private magnify(factor: number): void {
     const anchor = this.cursor ?? undefined;
     this.owner.update((frame) => frame.magnified(factor, anchor));
-  }
-
-  private press(event: KeyboardEvent): void {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const [arrow, factor] = [ARROWS[event.key], ZOOM_KEYS[event.key]];
-    if (factor) this.magnify(factor);
-    else if (arrow && event.shiftKey) this.page(...arrow);
-    else if (arrow) this.step(...arrow);
-    else if (event.key === "Home") this.owner.update((frame) => frame.fitted());
-    else if (event.key === "Enter" && !event.shiftKey) this.activate(false);
-    else return;
-    event.preventDefault();
-    event.stopPropagation();
   }
 
   private page(down: number, right: number): void {

@@ -9,8 +9,3 @@ export function svg<Tag extends keyof SVGElementTagNameMap>(
   made.append(...children);
   return made;
 }
-
-/** A picture whose coordinates run from 0 to 1 each way, however it is stretched. */
-export function unitSquare(...children: SVGElement[]): SVGSVGElement {
-  return svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" }, ...children);
-}

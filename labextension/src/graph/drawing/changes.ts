@@ -1,6 +1,6 @@
 /** How the boxes of a traced function show what a pass did to them. */
 
-import { element, legendKey } from "../../common/dom";
+import { element, legendKey, sampleKey } from "../../common/dom";
 import { formatCount } from "../../common/format";
 import type { Box } from "../snapshot";
 
@@ -12,7 +12,7 @@ export function markChanges(frame: HTMLElement, box: Box, isOpen: boolean): void
     tag(change, `${formatCount(count)} ${change}`),
   );
   if (box.in_place) tags.push(tag("in-place", "in place"));
-  if (tags.length > 0) frame.append(element("span", "wb-change-tags", ...tags));
+  if (tags.length > 0) frame.append(element("span", "wb-tags", ...tags));
 }
 
 export function changeKeys(boxes: Box[]): HTMLElement[] {
@@ -23,15 +23,14 @@ export function changeKeys(boxes: Box[]): HTMLElement[] {
       chip.dataset.change = change;
       return legendKey(chip, `${change} by this pass`);
     });
-  if (boxes.some((box) => box.fused))
-    keys.push(legendKey(element("span", "wb-chip wb-fused"), "fused"));
+  if (boxes.some((box) => box.fused)) keys.push(sampleKey("wb-chip wb-fused", "fused"));
   if (boxes.some((box) => box.in_place))
     keys.push(legendKey(tag("in-place", "in place"), "may write over its operand"));
   return keys;
 }
 
 function tag(kind: string, text: string): HTMLElement {
-  const made = element("span", "wb-change-tag", text);
+  const made = element("span", "wb-tag", text);
   made.dataset.tag = kind;
   return made;
 }

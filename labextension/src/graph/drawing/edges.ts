@@ -1,3 +1,4 @@
+import { curveBumpX, line } from "d3-shape";
 import { svg } from "../../ui/svg";
 import type { Edge, Layout, Point } from "./layout";
 
@@ -21,14 +22,11 @@ export function drawEdges({ width, height, edges }: Layout): [SVGElement, Map<Ed
 
 /** A curve that is level at each of the points, with an arrowhead at the last. */
 function arrow(points: Point[]): string {
-  const curve = points.map(({ x, y }, i) => {
-    const before = points[i - 1];
-    if (!before) return `M${x} ${y}`;
-    const end = i === points.length - 1 ? x - ARROW.length : x;
-    const middle = (before.x + end) / 2;
-    return `C${middle} ${before.y} ${middle} ${y} ${end} ${y}`;
-  });
   const { length, halfWidth } = ARROW;
+  const shaft = points.map(({ x, y }, i): [number, number] => [
+    i + 1 < points.length ? x : x - length,
+    y,
+  ]);
   const barb = length - 2;
-  return `${curve.join("")}h${length - 1}m${-barb} ${-halfWidth}l${barb} ${halfWidth}l${-barb} ${halfWidth}`;
+  return `${line().curve(curveBumpX)(shaft)}h${length - 1}m${-barb} ${-halfWidth}l${barb} ${halfWidth}l${-barb} ${halfWidth}`;
 }

@@ -1,7 +1,9 @@
 import { element } from "../../common/dom";
+import { onGestures } from "../../ui/gestures";
 import type { Point, Rect } from "./layout";
 
-const SCALES = { least: 0.05, most: 3 };
+export const ZOOM_STEP = 1.25;
+const SCALES = { min: 0.05, max: 3 };
 const TALLEST = 560;
 const MARGIN = 24;
 
@@ -17,8 +19,15 @@ export class Viewport {
 
   constructor() {
     this.node.style.maxHeight = `${TALLEST}px`;
-    this.node.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
-    this.node.addEventListener("pointerdown", (event) => this.drag(event));
+    onGestures(this.node, {
+      accepts: (event) => event instanceof WheelEvent || isBackgroundPress(event),
+      wheel: (notches, { clientX: x, clientY: y }) =>
+        this.zoom(ZOOM_STEP ** Math.max(-1, Math.min(notches, 1)), { x, y }),
+      drag: () => {
+        const { scrollLeft, scrollTop } = this.node;
+        return (down, right) => this.node.scrollTo(scrollLeft - right, scrollTop - down);
+      },
+    });
   }
 
   resize(width: number, height: number): void {
@@ -41,7 +50,7 @@ export class Viewport {
     const { x, y } = anchor ?? { x: window.x + window.width / 2, y: window.y + window.height / 2 };
     const [before, old] = [this.extent.getBoundingClientRect(), this.scale];
     this.fitting = null;
-    this.rescale(Math.max(SCALES.least, Math.min(old * factor, SCALES.most)));
+    this.rescale(Math.max(SCALES.min, Math.min(old * factor, SCALES.max)));
     const [after, growth] = [this.extent.getBoundingClientRect(), this.scale / old];
     this.node.scrollBy(
       after.x + (x - before.x) * growth - x,
@@ -73,21 +82,9 @@ export class Viewport {
     this.extent.style.width = `${this.size.width * scale}px`;
     this.extent.style.height = `${this.size.height * scale}px`;
   }
+}
 
-  private wheel(event: WheelEvent): void {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    const notches = Math.max(-1, Math.min(-event.deltaY / 50, 1));
-    this.zoom(1.25 ** notches, { x: event.clientX, y: event.clientY });
-  }
-
-  private drag({ target, pointerId, pointerType, button }: PointerEvent): void {
-    const onBackground = target instanceof Element && target.matches("svg, .wb-edge");
-    if (!onBackground || pointerType !== "mouse" || button !== 0) return;
-    const pan = (move: PointerEvent) => this.node.scrollBy(-move.movementX, -move.movementY);
-    const stop = () => this.node.removeEventListener("pointermove", pan);
-    this.node.setPointerCapture(pointerId);
-    this.node.addEventListener("pointermove", pan);
-    this.node.addEventListener("lostpointercapture", stop, { once: true });
-  }
+/** A finger pans by scrolling, so only a mouse drags. */
+function isBackgroundPress({ target, pointerType }: PointerEvent): boolean {
+  return pointerType === "mouse" && (target as Element).matches("svg, .wb-edge");
 }

@@ -5,6 +5,7 @@ import { reason, type Source, withArgs } from "../../common/source";
 import type { TensorSnapshot } from "../../tensor/snapshot";
 import { type TensorOptions, tensorView } from "../../tensor/view";
 import { cellLink } from "../../ui/place";
+import { exclusive } from "../../ui/toolbar";
 import { KIND_NAMES, shapeText, subtitle } from "../box";
 import { findingLines, findingsAt } from "../findings";
 import type { Box, Contents, Graph, GraphMethods, GraphSnapshot, Part, Place } from "../snapshot";
@@ -31,7 +32,7 @@ export class Inspector {
         return part ? [[part.name ?? part.label, subtitle(part), () => show(part)]] : [];
       });
     view.append(...findingLines(findingsAt(box, this.graph)));
-    if (box.error !== undefined) view.append(element("div", "wb-raised", box.error));
+    if (box.error !== undefined) view.append(element("div", "wb-callout wb-raised", box.error));
     if (box.results) {
       view.append(
         ...chooser(
@@ -185,14 +186,10 @@ export function title(box: Box): HTMLElement {
 
 export function chooser(heading: string, choices: Choice[], first: number | null): HTMLElement[] {
   const shown = element("div", "wb-stack");
-  const buttons = choices.map(([label, detail, show]) => {
-    const choose = () => {
-      for (const other of buttons) other.ariaPressed = String(other === made);
-      shown.replaceChildren(...show());
-    };
-    const made = button("wb-result", choose, `${label} `, muted(detail));
-    return made;
-  });
+  const buttons = choices.map(([label, detail, show]) =>
+    button("wb-result", () => shown.replaceChildren(...show()), `${label} `, muted(detail)),
+  );
+  exclusive(buttons);
   if (buttons.length === 0) return [];
   if (first !== null) buttons.at(first)?.click();
   return [element("div", "wb-row wb-results", muted(heading), ...buttons), shown];

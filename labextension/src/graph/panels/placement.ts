@@ -2,14 +2,14 @@ import { element, notice } from "../../common/dom";
 import { deliver, type Selection } from "../../common/selection";
 import { embedded, reason, type Source } from "../../common/source";
 import { placementView } from "../../placement/view";
-import { tool } from "../../ui/toolbar";
+import { toggle } from "../../ui/toolbar";
 import type { GraphMethods } from "../snapshot";
 
 /** The placement view of the same recording, which opens beneath a graph. */
 export class PlacementPanel {
   readonly node = element("div", "wb-graph-placement");
-  readonly toggle = tool("Placement", "Where each op ran, and what was copied", () => {
-    void this.open(this.toggle.ariaPressed !== "true");
+  readonly toggle = toggle("Placement", "Where each op ran, and what was copied", (isOn) => {
+    void this.open(isOn);
   });
 
   /** A pick does not reach the views that it is made inside of, so the graph is told directly. */
@@ -18,12 +18,10 @@ export class PlacementPanel {
     private readonly selection: () => Selection,
     onPick: (selection: Selection) => void,
   ) {
-    this.toggle.ariaPressed = "false";
     this.node.addEventListener("wb-select", ({ detail }) => onPick(detail));
   }
 
   private async open(open: boolean): Promise<void> {
-    this.toggle.ariaPressed = String(open);
     this.node.replaceChildren();
     if (!open) return;
     const source = embedded(this.source, "placement", {});

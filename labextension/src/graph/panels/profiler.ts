@@ -1,6 +1,8 @@
 import { button, element, muted, notice } from "../../common/dom";
 import { formatBytes, formatCount, formatSeconds } from "../../common/format";
 import { reason, type Source } from "../../common/source";
+import { cell, type Heading, Table } from "../../ui/table";
+import { exclusive } from "../../ui/toolbar";
 import type { GraphModel } from "../model";
 import type { GraphMethods, GraphSnapshot, Grouping, Profile, Row } from "../snapshot";
 
@@ -23,7 +25,7 @@ const COLUMNS: Column[] = [
 /** Time and memory by op or by source line, as a table that sorts by any column. */
 export class Profiler {
   readonly node = element("div", "wb-stack wb-profiler");
-  private readonly table = element("table", "wb-profile");
+  private readonly table = new Table("wb-profile");
   private readonly note = notice();
   private profile: Profile | undefined;
   private by: Grouping = "op";
@@ -36,17 +38,12 @@ export class Profiler {
     private readonly source: Source<GraphMethods>,
     private readonly onPick: (node: number) => void,
   ) {
-    const choices = (["op", "line"] as const).map((by) => {
-      const choose = () => {
-        for (const other of choices) other.ariaPressed = String(other === choice);
-        void this.load(by);
-      };
-      const choice = button("wb-tool", choose, `By ${by}`);
-      choice.ariaPressed = String(by === this.by);
-      return choice;
-    });
+    const choices = (["op", "line"] as const).map((by) =>
+      button("wb-tool", () => void this.load(by), `By ${by}`),
+    );
+    exclusive(choices, 0);
     const hint = muted("Click a name for its slowest call.");
-    const scroller = element("div", "wb-profile-scroller", this.table);
+    const scroller = element("div", "wb-table-scroller", this.table.node);
     this.node.append(
       element("div", "wb-row wb-graph-tools", ...choices, hint),
       scroller,
@@ -86,39 +83,39 @@ export class Profiler {
         : a.label.localeCompare(b.label, "en", { numeric: true }),
     );
     if (this.reversed) rows.reverse();
-    const headings = [null, ...COLUMNS].map((column, index) => this.heading(column, index));
-    this.table.replaceChildren(
-      element("thead", "", element("tr", "", ...headings)),
-      element("tbody", "", ...rows.map((row) => this.row(row))),
+    const headings = [null, ...COLUMNS].map((column) => this.heading(column));
+    this.table.show(
+      headings,
+      rows.map((row) => this.row(row)),
     );
   }
 
-  private heading(column: Column | null, index: number): HTMLElement {
-    const sort = () => {
-      this.reversed = column === this.sorted && !this.reversed;
-      this.sorted = column;
-      this.draw();
-      this.table.querySelectorAll("button")[index]?.focus();
-    };
-    const title = column?.title ?? (this.by === "op" ? "Op" : "Line");
-    const cell = element("th", "", button("wb-sort", sort, title));
+  private heading(column: Column | null): Heading {
     const ascending = (column === null) !== this.reversed;
-    if (column === this.sorted) cell.ariaSort = ascending ? "ascending" : "descending";
-    return cell;
+    return {
+      title: column?.title ?? (this.by === "op" ? "Op" : "Line"),
+      className: column ? "wb-amount" : "",
+      sorted: column === this.sorted && (ascending ? "ascending" : "descending"),
+      onSort: () => {
+        this.reversed = column === this.sorted && !this.reversed;
+        this.sorted = column;
+        this.draw();
+      },
+    };
   }
 
   private row(row: Row): HTMLElement {
     const name = button("wb-link wb-code", () => this.onPick(row.node), row.label);
     const cells = COLUMNS.map((column) => {
-      const cell = element("td", "", column.format(column.measure(row)));
-      if (column !== TOTAL) return cell;
+      const made = cell("wb-amount", column.format(column.measure(row)));
+      if (column !== TOTAL) return made;
       const share = Math.min(100, (100 * TOTAL.measure(row)) / (this.profile?.seconds || 1));
-      cell.className = "wb-share";
-      cell.title = `${share.toFixed(1)}% of the time in ops`;
-      cell.style.backgroundSize = `${share}% 3px`;
-      return cell;
+      made.classList.add("wb-share");
+      made.title = `${share.toFixed(1)}% of the time in ops`;
+      made.style.backgroundSize = `${share}% 3px`;
+      return made;
     });
     const source = row.source !== undefined && element("span", "wb-code", row.source);
-    return element("tr", "", element("td", "", name, source), ...cells);
+    return element("tr", "", cell("wb-wide-cell", name, source), ...cells);
   }
 }

@@ -6,7 +6,7 @@ import type { Box, GraphMethods } from "../snapshot";
 
 /** Typing marks the boxes in sight. Enter goes to each match in turn, however deep it is folded. */
 export class Search {
-  private readonly field = element("input", "wb-graph-search");
+  private readonly field = element("input", "wb-field wb-graph-search");
   private readonly tally = muted("");
   readonly node = element("span", "wb-key", this.field, this.tally);
   private at: number | null = null;

@@ -1,24 +1,20 @@
 import { element } from "../../common/dom";
-import { tool, zoomTools } from "../../ui/toolbar";
+import { toggle, tool, zoomTools } from "../../ui/toolbar";
 import { COLOURINGS } from "../drawing/colouring";
 import type { Direction } from "../drawing/trace";
-import type { Viewport } from "../drawing/viewport";
-
-const ZOOM = 1.25;
+import { type Viewport, ZOOM_STEP } from "../drawing/viewport";
 
 export function viewportTools(viewport: Viewport): HTMLElement {
   const fit = tool("Fit", "Show the whole graph", () => viewport.fit());
-  return zoomTools((factor) => viewport.zoom(factor), ZOOM, fit);
+  return zoomTools((factor) => viewport.zoom(factor), ZOOM_STEP, fit);
 }
 
 export function traceTools(onChange: (direction: Direction | null) => void): HTMLElement {
   const tracer = (text: string, direction: Direction, description: string) => {
-    const made = tool(text, description, () => {
-      const on = made.ariaPressed !== "true";
-      for (const other of both) other.ariaPressed = String(on && other === made);
-      onChange(on ? direction : null);
+    const made = toggle(text, description, (isOn) => {
+      for (const other of both) if (other !== made) other.ariaPressed = "false";
+      onChange(isOn ? direction : null);
     });
-    made.ariaPressed = "false";
     return made;
   };
   const both: HTMLElement[] = [
@@ -30,7 +26,7 @@ export function traceTools(onChange: (direction: Direction | null) => void): HTM
 
 export function colourMenu(onChange: (name: string) => void): HTMLElement {
   const options = ["kind", ...Object.keys(COLOURINGS)].map((name) => new Option(name));
-  const menu = element("select", "wb-graph-menu", ...options);
+  const menu = element("select", "wb-field", ...options);
   menu.ariaLabel = "Colour by";
   menu.addEventListener("change", () => onChange(menu.value));
   return element("label", "wb-key", "Colour", menu);

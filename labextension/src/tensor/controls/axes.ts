@@ -1,4 +1,5 @@
 import { element, muted } from "../../common/dom";
+import { slider } from "../../ui/toolbar";
 import { length, only, type Span } from "../data/region";
 import { along } from "../data/slice";
 import { type Frame, MAX_FACETS } from "../frame";
@@ -13,7 +14,7 @@ const ALL = -1;
 export class AxisControl {
   readonly node: HTMLElement;
   private readonly role: Menu;
-  private readonly input = element("input", "");
+  private readonly input: HTMLInputElement;
   private readonly label = element("span", "wb-code");
 
   constructor(
@@ -28,9 +29,7 @@ export class AxisControl {
         return role ? frame.assigned(axis, role) : frame;
       }),
     );
-    this.input.type = "range";
-    this.input.ariaLabel = name;
-    this.input.addEventListener("input", () =>
+    this.input = slider(name, 0, () =>
       update((frame) => frame.with({ region: frame.region.with(axis, this.span(frame)) })),
     );
     this.node = element("span", "wb-slider", muted(name), this.role.node, this.input, this.label);

@@ -1,5 +1,6 @@
 import { button, element } from "../../common/dom";
 import { reason } from "../../common/source";
+import { zoomTools } from "../../ui/toolbar";
 import { isWhole, parseSlice, regionOf, subscript } from "../data/slice";
 import type { Frame, Mode, ScaleKind } from "../frame";
 import { AxisControl } from "./axes";
@@ -11,7 +12,9 @@ const SCALES: ScaleKind[] = ["diverging", "sequential", "log"];
 export class Controls {
   readonly node: HTMLElement;
   /** Opens and closes the tools. It belongs in the header. */
-  readonly toggle = button("wb-link wb-options", () => this.open(Boolean(this.tools.hidden)));
+  readonly toggle = button("wb-link wb-dropdown wb-options", () =>
+    this.open(Boolean(this.tools.hidden)),
+  );
   private readonly tools: HTMLElement;
   private readonly axes: AxisControl[];
   private readonly mode: Menu;
@@ -31,13 +34,7 @@ export class Controls {
     this.scale = new Menu("colour scale", (scale) =>
       update((now) => now.with({ scale: scale as ScaleKind })),
     );
-    const magnifier = (text: string, label: string, factor: number) => {
-      const made = button("wb-field", () => update((now) => now.magnified(factor)), text);
-      made.ariaLabel = made.title = label;
-      return made;
-    };
-    const magnifiers = [magnifier("−", "zoom out", 1 / 2), magnifier("+", "zoom in", 2)];
-    this.zoom = element("span", "wb-magnifiers", ...magnifiers);
+    this.zoom = zoomTools((factor) => update((now) => now.magnified(factor)), 2);
 
     const { expression } = this;
     Object.assign(expression, { ariaLabel: "slice", spellcheck: false });

@@ -2,6 +2,7 @@ import { button, element, muted, notice } from "../../common/dom";
 import { reason, type Source } from "../../common/source";
 import { copyText } from "../../ui/clipboard";
 import { prose } from "../../ui/finding";
+import { exclusive } from "../../ui/toolbar";
 import type { Device, DeviceMethods, Move, TensorSnapshot } from "../snapshot";
 
 const ALONE = "There is no other device. `wb.set_logical_cpus(2)` makes one to try this on.";
@@ -10,7 +11,10 @@ const ALONE = "There is no other device. `wb.set_logical_cpus(2)` makes one to t
 export class DevicePicker {
   readonly node = element("div", "wb-stack wb-devices");
   /** Opens and closes the list. It belongs in the header. */
-  readonly toggle = button("wb-link wb-device", () => void this.open(Boolean(this.node.hidden)));
+  readonly toggle = button(
+    "wb-link wb-dropdown wb-device",
+    () => void this.open(Boolean(this.node.hidden)),
+  );
   private readonly answer = element("div", "wb-stack");
 
   constructor(
@@ -40,15 +44,10 @@ export class DevicePicker {
     const { device: here, library } = this.snapshot;
     const others = devices.filter(({ name }) => library !== undefined || name !== here);
     const choices = others.map((device) => {
-      const choose = () => {
-        for (const other of choices) other.ariaPressed = String(other === choice);
-        this.explain(device);
-      };
-      const choice = button("wb-result", choose, device.name);
-      choice.title = device.description;
-      choice.ariaPressed = "false";
-      return choice;
+      const choice = button("wb-result", () => this.explain(device), device.name);
+      return Object.assign(choice, { title: device.description });
     });
+    exclusive(choices);
     this.answer.replaceChildren();
     this.node.replaceChildren(
       others.length > 0

@@ -7,8 +7,12 @@ export function length([start, stop]: Span): number {
   return stop - start;
 }
 
+export function product(sizes: number[]): number {
+  return sizes.reduce((a, b) => a * b, 1);
+}
+
 export function volume(region: Region): number {
-  return region.reduce((product, span) => product * length(span), 1);
+  return product(region.map(length));
 }
 
 /** Pairs up two lists that have one entry per axis. */
@@ -37,6 +41,15 @@ export function only(i: number): Span {
 /** The place of an index in row-major order. */
 export function positionOf(index: Index, shape: number[]): number {
   return zip(index, shape).reduce((outer, [i, size]) => outer * size + i, 0);
+}
+
+/** The reverse. */
+export function indexAt(position: number, shape: number[]): Index {
+  return zip(shape, stridesOf(shape)).map(([size, by]) => Math.floor(position / by) % size);
+}
+
+export function stridesOf(shape: number[]): number[] {
+  return shape.map((_, axis) => product(shape.slice(axis + 1)));
 }
 
 /** Every index of a shape, in row-major order. */

@@ -2,14 +2,14 @@
 
 import type { Target, TileLayout } from "../snapshot";
 import { level } from "./elements";
-import { type Index, length, positionOf, zip } from "./region";
+import { type Index, indexAt, length, positionOf, product, stridesOf, zip } from "./region";
 import { along, type Slice } from "./slice";
 import type { Tile } from "./tile";
 
 /** For each cell of a layout over a slice, the position in `all` of its most extreme element. */
 export function extremes(all: Tile, slice: Slice, layout: TileLayout, centre: number): Int32Array {
   const counts = zip(layout.region, layout.step).map(([span, by]) => Math.ceil(length(span) / by));
-  const chosen = new Int32Array(counts.reduce((product, count) => product * count, 1));
+  const chosen = new Int32Array(product(counts));
   const distances = new Float64Array(chosen.length).fill(-1);
   visit(all, slice, layout, counts, (position, cell) => {
     const distance = Math.abs(level(all.cell(position)) - centre);
@@ -36,7 +36,7 @@ export function histogram(all: Tile, slice: Slice, edges: number[]): number[] {
 
 /** The next match after an index, wrapping around. */
 export function find(all: Tile, target: Target, after: Index | null): Index | null {
-  const size = all.counts.reduce((product, count) => product * count, 1);
+  const size = product(all.counts);
   const start = after ? positionOf(after, all.counts) + 1 : 0;
   let best: { position: number; value: number | bigint } | null = null;
   for (let passed = 0; passed < size; passed++) {
@@ -53,14 +53,6 @@ export function find(all: Tile, target: Target, after: Index | null): Index | nu
     }
   }
   return best && indexAt(best.position, all.counts);
-}
-
-function indexAt(position: number, shape: number[]): Index {
-  return zip(shape, stridesOf(shape)).map(([size, by]) => Math.floor(position / by) % size);
-}
-
-function stridesOf(shape: number[]): number[] {
-  return shape.map((_, axis) => shape.slice(axis + 1).reduce((product, n) => product * n, 1));
 }
 
 /** Gives the position of each element of the layout, and that of its cell. */

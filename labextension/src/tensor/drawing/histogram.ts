@@ -1,6 +1,7 @@
 import { css } from "../../common/colours";
 import { element } from "../../common/dom";
 import { formatBrief, plural } from "../../common/format";
+import { axisLabels, barChart } from "../../ui/chart/chart";
 import { levelText } from "../data/elements";
 import { shade } from "./colour";
 import type { Encoding } from "./encoding";
@@ -38,13 +39,13 @@ export function histogram(
 ) {
   const text = (level: number) => levelText(level, encoding.dtype);
   const bounds = [encoding.domain.min, ...edges, encoding.domain.max];
-  const tallest = Math.max(...counts, 1);
   const exact = ownBins(encoding) !== null || edges.length === 0;
   const counted = counts.reduce((sum, count) => sum + count);
   const total = `${plural(counted, "finite element")}${part ? ` in ${part}` : ""}`;
   const reading = element("span", "wb-bin-reading", total);
   reading.role = "status";
 
+  const { node: chart, bars } = barChart(counts);
   let current = -1;
   const read = (bin: number) => {
     current = bin;
@@ -53,17 +54,10 @@ export function histogram(
     const range = exact ? text(from) : `${formatBrief(from)} to ${formatBrief(to)}`;
     reading.textContent = bin < 0 ? total : `${range}: ${plural(counts[bin] ?? 0, "element")}`;
   };
-  const bars = counts.map((count, bin) => {
-    const fill = element("span", "");
-    fill.hidden = count === 0;
-    fill.style.height = `${(100 * count) / tallest}%`;
-    fill.style.background = css(shade(encoding.palette.strength(bounds[bin] ?? 0)));
-    const bar = element("span", "wb-bin", fill);
+  for (const [bin, bar] of bars.entries()) {
+    bar.style.color = css(shade(encoding.palette.strength(bounds[bin] ?? 0)));
     bar.addEventListener("pointerenter", () => read(bin));
-    return bar;
-  });
-
-  const chart = element("div", "wb-bins", ...bars);
+  }
   chart.tabIndex = 0;
   chart.role = "application";
   chart.ariaLabel = "Histogram. The arrow keys read its bars.";
@@ -74,13 +68,6 @@ export function histogram(
     const next = current + (event.key === "ArrowLeft" ? -1 : 1);
     read(Math.min(Math.max(next, 0), bars.length - 1));
   });
-  const end = (value: number) => element("span", "wb-muted", text(value));
-  const axis = element(
-    "div",
-    "wb-bin-axis",
-    end(encoding.domain.min),
-    reading,
-    end(encoding.domain.max),
-  );
-  return element("div", "wb-histogram", chart, axis);
+  const { min, max } = encoding.domain;
+  return element("div", "wb-histogram", chart, axisLabels("x", [text(min), reading, text(max)]));
 }

@@ -1,5 +1,6 @@
 import { element, muted } from "../common/dom";
-import { elementName, indexOf, largest, level } from "./cells";
+import { indexAt } from "../tensor/data/region";
+import { elementName, largest, level } from "./cells";
 import type { Grid } from "./snapshot";
 
 const MAX_NUMBERS = 200;
@@ -12,7 +13,7 @@ export interface Handlers {
 }
 
 /** A tensor's cells, plane by plane: numbers if they are few, and shades of grey if not. */
-export class Table {
+export class CellGrid {
   readonly node = element("div", "wb-op-table");
   readonly isDense: boolean;
   private readonly cells: HTMLElement[];
@@ -98,7 +99,7 @@ export class Table {
     return Array.from({ length: count }, (_, i) => {
       const plane = element("div", "wb-op-plane", ...this.cells.slice(i * area, (i + 1) * area));
       plane.style.setProperty("--wb-across", String(this.across));
-      const label = count > 1 && muted(elementName("", indexOf(i, shown.slice(0, -2))));
+      const label = count > 1 && muted(elementName("", indexAt(i, shown.slice(0, -2))));
       return element("div", "", label, plane);
     });
   }

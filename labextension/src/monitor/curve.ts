@@ -1,9 +1,11 @@
-import { element, muted } from "../common/dom";
+import { element } from "../common/dom";
 import { formatBrief, formatCount } from "../common/format";
+import { axisLabels, type Point } from "../ui/chart/chart";
+import { type Extent, extentOf, linearScale, logScale } from "../ui/chart/scale";
 import type { StepAxis } from "./axis";
 import { floatsOf } from "./floats";
-import { mark, nonfiniteMarks, type Point, Scale, shape, track } from "./plot";
 import type { Curve } from "./snapshot";
+import { Track } from "./track";
 
 const LOG_FROM_RATIO = 100;
 const MAX_DOTS = 32;
@@ -19,41 +21,39 @@ interface Column {
 export class CurveChart {
   readonly root: HTMLElement;
   private readonly value = element("span", "wb-monitor-value");
-  private readonly detail = element("div", "wb-monitor-caption");
+  private readonly detail = element("div", "wb-ellipsis wb-monitor-caption");
   private readonly columns: Column[];
 
   constructor(
     private readonly curve: Curve,
     private readonly axis: StepAxis,
   ) {
-    const figures = floatsOf(curve.figures);
-    this.columns = Array.from({ length: figures.length / 3 }, (_, index) => {
-      const [mean = NaN, low = NaN, high = NaN] = figures.slice(3 * index, 3 * index + 3);
+    const triples = floatsOf(curve.figures);
+    this.columns = Array.from({ length: triples.length / 3 }, (_, index) => {
+      const [mean = NaN, low = NaN, high = NaN] = triples.slice(3 * index, 3 * index + 3);
       return { index, mean, low, high };
     }).filter(({ mean }) => !Number.isNaN(mean));
 
     const shown = this.columns.filter(({ index }) => axis.showsColumn(index));
     const broken = curve.nonfinite.filter((column) => axis.showsColumn(column));
-    const scale = scaleFor(shown);
-    const points = (figure: keyof Column) =>
-      shown.map((x): Point => [axis.acrossColumn(x.index), scale.height(x[figure])]);
-    const line = points("mean");
-    const plot = track(
-      shape("band", [...points("high"), ...points("low").reverse()]),
-      shape("line", line),
-      ...(line.length <= MAX_DOTS ? line : []).map((point) => mark("dot", point)),
-      ...nonfiniteMarks(broken, (column) => axis.acrossColumn(column)),
-    );
-    const ends = line.length > 0 ? [...new Set([scale.high, scale.low])].map(formatBrief) : [];
-    if (scale.isLog) ends.splice(1, 0, "log");
-    const name = element("span", "wb-monitor-label", curve.name);
+    const { extent, isLog } = scaleOf(shown);
+    const track = new Track(axis, isLog ? logScale(extent) : linearScale(extent));
+    const points = (statistic: keyof Column) =>
+      shown.map((column): Point => [axis.middleOf(column.index), column[statistic]]);
+    track.band(points("high"), points("low"));
+    track.line(points("mean"));
+    if (shown.length <= MAX_DOTS) track.dots(points("mean"));
+    track.nonfinite(broken, (column) => axis.middleOf(column));
+    const ends = shown.length > 0 ? [...new Set(extent.toReversed())].map(formatBrief) : [];
+    if (isLog) ends.splice(1, 0, "log");
+    const name = element("span", "wb-ellipsis", curve.name);
     name.title = curve.name;
     this.root = element(
       "div",
       "wb-monitor-chart",
       element("div", "wb-monitor-title", name, this.value),
-      element("div", "wb-monitor-axis", ...ends.map(muted)),
-      plot,
+      axisLabels("y", ends),
+      track.node,
       this.detail,
     );
   }
@@ -89,11 +89,9 @@ export class CurveChart {
 }
 
 /** A log scale stops a little under the least mean, or one tiny value would flatten the rest. */
-function scaleFor(columns: Column[]): Scale {
-  const extremes = columns.flatMap(({ low, high }) => [low, high]);
+function scaleOf(columns: Column[]): { extent: Extent; isLog: boolean } {
+  const [low, high] = extentOf(columns.flatMap(({ low, high }) => [low, high]));
   const least = Math.min(...columns.map(({ mean }) => mean));
-  const isWide = least > 0 && Math.max(...extremes) > least * LOG_FROM_RATIO;
-  if (!isWide || Math.min(...extremes) < 0) return new Scale(extremes, false);
-  const raised = extremes.map((value) => Math.max(value, least / 10));
-  return new Scale(raised, true);
+  const isLog = least > 0 && high > least * LOG_FROM_RATIO && low >= 0;
+  return { extent: [isLog ? Math.max(low, least / 10) : low, high], isLog };
 }
