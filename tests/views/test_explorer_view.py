@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench._analysis.explorer import catalogue, ready
+from workbench._adapters.native import examples
+from workbench._analysis.explorer import catalogue
 from workbench._views.base import registry
 from workbench._views.base.protocol import MIME_TYPE
 from workbench._views.explorer import picture, view
@@ -72,7 +73,7 @@ def test_every_public_op_is_listed():
         if callable(member) and not inspect.isclass(member) and member not in listed
     }
     assert left_out <= set(OTHERS.split())
-    assert set(ready._BY_OP) <= {op.__name__ for op in listed}
+    assert set(examples.ARGUMENTS) <= {op.__name__ for op in listed}
 
 
 @pytest.mark.parametrize("name", catalogue.ops())
@@ -366,3 +367,10 @@ def test_a_module_inside_a_function_keeps_its_statistics(subject):
     driver = eval(f"Driver({subject})", {"Driver": Driver, "norm": norm, "functools": functools})
     assert driver.snapshot["error"] is None
     assert norm.running_mean.tolist() == [0, 0, 0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [wb.float16, wb.bfloat16])
+def test_half_precision_inputs_have_gradients_and_raise_no_warning(dtype):
+    snapshot = Driver(wb.square, wb.full(2, 3.0, dtype)).snapshot
+    assert snapshot["inputs"][0]["gradient"] == ["6", "6"]

@@ -11,14 +11,12 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
-from workbench import Tensor, _core
+from workbench._adapters.libraries import Function, library_of
+from workbench._adapters.samples import Array, Sample, Shape, filler
 from workbench._analysis import notebook
-from workbench._analysis.explorer import catalogue, ready
-from workbench._analysis.explorer.catalogue import Function
+from workbench._analysis.explorer import catalogue
 from workbench._analysis.explorer.isolation import with_own_buffers
 from workbench._analysis.explorer.naming import Expression
-from workbench._analysis.explorer.ready import Array, Sample, Shape
-from workbench._tensor.rollback import with_rollback
 
 MAX_ELEMENTS = 1_000_000  # every edit runs the function and its backward pass again
 MAX_INPUTS = 16
@@ -77,7 +75,7 @@ Slot = Input | list[Input] | Attribute
 
 
 class Call:
-    """`inputs` and `attributes` as `explore` got them, with ready ones for any that are missing."""
+    """`inputs` and `attributes` as `explore` got them, with examples for any that are missing."""
 
     def __init__(
         self,
@@ -87,6 +85,7 @@ class Call:
         written: Expression | None = None,
     ) -> None:
         self.function, self.written = function, written
+        self.library = library_of(function, *inputs)
         public = catalogue.name_of(function)
         own = notebook.variable_for(function) or getattr(
             function, "__name__", type(function).__name__
@@ -100,7 +99,7 @@ class Call:
             given = signature.bind_partial(*inputs, **attributes).arguments
         except TypeError as error:
             raise TypeError(f"explore: {self.name}: {error}") from None
-        offered = ready.arguments(public) if public else {}
+        offered = self.library.example_arguments(function) if public else {}
         declared = catalogue.tensor_parameters(function)
         for position, parameter in enumerate(signature.parameters.values()):
             name, required = parameter.name, parameter.default is Parameter.empty
@@ -110,9 +109,9 @@ class Call:
             elif name in offered and (required or not inputs):
                 self._add(parameter, offered[name])
             elif parameter.kind is Parameter.VAR_POSITIONAL:
-                self._add(parameter, () if self.inputs else (ready.filler(0),))
+                self._add(parameter, () if self.inputs else (filler(0),))
             elif required and parameter.kind is not Parameter.VAR_KEYWORD:
-                self._add(parameter, ready.filler(position))
+                self._add(parameter, filler(position))
             elif not required and not (public and name in _UNINTERESTING):
                 self._add(parameter, parameter.default)
         if len(self.inputs) > MAX_INPUTS:
@@ -135,16 +134,17 @@ class Call:
         }
         return list(map(convert, self.positional)), named
 
-    def run(self, tensors: Mapping[Input, Tensor]) -> Any:
+    def run(self, tensors: Mapping[Input, Any]) -> Any:
         def convert(slot: Slot) -> Any:
             if isinstance(slot, list):
                 return list(map(convert, slot))
             if isinstance(slot, Attribute):
                 return with_own_buffers(slot.value)
-            return _core.read(tensors[slot])  # a handle of its own, which it is free to write to
+            return self.library.to_tensor(tensors[slot])  # Which the function is free to write to.
 
         positional, named = self.arguments(convert)
-        return with_rollback(lambda: with_own_buffers(self.function)(*positional, **named))
+        function = with_own_buffers(self.function)
+        return self.library.with_rollback(lambda: function(*positional, **named))
 
     def _parts(self) -> Iterator[Input | Attribute]:
         for slot in (*self.positional, *self.named.values()):
@@ -196,7 +196,7 @@ def _slot(name: str, value: Any, wants_tensor: bool = False) -> Slot:
 
 
 def _is_array(value: object) -> bool:
-    return isinstance(value, Tensor | Sample) or (
+    return isinstance(value, Sample) or (
         hasattr(value, "__array__") and not isinstance(value, np.generic | type)
     )
 
@@ -205,8 +205,7 @@ def _input(name: str, value: Any) -> Input:
     if isinstance(value, Sample):
         return Input(name, value.fill(value.shape), value.fill)
     _check_size(f"explore: {name}", getattr(value, "shape", ()))
-    tensor = _core.peek(value) if isinstance(value, Tensor) else _core.new_tensor(value, None)
-    original = np.array(tensor.numpy())
+    original = np.array(library_of(value).to_numpy(value))
     return Input(name, original.copy(), lambda shape: np.resize(original, shape))
 
 

@@ -1,42 +1,33 @@
-"""The public ops that take tensors."""
+"""The public ops that take tensors, of every library."""
 
 import inspect
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import workbench as wb
-from workbench import _core
+from workbench._adapters.libraries import LIBRARIES, Function, is_module, library_of
 
-Function = Callable[..., Any]
 
-_NAMESPACES = {"wb": wb, "wb.nn": wb.nn, "wb.linalg": wb.linalg, "wb.fft": wb.fft}
-# They accept a tensor, but what they give is not computed from it by an op.
-_NOT_OPS = frozenset(
-    {"can_cast", "finfo", "iinfo", "explore", "show", "summary", "save"}
-    | {"array", "asarray", "empty_like", "cond", "while_loop"}
-)
+def ops() -> dict[str, Function]:
+    """Each once, by its own name with its namespace."""
+    found: dict[Function, str] = {}
+    for library in LIBRARIES:
+        for name, op in library.ops().items():
+            if _is_listed(name, op):
+                found.setdefault(op, name)
+    return {name: op for op, name in found.items()}
 
 
 @cache
-def ops() -> dict[str, Function]:
-    """By the name that a user would write, as in `wb.nn.conv2d`. Other names are left out."""
-    found: dict[Function, str] = {}
-    for prefix, module in _NAMESPACES.items():
-        for name in sorted(set(module.__all__) - _NOT_OPS):
-            member = getattr(module, name)
-            is_function = inspect.isfunction(member) or isinstance(member, _core.Op)
-            if is_function and member.__name__ == name and tensor_parameters(member):
-                found.setdefault(member, f"{prefix}.{name}")
-    return {name: member for member, name in found.items()}
+def _is_listed(name: str, op: Function) -> bool:
+    return name.endswith(f".{op.__name__}") and bool(tensor_parameters(op))
 
 
 def find(name: str) -> Function:
-    """The op of a name, with or without its namespace."""
-    for prefix in ("", *(f"{namespace}." for namespace in _NAMESPACES)):
-        namespace, _, last = (prefix + name).rpartition(".")
-        if name_of(member := getattr(_NAMESPACES.get(namespace), last, None)):
-            return member  # type: ignore[return-value]
+    """The op of any of its names, with or without the namespace."""
+    for library in LIBRARIES:
+        for path, op in library.ops().items():
+            if f".{path}".endswith(f".{name}") and name_of(op):
+                return op
     raise ValueError(f"explore: there is no op named {name!r}; wb.explore() lists them all")
 
 
@@ -53,25 +44,22 @@ def search(words: str) -> list[str]:
     return list(dict.fromkeys(sorted(named, key=len if wanted else named.index) + described))
 
 
-def signature_of(function: Function) -> inspect.Signature:
+def signature_of(function: Any) -> inspect.Signature:
     try:
-        return inspect.signature(
-            function.forward if isinstance(function, wb.nn.Module) else function
-        )
+        return inspect.signature(function.forward if is_module(function) else function)
     except ValueError:  # Some built-in functions do not say.
         return inspect.signature(lambda *x, **attributes: None)
 
 
 def tensor_parameters(function: Function) -> list[str]:
     """Those that are declared to take tensors."""
-    if isinstance(function, _core.Op):
-        return [name for name, _ in function._descriptor["operands"]]
+    if (operands := library_of(function).operands(function)) is not None:
+        return operands
     parameters = signature_of(function).parameters.values()
     return [p.name for p in parameters if "Tensor" in str(p.annotation)]
 
 
 def formula_of(function: Function) -> str:
-    op = function
-    if name_of(function) and not isinstance(function, _core.Op):
-        op = _core.ops.get(function.__name__, function)
-    return op._descriptor["formula"] if isinstance(op, _core.Op) else ""
+    library = library_of(function)
+    is_op = name_of(function) or library.operands(function) is not None
+    return library.formula(function) if is_op else ""

@@ -2,18 +2,20 @@
 
 import ast
 import cmath
+import math
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-import workbench as wb
-from workbench import DType, _core, nn
+from workbench import _core
+from workbench._adapters.libraries import is_module
+from workbench._adapters.samples import Array
 from workbench._analysis import notebook
 from workbench._analysis.explorer import catalogue, naming
 from workbench._analysis.explorer.call import Attribute, Call, Slot
-from workbench._analysis.explorer.ready import Array
 
 MAX_WRITTEN_WEIGHTS = 4096
 
@@ -25,11 +27,12 @@ Namer = Callable[[Any], str]
 
 def script(call: Call, name_for: Namer = naming.new_variable) -> str:
     """Makes the function and the inputs as they now are, and calls the one on the others."""
-    variables = notebook.namespace()
-    lines = [] if variables is None or variables.get("wb") is wb else ["import workbench as wb"]
+    variables, package, alias = notebook.namespace(), call.library.PACKAGE, call.library.ALIAS
+    is_imported = variables is None or variables.get(alias) is sys.modules[package]
+    lines = [] if is_imported else [f"import {package} as {alias}"]
     function, definition = _function(call, name_for)
     lines += definition
-    lines += [f"{each.name} = {_tensor(each.array)}" for each in call.inputs]
+    lines += [f"{each.name} = {_tensor(alias, each.array)}" for each in call.inputs]
     return "\n".join([*lines, f"{result_name(call)} = {function}({_arguments(call, name_for)})"])
 
 
@@ -49,12 +52,12 @@ def _function(call: Call, name_for: Namer) -> tuple[str, list[str]]:
     """What to call, and the lines that define it."""
     function, written = call.function, call.written
     taken = [result_name(call), *(each.name for each in call.inputs)]
-    alias = naming.unused_name("module" if isinstance(function, nn.Module) else "f", taken)
+    alias = naming.unused_name("module" if is_module(function) else "f", taken)
     source = _name_of(function)
     if source is None and written is not None and written.is_current:
         if written.is_path:
             source = written.text
-        elif (restoring := _restoring(alias, function)) is not None:
+        elif (restoring := _restoring(alias, call)) is not None:
             return alias, [f"{alias} = {written.text}", *restoring]
     if source is None:
         source = call.name if notebook.namespace() is None else name_for(function)
@@ -62,14 +65,18 @@ def _function(call: Call, name_for: Namer) -> tuple[str, list[str]]:
     return (alias, [f"{alias} = {source}"]) if is_shadowed else (source, [])
 
 
-def _restoring(name: str, function: object) -> list[str] | None:
+def _restoring(name: str, call: Call) -> list[str] | None:
     """The lines that give a newly made module the explored one's weights. None if they are many."""
-    if not isinstance(function, nn.Module):
+    module, library = call.function, call.library
+    if not isinstance(module, library.MODULE_TYPE):
         return []
-    state = _core.unobserved(function.state_dict)
-    if sum(value.size for value in state.values()) > MAX_WRITTEN_WEIGHTS:
+    state = _core.unobserved(module.state_dict)
+    if sum(math.prod(value.shape) for value in state.values()) > MAX_WRITTEN_WEIGHTS:
         return None
-    entries = [f"    {path!r}: {_tensor(value.numpy())}," for path, value in state.items()]
+    entries = [
+        f"    {path!r}: {_tensor(library.ALIAS, library.to_numpy(value))},"
+        for path, value in state.items()
+    ]
     return [f"{name}.load_state_dict({{", *entries, "})"] if entries else []
 
 
@@ -81,19 +88,19 @@ def _arguments(call: Call, name_for: Namer) -> str:
     def argument(slot: Slot) -> str:
         if isinstance(slot, list):
             return f"[{', '.join(map(argument, slot))}]"
-        return _attribute(slot.value, name_for) if isinstance(slot, Attribute) else slot.name
+        return _attribute(call, slot.value, name_for) if isinstance(slot, Attribute) else slot.name
 
     positional, named = call.arguments(argument)
     return ", ".join([*positional, *(f"{name}={text}" for name, text in named.items())])
 
 
-def _attribute(value: Any, name_for: Namer) -> str:
-    if isinstance(value, DType):
-        return f"wb.{value}"
+def _attribute(call: Call, value: Any, name_for: Namer) -> str:
+    if constant := call.library.constant_code(value):
+        return constant
     if isinstance(value, np.number | np.bool_) or type(value) in (float, complex):
         return _literal(value)
     if type(value) in (list, tuple):
-        items = ", ".join(_attribute(item, name_for) for item in value)
+        items = ", ".join(_attribute(call, item, name_for) for item in value)
         return f"[{items}]" if type(value) is list else f"({items}{',' * (len(value) == 1)})"
     with suppress(ValueError, SyntaxError):
         if type(ast.literal_eval(text := repr(value))) is type(value):
@@ -101,11 +108,11 @@ def _attribute(value: Any, name_for: Namer) -> str:
     return _name_of(value) or name_for(value)
 
 
-def _tensor(array: Array) -> str:
+def _tensor(alias: str, array: Array) -> str:
     if array.size == 0:
-        return f"wb.zeros({array.shape}, dtype=wb.{array.dtype})"
-    dtype = "" if array.dtype.name in _INFERRED else f", dtype=wb.{array.dtype}"
-    return f"wb.asarray({_literal(array)}{dtype})"
+        return f"{alias}.zeros({array.shape}, dtype={alias}.{array.dtype})"
+    dtype = "" if array.dtype.name in _INFERRED else f", dtype={alias}.{array.dtype}"
+    return f"{alias}.asarray({_literal(array)}{dtype})"
 
 
 def _literal(value: Any) -> str:

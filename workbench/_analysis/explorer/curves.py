@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench._adapters.samples import Array, Shape
 from workbench._analysis.explorer.call import Call, Input
 from workbench._analysis.explorer.evaluation import Evaluation
-from workbench._analysis.explorer.ready import Array, Shape
 
 POINTS = 161
 MAX_CURVES = 3

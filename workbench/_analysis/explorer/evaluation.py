@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 
-import workbench as wb
-from workbench import Tensor, _core
+from workbench._adapters.samples import Array
 from workbench._analysis.explorer.call import Call, Input
 from workbench._analysis.explorer.code import result_name
 from workbench._analysis.explorer.isolation import own_random_numbers
-from workbench._analysis.explorer.ready import Array
-from workbench._tensor.array.dtypes import is_inexact
 
 MAX_RESULTS = 16
+_NUMERIC = (complex, float, int, np.ndarray, np.generic)
 
 
 class Evaluation:
@@ -22,55 +20,60 @@ class Evaluation:
     The derivative of a complex result is that of its real part.
     """
 
-    @own_random_numbers()
     def __init__(self, call: Call, arrays: Mapping[Input, Array] | None = None) -> None:
-        tensors = {each: wb.asarray(arrays[each] if arrays else each.array) for each in call.inputs}
-        self._sources = [each for each, tensor in tensors.items() if is_inexact(tensor)]
+        library = self._library = call.library
+        arrays = arrays or {each: each.array for each in call.inputs}
+        tensors = {each: library.to_tensor(arrays[each]) for each in call.inputs}
+        self._sources = [each for each in call.inputs if _is_inexact(arrays[each])]
         self.results: dict[str, Array] = {}
 
-        def differentiable(*watched: Tensor) -> dict[str, Tensor]:
+        def differentiable(*watched: Any) -> dict[str, Any]:
             returned = call.run(tensors | dict(zip(self._sources, watched, strict=True)))
-            results = dict(_named(result_name(call), returned))
+            results = dict(self._named(result_name(call), returned))
             if not 0 < len(results) <= MAX_RESULTS:
                 raise ValueError(f"shows 1 to {MAX_RESULTS} results, and got {len(results)}")
-            self.results = {name: _core.peek(y).numpy() for name, y in results.items()}
-            return {name: wb.real(y) for name, y in results.items() if is_inexact(y)}
+            self.results = {name: library.to_numpy(y) for name, y in results.items()}
+            return {name: y.real for name, y in results.items() if _is_inexact(self.results[name])}
 
-        targets, self._pull_back = wb.vjp(differentiable, *map(tensors.get, self._sources))
-        self._targets = {name: (y.shape, y.dtype) for name, y in targets.items()}
+        with own_random_numbers(library):
+            targets, self._pull_back = library.vjp(differentiable, *map(tensors.get, self._sources))
+        self._targets = {name: self.results[name].real for name in targets}
 
     def has_derivative(self, result: str) -> bool:
         return bool(self._sources) and result in self._targets
 
     def gradient(self) -> dict[Input, Array]:
         """Of the sum of all the results. It is empty where nothing has a derivative."""
-        return self._weighted({name: wb.ones(*like) for name, like in self._targets.items()})
+        return self._weighted({name: np.ones_like(y) for name, y in self._targets.items()})
 
     def row(self, result: str, position: int) -> dict[Input, Array]:
         """The gradient of one element, counted in row-major order: a row of the Jacobian."""
         if not self.has_derivative(result):
             return {}
-        seeds = {name: wb.zeros(*like) for name, like in self._targets.items()}
-        seeds[result][np.unravel_index(position, seeds[result].shape)] = 1
+        seeds = {name: np.zeros_like(y) for name, y in self._targets.items()}
+        seeds[result].flat[position] = 1
         return self._weighted(seeds)
 
-    @own_random_numbers()
-    def _weighted(self, seeds: dict[str, Tensor]) -> dict[Input, Array]:
+    def _weighted(self, seeds: dict[str, Array]) -> dict[Input, Array]:
         if not seeds or not self._sources:
             return {}
-        gradients = self._pull_back(seeds)
-        return {each: g.numpy() for each, g in zip(self._sources, gradients, strict=True)}
+        with own_random_numbers(library := self._library):
+            gradients = self._pull_back({name: library.to_tensor(x) for name, x in seeds.items()})
+        return dict(zip(self._sources, map(library.to_numpy, gradients), strict=True))
+
+    def _named(self, name: str, result: Any) -> Iterator[tuple[str, Any]]:
+        """Each tensor in what a function returned, after the expression that picks it out."""
+        if hasattr(result, "_fields"):
+            for field, item in zip(result._fields, result, strict=True):
+                yield from self._named(f"{name}.{field}", item)
+        elif isinstance(result, list | tuple | dict):
+            for key, item in result.items() if isinstance(result, dict) else enumerate(result):
+                yield from self._named(f"{name}[{key!r}]", item)
+        elif isinstance(result, (self._library.TENSOR_TYPE, *_NUMERIC)):
+            yield name, self._library.to_tensor(result)
+        else:
+            raise TypeError(f"the function must return tensors, not {type(result).__name__}")
 
 
-def _named(name: str, returned: Any) -> Iterator[tuple[str, Tensor]]:
-    """Each tensor in what a function returned, after the expression that picks it out."""
-    if hasattr(returned, "_fields"):
-        for field, item in zip(returned._fields, returned, strict=True):
-            yield from _named(f"{name}.{field}", item)
-    elif isinstance(returned, list | tuple | dict):
-        for key, item in returned.items() if isinstance(returned, dict) else enumerate(returned):
-            yield from _named(f"{name}[{key!r}]", item)
-    elif isinstance(returned, Tensor | complex | float | int | np.ndarray | np.generic):
-        yield name, _core.read(returned)
-    else:
-        raise TypeError(f"the function must return tensors, not {type(returned).__name__}")
+def _is_inexact(array: Array) -> bool:
+    return array.dtype.kind not in "biu"  # NumPy has no kind for bfloat16.

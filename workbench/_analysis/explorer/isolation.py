@@ -13,20 +13,19 @@ from typing import Any
 import numpy as np
 from IPython.core.getipython import get_ipython
 
-import workbench as wb
-from workbench import nn
+from workbench._adapters.libraries import Library, is_module
 
 
 @contextmanager
-def own_random_numbers() -> Iterator[None]:
-    """Ours come from a stream of this thread's. Other libraries' generators are put back."""
+def own_random_numbers(library: Library) -> Iterator[None]:
+    """The library keeps its own draws apart, and other generators are put back afterwards."""
     generators: list[tuple[Any, Any]] = [
         (random.getstate, random.setstate),
         (np.random.get_state, np.random.set_state),
     ]
     if torch := sys.modules.get("torch"):
         generators.append((torch.get_rng_state, torch.set_rng_state))
-    with wb.random._apart(), ExitStack() as restoring:
+    with library.own_random_numbers(), ExitStack() as restoring:
         if not _is_beside_a_cell():  # whose own draws would be undone too
             for get_state, set_state in generators:
                 restoring.callback(set_state, get_state())
@@ -38,11 +37,11 @@ def with_own_buffers(function: Any) -> Any:
 
     That goes too for a module that the function is a method of, is given, or names.
     """
-    if isinstance(function, nn.Module):
+    if is_module(function):
         if not function.buffers():
             return function
         return copy.deepcopy(function, {id(each): each for each in function.parameters()})
-    if isinstance(function, MethodType) and isinstance(function.__self__, nn.Module):
+    if isinstance(function, MethodType) and is_module(function.__self__):
         return MethodType(function.__func__, with_own_buffers(function.__self__))
     if type(function) is partial:
         inner, *arguments = map(with_own_buffers, (function.func, *function.args))
@@ -65,8 +64,8 @@ def _rebound(function: FunctionType) -> FunctionType:
     return made
 
 
-def _copies(values: Mapping[Any, object]) -> dict[Any, Any]:
-    modules = {key: x for key, x in values.items() if isinstance(x, nn.Module) and x.buffers()}
+def _copies(values: Mapping[Any, Any]) -> dict[Any, Any]:
+    modules = {key: x for key, x in values.items() if is_module(x) and x.buffers()}
     return {key: with_own_buffers(module) for key, module in modules.items()}
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from workbench._adapters.samples import Shape
 from workbench._analysis.explorer import catalogue
 from workbench._analysis.explorer.call import Attribute, Call, Input, parse
-from workbench._analysis.explorer.ready import Shape
 from workbench._views.base.protocol import shorten
 from workbench._views.explorer.session import Session
 
@@ -39,7 +39,7 @@ class Controls:
             self._input.index = position
             self._index.value = ", ".join(map(str, index))
             self._value.value = str(array[index]) if array.size else ""
-            slides = array.size > 0 and array.dtype.kind == "f" and abs(array[index]) < 1e30
+            slides = array.size > 0 and array.dtype.kind == "f" and abs(float(array[index])) < 1e30
             self._slider.layout.display = None if slides else "none"
             if slides:
                 # The slider's own range stays put, since the browser writes back when that moves.

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable
 
 from workbench import _core
+from workbench._adapters.samples import Shape
 from workbench._analysis.explorer.call import Call
 from workbench._analysis.explorer.curves import curves
 from workbench._analysis.explorer.evaluation import Evaluation
-from workbench._analysis.explorer.ready import Shape
 from workbench._views.base.protocol import shorten
 from workbench._views.explorer.schema import ExplorerSnapshot
 from workbench._views.explorer.snapshot import Figure, describe, encode_curve

@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
+from workbench._adapters.samples import Array, Shape
 from workbench._analysis.explorer import catalogue, code
 from workbench._analysis.explorer.call import Call, Input
 from workbench._analysis.explorer.curves import Curve
 from workbench._analysis.explorer.evaluation import Evaluation
-from workbench._analysis.explorer.ready import Array, Shape
 from workbench._tensor.digits import element_text
 from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
 from workbench._views.explorer import schema

@@ -1,42 +1,21 @@
-"""Inputs to start from: small, easy to follow by hand, and inside each op's domain."""
+"""Inputs for the explorer: small, easy to follow by hand, and inside each op's domain."""
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Shape = tuple[int, ...]
+from workbench._adapters.samples import Array, Sample, Shape, cycle, reals
 
-
-class Sample(NamedTuple):
-    """A shape, and how to fill it or any other that the user changes it to."""
-
-    shape: Shape
-    fill: Callable[[Shape], Array]
-
-
-def _cycle(dtype: str, *elements: complex) -> Callable[..., Sample]:
-    def sample(*shape: int, skip: int = 0) -> Sample:
-        cycle = np.roll(np.array(elements, dtype), -skip)
-        return Sample(shape, lambda shape: np.resize(cycle, shape))
-
-    return sample
-
-
-# None is zero, which would hide a dependence. A prime count keeps rows from repeating.
-reals = _cycle("float32", 1, -2, 3, 0.5, -1.5, 2, -0.5, 4, 1.5, -1, 2.5, -3, 3.5)
-_positive = _cycle("float32", 1.5, 2, 4, 1.25, 3, 2.5, 5)
-_fractions = _cycle("float32", 0.1, 0.7, 0.2, 0.5, 0.25, 0.9, 0.4)
-_uneven = _cycle("float32", 1.25, -1.75, 2.5, 0.5, -0.25, 3.75, -2.5)
-_ties = _cycle("float32", 3, 1, 0, 3, 2, 1, 0)
-_special = _cycle("float32", 1, math.nan, -2, math.inf, 0, -math.inf, 3)
-_complex = _cycle("complex64", 1 + 2j, -1j, 3, 2 - 1j, -2 + 1j)
-_integers = _cycle("int64", 5, 3, 12, 1, 6, 2, 7)
-_labels = _cycle("int64", 2, 0, 1, 2, 1)
-_flags = _cycle("bool", True, False, True, True, False)
+_positive = cycle("float32", 1.5, 2, 4, 1.25, 3, 2.5, 5)
+_fractions = cycle("float32", 0.1, 0.7, 0.2, 0.5, 0.25, 0.9, 0.4)
+_uneven = cycle("float32", 1.25, -1.75, 2.5, 0.5, -0.25, 3.75, -2.5)
+_ties = cycle("float32", 3, 1, 0, 3, 2, 1, 0)
+_special = cycle("float32", 1, math.nan, -2, math.inf, 0, -math.inf, 3)
+_complex = cycle("complex64", 1 + 2j, -1j, 3, 2 - 1j, -2 + 1j)
+_integers = cycle("int64", 5, 3, 12, 1, 6, 2, 7)
+_labels = cycle("int64", 2, 0, 1, 2, 1)
+_flags = cycle("bool", True, False, True, True, False)
 
 
 def _positive_definite(shape: Shape) -> Array:
@@ -54,8 +33,7 @@ def _ascending(shape: Shape) -> Array:
 _SQUARE = Sample((3, 3), _positive_definite)
 _PAIR = [reals(2, 3), reals(2, 3, skip=6)]
 
-# By parameter. Where an op has no row, its first input is a matrix and the next a row, to show
-# broadcasting.
+# By parameter. The others get `samples.filler`.
 _ROWS: dict[str, dict[str, Any]] = {
     "acosh log log10 log1p log2 sqrt": {"x": _positive(2, 3)},
     "acos asin atanh": {"x": _fractions(2, 3)},
@@ -134,13 +112,4 @@ _ROWS: dict[str, dict[str, Any]] = {
         "value": reals(3, 2, skip=6),
     },
 }
-_BY_OP = {name: row for names, row in _ROWS.items() for name in names.split()}
-
-
-def arguments(op: str) -> dict[str, Any]:
-    """What a public op needs beyond `filler`."""
-    return _BY_OP.get(op.rpartition(".")[2], {})
-
-
-def filler(position: int) -> Sample:
-    return reals(3, skip=6 * position) if position else reals(2, 3)
+ARGUMENTS = {name: row for names, row in _ROWS.items() for name in names.split()}
