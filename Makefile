@@ -11,7 +11,7 @@ JOBS ?= auto
 PYTEST := "$(BIN)/pytest" --numprocesses=$(JOBS) --maxprocesses=4 --dist=loadfile
 CXX_FILES = $(shell find cpp tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: lab test test-front-end check-full fuzz sanitize build lint format generate peers bench bench-views gpu-check clean
+.PHONY: lab test test-front-end check-full fuzz sanitize build lint format generate docs peers bench bench-views gpu-check clean
 
 lab: build  ## Open JupyterLab on the tour.
 	"$(BIN)/jupyter" lab --LabApp.default_url=/lab/tree/examples/01_tour.ipynb --allow-root $(LAB_FLAGS)
@@ -22,7 +22,7 @@ test: build test-front-end  ## Run the tests.
 test-front-end: labextension/node_modules  ## Run only the unit tests of the TypeScript, which take seconds.
 	cd labextension && "$(BIN)/npm" test
 
-check-full: build peers lint test-front-end  ## Lint, and run the slow tests too: each kind of install, long accuracy sweeps.
+check-full: build peers lint docs test-front-end  ## Lint, build the manual, and run the slow tests too: each kind of install, long accuracy sweeps.
 	$(PYTEST) $(TEST_FLAGS)
 
 FUZZ_FLAGS ?= --calls 10000000
@@ -54,6 +54,9 @@ format: .venv/requirements.stamp  ## Format the Python and C++.
 generate: build labextension/node_modules  ## Rewrite the type stubs, the op reference and the browser's types.
 	"$(BIN)/python" tools/generate.py
 
+docs: build  ## Build the manual as a site, in build/docs/html.
+	"$(BIN)/sphinx-build" --quiet --fresh-env --fail-on-warning --doctree-dir build/docs/doctrees docs build/docs/html
+
 peers: .venv/requirements.stamp  ## Install PyTorch, JAX and NVIDIA's packages, too large for `make test` to fetch.
 	$(PIP) install --quiet --requirement benchmarks/requirements.txt --requirement tests/devices/requirements.txt
 
@@ -68,7 +71,7 @@ bench-views: build  ## Time looking: in the kernel, and then on screen.
 	"$(BIN)/python" -m benchmarks.looking
 	"$(BIN)/pytest" --quiet --capture=no tests/browser/benchmark.py
 
-gpu-check:  ## Test and time CUDA, with the system's Python and no network. See docs/devices.md.
+gpu-check:  ## Test and time CUDA, with the system's Python and no network. See docs/internals/development.md.
 	PYTHON="$(PYTHON)" tools/gpu_check.sh $(TEST_FLAGS)
 
 clean:  ## Remove the environment and everything built.

@@ -9,6 +9,6 @@ extras = config["project"]["optional-dependencies"]
 groups = [
     config["build-system"]["requires"],
     config["project"]["dependencies"],
-    *(extras[name] for name in ("cluster", "examples", "metrics", "onnx", "test", "dev")),
+    *(extras[name] for name in ("cluster", "docs", "examples", "metrics", "onnx", "test", "dev")),
 ]
 print(*chain(*groups), sep="\n")
