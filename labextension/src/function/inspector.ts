@@ -3,7 +3,7 @@
 import { button, type Child, element, muted, notice } from "../common/dom";
 import { formatBytes, formatCount, plural } from "../common/format";
 import { reason, type Source, withArgs } from "../common/source";
-import { shapeText } from "../graph/box";
+import { shapeText } from "../graph/drawing/box";
 import { type Choice, chooser, placeRow, title } from "../graph/panels/inspector";
 import type { Box, Place } from "../graph/snapshot";
 import { tensorView } from "../tensor/view";

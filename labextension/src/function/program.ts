@@ -1,12 +1,8 @@
-import { element, muted, notice } from "../common/dom";
+import { element, muted } from "../common/dom";
 import { latestOnly } from "../common/latest";
-import { embedded, reason, type Source } from "../common/source";
-import { Diagram } from "../graph/drawing/diagram";
-import { legend } from "../graph/drawing/legend";
-import type { Direction } from "../graph/drawing/trace";
-import { GraphModel } from "../graph/model";
-import { Search } from "../graph/panels/search";
-import { traceTools, viewportTools } from "../graph/panels/toolbar";
+import { embedded, type Source } from "../common/source";
+import { GraphBrowser } from "../graph/browser";
+import { viewportTools } from "../graph/panels/toolbar";
 import type { Box, Change, Graph } from "../graph/snapshot";
 import { inspect } from "./inspector";
 import { planChart } from "./plan";
@@ -18,21 +14,14 @@ import { passSummary } from "./summary";
 const LEAST_FIT = 0.7;
 
 /** A function or one of its bodies, at the stage that its slider is on. */
-export class ProgramView {
+export class ProgramView extends GraphBrowser<Graph> {
   readonly node = element("div", "wb-stack");
   readonly tools = element("div", "wb-row wb-graph-tools");
-  private readonly model: GraphModel;
-  private readonly diagram: Diagram;
-  private readonly search: Search;
   private readonly slider: PassSlider;
   private readonly summary = element("div", "wb-row wb-account");
   private readonly plan = element("div", "");
-  private readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
-  private readonly problem = notice();
   private readonly details = element("div", "");
   private number: number;
-  private selected: string | null = null;
-  private tracing: Direction | null = null;
 
   /** `path` has the number of each body that leads to it. `onOpen` goes into one of its own. */
   constructor(
@@ -41,42 +30,18 @@ export class ProgramView {
     private readonly source: Source<FunctionMethods>,
     private readonly onOpen: (body: Body, of: Box) => Promise<void>,
   ) {
+    const first = savedGraph(program, program.shown);
+    super(
+      { ops: 0, boxes: [], places: [], ...first, folds: program.folds },
+      (method, args) => this.sourceAt(this.number)(method, args),
+      "Only what was saved can be shown.",
+    );
     this.number = program.shown;
-    const present: Source<StageMethods> = (method, args) =>
-      this.sourceAt(this.number)(method, args);
-    const first = { ops: 0, boxes: [], places: [], ...this.saved(), folds: program.folds };
-    const model = new GraphModel<Graph>(first, present, () =>
-      this.diagram.whenStill(() => this.draw()),
-    );
-    const refolding = (box: Box, work: Promise<void>) =>
-      this.attempt(work.then(() => this.diagram.bringIntoSight(box.id)));
-    this.model = model;
-    this.diagram = new Diagram(
-      {
-        select: (box) => this.select(box),
-        toggle: (box) => refolding(box, model.toggle(box)),
-        turn: (box, step) => refolding(box, model.turn(box, step)),
-      },
-      () => {
-        this.diagram.viewport.fit(LEAST_FIT);
-        this.diagram.bringIntoSight();
-      },
-    );
-    this.search = new Search(
-      model,
-      present,
-      () => this.mark(),
-      (found) => this.selectWhenFound(found),
-    );
     this.slider = new PassSlider(
       program.stages,
       latestOnly((number: number) => this.attempt(this.go(number))),
     );
-    const tracers = traceTools((direction) => {
-      this.tracing = direction;
-      this.mark();
-    });
-    this.tools.append(this.search.node, tracers, viewportTools(this.diagram.viewport));
+    this.tools.append(this.search.node, this.tracers, viewportTools(this.diagram.viewport));
     this.node.append(this.slider.node, this.summary, this.diagram.node, this.keys, this.plan);
     this.node.append(this.problem, this.details);
     this.slider.place(this.number);
@@ -88,21 +53,15 @@ export class ProgramView {
     return embedded(this.source, "stage", { path: this.path, stage });
   }
 
-  /** What the snapshot has of the present stage. */
-  private saved(): Graph | undefined {
-    const { stages, boxes, places } = this.program;
-    const { ops = 0, drawn } = stages[this.number] ?? {};
-    const own = drawn?.flatMap(([at, node]) => {
-      const box = boxes[at];
-      return box ? [{ ...box, ...(node !== null && { node }) }] : [];
-    });
-    return own && { ops, boxes: own, places };
+  protected onSight(): void {
+    this.diagram.viewport.fit(LEAST_FIT);
+    this.diagram.bringIntoSight();
   }
 
   private async go(number: number): Promise<void> {
     const last = this.number;
     this.number = number;
-    const saved = this.saved();
+    const saved = savedGraph(this.program, number);
     try {
       // The snapshot knows nothing of the groups that the user has opened since.
       if (saved && Object.keys(this.model.folds.open).length === 0) this.model.adopt(saved);
@@ -127,11 +86,11 @@ export class ProgramView {
     const stage = stages[this.number];
     if (!stage) return;
     const go = (change: Change, op: string, at: number) =>
-      this.selectWhenFound(this.findChanged(change, op, at));
+      this.pickWhenFound(this.findChanged(change, op, at));
     this.summary.replaceChildren(...passSummary(stage, stages[this.number - 1], go));
     this.plan.replaceChildren(...(stage.plan ? planChart(stage.plan) : []));
     const box = this.model.box(this.selected);
-    if (box) this.select(box);
+    if (box) this.pick(box);
     else this.details.replaceChildren(muted(hint(this.model.graph)));
   }
 
@@ -151,18 +110,7 @@ export class ProgramView {
     }
   }
 
-  private draw(): void {
-    this.diagram.draw(this.model.graph, this.model.open);
-    this.mark();
-  }
-
-  private mark(): void {
-    const { selected, tracing, diagram } = this;
-    diagram.mark({ selected, tracing, colouring: null, matches: this.search.matches });
-    this.keys.replaceChildren(...legend(diagram.boxes, null));
-  }
-
-  private select(box: Box): void {
+  protected pick(box: Box): void {
     const { model, program, number } = this;
     const stage = program.stages[number];
     if (!stage) return;
@@ -176,30 +124,21 @@ export class ProgramView {
         isPart: model.box(box.parent)?.fused === true,
         saved: program.details[box.id],
         source: this.sourceAt(number),
-        showValue: (value) => this.selectWhenFound(model.show({ value })),
+        showValue: (value) => this.pickWhenFound(model.show({ value })),
         openBody: (body) => void this.attempt(this.onOpen(body, box)),
       }),
     );
   }
+}
 
-  private selectWhenFound(found: Promise<Box | undefined>): void {
-    const reveal = (box?: Box) => {
-      if (!box) return;
-      this.select(box);
-      this.diagram.bringIntoSight(box.id);
-    };
-    void this.attempt(found.then(reveal));
-  }
-
-  private attempt(work: Promise<void>): Promise<void> {
-    const report = (text: string) => {
-      this.problem.textContent = text;
-    };
-    return work.then(
-      () => report(""),
-      (error) => report(`${reason(error)} Only what was saved can be shown.`),
-    );
-  }
+/** What the snapshot has of a stage. */
+function savedGraph({ stages, boxes, places }: Program, stage: number): Graph | undefined {
+  const { ops = 0, drawn } = stages[stage] ?? {};
+  const own = drawn?.flatMap(([at, node]) => {
+    const box = boxes[at];
+    return box ? [{ ...box, ...(node !== null && { node }) }] : [];
+  });
+  return own && { ops, boxes: own, places };
 }
 
 function hint({ boxes }: Graph): string {

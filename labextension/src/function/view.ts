@@ -19,7 +19,7 @@ export function functionView(
   if (program === null) return untraced(name);
   const [header, stage] = [element("div", "wb-row"), element("div", "")];
   const status = muted(traces > 1 ? `the latest used of ${formatCount(traces)} traces` : "");
-  status.classList.add("wb-graph-status");
+  status.classList.add("wb-status");
 
   const show = (levels: Level[], here: Level) => {
     const crumbs = levels.flatMap((level, depth) => {

@@ -1,5 +1,5 @@
 import type { Source } from "../common/source";
-import { isLeaf } from "./box";
+import { isLeaf } from "./drawing/box";
 import type { Box, Folds, Graph, GraphMethods } from "./snapshot";
 
 /** A node or a value of the recording. */

@@ -1,5 +1,5 @@
 import { NOT_SAVED, type Offline, type Saved } from "../common/source";
-import { isLeaf } from "./box";
+import { isLeaf } from "./drawing/box";
 import type { Target } from "./model";
 import type { Box, Folds, Graph, GraphMethods, Unfolded } from "./snapshot";
 

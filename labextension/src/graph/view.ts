@@ -4,19 +4,14 @@ import { latestOnly } from "../common/latest";
 import { onRewrite } from "../common/rewrite";
 import { announce, follow, type Selection } from "../common/selection";
 import { reason, type Source } from "../common/source";
-import { tool } from "../ui/toolbar";
-import { COLOURINGS } from "./drawing/colouring";
-import { Diagram } from "./drawing/diagram";
-import { legend } from "./drawing/legend";
-import type { Direction } from "./drawing/trace";
+import { toggle, tool } from "../ui/toolbar";
+import { GraphBrowser } from "./browser";
 import { awaitFindings, FindingKeys } from "./findings";
 import { keepUp } from "./live";
-import { GraphModel } from "./model";
 import { Inspector } from "./panels/inspector";
 import { PlacementPanel } from "./panels/placement";
 import { Profiler } from "./panels/profiler";
-import { Search } from "./panels/search";
-import { colourMenu, traceTools, viewportTools } from "./panels/toolbar";
+import { colourMenu, viewportTools } from "./panels/toolbar";
 import type { Box, Contents, GraphMethods, GraphSnapshot } from "./snapshot";
 
 export interface GraphOptions {
@@ -32,53 +27,28 @@ export function graphView(
   return new GraphView(snapshot, source, options.inspector ?? true).node;
 }
 
-class GraphView {
+class GraphView extends GraphBrowser<GraphSnapshot> {
   readonly node = element("div", "wb-stack wb-graph");
-  private readonly model: GraphModel<GraphSnapshot>;
-  private readonly diagram: Diagram;
-  private readonly search: Search;
   private readonly profiler: Profiler;
   private readonly placement: PlacementPanel;
-  private readonly status = element("span", "wb-row wb-graph-status");
+  private readonly status = element("span", "wb-row wb-status wb-graph-status");
   private readonly tools = element("div", "wb-row wb-graph-tools");
-  private readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
   private readonly findings = new FindingKeys((at) => this.pickWhenFound(this.model.show(at)));
   private readonly banner = element("div", "wb-callout wb-raised");
-  private readonly problem = notice();
   private readonly details: HTMLElement | null;
   private readonly overlay = tool(
     "Backward ops",
     "Give the ops of derivatives boxes of their own",
     () => this.attempt(this.model.setOverlay(!this.model.folds.overlay)),
   );
-  private selected: string | null = null;
-  private tracing: Direction | null = null;
-  private colourBy = "kind";
-  private stalled = false;
 
   constructor(
     snapshot: GraphSnapshot,
     private readonly source: Source<GraphMethods>,
     inspecting: boolean,
   ) {
-    const model = new GraphModel(snapshot, source, () => this.diagram.whenStill(() => this.draw()));
-    const refolding = (box: Box, work: Promise<void>) =>
-      this.attempt(work.then(() => this.diagram.bringIntoSight(box.id)));
-    this.model = model;
-    this.diagram = new Diagram(
-      {
-        select: (box) => this.pick(box),
-        toggle: (box) => refolding(box, model.toggle(box)),
-        turn: (box, step) => refolding(box, model.turn(box, step)),
-      },
-      () => this.diagram.bringIntoSight(this.selected ?? this.failed?.id),
-    );
-    this.search = new Search(
-      model,
-      source,
-      () => this.mark(),
-      (found) => this.pickWhenFound(found),
-    );
+    super(snapshot, source, "Only the boxes in hand can be shown.");
+    const { model } = this;
     this.profiler = new Profiler(model, source, (node) => this.pickWhenFound(model.show({ node })));
     const followSelection = latestOnly((selection: Selection) => this.followSelection(selection));
     this.placement = new PlacementPanel(
@@ -156,42 +126,32 @@ class GraphView {
 
   private fillTools(): void {
     const { profiler } = this;
-    const profile = tool("Profile", "Time and memory by op and by source line", () => {
-      profiler.node.hidden = !profiler.node.hidden;
-      profile.ariaPressed = String(!profiler.node.hidden);
-      if (!profiler.node.hidden) void profiler.load();
+    const profile = toggle("Profile", "Time and memory by op and by source line", (isOn) => {
+      profiler.node.hidden = !isOn;
+      if (isOn) void profiler.load();
     });
-    profile.ariaPressed = "false";
     const colours = colourMenu((name) => {
       this.colourBy = name;
-      this.mark();
-    });
-    const tracers = traceTools((direction) => {
-      this.tracing = direction;
       this.mark();
     });
     // The oldest snapshots have no measurements to colour or to list.
     profile.hidden = colours.hidden = this.snapshot.profile === undefined;
     const zooms = viewportTools(this.diagram.viewport);
-    this.tools.append(
-      this.search.node,
-      colours,
-      tracers,
-      this.overlay,
-      profile,
-      this.placement.toggle,
-      zooms,
-    );
+    this.tools.append(this.search.node, colours, this.tracers, this.overlay, profile);
+    this.tools.append(this.placement.toggle, zooms);
   }
 
-  private draw(): void {
-    const { graph, folds, open } = this.model;
+  protected onSight(): void {
+    this.diagram.bringIntoSight(this.selected ?? this.failed?.id);
+  }
+
+  protected override draw(): void {
+    const { graph, folds } = this.model;
     const { ops, dropped, live, stopped, derived, failure, boxes } = graph;
     const following = live && this.selected === null && this.diagram.viewport.isAtEnd;
-    this.diagram.draw(graph, open);
+    super.draw();
     this.findings.show(graph);
     if (following) this.diagram.bringIntoSight();
-    this.mark();
 
     this.status.replaceChildren(muted(plural(ops, "op")));
     if (dropped)
@@ -207,13 +167,6 @@ class GraphView {
       const show = () => this.pickWhenFound(this.model.show({ node: failure.node }));
       this.banner.replaceChildren(`${failure.error} `, button("wb-link", show, "Show"));
     }
-  }
-
-  private mark(): void {
-    const { selected, tracing, diagram } = this;
-    const colouring = COLOURINGS[this.colourBy]?.(diagram.boxes) ?? null;
-    diagram.mark({ selected, tracing, colouring, matches: this.search.matches });
-    this.keys.replaceChildren(...legend(diagram.boxes, colouring));
   }
 
   private select(box: Box, picked?: Selection): void {
@@ -235,42 +188,21 @@ class GraphView {
   };
 
   /** Selects a box for the user, and tells the other views. */
-  private pick(box: Box): void {
+  protected pick(box: Box): void {
     this.select(box);
     const { recording } = this.snapshot;
     if (recording === undefined) return;
     announce(this.node, { recording, ...selectionOf(box) });
   }
 
-  private pickWhenFound(found: Promise<Box | undefined>): void {
-    const pick = (box?: Box) => {
-      if (!box) return;
-      this.pick(box);
-      this.diagram.bringIntoSight(box.id);
-    };
-    void this.attempt(found.then(pick));
-  }
-
   /** A selection that names no recording was set on this view's own widget. */
   private async followSelection(selection: Selection): Promise<void> {
     const { recording = this.snapshot.recording, node, value } = selection;
     if (recording !== this.snapshot.recording || (node == null && value == null)) return;
-    const select = (box?: Box) => {
-      if (!box) return;
+    await this.pickWhenFound(this.model.show({ node, value }), (box) => {
       // The tensors of a box that is open follow by themselves, and keep their zoom.
       if (box.id !== this.selected) this.select(box, selection);
-      this.diagram.bringIntoSight(box.id);
-    };
-    await this.attempt(this.model.show({ node, value }).then(select));
-  }
-
-  private async attempt(work: Promise<void>): Promise<void> {
-    try {
-      await work;
-      if (!this.stalled) this.problem.textContent = "";
-    } catch (error) {
-      this.problem.textContent = `${reason(error)} Only the boxes in hand can be shown.`;
-    }
+    });
   }
 }
 

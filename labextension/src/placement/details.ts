@@ -4,7 +4,7 @@ import { button, element, muted } from "../common/dom";
 import { formatBytes, formatCount } from "../common/format";
 import type { Place } from "../graph/snapshot";
 import { prose } from "../ui/finding";
-import { cellLink } from "../ui/place";
+import { cellLink, sourceRow } from "../ui/place";
 import { formatTime, REASONS } from "./labels";
 import type { Op, Overview, Picked, Repeat, Row } from "./snapshot";
 
@@ -19,13 +19,12 @@ export function details({ op, copy }: Picked): HTMLElement[] {
   if (start === undefined || duration === undefined) return [];
   const isTimed = op?.kind !== "failed";
   const when = isTimed && muted(`took ${formatTime(duration)}, starting at ${formatTime(start)}`);
-  const parts = [element("div", "wb-row", ...(copy ? ofCopy(copy) : op ? ofOp(op) : []), when)];
+  const parts: HTMLElement[] = [
+    element("div", "wb-row", ...(copy ? ofCopy(copy) : op ? ofOp(op) : []), when),
+  ];
   if (copy) parts.push(element("div", "wb-muted", REASONS[copy.reason]));
   if (op?.error) parts.push(element("div", "wb-callout wb-raised", op.error));
-  if (place) {
-    const source = element("span", "wb-code wb-source", place.source ?? "");
-    parts.push(element("div", "wb-row wb-place", muted(place.where), source, ...cellLink(place)));
-  }
+  if (place) parts.push(sourceRow(muted(place.where), place.source, ...cellLink(place)));
   return parts;
 }
 

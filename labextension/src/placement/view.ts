@@ -38,7 +38,7 @@ class PlacementView {
     turn: (query) => this.turn(query),
     pick: ({ copy }) => this.pick({ copy }),
   });
-  private readonly status = element("span", "wb-row wb-placement-status");
+  private readonly status = element("span", "wb-row wb-status wb-placement-status");
   private readonly keys = element("div", "wb-row wb-legend");
   private readonly details = element("div", "wb-stack wb-placement-pick");
   private readonly repeats = element("div", "wb-stack wb-repeats");

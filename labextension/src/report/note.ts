@@ -1,7 +1,6 @@
 import { element } from "../common/dom";
-import type { Place } from "../graph/snapshot";
 import { findingBadge, prose } from "../ui/finding";
-import { cellLink } from "../ui/place";
+import { cellLink, sourceRow } from "../ui/place";
 import { gainChart } from "./chart";
 import type { Finding } from "./snapshot";
 
@@ -15,16 +14,11 @@ export function note(finding: Finding): HTMLElement {
     "wb-stack wb-note",
     element("div", "wb-note-headline", findingBadge(kind), " ", ...prose(headline)),
     paragraph("wb-note-lead", lead && lead + (place?.source ? ":" : ".")),
-    place?.source ? sourceLine(place, place.source) : null,
+    place?.source ? sourceRow(null, place.source, ...cellLink(place)) : null,
     paragraph("wb-note-detail", detail),
     chart && gainChart(chart),
     paragraph("wb-muted", route),
     fix !== "" &&
       element("div", "wb-note-fix", element("span", "wb-heading", "Fix"), " ", ...prose(fix)),
   );
-}
-
-function sourceLine(place: Place, text: string): HTMLElement {
-  const line = element("span", "wb-code wb-source", text);
-  return element("div", "wb-row wb-place", line, ...cellLink(place));
 }

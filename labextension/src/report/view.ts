@@ -71,7 +71,10 @@ class Drawer {
     this.onOpen();
     this.handle.ariaExpanded = "true";
     this.contents.hidden = false;
+    this.contents.ariaBusy = "true";
     const parts = await this.evidence.open().catch((error) => [notice(reason(error))]);
-    if (closings === this.closings) this.contents.replaceChildren(...parts);
+    if (closings !== this.closings) return;
+    this.contents.ariaBusy = null;
+    this.contents.replaceChildren(...parts);
   }
 }

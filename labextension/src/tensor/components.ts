@@ -13,15 +13,8 @@ export function componentsView(
   source: Source<PartMethods>,
 ): HTMLElement {
   const { name, shape, dtype, device, parts } = snapshot;
-  const title = element(
-    "div",
-    "wb-row wb-identity",
-    name !== null && element("span", "wb-name", name),
-    element("span", "wb-code", formatShape(shape)),
-    element("span", "wb-code", dtype),
-    muted(device),
-    element("span", "wb-verdict", verdict(snapshot)),
-  );
+  const agreement = element("span", "wb-verdict", verdict(snapshot));
+  const title = titleRow(name, shape, element("span", "wb-code", dtype), muted(device), agreement);
   const header = element("div", "wb-row wb-header", title);
   const view = element("div", "wb-stack wb-tensor wb-components", header);
 
@@ -40,18 +33,19 @@ export function componentsView(
   } else {
     // They have no one frame to share.
     const sections = parts.map((part, index) => {
-      const title = element(
-        "div",
-        "wb-row wb-identity",
-        element("span", "wb-name", part.device),
-        element("span", "wb-code", formatShape(part.shape)),
-      );
+      const title = titleRow(part.device, part.shape);
       const alone = tensorView(part, withArgs(source, { part: index }), { domain, title });
       return element("section", "wb-compared", alone);
     });
     view.append(element("div", "wb-comparison", ...sections));
   }
   return view;
+}
+
+function titleRow(name: string | null, shape: (number | null)[], ...facts: Node[]): HTMLElement {
+  const named = name !== null && element("span", "wb-name", name);
+  const shaped = element("span", "wb-code", formatShape(shape));
+  return element("div", "wb-row wb-identity", named, shaped, ...facts);
 }
 
 function verdict({ count, agree, parts }: ComponentsSnapshot): string {

@@ -1,6 +1,6 @@
-import { type BoxActions, drawBox } from "../box";
 import { boxBadge, findingsAt } from "../findings";
 import type { Box, Graph } from "../snapshot";
+import { type BoxActions, drawBox } from "./box";
 import type { Colouring } from "./colouring";
 import { drawEdges } from "./edges";
 import { arrange, type Edge, type Rect } from "./layout";

@@ -1,6 +1,6 @@
 import { Graph, layout } from "@dagrejs/dagre";
-import { headingWidth, isLeaf, sizeOf } from "../box";
 import type { Box } from "../snapshot";
+import { headingWidth, isLeaf, sizeOf } from "./box";
 import { type Link, type Scene, sceneOf } from "./scene";
 
 export interface Point {

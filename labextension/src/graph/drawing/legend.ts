@@ -1,7 +1,7 @@
 import { element, legendKey } from "../../common/dom";
 import { lineSample } from "../../ui/chart/chart";
-import { displayKind, KIND_NAMES, overlaidBadge } from "../box";
 import type { Box, LeafKind } from "../snapshot";
+import { displayKind, KIND_NAMES, overlaidBadge } from "./box";
 import { changeKeys } from "./changes";
 import type { Colouring } from "./colouring";
 
@@ -24,7 +24,7 @@ export function legend(boxes: Box[], colouring: Colouring | null): HTMLElement[]
       "backward op",
     ],
     [(box) => box.overlaid, overlaidBadge("n"), "its derivative's ops"],
-    [(box) => box.has_gradient, lineSample("wb-flows"), "gradient flowed back"],
+    [(box) => box.has_gradient, lineSample("wb-flow-key"), "gradient flowed back"],
     [(box) => box.error, chip("wb-failed"), "failed"],
     [(box) => box.error && box.kind === "op", chip("wb-operand"), "its operand"],
   ];

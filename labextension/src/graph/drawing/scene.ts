@@ -1,5 +1,5 @@
-import { isLeaf } from "../box";
 import type { Box } from "../snapshot";
+import { isLeaf } from "./box";
 
 export interface Link {
   from: Box;

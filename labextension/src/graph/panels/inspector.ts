@@ -4,9 +4,9 @@ import type { Selection } from "../../common/selection";
 import { reason, type Source, withArgs } from "../../common/source";
 import type { TensorSnapshot } from "../../tensor/snapshot";
 import { type TensorOptions, tensorView } from "../../tensor/view";
-import { cellLink } from "../../ui/place";
+import { cellLink, sourceRow } from "../../ui/place";
 import { exclusive } from "../../ui/toolbar";
-import { KIND_NAMES, shapeText, subtitle } from "../box";
+import { KIND_NAMES, shapeText, subtitle } from "../drawing/box";
 import { findingLines, findingsAt } from "../findings";
 import type { Box, Contents, Graph, GraphMethods, GraphSnapshot, Part, Place } from "../snapshot";
 
@@ -153,8 +153,7 @@ export class Inspector {
 
 /** A source line. Its cell's count means something only to the kernel that has `answered`. */
 export function placeRow(place: Place, answered: Promise<unknown>): HTMLElement {
-  const line = element("span", "wb-code wb-source", place.source ?? "");
-  const row = element("div", "wb-row wb-place", muted(place.where), line);
+  const row = sourceRow(muted(place.where), place.source);
   answered.then(
     () => row.append(...cellLink(place)),
     () => {},

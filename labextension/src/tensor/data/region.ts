@@ -51,15 +51,3 @@ export function indexAt(position: number, shape: number[]): Index {
 export function stridesOf(shape: number[]): number[] {
   return shape.map((_, axis) => product(shape.slice(axis + 1)));
 }
-
-/** Every index of a shape, in row-major order. */
-export function* indices(shape: number[]): Generator<Index> {
-  const index = shape.map(() => 0);
-  for (let axis = 0; axis >= 0; ) {
-    yield [...index];
-    for (axis = shape.length - 1; axis >= 0; axis--) {
-      index[axis] = ((index[axis] ?? 0) + 1) % (shape[axis] ?? 1);
-      if (index[axis] !== 0) break;
-    }
-  }
-}

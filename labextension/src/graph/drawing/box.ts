@@ -1,7 +1,7 @@
-import { button, element } from "../common/dom";
-import { formatCount, formatShape, plural } from "../common/format";
-import { markChanges } from "./drawing/changes";
-import type { Box, BoxKind } from "./snapshot";
+import { button, element } from "../../common/dom";
+import { formatCount, formatShape, plural } from "../../common/format";
+import type { Box, BoxKind } from "../snapshot";
+import { markChanges } from "./changes";
 
 export const KIND_NAMES: Record<BoxKind, string> = {
   variable: "variable",

@@ -1,0 +1,86 @@
+import { element, notice } from "../common/dom";
+import { reason, type Source } from "../common/source";
+import { COLOURINGS } from "./drawing/colouring";
+import { Diagram } from "./drawing/diagram";
+import { legend } from "./drawing/legend";
+import type { Direction } from "./drawing/trace";
+import { GraphModel } from "./model";
+import { Search } from "./panels/search";
+import { traceTools } from "./panels/toolbar";
+import type { Box, Graph, GraphMethods } from "./snapshot";
+
+/** What the graph view and the function view share: a diagram to unfold, search and select in. */
+export abstract class GraphBrowser<Snapshot extends Graph> {
+  protected readonly model: GraphModel<Snapshot>;
+  protected readonly diagram: Diagram;
+  protected readonly search: Search;
+  protected readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
+  protected readonly problem = notice();
+  protected readonly tracers = traceTools((direction) => {
+    this.tracing = direction;
+    this.mark();
+  });
+  protected selected: string | null = null;
+  protected colourBy = "kind";
+  /** Whether a live graph has lost its kernel. The notice that says so then stays. */
+  protected stalled = false;
+  private tracing: Direction | null = null;
+
+  /** `consequence` follows the reason why a request failed. */
+  constructor(
+    snapshot: Snapshot,
+    source: Source<Pick<GraphMethods, "unfold" | "search">>,
+    private readonly consequence: string,
+  ) {
+    const model = new GraphModel(snapshot, source, () => this.diagram.whenStill(() => this.draw()));
+    const refolding = (box: Box, work: Promise<void>) =>
+      this.attempt(work.then(() => this.diagram.bringIntoSight(box.id)));
+    this.model = model;
+    this.diagram = new Diagram(
+      {
+        select: (box) => this.pick(box),
+        toggle: (box) => refolding(box, model.toggle(box)),
+        turn: (box, step) => refolding(box, model.turn(box, step)),
+      },
+      () => this.onSight(),
+    );
+    const onFind = (found: Promise<Box | undefined>) => this.pickWhenFound(found);
+    this.search = new Search(model, source, () => this.mark(), onFind);
+  }
+
+  /** The user has chosen a box. */
+  protected abstract pick(box: Box): void;
+
+  /** The diagram has come onto the page, and can be scrolled. */
+  protected abstract onSight(): void;
+
+  protected draw(): void {
+    this.diagram.draw(this.model.graph, this.model.open);
+    this.mark();
+  }
+
+  protected mark(): void {
+    const { selected, tracing, diagram } = this;
+    const colouring = COLOURINGS[this.colourBy]?.(diagram.boxes) ?? null;
+    diagram.mark({ selected, tracing, colouring, matches: this.search.matches });
+    this.keys.replaceChildren(...legend(diagram.boxes, colouring));
+  }
+
+  protected pickWhenFound(found: Promise<Box | undefined>, pick = (box: Box) => this.pick(box)) {
+    const reveal = (box?: Box) => {
+      if (!box) return;
+      pick(box);
+      this.diagram.bringIntoSight(box.id);
+    };
+    return this.attempt(found.then(reveal));
+  }
+
+  protected async attempt(work: Promise<void>): Promise<void> {
+    try {
+      await work;
+      if (!this.stalled) this.problem.textContent = "";
+    } catch (error) {
+      this.problem.textContent = `${reason(error)} ${this.consequence}`;
+    }
+  }
+}
