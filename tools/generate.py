@@ -6,6 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+from constants import constants_file
 from reference import reference
 from typescript import typescript_files
 
@@ -99,6 +100,7 @@ def generated_files() -> dict[Path, str]:
         ROOT / "workbench" / "_tensor" / "op_methods.pyi": tidied(methods_stub()),
         ROOT / "docs" / "reference" / "ops.md": f"<!-- {NOTICE} -->\n{reference()}",
         **typescript_files(),
+        **constants_file(),
     }
 
 

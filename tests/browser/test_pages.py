@@ -160,6 +160,46 @@ def test_a_large_tensor_zooms_and_is_searched(saved):
     expect(page.locator(".wb-tooltip")).to_have_text("[999, 999] 999999")
 
 
+def test_a_comparison_zooms_in_each_of_its_parts(saved):
+    ramp = wb.arange(250_000).reshape(500, 500)
+    page = saved(wb.show(ramp * 2, compare=ramp))
+    expect_zoom_to_exact_elements(page.locator(".wb-compared").last, 500)
+    expect(page.locator(".wb-notice:visible")).to_have_count(0)
+
+
+def test_each_component_of_a_parallel_tensor_zooms(saved):
+    wb.set_logical_cpus(2)
+    ramp = wb.arange(250_000).reshape(500, 500)
+    page = saved(wb.show(wb.ParallelDevice(["cpu:0", "cpu:1"]).pack([-ramp, ramp])))
+    wb.set_logical_cpus(1)
+    expect_zoom_to_exact_elements(page.locator(".wb-compared").last, 500)
+    expect(page.locator(".wb-notice:visible")).to_have_count(0)
+
+
+def test_a_monitor_turns_its_pages_of_layers(saved):
+    model = wb.nn.Sequential(*(wb.nn.Linear(2, 2) for _ in range(20)))
+    with wb.monitor(model) as monitor:
+        with wb.GradientTape() as tape:
+            loss = model(wb.ones((1, 2))).sum()
+        tape.gradient(loss, list(model.parameters()))
+        monitor.step(loss, tape)
+    page = saved(wb.show(monitor))
+    page.get_by_text("Show more").click()
+    for link, layers in [("Next", "33.40"), ("Previous", "1.32")]:
+        page.get_by_text(link, exact=True).click()
+        expect(page.locator(".wb-monitor")).to_contain_text(re.compile(f"Layers {layers} of 40"))
+    expect(page.locator(".wb-notice:visible")).to_have_count(0)
+
+
+def test_an_explorer_has_the_derivatives_that_its_snapshot_lacks(saved):
+    explorer = wb.explore(lambda x: wb.nn.softmax(x.reshape(-1)), wb.random.normal((12, 12)))
+    assert explorer._snapshot()["jacobian"] is None
+    page = saved(explorer)
+    page.get_by_role("group", name="y", exact=True).locator(".wb-op-cell").nth(3).hover()
+    expect(page.locator(".wb-op-readout")).to_contain_text("depends on 144 elements")
+    expect(page.locator(".wb-notice:visible")).to_have_count(0)
+
+
 def test_past_its_budget_a_page_says_so(saved):
     page = saved(wb.show(wb.random.normal((500, 500))), budget=500_000)
     expect(page.locator("footer")).to_contain_text("is 0.5 MB. Some detail was left out.")

@@ -9,7 +9,9 @@ import pytest
 from nbconvert import HTMLExporter
 
 import workbench as wb
+from workbench._views.base import drawing
 from workbench._views.base.prefetch import archive_for
+from workbench._views.base.view import View
 from workbench._views.page.archive import share_budget
 
 
@@ -58,6 +60,18 @@ def test_saving_changes_no_result_and_records_nothing(tmp_path):
     with wb.record() as recording:
         view.save(tmp_path / "tape.html")
     assert (len(recording.nodes), wb.random._state.tolist()) == (0, state)
+
+
+def test_a_view_that_declares_no_prefetch_is_saved_with_its_snapshot(tmp_path):
+    class Note(View):
+        _picture = staticmethod(lambda snapshot: drawing.message(snapshot["text"]))
+
+        def _snapshot(self):
+            return {"kind": "note", "id": "any", "text": "hello"}
+
+    Note().save(file := tmp_path / "note.html")
+    assert data_of(file)["outputs"] == [{"snapshot": Note()._snapshot(), "entries": []}]
+    assert "left out" not in file.read_text().partition("</footer>")[0]
 
 
 def test_bad_arguments(tmp_path):

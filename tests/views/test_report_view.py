@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench._views.base import finding_picture
+from workbench._views.base import palette
 from workbench._views.base.view import OUTPUT_BYTES
 from workbench._views.report import picture as report_picture
 
@@ -50,7 +50,7 @@ def test_a_report_displays_as_its_words_with_its_tensor_and_its_steps(output_of)
     output = output_of(report)
     assert output.data.keys() == report._repr_mimebundle_()[0].keys()
     assert output.data["text/plain"] == repr(report)
-    assert has_colour(report_picture.draw(output.snapshot), finding_picture.NAN)
+    assert has_colour(report_picture.draw(output.snapshot), palette.NAN)
 
     [finding] = output.snapshot["findings"]
     assert finding["headline"] == "The gradient of `w` is NaN."
@@ -115,7 +115,7 @@ def test_the_chart_splits_the_gains_between_slopes_and_weights(output_of, depth)
     products = report[0]._factors.count("weights")
     assert chart["shares"]["weights"][-1] == pytest.approx(products * math.log10(0.5), abs=0.01)
     for factor in ("slope", "weights"):
-        assert has_colour(report_picture.draw(output.snapshot), report_picture.SHARES[factor][1])
+        assert has_colour(report_picture.draw(output.snapshot), report_picture.COLOURS[factor])
 
 
 def test_an_op_that_cuts_the_path_has_no_step_to_open(output_of):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import workbench as wb
-from workbench._views.base import finding_picture
+from workbench._views.base import palette
 from workbench._views.graph import picture
 from workbench._views.graph.schema import GraphSnapshot
 from workbench._views.placement import picture as placement_picture
@@ -31,7 +31,7 @@ def sample(name):
         ("results", picture.draw, [picture.ACCENT]),
         ("recording", picture.draw, [picture.ACCENT, picture.FAILED]),
         ("graph", picture.draw, [picture.ACCENT, picture.FILLS["variable"]]),
-        ("findings", picture.draw, [tensor_picture.NAN, finding_picture.AMBER]),
+        ("findings", picture.draw, [tensor_picture.NAN, palette.AMBER]),
         ("stopped", picture.draw, [picture.FILLS["constant"]]),
         ("placement", placement_picture.draw, [placement_picture.REPEATED, placement_picture.HELD]),
         ("report", report_picture.draw, [tensor_picture.NAN]),

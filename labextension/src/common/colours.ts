@@ -1,22 +1,33 @@
-/** What the sign and kind of a number look like, in every view. */
+/** The colours of every view, from workbench/_views/base/palette.py. */
+
+import { PALETTE } from "./constants";
 
 export type Rgba = [red: number, green: number, blue: number, alpha: number];
 
-// Blue against orange stays distinct with every common kind of colour blindness.
-export const BELOW = [24, 110, 214] as const;
-export const ABOVE = [228, 92, 18] as const;
+export const { below: BELOW, above: ABOVE } = PALETTE;
+export const NAN: Rgba = [...PALETTE.nan, 255];
+export const PLUS_INFINITY: Rgba = [...PALETTE.plus_infinity, 255];
+export const MINUS_INFINITY: Rgba = [...PALETTE.minus_infinity, 255];
 
-export const NAN: Rgba = [204, 0, 190, 255];
-export const PLUS_INFINITY: Rgba = [255, 214, 10, 255];
-export const MINUS_INFINITY: Rgba = [20, 222, 178, 255];
+/** These follow the theme. The palette serves widget front ends that lack JupyterLab's variables. */
+const THEMED: Record<string, string> = {
+  paper: "--jp-layout-color0",
+  text: "--jp-ui-font-color1",
+  muted: "--jp-ui-font-color2",
+  accent: "--jp-brand-color1",
+  success: "--jp-success-color1",
+  warning: "--jp-warn-color1",
+  error: "--jp-error-color1",
+};
 
 export function css([red, green, blue, alpha]: Rgba): string {
   return `rgb(${red} ${green} ${blue} / ${alpha / 255})`;
 }
 
-/** The same for style sheets. */
-export const COLOUR_VARIABLES = `.wb-view {
-  --wb-below: ${css([...BELOW, 255])};
-  --wb-above: ${css([...ABOVE, 255])};
-  --wb-nan: ${css(NAN)};
-}`;
+/** Gives style sheets each colour as `--wb-` and its name. */
+export const COLOUR_VARIABLES = Object.entries(PALETTE)
+  .map(([name, [red, green, blue]]) => {
+    const colour = css([red, green, blue, 255]);
+    return `.wb-view { --wb-${name}: ${THEMED[name] ? `var(${THEMED[name]}, ${colour})` : colour} }`;
+  })
+  .join("");

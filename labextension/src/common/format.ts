@@ -1,3 +1,7 @@
+/** How numbers are written. workbench/_base/formats.py has the same functions, for Python. */
+
+import { BRIEF_RANGE, BYTE_UNITS, MAX_EXACT_COUNT, TIME_UNITS } from "./constants";
+
 export function formatShape(shape: readonly (number | null)[]): string {
   return `(${shape.map((size) => size ?? "None").join(", ")}${shape.length === 1 ? "," : ""})`;
 }
@@ -11,27 +15,64 @@ export function plural(count: number, noun: string): string {
 }
 
 export function formatBytes(bytes: number): string {
-  return withUnit(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+  return withUnit(bytes, 1024, BYTE_UNITS);
 }
 
 export function formatSeconds(seconds: number): string {
-  return withUnit(seconds * 1e9, 1000, ["ns", "µs", "ms", "s"]);
+  return withUnit(seconds * 1e9, 1000, TIME_UNITS);
 }
 
-function withUnit(amount: number, base: number, [unit, ...larger]: string[]): string {
+function withUnit(amount: number, base: number, [unit, ...larger]: readonly string[]): string {
   return amount >= base && larger.length > 0
     ? withUnit(amount / base, base, larger)
-    : `${Number(amount.toPrecision(amount < 1000 ? 3 : 4))} ${unit}`;
+    : `${amount < 999 ? significant(amount, 3) : roundToEven(amount)} ${unit}`;
 }
 
-/** A statistic or a tick, rounded to three or four digits. Whole numbers up to 2²⁴ are not. */
+/** A statistic or a tick, rounded to three or four digits. A count stays exact. */
 export function formatBrief(value: number): string {
   if (!Number.isFinite(value)) return String(value).replace("Infinity", "inf");
   const size = Math.abs(value);
-  if (size !== 0 && (size < 1e-3 || size >= 1e6)) {
-    const rounded = value.toExponential(2).replace(/\.?0*e\+?/, "e");
-    const isCount = Number.isInteger(value) && size <= 2 ** 24;
+  if (size !== 0 && (size < BRIEF_RANGE[0] || size >= BRIEF_RANGE[1])) {
+    const rounded = scientific(value, 3);
+    const isCount = Number.isInteger(value) && size <= MAX_EXACT_COUNT;
     if (!isCount || Number(rounded) === value) return rounded;
   }
-  return String(size >= 1e4 ? Math.round(value) : Number(value.toPrecision(4)));
+  return String(size >= 1e4 ? roundToEven(value) : significant(value, 4));
+}
+
+/** To two digits. */
+export function formatRough(value: number): string {
+  return formatBrief(significant(value, 2));
+}
+
+/** Ten to a power, which may be past the range of a float. */
+export function formatPower(exponent: number): string {
+  const size = Math.abs(exponent);
+  if (size >= 300) return `1e${roundToEven(exponent)}`;
+  // Near 1, the last digits are what compounds.
+  const rounded = significant(10 ** exponent, size < 0.02 ? 4 : size < 0.1 ? 3 : 2);
+  if (exponent <= 1) return formatBrief(rounded);
+  return exponent < 5 ? formatCount(rounded) : scientific(rounded, 2);
+}
+
+/** It says 100% only of all, and 0% only of none. */
+export function formatPercent(share: number): string {
+  if (share > 0 && share < 0.01) return "<1%";
+  return `${Math.min(roundToEven(100 * share), share === 1 ? 100 : 99)}%`;
+}
+
+export function roundToEven(value: number): number {
+  return Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value);
+}
+
+function significant(value: number, digits: number): number {
+  return Number(scientific(value, digits));
+}
+
+/** An exact tie goes to the even digit, as in Python. `toExponential` would round it up. */
+function scientific(value: number, digits: number): string {
+  const rest = new RegExp(`(?<=\\.\\d{${digits - 2}}[02468])50+(?=e)`);
+  const exact = value.toExponential(40);
+  const rounded = rest.test(exact) ? exact.replace(rest, "") : value.toExponential(digits - 1);
+  return rounded.replace(/\.?0*e\+?/, "e");
 }

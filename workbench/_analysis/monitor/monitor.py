@@ -17,13 +17,12 @@ from workbench._analysis.backward.rules import without_user_code
 from workbench._analysis.explain.explain import report_on
 from workbench._analysis.explain.findings import Report
 from workbench._analysis.explain.names import learn_names
-from workbench._analysis.explain.words import counted, percent
 from workbench._analysis.monitor import layer_statistics
 from workbench._analysis.monitor.history import LEAD_UP_FRAMES, MAX_SCALARS, History
 from workbench._analysis.monitor.layer_statistics import ABSENT, NOT_KEPT, Frame, Gradient
-from workbench._analysis.tensor.tiles import brief
 from workbench._base import display, trees
 from workbench._base.block import Block
+from workbench._base.formats import brief, counted, percent
 from workbench._base.sites import local_variables
 from workbench._base.typing import TensorLike, Tree
 from workbench._core import Tensor

@@ -2,31 +2,51 @@
 
 import base64
 import io
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFont
+
+from workbench._views.base.palette import PAPER, TEXT, Colour
 
 DENSITY = 2  # device pixels to a CSS pixel, so that text is sharp on any screen
 MARGIN = 8
 LINE_HEIGHT = 18
-
-Colour = tuple[int, int, int]
-Point = tuple[float, float]
-
-PAPER = (255, 255, 255)
-INK = (33, 33, 33)
-MUTED = (107, 107, 107)
 RULE = (190, 190, 190)
-ACCENT = (25, 118, 210)
-# The colours of elements, as in labextension/src/common/colours.ts.
-BELOW, ABOVE = (24, 110, 214), (228, 92, 18)
-NAN, PLUS_INFINITY, MINUS_INFINITY = (204, 0, 190), (255, 214, 10), (20, 222, 178)
 
+Point = tuple[float, float]
+Rows = Sequence[Sequence[str]]
+
+_PLAIN = str.maketrans(
+    {"∂": "d", "−": "-", "·": "*", "ᵀ": ".T", "²": "^2", "≠": "!=", "≤": "<=", "≥": ">=", "→": "->"}
+    | {"σ": "sigmoid", "Φ": "Phi", "φ": "phi", "µ": "u", "\N{PRIME}": "'", "`": ""}
+)
 _FONT = ImageFont.load_default(12 * DENSITY)
 
 
 def text_width(text: str) -> float:
     return _FONT.getlength(text) / DENSITY
+
+
+def plain(text: str) -> str:
+    """Pillow's own font has one face, and little beyond ASCII."""
+    return unicodedata.normalize("NFKC", text.translate(_PLAIN))
+
+
+def column_edges(rows: Rows, gap: float) -> list[float]:
+    """Where each column of a table starts, and then where another would."""
+    widths = (max(map(text_width, column)) + gap for column in zip(*rows, strict=True))
+    return list(accumulate(widths, initial=0.0))
+
+
+def message(text: str) -> Image.Image:
+    """The picture of a view that has nothing to draw."""
+    sheet = Sheet(text_width(text), LINE_HEIGHT)
+    sheet.write((0, 0), text)
+    return sheet.image
 
 
 def png(image: Image.Image, max_length: int) -> str:
@@ -45,8 +65,23 @@ class Sheet:
         self.image = Image.new("RGB", _pixel((width + MARGIN, height + MARGIN)), PAPER)
         self._draw = ImageDraw.Draw(self.image)
 
-    def text(self, at: Point, text: str, colour: Colour = INK, anchor: str = "lm") -> None:
+    def text(self, at: Point, text: str, colour: Colour = TEXT, anchor: str = "lm") -> None:
         self._draw.text(_pixel(at), " ".join(text.splitlines()), colour, _FONT, anchor)
+
+    def write(self, corner: Point, text: str, colour: Colour = TEXT) -> None:
+        """A line of text, placed by its top left corner."""
+        self.text((corner[0], corner[1] + LINE_HEIGHT / 2), text, colour)
+
+    def table(
+        self,
+        top: float,
+        rows: Rows,
+        lefts: Sequence[float],
+        colour_at: Callable[[int, int], Colour] = lambda row, column: TEXT,
+    ) -> None:
+        for i, row in enumerate(rows):
+            for j, text in enumerate(row):
+                self.write((lefts[j], top + i * LINE_HEIGHT), text, colour_at(i, j))
 
     def line(self, points: Sequence[Point], colour: Colour) -> None:
         self._draw.line([_pixel(point) for point in points], colour, DENSITY)
@@ -63,6 +98,15 @@ class Sheet:
         pixels = (round(size[0] * DENSITY), round(size[1] * DENSITY))
         self.image.paste(cells.resize(pixels, Image.Resampling.NEAREST), _pixel(corner))
         self.box(corner, size, None, RULE)
+
+
+def heights(
+    values: ArrayLike, low: float, high: float, top: float, height: float
+) -> NDArray[np.float64]:
+    """Where values lie down a chart that has `high` at its top and `low` at its bottom."""
+    halves, span = np.asarray(values, float) / 2, high / 2 - low / 2  # Halves cannot overflow.
+    shares = (halves - low / 2) / span if span else np.full_like(halves, 0.5)
+    return np.asarray(top + height * (1 - shares))
 
 
 def _pixel(point: Point) -> tuple[int, int]:

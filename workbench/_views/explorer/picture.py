@@ -2,8 +2,9 @@
 
 from PIL.Image import Image
 
-from workbench._views.base.drawing import INK, LINE_HEIGHT, MUTED, RULE, Sheet, text_width
-from workbench._views.base.protocol import Json
+from workbench._views.base.drawing import LINE_HEIGHT, RULE, Sheet, text_width
+from workbench._views.base.palette import MUTED, TEXT
+from workbench._views.explorer.schema import ExplorerSnapshot, Grid
 
 MAX_GRIDS = 6
 MAX_ROWS = 8
@@ -14,7 +15,7 @@ GAP = 24
 class _Table:
     """The first rows and columns of a grid, with its planes one under another."""
 
-    def __init__(self, caption: str, grid: Json, cells: list[str]) -> None:
+    def __init__(self, caption: str, grid: Grid, cells: list[str]) -> None:
         across = max(grid["shown"][-1], 1) if grid["shown"] else 1
         rows = [cells[start : start + across] for start in range(0, len(cells), across)]
         self._rows = [row[:MAX_COLUMNS] for row in rows[:MAX_ROWS]]
@@ -25,17 +26,17 @@ class _Table:
         self.height = LINE_HEIGHT * (len(self._rows) + 1.5)
 
     def draw(self, sheet: Sheet, left: float, top: float) -> None:
-        sheet.text((left, top + LINE_HEIGHT / 2), self._caption, MUTED)
+        sheet.write((left, top), self._caption, MUTED)
         for i, row in enumerate(self._rows, start=1):
             for j, cell in enumerate(row):
                 x, y = left + j * self._pitch, top + i * LINE_HEIGHT
                 sheet.box((x, y), (self._pitch, LINE_HEIGHT), None, RULE)
-                sheet.text((x + self._pitch / 2, y + LINE_HEIGHT / 2), cell, INK, "mm")
+                sheet.text((x + self._pitch / 2, y + LINE_HEIGHT / 2), cell, TEXT, "mm")
 
 
-def draw(snapshot: Json) -> Image:
-    grids = snapshot["inputs"][:MAX_GRIDS] + snapshot["results"][:MAX_GRIDS]
-    columns = list(map(_column, grids))
+def draw(snapshot: ExplorerSnapshot) -> Image:
+    columns = [_column(grid, grid["gradient"]) for grid in snapshot["inputs"][:MAX_GRIDS]]
+    columns += [_column(grid, None) for grid in snapshot["results"][:MAX_GRIDS]]
     lines = [line[:120] for line in (snapshot["call"], snapshot["error"]) if line]
     widths = [max(table.width for table in column) + GAP for column in columns]
     heading = LINE_HEIGHT * (len(lines) + 0.25)
@@ -43,7 +44,7 @@ def draw(snapshot: Json) -> Image:
 
     sheet = Sheet(max(sum(widths) - GAP, *map(text_width, lines)), heading + tallest)
     for i, line in enumerate(lines):
-        sheet.text((0, (i + 0.5) * LINE_HEIGHT), line)
+        sheet.write((0, i * LINE_HEIGHT), line)
     for i, column in enumerate(columns):
         top = heading
         for table in column:
@@ -52,8 +53,8 @@ def draw(snapshot: Json) -> Image:
     return sheet.image
 
 
-def _column(grid: Json) -> list[_Table]:
+def _column(grid: Grid, gradient: list[str] | None) -> list[_Table]:
     tables = [_Table(f"{grid['name']} {tuple(grid['shape'])}", grid, grid["cells"])]
-    if grid.get("gradient"):
-        tables.append(_Table("gradient of the sum", grid, grid["gradient"]))
+    if gradient:
+        tables.append(_Table("gradient of the sum", grid, gradient))
     return tables

@@ -2,25 +2,24 @@
 
 from PIL import Image
 
-from workbench._views.base.drawing import DENSITY, INK, LINE_HEIGHT, MUTED, PAPER, Sheet, text_width
-from workbench._views.base.protocol import Json
+from workbench._base.formats import counted
+from workbench._views.base.drawing import DENSITY, LINE_HEIGHT, Sheet, message, text_width
+from workbench._views.base.palette import ACCENT, MUTED, PAPER, TEXT
+from workbench._views.function.schema import FunctionSnapshot, Stage
 from workbench._views.graph import picture
 
 MAX_STAGES = 12
 GAP = 24
 
 
-def draw(snapshot: Json) -> Image.Image:
+def draw(snapshot: FunctionSnapshot) -> Image.Image:
     name, program = snapshot["name"], snapshot["program"]
     if program is None:
-        text = f"{name} has no graph yet. Call it, and then show it again."
-        sheet = Sheet(text_width(text), LINE_HEIGHT)
-        sheet.text((0, LINE_HEIGHT / 2), text)
-        return sheet.image
+        return message(f"{name} has no graph yet. Call it, and then show it again.")
     stage = program["stages"][program["shown"]]
     boxes = [program["boxes"][index] for index, _ in stage["drawn"]]
     title = f"{name} {'after ' if program['shown'] else 'as '}{stage['name']}"
-    graph = picture.draw({"boxes": boxes, "ops": stage["ops"], "omitted": 0}, title)
+    graph = picture.draw({"boxes": boxes, "ops": stage["ops"], "places": []}, title)
     strip = _stages(program["stages"][-MAX_STAGES:], stage)
     size = max(graph.width, strip.width), graph.height + strip.height
     whole = Image.new("RGB", size, PAPER)
@@ -29,12 +28,12 @@ def draw(snapshot: Json) -> Image.Image:
     return whole
 
 
-def _stages(stages: list[Json], shown: Json) -> Image.Image:
-    texts = [(x["name"], f"{x['ops']:,} op{'' if x['ops'] == 1 else 's'}") for x in stages]
+def _stages(stages: list[Stage], shown: Stage) -> Image.Image:
+    texts = [(x["name"], counted(x["ops"], "op")) for x in stages]
     width = GAP + max(text_width(line) for lines in texts for line in lines)
     sheet = Sheet(width * len(stages), 2 * LINE_HEIGHT)
     for column, (stage, lines) in enumerate(zip(stages, texts, strict=True)):
         for row, line in enumerate(lines):
-            colour = picture.ACCENT if stage is shown else MUTED if row else INK
-            sheet.text((column * width, (row + 0.5) * LINE_HEIGHT), line, colour)
+            colour = ACCENT if stage is shown else MUTED if row else TEXT
+            sheet.write((column * width, row * LINE_HEIGHT), line, colour)
     return sheet.image

@@ -4,14 +4,19 @@ from graphlib import TopologicalSorter
 
 from PIL import Image
 
-from workbench._views.base.drawing import LINE_HEIGHT, MUTED, PAPER, RULE, Point, Sheet, text_width
-from workbench._views.base.finding_picture import badge_width, draw_badge, plain
-from workbench._views.base.protocol import Json, shorten
+from workbench._base.formats import counted
+from workbench._views.base.badge import badge_width, draw_badge
+from workbench._views.base.drawing import LINE_HEIGHT, RULE, Point, Sheet, plain, text_width
+from workbench._views.base.palette import ACCENT, ERROR, GREEN, MUTED, PAPER, TEXT, WARNING, mix
+from workbench._views.base.protocol import shorten
+from workbench._views.graph.schema import Box, Graph, GraphSnapshot, Mention
 
-ACCENT = (25, 118, 210)
-FAILED = (211, 47, 47)
-FILLS = {"variable": (218, 233, 248), "constant": (235, 235, 235), "derivative": (253, 234, 214)}
-FUSED = (209, 238, 230)
+FILLS = {
+    "variable": mix(ACCENT, 0.16),
+    "constant": mix(TEXT, 0.09),
+    "derivative": mix(WARNING, 0.16),
+}
+FAILED, FUSED = ERROR, mix(GREEN, 0.18)
 LEAVES = ("variable", "watched", "input", "constant", "derivative", "more")
 
 MAX_COLUMNS, MAX_BOXES, MAX_KEYS = 10, 24, 6
@@ -19,15 +24,14 @@ BOX_HEIGHT, ROW_GAP, COLUMN_GAP, PADDING = 38, 14, 30, 20
 TOP = LINE_HEIGHT + 8
 
 
-def draw(snapshot: Json, title: str | None = None) -> Image.Image:
+def draw(snapshot: GraphSnapshot | Graph, title: str | None = None) -> Image.Image:
     boxes = {box["id"]: box for box in snapshot["boxes"]}
     inputs = _outermost_inputs(boxes)
     columns = _columns(inputs)
-    count = snapshot["ops"]
-    title = title or f"{snapshot.get('title', 'Tape')} of {count:,} op{'' if count == 1 else 's'}"
+    title = title or f"{snapshot.get('title', 'Tape')} of {counted(snapshot['ops'], 'op')}"
     if snapshot.get("stopped"):
         title += " (stopped)"
-    if snapshot["omitted"] or sum(map(len, columns)) < len(inputs):
+    if snapshot.get("omitted") or sum(map(len, columns)) < len(inputs):
         title += ", of which only the last are drawn"
     if any(box["has_gradient"] for box in boxes.values()):
         title += ". Gradients flowed back along the blue edges."
@@ -54,7 +58,7 @@ def draw(snapshot: Json, title: str | None = None) -> Image.Image:
     sheet = Sheet(
         max(x - COLUMN_GAP, text_width(title), *key_widths), bottom + len(keys) * LINE_HEIGHT
     )
-    sheet.text((0, LINE_HEIGHT / 2), title)
+    sheet.write((0, 0), title)
     edges = [
         (flows, frames[source], frames[key])
         for key in frames
@@ -74,16 +78,16 @@ def draw(snapshot: Json, title: str | None = None) -> Image.Image:
     return sheet.image
 
 
-def _headline(finding: Json) -> str:
+def _headline(finding: Mention) -> str:
     return "  " + shorten(plain(finding["headline"]), 90)
 
 
-def _outermost_inputs(boxes: dict[str, Json]) -> dict[str, dict[str, bool]]:
+def _outermost_inputs(boxes: dict[str, Box]) -> dict[str, dict[str, bool]]:
     """The edges that remain when every composed op is folded, and whether a gradient took each."""
     outermost: dict[str, str] = {}
     for key, box in boxes.items():
         if box["kind"] != "pages" or box["parent"] in outermost:  # Pages in sight are always open.
-            outermost[key] = outermost.get(box["parent"], key)
+            outermost[key] = outermost.get(box["parent"] or "", key)
     inputs: dict[str, dict[str, bool]] = {key: {} for key in outermost.values()}
     for key, box in boxes.items():
         for source in box["inputs"]:
@@ -105,14 +109,14 @@ def _columns(inputs: dict[str, dict[str, bool]]) -> list[list[str]]:
     return [column for column in columns if column]
 
 
-def _lines(box: Json) -> tuple[str, str]:
+def _lines(box: Box) -> tuple[str, str]:
     shape = str(tuple(box["shape"])) if box["shape"] else "scalar"
     shape = "any shape" if box["shape"] is None else shape
     shape = box.get("numbers", {}).get("value", shape)
     if "results" in box:
         shape = f"{len(box['results'])} results"
     elif "result_count" in box and "ops" in box and "numbers" not in box:
-        shape = f"{box['ops']:,} op{'' if box['ops'] == 1 else 's'}"
+        shape = counted(box["ops"], "op")
     if box["value"] < 0:
         shape = "failed" if "error" in box else ""
     label = f"{box['name']} = {box['label']}" if "name" in box else box["label"]
@@ -133,7 +137,7 @@ def _arrow(start: Point, end: Point) -> list[Point]:
     return [*path, (x1 - 8, y1), end, (x1 - 4, y1 - 3), end, (x1 - 4, y1 + 3)]
 
 
-def _draw_box(sheet: Sheet, box: Json, x: float, y: float, width: float) -> None:
+def _draw_box(sheet: Sheet, box: Box, x: float, y: float, width: float) -> None:
     kinds = {member["kind"] for member in box.get("members", [])}
     kind = kinds.pop() if len(kinds) == 1 else box["kind"]
     outline = FAILED if "error" in box else ACCENT if kind in LEAVES[:3] else RULE

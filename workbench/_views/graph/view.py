@@ -8,6 +8,7 @@ from IPython.core.getipython import get_ipython
 
 from workbench._analysis.graph.node_search import search
 from workbench._analysis.graph.outline import Outline
+from workbench._base.formats import counted
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Part
@@ -42,7 +43,7 @@ class GraphView(RecordingView):
 
     def __repr__(self) -> str:
         count = len(self._recording.nodes)
-        return f"<{_title(self._recording).lower()} of {count:,} op{'' if count == 1 else 's'}>"
+        return f"<{_title(self._recording).lower()} of {counted(count, 'op')}>"
 
     def _snapshot(self) -> GraphSnapshot:
         return self._registered(snapshot, HANDLERS)

@@ -8,21 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from workbench._analysis.explain.words import percent
 from workbench._analysis.monitor.layer_statistics import ABSENT, NOT_KEPT
-from workbench._analysis.tensor.tiles import brief
-from workbench._views.base.drawing import (
-    ACCENT,
-    INK,
-    LINE_HEIGHT,
-    MUTED,
-    NAN,
-    RULE,
-    Colour,
-    Point,
-    Sheet,
-)
-from workbench._views.base.protocol import Json, shorten
+from workbench._base.formats import brief, percent, rough
+from workbench._views.base.drawing import LINE_HEIGHT, RULE, Point, Sheet, heights
+from workbench._views.base.palette import ACCENT, MUTED, NAN, TEXT, Colour
+from workbench._views.base.protocol import shorten
+from workbench._views.monitor.schema import Curve, MonitorSnapshot
 
 FLOAT64 = "f8:"
 """What stands before numbers that are encoded as float64."""
@@ -37,37 +28,39 @@ TABLE_COLUMNS = [0, 170, 265, 370, 505]
 NONFINITE = "NaN or inf"
 
 
-def draw(snapshot: Json) -> Image.Image:
+def draw(snapshot: MonitorSnapshot) -> Image.Image:
     lines, curves, rows = _lines(snapshot), snapshot["curves"][:MAX_CHARTS], _rows(snapshot)
     charts_top = len(lines) * LINE_HEIGHT
     table_top = charts_top + -(-len(curves) // CHARTS_ACROSS) * CHART_HEIGHT
     sheet = Sheet(WIDTH, table_top + len(rows) * LINE_HEIGHT)
     for i, (text, colour) in enumerate(lines):
-        sheet.text((0, (i + 0.5) * LINE_HEIGHT), text, colour)
+        sheet.write((0, i * LINE_HEIGHT), text, colour)
     for i, curve in enumerate(curves):
         width = WIDTH / min(len(curves), CHARTS_ACROSS)
         row, column = divmod(i, CHARTS_ACROSS)
         corner = column * width, charts_top + row * CHART_HEIGHT
         _draw_chart(sheet, curve, _across(snapshot), corner, width)
-    for i, cells in enumerate(rows):
-        for x, text in zip(TABLE_COLUMNS, cells, strict=False):
-            colour = NAN if text.endswith(NONFINITE) else INK if i else MUTED
-            sheet.text((x, table_top + (i + 0.5) * LINE_HEIGHT), text, colour)
+
+    def colour_at(row: int, column: int) -> Colour:
+        return NAN if rows[row][column].endswith(NONFINITE) else TEXT if row else MUTED
+
+    sheet.table(table_top, rows, TABLE_COLUMNS, colour_at)
     return sheet.image
 
 
-def _lines(snapshot: Json) -> list[tuple[str, Colour]]:
+def _lines(snapshot: MonitorSnapshot) -> list[tuple[str, Colour]]:
     planned = f" of {snapshot['planned']:,}" if snapshot["planned"] else ""
     progress = f"{snapshot['state'].capitalize()} at step {snapshot['count']:,}{planned}"
     if snapshot["count"]:
         progress += f", {snapshot['count'] / snapshot['seconds']:,.1f} steps/s"
-    trouble = snapshot["nonfinite"] or {}
-    texts = [(progress, INK), (trouble.get("symptom"), NAN), (trouble.get("finding"), INK)]
+    texts = [(progress, TEXT)]
+    if nonfinite := snapshot["nonfinite"]:
+        texts += [(nonfinite["symptom"], NAN), (nonfinite["finding"] or "", TEXT)]
     texts += [(note, MUTED) for note in snapshot["notes"]]
-    return [(line, ink) for text, ink in texts for line in textwrap.wrap(text or "", LINE_LENGTH)]
+    return [(line, ink) for text, ink in texts for line in textwrap.wrap(text, LINE_LENGTH)]
 
 
-def _rows(snapshot: Json) -> list[list[str]]:
+def _rows(snapshot: MonitorSnapshot) -> list[list[str]]:
     if not snapshot["frames"] or not snapshot["layers"]:
         return []
     at = f"At step {snapshot['frames'][-1]:,}"
@@ -85,18 +78,14 @@ def _rows(snapshot: Json) -> list[list[str]]:
 def _spread(ends: NDArray[Any], nonfinite: float) -> str:
     if nonfinite:
         return f"{percent(nonfinite)} {NONFINITE}"
-    return "-" if np.isnan(ends[0]) else " to ".join(map(_rough, ends))
+    return "-" if np.isnan(ends[0]) else " to ".join(map(rough, ends))
 
 
 def _size(value: float) -> str:
     return {ABSENT: "-", NOT_KEPT: "not kept"}.get(value, brief(float(value)))
 
 
-def _rough(value: float) -> str:
-    return brief(float(f"{value:.2g}"))
-
-
-def _across(snapshot: Json) -> NDArray[Any]:
+def _across(snapshot: MonitorSnapshot) -> NDArray[Any]:
     """Where the middle of each column is, from 0 to 1. An older snapshot has even columns."""
     count, span = snapshot["count"], snapshot["span"]
     ends = np.array(snapshot.get("ends") or [*range(span, count, span), count])
@@ -105,26 +94,24 @@ def _across(snapshot: Json) -> NDArray[Any]:
 
 
 def _draw_chart(
-    sheet: Sheet, curve: Json, places: NDArray[Any], corner: Point, width: float
+    sheet: Sheet, curve: Curve, places: NDArray[Any], corner: Point, width: float
 ) -> None:
     left, top, across = corner[0] + AXIS_WIDTH, corner[1] + LINE_HEIGHT, width - AXIS_WIDTH - 4
     title = f"{shorten(curve['name'], 16)}  {brief(float(curve['last']['value']))}"
     sheet.text((left, top - LINE_HEIGHT / 2), title)
     sheet.box((left, top), (across, PLOT_HEIGHT), None, RULE)
-    figures = _floats(curve["figures"]).reshape(-1, 3)
+    values = _floats(curve["figures"]).reshape(-1, 3)
     xs = left + across * places
     for x in xs[curve["nonfinite"]]:
         sheet.line([(x, top), (x, top + 4)], NAN)
-    known = np.isfinite(figures).all(axis=1)
+    known = np.isfinite(values).all(axis=1)
     if not known.any():
         return
-    xs, figures = xs[known], figures[known]
-    low, high = figures.min(), figures.max()
-    extent = high / 2 - low / 2  # In halves, since the width of a float64 range can overflow.
-    shares = (figures / 2 - low / 2) / extent if extent else np.full_like(figures, 0.5)
-    ys = top + 6 + (PLOT_HEIGHT - 12) * (1 - shares)
+    xs, values = xs[known], values[known]
+    low, high = values.min(), values.max()
+    ys = heights(values, low, high, top + 6, PLOT_HEIGHT - 12)
     for level, y in {low: ys.max(), high: ys.min()}.items():
-        sheet.text((left - 4, y), _rough(level), MUTED, "rm")
+        sheet.text((left - 4, y), rough(level), MUTED, "rm")
     columns = np.column_stack([xs, ys]).tolist()
     for x, _, bottom, peak in columns:
         sheet.line([(x, bottom), (x, peak)], BAND)

@@ -2,69 +2,57 @@
 
 from PIL import Image
 
-from workbench._analysis.explain.words import counted
-from workbench._views.base.drawing import (
-    INK,
-    LINE_HEIGHT,
-    MUTED,
-    PAPER,
-    RULE,
-    Colour,
-    Sheet,
-    text_width,
-)
-from workbench._views.base.protocol import Json, shorten
-from workbench._views.placement.schema import Overview, Row
+from workbench._base.formats import bytes_text, counted, seconds_text
+from workbench._views.base import palette
+from workbench._views.base.drawing import LINE_HEIGHT, RULE, Sheet, column_edges, plain, text_width
+from workbench._views.base.palette import MUTED, PAPER, TEXT, Colour, mix
+from workbench._views.base.protocol import shorten
+from workbench._views.placement.schema import Lane, Overview, PlacementSnapshot, Row, Window
 
 WIDTH, GUTTER = 760, 120
 LANE, BAR, MEMORY = 48, 16, 18
 MAX_ROWS = 8
 
-# As in labextension/src/placement/placement.css.
 FILLS = {
-    "forward": (86, 180, 233),
-    "backward": (230, 159, 0),
-    "copy": (150, 150, 150),
-    "failed": (211, 47, 47),
+    "forward": palette.SKY,
+    "backward": palette.ORANGE,
+    "copy": palette.GREY,
+    "failed": palette.ERROR,
 }
-HELD, REPEATED = (178, 226, 213), (194, 58, 139)
+HELD, REPEATED = mix(palette.GREEN, 0.3), mix(palette.MAGENTA, 0.85, TEXT)
 
 
-def draw(snapshot: Json) -> Image.Image:
+def draw(snapshot: PlacementSnapshot) -> Image.Image:
     overview, window = snapshot["overview"], snapshot["window"]
-    rows = [cells(row) for row in snapshot["pages"][1]["rows"][:MAX_ROWS]]
+    rows = [[shorten(x, 80) for x in cells(row)] for row in snapshot["pages"][1]["rows"][:MAX_ROWS]]
     top = 2 * LINE_HEIGHT
     bottom = top + LANE * len(window["lanes"])
     sheet = Sheet(WIDTH, bottom + LINE_HEIGHT * (len(overview["repeats"]) + len(rows) + 1.5))
-    sheet.text((0, LINE_HEIGHT / 2), headline(overview))
+    sheet.write((0, 0), headline(overview))
     if not window["lanes"]:
         return sheet.image
 
     sheet.text((GUTTER, top - 8), "0", MUTED)
-    sheet.text((WIDTH, top - 8), _time(overview["duration"]), MUTED, "rm")
+    sheet.text((WIDTH, top - 8), plain(seconds_text(overview["duration"] / 1e9)), MUTED, "rm")
     for number, lane in enumerate(window["lanes"]):
         _draw_lane(sheet, window, lane, top + LANE * number)
     for start, _, source, destination, *_, crossings in window["arrows"]:
         tail, head = (top + LANE * lane + 4 + BAR / 2 for lane in (source, destination))
-        _draw_arrow(sheet, _x(window, start), tail, head, REPEATED if crossings > 1 else INK)
+        _draw_arrow(sheet, _x(window, start), tail, head, REPEATED if crossings > 1 else TEXT)
     _draw_legend(sheet, window, bottom + LINE_HEIGHT / 2)
 
-    y = bottom + 2 * LINE_HEIGHT
+    y = bottom + 1.5 * LINE_HEIGHT
     for repeat in overview["repeats"]:
-        sheet.text((0, y), repeat["headline"].replace("`", ""), REPEATED)
+        sheet.write((0, y), plain(repeat["headline"]), REPEATED)
         y += LINE_HEIGHT
-    x = 0.0
-    for column in zip(*rows, strict=True):
-        for number, text in enumerate(column):
-            sheet.text((x, y + number * LINE_HEIGHT), shorten(text, 80))
-        x += max(map(text_width, column)) + 16
+    sheet.table(y, rows, column_edges(rows, 16))
     return sheet.image
 
 
 def headline(overview: Overview) -> str:
     ops, devices = counted(overview["ops"], "op"), counted(overview["devices"], "device")
-    count, size = overview["copies"], _bytes(overview["copied"])
-    copies = f"1 copy of {size}" if count == 1 else f"{_copies(count)}, {size} in all"
+    count, size = overview["copies"], bytes_text(overview["copied"])
+    copies = f"1 copy of {size}" if count == 1 else f"{count:,} copies, {size} in all"
     return f"Placement of {ops} on {devices}, with {copies if count else 'no copies'}"
 
 
@@ -72,16 +60,16 @@ def cells(row: Row) -> list[str]:
     """A row of the ledger."""
     place = row["place"] or {"where": "", "source": None}
     route = f"{row['source']} to {row['destination']}"
-    size = _bytes(row["nbytes"]) + " in all" * (row["count"] > 1)
-    figures = [_copies(row["count"]), route, size, row["reason"]]
-    return [*figures, place["where"], place["source"] or ""]
+    size = bytes_text(row["nbytes"]) + " in all" * (row["count"] > 1)
+    count = counted(row["count"], "copy", "copies")
+    return [count, route, size, row["reason"], place["where"], place["source"] or ""]
 
 
-def _x(window: Json, time: int) -> float:
+def _x(window: Window, time: int) -> float:
     return float(GUTTER + (WIDTH - GUTTER) * time / window["span"][1])
 
 
-def _draw_lane(sheet: Sheet, window: Json, lane: Json, top: float) -> None:
+def _draw_lane(sheet: Sheet, window: Window, lane: Lane, top: float) -> None:
     sheet.line([(0, top), (WIDTH, top)], RULE)
     sheet.text((0, top + 4 + BAR / 2), shorten(lane["name"], 18))
     for start, duration, *_, call in lane["bars"]:
@@ -90,7 +78,7 @@ def _draw_lane(sheet: Sheet, window: Json, lane: Json, top: float) -> None:
     if not lane["peak"]:
         return
     floor = top + LANE - 3
-    sheet.text((0, floor - MEMORY / 2), f"peak {_bytes(lane['peak'])}", MUTED)
+    sheet.text((0, floor - MEMORY / 2), f"peak {bytes_text(lane['peak'])}", MUTED)
     lefts = [_x(window, time) for time, _ in lane["memory"]]
     for left, right, (_, held) in zip(lefts, [*lefts[1:], WIDTH], lane["memory"], strict=True):
         height = MEMORY * held / lane["peak"]
@@ -104,9 +92,9 @@ def _draw_arrow(sheet: Sheet, x: float, tail: float, head: float, colour: Colour
     sheet.line([(x - 3, tip + 5 * back), (x, tip), (x + 3, tip + 5 * back)], colour)
 
 
-def _draw_legend(sheet: Sheet, window: Json, y: float) -> None:
+def _draw_legend(sheet: Sheet, window: Window, y: float) -> None:
     kinds = {call["kind"] for call in window["calls"]}
-    keys = {kind: fill for kind, fill in FILLS.items() if kind in kinds}
+    keys: dict[str, Colour] = {kind: fill for kind, fill in FILLS.items() if kind in kinds}
     if any(lane["peak"] for lane in window["lanes"]):
         keys["memory"] = HELD
     if any(crossings > 1 for *_, crossings in window["arrows"]):
@@ -116,21 +104,3 @@ def _draw_legend(sheet: Sheet, window: Json, y: float) -> None:
         sheet.box((x, y - 5), (14, 10), fill, PAPER)
         sheet.text((x + 19, y), text, MUTED)
         x += text_width(text) + 33
-
-
-def _copies(count: int) -> str:
-    return "1 copy" if count == 1 else f"{count:,} copies"
-
-
-def _bytes(nbytes: float) -> str:
-    return _with_unit(nbytes, 1024, "B", "KiB", "MiB", "GiB", "TiB")
-
-
-def _time(nanoseconds: float) -> str:
-    return _with_unit(nanoseconds, 1000, "ns", "us", "ms", "s")
-
-
-def _with_unit(amount: float, base: int, unit: str, *larger: str) -> str:
-    if amount >= base and larger:
-        return _with_unit(amount / base, base, *larger)
-    return f"{amount:.3g} {unit}" if amount < 999 else f"{amount:.0f} {unit}"

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from IPython.core.getipython import get_ipython
 
-from workbench._analysis.explain.words import counted
 from workbench._analysis.placement.ledger import Ledger
 from workbench._analysis.placement.timeline import Span, Timeline
+from workbench._base.formats import counted
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
 from workbench._views.base.methods import Handlers, Reply

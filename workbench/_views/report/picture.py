@@ -8,32 +8,24 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from workbench._analysis.explain.words import power
-from workbench._views.base.drawing import (
-    ABOVE,
-    BELOW,
-    INK,
-    LINE_HEIGHT,
-    MUTED,
-    RULE,
-    Colour,
-    Sheet,
-    text_width,
-)
-from workbench._views.base.finding_picture import badge_width, draw_badge, plain
-from workbench._views.base.protocol import Json, shorten
+from workbench._base.formats import power
+from workbench._views.base.badge import badge_width, draw_badge
+from workbench._views.base.drawing import LINE_HEIGHT, RULE, Sheet, heights, plain, text_width
+from workbench._views.base.palette import ABOVE, BELOW, MUTED, TEAL, TEXT, VIOLET, Colour
+from workbench._views.base.protocol import shorten
+from workbench._views.report.schema import Finding, Gains, ReportSnapshot
 
 MAX_FINDINGS = 3
 COLUMNS, INDENT, GAP = 100, 16, 8
 CHART_WIDTH, CHART_HEIGHT, KEY_WIDTH = 320, 4 * LINE_HEIGHT, 200
-# As in labextension/src/report/chart.ts.
-SHARES = {
-    "slope": ("slopes", BELOW),
-    "weights": ("weights", ABOVE),
-    "factors": ("other factors", (0, 150, 136)),
-    "sums": ("branches adding up", (156, 106, 222)),
-    "other": ("other ops", RULE),
+FACTOR_NAMES = {
+    "slope": "slopes",
+    "weights": "weights",
+    "factors": "other factors",
+    "sums": "branches adding up",
+    "other": "other ops",
 }
+COLOURS = {"slope": BELOW, "weights": ABOVE, "factors": TEAL, "sums": VIOLET, "other": RULE}
 
 
 class _Row(NamedTuple):
@@ -46,7 +38,7 @@ class _Row(NamedTuple):
 _SPACE = _Row(0, GAP, lambda sheet, top: None)
 
 
-def draw(snapshot: Json) -> Image.Image:
+def draw(snapshot: ReportSnapshot) -> Image.Image:
     rows = list(_rows(snapshot))
     sheet, top = Sheet(max(row.width for row in rows), sum(row.height for row in rows)), 0.0
     for row in rows:
@@ -55,29 +47,31 @@ def draw(snapshot: Json) -> Image.Image:
     return sheet.image
 
 
-def _rows(snapshot: Json) -> Iterator[_Row]:
+def _rows(snapshot: ReportSnapshot) -> Iterator[_Row]:
     shown = snapshot["findings"][:MAX_FINDINGS]
-    yield from _paragraph(snapshot["headline"], MUTED if shown else INK)
+    yield from _paragraph(snapshot["headline"], MUTED if shown else TEXT)
     for finding in shown:
         yield _SPACE
         yield from _finding(finding)
     left_out = snapshot["count"] - len(shown)
-    for note in filter(None, [left_out and f"And {left_out:,} more.", snapshot["unchecked"]]):
+    for note in filter(
+        None, [f"And {left_out:,} more." if left_out else "", snapshot["unchecked"]]
+    ):
         yield _SPACE
         yield from _paragraph(note, MUTED)
 
 
-def _finding(finding: Json) -> Iterator[_Row]:
+def _finding(finding: Finding) -> Iterator[_Row]:
     kind, lead = finding["kind"], finding["lead"]
     source = finding["place"] and finding["place"]["source"]
     # It has no height, and so stands beside the headline.
     yield _Row(0, 0, lambda sheet, top: draw_badge(sheet, (0, top + LINE_HEIGHT / 2), kind))
-    yield from _paragraph(finding["headline"], INK, badge_width(kind) + GAP)
-    yield from _paragraph(lead and lead + (":" if source else "."), INK)
+    yield from _paragraph(finding["headline"], TEXT, badge_width(kind) + GAP)
+    yield from _paragraph(lead and lead + (":" if source else "."), TEXT)
     if source:
         yield _line(shorten(source, COLUMNS), BELOW, INDENT)
-    yield from _paragraph(finding["detail"], INK)
-    yield from _paragraph(finding["fix"], INK)
+    yield from _paragraph(finding["detail"], TEXT)
+    yield from _paragraph(finding["fix"], TEXT)
     yield from _paragraph(finding["route"], MUTED)
     if finding["chart"] and finding["chart"]["shares"]:
         height = max(CHART_HEIGHT, (len(finding["chart"]["shares"]) + 1) * LINE_HEIGHT)
@@ -90,24 +84,22 @@ def _paragraph(text: str, colour: Colour, left: float = 0) -> list[_Row]:
 
 
 def _line(text: str, colour: Colour, left: float) -> _Row:
-    def write(sheet: Sheet, top: float) -> None:
-        sheet.text((left, top + LINE_HEIGHT / 2), text, colour)
-
-    return _Row(left + text_width(text), LINE_HEIGHT, write)
+    width = left + text_width(text)
+    return _Row(width, LINE_HEIGHT, lambda sheet, top: sheet.write((left, top), text, colour))
 
 
-def _chart(chart: Json, sheet: Sheet, top: float) -> None:
+def _chart(chart: Gains, sheet: Sheet, top: float) -> None:
     stops, shares = np.array(chart["stops"]), chart["shares"]
-    lines = [("in all", INK, np.sum(list(shares.values()), axis=0))]
-    lines += [(*SHARES[factor], np.array(powers)) for factor, powers in shares.items()]
+    lines = [("in all", TEXT, np.sum(list(shares.values()), axis=0))]
+    lines += [(FACTOR_NAMES[x], COLOURS[x], np.array(powers)) for x, powers in shares.items()]
     low, high = min(x.min() for *_, x in lines), max(x.max() for *_, x in lines)
     xs = CHART_WIDTH * stops / stops[-1]
     sheet.box((0, top), (CHART_WIDTH, CHART_HEIGHT), None, RULE)
     for row, (name, colour, powers) in reversed(list(enumerate(lines))):
-        ys = top + 4 + (CHART_HEIGHT - 8) * (high - powers) / (high - low)
+        ys = heights(powers, low, high, top + 4, CHART_HEIGHT - 8)
         sheet.line(list(zip(xs, ys, strict=True)), colour)
         x, y = CHART_WIDTH + GAP, top + (row + 0.5) * LINE_HEIGHT
         sheet.line([(x, y), (x + INDENT, y)], colour)
         sheet.text((x + INDENT + GAP, y), f"{name}: {power(powers[-1])}", MUTED)
     caption = f"The gradient's size over {stops[-1]:,} ops, on a log scale"
-    sheet.text((0, top + CHART_HEIGHT + LINE_HEIGHT / 2), caption, MUTED)
+    sheet.write((0, top + CHART_HEIGHT), caption, MUTED)

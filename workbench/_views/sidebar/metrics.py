@@ -4,7 +4,7 @@ import math
 import re
 
 from workbench import _core
-from workbench._analysis.tensor.tiles import brief
+from workbench._base.formats import brief
 from workbench._views.base.protocol import shorten
 from workbench._views.sidebar import schema
 from workbench.metrics import _readings

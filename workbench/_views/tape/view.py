@@ -10,7 +10,7 @@ from workbench._analysis.backward.finite_differences import Check
 from workbench._analysis.backward.passes import Mode, Pass, passes, values_read
 from workbench._analysis.backward.rules import without_user_code
 from workbench._analysis.backward.steps import Key, Outgoing, Quantity, Step, Stepper, Sum
-from workbench._analysis.tensor.tiles import brief
+from workbench._base.formats import brief, counted
 from workbench._base.weak import WeakKeys
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
@@ -45,8 +45,7 @@ class TapeView(RecordingView):
     _picture = staticmethod(picture.draw)
 
     def __repr__(self) -> str:
-        count = len(self._recording.nodes)
-        return f"<steps through a tape of {count:,} op{'' if count == 1 else 's'}>"
+        return f"<steps through a tape of {counted(len(self._recording.nodes), 'op')}>"
 
     def _snapshot(self) -> TapeSnapshot:
         return self._registered(snapshot, HANDLERS)

@@ -1,6 +1,7 @@
-/** A float as the shortest text that reads back in its dtype. It agrees with workbench/_tensor/digits.py. */
+/** A float as the shortest text that reads back in its dtype, as in workbench/_tensor/digits.py. */
 
-import { formatBrief } from "../../common/format";
+import { BRIEF_RANGE, ELEMENT_RANGE } from "../../common/constants";
+import { formatBrief, roundToEven } from "../../common/format";
 
 /** The bits of the fraction, and the exponent of the smallest normal number. */
 const FORMATS: Record<string, [fraction: number, exponent: number]> = {
@@ -15,10 +16,13 @@ export function floatText(float: number, dtype: string): string {
   if (float < 0 || Object.is(float, -0)) return `-${floatText(-float, dtype)}`;
   const decimal = shortestDecimal(float, dtype);
   const scientific = decimal.toExponential().replace("+", "");
-  if (decimal !== 0 && (decimal < 1e-4 || decimal >= 1e16)) return scientific;
+  if (decimal !== 0 && (decimal < ELEMENT_RANGE[0] || decimal >= ELEMENT_RANGE[1]))
+    return scientific;
   // A whole number is not padded with zeros: among bfloat16s, "1020" would do for 1024.
   const positional = String(Number.isInteger(float) ? float : decimal);
-  return decimal < 1e6 || positional.length <= scientific.length ? positional : scientific;
+  return decimal < BRIEF_RANGE[1] || positional.length <= scientific.length
+    ? positional
+    : scientific;
 }
 
 /** The nearest number that a dtype holds, as if its exponent had no upper limit. */
@@ -41,8 +45,4 @@ function shortestDecimal(float: number, dtype: string): number {
     if (found !== undefined) return found;
   }
   return float;
-}
-
-function roundToEven(number: number): number {
-  return Math.abs(number % 1) === 0.5 ? 2 * Math.round(number / 2) : Math.round(number);
 }
