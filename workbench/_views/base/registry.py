@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from workbench import _core
+from workbench._base.weak import WeakKeys
 from workbench._views.base.methods import (
     Handler,
     Handlers,
@@ -28,6 +29,9 @@ _lock = threading.Lock()
 _outputs: OrderedDict[str, _Output] = OrderedDict()  # least recently used first
 _services: dict[str, Handlers] = {}
 _common: dict[str, Handler] = {}
+
+open_widgets: WeakKeys[object, object] = WeakKeys()
+"""What each of our widgets shows. ipywidgets keeps it until it is closed, with no variable."""
 
 
 def register(

@@ -6,7 +6,6 @@ import traitlets
 from workbench._base import installed
 from workbench._views.base import registry
 from workbench._views.base.protocol import Json, Snapshot
-from workbench._views.sidebar import inventory
 
 
 class _Library(anywidget.AnyWidget):
@@ -44,12 +43,12 @@ class ViewWidget(anywidget.AnyWidget):
     def __init__(self, snapshot: Snapshot, owner: object) -> None:
         super().__init__(_library=_Library.shared(), _snapshot=snapshot)
         self._owner = owner  # keeps the tensor or the recording alive
-        inventory.open_widgets[self] = owner
+        registry.open_widgets[self] = owner
         self.on_msg(self._answer)
 
     def close(self) -> None:
         self._owner = None
-        inventory.open_widgets.pop(self, None)
+        registry.open_widgets.pop(self, None)
         super().close()
 
     def _answer(self, _widget: object, request: Json, _buffers: object) -> None:

@@ -24,7 +24,6 @@ from workbench._views.base.view import View
 from workbench._views.base.widget import ViewWidget
 from workbench._views.explorer import controls, picture, schema
 from workbench._views.explorer.session import Session
-from workbench._views.sidebar import inventory
 
 FIRST_OP = "matmul"
 MAX_OPEN = 32
@@ -61,7 +60,7 @@ class Explorer(View):
         # With a number here, ipywidgets counts the browser's views, and so tells of a page reload.
         self._controls.box._view_count = 0
         self._controls.box.observe(self._on_view_count, "_view_count")
-        inventory.open_widgets[self._controls.box] = self._session
+        registry.open_widgets[self._controls.box] = self._session
         _take_turn(self)
 
     def __repr__(self) -> str:
@@ -97,7 +96,7 @@ class Explorer(View):
 
     def _close(self) -> None:
         self._is_closed = True
-        inventory.open_widgets.pop(self._controls.box, None)
+        registry.open_widgets.pop(self._controls.box, None)
         for widget in (self._controls.box, *self._panels):
             controls.close(widget)
 

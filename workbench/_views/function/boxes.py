@@ -4,17 +4,15 @@ import numpy as np
 
 from workbench._analysis.function import buffers
 from workbench._analysis.function.stages import CHANGES, Stage
-from workbench._analysis.graph.folding import fold
 from workbench._analysis.graph.outline import Item
 from workbench._views.graph import boxes as graph_boxes
 from workbench._views.graph import schema
+from workbench._views.graph.folds import folded
 from workbench._views.graph.schema import Folds
 
 
 def structure(stage: Stage, folds: Folds, ahead: int = 0) -> schema.Graph:
-    if folds["page"] < 2:
-        raise ValueError(f"a page holds at least 2 boxes, not {folds['page']}")
-    boxes = fold(stage, stage.outline, folds["open"], folds["page"], ahead)
+    boxes = folded(stage, stage.outline, folds, ahead)
     made = graph_boxes.encode(stage, stage.outline, boxes)
     for box, encoded in zip(boxes, made["boxes"], strict=True):
         encoded["seconds"] = None  # Nothing has run, so neither this nor these say anything.

@@ -1,17 +1,16 @@
 """The function view's snapshot, and what it asks for later."""
 
-import threading
 import weakref
 from typing import NamedTuple
 
 from workbench._analysis.function.stages import Stage
 from workbench._analysis.graph.node_search import search
-from workbench._base.weak import WeakKeys
 from workbench._core import Tensor
 from workbench._function.function import AnyFunction
 from workbench._function.graph import Graph
 from workbench._function.history import History
 from workbench._views.base import registry
+from workbench._views.base.cache import RecentCache
 from workbench._views.base.methods import Embedded, Handlers, Reply, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size
@@ -27,7 +26,7 @@ from workbench._views.graph.view import SNAPSHOT_BYTES
 from workbench._views.tensor import view
 
 FROZEN_BYTES, MAX_FROZEN = 4_000, 2_000
-MAX_STAGES_IN_HAND = 2  # One of 100,000 ops takes about 100 MB.
+MAX_STAGES = 2  # One of 100,000 ops takes about 100 MB.
 MAX_PREFETCHED_BODIES, MAX_PREFETCHED_CHANGES = 32, 12
 MAX_PREFETCHED_ITERATIONS = 12  # With no values to differ in, those of a traced loop look alike.
 
@@ -78,21 +77,7 @@ def _first_frozen(history: History) -> list[schema.Frozen]:
     return rows
 
 
-_lock = threading.Lock()
-_in_hand: WeakKeys[History, Stage] = WeakKeys()
-
-
-def _stage_of(history: History, number: int) -> Stage:
-    with _lock:
-        stage = _in_hand.get(history)
-    if stage is None or stage.number != number:
-        stage = Stage.of(history, number)
-    with _lock:
-        _in_hand.pop(history, None)
-        _in_hand[history] = stage
-        for oldest in list(_in_hand)[:-MAX_STAGES_IN_HAND]:
-            del _in_hand[oldest]
-    return stage
+_stages: RecentCache[History, Stage] = RecentCache(MAX_STAGES)
 
 
 def _body_at(history: History, path: list[int]) -> History:
@@ -108,7 +93,9 @@ class _Staged(NamedTuple):
 
 def _stage(history: History, /, path: list[int], stage: int) -> _Staged:
     body = _body_at(history, path)
-    return _Staged(body, _stage_of(body, stage))
+    return _Staged(
+        body, _stages.get(body, lambda x: x.number == stage, lambda: Stage.of(body, stage))
+    )
 
 
 def _frozen(history: History, /) -> Reply[schema.FrozenRows]:

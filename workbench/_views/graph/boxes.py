@@ -4,7 +4,6 @@ import math
 import reprlib
 from collections.abc import Mapping
 from pathlib import PurePath
-from typing import cast
 
 from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.outline import Item, Outline
@@ -81,7 +80,7 @@ def _box(recording: Recording, outline: Outline, box: Box) -> schema.Box:
     if box.kind == "constant" and value and not value.name:
         label = _number(recording, value, "value") or label
     made: schema.Box = {
-        "kind": cast(schema.BoxKind, box.kind),
+        "kind": box.kind,
         "label": one_line(label, 80),
         "value": value.id if value else -1,
         "gradient": box.gradient.id if box.gradient else -1,
@@ -143,7 +142,7 @@ def _member(box: Box) -> schema.Member:
     assert box.value is not None
     assert box.gradient is not None
     return {
-        "kind": cast(schema.BoxKind, box.kind),
+        "kind": box.kind,
         "label": one_line(box.label, 40),
         "value": box.value.id,
         "gradient": box.gradient.id,

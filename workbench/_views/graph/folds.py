@@ -1,11 +1,10 @@
 """The graph of a recording as one view has folded it. The browser keeps the folds."""
 
-import threading
-
+from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.folding import fold
 from workbench._analysis.graph.outline import Outline
-from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
+from workbench._views.base.cache import RecentCache
 from workbench._views.graph import boxes as graph_boxes
 from workbench._views.graph import findings
 from workbench._views.graph.schema import Folds, Graph
@@ -13,33 +12,32 @@ from workbench._views.graph.schema import Folds, Graph
 MAX_OUTLINES = 4  # that of a million ops takes over 100 MB
 
 
-_lock = threading.Lock()
-_outlines: WeakKeys[Recording, Outline] = WeakKeys()
+_outlines: RecentCache[Recording, Outline] = RecentCache(MAX_OUTLINES)
 
 
 def outline_of(recording: Recording, overlay: bool, fresh: bool = True) -> Outline:
     """Unless it has to be `fresh`, a recording that is still growing gives its latest outline."""
     growing = recording.state != "closed"
-    with _lock:
-        known = _outlines.get(recording)
-    alike = known and (known.overlay, known.growing) == (overlay, growing)
-    if known and alike and (known.size == len(recording.nodes) or (growing and not fresh)):
-        return known
-    made = Outline(recording.columns(), overlay, growing)
-    with _lock:
-        _outlines.pop(recording, None)
-        _outlines[recording] = made
-        for oldest in list(_outlines)[:-MAX_OUTLINES]:
-            del _outlines[oldest]
-    return made
+
+    def is_valid(known: Outline) -> bool:
+        is_recent = known.size == len(recording.nodes) or (growing and not fresh)
+        return is_recent and (known.overlay, known.growing) == (overlay, growing)
+
+    return _outlines.get(
+        recording, is_valid, lambda: Outline(recording.columns(), overlay, growing)
+    )
+
+
+def folded(recording: Recording, outline: Outline, folds: Folds, ahead: int) -> list[Box]:
+    if folds["page"] < 2:
+        raise ValueError(f"a page holds at least 2 boxes, not {folds['page']}")
+    return fold(recording, outline, folds["open"], folds["page"], ahead)
 
 
 def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int = 0) -> Graph:
     """The fields of a snapshot that change as a recording grows or its groups open."""
-    if folds["page"] < 2:
-        raise ValueError(f"a page holds at least 2 boxes, not {folds['page']}")
     table = outline.table
-    boxes = fold(recording, outline, folds["open"], folds["page"], ahead)
+    boxes = folded(recording, outline, folds, ahead)
     made = graph_boxes.encode(recording, outline, boxes) | {
         "dropped": recording.dropped,
         "live": outline.growing,

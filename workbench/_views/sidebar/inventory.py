@@ -8,13 +8,15 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from workbench import Tensor, Variable, _core
+from workbench import _core
 from workbench._analysis import holders, notebook
 from workbench._analysis.holders import Held
 from workbench._base import display
-from workbench._base.weak import WeakKeys
+from workbench._core import Tensor
 from workbench._recording import recording as _recording
 from workbench._recording.recording import Recording
+from workbench._tensor.variable import Variable
+from workbench._views.base import registry
 from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.protocol import Json, Snapshot, UnavailableError, shorten
 from workbench._views.sidebar import metrics, schema
@@ -24,9 +26,6 @@ MAX_RECORDINGS = 20
 MAX_HOLDERS = 6
 
 _ORIGINS = {"tape": "tape", "record": "recording", "file": "loaded recording"}
-
-open_widgets: WeakKeys[object, object] = WeakKeys()
-"""What each of our widgets shows. ipywidgets keeps it until it is closed, with no variable."""
 
 # Keys are random, so that a row left from another kernel or a freed tensor opens nothing.
 _subjects: dict[str, weakref.ref[Tensor | Recording]] = {}
@@ -140,7 +139,7 @@ def _list() -> Reply[schema.Inventory]:
         raise UnavailableError("The sidebar needs an IPython kernel.")
     notebook.release_flushed_outputs()
     variables = notebook.roots(shell.user_ns, shell.user_ns_hidden)
-    return Reply(inventory(variables | {"an open widget": set(open_widgets.values())}))
+    return Reply(inventory(variables | {"an open widget": set(registry.open_widgets.values())}))
 
 
 def _open(key: str) -> Reply[Snapshot]:
@@ -150,3 +149,4 @@ def _open(key: str) -> Reply[Snapshot]:
 
 
 HANDLERS: Handlers = {"list": _list, "open": _open}
+registry.serve("sidebar", HANDLERS)

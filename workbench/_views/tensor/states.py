@@ -2,7 +2,8 @@
 
 import time
 
-from workbench import Tensor, _core
+from workbench import _core
+from workbench._core import Tensor
 from workbench._views.base.protocol import shorten
 from workbench._views.tensor.schema import State
 

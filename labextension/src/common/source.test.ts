@@ -1,0 +1,46 @@
+import { expect, test } from "vitest";
+import type { GraphMethods } from "../graph/snapshot";
+import type { TapeMethods } from "../tape/snapshot";
+import type { TensorMethods } from "../tensor/snapshot";
+import { embedded, type Source, type Transport, withArgs } from "./source";
+
+/** It answers each request with the request itself. */
+const echo: Transport = async (method, args) => ({ result: { method, args } as never, buffers: [] });
+const graph: Source<GraphMethods> = echo;
+const tape: Source<TapeMethods> = echo;
+
+test("fixed arguments join those of each request", async () => {
+  const tensor: Source<TensorMethods> = withArgs(graph, { part: "gradient", id: 7 });
+  const { result } = await tensor("find", { target: "nan" });
+  expect(result).toEqual({ method: "find", args: { target: "nan", part: "gradient", id: 7 } });
+});
+
+test("an embedded view's request travels inside the outer view's", async () => {
+  const placement = embedded(embedded(tape, "graph", {}), "placement", {});
+  const { result } = await placement("locate", { node: 3 });
+  expect(result).toEqual({
+    method: "graph",
+    args: { method: "placement", args: { method: "locate", args: { node: 3 } } },
+  });
+});
+
+/** Never called: `tsc` fails on any of these lines that it accepts. */
+export async function mistakes(tensor: Source<TensorMethods>) {
+  // @ts-expect-error: there is no such method.
+  await graph("inspekt", { value: 1, gradient: 1 });
+  // @ts-expect-error: an argument is missing.
+  await graph("inspect", { value: 1 });
+  // @ts-expect-error: an argument has the wrong type.
+  await graph("profile", { overlay: true, by: "module" });
+  // @ts-expect-error: the reply has no such field.
+  (await graph("overlaid", { node: 1 })).result.nodes;
+  // @ts-expect-error: that is a method of the graph, and not of the view inside it.
+  await embedded(graph, "placement", {})("overlaid", { node: 1 });
+  // @ts-expect-error: a graph's tensors are named by `part` and `id`.
+  tensor = graph;
+  // @ts-expect-error: one of the two is not enough.
+  tensor = withArgs(graph, { id: 7 });
+  // @ts-expect-error: there is no such part.
+  tensor = withArgs(graph, { part: "weight", id: 7 });
+  return tensor;
+}
