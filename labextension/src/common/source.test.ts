@@ -5,7 +5,10 @@ import type { TensorMethods } from "../tensor/snapshot";
 import { embedded, type Source, type Transport, withArgs } from "./source";
 
 /** It answers each request with the request itself. */
-const echo: Transport = async (method, args) => ({ result: { method, args } as never, buffers: [] });
+const echo: Transport = async (method, args) => ({
+  result: { method, args } as never,
+  buffers: [],
+});
 const graph: Source<GraphMethods> = echo;
 const tape: Source<TapeMethods> = echo;
 
@@ -16,7 +19,8 @@ test("fixed arguments join those of each request", async () => {
 });
 
 test("an embedded view's request travels inside the outer view's", async () => {
-  const placement = embedded(embedded(tape, "graph", {}), "placement", {});
+  const inTape = embedded(tape, "graph", {});
+  const placement = embedded(inTape, "placement", {});
   const { result } = await placement("locate", { node: 3 });
   expect(result).toEqual({
     method: "graph",

@@ -1,7 +1,7 @@
 /**
  * Where a view gets what its snapshot lacks. It rejects with an error fit to show to the user.
  *
- * `Methods` is a table that `make generate` writes from the kernel's handlers, such as `GraphMethods`.
+ * `Methods` is a table such as `GraphMethods`, generated from the kernel's handlers.
  */
 export interface Source<out Methods> {
   // biome-ignore lint/style/useShorthandFunctionType: only an interface can declare its variance.
@@ -23,15 +23,15 @@ export interface Embedded<Methods> {
   embedded: Methods;
 }
 
-/** The methods that take all of `Fixed`, without those arguments. */
+type Accepts<Given, Some> = [keyof Some, Some] extends [keyof Given, Partial<Given>]
+  ? unknown
+  : never;
+
+/** The methods that accept all of `Fixed`, without those arguments. */
 type WithArgs<Methods, Fixed> = {
-  [Name in keyof Methods as Required<Args<Methods[Name]>> extends infer All
-    ? keyof Fixed extends keyof All
-      ? Fixed extends Partial<All>
-        ? Name
-        : never
-      : never
-    : never]: (args: Omit<Args<Methods[Name]>, keyof Fixed>) => Result<Methods[Name]>;
+  [Name in keyof Methods as Name & Accepts<Args<Methods[Name]>, Fixed>]: (
+    args: Omit<Args<Methods[Name]>, keyof Fixed>,
+  ) => Result<Methods[Name]>;
 };
 
 /** A source that adds the same arguments to every request, such as which tensor is meant. */
@@ -52,7 +52,7 @@ export function embedded<Methods, Name extends keyof Methods & string>(
 ) {
   const send: Transport = (method, args) =>
     (source as Transport)(outer, { ...(subject as object), method, args });
-  return send as Source<Result<Methods[Name]> extends Embedded<infer Inner> ? Inner : never>;
+  return send as Source<Result<Methods[Name]> extends Embedded<infer Inner> ? Inner : unknown>;
 }
 
 export interface Reply<Made> {
