@@ -28,8 +28,8 @@ test("an embedded view's request travels inside the outer view's", async () => {
   });
 });
 
-/** Never called: `tsc` fails on any of these lines that it accepts. */
-export async function mistakes(tensor: Source<TensorMethods>) {
+// It is `tsc` that checks these: it fails on any marked line that it accepts.
+test("a mistake in a request or a reply does not compile", async () => {
   // @ts-expect-error: there is no such method.
   await graph("inspekt", { value: 1, gradient: 1 });
   // @ts-expect-error: an argument is missing.
@@ -41,10 +41,9 @@ export async function mistakes(tensor: Source<TensorMethods>) {
   // @ts-expect-error: that is a method of the graph, and not of the view inside it.
   await embedded(graph, "placement", {})("overlaid", { node: 1 });
   // @ts-expect-error: a graph's tensors are named by `part` and `id`.
-  tensor = graph;
+  graph satisfies Source<TensorMethods>;
   // @ts-expect-error: one of the two is not enough.
-  tensor = withArgs(graph, { id: 7 });
+  withArgs(graph, { id: 7 }) satisfies Source<TensorMethods>;
   // @ts-expect-error: there is no such part.
-  tensor = withArgs(graph, { part: "weight", id: 7 });
-  return tensor;
-}
+  withArgs(graph, { part: "weight", id: 7 }) satisfies Source<TensorMethods>;
+});
