@@ -61,7 +61,9 @@ def named_in(module: ModuleType) -> Iterator[tuple[str, ast.stmt, str | None]]:
                 yield name, node, doc
             case ast.ImportFrom(str(origin), names) if module.__name__.endswith(".schema"):
                 if origin.startswith("workbench.") and "._views." not in origin:
-                    yield from ((each.asname or each.name, node, None) for each in names)
+                    defined = {x[0]: x[1:] for x in named_in(import_module(origin))}
+                    for each in names:
+                        yield each.asname or each.name, *defined.get(each.name, (node, None))
 
 
 def declarations() -> list[Declaration]:

@@ -5,71 +5,15 @@ import type { Embedded, NoArgs } from "../common/source";
 import type { GraphMethods, GraphSnapshot } from "../graph/snapshot";
 import type { TensorMethods, TensorSnapshot } from "../tensor/snapshot";
 
-export type Mode = "reverse" | "forward";
-
-/** By key: a scalar as it is written, a tensor, or null for what was not kept. */
-export type Contents = Record<string, string | TensorSnapshot | null>;
-
-export interface Quantity {
-  symbol: string;
-  /** The id of the value that it is, or is a derivative of. */
-  value: number;
-  key: string;
-}
-
-export interface Term {
-  step: number;
-  op: string;
-  /** The number, or the root mean square of a tensor. */
-  size: string | null;
-}
-
-/** How a gradient adds up at a value that is used several times. */
-export interface Sum {
-  count: number;
-  /** Of this step's term among them all. */
-  position: number;
-  /** The terms around this step's, and how many come before those. */
-  terms: Term[];
-  skipped: number;
-  /** Keys of contents. There is no running total where it would take too long to find. */
-  so_far: string | null;
-  total: string;
-  /** Whether the total is known to hold more than the terms. */
-  seeded: boolean;
-}
-
+/** A slope found both ways. That of a tensor is along one random direction. */
 export interface Check {
   verdict: "agrees" | "differs" | "kink" | "nonfinite";
   rule: string;
   differences: string;
 }
 
-export interface Outgoing {
-  quantity: Quantity;
-  formula: string | null;
-  /** The formula with numbers for its symbols, if they are all scalars. */
-  worked: string | null;
-  sum: Sum | null;
-  check: Check | null;
-}
-
-/** It has either a file or a cell. */
-export interface Place {
-  file: string | null;
-  cell: number | null;
-  line: number | null;
-  source: string | null;
-}
-
-export interface Step {
-  number: number;
-  depth?: number;
-  node: number;
-  op: string;
-  /** The innermost few, outermost first. */
-  scopes: string[];
-  place: Place | null;
+/** How the derivatives that go out of one op follow from those that come in. */
+export interface Derivation {
   call: string;
   definition: string | null;
   results: Quantity[];
@@ -86,6 +30,67 @@ export interface Step {
   /** Why there are no formulas, and why there are no checks. */
   problem: string | null;
   unchecked: string | null;
+}
+
+export interface Outgoing {
+  quantity: Quantity;
+  formula: string | null;
+  /** The formula with numbers for its symbols, if they are all scalars. */
+  worked: string | null;
+  sum: Sum | null;
+  check: Check | null;
+}
+
+export interface Quantity {
+  symbol: string;
+  /** The id of the value that it is, or is a derivative of. */
+  value: number;
+  key: string;
+}
+
+/** How a gradient adds up at a value that is used several times. */
+export interface Sum {
+  count: number;
+  /** Of this step's term among them all. */
+  position: number;
+  /** The terms around this step's, after the `skipped` first ones. */
+  terms: Term[];
+  skipped: number;
+  /** There is no running total where it would take too long to find. */
+  so_far: string | null;
+  total: string;
+  /** Whether the total is known to hold more than the terms. */
+  seeded: boolean;
+}
+
+export interface Term {
+  step: number;
+  op: string;
+  /** The number, or the root mean square of a tensor, if it can be found again. */
+  size: string | null;
+}
+
+export type Mode = "reverse" | "forward";
+
+/** By key: a scalar as it is written, a tensor, or null for what was not kept. */
+export type Contents = Record<string, string | TensorSnapshot | null>;
+
+/** It has either a file or a cell. */
+export interface Place {
+  file: string | null;
+  cell: number | null;
+  line: number | null;
+  source: string | null;
+}
+
+export interface Step extends Derivation {
+  number: number;
+  depth?: number;
+  node: number;
+  op: string;
+  /** The innermost few, outermost first. */
+  scopes: string[];
+  place: Place | null;
 }
 
 /** Only the extremes of each stretch of depths. */

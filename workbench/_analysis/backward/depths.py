@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._analysis.backward.passes import Pass
+from workbench._analysis.backward.sweeps import Sweep
 from workbench._recording.columns import Positions
 
 
@@ -18,12 +18,12 @@ class Bin(NamedTuple):
     nonfinite: int | None
 
 
-def stretches(walk: Pass, width: int) -> list[Bin]:
+def bins(sweep: Sweep, width: int) -> list[Bin]:
     """Of `width` depths each. Between them they lose no spike, no zero and no NaN."""
-    places = walk.depths // width
+    places = sweep.depths // width
     order = np.argsort(places, kind="stable")
     parts = np.split(order, np.flatnonzero(np.diff(places[order])) + 1)
-    return [_bin(steps, walk.sizes[steps]) for steps in parts]
+    return [_bin(steps, sweep.sizes[steps]) for steps in parts]
 
 
 def _bin(steps: Positions, sizes: NDArray[np.float64]) -> Bin:

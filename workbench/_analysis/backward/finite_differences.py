@@ -1,8 +1,8 @@
 """Checks one op's derivative rule against finite differences, in double precision."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from workbench._recording.dialect.rules import Rule
 from workbench._tensor.array.creation import asarray
 from workbench._tensor.array.dtypes import is_inexact
 
+Verdict = Literal["agrees", "differs", "kink", "nonfinite"]
 _Arrays = dict[int, NDArray[Any]]
 
 # The smaller ones get closer to a pole or a kink without crossing it.
@@ -21,13 +22,12 @@ _TOLERANCE = 1e-5
 _ROUNDING = 16 * np.finfo(np.float64).eps
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(TypedDict):
     """A slope found both ways. That of a tensor is along one random direction."""
 
-    rule: float
-    differences: float
-    verdict: Literal["agrees", "differs", "kink", "nonfinite"]
+    verdict: Verdict
+    rule: str
+    differences: str
 
 
 def check(rule: Rule, position: int) -> Check:
@@ -43,9 +43,9 @@ def check(rule: Rule, position: int) -> Check:
         tries = []
         for step in _STEPS:
             tries.append(_compare(rule, claimed, moves, weights, step))
-            if tries[-1].verdict == "agrees":
+            if tries[-1]["verdict"] == "agrees":
                 return tries[-1]
-    return next((tried for tried in tries if tried.verdict != "nonfinite"), tries[0])
+    return next((tried for tried in tries if tried["verdict"] != "nonfinite"), tries[0])
 
 
 def _compare(rule: Rule, claimed: float, moves: _Arrays, weights: _Arrays, step: float) -> Check:
@@ -66,13 +66,13 @@ def _compare(rule: Rule, claimed: float, moves: _Arrays, weights: _Arrays, step:
     left, right = slope(-step), slope(step)
     measured = (left + right) / 2
     rounding = _ROUNDING * sum(np.linalg.norm(weights[i] * here[i]) for i in here) / step
-    if not np.isfinite([claimed, measured]).all():
-        return Check(claimed, measured, "nonfinite")
-    if abs(claimed - measured) <= _TOLERANCE * abs(measured) + rounding:
-        return Check(claimed, measured, "agrees")
     # At a kink the two sides disagree by about as much as the rule and their mean do.
-    kinked = abs(left - right) > abs(claimed - measured) / 2
-    return Check(claimed, measured, "kink" if kinked else "differs")
+    verdict: Verdict = "kink" if abs(left - right) > abs(claimed - measured) / 2 else "differs"
+    if not np.isfinite([claimed, measured]).all():
+        verdict = "nonfinite"
+    elif abs(claimed - measured) <= _TOLERANCE * abs(measured) + rounding:
+        verdict = "agrees"
+    return Check(verdict=verdict, rule=f"{claimed:.7g}", differences=f"{measured:.7g}")
 
 
 def _widened(rule: Rule) -> Rule:

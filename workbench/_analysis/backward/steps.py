@@ -5,18 +5,18 @@ import functools
 import math
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from workbench import _core
 from workbench._adapters.dialects import describe, dialect_of
 from workbench._analysis.backward import finite_differences
-from workbench._analysis.backward.passes import PARTS, Pass
 from workbench._analysis.backward.rules import is_withheld, rule_of
+from workbench._analysis.backward.sweeps import PARTS, Sweep
 from workbench._analysis.backward.symbols import Symbols, arguments
 from workbench._analysis.tensor.in_place import fetched_if_small, widened
-from workbench._analysis.tensor.tiles import brief
+from workbench._base.formats import brief
 from workbench._core import Tensor
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.rules import MAX_OPERANDS, Formula, Leaf, Rule, UnrepeatableError
@@ -44,118 +44,122 @@ Key = str
 "sum <value> <count>" for the first few terms of a gradient."""
 
 
-@dataclass(frozen=True)
-class Quantity:
+class Quantity(TypedDict):
     symbol: str
     value: int
-    """The value in the recording that it is, or is a derivative of."""
+    """The id of the value that it is, or is a derivative of."""
     key: Key
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(TypedDict):
     step: int
     op: str
     size: str | None
-    """The number, or the root mean square of a tensor. None if it cannot be found again."""
+    """The number, or the root mean square of a tensor, if it can be found again."""
 
 
-@dataclass(frozen=True)
-class Sum:
+class Sum(TypedDict):
     """How a gradient adds up at a value that is used several times."""
 
     count: int
     position: int
-    """Of this step's term."""
-    skipped: int
+    """Of this step's term among them all."""
     terms: list[Term]
-    """Those around this step's, after the `skipped` first ones."""
+    """The terms around this step's, after the `skipped` first ones."""
+    skipped: int
     so_far: Key | None
+    """There is no running total where it would take too long to find."""
     total: Key
     seeded: bool
     """Whether the total is known to hold more than the terms."""
 
 
-@dataclass
-class Outgoing:
+class Outgoing(TypedDict):
     quantity: Quantity
-    formula: str | None = None
-    worked: str | None = None
-    """The formula with numbers in place of its symbols, if all are scalars."""
-    sum: Sum | None = None
-    check: finite_differences.Check | None = None
+    formula: str | None
+    worked: str | None
+    """The formula with numbers for its symbols, if they are all scalars."""
+    sum: Sum | None
+    check: finite_differences.Check | None
 
 
-@dataclass
-class Step:
-    node: Node
+class Derivation(TypedDict):
+    """How the derivatives that go out of one op follow from those that come in."""
+
     call: str
     definition: str | None
     results: list[Quantity]
     incoming: list[Quantity]
+    saved: list[Quantity]
+    """The values that the rule reads."""
     outgoing: list[Outgoing]
     unlisted: int
-    lacking: bool
+    """How many more derivatives go out than are listed."""
+    lacking: NotRequired[bool]
     """Whether the recording had no room for one of the op's values or their derivatives."""
-    needs_user_code: bool = False
-    """Whether a rule or a term is left out because finding it would run the user's code."""
-    saved: list[Quantity] = field(default_factory=list)
-    problem: str | None = None
-    unchecked: str | None = None
+    needs_user_code: NotRequired[bool]
+    """Whether a rule or a term is left out until the user lets a check run their code."""
+    problem: str | None
+    """Why there are no formulas, and why there are no checks."""
+    unchecked: str | None
 
 
 class Stepper:
     """Explains the steps of a pass. It holds on to the terms it finds, so it is for one request."""
 
-    def __init__(self, recording: Recording, walk: Pass) -> None:
-        self._recording, self._pass = recording, walk
-        self._part, self._reverse = PARTS[walk.mode], walk.mode == "reverse"
+    def __init__(self, recording: Recording, sweep: Sweep) -> None:
+        self._recording, self._sweep = recording, sweep
+        self._part, self._reverse = PARTS[sweep.mode], sweep.mode == "reverse"
         self._terms: dict[tuple[int, int], Tensor | None] = {}
         self._kept: dict[Key, Tensor | None] = {}
 
-    def step(self, number: int, checked: bool = False) -> Step:
-        node = self._node(number)
+    def derivation(self, number: int, checked: bool = False) -> Derivation:
+        node = self.node(number)
         inward, outward = self._sides(node)
-        symbols = Symbols(self._recording, node, self._reverse, len(self._having(inward)) > 1)
-        flowing = self._having(outward)
+        seeded, flowing = self._having(inward), self._having(outward)
+        symbols = Symbols(self._recording, node, self._reverse, len(seeded) > 1)
         wanted = flowing[:MAX_OPERANDS]
-        step = Step(
-            node,
-            symbols.call(),
-            symbols.definition(),
-            results=[
-                self._quantity(node, Leaf("output", i), symbols)
-                for i in range(min(len(node.outputs), MAX_OPERANDS))
-            ],
+        outgoing = [self._outgoing(number, i, outward[i], symbols.outgoing(i)) for i in wanted]
+        others = [
+            self.node(term["step"]) for x in outgoing if x["sum"] for term in x["sum"]["terms"]
+        ]
+        results = [Leaf("output", i) for i in range(min(len(node.outputs), MAX_OPERANDS))]
+        made = Derivation(
+            call=symbols.call(),
+            definition=symbols.definition(),
+            results=[self._quantity(node, leaf, symbols) for leaf in results],
             incoming=[
-                self._quantity(node, Leaf("seed", i), symbols)
-                for i in self._having(inward)[:MAX_OPERANDS]
+                self._quantity(node, Leaf("seed", i), symbols) for i in seeded[:MAX_OPERANDS]
             ],
-            outgoing=[self._outgoing(number, i, outward[i], symbols.outgoing(i)) for i in wanted],
+            saved=[],
+            outgoing=outgoing,
             unlisted=len(flowing) - len(wanted),
             lacking=self._is_lacking(node),
+            needs_user_code=any(is_withheld(self._recording, x) for x in (node, *others)),
+            problem=None,
+            unchecked=None,
         )
-        others = [self._node(term.step) for x in step.outgoing if x.sum for term in x.sum.terms]
-        step.needs_user_code = any(is_withheld(self._recording, x) for x in (node, *others))
         try:
             rule, missing = self._rule(node)
-            self._add_formulas(step, rule.formulas(wanted), symbols)
+            self._add_formulas(made, node, rule.formulas(wanted), symbols)
         except Exception as error:  # A user's op or rule may raise anything.
-            step.problem = step.unchecked = _why(node, error)
-            return step
+            failure = f"{node.op} cannot be run again to show its rule: {error}"
+            is_refusal = isinstance(error, UnrepeatableError)
+            made["problem"] = made["unchecked"] = str(error) if is_refusal else failure
+            return made
         if checked and missing:
-            step.unchecked = "Not all of this op's values were kept, so it cannot be checked."
+            made["unchecked"] = "Not all of this op's values were kept, so it cannot be checked."
         elif checked:
             try:
-                for i, outgoing in zip(wanted, step.outgoing, strict=True):
-                    outgoing.check = finite_differences.check(rule, i)
+                for i, each in zip(wanted, outgoing, strict=True):
+                    each["check"] = finite_differences.check(rule, i)
             except Exception as error:
-                step.unchecked = f"{node.op} does not run in double precision: {error}"
-        return step
+                made["unchecked"] = f"{node.op} does not run in double precision: {error}"
+        return made
 
     def cost(self, number: int) -> int:
         """Roughly how many elements it takes to explain a step."""
-        node, known = self._node(number), self._recording.values
+        node, known = self.node(number), self._recording.values
         values = (*node.inputs, *node.outputs)
         return sum(max(known[id].least_size, ELEMENTS_PER_CALL) for id in values)
 
@@ -175,10 +179,10 @@ class Stepper:
                 return None if terms is None else functools.reduce(operator.add, terms)
         raise ValueError(f"no tensor is called {key!r}")
 
-    def _node(self, number: int) -> Node:
-        if not 0 <= number < len(self._pass.nodes):
-            raise IndexError(f"there is no step {number} in a pass of {len(self._pass.nodes)}")
-        return self._recording.nodes[int(self._pass.nodes[number])]
+    def node(self, number: int) -> Node:
+        if not 0 <= number < len(self._sweep.nodes):
+            raise IndexError(f"there is no step {number} in a pass of {len(self._sweep.nodes)}")
+        return self._recording.nodes[int(self._sweep.nodes[number])]
 
     def _sides(self, node: Node) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The values where derivatives come in, and those where they go out."""
@@ -197,32 +201,34 @@ class Stepper:
         among = {"input": node.inputs, "output": node.outputs, "seed": self._sides(node)[0]}
         value = among[leaf.role][leaf.position]
         part = self._part if leaf.role == "seed" else "value"
-        return Quantity(symbols.of(leaf), value, f"{part} {value}")
+        return Quantity(symbol=symbols.of(leaf), value=value, key=f"{part} {value}")
 
-    def _add_formulas(self, step: Step, formulas: Sequence[Formula], symbols: Symbols) -> None:
+    def _add_formulas(
+        self, made: Derivation, node: Node, formulas: Sequence[Formula], symbols: Symbols
+    ) -> None:
         reads = sorted({leaf for formula in formulas for leaf in formula.reads})
-        quantities = {leaf: self._quantity(step.node, leaf, symbols) for leaf in reads}
-        saved = {x.key: x for leaf, x in quantities.items() if leaf.role != "seed"}
-        step.saved = list(saved.values())[:MAX_OPERANDS]
+        quantities = {leaf: self._quantity(node, leaf, symbols) for leaf in reads}
+        saved = {x["key"]: x for leaf, x in quantities.items() if leaf.role != "seed"}
+        made["saved"] = list(saved.values())[:MAX_OPERANDS]
         numbers = {
             leaf: scalar_text(found)
             for leaf, quantity in quantities.items()
-            if (found := self.tensor(quantity.key)) is not None and found.ndim == 0
+            if (found := self.tensor(quantity["key"])) is not None and found.ndim == 0
         }
-        for outgoing, formula in zip(step.outgoing, formulas, strict=True):
-            outgoing.formula = formula.written(symbols.of)
+        for outgoing, formula in zip(made["outgoing"], formulas, strict=True):
+            outgoing["formula"] = formula.written(symbols.of)
             if formula.reads <= numbers.keys():
-                outgoing.worked = formula.written(numbers.__getitem__)
+                outgoing["worked"] = formula.written(numbers.__getitem__)
 
     def _outgoing(self, number: int, position: int, value: int, symbol: str) -> Outgoing:
-        total = f"{self._part} {value}"
-        if self._reverse and (added := self._sum(number, position, value)):
-            return Outgoing(Quantity(symbol, value, f"term {number} {position}"), sum=added)
-        kept = not self._reverse or self._total(value) is not None
-        return Outgoing(Quantity(symbol, value, total if kept else f"term {number} {position}"))
+        added = self._sum(number, position, value) if self._reverse else None
+        is_term = self._reverse and (added or self._total(value) is None)
+        key = f"term {number} {position}" if is_term else f"{self._part} {value}"
+        quantity = Quantity(symbol=symbol, value=value, key=key)
+        return Outgoing(quantity=quantity, formula=None, worked=None, sum=added, check=None)
 
     def _sum(self, number: int, operand: int, value: int) -> Sum | None:
-        uses, total = self._pass.uses(value), self._total(value)
+        uses, total = self._sweep.uses(value), self._total(value)
         count, position = len(uses), int((uses == (number, operand)).all(axis=1).argmax())
         so_far = f"sum {value} {position + 1}" if position < self._affordable(value) else None
         every = self._first_terms(value, count) if so_far and position + 1 == count else None
@@ -231,15 +237,23 @@ class Stepper:
             return None
         skipped = max(0, min(position - MAX_TERMS // 2, count - MAX_TERMS))
         terms = [
-            Term(step, self._node(step).op, _size(self._term(step, i)))
+            Term(step=step, op=self.node(step).op, size=_size(self._term(step, i)))
             for step, i in uses[skipped : skipped + MAX_TERMS].tolist()
         ]
-        whole = f"sum {value} {count}" if value in self._pass.replaced else f"gradient {value}"
-        return Sum(count, position, skipped, terms, so_far, whole, seeded)
+        whole = f"sum {value} {count}" if value in self._sweep.replaced else f"gradient {value}"
+        return Sum(
+            count=count,
+            position=position,
+            terms=terms,
+            skipped=skipped,
+            so_far=so_far,
+            total=whole,
+            seeded=seeded,
+        )
 
     def _total(self, value: int) -> Tensor | None:
         """The gradient that the recording holds, if it is this pass's."""
-        return None if value in self._pass.replaced else self.tensor(f"gradient {value}")
+        return None if value in self._sweep.replaced else self.tensor(f"gradient {value}")
 
     def _affordable(self, value: int) -> int:
         size = self._recording.values[value].least_size
@@ -249,7 +263,7 @@ class Stepper:
         if count > self._affordable(value):
             return None
         terms = []
-        for use in self._pass.uses(value)[:count].tolist():
+        for use in self._sweep.uses(value)[:count].tolist():
             if (term := self._term(*use)) is None:
                 return None
             terms.append(term)
@@ -259,7 +273,7 @@ class Stepper:
         if (number, operand) not in self._terms:
             self._terms[number, operand] = None
             with contextlib.suppress(Exception):  # That op's own step says what is wrong with it.
-                rule, missing = self._rule(self._node(number))
+                rule, missing = self._rule(self.node(number))
                 if not (missing and missing & rule.formulas([operand])[0].reads):
                     found, x = rule.derivatives([operand])[0], rule.inputs[operand]
                     zero = full(x.shape, 0, x.dtype) if found is None else found
@@ -296,13 +310,7 @@ class Stepper:
         seeded = set(self._having(inward))
         inputs = [kept(Leaf("input", i), value) for i, value in enumerate(node.inputs)]
         seeds = [kept(Leaf("seed", i), x) if i in seeded else None for i, x in enumerate(inward)]
-        return rule_of(self._recording, node, self._pass.mode, inputs, seeds), missing
-
-
-def _why(node: Node, error: Exception) -> str:
-    if isinstance(error, UnrepeatableError):
-        return str(error)
-    return f"{node.op} cannot be run again to show its rule: {error}"
+        return rule_of(self._recording, node, self._sweep.mode, inputs, seeds), missing
 
 
 def _size(term: Tensor | None) -> str | None:

@@ -13,8 +13,8 @@ from workbench._analysis.explain.flow.layers import Layers
 from workbench._analysis.explain.graph_index import GraphIndex
 from workbench._analysis.explain.names import learn_names
 from workbench._analysis.explain.nonfinite import search as nonfinite
-from workbench._analysis.explain.words import counted, listed
-from workbench._analysis.tensor.tiles import brief
+from workbench._analysis.explain.words import listed
+from workbench._base.formats import brief, counted
 from workbench._devices.placement import devices
 from workbench._recording.recording import NOT_RUN, Recorded, Recording, recording_of
 from workbench._recording.statistics import Summary
@@ -59,9 +59,8 @@ def _findings(graph: GraphIndex) -> list[Finding]:
     bad = duplicates.without_second_half_of_softmax(graph, [*nonfinite.search(graph)])
     bad, exploding = duplicates.fold_growth_into_overflow(graph, bad, [*gains.exploding()])
     stuck = [*units.dead(graph, layers), *units.saturated(graph, layers)]
-    faded = duplicates.not_due_to(
-        graph, stuck, [*blocked.search(graph, layers), *gains.vanishing()]
-    )
+    faded = [*blocked.search(graph, layers), *gains.vanishing()]
+    faded = [*duplicates.not_due_to(graph, stuck, faded)]
     return [*bad, *disconnected.search(graph), *exploding, *stuck, *faded]
 
 

@@ -2,13 +2,13 @@
 
 import operator
 import textwrap
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, overload
 
-from workbench._analysis.explain.stamps import stamps_of
-from workbench._analysis.explain.words import counted
 from workbench._base import display
+from workbench._base.formats import counted
 from workbench._base.sites import Site
 from workbench._recording.recording import Recording
 
@@ -17,6 +17,9 @@ Cause = Literal[
     "stop_gradient", "not_differentiable", "left_runtime", "not_watched", "outside_tape", "unused"
 ]
 Factor = Literal["slope", "weights", "factors", "sums", "other"]
+
+Digests = dict[int, int]
+"""By value. They tell the gradients that were explained from those of a later pass."""
 
 WIDTH = 96
 
@@ -116,7 +119,7 @@ class Report(Sequence[Finding]):
             raise TypeError("Report: one comes from wb.explain")
         self._headline = str(headline)
         self._unchecked = None if unchecked is None else str(unchecked)
-        self._stamps = stamps_of(recording, self._values_shown())
+        self._digests = digests_of(recording, self._values_shown())
 
     @property
     def unchecked(self) -> str | None:
@@ -151,6 +154,14 @@ class Report(Sequence[Finding]):
             if finding.node is not None:
                 node = self._recording.nodes[finding.node]
                 yield from (*node.inputs, *node.outputs)
+
+
+def digests_of(recording: Recording, values: Iterable[int]) -> Digests:
+    return {x: zlib.crc32(repr(recording.summary(x, "gradient")).encode()) for x in set(values)}
+
+
+def is_current(recording: Recording, digests: Digests) -> bool:
+    return digests_of(recording, digests) == digests
 
 
 def _wrapped(paragraph: str) -> str:

@@ -41,6 +41,7 @@ class GraphIndex:
         self.gradients = recording.all_statistics("gradient")[: len(table.producer)]
         self.ops: list[OpInfo] = [distinct[op] for op in table.op.tolist()]
         self.meaning = [op.meaning for op in self.ops]
+        self.reads = set(self.nodes_of(Meaning.READ))
         self.inputs = _split(table.inputs, table.input_starts)
         self.outputs = _split(table.outputs, table.output_starts)
         self.producer: list[int] = table.producer.tolist()
@@ -66,17 +67,16 @@ class GraphIndex:
         nodes[self.table.producer[values]] = True
         return nodes[:-1]
 
-    def nodes_of(self, meaning: Meaning) -> list[int]:
+    def nodes_of(self, *meanings: Meaning) -> list[int]:
         """Without those that raised."""
-        is_wanted = dialects.has_meaning(self.table, meaning)
+        is_wanted = dialects.has_meaning(self.table, *meanings)
         is_wanted[self.table.failed] = False
-        found: list[int] = np.flatnonzero(is_wanted).tolist()
-        return found
+        return _positions(is_wanted)
 
     def operands(self, node: int, *roles: OperandRole) -> list[int]:
         """Its inputs in those of the roles that it has."""
-        by_role = dict(zip(self.ops[node].roles, self.inputs[node], strict=False))
-        return [by_role[role] for role in roles if role in by_role]
+        own, inputs = self.ops[node].roles, self.inputs[node]
+        return [inputs[own.index(role)] for role in roles if role in own]
 
     def main_input(self, node: int) -> int:
         return self.inputs[node][self.ops[node].main_input]
@@ -116,16 +116,13 @@ class GraphIndex:
     def targets(self) -> list[int]:
         """Where gradients start. Without any, the results that nothing uses."""
         asked = [x.value for r in self.requests for x in r.targets if x.value is not None]
-        candidates = self.gradients.exists.copy()
+        table, candidates = self.table, self.gradients.exists.copy()
         if self.has_backward_pass:
-            candidates[self.table.inputs[self.making(candidates)[self.table.input_users]]] = False
+            candidates[table.inputs[self.making(candidates)[table.input_users]]] = False
         elif not self.requests:
-            computes = ~dialects.has_meaning(self.table, Meaning.UPDATE)
-            candidates = self.table.inexact & self.table.made_by(computes)
-            candidates[self.table.inputs[~np.isin(self.table.input_users, self.table.failed)]] = (
-                False
-            )
-        return sorted({*asked, *np.flatnonzero(candidates).tolist()})
+            candidates = table.inexact & table.made_by(~dialects.has_meaning(table, Meaning.UPDATE))
+            candidates[table.inputs[~np.isin(table.input_users, table.failed)]] = False
+        return sorted({*asked, *_positions(candidates)})
 
     @cached_property
     def sources(self) -> list[int]:
@@ -136,8 +133,7 @@ class GraphIndex:
         passes_on[table.input_users[exists[table.inputs] & ~is_read]] = True
         ends = exists & ~table.made_by(passes_on)
         ends[table.inputs[is_read]] = False
-        found: list[int] = np.flatnonzero(ends).tolist()
-        return found
+        return _positions(ends)
 
     @cached_property
     def inner_sources(self) -> list[int]:
@@ -158,9 +154,8 @@ class GraphIndex:
         outermost = {dialect: self._outermost_functions(dialect) for dialect in set(self._dialects)}
         nodes = np.flatnonzero(table.scope >= 0)
         nodes = nodes[table.scope_site[table.scope[nodes]] == table.site[nodes]]
-        for node, op, scope in np.column_stack(
-            [nodes, table.op[nodes], table.scope[nodes]]
-        ).tolist():
+        rows = np.column_stack([nodes, table.op[nodes], table.scope[nodes]])
+        for node, op, scope in rows.tolist():
             called[node] = outermost[self._dialects[op]][scope] or called[node]
         for node in self.nodes_of(Meaning.CUSTOM_GRADIENT):
             if (scope := table.scope[node]) >= 0:
@@ -168,7 +163,7 @@ class GraphIndex:
                 called[node] = self._describe(self.dialect(node), label)
         return called
 
-    def author(self, node: int) -> int:
+    def forward_of(self, node: int) -> int:
         """The forward node that a backward one works for, or else the node itself."""
         while self._forward[node] >= 0:
             node = self._forward[node]
@@ -178,17 +173,17 @@ class GraphIndex:
         return self.table.sites[self._sites[node]]
 
     def call_of(self, node: int) -> tuple[int, str]:
-        """What the nodes of one op on one line have in common, in all its iterations."""
-        node = self.author(node)
+        """A key that the nodes of one op on one line share, in all the iterations of a loop."""
+        node = self.forward_of(node)
         return self._line_by_site[self._sites[node]], self.called[node].name
 
     def where(self, node: int) -> str:
         return f"{self.called[node].name}, {self.site(node).place}"
 
     def name(self, value: int) -> str | None:
-        """In backticks."""
+        """What the user's code calls it, in backticks."""
         node = self.producer[value]
-        if self.meaning_of(value) is Meaning.READ:
+        if node in self.reads:
             return self.name(self.inputs[node][0])
         name = self._names.get(value) or self.recording.values[value].name
         if name is None and node >= 0 and not self._is_inner(value):
@@ -207,7 +202,7 @@ class GraphIndex:
 
     def route(self, path: Sequence[int]) -> str:
         """The calls along a path, with the middle of a long one left out."""
-        nodes = (node for node in path if self.meaning[node] is not Meaning.READ)
+        nodes = itertools.filterfalse(self.reads.__contains__, path)
         calls = [name for (_, name), _ in itertools.groupby(nodes, self.call_of)]
         if len(calls) > MAX_ROUTE_LENGTH:
             half = MAX_ROUTE_LENGTH // 2
@@ -279,6 +274,11 @@ def _check_operands(table: Columns, distinct: list[OpInfo]) -> None:
             f"explain: the recording is damaged: op {node} is {table.ops[table.op[node]]}, "
             f"which takes {wanted[node]} operands, but it has {given[node]}"
         )
+
+
+def _positions(where: NDArray[np.bool]) -> list[int]:
+    found: list[int] = np.flatnonzero(where).tolist()
+    return found
 
 
 def _split(items: Indices, starts: Indices) -> list[list[int]]:

@@ -1,16 +1,11 @@
 """Small pieces of English that findings fraction."""
 
-import re
 from collections.abc import Iterable, Sequence
 
-from workbench._analysis.tensor.tiles import brief
+from workbench._base.formats import brief
 
 MAX_LISTED = 4
 MAX_NAME_LENGTH = 80
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(items: Iterable[str]) -> str:
@@ -32,30 +27,6 @@ def capitalized(text: str) -> str:
 def number(x: complex) -> str:
     """A statistic, as the tensor view writes one."""
     return brief(complex(x) if x.imag else float(x.real))
-
-
-def power(exponent: float) -> str:
-    """Of ten."""
-    if abs(exponent) < 0.1:  # Near 1, the last digits are what compounds.
-        return f"{10**exponent:.{4 if abs(exponent) < 0.02 else 3}g}"
-    if abs(exponent) >= 300:
-        return f"1e{exponent:.0f}"
-    rounded = f"{10**exponent:.2g}"
-    if exponent <= -3:
-        return brief(float(rounded))
-    return f"{float(rounded):,.0f}" if 1 < exponent < 5 else plain_exponents(rounded)
-
-
-def plain_exponents(text: str) -> str:
-    """As the charts write them: 1.3e5 and 8e-6."""
-    return re.sub(r"e([+-]\d+)", lambda found: f"e{int(found[1])}", text)
-
-
-def percent(fraction: float) -> str:
-    """It says 100% only of all, and 0% only of none."""
-    if 0 < fraction < 0.01:
-        return "<1%"
-    return f"{min(round(100 * fraction), 100 if fraction == 1 else 99)}%"
 
 
 def element(index: Sequence[int] | None, of: str) -> str:

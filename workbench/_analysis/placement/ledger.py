@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._adapters.dialects import has_meaning
+from workbench._adapters.dialects import dialect_at, has_meaning
 from workbench._analysis.groups import Groups
 from workbench._recording.columns import Columns, Positions
+from workbench._recording.dialect import Dialect
 from workbench._recording.dialect.ops import Meaning
 
 
@@ -24,6 +25,7 @@ class Repeat(NamedTuple):
     """How many different values crossed, which only for a Variable is more than one."""
     parallel_device: str | None
     """The one that it crosses to become a component on."""
+    dialect: Dialect
 
 
 class Ledger:
@@ -57,7 +59,9 @@ class Ledger:
 
     def _repeat(self, copies: Positions) -> Repeat:
         first = int(copies[0])
-        origin = int(self.origin[first])
+        origin, node = int(self.origin[first]), int(self._copies.node[first])
+        # An upload or a read is no node, but is made for the op at its site, if there is one.
+        nearby = np.flatnonzero(self._table.site == self._copies.site[first])
         return Repeat(
             first,
             len(copies),
@@ -65,7 +69,8 @@ class Ledger:
             origin,
             is_variable=bool(origin != self._version[first]),
             versions=len(np.unique(self._version[copies])),
-            parallel_device=_replicated_on(self._table, int(self._copies.node[first])),
+            parallel_device=_replicated_on(self._table, node),
+            dialect=dialect_at(self._table, nearby[0] if len(nearby) else node),
         )
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from workbench._adapters.dialects import describe
 from workbench._analysis.placement.ledger import Ledger
 from workbench._analysis.placement.timeline import Lane, Span, Timeline
 from workbench._base.sites import Site
+from workbench._recording.dialect.ops import Meaning
 from workbench._recording.recording import Recording
 from workbench._views.base.prefetch import Prefetcher
 from workbench._views.base.protocol import bounded, encoded_size
@@ -36,12 +38,13 @@ def call(recording: Recording, timeline: Timeline, node: int) -> schema.Call:
     """What an op is, apart from when it ran."""
     table = timeline.table
     op = table.ops[table.op[node]]
+    is_copy = describe(op).meaning is Meaning.TRANSFER
     phase: schema.Kind = (
         "backward" if table.backward[node] or table.for_tangent[node] else "forward"
     )
     return {
         "op": bounded(op, NAME_BYTES),
-        "kind": "failed" if timeline.failed[node] else "copy" if op == "to_device" else phase,
+        "kind": "failed" if timeline.failed[node] else "copy" if is_copy else phase,
         "place": place(recording, table.sites[table.site[node]]),
     }
 

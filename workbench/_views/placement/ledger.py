@@ -82,9 +82,8 @@ def repeats(recording: Recording, ledger: Ledger) -> list[schema.Repeat]:
 
 def _name(recording: Recording, copy: int, origin: int) -> str | None:
     """That of the tensor or Variable whose elements these are, or else the copied tensor's own."""
-    name = (recording.values[origin].name if origin >= 0 else None) or recording.transfers[
-        copy
-    ].name
+    name = recording.values[origin].name if origin >= 0 else None
+    name = name or recording.transfers[copy].name
     return name and bounded(name, NAME_BYTES)
 
 
@@ -92,8 +91,9 @@ def _repeat(recording: Recording, repeat: Repeat) -> schema.Repeat:
     transfer = recording.transfers[repeat.first]
     name = _name(recording, repeat.first, repeat.origin)
     source, there = (bounded(x, NAME_BYTES) for x in (transfer.source, transfer.destination))
+    api = repeat.dialect.api
     if repeat.is_variable:
-        subject = f"The Variable `{name}`" if name else "The same Variable"
+        subject = f"The {api.parameter} `{name}`" if name else f"The same {api.parameter}"
     else:
         subject = f"`{name}`" if name else "The same tensor"
     state = "unchanged" if repeat.versions == 1 else f"with {repeat.versions:,} different values"
@@ -102,7 +102,7 @@ def _repeat(recording: Recording, repeat: Repeat) -> schema.Repeat:
 
     if transfer.reason == "upload":
         headline = f"The same Python or NumPy data is uploaded {often} to {there}."
-        advice = f'Make it a tensor once, with `wb.asarray(data, device="{there}")`.'
+        advice = f"Make it a tensor once, with `{api.upload.format(device=there)}`."
     elif transfer.reason == "fallback":
         advice = "It goes to ops that have no kernel on its device, and run on the CPU."
     elif transfer.reason == "read":
@@ -111,14 +111,14 @@ def _repeat(recording: Recording, repeat: Repeat) -> schema.Repeat:
         )
     elif repeat.parallel_device:
         replicas = bounded(repeat.parallel_device, NAME_BYTES)
-        how = "its module's `.to`" if repeat.is_variable else "`to_device` or `pack`"
+        how = "its module's `.to`" if repeat.is_variable else f"`{api.move}` or `pack`"
         advice = f"It goes to a replica of {replicas}. Put it on {replicas} once, with {how}."
     elif repeat.is_variable:
         advice = (
             f'If it is used only there, make it there, or move its module with `.to("{there}")`.'
         )
     else:
-        advice = f'Copy it once, with `{name or "x"}.to_device("{there}")`, and keep the copy.'
+        advice = f'Copy it once, with `{name or "x"}.{api.move}("{there}")`, and keep the copy.'
     return {
         "copy": repeat.first,
         "count": repeat.copies,

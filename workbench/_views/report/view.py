@@ -4,8 +4,7 @@ import weakref
 
 import numpy as np
 
-from workbench._analysis.explain.findings import Exhibit, Finding, Report
-from workbench._analysis.explain.stamps import Stamps, still_hold
+from workbench._analysis.explain.findings import Digests, Exhibit, Finding, Report, is_current
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Part
@@ -48,7 +47,7 @@ class ReportView(View):
     def _snapshot(self) -> ReportSnapshot:
         # A report is often dropped once displayed, while its tape lives on.
         recording = weakref.ref(self._report._recording)
-        output_id = registry.register(recording, bound(HANDLERS, self._report._stamps))
+        output_id = registry.register(recording, bound(HANDLERS, self._report._digests))
         return snapshot(self._report, output_id)
 
 
@@ -94,7 +93,7 @@ def snapshot(report: Report, output_id: str) -> ReportSnapshot:
     if (
         wants_steps
         and len(recording.nodes) <= MAX_OPS_SAVED
-        and still_hold(recording, report._stamps)
+        and is_current(recording, report._digests)
         and fits({"tape": (steps := tape.snapshot(recording))})
     ):
         made["tape"] = steps
@@ -138,7 +137,7 @@ def _describe(
     return {
         "id": value.id,
         "part": exhibit.part,
-        "stamp": report._stamps[value.id],
+        "stamp": report._digests[value.id],
         "name": value.name and boxes.one_line(value.name, 40),
         "role": "input" if is_input else "result" if is_result else None,
         "index": list(map(int, index)) if index and fits else None,
@@ -146,7 +145,7 @@ def _describe(
 
 
 def _is_as_explained(recording: Recording, part: Part, id: int, stamp: int) -> bool:
-    return part == "value" or still_hold(recording, {id: stamp})
+    return part == "value" or is_current(recording, {id: stamp})
 
 
 def _chart(finding: Finding) -> schema.Gains:
@@ -162,7 +161,7 @@ def _chart(finding: Finding) -> schema.Gains:
     return {"stops": stops.tolist(), "shares": shares}
 
 
-def _exhibit(_: Stamps, recording: Recording, /, part: Part, id: int, stamp: int) -> Tensor:
+def _exhibit(_: Digests, recording: Recording, /, part: Part, id: int, stamp: int) -> Tensor:
     if not _is_as_explained(recording, part, id, stamp):
         raise UnavailableError(OUTDATED)
     if (kept := recording.kept(part, id)) is None:
@@ -174,8 +173,8 @@ def _open_exhibit(kept: Tensor, /) -> Reply[TensorSnapshot]:
     return Reply(tensor.snapshot(kept))
 
 
-def _as_explained(stamps: Stamps, recording: Recording, /) -> Recording:
-    if not still_hold(recording, stamps):
+def _as_explained(digests: Digests, recording: Recording, /) -> Recording:
+    if not is_current(recording, digests):
         raise UnavailableError(OUTDATED)
     return recording
 

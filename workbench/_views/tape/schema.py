@@ -2,58 +2,19 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from workbench._analysis.backward.passes import Mode
+from workbench._analysis.backward.finite_differences import Check as Check
+from workbench._analysis.backward.steps import Derivation
+from workbench._analysis.backward.steps import Outgoing as Outgoing
+from workbench._analysis.backward.steps import Quantity as Quantity
+from workbench._analysis.backward.steps import Sum as Sum
+from workbench._analysis.backward.steps import Term as Term
+from workbench._recording.dialect.rules import Mode
 from workbench._views.base.schema import LiveSnapshot
 from workbench._views.graph.schema import GraphSnapshot
 from workbench._views.tensor.schema import TensorSnapshot
 
 Contents = dict[str, str | TensorSnapshot | None]
 """By key: a scalar as it is written, a tensor, or null for what was not kept."""
-
-
-class Quantity(TypedDict):
-    symbol: str
-    value: int
-    """The id of the value that it is, or is a derivative of."""
-    key: str
-
-
-class Term(TypedDict):
-    step: int
-    op: str
-    size: str | None
-    """The number, or the root mean square of a tensor."""
-
-
-class Sum(TypedDict):
-    """How a gradient adds up at a value that is used several times."""
-
-    count: int
-    position: int
-    """Of this step's term among them all."""
-    terms: list[Term]
-    """The terms around this step's, and how many come before those."""
-    skipped: int
-    so_far: str | None
-    """Keys of contents. There is no running total where it would take too long to find."""
-    total: str
-    seeded: bool
-    """Whether the total is known to hold more than the terms."""
-
-
-class Check(TypedDict):
-    verdict: Literal["agrees", "differs", "kink", "nonfinite"]
-    rule: str
-    differences: str
-
-
-class Outgoing(TypedDict):
-    quantity: Quantity
-    formula: str | None
-    worked: str | None
-    """The formula with numbers for its symbols, if they are all scalars."""
-    sum: Sum | None
-    check: Check | None
 
 
 class Place(TypedDict):
@@ -65,7 +26,7 @@ class Place(TypedDict):
     source: str | None
 
 
-class Step(TypedDict):
+class Step(Derivation):
     number: int
     depth: NotRequired[int]
     node: int
@@ -73,22 +34,6 @@ class Step(TypedDict):
     scopes: list[str]
     """The innermost few, outermost first."""
     place: Place | None
-    call: str
-    definition: str | None
-    results: list[Quantity]
-    incoming: list[Quantity]
-    saved: list[Quantity]
-    """The values that the rule reads."""
-    outgoing: list[Outgoing]
-    unlisted: int
-    """How many more derivatives go out than are listed."""
-    lacking: NotRequired[bool]
-    """Whether the recording had no room for one of the op's values or their derivatives."""
-    needs_user_code: NotRequired[bool]
-    """Whether a rule or a term is left out until the user lets a check run their code."""
-    problem: str | None
-    """Why there are no formulas, and why there are no checks."""
-    unchecked: str | None
 
 
 class Sizes(TypedDict):

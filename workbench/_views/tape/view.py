@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
-from workbench._analysis.backward.depths import stretches
-from workbench._analysis.backward.finite_differences import Check
-from workbench._analysis.backward.passes import Mode, Pass, passes, values_read
+from workbench._analysis.backward.depths import bins
 from workbench._analysis.backward.rules import without_user_code
-from workbench._analysis.backward.steps import Key, Outgoing, Quantity, Step, Stepper, Sum
+from workbench._analysis.backward.steps import Key, Stepper
+from workbench._analysis.backward.sweeps import Sweep, sweeps, values_read
 from workbench._base.formats import brief, counted
 from workbench._base.weak import WeakKeys
-from workbench._core import Tensor
+from workbench._core import KEPT_OVERHEAD, Tensor
+from workbench._recording.dialect.rules import Mode
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
 from workbench._tensor.digits import scalar_text
@@ -27,16 +27,15 @@ from workbench._views.tensor import view as tensor
 from workbench._views.tensor.schema import TensorSnapshot
 
 SNAPSHOT_BYTES = 76_000  # the PNG needs room too
-CHART_STRETCHES = 120
+CHART_BINS = 120
 PREVIEW_TILE_BYTES = 512
 STEP_TILE_BYTES = 16_000
-BYTES_PER_TENSOR = 320  # what a recording charges for one, beyond its elements
 # Saving a step runs its op again, and displaying a tape should not cost another backward pass.
 MAX_ELEMENTS_SAVED = 1 << 19
 MAX_PREFETCHED_STEPS, MAX_PREFETCHED_PASSES = 2000, 16
 
 # Finding a pass walks the whole recording, which is too slow to do for each step.
-_passes: WeakKeys[Recording, dict[Mode, list[Pass]]] = WeakKeys()
+_sweeps: WeakKeys[Recording, dict[Mode, list[Sweep]]] = WeakKeys()
 
 
 class TapeView(RecordingView):
@@ -54,14 +53,14 @@ class TapeView(RecordingView):
 def snapshot(recording: Recording) -> TapeSnapshot:
     """The graph; and for the latest pass of each mode, a chart and as many steps as fit."""
     drawn = view.snapshot(recording) | {"previews": {}}  # steps show the values
-    _passes[recording] = passes(recording)
-    latest = [walks[-1] for walks in _passes[recording].values()]
-    outlines = [_outline(recording, walk) for walk in latest]
+    _sweeps[recording] = sweeps(recording)
+    latest = [found[-1] for found in _sweeps[recording].values()]
+    outlines = [_outline(recording, sweep) for sweep in latest]
     made = TapeSnapshot(kind="tape", recording=recording.key, graph=drawn, passes=outlines)
     made["advice"] = _budget_advice(recording)
     room = (SNAPSHOT_BYTES - encoded_size(made)) // max(len(latest), 1)
-    for outline, walk in zip(outlines, latest, strict=True):
-        _save_steps(outline, recording, walk, room)
+    for outline, sweep in zip(outlines, latest, strict=True):
+        _save_steps(outline, recording, sweep, room)
     return made
 
 
@@ -71,74 +70,71 @@ def _budget_advice(recording: Recording) -> str:
         return "What is marked as not kept is not in this file. Record again with a larger budget."
     nbytes = recording.columns().nbytes
     # Values get half the budget, and their derivatives, of the same sizes, the other half.
-    needed = 2 * (int(nbytes.sum()) + BYTES_PER_TENSOR * len(nbytes))
-    noun, call = (
-        ("tape", "GradientTape") if recording.origin.is_selective else ("recording", "record")
-    )
+    needed = 2 * (int(nbytes.sum()) + KEPT_OVERHEAD * len(nbytes))
+    noun, call = recording.origin.noun, recording.origin.call
     if needed <= recording.budget:
         return f"What is marked as not kept made room for newer ones. Make the {noun} again."
     return (
         f"What is marked as not kept is past this {noun}'s budget of "
         f"{brief(recording.budget / 2**20)} MiB, which goes to the first values and derivatives "
-        f"found. To keep them all, use wb.{call}(budget={math.ceil(needed / 2**20)} * 2**20)."
+        f"found. To keep them all, use {call}(budget={math.ceil(needed / 2**20)} * 2**20)."
     )
 
 
-def _outline(recording: Recording, walk: Pass) -> schema.Pass:
+def _outline(recording: Recording, sweep: Sweep) -> schema.Pass:
     return {
-        "mode": walk.mode,
-        "stamp": walk.stamp(recording),
-        "index": walk.index,
-        "count": len(_passes[recording][walk.mode]),
-        "mixed": walk.mixed,
-        "length": len(walk.nodes),
-        "chart": _chart(walk),
+        "mode": sweep.mode,
+        "stamp": sweep.digest(recording),
+        "index": sweep.index,
+        "count": len(_sweeps[recording][sweep.mode]),
+        "mixed": sweep.mixed,
+        "length": len(sweep.nodes),
+        "chart": _chart(sweep),
         "steps": [],
         "contents": {},
     }
 
 
-def _chart(walk: Pass) -> schema.Sizes:
-    deepest = int(walk.depths.max())
-    width = deepest // CHART_STRETCHES + 1
-    parts = stretches(walk, width)
+def _chart(sweep: Sweep) -> schema.Sizes:
+    deepest = int(sweep.depths.max())
+    width = deepest // CHART_BINS + 1
+    parts = bins(sweep, width)
     extremes = {step for part in parts for step in (part.smallest, part.largest)}
     marked = {step for part in parts for step in part if step is not None}
     return {
-        "sizes": [(step, float(f"{walk.sizes[step]:.4g}")) for step in sorted(marked & extremes)],
+        "sizes": [(step, float(f"{sweep.sizes[step]:.4g}")) for step in sorted(marked & extremes)],
         "zeros": [part.zero for part in parts if part.zero is not None],
         "nonfinite": [part.nonfinite for part in parts if part.nonfinite is not None],
-        "unknown": int((walk.sizes == -1).sum()),
-        "depths": {str(step): int(walk.depths[step]) for step in sorted(marked)},
+        "unknown": int((sweep.sizes == -1).sum()),
+        "depths": {str(step): int(sweep.depths[step]) for step in sorted(marked)},
         "deepest": deepest,
         "stretch": width,
     }
 
 
 @without_user_code()
-def _save_steps(outline: schema.Pass, recording: Recording, walk: Pass, room: int) -> None:
-    stepper, elements = Stepper(recording, walk), 0
-    for number in range(len(walk.nodes)):
+def _save_steps(outline: schema.Pass, recording: Recording, sweep: Sweep, room: int) -> None:
+    stepper, elements = Stepper(recording, sweep), 0
+    for number in range(len(sweep.nodes)):
         elements += stepper.cost(number)
         if elements > MAX_ELEMENTS_SAVED:
             return
-        step = stepper.step(number, checked=True)
+        step = _described(stepper, sweep, number, checked=True)
         keys = [key for key in _keys(step) if key not in outline["contents"]]
         contents = {key: _content(stepper, key, PREVIEW_TILE_BYTES) for key in keys}
-        encoded = _encode(step, walk, number)
-        room -= encoded_size([encoded, contents])
+        room -= encoded_size([step, contents])
         if room < 0:
             return
-        outline["steps"].append(encoded)
+        outline["steps"].append(step)
         outline["contents"] |= contents
 
 
-def _keys(step: Step) -> Iterator[Key]:
-    yield from (x.key for x in (*step.results, *step.incoming, *step.saved))
-    for outgoing in step.outgoing:
-        yield outgoing.quantity.key
-        if outgoing.sum is not None:
-            yield from filter(None, (outgoing.sum.so_far, outgoing.sum.total))
+def _keys(step: schema.Step) -> Iterator[Key]:
+    yield from (x["key"] for x in (*step["results"], *step["incoming"], *step["saved"]))
+    for outgoing in step["outgoing"]:
+        yield outgoing["quantity"]["key"]
+        if added := outgoing["sum"]:
+            yield from filter(None, (added["so_far"], added["total"]))
 
 
 def _content(stepper: Stepper, key: Key, tile_bytes: int) -> TensorSnapshot | str | None:
@@ -148,57 +144,20 @@ def _content(stepper: Stepper, key: Key, tile_bytes: int) -> TensorSnapshot | st
     return tensor.snapshot(found, tile_bytes=tile_bytes)
 
 
-def _encode(step: Step, walk: Pass, number: int) -> schema.Step:
+def _described(stepper: Stepper, sweep: Sweep, number: int, checked: bool) -> schema.Step:
+    node, found = stepper.node(number), stepper.derivation(number, checked)
     return {
+        **found,
         "number": number,
-        "depth": int(walk.depths[number]),
-        "node": step.node.index,
-        "op": shorten(step.node.op, 80),
-        "scopes": [shorten(scope.name, 40) for scope in step.node.scope[-4:]],
-        "place": _place(step.node),
-        "call": step.call,
-        "definition": step.definition and shorten(step.definition, 240),
-        "results": list(map(_quantity, step.results)),
-        "incoming": list(map(_quantity, step.incoming)),
-        "saved": list(map(_quantity, step.saved)),
-        "outgoing": list(map(_outgoing, step.outgoing)),
-        "unlisted": step.unlisted,
-        "lacking": step.lacking,
-        "needs_user_code": step.needs_user_code,
-        "problem": step.problem and shorten(step.problem, 400),
-        "unchecked": step.unchecked and shorten(step.unchecked, 400),
+        "depth": int(sweep.depths[number]),
+        "node": node.index,
+        "op": shorten(node.op, 80),
+        "scopes": [shorten(scope.name, 40) for scope in node.scope[-4:]],
+        "place": _place(node),
+        "definition": found["definition"] and shorten(found["definition"], 240),
+        "problem": found["problem"] and shorten(found["problem"], 400),
+        "unchecked": found["unchecked"] and shorten(found["unchecked"], 400),
     }
-
-
-def _quantity(quantity: Quantity) -> schema.Quantity:
-    return {"symbol": quantity.symbol, "value": quantity.value, "key": quantity.key}
-
-
-def _outgoing(outgoing: Outgoing) -> schema.Outgoing:
-    return {
-        "quantity": _quantity(outgoing.quantity),
-        "formula": outgoing.formula,
-        "worked": outgoing.worked,
-        "sum": _sum(outgoing.sum) if outgoing.sum else None,
-        "check": _check(outgoing.check) if outgoing.check else None,
-    }
-
-
-def _sum(found: Sum) -> schema.Sum:
-    return {
-        "count": found.count,
-        "position": found.position,
-        "terms": [{"step": x.step, "op": x.op, "size": x.size} for x in found.terms],
-        "skipped": found.skipped,
-        "so_far": found.so_far,
-        "total": found.total,
-        "seeded": found.seeded,
-    }
-
-
-def _check(check: Check) -> schema.Check:
-    rule, differences = f"{check.rule:.7g}", f"{check.differences:.7g}"
-    return {"verdict": check.verdict, "rule": rule, "differences": differences}
 
 
 def _place(node: Node) -> schema.Place | None:
@@ -216,24 +175,24 @@ def _place(node: Node) -> schema.Place | None:
 
 class _InPass(NamedTuple):
     recording: Recording
-    walk: Pass
+    sweep: Sweep
 
 
 def _in_pass(recording: Recording, /, mode: Mode, stamp: str, index: int = -1) -> _InPass:
-    walks = _passes[recording].get(mode, [])
-    walk = walks[index] if -len(walks) <= index < len(walks) else None
-    if walk is None or walk.stamp(recording) != stamp:
+    found = _sweeps[recording].get(mode, [])
+    sweep = found[index] if -len(found) <= index < len(found) else None
+    if sweep is None or sweep.digest(recording) != stamp:
         raise UnavailableError(
             "The tape has since run another pass, or made room for newer tapes; display it again."
         )
-    return _InPass(recording, walk)
+    return _InPass(recording, sweep)
 
 
 def _step(at: _InPass, /, number: int, checked: bool = False) -> Reply[schema.Shown]:
-    stepper = Stepper(at.recording, at.walk)
-    step = stepper.step(number, checked)
+    stepper = Stepper(at.recording, at.sweep)
+    step = _described(stepper, at.sweep, number, checked)
     contents = {key: _content(stepper, key, STEP_TILE_BYTES) for key in _keys(step)}
-    return Reply({"step": _encode(step, at.walk, number), "contents": contents})
+    return Reply({"step": step, "contents": contents})
 
 
 def _checked_step(at: _InPass, /, number: int) -> Reply[schema.Shown]:
@@ -243,14 +202,16 @@ def _checked_step(at: _InPass, /, number: int) -> Reply[schema.Shown]:
 
 def _find(at: _InPass, /, node: int | None, value: int | None) -> Reply[schema.Found]:
     """The step of an op, or of the op that it differentiates; or else one that uses the value."""
-    recording, walk = at
-    walks = [walk, *reversed(_passes[recording][walk.mode])]
+    recording, sweep = at
+    candidates = [sweep, *reversed(_sweeps[recording][sweep.mode])]
 
-    def first(step_in: Callable[[Pass], int | None]) -> Reply[schema.Found] | None:
-        for each in walks:
+    def first(step_in: Callable[[Sweep], int | None]) -> Reply[schema.Found] | None:
+        for each in candidates:
             if (number := step_in(each)) is not None:
                 found: schema.Found = {"number": number}
-                return Reply(found if each is walk else found | {"pass": _outline(recording, each)})
+                return Reply(
+                    found if each is sweep else found | {"pass": _outline(recording, each)}
+                )
         return None
 
     if node is not None:
@@ -263,12 +224,12 @@ def _find(at: _InPass, /, node: int | None, value: int | None) -> Reply[schema.F
 
 
 def _other_pass(at: _InPass, /, wanted: int) -> Reply[schema.OtherPass]:
-    return Reply({"pass": _outline(at.recording, _passes[at.recording][at.walk.mode][wanted])})
+    return Reply({"pass": _outline(at.recording, _sweeps[at.recording][at.sweep.mode][wanted])})
 
 
 def _tensor(at: _InPass, /, key: Key) -> Tensor:
     # A view knows of a term that takes the user's code only once they have asked for a check.
-    found = Stepper(at.recording, at.walk).tensor(key)
+    found = Stepper(at.recording, at.sweep).tensor(key)
     if found is None:
         raise UnavailableError("The tape no longer holds this tensor.")
     return found

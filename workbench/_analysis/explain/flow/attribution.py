@@ -7,6 +7,7 @@ from workbench._analysis.explain import words
 from workbench._analysis.explain.findings import Factor
 from workbench._analysis.explain.flow.layers import PRODUCTS, SIGMOIDS, Layers
 from workbench._analysis.explain.graph_index import GraphIndex
+from workbench._base.formats import power
 
 Trend = Literal["vanishing", "exploding"]
 
@@ -100,9 +101,9 @@ class Attribution:
 
     def _told(self, part: _Part) -> str:
         if part.factor == "other":
-            return f"by {words.power(part.gain)} through the other ops"
+            return f"by {power(part.gain)} through the other ops"
         op = self._layers.activation[part.node] or self._graph.called[part.node]
-        told = f"by {words.power(part.gain)} through {_WORDS[part.factor]} {op.name}"
+        told = f"by {power(part.gain)} through {_WORDS[part.factor]} {op.name}"
         if part.calls == 1:
             return told
-        return f"{told} ({words.power(part.gain / part.calls)} at each of {part.calls:,})"
+        return f"{told} ({power(part.gain / part.calls)} at each of {part.calls:,})"

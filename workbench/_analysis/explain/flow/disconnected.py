@@ -225,8 +225,7 @@ def _last_use(graph: GraphIndex, paths: _Paths, bit: int) -> str:
 def _users(graph: GraphIndex, paths: _Paths, sources: list[int], bit: int) -> Iterator[int]:
     """The ops that take a value with this bit among its `sources`, the latest first."""
     for node in reversed(paths.nodes):
-        is_read = graph.meaning[node] is Meaning.READ
-        if not is_read and any(sources[value] & bit for value in graph.inputs[node]):
+        if node not in graph.reads and any(sources[value] & bit for value in graph.inputs[node]):
             yield node
 
 

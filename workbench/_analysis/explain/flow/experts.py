@@ -119,8 +119,7 @@ class _ForwardPass:
     def _uses(self, source: Source) -> Iterator[int]:
         graph = self._graph
         for user in graph.users(source.value) if source.value is not None else ():
-            is_read = graph.meaning[user] is Meaning.READ
-            yield from graph.users(graph.outputs[user][0]) if is_read else [user]
+            yield from graph.users(graph.outputs[user][0]) if user in graph.reads else [user]
 
 
 def _places(source: Source) -> Iterator[tuple[tuple[_Path, _Path], str]]:

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from workbench._analysis.explain import words
 from workbench._analysis.explain.findings import Exhibit, Factor, Finding, Text
 from workbench._analysis.explain.flow.attribution import Attribution, Edge, Trend
 from workbench._analysis.explain.flow.layers import PRODUCTS, Layers
 from workbench._analysis.explain.graph_index import GraphIndex
+from workbench._base.formats import power
 from workbench._recording.dialect.ops import Meaning
 
 EXPLODED = 3
@@ -101,8 +101,9 @@ class Gains:
         # By value, the largest result among its users: those that add, and the others.
         sums: dict[int, int] = {}
         others: dict[int, int] = {}
+        additions = set(graph.nodes_of(Meaning.ADD))
         for node in reversed(nodes):
-            largest = sums if graph.meaning[node] is Meaning.ADD else others
+            largest = sums if node in additions else others
             for output in graph.outputs[node]:
                 self._attach(output, sums.get(output), others.get(output))
                 if output not in self._start or norms[output] == -math.inf:
@@ -181,7 +182,7 @@ class Gains:
         attribution = Attribution(graph, self._layers, trend, edges)
         headline = (
             f"The gradient {'grows' if trend == 'exploding' else 'shrinks'} by a factor of "
-            f"{words.power(abs(self._change(value)))} on its way back to {goal}."
+            f"{power(abs(self._change(value)))} on its way back to {goal}."
         )
         lead = f"Most of that is at {graph.where(attribution.main.node)}"
         return graph.finding(

@@ -117,7 +117,7 @@ class Layers:
         has_gradient, sources = graph.has_gradient, set(graph.sources)
         for node in self.nodes:
             inputs, meaning = graph.inputs[node], graph.meaning[node]
-            if not inputs or meaning is Meaning.READ or graph.outputs[node][0] in sources:
+            if not inputs or node in graph.reads or graph.outputs[node][0] in sources:
                 continue
             main, deep = inputs[0], False
             for value in inputs:
@@ -130,9 +130,10 @@ class Layers:
                 x, y = graph.operands(node, "x", "y")
                 is_x = (is_deep[x], has_gradient[y]) < (is_deep[y], has_gradient[x])
                 main, deep = x if is_x else y, True
-            elif not deep and meaning is Meaning.DIVIDE:  # One division may only scale a weight.
-                deep = graph.meaning_of(*graph.operands(node, "x")) is meaning
-            deep = deep or meaning is Meaning.MULTIPLY or self.activation[node] is not None
+            elif not deep:  # One division may only scale a weight.
+                divides = meaning is Meaning.DIVIDE
+                again = divides and graph.meaning_of(*graph.operands(node, "x")) is meaning
+                deep = again or meaning is Meaning.MULTIPLY or self.activation[node] is not None
             for output in graph.outputs[node]:
                 is_deep[output], weight[output] = deep, weight[main]
 

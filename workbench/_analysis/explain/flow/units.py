@@ -16,6 +16,7 @@ from workbench._analysis.explain import words
 from workbench._analysis.explain.findings import Exhibit, Finding, Text
 from workbench._analysis.explain.flow.layers import RELUS, Layers
 from workbench._analysis.explain.graph_index import GraphIndex, first
+from workbench._base.formats import percent
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.wording import Diagnosis
 
@@ -115,7 +116,7 @@ def _saturated_part(graph: GraphIndex, layers: Layers, nodes: list[int]) -> _Lay
         return None
     index = first(flat[0])
     rank = len(graph.recording.values[outputs[0]].shape)
-    return _Layer(nodes, words.percent(fraction), index and index[:rank])
+    return _Layer(nodes, percent(fraction), index and index[:rank])
 
 
 def _why_saturated(graph: GraphIndex, layers: Layers, node: int) -> Diagnosis:
@@ -146,15 +147,12 @@ def _by_call(
     """The layers that `measure` objects to, grouped by the place in the code."""
     members: dict[tuple[int, int], list[int]] = defaultdict(list)
     sites = graph.table.site.tolist()
-    for node in layers.nodes:
-        # Not the gate inside another activation, but the softmax inside attention.
-        is_whole = graph.meaning[node] in meanings and (
-            graph.called[node].meaning in meanings or graph.meaning[node] is Meaning.SOFTMAX
-        )
-        if is_whole or (
-            node in layers.hand_written and layers.activation_meaning(node) in meanings
-        ):
-            members[sites[node], layers.weight[graph.outputs[node][0]]].append(node)
+    # Not the gate inside another activation, but the softmax inside attention.
+    softmaxes = graph.nodes_of(Meaning.SOFTMAX) if Meaning.SOFTMAX in meanings else []
+    whole = (x for x in graph.nodes_of(*meanings) if graph.called[x].meaning in meanings)
+    hand_written = (x for x in layers.hand_written if layers.activation_meaning(x) in meanings)
+    for node in sorted({*softmaxes, *whole, *hand_written}.intersection(layers.nodes)):
+        members[sites[node], layers.weight[graph.outputs[node][0]]].append(node)
     groups: dict[object, list[_Layer]] = defaultdict(list)
     for nodes in members.values():
         if layer := measure(graph, layers, nodes):

@@ -8,7 +8,8 @@ from workbench._analysis.explain import words
 from workbench._analysis.explain.graph_index import GraphIndex
 from workbench._analysis.explain.nonfinite import elements
 from workbench._analysis.explain.nonfinite.elements import ARCS, DIVISIONS, LOGS, PARTIAL, Element
-from workbench._analysis.explain.words import counted, listed, number
+from workbench._analysis.explain.words import listed, number
+from workbench._base.formats import counted, plain_exponents
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.wording import Diagnosis
 from workbench._tensor.array.dtypes import finfo
@@ -276,7 +277,7 @@ class Failure:
         return Diagnosis(detail, in_float16 if self._dtype == "float16" else DIVERGED)
 
     def _range(self) -> str:
-        largest = words.plain_exponents(f"{finfo(_core.as_dtype(self._dtype)).max:.5g}")
+        largest = plain_exponents(f"{finfo(_core.as_dtype(self._dtype)).max:.5g}")
         return f"{largest}, the largest {self._dtype}"
 
 

@@ -35,7 +35,7 @@ class Fault:
 
 
 Faults = dict[object, Fault]
-"""The earliest of each cause. Values share these, so none is changed once it is made."""
+"""By cause, the earliest fault. Values share these, so none is changed once it is made."""
 _NONE: Faults = {}
 
 
@@ -86,7 +86,7 @@ class Propagation:
         while later := carriers.keys() & graph.users(value):
             path.append(max(later))
             value = carriers[path[-1]]
-        # The last is the rule that first let it into a gradient.
+        # The path begins at the rule that first let the cause into a gradient.
         for rule in self._suspects.get(value, ()):
             around = (*graph.outputs[rule], *graph.inputs[rule])
             carrier = next((x for x in around if cause in self.of_value(x)), None)
@@ -101,14 +101,13 @@ class Propagation:
         self._repeats[cause, fault.how] += 1
         return {cause: fault}
 
-    # With the values.
+    # Forward, with the values.
 
     def _forward(self) -> None:
         graph = self._graph
         carrying = graph.making(graph.values.nonfinite | graph.values.lost)
+        carrying[graph.nodes_of(Meaning.READ, Meaning.FILL)] = False
         for node in np.flatnonzero(carrying).tolist():
-            if graph.meaning[node] in (Meaning.READ, Meaning.FILL):
-                continue
             carriers = [x for x in graph.inputs[node] if self._nan[x] or self._inf[x]]
             if len(carriers) > 1 and graph.meaning[node] is Meaning.WHERE:
                 carriers = elements.selected_branches(graph, node)
@@ -124,7 +123,7 @@ class Propagation:
         graph, found = self._graph, _NONE
         count = self._counts[leaf]
         is_mask = graph.values.infs[leaf] + graph.values.zeros[leaf] == count
-        if graph.meaning_of(leaf) is Meaning.READ and (graph.has_gradient[leaf] or not is_mask):
+        if graph.producer[leaf] in graph.reads and (graph.has_gradient[leaf] or not is_mask):
             # An assignment is not a node. What was assigned is the latest of that size to go bad.
             assigned = self._latest_of_size.get(count, -1)
             if graph.users(graph.inputs[graph.producer[leaf]][0])[0] < graph.producer[leaf]:
@@ -177,13 +176,13 @@ class Propagation:
 
     def _settle_target(self, target: int) -> None:
         node = self._graph.producer[target]
-        # Until a gradient is asked for, a result that holds a mask is no loss.
+        # Until a gradient is asked for, a result that holds a mask is not known to be a loss.
         is_asked = self._graph.has_backward_pass or bool(self._graph.requests)
         if not self.of_value(target) and node >= 0 and is_asked:
             self._infs[target] = self._new(Fault("unmasked", node, target))
         self.in_targets = _merged(self.in_targets, self.of_value(target))
 
-    # With the gradients.
+    # Backward, with the gradients.
 
     def _backward(self) -> None:
         graph = self._graph
@@ -208,7 +207,7 @@ class Propagation:
                 self._settle_gradient(source)
 
     def _settle_gradient(self, value: int) -> Faults:
-        """Once all the value's users have had their turn."""
+        """The faults in its gradient, to be found after all its users have been visited."""
         found, suspects = self.of_gradient(value), self._suspects.get(value, [])
         is_alone = len(suspects) == 1 and value not in self._gradients
         for node in suspects:

@@ -64,7 +64,7 @@ def _finding(
             "nonfinite", Text(headline, "", detail, "Raise the budget and run it again.")
         )
 
-    node = graph.author(fault.node)
+    node = graph.forward_of(fault.node)
     path = path if fault.node in path else [fault.node, *path]
     lead, element, (detail, fix) = _diagnosed(graph, fault)
     if target is None and (hidden := _hidden(graph, fault, element)):
@@ -81,19 +81,19 @@ def _finding(
 
 
 def _diagnosed(graph: GraphIndex, fault: Fault) -> tuple[str, Element | None, Diagnosis]:
-    node, value, author = fault.node, fault.value, graph.author(fault.node)
-    where, is_deviation = graph.where(author), graph.called[node].meaning in diagnoses.DEVIATIONS
+    node, value, forward = fault.node, fault.value, graph.forward_of(fault.node)
+    where, is_deviation = graph.where(forward), graph.called[node].meaning in diagnoses.DEVIATIONS
     if fault.how == "data" and is_deviation and _is_its_own(graph, fault):
         return f"It began in {where}", None, diagnoses.TOO_FEW_ELEMENTS
     if fault.how in ("data", "variable"):
         return f"It came in at {where}", *_brought_in(graph, fault)
     element = (elements.in_rule if fault.how == "rule" else elements.in_result)(graph, node, value)
-    if fault.how != "rule" and author != node:
+    if fault.how != "rule" and forward != node:
         # An outer tape, or a recording, holds a rule as ops. The user knows only their own op.
-        element = element and elements.at(graph, author, element.index)
-        node, value = author, graph.outputs[node][0]
+        element = element and elements.at(graph, forward, element.index)
+        node, value = forward, graph.outputs[node][0]
     failure = diagnoses.Failure(graph, node, value, element)
-    if fault.how == "rule" or author != fault.node:
+    if fault.how == "rule" or forward != fault.node:
         return f"It began in the backward pass of {where}", element, failure.in_backward_pass()
     diagnosis = failure.of_a_mask() if fault.how == "unmasked" else failure.in_forward_pass()
     return f"It began in {where}", element, diagnosis
@@ -165,7 +165,7 @@ def _hidden(graph: GraphIndex, fault: Fault, element: Element | None) -> Diagnos
 
 def _exhibit(graph: GraphIndex, fault: Fault, element: Element | None) -> Exhibit:
     """Where it can, the input that holds the offending element."""
-    node, values = graph.author(fault.node), graph.recording.values
+    node, values = graph.forward_of(fault.node), graph.recording.values
     if element and element.operands:
         shape = values[graph.outputs[node][0]].shape
         divisors = graph.operands(node, "divisor") if graph.meaning[node] is Meaning.DIVIDE else []

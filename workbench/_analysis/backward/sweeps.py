@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._adapters.dialects import has_meaning
-from workbench._analysis.backward.pass_groups import Group, groups
+from workbench._analysis.backward.grouping import Group, groups
 from workbench._recording.columns import Columns, Positions
 from workbench._recording.dialect.ops import Meaning
-from workbench._recording.dialect.rules import Mode as Mode
+from workbench._recording.dialect.rules import Mode
 from workbench._recording.recording import Recording
 
 PARTS: dict[Mode, Literal["gradient", "tangent"]] = {"reverse": "gradient", "forward": "tangent"}
@@ -22,8 +22,11 @@ _VALUES_IN_DIGEST = 16
 
 
 @dataclass(frozen=True)
-class Pass:
-    """A step is an op that a derivative went through. It holds no tensor and no recording."""
+class Sweep:
+    """One backward or forward-mode pass, whose steps are the ops that a derivative went through.
+
+    It holds no tensor and no recording.
+    """
 
     mode: Mode
     index: int
@@ -64,14 +67,14 @@ class Pass:
         steps = self.edges[np.isin(self.edges[:, 0], values), 1]
         return int(steps.max() if self.mode == "reverse" else steps.min()) if steps.size else None
 
-    def stamp(self, recording: Recording) -> str:
+    def digest(self, recording: Recording) -> str:
         """Changes when the recording's derivatives are replaced or let go."""
         sample = self.edges[np.linspace(0, len(self.edges) - 1, _VALUES_IN_DIGEST).astype(int), 0]
         seen = [recording.summary(value, PARTS[self.mode]) for value in sample.tolist()]
         return hashlib.sha256(repr((len(self.nodes), seen)).encode()).hexdigest()[:16]
 
 
-def passes(recording: Recording) -> dict[Mode, list[Pass]]:
+def sweeps(recording: Recording) -> dict[Mode, list[Sweep]]:
     """The backward passes in the order they ran, and forward mode as one, if it has them."""
     table = recording.columns()
     users, makers = table.input_users, table.output_makers
@@ -84,7 +87,7 @@ def passes(recording: Recording) -> dict[Mode, list[Pass]]:
         operands < arguments[users]
     )
 
-    found: dict[Mode, list[Pass]] = {}
+    found: dict[Mode, list[Sweep]] = {}
     for mode, part in PARTS.items():
         if part == "tangent" and recording.origin.is_selective:
             continue
@@ -124,7 +127,7 @@ def _divided(
     sizes: NDArray[np.float64],
     uses: Positions,
     several: bool,
-) -> list[Pass]:
+) -> list[Sweep]:
     """`sizes` are by node, and `uses` are rows of value, node and operand."""
     # One more than there are nodes, for the -1 that produces a leaf.
     step_of, pass_of = np.full((2, len(sizes) + 1), -1)
@@ -147,7 +150,7 @@ def _divided(
         values = own[:, 0]
         edges = np.stack([values, step_of[own[:, 1]], own[:, 2]], axis=1)
         made.append(
-            Pass(
+            Sweep(
                 mode,
                 index,
                 part.nodes,

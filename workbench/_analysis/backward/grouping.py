@@ -16,7 +16,7 @@ class Group(NamedTuple):
 
 
 def groups(table: Columns, nodes: Positions, links: Positions) -> Iterator[Group]:
-    """Divides the nodes that gradients went through, among the passes in the order they ran.
+    """Divides the nodes that gradients went through among the passes in the order they ran.
 
     `links` has a row for each two positions in `nodes` that a gradient went between.
     """
