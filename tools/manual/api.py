@@ -43,7 +43,7 @@ class Entry:
 
 @cache
 def modules() -> dict[str, ModuleType]:
-    members = {f"wb.{name}": getattr(wb, name) for name in sorted(wb.__all__)}
+    members = {f"wb.{name}": getattr(wb, name) for name in sorted(vars(wb)["__all__"])}
     return {"wb": wb} | {name: x for name, x in members.items() if inspect.ismodule(x)}
 
 

@@ -93,9 +93,9 @@ def export(name: str, cells: list[str], cache: Path) -> Export | None:
         v4: Any = nbformat.v4
         text = v4.writes(v4.new_notebook(cells=[v4.new_code_cell(cell) for cell in cells]))
         notebook.write_text(text, encoding="utf-8")
-        command = [Path(sys.executable).with_name("workbench"), "export", notebook]
+        workbench = Path(sys.executable).with_name("workbench")
         done = subprocess.run(
-            [*command, f"--budget={BUDGET_MB}"],
+            [workbench, "export", notebook, f"--budget={BUDGET_MB}"],
             env=os.environ | {"HF_HUB_OFFLINE": "1"},
             capture_output=True,
             text=True,
