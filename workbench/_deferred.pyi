@@ -37,5 +37,5 @@ from workbench._io import load as load
 from workbench._io import save as save
 from workbench._recording.recording import Recording as Recording
 from workbench._recording.recording import record as record
-from workbench._views import explore as explore
 from workbench._views import show as show
+from workbench._views.explorer.view import explore as explore

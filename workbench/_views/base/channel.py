@@ -9,13 +9,11 @@ from IPython.core.getipython import get_ipython
 from workbench._analysis.notebook import release_flushed_outputs
 from workbench._views.base import registry
 from workbench._views.base.protocol import COMM_TARGET, Json
-from workbench._views.sidebar import inventory
 
 SWITCH_INTERVAL_SECONDS = 0.0005
 
 
 def listen() -> None:
-    registry.serve("sidebar", inventory.HANDLERS)
     comm.get_comm_manager().register_target(COMM_TARGET, _accept)
     if shell := get_ipython():
         shell.events.register("post_run_cell", release_flushed_outputs)  # It takes each only once.

@@ -3,7 +3,6 @@
 import math
 import weakref
 from collections import deque
-from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import ipywidgets
@@ -29,16 +28,20 @@ FIRST_OP = "matmul"
 MAX_OPEN = 32
 
 
-def explore(subject: object, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> "Explorer":
-    if subject is None and (inputs or attributes):
+def explore(op_or_function: Any = None, *inputs: Any, **attributes: Any) -> View:
+    """An op, or any function of tensors, with controls for its inputs and its derivatives on show.
+
+    With no argument it browses all the ops. Inputs that are left out get ready values.
+    """
+    if op_or_function is None and (inputs or attributes):
         raise TypeError("explore: inputs and attributes need an op or a function to go to")
-    browsing = subject is None
-    function = FIRST_OP if browsing else subject
+    browsing = op_or_function is None
+    function = FIRST_OP if browsing else op_or_function
     if isinstance(function, str):
         function = catalogue.find(function)
     if not callable(function):
         raise TypeError(
-            f"explore: expected an op, its name or a function, got {type(subject).__name__}"
+            f"explore: expected an op, its name or a function, got {type(op_or_function).__name__}"
         )
     written = naming.expression_at(call_site("explore"), "op_or_function", 0)
     return Explorer(_core.unobserved(lambda: Call(function, inputs, attributes, written)), browsing)

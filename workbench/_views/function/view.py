@@ -11,6 +11,7 @@ from workbench._function.graph import Graph
 from workbench._function.history import History
 from workbench._views.base import registry
 from workbench._views.base.cache import RecentCache
+from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size
@@ -31,6 +32,7 @@ MAX_PREFETCHED_BODIES, MAX_PREFETCHED_CHANGES = 32, 12
 MAX_PREFETCHED_ITERATIONS = 12  # With no values to differ in, those of a traced loop look alike.
 
 
+@shows(AnyFunction | Graph, "graph", is_default=True)
 class FunctionView(View):
     """The graph of a traced function at each stage, with what each pass removed or fused."""
 

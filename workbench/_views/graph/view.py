@@ -12,6 +12,7 @@ from workbench._base.formats import counted
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Part
+from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, forwarded
 from workbench._views.base.prefetch import MAX_ITEMS, Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size
@@ -36,6 +37,7 @@ SAVED_ROWS, MAX_ROWS = 10, 500
 MAX_OVERLAID = 24
 
 
+@shows(is_run, "graph", is_default=True)
 class GraphView(RecordingView):
     """The ops of a recording, with their values and gradients."""
 

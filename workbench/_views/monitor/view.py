@@ -26,6 +26,7 @@ from workbench._analysis.monitor.history import (
 from workbench._analysis.monitor.layer_statistics import BINS, Frame
 from workbench._analysis.monitor.monitor import Monitor
 from workbench._views.base import registry
+from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Handlers, Reply, bound
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import encoded_size, shorten
@@ -47,6 +48,7 @@ _COLUMN_BYTES, _LAYER_FRAME_BYTES = 3 * 4 * 4 // 3, (6 * 4 + 2 * BINS) * 4 // 3
 _LAYER_FIELDS_BYTES = 100
 
 
+@shows(Monitor)
 class MonitorView(View):
     """The progress, curves and layers of a training loop."""
 

@@ -12,6 +12,7 @@ from workbench._analysis.placement.timeline import Span, Timeline
 from workbench._base.formats import counted
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
+from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import bounded, encoded_size
@@ -27,6 +28,7 @@ MAX_ANALYSES = 2
 MAX_PREFETCHED_WINDOWS, MAX_PREFETCHED_PAGES = 56, 200
 
 
+@shows(is_run, "placement")
 class PlacementView(RecordingView):
     """Where the ops of a recording ran, and what was copied between those devices."""
 

@@ -9,6 +9,7 @@ from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Part
 from workbench._views.base import registry
+from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, bound
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
@@ -33,6 +34,7 @@ MAX_OPS_SAVED = 40
 OUTDATED = "The tape has since run another pass, or made room for newer tapes; explain it again."
 
 
+@shows(Report)
 class ReportView(View):
     """Findings, each of which opens at its op and at its element."""
 

@@ -16,6 +16,7 @@ from workbench._recording.dialect.rules import Mode
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
 from workbench._tensor.digits import scalar_text
+from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Embedded, Forwarded, Handlers, Reply
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
@@ -38,6 +39,7 @@ MAX_PREFETCHED_STEPS, MAX_PREFETCHED_PASSES = 2000, 16
 _sweeps: WeakKeys[Recording, dict[Mode, list[Sweep]]] = WeakKeys()
 
 
+@shows(is_run, "tape")
 class TapeView(RecordingView):
     """How the derivatives of a recording came about."""
 

@@ -11,14 +11,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from workbench import ParallelDevice, Tensor, _core
+from workbench import _core
 from workbench._analysis.tensor import search, tiles
 from workbench._analysis.tensor.histogram import histogram
 from workbench._analysis.tensor.in_place import Elements, elements_of, with_two_axes
 from workbench._analysis.tensor.pieces import levels
 from workbench._analysis.tensor.summary import summary
+from workbench._core import Tensor
+from workbench._devices.parallel import ParallelDevice
 from workbench._recording.statistics import Summary
 from workbench._views.base import registry
+from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Handlers, Reply, bound, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, shorten
@@ -26,7 +29,7 @@ from workbench._views.base.schema import LatestOutput
 from workbench._views.base.view import View
 from workbench._views.tensor import moving, picture, schema, states
 from workbench._views.tensor.schema import ComponentsSnapshot, TensorSnapshot
-from workbench._views.tensor.subject import Handle, Reader, subject_of
+from workbench._views.tensor.subject import Handle, Reader, is_array, subject_of
 
 SNAPSHOT_TILE_BYTES = 40_000  # a third more in base64, and the PNG needs room too
 REPLY_TILE_BYTES = 256 * 1024
@@ -36,6 +39,7 @@ Slices = Sequence[schema.AxisSlice]
 _Whole = TensorSnapshot | ComponentsSnapshot
 
 
+@shows(is_array)
 class TensorView(View):
     """The value that a tensor had when the view was made, or another library's array."""
 
