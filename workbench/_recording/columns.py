@@ -28,10 +28,8 @@ class TransferColumns:
     datum: NDArray[np.int64]
     """Equal for the copies of one tensor, and for uploads of equal elements."""
     source_memory: NDArray[np.int64]
-    """The bytes that tensors held there once it was made; so for its destination."""
+    """The bytes that tensors held on that device once the copy was made. The next is alike."""
     destination_memory: NDArray[np.int64]
-
-    reasons: list[str]
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class Columns:
     memory: NDArray[np.int64]
     """The bytes that tensors held on its device once it had run."""
     input_starts: Indices
-    """Node i has the values `inputs[input_starts[i] : input_starts[i + 1]]`; so for outputs."""
+    """Node i takes `inputs[input_starts[i] : input_starts[i + 1]]`. Outputs are stored alike."""
     inputs: Indices
     output_starts: Indices
     outputs: Indices

@@ -88,7 +88,7 @@ class Recording(Block):
 
     @property
     def values(self) -> Sequence[Value]:
-        """The type, name and role of every tensor that its ops read or made."""
+        """Every tensor that its ops read or made. Nodes refer to them by position."""
         return _Lazy(self._native.value_count, lambda id: Value(id, *self._native.value_at(id)))
 
     @property
@@ -121,15 +121,15 @@ class Recording(Block):
         return self.kept("value", id)
 
     def gradient(self, id: int) -> Tensor | None:
-        """Its gradient in the latest backward pass; None if there was none or it was not kept."""
+        """The gradient of a value in the latest backward pass, or None if none was kept."""
         return self.kept("gradient", id)
 
     def tangent(self, id: int) -> Tensor | None:
-        """Its tangent in forward mode; None if there was none or it was not kept."""
+        """The tangent of a value in forward mode, or None if none was kept."""
         return self.kept("tangent", id)
 
     def summary(self, id: int, part: Part = "value") -> Summary | None:
-        """The `summary` of a value or a derivative. `record` has it even past the budget."""
+        """The `summary` of a value or a derivative, which `record` keeps even past its budget."""
         numbers = self.statistics(part, id)
         return numbers and summary_from(numbers, self.values[id].shape)
 
@@ -172,7 +172,7 @@ class Recording(Block):
         return self._native.pass_count
 
     def kept(self, part: Part, id: int) -> Tensor | None:
-        """`value`, `gradient` or `tangent`, by name."""
+        """What `value`, `gradient` or `tangent` gives, whichever `part` names."""
         return self._native.kept(native_part(part), self._position(id))
 
     def statistics(self, part: Part, id: int) -> Any:
@@ -209,7 +209,9 @@ class Recording(Block):
 
     def sizes(self, part: Part) -> NDArray[np.float64]:
         """By value, the root mean square: NaN or inf if an element is, and -1 if it is unknown."""
-        return self._native.sizes(native_part(part))
+        found = self.all_statistics(part)
+        cases = [~found.known, found.nans > 0, found.infs > 0]
+        return np.select(cases, [-1, np.nan, np.inf], found.size)
 
     def find_variables(self, variables: Sequence[Tensor]) -> list[int]:
         """The position of each in `values`, or -1 if nothing read it."""
@@ -225,7 +227,7 @@ class Recording(Block):
         return [Escape(self._site(at), *fields) for at, *fields in self._native.handovers()]
 
     def requests(self) -> list[Request]:
-        """Of a tape the latest. Of a recording, the latest from each place in the code."""
+        """The calls for gradients: a tape's latest, or else the latest from each site."""
         return [
             Request(self._site(at), [Target(*x) for x in targets], [Source(*x) for x in sources])
             for at, targets, sources in self._native.requests()
@@ -237,7 +239,7 @@ class Recording(Block):
 
     def op_object(self, node: int) -> _core.Op | None:
         """The very op that a node ran. None if the node came through a builder."""
-        return self._native.op_at(node)
+        return self._native.op_at(range(self._native.node_count())[node])
 
     def learn_names(self, variables: Mapping[str, Any]) -> None:
         """Names the values that are among the user's variables."""

@@ -26,10 +26,12 @@ class _Located:
 
     @property
     def file(self) -> str | None:
+        """The source file of the user's line."""
         return self.site.file
 
     @property
     def line(self) -> int | None:
+        """The number of the user's line."""
         return self.site.line
 
 
@@ -46,19 +48,25 @@ class Node(_Quoted):
     """One primitive op. `inputs` and `outputs` are positions in the recording's `values`."""
 
     index: int
-    scope: tuple[Scope, ...]  # Outermost first.
+    scope: tuple[Scope, ...]
+    """The calls and blocks around it, outermost first."""
     op: str
     attrs: dict[str, Any]
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     phase: Phase
-    forward: int | None  # For a backward node, the node that it differentiates, if any.
-    for_tangent: bool  # Whether forward mode ran it, and not the user.
+    forward: int | None
+    """For a backward op, the position of the node that it differentiates."""
+    for_tangent: bool
+    """Whether forward mode ran it, and not the user."""
     device: str
-    start: float  # Seconds, on a monotonic clock.
+    start: float
+    """In seconds on a monotonic clock. `duration` is in seconds too."""
     duration: float
-    error: str | None  # What it raised. Then it has no outputs.
-    memory: int | None  # The bytes that tensors held on its device once it had run.
+    error: str | None
+    """The message of what it raised, in which case it has no outputs."""
+    memory: int | None
+    """The bytes that tensors held on its device once it had run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,10 +79,12 @@ class Value:
     device: str
     name: str | None
     producer: int | None
+    """The position of the node that made it."""
     role: Role
     has_gradient: bool
     has_tangent: bool
-    scope: int | None  # Of a constant: the id of the scope that it was made in.
+    scope: int | None
+    """For a constant, the id of the scope that it was made in."""
 
     @property
     def least_size(self) -> int:
@@ -88,7 +98,9 @@ class Escape(_Quoted):
 
     value: int
     how: str
+    """The call that took it out, such as "item()"."""
     nodes_before: int
+    """How many ops had been recorded by then."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,9 +113,12 @@ class Transfer(_Located):
     reason: Reason
     start: float
     duration: float
-    value: int | None  # What was copied, if the recording knows it.
-    node: int | None  # Its `to_device` op. An upload or a read has none.
-    name: str | None  # What the user's code calls the tensor that was copied.
+    value: int | None
+    """The position of what was copied, if the recording has it."""
+    node: int | None
+    """The position of its op. An upload or a read has none."""
+    name: str | None
+    """What the user's code calls the tensor that was copied."""
 
 
 class Target(NamedTuple):

@@ -9,7 +9,11 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Summary:
-    """The first four describe the finite elements, and are None when there are none."""
+    """The statistics of a tensor.
+
+    `min`, `max`, `mean` and `std` describe its finite elements, and are None if it has none.
+    `first_nonfinite` is the index of its first NaN or infinity.
+    """
 
     min: float | None
     max: float | None

@@ -77,8 +77,7 @@ class Table {
           "reason"_a = array(reason), "nbytes"_a = array(nbytes), "start"_a = array(start),
           "duration"_a = array(duration), "value"_a = array(value), "node"_a = array(node),
           "datum"_a = array(datum), "source_memory"_a = array(source_memory),
-          "destination_memory"_a = array(destination_memory),
-          "reasons"_a = std::vector(std::begin(kReasonNames), std::end(kReasonNames)));
+          "destination_memory"_a = array(destination_memory));
     }
 
     Indices site, source, destination, reason, value, node;
@@ -157,15 +156,6 @@ class Table {
 }  // namespace
 
 py::dict columns_of(const Recording& recording) { return Table(recording).to_dict(); }
-
-py::object sizes_of(const Recording& recording, Part part) {
-  py::array_t<double> sizes(recording.graph.values.size());
-  for (ValueIndex i = 0; i < sizes.size(); ++i) {
-    const std::optional<Statistics> statistics = recording.statistics(part, i);
-    sizes.mutable_at(i) = statistics ? statistics->size() : -1;
-  }
-  return sizes;
-}
 
 py::object statistics_of(const Recording& recording, Part part) {
   using Row = std::array<double, 7>;

@@ -197,7 +197,6 @@ void bind_recording(py::module_& module) {
       .def("columns", [](Recording& self) { return self.settle_times(), columns_of(self); })
       .def("queued_count",
            [](Recording& self) { return self.settle_times(), self.unsettled_count(); })
-      .def("sizes", sizes_of)
       .def("all_statistics", statistics_of)
       .def("requests", requests)
       .def("learn_names", learn_names)
