@@ -145,6 +145,7 @@ def fetch_windows(page: Prefetcher, whole: schema.Window) -> Iterator[schema.Win
 
 
 def _is_exact(made: schema.Window) -> bool:
-    bars = (bar for lane in made["lanes"] for bar in lane["bars"])
-    counts = [bar.ops for bar in bars] + [arrow.copies for arrow in made["arrows"]]
+    """A snapshot that was read from a notebook has plain lists for its named tuples."""
+    counts = [schema.Bar(*bar).ops for lane in made["lanes"] for bar in lane["bars"]]
+    counts += [schema.Arrow(*arrow).copies for arrow in made["arrows"]]
     return made["undrawn"] == 0 and all(count == 1 for count in counts)
