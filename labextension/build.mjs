@@ -5,10 +5,21 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 
 const { resolve } = createRequire(import.meta.url);
-const common = { bundle: true, format: "esm", target: "es2022", loader: { ".css": "text" } };
+
+// A style sheet is imported as text, which esbuild would leave with its comments and spaces.
+const cssAsText = {
+  name: "css-as-text",
+  setup({ onLoad }) {
+    onLoad({ filter: /\.css$/ }, async ({ path }) => {
+      const { code } = await transform(readFileSync(path), { loader: "css", minify: true });
+      return { contents: code, loader: "text" };
+    });
+  },
+};
+const common = { bundle: true, format: "esm", target: "es2022", plugins: [cssAsText] };
 
 await build({
   ...common,

@@ -12,7 +12,7 @@ import { CurvePlot } from "./plot";
 import type { ExplorerMethods, ExplorerSnapshot, Grid, Place, Row } from "./snapshot";
 
 /** A browser lets a page write to the clipboard only soon after a click. */
-const PATIENCE_MS = 1000;
+const TIMEOUT_MS = 1000;
 
 /** An element of the result that has this name. */
 export type ResultSelection = Selection & { result?: string };
@@ -58,7 +58,7 @@ export class Figure {
       "div",
       "wb-stack",
       heading(snapshot, () => this.script()),
-      error !== null && element("div", "wb-notice wb-op-error", error),
+      error !== null && element("div", "wb-callout wb-op-error", error),
       element("div", "wb-op-flow", ...before, after.length > 0 && outcome, ...plots),
       element("div", "wb-row", this.readout, this.ramp, ...this.keys()),
       this.failure,
@@ -221,7 +221,7 @@ export class Figure {
     const { code } = this.snapshot;
     if (code === null) return (await this.attempt(this.ask("code", {})))?.code ?? null;
     const asked = this.ask("code", {});
-    const reply = await Promise.race([asked, pause(PATIENCE_MS)]).catch(() => {});
+    const reply = await Promise.race([asked, pause(TIMEOUT_MS)]).catch(() => {});
     return reply?.result.code ?? code;
   }
 

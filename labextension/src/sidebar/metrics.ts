@@ -14,7 +14,7 @@ export function metricRow(metric: MetricEntry): HTMLDetailsElement {
   summary.dataset.key = name;
   const breakdown = element(
     "div",
-    "wb-side-breakdown",
+    "wb-stack wb-side-breakdown",
     muted(description || `A ${kind}.`),
     ...(buckets ? histogram(metric, buckets) : []),
     ...(labels.length > 0 ? seriesTable(metric) : []),

@@ -1,4 +1,5 @@
 import { element } from "../../common/dom";
+import { Menu } from "../../ui/menu";
 import { toggle, tool, zoomTools } from "../../ui/toolbar";
 import { COLOURINGS } from "../drawing/colouring";
 import type { Direction } from "../drawing/trace";
@@ -25,9 +26,7 @@ export function traceTools(onChange: (direction: Direction | null) => void): HTM
 }
 
 export function colourMenu(onChange: (name: string) => void): HTMLElement {
-  const options = ["kind", ...Object.keys(COLOURINGS)].map((name) => new Option(name));
-  const menu = element("select", "wb-field", ...options);
-  menu.ariaLabel = "Colour by";
-  menu.addEventListener("change", () => onChange(menu.value));
-  return element("label", "wb-key", "Colour", menu);
+  const menu = new Menu("Colour by", onChange);
+  menu.show(["kind", ...Object.keys(COLOURINGS)], "kind");
+  return element("label", "wb-key", "Colour", menu.node);
 }

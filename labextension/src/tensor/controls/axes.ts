@@ -1,9 +1,9 @@
 import { element, muted } from "../../common/dom";
+import { Menu } from "../../ui/menu";
 import { slider } from "../../ui/toolbar";
 import { length, only, type Span } from "../data/region";
 import { along } from "../data/slice";
 import { type Frame, MAX_FACETS } from "../frame";
-import { Menu } from "./menu";
 
 const ALL = -1;
 

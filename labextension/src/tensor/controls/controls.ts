@@ -1,10 +1,10 @@
 import { button, element } from "../../common/dom";
 import { reason } from "../../common/source";
+import { Menu } from "../../ui/menu";
 import { zoomTools } from "../../ui/toolbar";
 import { isWhole, parseSlice, regionOf, subscript } from "../data/slice";
 import type { Frame, Mode, ScaleKind } from "../frame";
 import { AxisControl } from "./axes";
-import { Menu } from "./menu";
 
 const SCALES: ScaleKind[] = ["diverging", "sequential", "log"];
 

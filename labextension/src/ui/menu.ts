@@ -1,4 +1,4 @@
-import { element } from "../../common/dom";
+import { element } from "../common/dom";
 
 /** A drop-down list whose choices can change. */
 export class Menu {
