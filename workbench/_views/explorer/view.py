@@ -11,6 +11,7 @@ from IPython.core.getipython import get_ipython
 from IPython.display import DisplayHandle, display
 
 from workbench import _core
+from workbench._adapters.native.library import FIRST_OP
 from workbench._analysis.explorer import catalogue, code, naming
 from workbench._analysis.explorer.call import Call
 from workbench._analysis.tensor.call_site import call_site
@@ -24,7 +25,6 @@ from workbench._views.base.widget import ViewWidget
 from workbench._views.explorer import controls, picture, schema
 from workbench._views.explorer.session import Session
 
-FIRST_OP = "matmul"
 MAX_OPEN = 32
 
 
