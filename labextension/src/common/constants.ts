@@ -28,10 +28,6 @@ export const PALETTE = {
   violet: [156, 106, 222],
 } as const;
 
-// workbench._views.base.protocol
-export const MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json";
-export const COMM_TARGET = "tensor-workbench.v1";
-
 // workbench._base.formats
 export const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"] as const;
 export const TIME_UNITS = ["ns", "µs", "ms", "s"] as const;
@@ -51,9 +47,6 @@ export const LARGEST_CELL = 20;
 export const THINNEST_MAP = 96;
 export const LINE_PLOT_HEIGHT = 120;
 export const MAX_RINGS = 48;
-
-// workbench._analysis.monitor.history
-export const LEAD_UP_STEPS = 256;
 
 // workbench._analysis.monitor.layer_statistics
 export const ABSENT = -1.0;

@@ -1,7 +1,7 @@
 import { bytesOf } from "../common/base64";
 import { BELOW, css } from "../common/colours";
 import { element } from "../common/dom";
-import { formatBrief } from "../common/format";
+import { formatPercent, formatRough } from "../common/format";
 import { Chart, type Point } from "../ui/chart/chart";
 import { type Extent, extentOf, linearScale } from "../ui/chart/scale";
 import type { StepAxis } from "./axis";
@@ -54,11 +54,11 @@ export class Distribution {
   read(frame: number): void {
     const histogram = this.histograms[frame];
     const ends = histogram ? [histogram.low, histogram.high] : [];
-    const rounded = ends.map((end) => formatBrief(Number(end.toPrecision(2))));
+    const rounded = ends.map(formatRough);
     const range = [...new Set(rounded)].join(" to ");
     const share = this.nonfinite[frame];
     if (share) {
-      const flag = element("span", "wb-monitor-flag", `${formatShare(share)} NaN or inf`);
+      const flag = element("span", "wb-monitor-flag", `${formatPercent(share)} NaN or inf`);
       this.caption.replaceChildren(flag, range && `, rest ${range}`);
     } else this.caption.textContent = range || "–";
     this.caption.title = this.caption.textContent ?? "";
@@ -94,10 +94,6 @@ export class Distribution {
 }
 
 /** It says 100% only of all. */
-function formatShare(share: number): string {
-  return share < 0.01 ? "<1%" : `${Math.min(Math.round(100 * share), share === 1 ? 100 : 99)}%`;
-}
-
 function usualExtent(histograms: Histogram[]): Extent {
   const widths = histograms.map(({ low, high }) => high - low).sort((a, b) => a - b);
   const widest = MAX_RANGES * (widths[Math.floor(USUAL_SHARE * widths.length)] || Infinity);

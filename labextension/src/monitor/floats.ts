@@ -1,11 +1,6 @@
 import { bytesOf } from "../common/base64";
+import { FLOAT64 } from "../common/constants";
 import type { Floats } from "./snapshot";
-
-/** What stands in place of a norm or an update. */
-export const ABSENT = -1;
-export const NOT_KEPT = -2;
-
-const FLOAT64 = "f8:";
 
 export function floatsOf(encoded: Floats): number[] {
   const view = new DataView(bytesOf(encoded.replace(FLOAT64, "")).buffer);

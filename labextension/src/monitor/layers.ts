@@ -1,3 +1,4 @@
+import { ABSENT, NOT_KEPT } from "../common/constants";
 import { element } from "../common/dom";
 import { formatBrief, formatCount } from "../common/format";
 import type { Point } from "../ui/chart/chart";
@@ -5,7 +6,7 @@ import { extentOf, logScale, type Scale } from "../ui/chart/scale";
 import { cell, Table } from "../ui/table";
 import type { StepAxis } from "./axis";
 import { Distribution } from "./distribution";
-import { ABSENT, floatsOf, NOT_KEPT } from "./floats";
+import { floatsOf } from "./floats";
 import type { Layer } from "./snapshot";
 import { Track } from "./track";
 

@@ -2,7 +2,7 @@ import { confined, resized } from "../ui/span";
 import { lengthOf, type StepAxis, type Steps } from "./axis";
 
 const MIN_STEPS = 8;
-const LEAD_UP_STEPS = 32;
+const LEAD_UP_ZOOM_STEPS = 32;
 
 /** The window at which `step` stays where it is drawn. Null, as for a factor of 0, is all. */
 export function magnified(axis: StepAxis, step: number, factor: number): Steps | null {
@@ -13,8 +13,8 @@ export function magnified(axis: StepAxis, step: number, factor: number): Steps |
 
 /** The steps that end with this one, unless the whole run is short enough to show them. */
 export function leadUpTo(step: number, count: number): Steps | null {
-  const length = Math.min(Math.max(step, MIN_STEPS), LEAD_UP_STEPS);
-  return count > 2 * LEAD_UP_STEPS ? confined([step - length + 1, step], [1, count]) : null;
+  const length = Math.min(Math.max(step, MIN_STEPS), LEAD_UP_ZOOM_STEPS);
+  return count > 2 * LEAD_UP_ZOOM_STEPS ? confined([step - length + 1, step], [1, count]) : null;
 }
 
 /** The window, moved to the end of the run. */

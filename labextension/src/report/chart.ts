@@ -1,19 +1,13 @@
+import { FACTOR_NAMES } from "../common/constants";
 import { element, legendKey } from "../common/dom";
-import { formatCount, plural } from "../common/format";
+import { formatPower, plural } from "../common/format";
 import { axisLabels, Chart, lineSample, type Point } from "../ui/chart/chart";
 import { linearScale } from "../ui/chart/scale";
 import type { Factor, Gains } from "./snapshot";
 
 type Line = [share: Factor | "all", powers: number[]];
 
-const NAMES: Record<Line[0], string> = {
-  all: "in all",
-  slope: "slopes",
-  weights: "weights",
-  factors: "other factors",
-  sums: "branches adding up",
-  other: "other ops",
-};
+const NAMES: Record<Line[0], string> = { all: "in all", ...FACTOR_NAMES };
 
 /** The gradient's size along a path on a log scale, and what each factor alone would make of it. */
 export function gainChart({ stops, shares }: Gains): HTMLElement {
@@ -31,10 +25,10 @@ export function gainChart({ stops, shares }: Gains): HTMLElement {
     chart.line(points, `wb-gain-${share}`);
   }
   chart.node.role = "img";
-  chart.node.ariaLabel = `The gradient is multiplied by ${factor(whole.at(-1) ?? 0)} along its path.`;
+  chart.node.ariaLabel = `The gradient is multiplied by ${formatPower(whole.at(-1) ?? 0)} along its path.`;
 
   const caption = `The gradient's size over ${plural(length, "op")}, going back (log scale)`;
-  const ends = [high, low].map((power) => `×${factor(power)}`);
+  const ends = [high, low].map((power) => `×${formatPower(power)}`);
   const framed = chart.withAxes(axisLabels("y", ends), axisLabels("x", [caption]));
   return element(
     "div",
@@ -45,14 +39,6 @@ export function gainChart({ stops, shares }: Gains): HTMLElement {
 }
 
 function key([share, powers]: Line): HTMLElement {
-  const product = element("span", "wb-gain", `×${factor(powers.at(-1) ?? 0)}`);
+  const product = element("span", "wb-gain", `×${formatPower(powers.at(-1) ?? 0)}`);
   return legendKey(lineSample(`wb-gain-${share}`), `${NAMES[share]} `, product);
-}
-
-/** Ten to a power, which may be past the range of a float. The sentences write it alike. */
-function factor(power: number): string {
-  if (Math.abs(power) >= 300) return `1e${Math.round(power)}`;
-  const rounded = Number((10 ** power).toPrecision(2));
-  if (power > 0 && power < 5) return formatCount(rounded);
-  return Math.abs(power) < 3 ? String(rounded) : rounded.toExponential().replace("+", "");
 }

@@ -1,3 +1,4 @@
+import { NUMBERED_COLUMNS } from "../common/constants";
 import { button, element, muted, notice } from "../common/dom";
 import { formatCount } from "../common/format";
 import { latestOnly } from "../common/latest";
@@ -8,7 +9,7 @@ import { type Index, length, zip } from "./data/region";
 import { fromTensor, subscript, toTensor, wholeSlice } from "./data/slice";
 import { Tile } from "./data/tile";
 import { type Domain, naturalScale } from "./drawing/colour";
-import { Frame, NUMBERS } from "./frame";
+import { Frame } from "./frame";
 import { type PanelOwner, TensorPanel } from "./panel";
 import type { Target, TensorMethods, TensorSnapshot } from "./snapshot";
 
@@ -50,7 +51,7 @@ export class Controller implements PanelOwner {
     const { shape, dtype, tile } = first.snapshot;
     this.shape = shape;
     this.whole = wholeSlice(tile.region.map(length));
-    const long = shape.length === 1 && (shape[0] ?? 0) > NUMBERS.columns;
+    const long = shape.length === 1 && (shape[0] ?? 0) > NUMBERED_COLUMNS;
     this.frame = this.wanted = Frame.of({
       slice: this.whole,
       mode: "map",

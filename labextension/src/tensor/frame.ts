@@ -1,3 +1,4 @@
+import { NUMBERED_COLUMNS, NUMBERED_ROWS } from "../common/constants";
 import { around, type Index, length, only, type Region, type Span, zip } from "./data/region";
 import { along, type Slice } from "./data/slice";
 
@@ -6,8 +7,6 @@ export type Role = "rows" | "columns" | "facets" | "channels" | "slider";
 export type Mode = "map" | "image" | "line" | "histogram";
 export type ScaleKind = "diverging" | "sequential" | "log";
 
-/** The largest grid that has its numbers written in, and so the end of zooming. */
-export const NUMBERS = { rows: 16, columns: 12 };
 export const MAX_FACETS = 24;
 
 interface Fields {
@@ -132,8 +131,8 @@ export class Frame implements Fields {
   /** Shows `side` elements each way around an index, but never fewer than a grid of numbers. */
   closeTo(index: Index, side: number): Frame {
     return this.withPlane((_span, bounds, axis) => {
-      const fewest = this.roles[axis] === "rows" ? NUMBERS.rows : NUMBERS.columns;
-      return around(index[axis] ?? 0, side <= NUMBERS.rows ? fewest : side, bounds);
+      const fewest = this.roles[axis] === "rows" ? NUMBERED_ROWS : NUMBERED_COLUMNS;
+      return around(index[axis] ?? 0, side <= NUMBERED_ROWS ? fewest : side, bounds);
     });
   }
 

@@ -1,11 +1,11 @@
 /** A stand-alone page saves all of a tensor's elements, and answers the view from those. */
 
+import { MAP_HEIGHT, MAP_WIDTH } from "../common/constants";
 import type { NoArgs, Offline, Saved } from "../common/source";
 import { itemSize } from "./data/elements";
 import { length, type Region } from "./data/region";
 import { extremes, find, histogram } from "./data/scan";
 import { wholeSlice } from "./data/slice";
-import { PIXELS } from "./data/store";
 import { Tile } from "./data/tile";
 import type { TensorMethods } from "./snapshot";
 
@@ -44,6 +44,6 @@ export function tensorOffline(saved: Saved<TensorMethods>): Offline<TensorMethod
 
 /** One plane, in which every cell gets a pixel. */
 function planeSteps(region: Region): number[] {
-  const limits = [...region.slice(2).map(() => 1), PIXELS.height, PIXELS.width];
+  const limits = [...region.slice(2).map(() => 1), MAP_HEIGHT, MAP_WIDTH];
   return region.map((span, axis) => Math.ceil(length(span) / (limits[axis] ?? 1)));
 }

@@ -11,6 +11,7 @@ import ipywidgets as widgets
 from workbench._adapters.samples import Shape
 from workbench._analysis.explorer import catalogue
 from workbench._analysis.explorer.call import Attribute, Call, Input, parse
+from workbench._base.formats import counted
 from workbench._views.base.protocol import shorten
 from workbench._views.explorer.session import Session
 
@@ -61,7 +62,7 @@ class Controls:
 
         def narrow(words: str) -> None:
             found = catalogue.search(words)
-            count.value = f"{len(found)} op{'' if len(found) == 1 else 's'}"
+            count.value = counted(len(found), "op")
             with self._echoing():
                 ops.options = found
                 ops.value = next(iter(found), None) if words.strip() else self._session.call.name

@@ -54,9 +54,8 @@ def _rows(snapshot: ReportSnapshot) -> Iterator[_Row]:
         yield _SPACE
         yield from _finding(finding)
     left_out = snapshot["count"] - len(shown)
-    for note in filter(
-        None, [f"And {left_out:,} more." if left_out else "", snapshot["unchecked"]]
-    ):
+    more = f"And {left_out:,} more." if left_out else ""
+    for note in filter(None, [more, snapshot["unchecked"]]):
         yield _SPACE
         yield from _paragraph(note, MUTED)
 

@@ -25,7 +25,7 @@ from workbench._views.tensor.schema import (
 )
 
 # `make generate` gives these to the browser, so that a picture has the layout of its view.
-NUMBERED_ROWS, NUMBERED_COLUMNS = 16, 12
+NUMBERED_ROWS, NUMBERED_COLUMNS = 16, 12  # the largest grid that has its numbers written in
 MAP_WIDTH, MAP_HEIGHT, LARGEST_CELL = tiles.MAX_COLUMNS, tiles.MAX_ROWS, 20
 THINNEST_MAP, LINE_PLOT_HEIGHT = 96, 120
 MAX_RINGS, RING_RADIUS = 48, 7

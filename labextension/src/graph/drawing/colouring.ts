@@ -18,13 +18,12 @@ export const COLOURINGS: Record<string, (boxes: Box[]) => Colouring> = {
 };
 
 const BLANK = "var(--wb-paper)";
-// From Okabe and Ito's palette for colour-blind readers.
-const HUES = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#0072b2"];
-const NOT_FINITE = tint("var(--wb-nan)", 55);
-const shade = (level: number) => tint("#009e73", 10 + 55 * level);
+const HUES = ["sky", "orange", "green", "pink", "yellow", "vermilion", "blue"];
+const NOT_FINITE = tint("nan", 55);
+const shade = (level: number) => tint("green", 10 + 55 * level);
 
 function tint(colour: string, percent: number): string {
-  return `color-mix(in srgb, ${colour} ${Math.round(percent)}%, ${BLANK})`;
+  return `color-mix(in srgb, var(--wb-${colour}) ${Math.round(percent)}%, ${BLANK})`;
 }
 
 function key(background: string, text: string): HTMLElement {
@@ -65,7 +64,7 @@ function ramp(measure: (box: Box) => Size | undefined, format: (amount: number) 
 function byDevice(boxes: Box[]): Colouring {
   const devices = [...new Set(boxes.flatMap((box) => box.device ?? []))].sort();
   const colour = (device?: string) =>
-    device ? tint(HUES[devices.indexOf(device) % HUES.length] ?? BLANK, 45) : BLANK;
+    device ? tint(HUES[devices.indexOf(device) % HUES.length] ?? "paper", 45) : BLANK;
   return {
     fill: (box) => colour(box.device),
     describe: (box) => box.device ?? "",

@@ -1,3 +1,4 @@
+import { MAP_HEIGHT, MAP_WIDTH, REPLY_TILE_BYTES } from "../../common/constants";
 import type { Source } from "../../common/source";
 import type { Frame } from "../frame";
 import type { Target, TensorMethods, TensorSnapshot } from "../snapshot";
@@ -17,10 +18,6 @@ export interface Store {
   histogram(slice: Slice, edges: number[]): Promise<number[]>;
 }
 
-/** Every cell gets at least one pixel. */
-export const PIXELS = { width: 640, height: 320 };
-const REPLY_BYTES = 256 * 1024;
-
 export function storeOf(
   snapshot: TensorSnapshot,
   saved: Tile,
@@ -37,8 +34,8 @@ export function facetShrink(frame: Frame): number {
 /** Block sizes that bring a frame within its pixels, and within a number of cells in all. */
 function stepsFor(frame: Frame, cells: number): number[] {
   const each = Math.floor(cells / frame.extent("facets") / frame.extent("channels"));
-  let high = Math.min(frame.extent("rows"), Math.floor(PIXELS.height / facetShrink(frame)));
-  let wide = Math.min(frame.extent("columns"), Math.floor(PIXELS.width / facetShrink(frame)));
+  let high = Math.min(frame.extent("rows"), Math.floor(MAP_HEIGHT / facetShrink(frame)));
+  let wide = Math.min(frame.extent("columns"), Math.floor(MAP_WIDTH / facetShrink(frame)));
   if (high * wide > each) {
     high = Math.min(high, Math.floor(Math.max(Math.sqrt(each), each / wide)));
     wide = Math.min(wide, Math.floor(each / high));
@@ -94,7 +91,7 @@ class KernelStore implements Store {
     // The kernel's own choice of steps serves a plain frame, and every source understands that.
     const layout = plain
       ? {}
-      : { ...this.slicing(slice), step: stepsFor(frame, REPLY_BYTES / itemSize(dtype)) };
+      : { ...this.slicing(slice), step: stepsFor(frame, REPLY_TILE_BYTES / itemSize(dtype)) };
     const args = { region, centre: summary.mean ?? 0, ...layout };
     const { result, buffers } = await this.source("tile", args);
     return Tile.over(result, dtype, buffers[0] as DataView);

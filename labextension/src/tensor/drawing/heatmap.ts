@@ -1,8 +1,16 @@
 import type { Rgba } from "../../common/colours";
+import {
+  LARGEST_CELL,
+  MAP_HEIGHT,
+  MAP_WIDTH,
+  MAX_RINGS,
+  NUMBERED_COLUMNS,
+  NUMBERED_ROWS,
+  THINNEST_MAP,
+} from "../../common/constants";
 import { element } from "../../common/dom";
 import { elementText, level } from "../data/elements";
-import { facetShrink, PIXELS } from "../data/store";
-import { NUMBERS } from "../frame";
+import { facetShrink } from "../data/store";
 import { colourOf, fraction, imageRange } from "./colour";
 import type { Encoding } from "./encoding";
 import type { Grid } from "./grid";
@@ -11,17 +19,14 @@ import type { Grid } from "./grid";
 type Planes = number[][];
 type CellColour = (cell: number) => Rgba;
 
-const LARGEST_CELL = 20;
-const THINNEST = 96;
-const MAX_RINGS = 48;
 /** A grid of more characters across than this is set smaller, so that more of it is in sight. */
 const WIDE_GRID = 100;
 
 export function isNumbered({ frame, tile, rows, columns }: Grid): boolean {
-  const few = rows <= NUMBERS.rows && columns <= NUMBERS.columns;
+  const few = rows <= NUMBERED_ROWS && columns <= NUMBERED_COLUMNS;
   // Many facets are for seeing side by side, which numbers would make them too large for.
   const maps = frame.extent("facets") * frame.replicas;
-  const crowded = maps * rows * columns > NUMBERS.rows * NUMBERS.columns;
+  const crowded = maps * rows * columns > NUMBERED_ROWS * NUMBERED_COLUMNS;
   return frame.mode === "map" && tile.exact && few && (frame.zoomed || !crowded);
 }
 
@@ -102,10 +107,10 @@ function size(grid: Grid): [width: number, height: number] {
   const { frame } = grid;
   const [rows, columns] = [frame.extent("rows"), frame.extent("columns")];
   const shrink = facetShrink(frame);
-  const fit = Math.min(PIXELS.width / shrink / columns, PIXELS.height / shrink / rows);
+  const fit = Math.min(MAP_WIDTH / shrink / columns, MAP_HEIGHT / shrink / rows);
   const side = Math.min(Math.floor(fit) || fit, LARGEST_CELL);
   const extent = (elements: number, cells: number) => {
-    const thinnest = Math.min(elements * LARGEST_CELL, THINNEST / shrink);
+    const thinnest = Math.min(elements * LARGEST_CELL, THINNEST_MAP / shrink);
     return Math.round(Math.max(elements * side, thinnest, cells));
   };
   return [extent(columns, grid.columns), extent(rows, grid.rows)];

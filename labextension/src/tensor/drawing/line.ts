@@ -1,14 +1,14 @@
 import { css } from "../../common/colours";
+import { LINE_PLOT_HEIGHT, MAP_WIDTH } from "../../common/constants";
 import { Chart } from "../../ui/chart/chart";
 import { type Extent, extentOf, linearScale } from "../../ui/chart/scale";
 import { level, levelText } from "../data/elements";
-import { facetShrink, PIXELS } from "../data/store";
+import { facetShrink } from "../data/store";
 import { colourOf } from "./colour";
 import type { Encoding } from "./encoding";
 import type { Grid } from "./grid";
 import { tick } from "./ticks";
 
-const HEIGHT = 120;
 const MAX_DOTS = 64;
 
 /** Plots a row of cells. The line breaks at a NaN or an infinity, where a bar of its colour stands. */
@@ -36,6 +36,6 @@ export function paintLine(surface: HTMLElement, grid: Grid, encoding: Encoding):
   const ends = hasFinite ? [...new Set([low, high])] : [];
   const ticks = ends.map((end) => tick("left", depth(end), levelText(end, encoding.dtype)));
   surface.append(chart.node, ...ticks);
-  surface.style.width = `${PIXELS.width / facetShrink(frame)}px`;
-  surface.style.height = `${Math.max(HEIGHT / facetShrink(frame), HEIGHT / 2)}px`;
+  surface.style.width = `${MAP_WIDTH / facetShrink(frame)}px`;
+  surface.style.height = `${Math.max(LINE_PLOT_HEIGHT / facetShrink(frame), LINE_PLOT_HEIGHT / 2)}px`;
 }
