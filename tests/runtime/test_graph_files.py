@@ -44,7 +44,7 @@ def contents(graph):
 
 def shown(graph):
     """Without the kernel's id, the one thing that two outputs of a graph differ in."""
-    return wb.show(graph)._snapshot() | {"id": None}
+    return json.loads(json.dumps(wb.show(graph)._snapshot() | {"id": None}))
 
 
 @pytest.mark.parametrize("optimized", [True, False])
