@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from pathlib import Path
 
 import nbformat
@@ -174,6 +175,19 @@ def test_each_component_of_a_parallel_tensor_zooms(saved):
     wb.set_logical_cpus(1)
     expect_zoom_to_exact_elements(page.locator(".wb-compared").last, 500)
     expect(page.locator(".wb-notice:visible")).to_have_count(0)
+
+
+def test_a_pending_tensor_is_saved_with_its_outcome(saved):
+    gate = threading.Event()
+    held_up = wb.register_op("held_up_for_a_page", lambda x: (gate.wait(), x)[1])
+    ramp = wb.arange(250_000).reshape(500, 500)
+    with wb.asynchronous():
+        view = wb.show(held_up(ramp))
+        snapshot = view._snapshot()
+        gate.set()
+    assert snapshot["state"] == {"kind": "pending"}
+    view._snapshot = lambda: snapshot
+    expect_zoom_to_exact_elements(saved(view), 500)
 
 
 def test_a_monitor_turns_its_pages_of_layers(saved):

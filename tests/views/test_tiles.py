@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from workbench._analysis.tensor import tiles
+from workbench._base.formats import brief
 
 
 def whole(array):
@@ -86,4 +87,4 @@ def test_numbers_are_written_as_the_browser_writes_them():
         "True": True,
         "12345678": 12345678,
     }
-    assert list(map(tiles.brief, written.values())) == list(written)
+    assert list(map(brief, written.values())) == list(written)

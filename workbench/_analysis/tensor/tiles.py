@@ -42,27 +42,6 @@ class Tile:
         return all(step == 1 for step in self.step)
 
 
-def brief(number: complex) -> str:
-    """A statistic or a tick, rounded to three or four digits. Whole numbers up to 2**24 are not.
-
-    It agrees with the browser's `formatBrief`, since the two meet in one view.
-    """
-    if isinstance(number, complex):
-        imaginary = brief(number.imag)
-        return f"{brief(number.real)}{'' if imaginary.startswith('-') else '+'}{imaginary}j"
-    if isinstance(number, int):
-        return str(number)
-    if not math.isfinite(number):
-        return str(number).replace("nan", "NaN")
-    if number and not 1e-3 <= abs(number) < 1e6:
-        digits, exponent = f"{number:.2e}".split("e")
-        rounded = f"{float(digits):g}e{int(exponent)}"
-        is_count = number == round(number) and abs(number) <= 2**24
-        if not is_count or float(rounded) == number:
-            return rounded
-    return str(round(number)) if abs(number) >= 9999.5 else f"{number + 0:.4g}"
-
-
 def cover(array: Elements, centre: float, max_bytes: int) -> Tile:
     """The whole of a non-empty array: exactly if it fits, and otherwise as one plane."""
     if isinstance(array, OnWorker):

@@ -96,7 +96,8 @@ def archive_for(snapshot: Json, budget: int) -> Archive:
     if snapshot.get("id") and (prefetch := _by_kind.get(snapshot["kind"])):
         prefetcher = Prefetcher(snapshot["id"], writer)
         with suppress(BudgetSpentError):
-            prefetch(prefetcher, snapshot)
+            # Through JSON, since that is how an export gets it: named tuples are lists there.
+            prefetch(prefetcher, json.loads(json.dumps(snapshot)))
         with suppress(BudgetSpentError):
             prefetcher._fetch_deferred()
     return writer.archive
