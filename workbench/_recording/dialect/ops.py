@@ -1,11 +1,11 @@
 """The vocabulary in which every dialect describes its ops."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import Literal
 
 
-class Meaning(Enum):
+class Meaning(IntEnum):
     """As fine as analysis needs: ops that fail alike, and take the same advice, share one."""
 
     OTHER = auto()

@@ -8,10 +8,10 @@ import numpy as np
 from workbench._analysis.explain.graph_index import GraphIndex
 from workbench._recording.dialect.ops import Meaning, OpInfo
 
-PRODUCTS = (Meaning.MATMUL, Meaning.CONVOLUTION)
+PRODUCTS = {Meaning.MATMUL, Meaning.CONVOLUTION}
 RELUS = (Meaning.RELU, Meaning.CAPPED_RELU)
 SIGMOIDS = (Meaning.SIGMOID, Meaning.TANH)
-_ACTIVATIONS = (*RELUS, *SIGMOIDS, Meaning.CLIPPED_ACTIVATION, Meaning.ACTIVATION)
+_ACTIVATIONS = {*RELUS, *SIGMOIDS, Meaning.CLIPPED_ACTIVATION, Meaning.ACTIVATION}
 # The root mean square of a loss's terms, below which the model has learnt its data.
 FITTED = 0.02
 MAX_MOSTLY_FITTED, MIN_SMALL_TERMS = 1, 0.75
@@ -127,7 +127,8 @@ class Layers:
                 if has_gradient[value] and not has_gradient[main]:
                     main = value
             if meaning in PRODUCTS:
-                x, y = graph.operands(node, "x", "y")
+                roles = graph.ops[node].roles
+                x, y = inputs[roles.index("x")], inputs[roles.index("y")]
                 is_x = (is_deep[x], has_gradient[y]) < (is_deep[y], has_gradient[x])
                 main, deep = x if is_x else y, True
             elif not deep:  # One division may only scale a weight.
