@@ -152,7 +152,7 @@ TENSOR_REQUESTS = {
 }
 FOLDS = {"open": {}, "page": 200, "overlay": True}
 LEDGER = {"by": "copy", "order": "time", "only": None, "page": 0}
-OUTPUT = {"output": {"only_final": False}}
+OUTPUT = {"output": {"only_final": False}, "watch": {"seen": None}}
 # Each view, with the requests that a stand-alone page does not save.
 VIEWS = {
     "tensor": (lambda: wb.show(wb.ones((300, 200))), TENSOR_REQUESTS | OUTPUT | {"outcome": {}}),

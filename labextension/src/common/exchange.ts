@@ -10,6 +10,7 @@ export type Request = {
 export type Response = { ticket: string; result: unknown } | { ticket: string; error: string };
 
 interface Waiter {
+  request: Request;
   resolve(reply: Reply<unknown>): void;
   reject(error: Error): void;
 }
@@ -25,11 +26,12 @@ export class Exchange {
 
   async request(view: string | null, method: string, args: unknown) {
     const ticket = `${this.prefix}-${this.issued++}`;
+    const request = { ticket, view, method, args };
     const reply = new Promise<Reply<unknown>>((resolve, reject) => {
-      this.waiters.set(ticket, { resolve, reject });
+      this.waiters.set(ticket, { request, resolve, reject });
     });
     try {
-      await Promise.race([this.send({ ticket, view, method, args }), reply]);
+      await Promise.race([this.send(request), reply]);
       return (await reply) as Reply<never>;
     } finally {
       this.waiters.delete(ticket);
@@ -40,6 +42,11 @@ export class Exchange {
     const waiter = this.waiters.get(response.ticket);
     if ("error" in response) waiter?.reject(new Error(response.error));
     else waiter?.resolve({ result: response.result, buffers: buffers.map(asDataView) });
+  }
+
+  /** Sends again every request that is still waiting, since its response may have been lost. */
+  repeat(): void {
+    for (const { request } of this.waiters.values()) void this.send(request);
   }
 
   /** Fails every request that is still waiting. */

@@ -21,6 +21,11 @@ export interface LatestOutput {
   seconds: number;
 }
 
+/** The reply to `watch`, which the kernel holds back until it differs from what was `seen`. */
+export interface Notice {
+  version: string;
+}
+
 /** The reply to a request that only has an effect. */
 export type Done = Record<string, never>;
 

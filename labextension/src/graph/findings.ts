@@ -1,14 +1,12 @@
 /** The findings of `wb.explain` on a graph. */
 
+import { changesOf } from "../common/changes";
 import { button, element, muted } from "../common/dom";
-import { pause } from "../common/pacing";
 import type { Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { findingBadge, prose } from "../ui/finding";
 import type { GraphModel } from "./model";
 import type { Box, Graph, GraphMethods, Mention } from "./snapshot";
-
-const PAUSE_MS = 300;
 
 export function findingsAt(box: Box, { findings = [] }: Graph): Mention[] {
   return findings.filter(({ boxes }) => boxes.includes(box.id));
@@ -64,13 +62,14 @@ export async function awaitFindings(
   model: GraphModel,
   source: Source<GraphMethods>,
 ) {
+  const nextChange = changesOf(source);
   while (model.graph.explaining) {
     await onScreen(view);
     const { folds } = model;
     const { result } = await source("findings", { folds });
     if (result.ready && !result.graph) return;
-    if (result.graph && folds === model.folds) await model.grow(result.graph);
-    else await pause(PAUSE_MS);
+    if (!result.graph) await nextChange();
+    else if (folds === model.folds) await model.grow(result.graph);
   }
 }
 

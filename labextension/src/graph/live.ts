@@ -1,3 +1,4 @@
+import { changesOf } from "../common/changes";
 import { restFromRecording } from "../common/pacing";
 import type { Source } from "../common/source";
 import { onScreen } from "../common/visibility";
@@ -10,6 +11,7 @@ export async function keepUp(
   model: GraphModel,
   source: Source<GraphMethods>,
 ): Promise<void> {
+  const nextChange = changesOf(source);
   while (model.graph.live) {
     await onScreen(view);
     if (!model.graph.live) return; // Its output was rewritten meanwhile.
@@ -17,5 +19,6 @@ export async function keepUp(
     const { result } = await source("poll", { folds, seen: model.graph.ops });
     if (result.graph && folds === model.folds) await model.grow(result.graph);
     await restFromRecording(result);
+    if (!result.graph) await nextChange();
   }
 }

@@ -1,6 +1,6 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
-import type { LiveSnapshot } from "../common/protocol";
+import type { LiveSnapshot, Notice } from "../common/protocol";
 import type { Embedded, NoArgs } from "../common/source";
 import type { PlacementMethods } from "../placement/snapshot";
 import type {
@@ -245,8 +245,6 @@ export interface Poll {
   graph: Graph | null;
   /** What it cost to make. */
   seconds: number;
-  /** Whether the block has yet to start. */
-  waiting: boolean;
 }
 
 export interface GraphMethods {
@@ -279,4 +277,6 @@ export interface GraphMethods {
   placement: (args: NoArgs) => Embedded<PlacementMethods>;
   /** The graph if a newer one than that of `seen` ops is ready, and what it cost to make. */
   poll: (args: { folds: Folds; seen: number }) => Poll;
+  /** Answers once the recording has grown or ended, or a job on it is done. */
+  watch: (args: { seen: string | null }) => Notice;
 }

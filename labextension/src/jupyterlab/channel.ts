@@ -46,6 +46,11 @@ class Channel {
 
   constructor(private readonly kernel: Kernel.IKernelConnection) {
     kernel.disposed.connect(() => this.close());
+    // Not through the request's own future, which ends long before a `watch` is answered.
+    kernel.iopubMessage.connect((_, message) => this.receive(message));
+    kernel.connectionStatusChanged.connect((_, status) => {
+      if (status === "connecting") this.exchange.repeat(); // They go out once it has connected.
+    });
     kernel.statusChanged.connect((_, status) => {
       if (!ENDED.includes(status)) return;
       this.subshell = null;
@@ -67,17 +72,26 @@ class Channel {
     this.post(KernelMessage.createMessage({ ...envelope, msgType: "comm_msg", content }));
   }
 
-  private async createSubshell(): Promise<string | null> {
-    await this.kernel.info;
-    if (!this.kernel.supportsSubshells) return null;
-    return (await this.kernel.requestCreateSubshell({}).done).content.subshell_id;
+  /**
+   * After a reload, `kernel.info` waits behind the running cell, so this asks without knowing
+   * whether the kernel has subshells. One that has none gives no reply.
+   */
+  private createSubshell(): Promise<string | null> {
+    const { kernel } = this;
+    const request = KernelMessage.createMessage<KernelMessage.ICreateSubshellRequestMsg>({
+      channel: "control",
+      msgType: "create_subshell_request",
+      session: kernel.clientId,
+      content: {},
+    });
+    const reply = kernel.sendControlMessage(request, true).done;
+    const id = reply.then((x) => (x as KernelMessage.ICreateSubshellReplyMsg).content.subshell_id);
+    return Promise.race([id, kernel.info.then(() => (kernel.supportsSubshells ? id : null))]);
   }
 
   private post(message: KernelMessage.IShellMessage): void {
-    const future = this.kernel.sendShellMessage(message);
-    future.onIOPub = (reply) => this.receive(reply);
     // A restart cancels the future, and `close` has told the views by then.
-    future.done.catch(() => {});
+    this.kernel.sendShellMessage(message).done.catch(() => {});
   }
 
   private receive(message: KernelMessage.IIOPubMessage): void {

@@ -15,11 +15,11 @@ const plugin: JupyterFrontEndPlugin<void> = {
   requires: [IRenderMimeRegistry],
   activate(app, registry: IRenderMimeRegistry) {
     // Snapshots show everywhere. Each notebook has a registry of its own, where they get a kernel.
-    registry.addFactory(rendererFactory(() => null));
+    registry.addFactory(rendererFactory());
     app.docRegistry.addWidgetExtension("Notebook", {
       createNew(panel: NotebookPanel) {
         const { content, sessionContext } = panel;
-        content.rendermime.addFactory(rendererFactory(() => sessionContext.session?.kernel));
+        content.rendermime.addFactory(rendererFactory(sessionContext));
         content.node.addEventListener("wb-reveal", (event) => revealLine(content, event));
         applyDisplayUpdates(panel);
       },

@@ -1,6 +1,7 @@
 import type { IRenderMime } from "@jupyterlab/rendermime";
+import { changesOf } from "../common/changes";
 import { pause } from "../common/pacing";
-import type { OutputMethods } from "../common/protocol";
+import type { Notice, OutputMethods } from "../common/protocol";
 import type { Source } from "../common/source";
 
 const PAUSE_MS = 500;
@@ -10,8 +11,7 @@ const SHARE_OF_KERNEL = 1 / 50;
 export interface LiveOutput {
   /** Null once the output is final, or has left its notebook. */
   liveModel(): IRenderMime.IMimeModel | null;
-  hasKernel(): boolean;
-  source: Source<OutputMethods>;
+  source: Source<OutputMethods & { watch: (args: { seen: string | null }) => Notice }>;
 }
 
 /**
@@ -19,14 +19,21 @@ export interface LiveOutput {
  *
  * The kernel's own rewrite comes only as the block ends, and only to a page that is open then.
  */
-export async function keepCurrent({ liveModel, hasKernel, source }: LiveOutput): Promise<void> {
+export async function keepCurrent({ liveModel, source }: LiveOutput): Promise<void> {
   let due = performance.now() + MIN_REFRESH_MS;
+  const nextChange = changesOf(source);
+  let change = nextChange();
+  let isBehind = false;
   for (await pause(PAUSE_MS); liveModel(); await pause(PAUSE_MS)) {
-    if (!hasKernel()) continue; // A reloaded page shows its outputs before it has connected.
-    const asked = source("output", { only_final: performance.now() < due });
-    const reply = await asked.catch(() => null);
+    // A change that came too soon after the last refresh is fetched when the next one is due.
+    const timer = isBehind ? [pause(due - performance.now())] : [];
+    if (await Promise.race([change.then(() => true), ...timer])) change = nextChange();
+    if (!liveModel()) return;
+    const isEarly = performance.now() < due;
+    const reply = await source("output", { only_final: isEarly }).catch(() => null);
     if (!reply) return; // The kernel no longer has it, which the view itself says.
     const { output, final, seconds } = reply.result;
+    isBehind = isEarly && !output;
     if (!output) continue;
     const model = liveModel();
     // The text counts the ops. With no news, a notebook should not be marked as changed.

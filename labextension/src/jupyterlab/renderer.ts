@@ -1,5 +1,5 @@
+import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { IRenderMime } from "@jupyterlab/rendermime";
-import type { Kernel } from "@jupyterlab/services";
 import { Widget } from "@lumino/widgets";
 import { latestOnly } from "../common/latest";
 import { offerRewrite } from "../common/rewrite";
@@ -11,17 +11,17 @@ import { keepCurrent } from "./live";
 
 export const MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json";
 
-/** Gives the kernel that a document has now, which changes over an output's life. */
-type FindKernel = () => Kernel.IKernelConnection | null | undefined;
+/** It gives the kernel that a notebook has now, which changes over an output's life. */
+type SessionContext = NotebookPanel["sessionContext"];
 
-export function rendererFactory(findKernel: FindKernel): IRenderMime.IRendererFactory {
+export function rendererFactory(context?: SessionContext): IRenderMime.IRendererFactory {
   return {
     mimeTypes: [MIME_TYPE],
     // Views put a snapshot's strings in as text, so they may show in untrusted notebooks.
     safe: true,
     // Ahead of the PNG and the plain text that lie beside the snapshot.
     defaultRank: 10,
-    createRenderer: () => new Renderer(findKernel),
+    createRenderer: () => new Renderer(context),
   };
 }
 
@@ -29,10 +29,14 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
   private outputId: string | null = null;
   private liveModel: IRenderMime.IMimeModel | null = null;
   private readonly source: Transport = (method, args) =>
-    sourceOf(this.findKernel(), this.outputId)(method, args);
+    sourceOf(this.context?.session?.kernel, this.outputId)(method, args);
 
-  constructor(private readonly findKernel: FindKernel) {
+  constructor(private readonly context?: SessionContext) {
     super();
+    // A reloaded page shows its outputs before it has connected, so the live ones start again.
+    context?.kernelChanged.connect((_, { newValue }) => {
+      if (newValue && this.liveModel) void this.renderModel(this.liveModel);
+    }, this);
   }
 
   async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
@@ -47,7 +51,6 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
   private readonly keepCurrent = latestOnly(() =>
     keepCurrent({
       liveModel: () => (this.isDisposed ? null : this.liveModel),
-      hasKernel: () => Boolean(this.findKernel()),
       source: this.source,
     }),
   );

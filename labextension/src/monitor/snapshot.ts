@@ -1,6 +1,6 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
-import type { LiveSnapshot } from "../common/protocol";
+import type { LiveSnapshot, Notice } from "../common/protocol";
 
 export type State = "ready" | "running" | "finished" | "stopped" | "interrupted" | "failed";
 
@@ -89,4 +89,5 @@ export interface Poll {
 export interface MonitorMethods {
   /** A snapshot unless the loop is still at the step `seen`, and what it cost to make. */
   poll: (args: { page: number; seen: number | null; window?: number[] | null }) => Poll;
+  watch: (args: { seen: string | null }) => Notice;
 }

@@ -1,3 +1,4 @@
+import { changesOf } from "../common/changes";
 import { button, element, notice } from "../common/dom";
 import { latestOnly } from "../common/latest";
 import { rest } from "../common/pacing";
@@ -78,6 +79,7 @@ class MonitorView {
 
   /** Asks for news until the loop ends, but only while the view is on screen. */
   private async keepUp(): Promise<void> {
+    const nextChange = changesOf(this.source);
     while (this.snapshot.state === "running") {
       await onScreen(this.root);
       const { page, count } = this.snapshot;
@@ -85,6 +87,7 @@ class MonitorView {
       const { result } = await this.source("poll", asked);
       if (result.snapshot) this.onNews(result.snapshot);
       await rest(PAUSE_MS, result.seconds, SHARE_OF_KERNEL);
+      if (!result.snapshot) await nextChange();
     }
   }
 

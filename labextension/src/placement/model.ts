@@ -1,3 +1,4 @@
+import { changesOf } from "../common/changes";
 import { latestOnly } from "../common/latest";
 import { restFromRecording } from "../common/pacing";
 import type { Source } from "../common/source";
@@ -91,19 +92,22 @@ export class PlacementModel {
 
   /** Until the block ends, asking only while `view` is on screen. */
   async keepUp(view: HTMLElement): Promise<void> {
+    const nextChange = changesOf(this.source);
     while (this.overview.live) {
       await onScreen(view);
       const { zoom, query } = this;
       const asked = { span: zoom, query: query ?? this.opening.query };
       const { result } = await this.source("poll", asked);
       // Its output may have been rewritten meanwhile, and a click needs its button to stay.
-      if (this.overview.live && !view.matches(":active")) {
+      const isShown = this.overview.live && !view.matches(":active");
+      if (isShown) {
         this.overview = result.overview;
         if (zoom === this.zoom) this.window = result.window;
         if (query === this.query) this.page = result.page;
         this.onChange();
       }
       await restFromRecording(result);
+      if (isShown && this.overview.live) await nextChange();
     }
   }
 

@@ -1,6 +1,6 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
-import type { LiveSnapshot } from "../common/protocol";
+import type { LiveSnapshot, Notice } from "../common/protocol";
 import type { NoArgs } from "../common/source";
 import type { Place } from "../graph/snapshot";
 
@@ -181,4 +181,6 @@ export interface PlacementMethods {
   /** A node's `op`, or that of the node which made a value, and the `copy` if it is one. */
   locate: (args: { node?: number | null; value?: number | null; copy?: number | null }) => Picked;
   poll: (args: { span: Span | null; query: Query }) => Poll;
+  /** Answers once the recording has grown or ended, or a job on it is done. */
+  watch: (args: { seen: string | null }) => Notice;
 }

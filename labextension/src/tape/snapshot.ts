@@ -1,6 +1,6 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
-import type { LiveSnapshot } from "../common/protocol";
+import type { LiveSnapshot, Notice } from "../common/protocol";
 import type { Embedded, NoArgs } from "../common/source";
 import type { GraphMethods, GraphSnapshot } from "../graph/snapshot";
 import type { TensorMethods, TensorSnapshot } from "../tensor/snapshot";
@@ -175,4 +175,6 @@ export interface TapeMethods {
     key: string;
   }) => Embedded<TensorMethods>;
   graph: (args: NoArgs) => Embedded<GraphMethods>;
+  /** Answers once the recording has grown or ended, or a job on it is done. */
+  watch: (args: { seen: string | null }) => Notice;
 }

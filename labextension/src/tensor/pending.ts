@@ -1,13 +1,11 @@
+import { changesOf } from "../common/changes";
 import { element, muted, notice } from "../common/dom";
-import { pause } from "../common/pacing";
 import { onRewrite } from "../common/rewrite";
 import { reason, type Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { componentsView } from "./components";
 import type { DeviceMethods, PartMethods, PendingMethods, TensorSnapshot } from "./snapshot";
 import { tensorView } from "./view";
-
-const POLL_MILLISECONDS = 300;
 
 /** A tensor whose op was still queued. Its elements, or its failure, come in when there are any. */
 export function pendingView(
@@ -33,10 +31,11 @@ export function pendingView(
 }
 
 async function outcomeOf(view: HTMLElement, source: Source<PendingMethods>) {
+  const nextChange = changesOf(source);
   for (;;) {
     await onScreen(view);
     const { outcome } = (await source("outcome", {})).result;
     if (outcome) return outcome;
-    await pause(POLL_MILLISECONDS);
+    await nextChange();
   }
 }

@@ -1,6 +1,6 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
-import type { LatestOutput } from "../common/protocol";
+import type { LatestOutput, Notice } from "../common/protocol";
 import type { NoArgs } from "../common/source";
 
 export type Dtype =
@@ -214,4 +214,5 @@ export interface PendingMethods {
   outcome: (args: NoArgs) => Outcome;
   /** What a notebook should save in place of a pending output. There is no news before that. */
   output: (args: { only_final: boolean }) => LatestOutput;
+  watch: (args: { seen: string | null }) => Notice;
 }

@@ -55,6 +55,7 @@ _MORE = {
         "search": {"overlay": True, "text": "sum", "at": 0},
         "findings": {"folds": _FOLDS},
         "poll": {"folds": _FOLDS, "seen": 0},
+        "watch": {"seen": None},
     },
     "explorer": {
         "row": {"revision": 1, "result": 0, "cell": 1},

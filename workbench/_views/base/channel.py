@@ -7,7 +7,7 @@ from comm.base_comm import BaseComm
 from IPython.core.getipython import get_ipython
 
 from workbench._analysis.notebook import release_flushed_outputs
-from workbench._views.base import registry
+from workbench._views.base import changes
 from workbench._views.base.protocol import COMM_TARGET, Json
 
 SWITCH_INTERVAL_SECONDS = 0.0005
@@ -25,8 +25,7 @@ def _accept(channel: BaseComm, _opening: Json) -> None:
     sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_INTERVAL_SECONDS))
 
     def answer(msg: Json) -> None:
-        data, buffers = registry.respond(msg["content"]["data"])
-        channel.send(data, buffers=list(buffers))
+        changes.answer(msg["content"]["data"], lambda x: channel.send(x.data, buffers=[*x.buffers]))
 
     # Not `on_msg`, which fires IPython's execution hooks around each message: from our thread,
     # they would show and close the Matplotlib figure that a running cell is still drawing.

@@ -18,6 +18,13 @@ class UnavailableError(Exception):
     """What a view asked for is gone. The message is shown to the user as it is."""
 
 
+class UnchangedError(Exception):
+    """A `watch` has no news yet, so its response is to be held back."""
+
+    def __init__(self, is_queued: bool) -> None:
+        self.is_queued = is_queued
+
+
 def encoded_size(data: object) -> int:
     return len(json.dumps(data))
 

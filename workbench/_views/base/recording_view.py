@@ -1,6 +1,7 @@
 """What the views that keep up with an open recording share."""
 
 import contextvars
+import threading
 import uuid
 import weakref
 from collections.abc import Callable
@@ -10,14 +11,18 @@ from typing import TypeVar
 
 from IPython.display import display
 
+from workbench import _core
+from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
-from workbench._views.base import registry
-from workbench._views.base.methods import Handlers, bound
+from workbench._views.base import changes, registry
+from workbench._views.base.methods import Handlers, Reply, bound
 from workbench._views.base.protocol import MIME_TYPE
-from workbench._views.base.schema import LiveSnapshot
+from workbench._views.base.schema import LiveSnapshot, Notice
 from workbench._views.base.view import OUTPUT_HANDLERS, View
 
 _Snapshot = TypeVar("_Snapshot", bound=LiveSnapshot)
+
+_latest_job: WeakKeys[Recording, str] = WeakKeys()
 
 
 class RecordingView(View):
@@ -64,6 +69,25 @@ class RecordingView(View):
                 handle.update(data, metadata=metadata, raw=True)
 
         self._recording.on_close(partial(_run_to_completion, rewrite))
+
+
+def watch(recording: Recording, /, seen: str | None) -> Reply[Notice]:
+    """Answers once the recording has grown or ended, or a job on it is done."""
+    queued = recording.queued_count()
+    sizes = len(recording.nodes), recording.dropped, len(recording.transfers), queued
+    state = recording.state, sizes, _latest_job.get(recording)
+    return changes.notice(state, seen, is_queued=queued > 0)
+
+
+def start_job(recording: Recording, work: Callable[[], None]) -> None:
+    """Runs it on a thread of its own, so that no click waits for it, and then tells the views."""
+
+    def run() -> None:
+        _core.muted(work)
+        _latest_job[recording] = uuid.uuid4().hex
+        _core.publish_change()
+
+    threading.Thread(target=run, daemon=True).start()
 
 
 def _run_to_completion(work: Callable[[], None]) -> None:

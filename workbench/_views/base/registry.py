@@ -13,7 +13,7 @@ from workbench._views.base.methods import (
     Handlers,
     Reply,
 )
-from workbench._views.base.protocol import Json, UnavailableError, encoded_size
+from workbench._views.base.protocol import Json, UnavailableError, UnchangedError, encoded_size
 
 MAX_OUTPUTS = 1024
 MAX_REQUEST_BYTES = 2**20
@@ -69,7 +69,9 @@ def respond(request: Any) -> Reply[Json]:
     """The response to a request from any transport. A failure is a response too."""
     ticket = request.get("ticket") if isinstance(request, dict) else None
     try:
-        result, buffers = _core.unobserved(lambda: _handle(request))
+        result, buffers = _core.muted(lambda: _handle(request))
+    except UnchangedError:
+        raise
     except UnavailableError as error:
         return Reply({"ticket": ticket, "error": str(error)})
     except Exception as error:

@@ -26,5 +26,11 @@ class LatestOutput(TypedDict):
     """What it cost to make."""
 
 
+class Notice(TypedDict):
+    """The reply to `watch`, which the kernel holds back until it differs from what was `seen`."""
+
+    version: str
+
+
 class Done(TypedDict):
     """The reply to a request that only has an effect."""

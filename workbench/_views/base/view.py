@@ -63,7 +63,7 @@ class View(ABC):
         return {mime: form for mime, form in data.items() if mime in wanted}, metadata
 
     def _shown(self) -> Json:
-        snapshot = dict(_core.unobserved(self._snapshot))
+        snapshot = dict(_core.muted(self._snapshot))
         for observer in observers:
             observer(self, snapshot)
         return snapshot

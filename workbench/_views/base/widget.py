@@ -4,7 +4,7 @@ import anywidget
 import traitlets
 
 from workbench._base import installed
-from workbench._views.base import registry
+from workbench._views.base import changes, registry
 from workbench._views.base.protocol import Json, Snapshot
 
 
@@ -52,5 +52,4 @@ class ViewWidget(anywidget.AnyWidget):
         super().close()
 
     def _answer(self, _widget: object, request: Json, _buffers: object) -> None:
-        data, buffers = registry.respond(request)
-        self.send(data, list(buffers))
+        changes.answer(request, lambda reply: self.send(reply.data, list(reply.buffers)))

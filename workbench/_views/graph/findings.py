@@ -1,6 +1,5 @@
 """The findings of `explain` as badges on a graph, without holding up its first picture."""
 
-import threading
 from dataclasses import dataclass
 
 from workbench._analysis.backward.rules import without_user_code
@@ -10,6 +9,7 @@ from workbench._analysis.graph.outline import Outline
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
 from workbench._views.base.protocol import UnavailableError, shorten
+from workbench._views.base.recording_view import start_job
 from workbench._views.graph.schema import Mention
 
 # A search of a recording within both takes a few hundredths of a second.
@@ -42,13 +42,13 @@ def refresh(recording: Recording) -> None:
 
 
 def count(recording: Recording) -> int | None:
-    """None until it is known. The search has its own thread: a click must not wait for it."""
+    """None until it is known. The first call starts the search."""
     search = _searches.get(recording)
     if search is None or recording.state != "closed":
         return 0
     if not search.started:
         search.started = True
-        threading.Thread(target=_run, args=(search, recording), daemon=True).start()
+        start_job(recording, lambda: _run(search, recording))
     if search.error:
         raise UnavailableError(search.error)
     return None if search.badges is None else len(search.badges)

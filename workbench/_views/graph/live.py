@@ -1,13 +1,14 @@
 """Keeps the graph of an open recording up to date."""
 
 import json
-import threading
 import time
 from concurrent.futures import Future
+from functools import partial
 
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
 from workbench._views.base.methods import Reply
+from workbench._views.base.recording_view import start_job
 from workbench._views.graph.folds import outline_of, structure
 from workbench._views.graph.schema import Folds, Poll
 
@@ -19,21 +20,21 @@ _jobs: WeakKeys[Recording, dict[str, Future[Poll]]] = WeakKeys()
 def poll(recording: Recording, /, folds: Folds, seen: int) -> Reply[Poll]:
     """The graph if a newer one than that of `seen` ops is ready, and what it cost to make.
 
-    Requests are answered one at a time, so folding goes to a thread of its own: a click must not
-    wait for it. One poll starts it, and a later one collects it.
+    One request starts the job of folding, and later ones, from any view, find its result.
     """
     if recording.state == "closed":
         _jobs.pop(recording, None)
         return Reply(_refold(recording, folds))
     jobs, key = _jobs.setdefault(recording, {}), json.dumps(folds, sort_keys=True)
-    if key in jobs and jobs[key].done():
-        return Reply(jobs.pop(key).result())
-    if key not in jobs and len(recording.nodes) != seen:
+    job = jobs.get(key)
+    if job and job.done() and (graph := job.result()["graph"]) and graph["ops"] > seen:
+        return Reply(job.result())
+    if (job is None or job.done()) and len(recording.nodes) > seen:
         for abandoned in list(jobs)[:-MAX_JOBS]:
             del jobs[abandoned]
         jobs[key] = Future()
-        threading.Thread(target=_work, args=(jobs[key], recording, folds), daemon=True).start()
-    return Reply({"graph": None, "seconds": 0, "waiting": recording.state == "ready"})
+        start_job(recording, partial(_work, jobs[key], recording, folds))
+    return Reply({"graph": None, "seconds": 0})
 
 
 def _work(job: Future[Poll], recording: Recording, folds: Folds) -> None:
@@ -46,4 +47,4 @@ def _work(job: Future[Poll], recording: Recording, folds: Folds) -> None:
 def _refold(recording: Recording, folds: Folds) -> Poll:
     start = time.thread_time()
     graph = structure(recording, outline_of(recording, folds["overlay"]), folds)
-    return {"graph": graph, "seconds": time.thread_time() - start, "waiting": False}
+    return {"graph": graph, "seconds": time.thread_time() - start}

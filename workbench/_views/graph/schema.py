@@ -223,5 +223,3 @@ class Poll(TypedDict):
     """Null unless there is a newer one."""
     seconds: float
     """What it cost to make."""
-    waiting: bool
-    """Whether the block has yet to start."""

@@ -16,7 +16,7 @@ from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, forwarded
 from workbench._views.base.prefetch import MAX_ITEMS, Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size
-from workbench._views.base.recording_view import RecordingView
+from workbench._views.base.recording_view import RecordingView, watch
 from workbench._views.base.schema import LiveSnapshot
 from workbench._views.graph import boxes as graph_boxes
 from workbench._views.graph import findings, live, picture, schema
@@ -193,6 +193,7 @@ HANDLERS: Handlers = {
     "profile": _profile,
     "placement": Embedded(placement.HANDLERS),
     "poll": live.poll,
+    "watch": watch,
 }
 
 

@@ -12,7 +12,7 @@ REST_PER_SECOND_OF_WORK = 100
 
 
 class LiveOutput:
-    """The extension polls for news. Rewrites are for other readers, and for a save in mid-run."""
+    """The extension watches for news. Rewrites are for other readers, and for a save in mid-run."""
 
     def __init__(self, monitor: Monitor) -> None:
         self._view = MonitorView(monitor)

@@ -25,11 +25,12 @@ from workbench._analysis.monitor.history import (
 )
 from workbench._analysis.monitor.layer_statistics import BINS, Frame
 from workbench._analysis.monitor.monitor import Monitor
-from workbench._views.base import registry
+from workbench._views.base import changes, registry
 from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Handlers, Reply, bound
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import encoded_size, shorten
+from workbench._views.base.schema import Notice
 from workbench._views.base.view import OUTPUT_HANDLERS, View
 from workbench._views.monitor import picture, schema
 from workbench._views.monitor.schema import Floats, MonitorSnapshot
@@ -104,6 +105,10 @@ def _poll(
     return Reply({"snapshot": made, "seconds": time.thread_time() - start})
 
 
+def _watch(monitor: Monitor, /, seen: str | None) -> Reply[Notice]:
+    return changes.notice((monitor._state, monitor.count), seen)
+
+
 @prefetches("monitor")
 def _prefetch(page: Prefetcher, made: MonitorSnapshot) -> None:
     if (total := made["page"]["total"]) > LAYERS_ON_A_PAGE:
@@ -111,7 +116,7 @@ def _prefetch(page: Prefetcher, made: MonitorSnapshot) -> None:
             page.fetch("poll", page=index, seen=None)
 
 
-HANDLERS: Handlers = {"poll": _poll}
+HANDLERS: Handlers = {"poll": _poll, "watch": _watch}
 
 
 def _has_ended(monitor: Monitor) -> bool:

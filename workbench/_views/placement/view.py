@@ -16,7 +16,7 @@ from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import bounded, encoded_size
-from workbench._views.base.recording_view import RecordingView
+from workbench._views.base.recording_view import RecordingView, watch
 from workbench._views.placement import lanes, picture, schema
 from workbench._views.placement import ledger as placement_ledger
 from workbench._views.placement.ledger import BY_LINE, EVERY_COPY
@@ -186,6 +186,7 @@ HANDLERS: Handlers = {
     "ledger": _ledger,
     "locate": _locate,
     "poll": _poll,
+    "watch": watch,
 }
 
 

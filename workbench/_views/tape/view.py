@@ -20,7 +20,7 @@ from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Embedded, Forwarded, Handlers, Reply
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
-from workbench._views.base.recording_view import RecordingView
+from workbench._views.base.recording_view import RecordingView, watch
 from workbench._views.graph import view
 from workbench._views.tape import picture, schema
 from workbench._views.tape.schema import TapeSnapshot
@@ -249,6 +249,7 @@ HANDLERS: Handlers = {
     "pass": Forwarded(_in_pass, _other_pass),
     "tensor": Forwarded(_in_pass, Embedded(tensor.HANDLERS, _tensor)),
     "graph": Embedded(view.HANDLERS),
+    "watch": watch,
 }
 
 

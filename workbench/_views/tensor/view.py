@@ -20,12 +20,12 @@ from workbench._analysis.tensor.summary import summary
 from workbench._core import Tensor
 from workbench._devices.parallel import ParallelDevice
 from workbench._recording.statistics import Summary
-from workbench._views.base import registry
+from workbench._views.base import changes, registry
 from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Handlers, Reply, bound, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import Json, shorten
-from workbench._views.base.schema import LatestOutput
+from workbench._views.base.schema import LatestOutput, Notice
 from workbench._views.base.view import View
 from workbench._views.tensor import moving, picture, schema, states
 from workbench._views.tensor.schema import ComponentsSnapshot, TensorSnapshot
@@ -91,6 +91,13 @@ def _outcome(
 ) -> Reply[schema.Outcome]:
     tensor = read(None)
     return Reply({"outcome": None if _core.is_pending(tensor) else describe(tensor)})
+
+
+def _watch(
+    _describe: Callable[[Tensor], _Whole], _id: str, read: Reader, /, seen: str | None
+) -> Reply[Notice]:
+    is_pending = _core.is_pending(read(None))
+    return changes.notice(is_pending, seen, is_queued=is_pending)
 
 
 def _final_output(
@@ -272,7 +279,7 @@ def _read_part(read: Reader, /, part: int | None = None, **request: Any) -> Tens
 
 
 PART_HANDLERS = forwarded(_read_part, HANDLERS)
-PENDING_HANDLERS: Handlers = {"outcome": _outcome, "output": _final_output}
+PENDING_HANDLERS: Handlers = {"outcome": _outcome, "output": _final_output, "watch": _watch}
 
 
 def _elements(tensor: Tensor, slices: Slices | None = None) -> Elements:

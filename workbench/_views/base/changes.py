@@ -1,0 +1,96 @@
+"""Tells live views of changes, so that an idle one asks for nothing.
+
+A view sends `watch` with the version that it last saw, and the response is held back until there
+is another. So each notice is asked for: they cannot pile up, a hidden view or a closed page gets at
+most one, and a change between two requests is not lost.
+"""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from workbench import _core
+from workbench._views.base import registry
+from workbench._views.base.methods import Reply
+from workbench._views.base.protocol import Json, UnchangedError
+from workbench._views.base.schema import Notice
+
+PAUSE_SECONDS = 0.1
+MAX_HELD = 1024  # A page that is closed leaves its requests behind.
+
+Send = Callable[[Reply[Json]], None]
+
+
+class _Held(NamedTuple):
+    request: Json
+    send: Send
+
+
+_lock = threading.Lock()
+_held: deque[_Held] = deque()  # oldest first
+_subscriber: _core.Subscriber | None = None  # It is open only while its thread runs.
+
+
+def notice(state: object, seen: str | None, *, is_queued: bool = False) -> Reply[Notice]:
+    """The reply to `watch`. Whatever changes `state` must call `_core.publish_change` after.
+
+    A device cannot do that, so while its work `is_queued` the kernel also looks at intervals.
+    """
+    if (version := str(state)) == seen:
+        raise UnchangedError(is_queued)
+    return Reply({"version": version})
+
+
+def answer(request: Json, send: Send) -> None:
+    """Sends the response to any request: at once, or for a `watch` when there is news."""
+    try:
+        send(registry.respond(request))
+    except UnchangedError:
+        _hold(_Held(request, send))
+
+
+def _hold(held: _Held) -> None:
+    global _subscriber
+    with _lock:
+        try:
+            if _subscriber is None or _subscriber.is_closed():
+                _subscriber = _core.change_subscriber()
+                threading.Thread(target=_serve, args=[_subscriber], daemon=True).start()
+        except RuntimeError as error:  # The user's code has taken every subscription.
+            _refuse(held, str(error))
+            return
+        _held.append(held)
+        if len(_held) > MAX_HELD:
+            _refuse(_held.popleft(), "Too many views are waiting for a change.")
+    _core.publish_change()  # One may have come before the request was held.
+
+
+def _refuse(held: _Held, why: str) -> None:
+    held.send(Reply({"ticket": held.request.get("ticket"), "error": why}))
+
+
+def _serve(subscriber: _core.Subscriber) -> None:
+    is_queued = False
+    while not subscriber.is_closed():
+        subscriber.wait(0 if is_queued else math.inf)
+        subscriber.take()  # First, so that a change from here on brings another round.
+        with _lock:
+            is_queued = _send_news()
+            if not _held:
+                subscriber.close()
+        time.sleep(PAUSE_SECONDS)
+
+
+def _send_news() -> bool:
+    """Returns whether any request that is still held waits for queued work."""
+    is_queued = False
+    for held in [_held.popleft() for _ in range(len(_held))]:
+        try:
+            held.send(registry.respond(held.request))
+        except UnchangedError as unchanged:
+            _held.append(held)
+            is_queued |= unchanged.is_queued
+    return is_queued
