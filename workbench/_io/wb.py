@@ -88,7 +88,7 @@ def _restored(document: Json, elements: IO[bytes]) -> Recording:
     blocks = list(read_blocks(document["blocks"], elements))
     if document["kind"] == _GRAPH:
         return wb_graph.restored(document, blocks)
-    return wb_recording.restored(document, blocks, origins.FILE)
+    return wb_recording.restored(document, blocks).finish(origins.FILE)
 
 
 def _migrate_from_version_1(document: Json) -> None:

@@ -33,11 +33,11 @@ class Blocks:
 
 def read_blocks(types: list[Any], elements: IO[bytes]) -> Iterator[Tensor]:
     """Unpacks no more than the blocks need. The last read is what checks the checksum."""
+    dtypes = {name: _core.numpy_dtype(_core.as_dtype(name)) for name in {x for _, x in types}}
     for shape, name in types:
-        dtype = _core.numpy_dtype(_core.as_dtype(name))
         if not all(type(size) is int and size >= 0 for size in shape):
             raise ValueError(f"{shape} is not a shape")
-        data = elements.read(math.prod(shape) * dtype.itemsize)
-        yield asarray(np.frombuffer(data, dtype).reshape(shape))
+        data = elements.read(math.prod(shape) * dtypes[name].itemsize)
+        yield asarray(np.frombuffer(data, dtypes[name]).reshape(shape))
     if elements.read(1):
         raise ValueError("it has more elements than its tensors hold")

@@ -107,7 +107,7 @@ def _history(row: Json, blocks: list[Tensor], kernels: list[str], earlier: list[
 
 def _trace(stage: Json, blocks: list[Tensor]) -> _core.Trace:
     parts = [(node, count) for node, count, _ in stage["fused"]]
-    recording = wb_recording.restored(stage, blocks, origins.SAVED_TRACE).native
+    recording = wb_recording.restored(stage, blocks).native
     trace = _core.restored_trace(recording, stage["inputs"], stage["outputs"], parts, stage["plan"])
     nodes, counts = stage["nodes"][: trace.node_count()], dict(parts)
     _require_order(nodes, stage["inputs"])

@@ -11,7 +11,6 @@ from workbench._core import Tensor
 from workbench._io import attributes
 from workbench._io.wb_blocks import Blocks
 from workbench._recording.builder import Builder
-from workbench._recording.origins import Origin
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Part, Phase, Transfer
 
@@ -98,7 +97,7 @@ def _existing_parts(recording: Recording, count: int) -> Iterator[tuple[Part, in
         )
 
 
-def restored(document: Json, blocks: list[Tensor], origin: Origin) -> Recording:
+def restored(document: Json, blocks: list[Tensor]) -> Builder:
     sites = [_site(fields) for fields in document["sites"]]
     builder = Builder.new(document["budget"], keeps_all=True)
     builder.count_dropped(document["dropped"])
@@ -109,7 +108,7 @@ def restored(document: Json, blocks: list[Tensor], origin: Origin) -> Recording:
     for site, scope, op, attrs, inputs, outputs, is_backward, *fields in document["nodes"]:
         if op == "read" and not inputs:
             raise ValueError("a read has no variable")
-        attrs = {name: attributes.decoded(value) for name, value in attrs.items()}
+        attrs = attrs and {name: attributes.decoded(value) for name, value in attrs.items()}
         phase: Phase = "backward" if is_backward else "forward"
         builder.add_node(op, inputs, outputs, attrs, phase, *fields, scope=scope, site=sites[site])
     for key in ("escapes", "handovers"):
@@ -123,7 +122,7 @@ def restored(document: Json, blocks: list[Tensor], origin: Origin) -> Recording:
         builder.keep(part, index, blocks[block].broadcast_to(document["values"][index][0]))
     for part, index, statistics in document["summaries"]:
         builder.keep_statistics(part, index, statistics)
-    return builder.finish(origin)
+    return builder
 
 
 def _site(fields: Json) -> Site:

@@ -30,17 +30,22 @@ class Builder:
     @classmethod
     def extending(cls, recording: Recording) -> Self:
         """For one whose block has yet to end, and which views may be watching."""
-        return cls(_core.Builder(recording.native), recording)
+        return cls(_core.Builder(recording._native), recording)
 
     def finish(self, origin: origins.Origin = origins.RECORD) -> Recording:
         if self._recording is None:
-            self._recording = Recording(self._native.recording, origin)
+            self._recording = Recording(self.native, origin)
         return self._recording
+
+    @property
+    def native(self) -> _core.Recording:
+        """What it has built, for `_core` to make a stored trace of."""
+        return self._native.recording
 
     @property
     def is_full(self) -> bool:
         """Whether further ops are only counted, so that their values need not be added."""
-        return self._native.recording.is_full()
+        return self.native.is_full()
 
     def count_dropped(self, ops: int = 1) -> None:
         self._open().recording.dropped_nodes += ops

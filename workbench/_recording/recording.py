@@ -156,11 +156,6 @@ class Recording(Block):
         """Whether the user interrupted its block."""
         return self._was_stopped
 
-    @property
-    def native(self) -> _core.Recording:
-        """Its storage, to be passed to `_core` and not read."""
-        return self._native
-
     @cached_property
     def key(self) -> str:
         """What the views of this recording know each other by."""
