@@ -136,10 +136,11 @@ class File:
         hints, bases = get_type_hints(value), []
         docs: dict[str, str | None] = dict.fromkeys(hints)
         if isinstance(node, ast.ClassDef):  # Only its source tells its own fields from the rest.
-            scope = vars(import_module(value.__module__))
+            module = import_module(value.__module__)
+            scope, lines = vars(module), inspect.getsource(module).splitlines()
             bases = [x for base in node.bases if is_typeddict(x := scope[ast.unparse(base)])]
             docs = {
-                ast.unparse(field.target): doc
+                ast.unparse(field.target): doc or lines[field.lineno - 1].partition("  # ")[2]
                 for field, doc in documented(node.body)
                 if isinstance(field, ast.AnnAssign)
             }

@@ -8,6 +8,15 @@ export interface LiveSnapshot {
   live?: boolean;
 }
 
+/** A line of the user's code. */
+export interface Place {
+  where: string;
+  source: string | null;
+  /** Only for a cell of the kernel that made the output. */
+  cell?: number;
+  line?: number;
+}
+
 /** What a notebook saves, by MIME type. */
 export interface Output {
   data: Record<string, unknown>;

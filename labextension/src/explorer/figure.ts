@@ -9,7 +9,7 @@ import { cellOf, elementName, largest, level } from "./cells";
 import { CellGrid } from "./grid";
 import { heading } from "./heading";
 import { CurvePlot } from "./plot";
-import type { ExplorerMethods, ExplorerSnapshot, Grid, Place, Row } from "./snapshot";
+import type { ExplorerMethods, ExplorerSnapshot, Grid, JacobianRow, ResultCell } from "./snapshot";
 
 /** A browser lets a page write to the clipboard only soon after a click. */
 const TIMEOUT_MS = 1000;
@@ -33,9 +33,9 @@ export class Figure {
   private readonly readout = element("div", "wb-op-readout");
   private readonly ramp = element("span", "wb-key");
   private readonly failure = notice();
-  private readonly fetched = new Map<string, Row>();
-  private pinned: Place | null;
-  private current: Place | null = null;
+  private readonly fetched = new Map<string, JacobianRow>();
+  private pinned: ResultCell | null;
+  private current: ResultCell | null = null;
 
   constructor(
     private readonly snapshot: ExplorerSnapshot,
@@ -118,7 +118,7 @@ export class Figure {
     return table;
   }
 
-  private pin(pinned: Place | null): void {
+  private pin(pinned: ResultCell | null): void {
     this.pinned = pinned;
     this.point(null);
     // The kernel keeps it for the next edit. With no kernel there will be none, so failing is fine.
@@ -131,7 +131,7 @@ export class Figure {
     }
   }
 
-  private point(pointed: Place | null): void {
+  private point(pointed: ResultCell | null): void {
     const place = pointed ?? this.pinned;
     this.current = place;
     for (const [i, table] of this.results.entries()) {
@@ -154,7 +154,7 @@ export class Figure {
     this.readout.textContent = `${elementName(grid.name, index)} = ${grid.cells[place[1]]}${reach}`;
   }
 
-  private readonly fetchRow = latestOnly(async (place: Place) => {
+  private readonly fetchRow = latestOnly(async (place: ResultCell) => {
     const reply = await this.attempt(this.ask("row", { result: place[0], cell: place[1] }));
     if (!reply) return;
     this.fetched.set(String(place), reply.row);
@@ -162,7 +162,7 @@ export class Figure {
   });
 
   /** Shows one element's derivatives, or with null the gradient of the sum. */
-  private showRow(row: Row | null): void {
+  private showRow(row: JacobianRow | null): void {
     const texts = row?.flat().map(([, text]) => text) ?? [];
     const reach = largest(texts);
     for (const [i, { grid, values, gradient, caption }] of this.operands.entries()) {
@@ -264,7 +264,7 @@ function ramp(texts: readonly string[], reach: number): (Node | string)[] {
   return [`derivative ${low}`, bar, high];
 }
 
-function dependence(row: Row): string {
+function dependence(row: JacobianRow): string {
   const count = row.flat().length;
   return count > 0 ? ` depends on ${plural(count, "element")}` : " has zero slope in every element";
 }

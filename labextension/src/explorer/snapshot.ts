@@ -3,10 +3,10 @@
 import type { Done } from "../common/protocol";
 
 /** A result, and a cell of it. */
-export type Place = [number, number];
+export type ResultCell = [number, number];
 
 /** For each input, the cells whose derivative is not zero, each with that derivative. */
-export type Row = [number, string][][];
+export type JacobianRow = [number, string][][];
 
 export interface Grid {
   name: string;
@@ -37,7 +37,7 @@ export interface Evaluated extends Grids {
   formula: string;
   doc: string;
   /** A row for each cell of each result; null when the rows must be asked for. */
-  jacobian: Row[][] | null;
+  jacobian: JacobianRow[][] | null;
   /** Null when it must be asked for: it is too long, or needs a new variable in the kernel. */
   code: string | null;
 }
@@ -63,11 +63,11 @@ export interface ExplorerSnapshot extends Evaluated {
   curves: Curve[];
   /** The input and index that the controls edit. */
   picked: [number, number[]];
-  pinned: Place | null;
+  pinned: ResultCell | null;
 }
 
-export interface JacobianRow {
-  row: Row;
+export interface RowReply {
+  row: JacobianRow;
 }
 
 export interface Code {
@@ -75,8 +75,8 @@ export interface Code {
 }
 
 export interface ExplorerMethods {
-  row: (args: { revision: number; result: number; cell: number }) => JacobianRow;
+  row: (args: { revision: number; result: number; cell: number }) => RowReply;
   pick: (args: { revision: number; input: number; index: number[] }) => Done;
-  pin: (args: { revision: number; pinned: Place | null }) => Done;
+  pin: (args: { revision: number; pinned: ResultCell | null }) => Done;
   code: (args: { revision: number }) => Code;
 }

@@ -2,10 +2,11 @@
 
 import { button, type Child, element, muted, notice } from "../common/dom";
 import { formatBytes, formatCount, plural } from "../common/format";
+import type { Place } from "../common/protocol";
 import { reason, type Source, withArgs } from "../common/source";
 import { shapeText } from "../graph/drawing/box";
 import { type Choice, chooser, placeRow, title } from "../graph/panels/inspector";
-import type { Box, Place } from "../graph/snapshot";
+import type { Box } from "../graph/snapshot";
 import { tensorView } from "../tensor/view";
 import { copyText } from "../ui/clipboard";
 import type { Body, Details, Dialect, Stage, StageMethods } from "./snapshot";

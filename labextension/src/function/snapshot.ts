@@ -1,11 +1,12 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
+import type { Place } from "../common/protocol";
 import type { Embedded, NoArgs } from "../common/source";
-import type { Box, Change, Folds, Match, Place, Unfolded } from "../graph/snapshot";
+import type { Box, Change, Folds, Match, Unfolded } from "../graph/snapshot";
 import type {
   AllElements,
   AxisSlice,
-  Found,
+  FoundElement,
   Histogram,
   Target,
   TensorSnapshot,
@@ -117,7 +118,7 @@ export interface StageMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
-  find: (args: { id: number; target: Target; after?: number[] | null }) => Found;
+  find: (args: { id: number; target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: { id: number; edges: number[]; slices?: AxisSlice[] | null }) => Histogram;
   elements: (args: { id: number }) => AllElements;
   unfold: (args: { folds: Folds; node?: number | null; value?: number | null }) => Unfolded;

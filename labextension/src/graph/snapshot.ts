@@ -1,12 +1,12 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
-import type { LiveSnapshot, Notice } from "../common/protocol";
+import type { LiveSnapshot, Notice, Place } from "../common/protocol";
 import type { Embedded, NoArgs } from "../common/source";
 import type { PlacementMethods } from "../placement/snapshot";
 import type {
   AllElements,
   AxisSlice,
-  Found,
+  FoundElement,
   Histogram,
   Target,
   TensorSnapshot,
@@ -103,15 +103,6 @@ export interface Box extends Member {
   in_place?: true;
 }
 
-/** A line of the user's code. */
-export interface Place {
-  where: string;
-  source: string | null;
-  /** Only for a cell of the kernel that made the output. */
-  cell?: number;
-  line?: number;
-}
-
 export interface Folds {
   /** The groups that show their parts, each with its iteration or page. */
   open: Record<string, number>;
@@ -172,7 +163,7 @@ export interface Contents {
   has_gradient: boolean;
 }
 
-export interface Row {
+export interface ProfileRow {
   label: string;
   source?: string;
   calls: number;
@@ -185,7 +176,7 @@ export interface Row {
 
 export interface Profile {
   /** The costliest of `count` rows. */
-  rows: Row[];
+  rows: ProfileRow[];
   count: number;
   seconds: number;
 }
@@ -240,7 +231,7 @@ export interface Match {
   node: number | null;
 }
 
-export interface Poll {
+export interface GraphUpdate {
   /** Null unless there is a newer one. */
   graph: Graph | null;
   /** What it cost to make. */
@@ -256,7 +247,7 @@ export interface GraphMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
-  find: (args: { part: Part; id: number; target: Target; after?: number[] | null }) => Found;
+  find: (args: { part: Part; id: number; target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: {
     part: Part;
     id: number;
@@ -276,7 +267,7 @@ export interface GraphMethods {
   profile: (args: { overlay: boolean; by: Grouping }) => Profile;
   placement: (args: NoArgs) => Embedded<PlacementMethods>;
   /** The graph if a newer one than that of `seen` ops is ready, and what it cost to make. */
-  poll: (args: { folds: Folds; seen: number }) => Poll;
+  poll: (args: { folds: Folds; seen: number }) => GraphUpdate;
   /** Answers once the recording has grown or ended, or a job on it is done. */
   watch: (args: { seen: string | null }) => Notice;
 }

@@ -51,7 +51,7 @@ export interface Layer {
   nonfinite?: Floats;
 }
 
-export interface Page {
+export interface LayerPage {
   index: number;
   size: number;
   total: number;
@@ -59,7 +59,7 @@ export interface Page {
 
 export interface Layers {
   /** Which of all the layers `layers` holds. */
-  page: Page;
+  page: LayerPage;
   /** The steps at which the layers were measured. */
   frames: number[];
   layers: Layer[];
@@ -79,7 +79,7 @@ export interface MonitorSnapshot extends Progress, Curves, Layers {
   kind: "monitor";
 }
 
-export interface Poll {
+export interface MonitorUpdate {
   /** Null unless there is news. */
   snapshot: MonitorSnapshot | null;
   /** What it cost to make. */
@@ -88,6 +88,6 @@ export interface Poll {
 
 export interface MonitorMethods {
   /** A snapshot unless the loop is still at the step `seen`, and what it cost to make. */
-  poll: (args: { page: number; seen: number | null; window?: number[] | null }) => Poll;
+  poll: (args: { page: number; seen: number | null; window?: number[] | null }) => MonitorUpdate;
   watch: (args: { seen: string | null }) => Notice;
 }

@@ -2,11 +2,11 @@
 
 import { button, element, muted } from "../common/dom";
 import { formatBytes, formatCount } from "../common/format";
-import type { Place } from "../graph/snapshot";
+import type { Place } from "../common/protocol";
 import { prose } from "../ui/finding";
 import { cellLink, sourceRow } from "../ui/place";
 import { formatTime, REASONS } from "./labels";
-import type { Op, Overview, Picked, Repeat, Row } from "./snapshot";
+import type { LedgerRow, Op, Overview, Picked, Repeat } from "./snapshot";
 
 /** Where a line is, as a link if a cell may have it. */
 export function placeLink(place: Place): HTMLElement {
@@ -33,7 +33,7 @@ function ofOp({ op, kind, device, scope }: Op): HTMLElement[] {
   return [element("span", "wb-name", op), element("span", "", words.filter(Boolean).join(", "))];
 }
 
-function ofCopy({ copy, name, nbytes, source, destination }: Row): HTMLElement[] {
+function ofCopy({ copy, name, nbytes, source, destination }: LedgerRow): HTMLElement[] {
   return [
     element("span", "wb-name", `Copy #${formatCount(copy + 1)}${name ? ` of ${name}` : ""}`),
     element("span", "", `${formatBytes(nbytes)} from ${source} to ${destination}`),

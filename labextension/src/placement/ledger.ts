@@ -4,14 +4,14 @@ import { cell, type Heading, Table } from "../ui/table";
 import { tool } from "../ui/toolbar";
 import { placeLink } from "./details";
 import { copies, crossesNetwork, formatTime, REASONS } from "./labels";
-import type { Page, Query, Row } from "./snapshot";
+import type { LedgerPage, LedgerRow, Query } from "./snapshot";
 
 export const EVERY_COPY: Query = { by: "copy", order: "time", only: null, page: 0 };
 const BY_LINE: Query = { by: "line", order: "bytes", only: null, page: 0 };
 
 export interface LedgerOwner {
   turn(query: Query): void;
-  pick(row: Row): void;
+  pick(row: LedgerRow): void;
 }
 
 /** Every copy with its bytes, reason and source line, a page at a time. */
@@ -27,7 +27,7 @@ export class Ledger {
   }
 
   /** `picked` is the number of a copy. */
-  show(page: Page, picked: number | undefined): void {
+  show(page: LedgerPage, picked: number | undefined): void {
     const { query, rows } = page;
     const wanted = JSON.stringify([page, picked]);
     if (wanted === this.shown) return;
@@ -60,7 +60,7 @@ export class Ledger {
     ];
   }
 
-  private pager({ query, first, total, rows }: Page): HTMLElement {
+  private pager({ query, first, total, rows }: LedgerPage): HTMLElement {
     const last = first + rows.length;
     const turner = (text: string, step: number, isPossible: boolean) => {
       const turn = () => isPossible && this.owner.turn({ ...query, page: query.page + step });
@@ -96,7 +96,7 @@ export class Ledger {
     ];
   }
 
-  private row(row: Row, { by }: Query, picked: number | undefined): HTMLElement {
+  private row(row: LedgerRow, { by }: Query, picked: number | undefined): HTMLElement {
     const { copy, count, crossings, place } = row;
     const open = () => (count > 1 ? this.only("line", copy) : this.owner.pick(row));
     const title = by === "copy" ? `#${formatCount(copy + 1)}` : copies(count);

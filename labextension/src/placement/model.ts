@@ -6,8 +6,8 @@ import { onScreen } from "../common/visibility";
 import { confined, shifted } from "../ui/span";
 import { EVERY_COPY } from "./ledger";
 import type {
+  LedgerPage,
   Overview,
-  Page,
   Picked,
   PlacementMethods,
   PlacementSnapshot,
@@ -29,7 +29,7 @@ export interface Wanted {
 export class PlacementModel {
   overview: Overview;
   window: Window;
-  page: Page;
+  page: LedgerPage;
   picked: Picked | null = null;
   /** Null for the whole recording, however it grows. */
   private zoom: Span | null = null;
@@ -60,7 +60,7 @@ export class PlacementModel {
 
   /** With `at`, it turns to whichever page has that copy. */
   async turn(query: Query, at?: number): Promise<void> {
-    const holds = (page: Page) =>
+    const holds = (page: LedgerPage) =>
       isSame(page.query, query) && (at === undefined || page.rows.some((row) => row.copy === at));
     const saved = this.isSaved ? this.snapshot.pages.find(holds) : undefined;
     const before = this.query;
@@ -117,7 +117,7 @@ export class PlacementModel {
     await Promise.all([this.zoomTo(this.zoom), this.turn(this.query ?? this.opening.query)]);
   }
 
-  private get opening(): Page {
+  private get opening(): LedgerPage {
     return this.snapshot.pages[this.overview.copies > FEW_COPIES ? 1 : 0];
   }
 

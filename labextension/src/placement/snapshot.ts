@@ -1,8 +1,7 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
-import type { LiveSnapshot, Notice } from "../common/protocol";
+import type { LiveSnapshot, Notice, Place } from "../common/protocol";
 import type { NoArgs } from "../common/source";
-import type { Place } from "../graph/snapshot";
 
 export type Span = [number, number];
 
@@ -106,7 +105,7 @@ export interface Query {
 }
 
 /** One copy, or the most repeated of a line's `count`, with the bytes and duration of all. */
-export interface Row {
+export interface LedgerRow {
   copy: number;
   count: number;
   start: number;
@@ -124,12 +123,12 @@ export interface Row {
   place: Place | null;
 }
 
-export interface Page {
+export interface LedgerPage {
   query: Query;
   /** Where its rows start among all `total` of them. */
   first: number;
   total: number;
-  rows: Row[];
+  rows: LedgerRow[];
 }
 
 /** Times are in nanoseconds since the recording's first op or copy began. */
@@ -141,7 +140,7 @@ export interface PlacementSnapshot extends LiveSnapshot {
   /** Of the whole recording. */
   window: Window;
   /** The first of the ledger by copy, and by line. */
-  pages: [Page, Page];
+  pages: [LedgerPage, LedgerPage];
 }
 
 /** One node. The optional fields are not known from its bar alone. */
@@ -159,14 +158,14 @@ export interface Op extends Call {
 /** What is selected: an op, a copy, or the one that is both. */
 export interface Picked {
   op: Op | null;
-  copy: Row | null;
+  copy: LedgerRow | null;
 }
 
 /** All that a view shows, as it is now. */
-export interface Poll {
+export interface PlacementUpdate {
   overview: Overview;
   window: Window;
-  page: Page;
+  page: LedgerPage;
   /** What it cost to make. */
   seconds: number;
   /** Whether the block has yet to start. */
@@ -177,10 +176,10 @@ export interface PlacementMethods {
   open: (args: NoArgs) => PlacementSnapshot;
   /** Of the whole recording, if no span is given. */
   window: (args: { span: Span | null }) => Window;
-  ledger: (args: { query: Query; at?: number | null }) => Page;
+  ledger: (args: { query: Query; at?: number | null }) => LedgerPage;
   /** A node's `op`, or that of the node which made a value, and the `copy` if it is one. */
   locate: (args: { node?: number | null; value?: number | null; copy?: number | null }) => Picked;
-  poll: (args: { span: Span | null; query: Query }) => Poll;
+  poll: (args: { span: Span | null; query: Query }) => PlacementUpdate;
   /** Answers once the recording has grown or ended, or a job on it is done. */
   watch: (args: { seen: string | null }) => Notice;
 }

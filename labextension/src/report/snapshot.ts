@@ -1,12 +1,13 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
+import type { Place } from "../common/protocol";
 import type { Embedded, NoArgs } from "../common/source";
-import type { GraphMethods, Part, Place } from "../graph/snapshot";
+import type { GraphMethods, Part } from "../graph/snapshot";
 import type { TapeMethods, TapeSnapshot } from "../tape/snapshot";
 import type {
   AllElements,
   AxisSlice,
-  Found,
+  FoundElement,
   Histogram,
   Target,
   TensorSnapshot,
@@ -84,7 +85,7 @@ export interface ExhibitMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
-  find: (args: { target: Target; after?: number[] | null }) => Found;
+  find: (args: { target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: { edges: number[]; slices?: AxisSlice[] | null }) => Histogram;
   /** For a stand-alone page, which answers the other requests from these. */
   elements: (args: NoArgs) => AllElements;

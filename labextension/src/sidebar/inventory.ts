@@ -6,7 +6,7 @@ import type { Snapshot } from "../snapshot";
 export type Kind = "counter" | "gauge" | "histogram";
 
 /** Text if not finite. A histogram gives its sum of seconds, or else its mean; null if empty. */
-export type Figure = number | string | null;
+export type MetricValue = number | string | null;
 
 export type Unit = "seconds" | "bytes";
 
@@ -50,7 +50,7 @@ export interface Allocator {
 
 export interface Series {
   labels: string[];
-  figure: Figure;
+  figure: MetricValue;
 }
 
 /** There is one more count than bounds, for what is over the last. */
@@ -65,7 +65,7 @@ export interface MetricEntry {
   unit: Unit | null;
   description: string;
   labels: string[];
-  total: Figure;
+  total: MetricValue;
   /** The largest first. */
   series: Series[];
   omitted: number;

@@ -1,7 +1,7 @@
 import { element, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatSeconds, plural } from "../common/format";
 import { barChart } from "../ui/chart/chart";
-import type { Buckets, Figure, MetricEntry } from "./inventory";
+import type { Buckets, MetricEntry, MetricValue } from "./inventory";
 import { breakable, line } from "./row";
 
 const UNITS = { seconds: formatSeconds, bytes: formatBytes };
@@ -33,7 +33,7 @@ function headline(metric: MetricEntry): string {
 }
 
 function seriesTable(metric: MetricEntry): HTMLElement[] {
-  const sizeOf = (figure: Figure) => (typeof figure === "number" ? Math.abs(figure) : 0);
+  const sizeOf = (figure: MetricValue) => (typeof figure === "number" ? Math.abs(figure) : 0);
   const largest = Math.max(...metric.series.map(({ figure }) => sizeOf(figure)));
   const rows = metric.series.map(({ labels, figure }) => {
     const row = line(element("span", "", labels.join(" · ")), describe(metric, figure));
@@ -65,7 +65,7 @@ function histogram(metric: MetricEntry, { bounds, counts }: Buckets): HTMLElemen
   ];
 }
 
-function describe(metric: MetricEntry, figure: Figure): string {
+function describe(metric: MetricEntry, figure: MetricValue): string {
   if (figure === null) return "–";
   const text = typeof figure === "number" ? format(metric, figure) : figure;
   return metric.kind === "histogram" && metric.unit !== "seconds" ? `mean ${text}` : text;

@@ -73,10 +73,10 @@ export interface Term {
 export type Mode = "reverse" | "forward";
 
 /** By key: a scalar as it is written, a tensor, or null for what was not kept. */
-export type Contents = Record<string, string | TensorSnapshot | null>;
+export type TensorsByKey = Record<string, string | TensorSnapshot | null>;
 
 /** It has either a file or a cell. */
-export interface Place {
+export interface StepSite {
   file: string | null;
   cell: number | null;
   line: number | null;
@@ -90,7 +90,7 @@ export interface Step extends Derivation {
   op: string;
   /** The innermost few, outermost first. */
   scopes: string[];
-  place: Place | null;
+  place: StepSite | null;
 }
 
 /** Only the extremes of each stretch of depths. */
@@ -121,7 +121,7 @@ export interface Pass {
   chart: Sizes;
   /** As many of the first steps as there was room for, and small pictures of their tensors. */
   steps: Step[];
-  contents: Contents;
+  contents: TensorsByKey;
 }
 
 export interface TapeSnapshot extends LiveSnapshot {
@@ -135,13 +135,13 @@ export interface TapeSnapshot extends LiveSnapshot {
   advice?: string;
 }
 
-export interface Shown {
+export interface StepReply {
   step: Step;
-  contents: Contents;
+  contents: TensorsByKey;
 }
 
 /** A step, with its pass if that is not the one that was asked. */
-export interface Found {
+export interface FoundStep {
   number: number | null;
   pass?: Pass;
 }
@@ -158,15 +158,15 @@ export interface TapeMethods {
     index?: number;
     number: number;
     checked?: boolean;
-  }) => Shown;
-  check: (args: { mode: Mode; stamp: string; index?: number; number: number }) => Shown;
+  }) => StepReply;
+  check: (args: { mode: Mode; stamp: string; index?: number; number: number }) => StepReply;
   find: (args: {
     mode: Mode;
     stamp: string;
     index?: number;
     node: number | null;
     value: number | null;
-  }) => Found;
+  }) => FoundStep;
   pass: (args: { mode: Mode; stamp: string; index?: number; wanted: number }) => OtherPass;
   tensor: (args: {
     mode: Mode;

@@ -5,14 +5,23 @@ import type { Source } from "../common/source";
 import type { TensorMethods } from "../tensor/snapshot";
 import { tensorView } from "../tensor/view";
 import { DERIVATIVES, typeset } from "./labels";
-import type { Check, Contents, Mode, Outgoing, Place, Quantity, Step, Sum } from "./snapshot";
+import type {
+  Check,
+  Mode,
+  Outgoing,
+  Quantity,
+  Step,
+  StepSite,
+  Sum,
+  TensorsByKey,
+} from "./snapshot";
 
 /** What a step needs from the view around it. */
 export interface Context {
   mode: Mode;
   recording: string;
   advice: string | undefined;
-  contents: Contents;
+  contents: TensorsByKey;
   checked: boolean;
   sourceOf(key: string): Source<TensorMethods>;
   go(number: number): void;
@@ -93,7 +102,7 @@ function title({ call, definition, results, scopes }: Step, { contents }: Contex
   );
 }
 
-function origin({ file, cell, line, source }: Place): HTMLElement {
+function origin({ file, cell, line, source }: StepSite): HTMLElement {
   const where = `${cell === null ? file : `Cell In[${cell}]`}, line ${line}`;
   const show = () => {
     if (cell === null || line === null || reveal(row, { cell, line, source })) return;

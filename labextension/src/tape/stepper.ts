@@ -5,7 +5,7 @@ import type { Selection } from "../common/selection";
 import { embedded, type Reply, reason, type Source, withArgs } from "../common/source";
 import { DerivativeChart } from "./chart";
 import { Player } from "./player";
-import type { Found, Pass, Shown, Step, TapeMethods } from "./snapshot";
+import type { FoundStep, Pass, Step, StepReply, TapeMethods } from "./snapshot";
 import { keysOf, stepView } from "./step";
 
 /** Who made a move: the user with these controls, the view as it opened, or another view. */
@@ -111,7 +111,7 @@ export class Stepper {
     return user?.number;
   }
 
-  private async find(node: number | null, value: number | null): Promise<Found> {
+  private async find(node: number | null, value: number | null): Promise<FoundStep> {
     const number = this.findSaved(node, value);
     if (number !== undefined) return { number };
     try {
@@ -131,7 +131,7 @@ export class Stepper {
 
     let step = saved;
     const ask = this.sourceOf(this.pass);
-    const take = ({ result }: Reply<Shown>) => {
+    const take = ({ result }: Reply<StepReply>) => {
       if (move === this.moves) this.draw(result, step ? "other" : origin);
       step = result.step;
     };
@@ -161,7 +161,7 @@ export class Stepper {
     });
   }
 
-  private draw({ step, contents }: Shown, origin: Origin): void {
+  private draw({ step, contents }: StepReply, origin: Origin): void {
     const hadFocus = this.stage.contains(document.activeElement);
     this.chart.point(step.depth ?? step.number);
     this.stage.ariaBusy = "false";

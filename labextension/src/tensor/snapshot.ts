@@ -130,7 +130,7 @@ export interface AllElements extends TileLayout {
   dtype: Dtype;
 }
 
-export interface Found {
+export interface FoundElement {
   index: number[] | null;
 }
 
@@ -165,7 +165,7 @@ export interface ComparisonMethods {
     part: "a" | "b" | "difference";
     target: Target;
     after?: number[] | null;
-  }) => Found;
+  }) => FoundElement;
   histogram: (args: {
     part: "a" | "b" | "difference";
     edges: number[];
@@ -187,7 +187,7 @@ export interface TensorMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
-  find: (args: { target: Target; after?: number[] | null }) => Found;
+  find: (args: { target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: { edges: number[]; slices?: AxisSlice[] | null }) => Histogram;
   /** For a stand-alone page, which answers the other requests from these. */
   elements: (args: NoArgs) => AllElements;
@@ -201,7 +201,7 @@ export interface PartMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
-  find: (args: { part?: number | null; target: Target; after?: number[] | null }) => Found;
+  find: (args: { part?: number | null; target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: {
     part?: number | null;
     edges: number[];

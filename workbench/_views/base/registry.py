@@ -8,11 +8,7 @@ from typing import Any, NamedTuple
 
 from workbench import _core
 from workbench._base.weak import WeakKeys
-from workbench._views.base.methods import (
-    Handler,
-    Handlers,
-    Reply,
-)
+from workbench._views.base.methods import Handler, Handlers, Reply
 from workbench._views.base.protocol import Json, UnavailableError, UnchangedError, encoded_size
 
 MAX_OUTPUTS = 1024

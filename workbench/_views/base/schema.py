@@ -12,6 +12,15 @@ class LiveSnapshot(TypedDict):
     """Whether it could still change, so that JupyterLab should keep the saved output current."""
 
 
+class Place(TypedDict):
+    """A line of the user's code."""
+
+    where: str
+    source: str | None
+    cell: NotRequired[int]  # Only for a cell of the kernel that made the output.
+    line: NotRequired[int]
+
+
 class Output(TypedDict):
     """What a notebook saves, by MIME type."""
 
@@ -22,8 +31,7 @@ class Output(TypedDict):
 class LatestOutput(TypedDict):
     output: Output | None
     final: bool
-    seconds: float
-    """What it cost to make."""
+    seconds: float  # What it cost to make.
 
 
 class Notice(TypedDict):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
-Place = tuple[int, int]
+ResultCell = tuple[int, int]
 """A result, and a cell of it."""
-Row = list[list[tuple[int, str]]]
+JacobianRow = list[list[tuple[int, str]]]
 """For each input, the cells whose derivative is not zero, each with that derivative."""
 
 
@@ -13,14 +13,12 @@ class Grid(TypedDict):
     name: str
     shape: Sequence[int]
     dtype: str
-    shown: Sequence[int]
-    """The shape of the leading corner that `cells` holds, in row-major order."""
+    shown: Sequence[int]  # The shape of the leading corner that `cells` holds, in row-major order.
     cells: list[str]
 
 
 class InputGrid(Grid):
-    gradient: list[str] | None
-    """That of the sum of the results, for the same cells."""
+    gradient: list[str] | None  # That of the sum of the results, for the same cells.
 
 
 class ResultGrid(Grid):
@@ -38,7 +36,7 @@ class Evaluated(Grids):
     call: str
     formula: str
     doc: str
-    jacobian: list[list[Row]] | None
+    jacobian: list[list[JacobianRow]] | None
     """A row for each cell of each result; null when the rows must be asked for."""
     code: str | None
     """Null when it must be asked for: it is too long, or needs a new variable in the kernel."""
@@ -52,8 +50,7 @@ class Curve(TypedDict):
     reach: float
     values: list[float | None]
     slopes: list[float | None]
-    marks: list[tuple[int, float, float]]
-    """An element's position, and its x and y."""
+    marks: list[tuple[int, float, float]]  # An element's position, and its x and y.
 
 
 class ExplorerSnapshot(Evaluated):
@@ -61,16 +58,14 @@ class ExplorerSnapshot(Evaluated):
     id: str | None
     revision: int
     """Counts the edits. A request names it, so that it is never answered for another call."""
-    error: str | None
-    """Why the latest edit was refused, or what the call raised."""
+    error: str | None  # Why the latest edit was refused, or what the call raised.
     curves: list[Curve]
-    picked: tuple[int, Sequence[int]]
-    """The input and index that the controls edit."""
-    pinned: Place | None
+    picked: tuple[int, Sequence[int]]  # The input and index that the controls edit.
+    pinned: ResultCell | None
 
 
-class JacobianRow(TypedDict):
-    row: Row
+class RowReply(TypedDict):
+    row: JacobianRow
 
 
 class Code(TypedDict):

@@ -48,7 +48,7 @@ class Figure:
             "jacobian": self._saved_rows(),
         }
 
-    def row(self, result: int, cell: int) -> schema.Row:
+    def row(self, result: int, cell: int) -> schema.JacobianRow:
         """For each input, the cells that a result's cell depends on, each with its derivative."""
         name, array = list(self._results.items())[result]
         position = int(np.ravel_multi_index(self.index(array, cell), array.shape or 1))
@@ -77,13 +77,13 @@ class Figure:
         evaluation = self._evaluation
         return self._differentiable and evaluation is not None and evaluation.has_derivative(result)
 
-    def _saved_rows(self) -> list[list[schema.Row]] | None:
+    def _saved_rows(self) -> list[list[schema.JacobianRow]] | None:
         """The whole Jacobian if it is small, so that pointing needs no kernel."""
         counts = [math.prod(self._shown(array.shape)) for array in self._results.values()]
         elements = sum(each.array.size for each in self._call.inputs)
         if not self._differentiable or sum(counts) > MAX_SAVED_ROWS or elements > 4 * MAX_CELLS:
             return None
-        rows: list[list[schema.Row]] = [[] for _ in counts]
+        rows: list[list[schema.JacobianRow]] = [[] for _ in counts]
         room = SAVED_ROWS_BYTES
         for result, count in enumerate(counts):
             for cell in range(count):

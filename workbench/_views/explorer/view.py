@@ -137,7 +137,7 @@ class _Panel(ipywidgets.VBox):  # type: ignore[misc]
         traitlets.link((figure, "selection"), (self, "selection"))
 
 
-def _row(explorer: Explorer, /, revision: int, result: int, cell: int) -> Reply[schema.JacobianRow]:
+def _row(explorer: Explorer, /, revision: int, result: int, cell: int) -> Reply[schema.RowReply]:
     with explorer._session.lock:
         return Reply({"row": explorer._session_at(revision).figure.row(result, cell)})
 
@@ -149,7 +149,7 @@ def _pick(explorer: Explorer, /, revision: int, input: int, index: list[int]) ->
     return Reply({})
 
 
-def _pin(explorer: Explorer, /, revision: int, pinned: schema.Place | None) -> Reply[Done]:
+def _pin(explorer: Explorer, /, revision: int, pinned: schema.ResultCell | None) -> Reply[Done]:
     with explorer._session.lock:
         explorer._session_at(revision).pinned = pinned
     return Reply({})

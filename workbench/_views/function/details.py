@@ -6,6 +6,7 @@ import numpy as np
 
 from workbench._analysis.function.stages import Stage
 from workbench._function.history import Dialect, History
+from workbench._views.base import places
 from workbench._views.function.schema import Details, Freed, FusedOp
 from workbench._views.graph import boxes
 from workbench._views.graph.schema import Box
@@ -49,7 +50,7 @@ def of_constant(stage: Stage, value: int, tile_bytes: int) -> Details:
 
 def _part(stage: Stage, index: int) -> FusedOp:
     node = stage.nodes[index]
-    place = boxes.place(stage, node.site) if node.file else None
+    place = places.place(stage, node.site) if node.file else None
     return {"label": boxes.one_line(node.op, 40), "value": node.outputs[0], "place": place}
 
 

@@ -3,7 +3,8 @@
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from workbench._function.history import Dialect
-from workbench._views.graph.schema import Box, Change, Folds, Place
+from workbench._views.base.schema import Place
+from workbench._views.graph.schema import Box, Change, Folds
 from workbench._views.tensor.schema import TensorSnapshot
 
 
@@ -16,8 +17,7 @@ class Frozen(NamedTuple):
 
 class Tally(TypedDict):
     count: int
-    kinds: list[tuple[str, int]]
-    """The commonest ops, each with its count."""
+    kinds: list[tuple[str, int]]  # The commonest ops, each with its count.
 
 
 class Plan(TypedDict):
@@ -46,24 +46,20 @@ class FusedOp(TypedDict):
 class Body(TypedDict):
     name: str
     ops: int
-    number: int
-    """Among those of its program, at every stage."""
+    number: int  # Among those of its program, at every stage.
 
 
 class Freed(TypedDict):
     """The results that the plan lets go of after an op."""
 
-    labels: list[str]
-    """The ops that made the first few."""
+    labels: list[str]  # The ops that made the first few.
     count: int
     nbytes: int
 
 
 class Details(TypedDict, total=False):
-    parts: list[FusedOp]
-    """Of a fused node, in order."""
-    kernels: dict[Dialect, str]
-    """Its generated source. There is none for complex numbers."""
+    parts: list[FusedOp]  # Of a fused node, in order.
+    kernels: dict[Dialect, str]  # Its generated source. There is none for complex numbers.
     bodies: list[Body]
     freed: Freed
     constant: TensorSnapshot
@@ -72,18 +68,14 @@ class Details(TypedDict, total=False):
 class Program(TypedDict):
     """A function, or a body of one of its branches or loops."""
 
-    stages: list[Stage]
-    """As traced, and then after each pass."""
-    shown: int
-    """The stage that it opens at, which always has its boxes."""
+    stages: list[Stage]  # As traced, and then after each pass.
+    shown: int  # The stage that it opens at, which always has its boxes.
     folds: Folds
-    boxes: list[Box]
-    """Those of all stages, each once."""
+    boxes: list[Box]  # Those of all stages, each once.
     places: list[Place]
     details: dict[str, Details]
     """For as many boxes of the stage that is shown as there was room for."""
-    bodies: dict[str, "Program"]
-    """The same, by their numbers."""
+    bodies: dict[str, "Program"]  # The same, by their numbers.
 
 
 class FunctionSnapshot(TypedDict):
@@ -91,11 +83,9 @@ class FunctionSnapshot(TypedDict):
     id: str | None
     """What the kernel knows this output by. It and `program` are null until there is a trace."""
     name: str
-    traces: int
-    """How many have been made of the function. The one shown was used last."""
+    traces: int  # How many have been made of the function. The one shown was used last.
     program: Program | None
-    frozen: NotRequired[list[Frozen]]
-    """The first few of `frozen_count`."""
+    frozen: NotRequired[list[Frozen]]  # The first few of `frozen_count`.
     frozen_count: NotRequired[int]
     rerun_reason: NotRequired[str]
     """Why its Python runs at every call, if it does. Nothing is frozen then."""

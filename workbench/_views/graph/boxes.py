@@ -1,9 +1,8 @@
-"""Boxes, source lines and profile rows as the browser reads them."""
+"""Boxes and profile rows as the browser reads them."""
 
 import math
 import reprlib
 from collections.abc import Mapping
-from pathlib import PurePath
 
 from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.outline import Item, Outline
@@ -12,6 +11,7 @@ from workbench._base.sites import Site
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Part, Value
 from workbench._tensor.digits import number_text, scalar_text
+from workbench._views.base.places import place
 from workbench._views.base.protocol import shorten
 from workbench._views.graph import schema
 
@@ -25,25 +25,13 @@ def encode(recording: Recording, outline: Outline, boxes: list[Box]) -> schema.G
     encoded = []
     for box in boxes:
         encoded.append(made := _box(recording, outline, box))
-        if box.site and box.site.file:
-            made["place"] = places.setdefault(Site(*_line_of(box.site)), len(places))
+        if (site := box.site) and site.file:
+            line = Site(site.file, site.line, site.source, site.cell)
+            made["place"] = places.setdefault(line, len(places))
         parts = [makers[value] for value in box.results if value in makers]
         if box.kind == "composed" and len(parts) == box.result_count > 1:
             made["results"] = parts
     return {"ops": outline.size, "boxes": encoded, "places": [place(recording, x) for x in places]}
-
-
-def place(recording: Recording, site: Site) -> schema.Place:
-    """A cell's number or a file's name. Folders would be of no use in a shared notebook."""
-    name = f"Cell In[{site.cell}]" if site.cell is not None else PurePath(site.file or "?").name
-    found: schema.Place = {
-        "where": f"{shorten(name, 80)}, line {site.line}",
-        "source": site.source and shorten(site.source, 240),
-    }
-    # The cells of a recording from a file are those of some other session.
-    if site.cell is not None and site.line is not None and not recording.origin.is_loaded:
-        found |= {"cell": site.cell, "line": site.line}
-    return found
 
 
 def rows(recording: Recording, outline: Outline, by: schema.Grouping, limit: int) -> schema.Profile:
@@ -51,7 +39,7 @@ def rows(recording: Recording, outline: Outline, by: schema.Grouping, limit: int
     found = profile(table, by)
     encoded = []
     for row in found[:limit]:
-        made: schema.Row = {
+        made: schema.ProfileRow = {
             "label": one_line(table.ops[table.op[row.slowest]], 40),
             "calls": row.calls,
             "nbytes": row.nbytes,
@@ -128,9 +116,8 @@ def _add_numbers(made: schema.Box, recording: Recording, value: Value, gradient:
     parts: dict[Part, Value] = {"value": value}
     parts |= {"gradient": gradient} if gradient.has_gradient else {}
     parts |= {"tangent": value} if value.has_tangent else {}
-    if numbers := {
-        part: text for part, x in parts.items() if (text := _number(recording, x, part))
-    }:
+    texts = {part: _number(recording, x, part) for part, x in parts.items()}
+    if numbers := {part: text for part, text in texts.items() if text}:
         made["numbers"] = numbers
     if (size := _size(recording, value, "value")) is not None:
         made["size"] = size
@@ -184,10 +171,6 @@ def _size(recording: Recording, value: Value, part: Part) -> schema.Size | None:
         return None
     size = math.hypot(summary.mean or 0, summary.std or 0)
     return "NaN" if summary.nans else "inf" if summary.infs or not size < 1e308 else _rounded(size)
-
-
-def _line_of(site: Site) -> tuple[str | None, int | None, str | None, int | None]:
-    return site.file, site.line, site.source, site.cell
 
 
 def _rounded(number: float) -> float:

@@ -10,14 +10,14 @@ from workbench._recording.recording import Recording
 from workbench._views.base.methods import Reply
 from workbench._views.base.recording_view import start_job
 from workbench._views.graph.folds import outline_of, structure
-from workbench._views.graph.schema import Folds, Poll
+from workbench._views.graph.schema import Folds, GraphUpdate
 
 MAX_JOBS = 8  # a view abandons its job when its folds change
 
-_jobs: WeakKeys[Recording, dict[str, Future[Poll]]] = WeakKeys()
+_jobs: WeakKeys[Recording, dict[str, Future[GraphUpdate]]] = WeakKeys()
 
 
-def poll(recording: Recording, /, folds: Folds, seen: int) -> Reply[Poll]:
+def poll(recording: Recording, /, folds: Folds, seen: int) -> Reply[GraphUpdate]:
     """The graph if a newer one than that of `seen` ops is ready, and what it cost to make.
 
     One request starts the job of folding, and later ones, from any view, find its result.
@@ -37,14 +37,14 @@ def poll(recording: Recording, /, folds: Folds, seen: int) -> Reply[Poll]:
     return Reply({"graph": None, "seconds": 0})
 
 
-def _work(job: Future[Poll], recording: Recording, folds: Folds) -> None:
+def _work(job: Future[GraphUpdate], recording: Recording, folds: Folds) -> None:
     try:
         job.set_result(_refold(recording, folds))
     except Exception as error:
         job.set_exception(error)
 
 
-def _refold(recording: Recording, folds: Folds) -> Poll:
+def _refold(recording: Recording, folds: Folds) -> GraphUpdate:
     start = time.thread_time()
     graph = structure(recording, outline_of(recording, folds["overlay"]), folds)
     return {"graph": graph, "seconds": time.thread_time() - start}

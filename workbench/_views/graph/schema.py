@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from workbench._analysis.explain.findings import Kind as FindingKind
 from workbench._recording.rows import Part
-from workbench._views.base.schema import LiveSnapshot
+from workbench._views.base.schema import LiveSnapshot, Place
 from workbench._views.tensor.schema import TensorSnapshot
 
 GroupKind = Literal["composed", "repeat", "pages"]
@@ -26,16 +26,13 @@ class Member(TypedDict):
     value: int
     """The ids of the value it holds, and of the one that takes its gradient; -1 for none."""
     gradient: int
-    shape: Sequence[int | None] | None
-    """A traced function may leave sizes or the rank unknown."""
+    shape: Sequence[int | None] | None  # A traced function may leave sizes or the rank unknown.
 
 
 class Box(Member):
     id: str
-    parent: str | None
-    """The group that this box is a part of."""
-    inputs: list[str]
-    """Empty for a group whose parts have boxes, since those have the edges."""
+    parent: str | None  # The group that this box is a part of.
+    inputs: list[str]  # Empty for a group whose parts have boxes, since those have the edges.
     results: NotRequired[list[str]]
     """Only if a composed op gives several values: the parts that make them. It holds the last."""
     has_gradient: bool
@@ -43,31 +40,23 @@ class Box(Member):
     backward: bool
     attrs: str
     seconds: float | None
-    place: int | None
-    """An index into the snapshot's places."""
-    node: NotRequired[int]
-    """The node that made its value, or that failed."""
-    name: NotRequired[str]
-    """What the user's code calls its value."""
-    numbers: NotRequired[dict[Part, str]]
-    """Its scalars, as text."""
+    place: int | None  # An index into the snapshot's places.
+    node: NotRequired[int]  # The node that made its value, or that failed.
+    name: NotRequired[str]  # What the user's code calls its value.
+    numbers: NotRequired[dict[Part, str]]  # Its scalars, as text.
     size: NotRequired[Size]
     gradient_size: NotRequired[Size]
     device: NotRequired[str]
-    nbytes: NotRequired[int]
-    """Of the values that its ops make."""
+    nbytes: NotRequired[int]  # Of the values that its ops make.
     overlaid: NotRequired[tuple[int, float]]
     """How many ops of derivatives are overlaid on it, and their seconds."""
-    error: NotRequired[str]
-    """What it raised, or the last of its parts to fail."""
-    result_count: NotRequired[int]
-    """How many values it gives, if several."""
+    error: NotRequired[str]  # What it raised, or the last of its parts to fail.
+    result_count: NotRequired[int]  # How many values it gives, if several.
     ops: NotRequired[int]
     """Of a group: how many ops it holds, how many iterations or pages, and which has boxes."""
     count: NotRequired[int]
     step: NotRequired[int]
-    members: NotRequired[list[Member]]
-    """Of leaves that share a box: the first few of `count`."""
+    members: NotRequired[list[Member]]  # Of leaves that share a box: the first few of `count`.
     fused: NotRequired[Literal[True]]
     """In a traced function: whether it is a fused node, which opens as a group does."""
     change: NotRequired[Literal["removed", "added"]]
@@ -77,21 +66,9 @@ class Box(Member):
     """Whether the buffer plan lets it write over its first operand."""
 
 
-class Place(TypedDict):
-    """A line of the user's code."""
-
-    where: str
-    source: str | None
-    cell: NotRequired[int]
-    """Only for a cell of the kernel that made the output."""
-    line: NotRequired[int]
-
-
 class Folds(TypedDict):
-    open: dict[str, int]
-    """The groups that show their parts, each with its iteration or page."""
-    page: int
-    """The most siblings that are drawn at once."""
+    open: dict[str, int]  # The groups that show their parts, each with its iteration or page.
+    page: int  # The most siblings that are drawn at once.
     overlay: bool
     """Whether the ops of derivatives are counted on their forward ops, and have no boxes."""
 
@@ -108,33 +85,24 @@ class Mention(TypedDict):
     headline: str
     node: int | None
     value: int | None
-    boxes: list[str]
-    """Those in hand that are it, or that hide it when they are folded."""
+    boxes: list[str]  # Those in hand that are it, or that hide it when they are folded.
 
 
 class Graph(TypedDict):
     """What changes as a recording grows or its groups open."""
 
     ops: int
-    dropped: NotRequired[int]
-    """How many more ran than a recording holds."""
-    derived: NotRequired[int]
-    """How many of the ops work out a derivative."""
+    dropped: NotRequired[int]  # How many more ran than a recording holds.
+    derived: NotRequired[int]  # How many of the ops work out a derivative.
     pass_count: NotRequired[int]
     """How many backward passes its tape had run. The gradients are those of the last."""
-    live: NotRequired[bool]
-    """Whether the recording's block had yet to end."""
-    stopped: NotRequired[Literal[True]]
-    """Whether the user interrupted it."""
+    live: NotRequired[bool]  # Whether the recording's block had yet to end.
+    stopped: NotRequired[Literal[True]]  # Whether the user interrupted it.
     folds: NotRequired[Folds]
-    failure: NotRequired[Failure]
-    """The latest op to raise."""
-    findings: NotRequired[list[Mention]]
-    """The first few that have an op or a value to mark."""
-    explaining: NotRequired[bool]
-    """Whether the kernel had yet to look for those."""
-    boxes: list[Box]
-    """Every box comes after its parent."""
+    failure: NotRequired[Failure]  # The latest op to raise.
+    findings: NotRequired[list[Mention]]  # The first few that have an op or a value to mark.
+    explaining: NotRequired[bool]  # Whether the kernel had yet to look for those.
+    boxes: list[Box]  # Every box comes after its parent.
     places: list[Place]
 
 
@@ -143,27 +111,23 @@ class Contents(TypedDict):
 
     value: TensorSnapshot | None
     gradient: TensorSnapshot | None
-    tangent: NotRequired[TensorSnapshot | None]
-    """Only if forward mode gave it one."""
-    pass_count: NotRequired[int]
-    """As a graph's. A preview has none."""
+    tangent: NotRequired[TensorSnapshot | None]  # Only if forward mode gave it one.
+    pass_count: NotRequired[int]  # As a graph's. A preview has none.
     has_gradient: bool
 
 
-class Row(TypedDict):
+class ProfileRow(TypedDict):
     label: str
     source: NotRequired[str]
     calls: int
     seconds: float
     backward: float
     nbytes: int
-    node: int
-    """The slowest call."""
+    node: int  # The slowest call.
 
 
 class Profile(TypedDict):
-    rows: list[Row]
-    """The costliest of `count` rows."""
+    rows: list[ProfileRow]  # The costliest of `count` rows.
     count: int
     seconds: float
 
@@ -175,31 +139,23 @@ class Profiles(TypedDict):
 
 class GraphSnapshot(LiveSnapshot, Graph):
     kind: Literal["graph"]
-    recording: NotRequired[str]
-    """The key that selections name the recording by."""
-    title: NotRequired[str]
-    """What to call the recording, such as "Tape"."""
+    recording: NotRequired[str]  # The key that selections name the recording by.
+    title: NotRequired[str]  # What to call the recording, such as "Tape".
     omitted: int
     """How many of the earliest ops have no box. Only the oldest snapshots leave any out."""
-    budget: int
-    """The bytes of values and gradients that the recording may keep."""
-    previews: dict[str, Contents]
-    """Small pictures by box, for as many boxes as there was room for."""
-    profile: NotRequired[Profiles]
-    """The first few rows of each table."""
+    budget: int  # The bytes of values and gradients that the recording may keep.
+    previews: dict[str, Contents]  # Small pictures by box, for as many boxes as there was room for.
+    profile: NotRequired[Profiles]  # The first few rows of each table.
 
 
 class Unfolded(TypedDict):
     graph: Graph
-    node: int | None
-    """The node that is drawn for the one that was asked for."""
+    node: int | None  # The node that is drawn for the one that was asked for.
 
 
 class Findings(TypedDict):
-    ready: bool
-    """Whether the search has ended."""
-    graph: Graph | None
-    """With its badges, if the search found anything."""
+    ready: bool  # Whether the search has ended.
+    graph: Graph | None  # With its badges, if the search found anything.
 
 
 class OverlaidOp(TypedDict):
@@ -213,13 +169,10 @@ class Overlaid(TypedDict):
 
 
 class Match(TypedDict):
-    count: int
-    """How many ops match."""
+    count: int  # How many ops match.
     node: int | None
 
 
-class Poll(TypedDict):
-    graph: Graph | None
-    """Null unless there is a newer one."""
-    seconds: float
-    """What it cost to make."""
+class GraphUpdate(TypedDict):
+    graph: Graph | None  # Null unless there is a newer one.
+    seconds: float  # What it cost to make.

@@ -14,14 +14,12 @@ class Nonfinite(TypedDict):
 
     step: int
     symptom: str
-    finding: str | None
-    """Names are in backticks."""
+    finding: str | None  # Names are in backticks.
 
 
 class Reading(TypedDict):
     step: int
-    value: str
-    """It is text, since it may be "NaN" or "Infinity"."""
+    value: str  # It is text, since it may be "NaN" or "Infinity".
 
 
 class Curve(TypedDict):
@@ -29,13 +27,11 @@ class Curve(TypedDict):
     last: Reading
     figures: Floats
     """By column, the mean, least and greatest of the finite values; NaN if there is none."""
-    nonfinite: list[int]
-    """The columns in which a value was NaN or infinite."""
+    nonfinite: list[int]  # The columns in which a value was NaN or infinite.
 
 
 class Curves(TypedDict):
-    span: int
-    """The most steps that a column of a curve stands for."""
+    span: int  # The most steps that a column of a curve stands for.
     ends: NotRequired[list[int]]
     """The last step of each column. Without them, every column has `span` steps."""
     curves: list[Curve]
@@ -47,25 +43,21 @@ class Layer(TypedDict):
     name: str
     norms: Floats
     updates: Floats
-    ranges: Floats
-    """The least and greatest finite element; NaN if there is none."""
-    bins: str
-    """Bytes in base64, for equal parts of the range: the root of a count, out of 255."""
+    ranges: Floats  # The least and greatest finite element; NaN if there is none.
+    bins: str  # Bytes in base64, for equal parts of the range: the root of a count, out of 255.
     nonfinite: NotRequired[Floats]
     """The share of the elements that are NaN or infinite. It is empty if there never were any."""
 
 
-class Page(TypedDict):
+class LayerPage(TypedDict):
     index: int
     size: int
     total: int
 
 
 class Layers(TypedDict):
-    page: Page
-    """Which of all the layers `layers` holds."""
-    frames: list[int]
-    """The steps at which the layers were measured."""
+    page: LayerPage  # Which of all the layers `layers` holds.
+    frames: list[int]  # The steps at which the layers were measured.
     layers: list[Layer]
 
 
@@ -84,8 +76,6 @@ class MonitorSnapshot(Progress, Curves, Layers):
     kind: Literal["monitor"]
 
 
-class Poll(TypedDict):
-    snapshot: MonitorSnapshot | None
-    """Null unless there is news."""
-    seconds: float
-    """What it cost to make."""
+class MonitorUpdate(TypedDict):
+    snapshot: MonitorSnapshot | None  # Null unless there is news.
+    seconds: float  # What it cost to make.

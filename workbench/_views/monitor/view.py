@@ -97,7 +97,7 @@ def snapshot(
 
 def _poll(
     monitor: Monitor, /, page: int, seen: int | None, window: Sequence[int] | None = None
-) -> Reply[schema.Poll]:
+) -> Reply[schema.MonitorUpdate]:
     """A snapshot unless the loop is still at the step `seen`, and what it cost to make."""
     start = time.thread_time()
     is_news = seen != monitor.count or _has_ended(monitor)

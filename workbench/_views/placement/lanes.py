@@ -10,10 +10,10 @@ from workbench._analysis.placement.timeline import Lane, Span, Timeline
 from workbench._base.sites import Site
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.recording import Recording
+from workbench._views.base import places
 from workbench._views.base.prefetch import Prefetcher
 from workbench._views.base.protocol import bounded, encoded_size
-from workbench._views.graph import boxes
-from workbench._views.graph.schema import Place
+from workbench._views.base.schema import Place
 from workbench._views.placement import schema
 
 MAX_COLUMNS = 400
@@ -52,7 +52,7 @@ def call(recording: Recording, timeline: Timeline, node: int) -> schema.Call:
 def place(recording: Recording, site: Site) -> Place | None:
     if site.file is None:
         return None
-    found = boxes.place(recording, site)
+    found = places.place(recording, site)
     source = found["source"] and bounded(found["source"], SOURCE_BYTES)
     return found | {"where": bounded(found["where"], SOURCE_BYTES), "source": source}
 

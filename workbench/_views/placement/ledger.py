@@ -26,7 +26,7 @@ BY_LINE = Query(by="line", order="bytes", only=None, page=0)
 
 def page(
     recording: Recording, timeline: Timeline, ledger: Ledger, query: Query, at: int | None = None
-) -> schema.Page:
+) -> schema.LedgerPage:
     """The page that is asked for, or else the one that has the copy `at`."""
     copies = np.arange(len(ledger.crossings))
     if only := query["only"]:
@@ -56,7 +56,7 @@ def page(
     return {"query": query, "first": number * PAGE_ROWS, "total": len(order), "rows": encoded}
 
 
-def row(recording: Recording, timeline: Timeline, ledger: Ledger, copy: int) -> schema.Row:
+def row(recording: Recording, timeline: Timeline, ledger: Ledger, copy: int) -> schema.LedgerRow:
     transfer = recording.transfers[copy]
     name = _name(recording, copy, int(ledger.origin[copy]))
     return {
@@ -129,7 +129,9 @@ def _repeat(recording: Recording, repeat: Repeat) -> schema.Repeat:
     }
 
 
-def fetch_pages(prefetcher: Prefetcher, repeated: list[schema.Repeat]) -> Iterator[schema.Page]:
+def fetch_pages(
+    prefetcher: Prefetcher, repeated: list[schema.Repeat]
+) -> Iterator[schema.LedgerPage]:
     """In each order and under each filter that a row offers, the first pages first."""
     orders = product(("copy", "line"), ("time", "bytes"))
     queue = deque({**EVERY_COPY, "by": by, "order": order} for by, order in orders)

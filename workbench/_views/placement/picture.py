@@ -7,7 +7,7 @@ from workbench._views.base import palette
 from workbench._views.base.drawing import LINE_HEIGHT, RULE, Sheet, column_edges, plain, text_width
 from workbench._views.base.palette import MUTED, PAPER, TEXT, Colour, mix
 from workbench._views.base.protocol import shorten
-from workbench._views.placement.schema import Lane, Overview, PlacementSnapshot, Row, Window
+from workbench._views.placement.schema import Lane, LedgerRow, Overview, PlacementSnapshot, Window
 
 WIDTH, GUTTER = 760, 120
 LANE, BAR, MEMORY = 48, 16, 18
@@ -56,7 +56,7 @@ def headline(overview: Overview) -> str:
     return f"Placement of {ops} on {devices}, with {copies if count else 'no copies'}"
 
 
-def cells(row: Row) -> list[str]:
+def cells(row: LedgerRow) -> list[str]:
     """A row of the ledger."""
     place = row["place"] or {"where": "", "source": None}
     route = f"{row['source']} to {row['destination']}"

@@ -3,8 +3,7 @@
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from workbench._analysis.placement.timeline import Span
-from workbench._views.base.schema import LiveSnapshot
-from workbench._views.graph.schema import Place
+from workbench._views.base.schema import LiveSnapshot, Place
 
 Kind = Literal["forward", "backward", "copy", "failed"]
 Reason = Literal["requested", "implicit", "fallback", "gradient", "upload", "read"]
@@ -13,8 +12,7 @@ Reason = Literal["requested", "implicit", "fallback", "gradient", "upload", "rea
 class Repeat(TypedDict):
     """The same data, crossing the same way more than once."""
 
-    copy: int
-    """The first."""
+    copy: int  # The first.
     count: int
     nbytes: int
     headline: str
@@ -24,20 +22,15 @@ class Repeat(TypedDict):
 
 class Overview(TypedDict):
     is_tape: bool
-    live: bool
-    """Whether the recording's block had yet to end, or a device to finish its work."""
+    live: bool  # Whether the recording's block had yet to end, or a device to finish its work.
     ops: int
-    dropped: int
-    """How many more ran than a recording holds."""
+    dropped: int  # How many more ran than a recording holds.
     devices: int
     duration: int
-    copies: int
-    """How many there are, and their bytes."""
+    copies: int  # How many there are, and their bytes.
     copied: int
-    keeps_values: bool
-    """Whether the recording holds on to any, which then count as memory."""
-    repeats: list[Repeat]
-    """The heaviest few of `repeat_count`."""
+    keeps_values: bool  # Whether the recording holds on to any, which then count as memory.
+    repeats: list[Repeat]  # The heaviest few of `repeat_count`.
     repeat_count: int
 
 
@@ -74,12 +67,10 @@ class Arrow(NamedTuple):
 
 class Lane(TypedDict):
     name: str
-    ops: int
-    """These three are of the whole recording. Memory is unknown in the oldest files."""
+    ops: int  # These three are of the whole recording. Memory is unknown in the oldest files.
     busy: int
     peak: int | None
-    bars: list[Bar]
-    """In order of time."""
+    bars: list[Bar]  # In order of time.
     memory: list[MemoryLevel]
 
 
@@ -96,8 +87,7 @@ class Window(TypedDict):
     lanes: list[Lane]
     calls: list[Call]
     arrows: list[Arrow]
-    undrawn: int
-    """How many copies had no room for an arrow."""
+    undrawn: int  # How many copies had no room for an arrow.
 
 
 class Filter(TypedDict):
@@ -114,7 +104,7 @@ class Query(TypedDict):
     page: int
 
 
-class Row(TypedDict):
+class LedgerRow(TypedDict):
     """One copy, or the most repeated of a line's `count`, with the bytes and duration of all."""
 
     copy: int
@@ -126,33 +116,27 @@ class Row(TypedDict):
     nbytes: int
     reason: Reason
     name: str | None
-    crossings: int
-    """How often the same data goes this way."""
-    node: int | None
-    """Its `to_device` op, and what was copied."""
+    crossings: int  # How often the same data goes this way.
+    node: int | None  # Its `to_device` op, and what was copied.
     value: int | None
     place: Place | None
 
 
-class Page(TypedDict):
+class LedgerPage(TypedDict):
     query: Query
-    first: int
-    """Where its rows start among all `total` of them."""
+    first: int  # Where its rows start among all `total` of them.
     total: int
-    rows: list[Row]
+    rows: list[LedgerRow]
 
 
 class PlacementSnapshot(LiveSnapshot):
     """Times are in nanoseconds since the recording's first op or copy began."""
 
     kind: Literal["placement"]
-    recording: str
-    """The key that selections name the recording by."""
+    recording: str  # The key that selections name the recording by.
     overview: Overview
-    window: Window
-    """Of the whole recording."""
-    pages: tuple[Page, Page]
-    """The first of the ledger by copy, and by line."""
+    window: Window  # Of the whole recording.
+    pages: tuple[LedgerPage, LedgerPage]  # The first of the ledger by copy, and by line.
 
 
 class Op(Call):
@@ -172,16 +156,14 @@ class Picked(TypedDict):
     """What is selected: an op, a copy, or the one that is both."""
 
     op: Op | None
-    copy: Row | None
+    copy: LedgerRow | None
 
 
-class Poll(TypedDict):
+class PlacementUpdate(TypedDict):
     """All that a view shows, as it is now."""
 
     overview: Overview
     window: Window
-    page: Page
-    seconds: float
-    """What it cost to make."""
-    waiting: bool
-    """Whether the block has yet to start."""
+    page: LedgerPage
+    seconds: float  # What it cost to make.
+    waiting: bool  # Whether the block has yet to start.

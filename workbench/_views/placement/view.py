@@ -1,6 +1,5 @@
 """The placement view of a recording: its snapshot, and what it asks for later."""
 
-import threading
 import time
 from typing import NamedTuple
 
@@ -10,8 +9,8 @@ from IPython.core.getipython import get_ipython
 from workbench._analysis.placement.ledger import Ledger
 from workbench._analysis.placement.timeline import Span, Timeline
 from workbench._base.formats import counted
-from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
+from workbench._views.base.cache import RecentCache
 from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.prefetch import Prefetcher, prefetches
@@ -69,8 +68,7 @@ class _Analysis(NamedTuple):
     ledger: Ledger
 
 
-_lock = threading.Lock()
-_analyses: WeakKeys[Recording, tuple[object, _Analysis]] = WeakKeys()
+_analyses: RecentCache[Recording, tuple[object, _Analysis]] = RecentCache(MAX_ANALYSES)
 
 
 def _analyse(recording: Recording, fresh: bool = False) -> _Analysis:
@@ -79,18 +77,12 @@ def _analyse(recording: Recording, fresh: bool = False) -> _Analysis:
     All of it is read, since a device with a queue corrects the times of ops already recorded.
     """
     size = (len(recording.nodes), len(recording.transfers)) if recording.is_final() else None
-    with _lock:
-        known = _analyses.get(recording)
-    if known and known[0] == size and not fresh:
-        return known[1]
-    table = recording.columns()
-    made = _Analysis(Timeline(table), Ledger(table))
-    with _lock:
-        _analyses.pop(recording, None)
-        _analyses[recording] = size, made
-        for oldest in list(_analyses)[:-MAX_ANALYSES]:
-            del _analyses[oldest]
-    return made
+
+    def make() -> tuple[object, _Analysis]:
+        table = recording.columns()
+        return size, _Analysis(Timeline(table), Ledger(table))
+
+    return _analyses.get(recording, lambda known: known[0] == size and not fresh, make)[1]
 
 
 def _overview(recording: Recording, fresh: bool = False) -> schema.Overview:
@@ -122,7 +114,9 @@ def _window(recording: Recording, /, span: Span | None) -> Reply[schema.Window]:
     return Reply(lanes.window(recording, *analysis, (start, end), SNAPSHOT_BYTES))
 
 
-def _ledger(recording: Recording, /, query: Query, at: int | None = None) -> Reply[schema.Page]:
+def _ledger(
+    recording: Recording, /, query: Query, at: int | None = None
+) -> Reply[schema.LedgerPage]:
     return Reply(placement_ledger.page(recording, *_analyse(recording), query, at))
 
 
@@ -163,7 +157,9 @@ def _op(recording: Recording, timeline: Timeline, index: int) -> schema.Op:
     }
 
 
-def _poll(recording: Recording, /, span: Span | None, query: Query) -> Reply[schema.Poll]:
+def _poll(
+    recording: Recording, /, span: Span | None, query: Query
+) -> Reply[schema.PlacementUpdate]:
     start = time.thread_time()
     return Reply(
         {

@@ -8,7 +8,7 @@ from workbench._analysis.explain.findings import Digests, Exhibit, Finding, Repo
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Part
-from workbench._views.base import registry
+from workbench._views.base import places, registry
 from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, bound
 from workbench._views.base.prefetch import Prefetcher, prefetches
@@ -116,7 +116,7 @@ def _encode(report: Report, finding: Finding) -> schema.Finding:
         "route": route,
         "op": boxes.one_line(node.op, 40) if node else None,
         "called": finding.op and boxes.one_line(finding.op, 40),
-        "place": boxes.place(recording, site) if site.file else None,
+        "place": places.place(recording, site) if site.file else None,
         "node": finding.node,
         "has_step": node is not None and _has_step(recording, node),
         "exhibit": exhibit and _describe(report, exhibit, node, finding.index or ()),

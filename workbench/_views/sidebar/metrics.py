@@ -71,6 +71,6 @@ def _size(number: float | None) -> float:
     return math.inf if math.isnan(number or 0) else abs(number or 0)
 
 
-def _encoded(value: Value, unit: str | None) -> schema.Figure:
+def _encoded(value: Value, unit: str | None) -> schema.MetricValue:
     number = _number(value, unit)
     return number if number is None or math.isfinite(number) else brief(number)

@@ -5,14 +5,13 @@ from typing import Literal, NotRequired, TypedDict
 
 from workbench.metrics._readings import Kind
 
-Figure = float | str | None
+MetricValue = float | str | None
 """Text if not finite. A histogram gives its sum of seconds, or else its mean; null if empty."""
 Unit = Literal["seconds", "bytes"]
 
 
 class Entry(TypedDict):
-    key: str
-    """What the kernel opens it by."""
+    key: str  # What the kernel opens it by.
     name: str
     nbytes: int
     holders: list[str]
@@ -28,8 +27,7 @@ class TensorEntry(Entry):
 
 
 class RecordingEntry(Entry):
-    label: str
-    """How it is named among a tensor's holders."""
+    label: str  # How it is named among a tensor's holders.
     origin: str
     ops: int
     open: bool
@@ -52,7 +50,7 @@ class Allocator(TypedDict):
 
 class Series(TypedDict):
     labels: list[str]
-    figure: Figure
+    figure: MetricValue
 
 
 class Buckets(TypedDict):
@@ -68,26 +66,21 @@ class MetricEntry(TypedDict):
     unit: Unit | None
     description: str
     labels: Sequence[str]
-    total: Figure
-    series: list[Series]
-    """The largest first."""
+    total: MetricValue
+    series: list[Series]  # The largest first.
     omitted: int
-    buckets: NotRequired[Buckets]
-    """Of a histogram, over all its series."""
+    buckets: NotRequired[Buckets]  # Of a histogram, over all its series.
 
 
 class Metrics(TypedDict):
-    shown: list[MetricEntry]
-    """The user's, of which some may be omitted, and then the runtime's."""
+    shown: list[MetricEntry]  # The user's, of which some may be omitted, and then the runtime's.
     omitted: int
 
 
 class Inventory(TypedDict):
-    tensors: list[TensorEntry]
-    """The largest first."""
+    tensors: list[TensorEntry]  # The largest first.
     omitted: int
     devices: list[DeviceEntry]
     allocator: Allocator
     metrics: Metrics
-    recordings: list[RecordingEntry]
-    """The newest first."""
+    recordings: list[RecordingEntry]  # The newest first.

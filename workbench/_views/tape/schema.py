@@ -13,11 +13,11 @@ from workbench._views.base.schema import LiveSnapshot
 from workbench._views.graph.schema import GraphSnapshot
 from workbench._views.tensor.schema import TensorSnapshot
 
-Contents = dict[str, str | TensorSnapshot | None]
+TensorsByKey = dict[str, str | TensorSnapshot | None]
 """By key: a scalar as it is written, a tensor, or null for what was not kept."""
 
 
-class Place(TypedDict):
+class StepSite(TypedDict):
     """It has either a file or a cell."""
 
     file: str | None
@@ -31,9 +31,8 @@ class Step(Derivation):
     depth: NotRequired[int]
     node: int
     op: str
-    scopes: list[str]
-    """The innermost few, outermost first."""
-    place: Place | None
+    scopes: list[str]  # The innermost few, outermost first.
+    place: StepSite | None
 
 
 class Sizes(TypedDict):
@@ -43,19 +42,16 @@ class Sizes(TypedDict):
     """A step, and the root mean square of the derivative at its result; in order."""
     zeros: list[int]
     nonfinite: list[int]
-    unknown: int
-    """How many steps have a derivative that was not kept."""
+    unknown: int  # How many steps have a derivative that was not kept.
     depths: NotRequired[dict[str, int]]
     """By step, for those above. A snapshot without them is charted by step."""
     deepest: NotRequired[int]
-    stretch: NotRequired[int]
-    """How many depths make a stretch."""
+    stretch: NotRequired[int]  # How many depths make a stretch.
 
 
 class Pass(TypedDict):
     mode: Mode
-    stamp: str
-    """Tells this pass from a later one on the same tape."""
+    stamp: str  # Tells this pass from a later one on the same tape.
     index: NotRequired[int]
     """Its place among the recording's passes of this mode, and how many those are."""
     count: NotRequired[int]
@@ -65,26 +61,24 @@ class Pass(TypedDict):
     chart: Sizes
     steps: list[Step]
     """As many of the first steps as there was room for, and small pictures of their tensors."""
-    contents: Contents
+    contents: TensorsByKey
 
 
 class TapeSnapshot(LiveSnapshot):
     kind: Literal["tape"]
-    recording: str
-    """What other views know the recording by."""
+    recording: str  # What other views know the recording by.
     graph: GraphSnapshot
     passes: list[Pass]
     """The latest backward pass, then the forward-mode one; either may be missing."""
-    advice: NotRequired[str]
-    """Why some tensors may not have been kept, and how to keep them."""
+    advice: NotRequired[str]  # Why some tensors may not have been kept, and how to keep them.
 
 
-class Shown(TypedDict):
+class StepReply(TypedDict):
     step: Step
-    contents: Contents
+    contents: TensorsByKey
 
 
 # These two are calls, since `pass` cannot name a field in a class.
-Found = TypedDict("Found", {"number": int | None, "pass": NotRequired[Pass]})
+FoundStep = TypedDict("FoundStep", {"number": int | None, "pass": NotRequired[Pass]})
 """A step, with its pass if that is not the one that was asked."""
 OtherPass = TypedDict("OtherPass", {"pass": Pass})

@@ -162,7 +162,7 @@ def _described(stepper: Stepper, sweep: Sweep, number: int, checked: bool) -> sc
     }
 
 
-def _place(node: Node) -> schema.Place | None:
+def _place(node: Node) -> schema.StepSite | None:
     site = node.site
     if site.file is None:
         return None
@@ -190,30 +190,30 @@ def _in_pass(recording: Recording, /, mode: Mode, stamp: str, index: int = -1) -
     return _InPass(recording, sweep)
 
 
-def _step(at: _InPass, /, number: int, checked: bool = False) -> Reply[schema.Shown]:
+def _step(at: _InPass, /, number: int, checked: bool = False) -> Reply[schema.StepReply]:
     stepper = Stepper(at.recording, at.sweep)
     step = _described(stepper, at.sweep, number, checked)
     contents = {key: _content(stepper, key, STEP_TILE_BYTES) for key in _keys(step)}
     return Reply({"step": step, "contents": contents})
 
 
-def _checked_step(at: _InPass, /, number: int) -> Reply[schema.Shown]:
+def _checked_step(at: _InPass, /, number: int) -> Reply[schema.StepReply]:
     """The one request that may run the user's own code."""
     return _step(at, number, checked=True)
 
 
-def _find(at: _InPass, /, node: int | None, value: int | None) -> Reply[schema.Found]:
+def _find(at: _InPass, /, node: int | None, value: int | None) -> Reply[schema.FoundStep]:
     """The step of an op, or of the op that it differentiates; or else one that uses the value."""
     recording, sweep = at
     candidates = [sweep, *reversed(_sweeps[recording][sweep.mode])]
 
-    def first(step_in: Callable[[Sweep], int | None]) -> Reply[schema.Found] | None:
+    def first(step_in: Callable[[Sweep], int | None]) -> Reply[schema.FoundStep] | None:
         for each in candidates:
             if (number := step_in(each)) is not None:
-                found: schema.Found = {"number": number}
-                return Reply(
-                    found if each is sweep else found | {"pass": _outline(recording, each)}
-                )
+                found: schema.FoundStep = {"number": number}
+                if each is not sweep:
+                    found["pass"] = _outline(recording, each)
+                return Reply(found)
         return None
 
     if node is not None:

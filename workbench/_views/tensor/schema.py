@@ -37,21 +37,17 @@ class Scale(TypedDict):
 class TileLayout(TypedDict):
     region: Sequence[tuple[int, int]]
     """The start and stop along each of at least two axes: a vector is padded in front."""
-    step: Sequence[int]
-    """How many elements each cell stands for, along each axis."""
+    step: Sequence[int]  # How many elements each cell stands for, along each axis.
 
 
 class SavedTile(TileLayout):
-    data: str
-    """The cells, in base64."""
+    data: str  # The cells, in base64.
 
 
 class Storage(TypedDict):
-    strides: Sequence[int]
-    """In elements."""
+    strides: Sequence[int]  # In elements.
     nbytes: int
-    sharing: Literal["tensors", "library"] | None
-    """What else lies in the same memory."""
+    sharing: Literal["tensors", "library"] | None  # What else lies in the same memory.
 
 
 class Move(TypedDict):
@@ -68,8 +64,7 @@ class State(TypedDict):
 
 
 class Identity(TypedDict):
-    id: str | None
-    """What the kernel knows this output by; null when the snapshot holds everything."""
+    id: str | None  # What the kernel knows this output by; null when the snapshot holds everything.
     name: str | None
     dtype: Dtype
     device: str
@@ -81,27 +76,20 @@ class TensorSnapshot(Identity):
     shape: Sequence[int]
     summary: Summary
     scale: Scale
-    tile: SavedTile | None
-    """Covers the whole tensor; null for an empty one."""
-    library: NotRequired[str]
-    """Whose array it is, if it is not ours."""
+    tile: SavedTile | None  # Covers the whole tensor; null for an empty one.
+    library: NotRequired[str]  # Whose array it is, if it is not ours.
     storage: NotRequired[Storage]
-    move: NotRequired[Move]
-    """Only for an output of its own."""
-    state: NotRequired[State]
-    """Present when the tensor has no elements to show yet, or never will."""
-    live: NotRequired[bool]
-    """Whether its op was still queued."""
+    move: NotRequired[Move]  # Only for an output of its own.
+    state: NotRequired[State]  # Present when the tensor has no elements to show yet, or never will.
+    live: NotRequired[bool]  # Whether its op was still queued.
 
 
 class ComponentsSnapshot(Identity):
     """A tensor on a parallel device."""
 
     kind: Literal["components"]
-    shape: Sequence[int | None]
-    """Null along an axis on which the components differ."""
-    count: int
-    """How many there are, of which `parts` may hold only the first."""
+    shape: Sequence[int | None]  # Null along an axis on which the components differ.
+    count: int  # How many there are, of which `parts` may hold only the first.
     agree: bool
     parts: list[TensorSnapshot]
 
@@ -126,7 +114,7 @@ class AllElements(TileLayout):
     dtype: Dtype
 
 
-class Found(TypedDict):
+class FoundElement(TypedDict):
     index: Sequence[int] | None
 
 
@@ -136,8 +124,7 @@ class Histogram(TypedDict):
 
 
 class Outcome(TypedDict):
-    outcome: TensorSnapshot | ComponentsSnapshot | None
-    """Null while the op is queued."""
+    outcome: TensorSnapshot | ComponentsSnapshot | None  # Null while the op is queued.
 
 
 class Device(TypedDict):

@@ -66,9 +66,8 @@ class TensorView(View):
         made = describe(subject.value)
         if made["kind"] == "tensor" and made.get("state") == {"kind": "pending"}:
             made["live"] = True
-        if "live" in made or any(
-            map(is_overview, made["parts"] if made["kind"] == "components" else [made])
-        ):
+        parts = made["parts"] if made["kind"] == "components" else [made]
+        if "live" in made or any(map(is_overview, parts)):
             output_id = uuid.uuid4().hex
             handlers = {**PART_HANDLERS, **bound(PENDING_HANDLERS, describe, output_id)}
             made["id"] = registry.register(subject.reference(), handlers, output_id)
@@ -148,9 +147,8 @@ def snapshot(
     tensor: Tensor, name: str | None = None, tile_bytes: int = SNAPSHOT_TILE_BYTES
 ) -> TensorSnapshot:
     found = _summary(summary(tensor))
-    whole = (
-        tiles.cover(elements_of(tensor), found["mean"] or 0, tile_bytes) if tensor.size else None
-    )
+    centre = found["mean"] or 0
+    whole = tiles.cover(elements_of(tensor), centre, tile_bytes) if tensor.size else None
     return _described(tensor, name, found, whole)
 
 
@@ -208,7 +206,7 @@ def tile(
 
 def _find(
     tensor: Tensor, /, target: schema.Target, after: Sequence[int] | None = None
-) -> Reply[schema.Found]:
+) -> Reply[schema.FoundElement]:
     return Reply({"index": search.find(_elements(tensor), target, after)})
 
 

@@ -1,5 +1,6 @@
 import { button, element, muted, notice } from "../../common/dom";
 import { formatBytes, formatSeconds, plural } from "../../common/format";
+import type { Place } from "../../common/protocol";
 import type { Selection } from "../../common/selection";
 import { reason, type Source, withArgs } from "../../common/source";
 import type { TensorSnapshot } from "../../tensor/snapshot";
@@ -8,7 +9,7 @@ import { cellLink, sourceRow } from "../../ui/place";
 import { exclusive } from "../../ui/toolbar";
 import { KIND_NAMES, shapeText, subtitle } from "../drawing/box";
 import { findingLines, findingsAt } from "../findings";
-import type { Box, Contents, Graph, GraphMethods, GraphSnapshot, Part, Place } from "../snapshot";
+import type { Box, Contents, Graph, GraphMethods, GraphSnapshot, Part } from "../snapshot";
 
 /** A button's text, and what it shows. */
 export type Choice = [label: string, detail: string, show: () => HTMLElement[]];

@@ -4,11 +4,11 @@ import { reason, type Source } from "../../common/source";
 import { cell, type Heading, Table } from "../../ui/table";
 import { exclusive } from "../../ui/toolbar";
 import type { GraphModel } from "../model";
-import type { GraphMethods, GraphSnapshot, Grouping, Profile, Row } from "../snapshot";
+import type { GraphMethods, GraphSnapshot, Grouping, Profile, ProfileRow } from "../snapshot";
 
 interface Column {
   title: string;
-  measure(row: Row): number;
+  measure(row: ProfileRow): number;
   format(amount: number): string;
 }
 
@@ -104,7 +104,7 @@ export class Profiler {
     };
   }
 
-  private row(row: Row): HTMLElement {
+  private row(row: ProfileRow): HTMLElement {
     const name = button("wb-link wb-code", () => this.onPick(row.node), row.label);
     const cells = COLUMNS.map((column) => {
       const made = cell("wb-amount", column.format(column.measure(row)));

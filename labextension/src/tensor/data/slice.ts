@@ -1,14 +1,8 @@
+import type { AxisSlice } from "../snapshot";
 import { type Index, length, type Region, zip } from "./region";
 
-/** The positions that a slice takes along one axis. */
-export interface Range {
-  start: number;
-  stride: number;
-  size: number;
-}
-
 /** A range for each axis. A view counts its regions and indices within its slice. */
-export type Slice = Range[];
+export type Slice = AxisSlice[];
 
 export function wholeSlice(shape: number[]): Slice {
   return shape.map((size) => ({ start: 0, stride: 1, size }));
@@ -23,7 +17,7 @@ export function regionOf(slice: Slice): Region {
   return slice.map(({ size }) => [0, size]);
 }
 
-export function along({ start, stride }: Range, i: number): number {
+export function along({ start, stride }: AxisSlice, i: number): number {
   return start + i * stride;
 }
 
@@ -65,7 +59,7 @@ export function parseSlice(expression: string, shape: number[]): Slice {
   return zip(full, shape).map(([term, size], axis) => parseRange(term, size, axis));
 }
 
-function parseRange(term: string, size: number, axis: number): Range {
+function parseRange(term: string, size: number, axis: number): AxisSlice {
   const parts = term.split(":").map((part) => part.trim());
   if (term === "" || parts.length > 3 || !parts.every((part) => /^([+-]?\d{1,15})?$/.test(part))) {
     throw new Error(`Expected an integer, start:stop:step or ..., but got "${term}".`);
