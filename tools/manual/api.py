@@ -43,8 +43,9 @@ class Entry:
 
 @cache
 def modules() -> dict[str, ModuleType]:
-    members = {f"wb.{name}": getattr(wb, name) for name in sorted(vars(wb)["__all__"])}
-    return {"wb": wb} | {name: x for name, x in members.items() if inspect.ismodule(x)}
+    root: ModuleType = wb
+    members = {f"wb.{name}": getattr(root, name) for name in sorted(root.__all__)}
+    return {"wb": root} | {name: x for name, x in members.items() if inspect.ismodule(x)}
 
 
 @cache
@@ -71,7 +72,8 @@ def returned_classes() -> list[Entry]:
 
 
 def is_public_class(cls: type) -> bool:
-    return any(vars(module).get(cls.__name__) is cls for module in modules().values())
+    name = cls.__name__
+    return any(name in x.__all__ and getattr(x, name) is cls for x in modules().values())
 
 
 def _entry(name: str, value: Any) -> Entry:

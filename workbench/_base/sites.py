@@ -20,6 +20,8 @@ _PASSING = ("COPY", "EXTENDED_ARG")
 
 @dataclass(frozen=True, slots=True)
 class Site:
+    """A place in the user's code."""
+
     file: str | None = None
     line: int | None = None
     source: str | None = None

@@ -67,7 +67,7 @@ class CustomDevice(_core.CustomDevice):
         super().__init__(parts[1] + (parts[2] or ":0"), description, _Adapter(self))
 
     def copy_in(self, x: Tensor) -> Any:
-        """What to keep for a tensor that arrives from the CPU. By default, that tensor."""
+        """The object to store for a tensor that arrives from the CPU. By default, that tensor."""
         return x
 
     def copy_out(self, kept: Any) -> TensorLike:
@@ -83,7 +83,7 @@ class CustomDevice(_core.CustomDevice):
         return tuple(map(self.copy_in, found)) if isinstance(found, tuple) else self.copy_in(found)
 
     def supports(self, op: Operation) -> bool:
-        """Whether `execute` takes this op. One that it does not is left to soft placement."""
+        """Whether `execute` can run this op. If not, `wb.placement(soft=...)` decides."""
         return True
 
 

@@ -41,10 +41,12 @@ class TensorQueue(Block):
 
     @property
     def capacity(self) -> int:
+        """The most items that the queue holds at once."""
         return self._channel.capacity
 
     @property
     def closed(self) -> bool:
+        """Whether the queue refuses new items. It may still hold some."""
         return self._channel.is_closed
 
     def put(self, item: Tree, timeout: float | None = None) -> None:

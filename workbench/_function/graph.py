@@ -34,11 +34,12 @@ class Graph(Recording):
 
     @property
     def inputs(self) -> tuple[int, ...]:
-        """The values that stand for the tensors and floats among the arguments."""
+        """The positions in `values` of the tensors and floats among the arguments."""
         return tuple(self._trace.inputs)
 
     @property
     def outputs(self) -> tuple[int, ...]:
+        """The positions in `values` of what the function returns."""
         return tuple(self._trace.outputs)
 
     @property

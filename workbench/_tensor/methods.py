@@ -72,12 +72,12 @@ def cpu(self: Tensor) -> Tensor:
 
 
 def numel(self: Tensor) -> int:
-    """`size`."""
+    """The number of elements: PyTorch's spelling of `size`."""
     return self.size
 
 
 def dim(self: Tensor) -> int:
-    """`ndim`."""
+    """The number of axes: PyTorch's spelling of `ndim`."""
     return self.ndim
 
 
@@ -155,7 +155,7 @@ def pointer_to_the_tape(name: str) -> property:
             "`with wb.GradientTape() as tape:`, and call tape.gradient(loss, weights)"
         )
 
-    return property(refuse)
+    return property(refuse, doc="Raises an error for PyTorch code. Use a `GradientTape` instead.")
 
 
 def rounded(self: Tensor, ndigits: int | None = None) -> Any:

@@ -61,7 +61,7 @@ class Cluster(Block):
 
     @property
     def devices(self) -> list[Device]:
-        """Those of every worker that has not been given up, worker by worker."""
+        """The devices of every worker that has not been given up, worker by worker."""
         living = (worker for worker in self._workers.values() if not worker.loss)
         return [device for worker in living for device in worker.devices]
 

@@ -39,4 +39,5 @@ class Health:
 
     @property
     def ok(self) -> bool:
+        """Whether the worker answered in time."""
         return self.state == "ok"

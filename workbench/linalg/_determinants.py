@@ -17,6 +17,8 @@ from workbench.linalg._solve import inverse_op
 
 
 class SlogdetResult(NamedTuple):
+    """What `slogdet` returns: a named tuple. The determinant is `sign * exp(logabsdet)`."""
+
     sign: Tensor
     logabsdet: Tensor
 

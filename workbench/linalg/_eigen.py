@@ -29,6 +29,8 @@ _Triangle = Literal["L", "U"] | None
 
 
 class EigResult(NamedTuple):
+    """What `eig` and `eigh` return: a named tuple with the eigenvectors as columns."""
+
     eigenvalues: Tensor
     eigenvectors: Tensor
 

@@ -20,6 +20,8 @@ from workbench.linalg._svd import svdvals
 
 
 class LstsqResult(NamedTuple):
+    """What `lstsq` returns, as a named tuple."""
+
     solution: Tensor
     residuals: Tensor
     rank: Tensor

@@ -24,6 +24,8 @@ from workbench.linalg._repeats import (
 
 
 class SVDResult(NamedTuple):
+    """What `svd` returns, as a named tuple."""
+
     U: Tensor
     S: Tensor
     Vh: Tensor

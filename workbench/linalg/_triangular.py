@@ -25,6 +25,8 @@ from workbench.linalg._solve import solve_op
 
 
 class QRResult(NamedTuple):
+    """What `qr` returns: a named tuple whose `Q @ R` is the matrix."""
+
     Q: Tensor
     R: Tensor
 

@@ -90,6 +90,7 @@ class Counter(_Instrument[float]):
     _kind = "counter"
 
     def inc(self, amount: SupportsFloat = 1) -> None:
+        """Add an amount, which must be finite and not negative."""
         number = self._number(amount)
         if not 0 <= number < math.inf:
             raise ValueError(f"{self._name}: a counter goes up by a finite amount, not by {number}")
@@ -103,12 +104,15 @@ class Gauge(_Instrument[float]):
     _kind = "gauge"
 
     def set(self, value: SupportsFloat) -> None:
+        """Replace the value."""
         self._target().set(self._number(value))
 
     def inc(self, amount: SupportsFloat = 1) -> None:
+        """Add an amount."""
         self._target().add(self._number(amount))
 
     def dec(self, amount: SupportsFloat = 1) -> None:
+        """Subtract an amount."""
         self._target().add(-self._number(amount))
 
 

@@ -22,6 +22,7 @@ class Collector:
     __module__ = "workbench.metrics"
 
     def collect(self) -> Iterator["Metric"]:
+        """Every metric as a Prometheus metric family. The registry calls this at each scrape."""
         return map(_family, collect().values())
 
 
@@ -46,14 +47,17 @@ class Server(Block):
 
     @property
     def port(self) -> int:
+        """The port that the server listens on."""
         return self._http.server_port
 
     @property
     def url(self) -> str:
+        """The address to give to Prometheus."""
         host = f"[{self._address}]" if ":" in self._address else self._address
         return f"http://{host}:{self.port}/metrics"
 
     def close(self) -> None:
+        """Stop serving, and free the port."""
         if self._thread.is_alive():
             self._http.shutdown()
         self._http.server_close()

@@ -28,10 +28,12 @@ class Distribution:
 
     @property
     def count(self) -> int:
+        """How many values were observed."""
         return sum(self.buckets.values())
 
     @property
     def mean(self) -> float:
+        """The sum over the count, or NaN if nothing was observed."""
         return self.sum / self.count if self.count else math.nan
 
 

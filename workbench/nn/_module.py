@@ -66,7 +66,7 @@ class Module(Composite):
         return [variable for _, variable in self.named_parameters()]
 
     def named_parameters(self) -> list[tuple[str, Variable]]:
-        """`parameters`, each after its path."""
+        """The `parameters`, as pairs of a path and a variable."""
         return [pair for pair in _distinct(_walk(self), Variable) if pair[1].trainable]
 
     def buffers(self) -> list[Variable]:
@@ -74,7 +74,7 @@ class Module(Composite):
         return [variable for _, variable in self.named_buffers()]
 
     def named_buffers(self) -> list[tuple[str, Variable]]:
-        """`buffers`, each after its path."""
+        """The `buffers`, as pairs of a path and a variable."""
         return [pair for pair in _distinct(_walk(self), Variable) if not pair[1].trainable]
 
     def children(self) -> list["Module"]:
@@ -82,7 +82,7 @@ class Module(Composite):
         return [module for _, module in self.named_children()]
 
     def named_children(self) -> list[tuple[str, "Module"]]:
-        """`children`, each after its name."""
+        """The `children`, as pairs of a name and a module."""
         return _distinct(_children(self), Module)
 
     def modules(self) -> list["Module"]:
@@ -90,7 +90,7 @@ class Module(Composite):
         return [module for _, module in self.named_modules()]
 
     def named_modules(self) -> list[tuple[str, "Module"]]:
-        """`modules`, each after its path."""
+        """The `modules`, as pairs of a path and a module."""
         return [("", self), *_distinct(_walk(self), Module)]
 
     def apply(self, function: Callable[["Module"], object]) -> Self:
@@ -124,7 +124,7 @@ class Module(Composite):
         return self
 
     def eval(self) -> Self:
-        """`train(False)`."""
+        """Switch dropout and batch statistics off, here and in every submodule."""
         return self.train(False)
 
     def state_dict(self) -> dict[str, Tensor]:

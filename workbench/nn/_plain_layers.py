@@ -18,14 +18,14 @@ from workbench.nn._module import Module
 
 
 class Identity(Module):
-    """Its input, unchanged."""
+    """Returns its input unchanged."""
 
     def forward(self, x: TensorLike) -> Tensor:
         return asarray(x)
 
 
 class Flatten(Module):
-    """`wb.flatten`, by default of all axes but the batch."""
+    """Applies `wb.flatten`, by default to all axes but the batch."""
 
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
         self.start_dim, self.end_dim = start_dim, end_dim
@@ -35,7 +35,7 @@ class Flatten(Module):
 
 
 class Dropout(Module):
-    """`dropout` in training, and nothing in `eval` mode."""
+    """Applies `dropout` in training mode, and does nothing in `eval` mode."""
 
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
         with blaming("Dropout"):
@@ -56,68 +56,68 @@ class _Activation(Module):
 
 
 class ReLU(_Activation):
-    """`relu`."""
+    """A module that applies `relu`."""
 
     _function = staticmethod(ops["relu"])
 
 
 class ReLU6(_Activation):
-    """`relu6`."""
+    """A module that applies `relu6`."""
 
     _function = staticmethod(_activations.relu6)
 
 
 class Sigmoid(_Activation):
-    """`sigmoid`."""
+    """A module that applies `sigmoid`."""
 
     _function = staticmethod(ops["sigmoid"])
 
 
 class Tanh(_Activation):
-    """`tanh`."""
+    """A module that applies `tanh`."""
 
     _function = staticmethod(ops["tanh"])
 
 
 class SiLU(_Activation):
-    """`silu`."""
+    """A module that applies `silu`."""
 
     _function = staticmethod(ops["silu"])
 
 
 class SELU(_Activation):
-    """`selu`."""
+    """A module that applies `selu`."""
 
     _function = staticmethod(_activations.selu)
 
 
 class Mish(_Activation):
-    """`mish`."""
+    """A module that applies `mish`."""
 
     _function = staticmethod(_activations.mish)
 
 
 class Hardsigmoid(_Activation):
-    """`hardsigmoid`."""
+    """A module that applies `hardsigmoid`."""
 
     _function = staticmethod(_activations.hardsigmoid)
 
 
 class Hardswish(_Activation):
-    """`hardswish`."""
+    """A module that applies `hardswish`."""
 
     _function = staticmethod(_activations.hardswish)
 
 
 class Softplus(Module):
-    """`softplus`."""
+    """A module that applies `softplus`."""
 
     def forward(self, x: TensorLike) -> Tensor:
         return ops["softplus"](x)
 
 
 class GELU(Module):
-    """`gelu`."""
+    """A module that applies `gelu`."""
 
     def __init__(self, approximate: Literal["none", "tanh"] = "none") -> None:
         self.approximate = approximate
@@ -127,7 +127,7 @@ class GELU(Module):
 
 
 class LeakyReLU(Module):
-    """`leaky_relu`."""
+    """A module that applies `leaky_relu`."""
 
     def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
         self.negative_slope = negative_slope
@@ -137,7 +137,7 @@ class LeakyReLU(Module):
 
 
 class ELU(Module):
-    """`elu`."""
+    """A module that applies `elu`."""
 
     def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
         self.alpha = alpha
@@ -157,13 +157,13 @@ class _AlongAxis(Module):
 
 
 class Softmax(_AlongAxis):
-    """`softmax`."""
+    """A module that applies `softmax`."""
 
     _function = staticmethod(ops["softmax"])
 
 
 class LogSoftmax(_AlongAxis):
-    """`log_softmax`."""
+    """A module that applies `log_softmax`."""
 
     _function = staticmethod(ops["log_softmax"])
 
@@ -186,13 +186,13 @@ class _MaxPool(Module):
 
 
 class MaxPool1d(_MaxPool):
-    """`max_pool1d`."""
+    """A module that applies `max_pool1d`."""
 
     _function = staticmethod(_pooling.max_pool1d)
 
 
 class MaxPool2d(_MaxPool):
-    """`max_pool2d`."""
+    """A module that applies `max_pool2d`."""
 
     _function = staticmethod(_pooling.max_pool2d)
 
@@ -217,19 +217,19 @@ class _AvgPool(Module):
 
 
 class AvgPool1d(_AvgPool):
-    """`avg_pool1d`."""
+    """A module that applies `avg_pool1d`."""
 
     _function = staticmethod(_pooling.avg_pool1d)
 
 
 class AvgPool2d(_AvgPool):
-    """`avg_pool2d`."""
+    """A module that applies `avg_pool2d`."""
 
     _function = staticmethod(_pooling.avg_pool2d)
 
 
 class AdaptiveAvgPool2d(Module):
-    """`adaptive_avg_pool2d`."""
+    """A module that applies `adaptive_avg_pool2d`."""
 
     def __init__(self, output_size: ShapeLike) -> None:
         self.output_size = output_size

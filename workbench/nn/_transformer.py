@@ -177,7 +177,7 @@ class TransformerEncoderLayer(Module):
         src_key_padding_mask: TensorLike | None = None,
         is_causal: bool = False,
     ) -> Tensor:
-        """The masks mean what they do in `MultiheadAttention`."""
+        """The layer's output. The masks have the same meanings as in `MultiheadAttention`."""
 
         def attend(x: Tensor) -> Tensor:
             masks = {"attn_mask": src_mask, "key_padding_mask": src_key_padding_mask}

@@ -62,8 +62,9 @@ void bind_dtypes(py::module_& module) {
   using Row = const DTypeInfo&;
   const auto name = [](Row row) { return row.name; };
   py::class_<DTypeInfo>(module, "DType", py::is_final(), "The type of a tensor's elements.")
-      .def_property_readonly("name", name)
-      .def_property_readonly("itemsize", [](Row row) { return row.itemsize; })
+      .def_property_readonly("name", name, "Such as \"float32\".")
+      .def_property_readonly(
+          "itemsize", [](Row row) { return row.itemsize; }, "The bytes that one element takes.")
       .def_property_readonly("_kind", [](Row row) { return numpy_kind(row); })
       .def("__repr__", name)
       .def("__eq__", [](Row row, py::handle other) { return try_parse(other) == row.dtype; })

@@ -73,6 +73,8 @@ _NUMBERS = {builtins.bool: bool, int: int64, float: float32, complex: complex64}
 
 @dataclass(frozen=True)
 class FloatLimits:
+    """What `finfo` returns: the size, precision and range of a floating-point dtype."""
+
     bits: int
     eps: float
     max: float
@@ -82,11 +84,14 @@ class FloatLimits:
 
     @property
     def tiny(self) -> float:
+        """NumPy's and PyTorch's name for `smallest_normal`."""
         return self.smallest_normal
 
 
 @dataclass(frozen=True)
 class IntegerLimits:
+    """What `iinfo` returns: the size and range of an integer dtype."""
+
     bits: int
     max: int
     min: int

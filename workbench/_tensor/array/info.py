@@ -18,16 +18,22 @@ newaxis = None
 
 
 class NamespaceInfo:
+    """What `__array_namespace_info__` returns, as the Array API standard defines it."""
+
     def capabilities(self) -> dict[str, bool | int]:
+        """Which of the standard's optional features are supported."""
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 64}
 
     def default_device(self) -> Device:
+        """The device on which this thread makes new tensors."""
         return _core.current_device()
 
     def devices(self) -> tuple[Device, ...]:
+        """The devices that tensors can live on."""
         return tuple(_core.devices())
 
     def default_dtypes(self, *, device: DeviceLike | None = None) -> dict[str, DType]:
+        """The default dtype of each kind."""
         on(device)
         return {
             "real floating": dtypes.float32,

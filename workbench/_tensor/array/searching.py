@@ -26,11 +26,15 @@ __all__ = [
 
 
 class Selection(NamedTuple):
+    """Some elements and their positions, as a named tuple. `top_k` returns one."""
+
     values: Tensor
     indices: Tensor
 
 
 class UniqueAll(NamedTuple):
+    """What `unique_all` returns, as a named tuple."""
+
     values: Tensor
     indices: Tensor
     inverse_indices: Tensor
@@ -38,11 +42,15 @@ class UniqueAll(NamedTuple):
 
 
 class UniqueCounts(NamedTuple):
+    """What `unique_counts` returns, as a named tuple."""
+
     values: Tensor
     counts: Tensor
 
 
 class UniqueInverse(NamedTuple):
+    """What `unique_inverse` returns, as a named tuple."""
+
     values: Tensor
     inverse_indices: Tensor
 
