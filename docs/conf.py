@@ -26,12 +26,15 @@ html_css_files = ["manual.css"]
 html_favicon = html_logo = "_static/logo.svg"
 html_math_renderer = "mathml"
 html_copy_source = html_show_copyright = html_show_sphinx = False
-pygments_style, pygments_dark_style = "friendly", "github-dark"
+pygments_style, pygments_dark_style = "default", "github-dark"
 html_theme_options = {
-    "light_css_variables": dict.fromkeys(
-        ["color-brand-primary", "color-brand-content", "color-brand-visited"], "#1565c0"
-    ),
-    "dark_css_variables": dict.fromkeys(
-        ["color-brand-primary", "color-brand-content", "color-brand-visited"], "#64b5f6"
-    ),
+    f"{theme}_css_variables": {
+        **{f"color-brand-{use}": blue for use in ("primary", "content", "visited")},
+        "color-api-name": "var(--color-foreground-primary)",
+        "color-api-pre-name": "var(--color-foreground-muted)",
+        "color-api-background": "var(--color-background-secondary)",
+        "color-sidebar-link-text--top-level": "var(--color-foreground-primary)",
+        "sidebar-item-spacing-vertical": "0.3125rem",
+    }
+    for theme, blue in (("light", "#1565c0"), ("dark", "#64b5f6"))
 }

@@ -16,13 +16,21 @@ def setup(app: Sphinx) -> None:
 
 def link_code(app: Sphinx, tree: nodes.document, page: str) -> None:
     for code in list(tree.findall(nodes.literal)):
-        name = code.astext().partition("(")[0]
-        # A bare word in lower case may as well be a parameter or a variable.
-        is_specific = name.startswith("wb.") or name[:1].isupper()
-        if not is_specific or isinstance(code.parent, NO_LINKS_IN):
-            continue
-        if link := _link(app, page, name, code.deepcopy()):
+        name = None if isinstance(code.parent, NO_LINKS_IN) else _api_name(code)
+        if name and (link := _link(app, page, name, code.deepcopy())):
             code.replace_self(link)
+
+
+def _api_name(code: nodes.literal) -> str | None:
+    """A bare word such as `mean` may as well be a parameter, or a variable of an example."""
+    name = code.astext().partition("(")[0]
+    entry = code.parent.parent.parent
+    if isinstance(entry, addnodes.desc):  # It is in a docstring.
+        parameters = entry[0].findall(addnodes.desc_parameter)
+        return None if name in (x.astext().partition("=")[0] for x in parameters) else name
+    if name[:1].isupper():
+        return f"wb.{name}"
+    return name if name.startswith("wb.") else None
 
 
 def link_annotation(
@@ -35,7 +43,9 @@ def link_annotation(
 
 def _link(app: Sphinx, page: str, name: str, text: nodes.Node) -> nodes.reference | None:
     objects = app.env.domains.python_domain.objects
-    for prefix in ("", "wb.", "wb.nn.", "wb.optim."):
-        if found := objects.get(prefix + name):
+    module = page.rpartition("/")[2]  # A module's page is named after it.
+    for prefix in (f"{module}.", "", "wb.", "wb.nn."):
+        # The constants would catch Python's `bool`.
+        if (found := objects.get(prefix + name)) and found.objtype != "data":
             return make_refnode(app.builder, page, found.docname, found.node_id, text)
     return None

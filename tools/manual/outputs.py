@@ -24,7 +24,8 @@ import workbench as wb
 MARK = "<!-- The site shows this page's outputs. -->"
 # A block of text or a picture right after the code stands in for its output on GitHub.
 CELL = re.compile(r"(?ms)^(```i?python3?\n(.*?)^```\n)(\n```text\n.*?^```\n|\n!\[[^\n]*\n)?")
-BUDGET_MB = 4
+RUN_ALL = re.compile(r"Choose\s+\*\*Run\s[^*]+\*\*\s+to\s+begin\.")  # Meant for JupyterLab.
+BUDGET_MB = 8
 NOT_RUN = """
 ```{note}
 This page shows no outputs, because its model had not been downloaded when the site was built.
@@ -51,8 +52,9 @@ def setup(app: Sphinx) -> None:
 def lesson_as_markdown(lesson: Path) -> str:
     cells = nbformat.read(lesson, as_version=4).cells  # type: ignore[no-untyped-call]
     parts = [f"```ipython3\n{x.source}\n```" if x.cell_type == "code" else x.source for x in cells]
-    download = f"To edit this lesson and run it, get {{download}}`/../examples/{lesson.name}`."
-    return "\n\n".join([MARK, *parts, f"---\n\n{download}\n"])
+    link = f"{{download}}`{lesson.name} </../examples/{lesson.name}>`"
+    parts[0] = RUN_ALL.sub(f"To edit and run this lesson, download {link}.", parts[0])
+    return "\n\n".join([MARK, *parts])
 
 
 def start_exports(app: Sphinx, env: BuildEnvironment, names: list[str]) -> None:
