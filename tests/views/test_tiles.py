@@ -20,7 +20,7 @@ def test_each_cell_is_the_element_of_its_block_furthest_from_the_centre(
     monkeypatch, shape, order, dtype
 ):
     monkeypatch.setattr(tiles, "PIECE", 16)
-    monkeypatch.setattr(tiles, "FEWEST_FOLDS", 2)
+    monkeypatch.setattr(tiles, "MIN_FOLDS", 2)
     monkeypatch.setattr(tiles, "LONG_RUN_BYTES", 72)
     real, imaginary = np.random.default_rng(0).normal(size=(2, *shape))
     array = (real + 1j * imaginary if dtype is np.complex64 else real).astype(dtype, order=order)
