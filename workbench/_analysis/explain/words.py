@@ -1,4 +1,4 @@
-"""Small pieces of English that findings fraction."""
+"""Small pieces of English that findings share."""
 
 from collections.abc import Iterable, Sequence
 
