@@ -29,7 +29,7 @@ export class Scrubber {
       accepts: (event) => trackOf(event) !== null,
       wheel: (notches, event) => {
         this.scrub(event);
-        onZoom(Math.SQRT2 ** notches);
+        onZoom(2 ** (notches / 2));
       },
       drag: (press) => this.scrub(press),
       release: () => this.slider.focus({ preventScroll: true, focusVisible: false }),

@@ -1,4 +1,4 @@
-import { button, type Child, element } from "../common/dom";
+import { button, element } from "../common/dom";
 
 export function tool(text: string, description: string, onClick: () => void): HTMLButtonElement {
   const made = button("wb-tool", onClick, text);
@@ -35,8 +35,8 @@ export function exclusive(buttons: HTMLElement[], first = -1): void {
   }
 }
 
-/** Out and in by `step`, and then perhaps a tool that fits everything. */
-export function zoomTools(zoom: (factor: number) => void, step: number, fit: Child = null) {
+/** Out and in by `step`, and then a tool that fits everything. */
+export function zoomTools(zoom: (factor: number) => void, step: number, fit: HTMLElement) {
   const zoomer = (text: string, name: string, factor: number) => {
     const made = tool(text, `${name} (Ctrl and the wheel)`, () => zoom(factor));
     made.ariaLabel = name;

@@ -1,7 +1,6 @@
 import { button, element } from "../../common/dom";
 import { reason } from "../../common/source";
 import { Menu } from "../../ui/menu";
-import { zoomTools } from "../../ui/toolbar";
 import { isWhole, parseSlice, regionOf, subscript } from "../data/slice";
 import type { Frame, Mode, ScaleKind } from "../frame";
 import { AxisControl } from "./axes";
@@ -34,7 +33,13 @@ export class Controls {
     this.scale = new Menu("colour scale", (scale) =>
       update((now) => now.with({ scale: scale as ScaleKind })),
     );
-    this.zoom = zoomTools((factor) => update((now) => now.magnified(factor)), 2);
+    const magnifier = (text: string, label: string, factor: number) => {
+      const made = button("wb-field", () => update((now) => now.magnified(factor)), text);
+      made.ariaLabel = made.title = label;
+      return made;
+    };
+    const magnifiers = [magnifier("−", "zoom out", 1 / 2), magnifier("+", "zoom in", 2)];
+    this.zoom = element("span", "wb-magnifiers", ...magnifiers);
 
     const { expression } = this;
     Object.assign(expression, { ariaLabel: "slice", spellcheck: false });
