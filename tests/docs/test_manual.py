@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import re
 import shlex
 import subprocess
@@ -102,8 +103,25 @@ def test_links(page):
         assert not anchor or anchor in anchors(target), path
 
 
-def test_every_page_and_every_example_is_listed():
+def test_every_page_is_in_the_index_and_every_example_in_the_gallery():
     index = ROOT / "docs" / "index.md"
     assert {index, *(index.parent / path for path, _ in links(index))} >= set(PAGES[1:])
     listed = {Path(path).name for path, _ in links(ROOT / "docs" / "gallery.md")}
     assert listed >= {example.name for example in ROOT.glob("examples/*.ipynb")}
+
+
+def quoted(page):
+    return re.findall(r"`([^`\n]+)`", prose(page))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_quoted_paths_exist(page):
+    folders = "benchmarks|cpp|docs|examples|labextension|tests|tools|workbench"
+    paths = re.findall(rf"(?<![\w/.-])(?:{folders})/[\w/.*-]*", " ".join(quoted(page)))
+    assert [path for path in paths if not any(ROOT.glob(path))] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_quoted_names_exist(page):
+    for name in re.findall(r"(?<![\w.])wb\.(\w+(?:\.\w+)*)", " ".join(quoted(page))):
+        pkgutil.resolve_name(f"workbench:{name}")
