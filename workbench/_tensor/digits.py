@@ -1,6 +1,6 @@
 """An element as the shortest text that reads back in its dtype.
 
-It agrees with labextension/src/tensor/data/digits.ts, so a number reads the same everywhere.
+The browser does the same in tensor/data/digits.ts. Both are tested by number_formats.json.
 """
 
 import math
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from workbench import _core
+from workbench._base.formats import BRIEF_RANGE, ELEMENT_RANGE
 
 
 def element_text(element: Any) -> str:
@@ -26,11 +27,12 @@ def element_text(element: Any) -> str:
         return f"-{element_text(-element)}"
     decimal = _shortest_decimal(element)
     scientific = np.format_float_scientific(decimal, trim="-", exp_digits=1).replace("+", "")
-    if decimal and not 1e-4 <= decimal < 1e16:
+    if decimal and not ELEMENT_RANGE[0] <= decimal < ELEMENT_RANGE[1]:
         return scientific
     # A whole number is not padded with zeros: among bfloat16s, "1020" would do for 1024.
     positional = str(int(number) if number.is_integer() else decimal)
-    return positional if decimal < 1e6 or len(positional) <= len(scientific) else scientific
+    is_short = decimal < BRIEF_RANGE[1] or len(positional) <= len(scientific)
+    return positional if is_short else scientific
 
 
 def scalar_text(scalar: _core.Tensor) -> str:
