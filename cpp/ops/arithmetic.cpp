@@ -4,11 +4,8 @@
 namespace wb::ops {
 namespace {
 
-using X = Input<0>;
-using Y = Input<1>;
-
 // A step function stays on the gradient's path, with a slope of zero.
-constexpr auto flat = [](Seed g) { return zeros(g.type()); };
+constexpr auto zero_slope = [](Seed g) { return zeros(g.type()); };
 
 // The share of a maximum's gradient that goes to `mine`. Ties split evenly.
 Tensor share_of_larger(const Tensor& g, const Tensor& mine, const Tensor& other) {
@@ -16,7 +13,7 @@ Tensor share_of_larger(const Tensor& g, const Tensor& mine, const Tensor& other)
 }
 
 // A complex sign only turns: it keeps the part of a change that is across its own direction.
-constexpr auto across_the_radius = [](Seed g, X x, Output unit) {
+constexpr auto sign_gradient = [](Seed g, X x, Output unit) {
   if (!is_complex(g.dtype())) return zeros(g.type());
   return zero_where(x == 0, g - unit * real(conj(unit) * g)) / or_one(abs(x));
 };
@@ -45,135 +42,66 @@ Types broadcast_rule(const Call& call) {
   return types;
 }
 
-const Op& add = define({
-    .name = "add",
-    .doc = "The sum of each pair of elements.",
-    .formula = "x1 + x2",
-    .operands = {{"x1"}, {"x2"}},
-    .infer = broadcast_rule,
-    .derivative = elementwise(pass_through, pass_through),
-});
+const Op& add = function_of_two("add", "x1 + x2", "The sum of each pair of elements.", pass_through,
+                                pass_through, Domain::any);
 
-const Op& subtract = define({
-    .name = "subtract",
-    .doc = "The difference of each pair of elements.",
-    .formula = "x1 - x2",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::numeric,
-    .infer = broadcast_rule,
-    .derivative = elementwise(pass_through, [](Seed g) { return -g; }),
-});
+const Op& subtract = function_of_two(
+    "subtract", "x1 - x2", "The difference of each pair of elements.", pass_through,
+    [](Seed g) { return -g; }, Domain::numeric);
 
-const Op& multiply = define({
-    .name = "multiply",
-    .doc = "The product of each pair of elements.",
-    .formula = "x1 · x2",
-    .operands = {{"x1"}, {"x2"}},
-    .infer = broadcast_rule,
-    .derivative = elementwise([](Seed g, Y y) { return g * y; }, [](Seed g, X x) { return g * x; }),
-});
+const Op& multiply = function_of_two(
+    "multiply", "x1 · x2", "The product of each pair of elements.",
+    [](Seed g, Y y) { return g * y; }, [](Seed g, X x) { return g * x; }, Domain::any);
 
-const Op& multiply_no_nan = define({
-    .name = "multiply_no_nan",
-    .home = Home::internal,
-    .doc = "The product, which is 0 where `x2` is, even if `x1` is infinite or NaN.",
-    .formula = "x1 · x2",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::real_floating,
-    .infer = broadcast_rule,
-    .derivative = elementwise([](Seed g, Y y) { return g * y; }, [](Seed g, X x) { return g * x; }),
-});
+const Op& multiply_no_nan = function_of_two(
+    "multiply_no_nan", "x1 · x2",
+    "The product, which is 0 where `x2` is, even if `x1` is infinite or NaN.",
+    [](Seed g, Y y) { return g * y; }, [](Seed g, X x) { return g * x; }, Domain::real_floating,
+    Home::internal);
 
-const Op& divide = define({
-    .name = "divide",
-    .doc = "The quotient of each pair of elements. Integers give float32.",
-    .formula = "x1 / x2",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::floating,
-    .infer = broadcast_rule,
-    // The sign goes to the divisor, which is often broadcast and so has the fewest elements.
-    .derivative = elementwise([](Seed g, Y y) { return g / y; },
-                              [](Seed g, Y y, Output q) { return g * (q / -y); }),
-});
+// The sign goes to the divisor, which is often broadcast and so has the fewest elements.
+const Op& divide = function_of_two(
+    "divide", "x1 / x2", "The quotient of each pair of elements. Integers give float32.",
+    [](Seed g, Y y) { return g / y; }, [](Seed g, Y y, Output q) { return g * (q / -y); },
+    Domain::floating);
 
-const Op& floor_divide = define({
-    .name = "floor_divide",
-    .doc = "The quotient rounded down. An integer divided by zero gives 0.",
-    .formula = "⌊x1 / x2⌋",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::real,
-    .infer = broadcast_rule,
-    .derivative = elementwise(flat, flat),
-});
+const Op& floor_divide = function_of_two(
+    "floor_divide", "⌊x1 / x2⌋", "The quotient rounded down. An integer divided by zero gives 0.",
+    zero_slope, zero_slope, Domain::real);
 
-const Op& remainder = define({
-    .name = "remainder",
-    .doc = "What `floor_divide` leaves, with the sign of `x2`. An integer modulo zero gives 0.",
-    .formula = "x1 - ⌊x1 / x2⌋ · x2",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::real,
-    .infer = broadcast_rule,
-    .derivative =
-        elementwise(pass_through, [](Seed g, X x, Y y) { return -(g * floor_divide(x, y)); }),
-});
+const Op& remainder = function_of_two(
+    "remainder", "x1 - ⌊x1 / x2⌋ · x2",
+    "What `floor_divide` leaves, with the sign of `x2`. An integer modulo zero gives 0.",
+    pass_through, [](Seed g, X x, Y y) { return -(g * floor_divide(x, y)); }, Domain::real);
 
-const Op& pow = define({
-    .name = "pow",
-    .doc = "Each element raised to a power. A negative power of an integer rounds toward zero.",
-    .formula = "x1 ^ x2",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::numeric,
-    .infer = broadcast_rule,
-    .derivative = elementwise(
-        // x⁰ is constant, so its slope at 0 must not become 0 · 0⁻¹, at any order.
-        [](Seed g, X x, Y y) {
-          return g * (y * pow(x, zero_where(logical_and(x == 0, y == 0), y - 1)));
-        },
-        // 0ʸ is constant in y, so its slope must not become 0 · log 0.
-        [](Seed g, X x, Output p) { return g * (p * log(or_one(x))); }),
-});
+const Op& pow = function_of_two(
+    "pow", "x1 ^ x2",
+    "Each element raised to a power. A negative power of an integer rounds toward zero.",
+    // x⁰ is constant, so its slope at 0 must not become 0 · 0⁻¹, at any order.
+    [](Seed g, X x, Y y) {
+      return g * (y * pow(x, zero_where(logical_and(x == 0, y == 0), y - 1)));
+    },
+    // 0ʸ is constant in y, so its slope must not become 0 · log 0.
+    [](Seed g, X x, Output p) { return g * (p * log(or_one(x))); }, Domain::numeric);
 
-const Op& maximum = define({
-    .name = "maximum",
-    .doc = "The larger of each pair, or NaN if either is. Ties share the gradient evenly.",
-    .formula = "max(x1, x2)",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::ordered,
-    .infer = broadcast_rule,
-    .derivative = elementwise([](Seed g, X x, Y y) { return share_of_larger(g, x, y); },
-                              [](Seed g, X x, Y y) { return share_of_larger(g, y, x); }),
-});
+const Op& maximum = function_of_two(
+    "maximum", "max(x1, x2)",
+    "The larger of each pair, or NaN if either is. Ties share the gradient evenly.",
+    [](Seed g, X x, Y y) { return share_of_larger(g, x, y); },
+    [](Seed g, X x, Y y) { return share_of_larger(g, y, x); }, Domain::ordered);
 
-const Op& minimum = define({
-    .name = "minimum",
-    .doc = "The smaller of each pair, or NaN if either is. Ties share the gradient evenly.",
-    .formula = "min(x1, x2)",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::ordered,
-    .infer = broadcast_rule,
-    .derivative = elementwise([](Seed g, X x, Y y) { return share_of_larger(g, y, x); },
-                              [](Seed g, X x, Y y) { return share_of_larger(g, x, y); }),
-});
+const Op& minimum = function_of_two(
+    "minimum", "min(x1, x2)",
+    "The smaller of each pair, or NaN if either is. Ties share the gradient evenly.",
+    [](Seed g, X x, Y y) { return share_of_larger(g, y, x); },
+    [](Seed g, X x, Y y) { return share_of_larger(g, x, y); }, Domain::ordered);
 
-const Op& negative = define({
-    .name = "negative",
-    .doc = "Each element with its sign flipped.",
-    .formula = "-x",
-    .operands = {{"x"}},
-    .domain = Domain::numeric,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g) { return -g; }),
-});
+const Op& negative = function(
+    "negative", "-x", "Each element with its sign flipped.", [](Seed g) { return -g; },
+    Domain::numeric);
 
-const Op& positive = define({
-    .name = "positive",
-    .doc = "Each element unchanged.",
-    .formula = "+x",
-    .operands = {{"x"}},
-    .domain = Domain::numeric,
-    .infer = same_type_rule,
-    .derivative = elementwise(pass_through),
-});
+const Op& positive =
+    function("positive", "+x", "Each element unchanged.", pass_through, Domain::numeric);
 
 const Op& abs = define({
     .name = "abs",
@@ -192,55 +120,31 @@ const Op& sign = define({
     .operands = {{"x"}},
     .domain = Domain::numeric,
     .infer = same_type_rule,
-    .derivative = general(across_the_radius),
+    .derivative = general(sign_gradient),
 });
 
-const Op& square = define({
-    .name = "square",
-    .doc = "Each element times itself.",
-    .formula = "x²",
-    .operands = {{"x"}},
-    .domain = Domain::numeric,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, X x) { return g * (x + x); }),
-});
+const Op& square = function(
+    "square", "x²", "Each element times itself.", [](Seed g, X x) { return g * (x + x); },
+    Domain::numeric);
 
-const Op& reciprocal = define({
-    .name = "reciprocal",
-    .doc = "One over each element.",
-    .formula = "1 / x",
-    .operands = {{"x"}},
-    .domain = Domain::floating,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, Output y) { return -(g * y * y); }),
-});
+const Op& reciprocal = function("reciprocal", "1 / x", "One over each element.",
+                                [](Seed g, Output y) { return -(g * y * y); });
 
-const Op& floor = function("floor", "⌊x⌋", "Each element rounded down.", flat, Domain::ordered);
-const Op& ceil = function("ceil", "⌈x⌉", "Each element rounded up.", flat, Domain::ordered);
+const Op& floor =
+    function("floor", "⌊x⌋", "Each element rounded down.", zero_slope, Domain::ordered);
+const Op& ceil = function("ceil", "⌈x⌉", "Each element rounded up.", zero_slope, Domain::ordered);
 const Op& trunc =
-    function("trunc", "[x]", "Each element rounded toward zero.", flat, Domain::ordered);
-const Op& round = function("round", "⌊x⌉", "The nearest integer, and of two the even one.", flat,
-                           Domain::any, Home::internal);
+    function("trunc", "[x]", "Each element rounded toward zero.", zero_slope, Domain::ordered);
+const Op& round = function("round", "⌊x⌉", "The nearest integer, and of two the even one.",
+                           zero_slope, Domain::any, Home::internal);
 
-const Op& copysign = define({
-    .name = "copysign",
-    .doc = "The magnitude of `x1` with the sign of `x2`.",
-    .formula = "|x1| · sgn(x2)",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::real_floating,
-    .infer = broadcast_rule,
-    .derivative = elementwise([](Seed g, X x, Output y) { return g * (sign(x) * sign(y)); }, flat),
-});
+const Op& copysign = function_of_two(
+    "copysign", "|x1| · sgn(x2)", "The magnitude of `x1` with the sign of `x2`.",
+    [](Seed g, X x, Output y) { return g * (sign(x) * sign(y)); }, zero_slope);
 
-const Op& nextafter = define({
-    .name = "nextafter",
-    .doc = "The float next to `x1` on the side of `x2`.",
-    .formula = "x1 ± ulp",
-    .operands = {{"x1"}, {"x2"}},
-    .domain = Domain::real_floating,
-    .infer = broadcast_rule,
-    .derivative = elementwise(pass_through, flat),
-});
+const Op& nextafter =
+    function_of_two("nextafter", "x1 ± ulp", "The float next to `x1` on the side of `x2`.",
+                    pass_through, zero_slope);
 
 const Op& where = define({
     .name = "where",

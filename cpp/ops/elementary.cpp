@@ -6,20 +6,6 @@
 namespace wb::ops {
 namespace {
 
-using X = Input<0>;
-using Y = Input<1>;
-
-const Op& function_of_two(const char* name, const char* formula, const char* doc, Rule first,
-                          Rule second) {
-  return define({.name = name,
-                 .doc = doc,
-                 .formula = formula,
-                 .operands = {{"x1"}, {"x2"}},
-                 .domain = Domain::real_floating,
-                 .infer = broadcast_rule,
-                 .derivative = elementwise(first, second)});
-}
-
 // 1 - x², in factors that do not cancel near ±1.
 Tensor one_minus_square(const Tensor& x) { return (1 - x) * (1 + x); }
 

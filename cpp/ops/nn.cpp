@@ -16,8 +16,6 @@ const Op& activation(const char* name, Home home, const char* formula, const cha
   return function(name, formula, doc, rule, Domain::real_floating, home);
 }
 
-using X = Input<0>;
-
 // A function of its own, since y · (1 - y) rounds to zero long before the slope is that small.
 const Op& sigmoid_slope =
     activation("sigmoid_slope", Home::internal, "σ(x) · σ(-x)", "The derivative of `sigmoid`.",
@@ -46,7 +44,7 @@ Types standardize_rule(const Call& call) {
 }
 
 // From the gradients of its two results, of which the second may be absent.
-Tensor through_standardize(TensorSpan results, const Tensor& g, const Tensor& of_scale = {}) {
+Tensor standardize_gradient(TensorSpan results, const Tensor& g, const Tensor& of_scale = {}) {
   const Tensor &y = results[0], &scale = results[1];
   const auto total = [](const Tensor& x) { return sum(x, Dims{-1}, true); };
   Tensor along_y = total(g * y);
@@ -69,16 +67,9 @@ Types rescaled_rule(const Call& call) {
 
 }  // namespace
 
-const Op& relu = define({
-    .name = "relu",
-    .home = Home::nn,
-    .doc = "Negative elements replaced by zero. The slope at 0 is 0.",
-    .formula = "max(x, 0)",
-    .operands = {{"x"}},
-    .domain = Domain::real,
-    .infer = same_type_rule,
-    .derivative = elementwise([](Seed g, Output y) { return zero_where(y <= 0, g); }),
-});
+const Op& relu = function(
+    "relu", "max(x, 0)", "Negative elements replaced by zero. The slope at 0 is 0.",
+    [](Seed g, Output y) { return zero_where(y <= 0, g); }, Domain::real, Home::nn);
 
 const Op& sigmoid =
     activation("sigmoid", Home::nn, "1 / (1 + e⁻ˣ)", "Each element squashed into (0, 1).",
@@ -114,7 +105,7 @@ const Op& standardize = define({
     .infer = standardize_rule,
     .derivative = general([](Outputs results, const Site& site) {
       const Tensor g = site.seeds[0] ? site.seeds[0] : zeros(results[0].type());
-      return through_standardize(results, g, site.seeds[1]);
+      return standardize_gradient(results, g, site.seeds[1]);
     }),
 });
 
@@ -130,7 +121,7 @@ const Op& standardize_rescaled = define({
     .infer = rescaled_rule,
     .derivative = general([](Seed g, X x, Input<1> weight, const Site& site) {
       const Tensors plain = wb::apply(standardize, Tensors{x}, site.attrs);
-      return Tensors{through_standardize(plain, g * weight), sum_to(g * plain[0], weight.shape()),
+      return Tensors{standardize_gradient(plain, g * weight), sum_to(g * plain[0], weight.shape()),
                      sum_to(g, weight.shape())};
     }),
 });

@@ -112,6 +112,9 @@ Derivative general(Rules... rules) {
   return {Derivative::Kind::general, {Rule(rules)...}};
 }
 
+using X = Input<0>;
+using Y = Input<1>;
+
 // Defines an elementwise op of one operand, whose result has its type.
 inline const Op& function(const char* name, const char* formula, const char* doc, Rule rule,
                           Domain domain = Domain::floating, Home home = Home::root) {
@@ -123,6 +126,20 @@ inline const Op& function(const char* name, const char* formula, const char* doc
                  .domain = domain,
                  .infer = same_type_rule,
                  .derivative = elementwise(rule)});
+}
+
+// The same of two operands, which broadcast, with a rule for each.
+inline const Op& function_of_two(const char* name, const char* formula, const char* doc, Rule first,
+                                 Rule second, Domain domain = Domain::real_floating,
+                                 Home home = Home::root) {
+  return define({.name = name,
+                 .home = home,
+                 .doc = doc,
+                 .formula = formula,
+                 .operands = {{"x1"}, {"x2"}},
+                 .domain = domain,
+                 .infer = broadcast_rule,
+                 .derivative = elementwise(first, second)});
 }
 
 }  // namespace wb::ops

@@ -50,13 +50,25 @@ Types position_rule(const Call& call) {
   return types;
 }
 
+const Op& reduction(const char* name, const char* formula, const char* doc, Domain domain,
+                    Types (*infer)(const Call&), Derivative derivative = {}) {
+  return define({.name = name,
+                 .doc = doc,
+                 .formula = formula,
+                 .operands = {{"x"}},
+                 .attributes = {kAxes, kKeepDims},
+                 .domain = domain,
+                 .infer = infer,
+                 .derivative = std::move(derivative)});
+}
+
 // A result or its gradient, with the reduced axes put back so that it broadcasts against the input.
 Tensor with_axes_kept(const Tensor& result, const Site& site) {
   if (result.rank() == 0) return result;
   return reshaped(result, reduced_shape(site.shape(), site.attrs[0], true));
 }
 
-constexpr auto share_among_ties = [](Seed g, Input<0> x, Output best, const Site& site) {
+constexpr auto extremum_gradient = [](Seed g, Input<0> x, Output best, const Site& site) {
   const Tensor chosen = logical_or(x == with_axes_kept(best, site), isnan(x));
   const Tensor flow = widened(with_axes_kept(g, site));
   return keep_where(chosen, flow / sum(astype(chosen, flow.dtype()), site.attrs[0], true));
@@ -74,7 +86,7 @@ Tensor product_of_others(const Tensor& x) {
   return slice(concat(other_pairs * right, other_pairs * left, 1), range_along(1, 0, length));
 }
 
-constexpr auto times_the_others = [](Seed g, Input<0> x, const Site& site) {
+constexpr auto prod_gradient = [](Seed g, Input<0> x, const Site& site) {
   if (x.count() == 0) return zeros(x.type());
   const Dims order = axes_last(x.rank(), site.attrs[0].axes(x.rank()));
   // A product of some of the factors may overflow float32 though that of all the others does not.
@@ -123,7 +135,7 @@ const Op& root_mean_square = define({
 // The attributes are axis, keepdims and correction. Integers work in float64, since float32 would
 // round large ones together before they are centred.
 template <bool takes_root>
-Tensor spread(const Call& call) {
+Tensor dispersion(const Call& call) {
   const Tensor& x = call.inputs[0];
   const Attr &axis = call.attrs[0], &keepdims = call.attrs[1];
   const DType dtype = promote(x.dtype(), wb::Kind::floating);
@@ -135,8 +147,8 @@ Tensor spread(const Call& call) {
   const Tensor near_zero = half - mean(stop_gradient(half), axis, true);
   const Tensor centred = near_zero - mean(near_zero, axis, true);
 
-  const double freedom = group_size(x.shape(), axis) - call.attrs[2].number<double>();
-  const double count = freedom > 0 ? freedom / 4 : NAN;
+  const double degrees_of_freedom = group_size(x.shape(), axis) - call.attrs[2].number<double>();
+  const double count = degrees_of_freedom > 0 ? degrees_of_freedom / 4 : NAN;
   const auto measure = [&](const Tensor& parts, const Attr& axes, const Attr& keeps) {
     return takes_root ? root_mean_square(parts, axes, keeps, count, 0.0)
                       : mean_square(parts, axes, keeps, count);
@@ -187,73 +199,37 @@ const Op& prod = define({
     .domain = Domain::accumulating,
     .takes_dtype = true,
     .infer = reduction_rule,
-    .derivative = general(times_the_others),
+    .derivative = general(prod_gradient),
 });
 
-const Op& max = define({
-    .name = "max",
-    .doc = "The largest element along some axes, or NaN if there is one. Ties share the gradient. "
-           "With `dim` it gives `values` and `indices`, as in PyTorch.",
-    .formula = "max x",
-    .operands = {{"x"}},
-    .attributes = {kAxes, kKeepDims},
-    .domain = Domain::ordered,
-    .infer = extremum_rule,
-    .derivative = general(share_among_ties),
-});
+const Op& max = reduction(
+    "max", "max x",
+    "The largest element along some axes, or NaN if there is one. Ties share the gradient. "
+    "With `dim` it gives `values` and `indices`, as in PyTorch.",
+    Domain::ordered, extremum_rule, general(extremum_gradient));
 
-const Op& min = define({
-    .name = "min",
-    .doc = "The smallest element along some axes, or NaN if there is one. Ties share the gradient. "
-           "With `dim` it gives `values` and `indices`, as in PyTorch.",
-    .formula = "min x",
-    .operands = {{"x"}},
-    .attributes = {kAxes, kKeepDims},
-    .domain = Domain::ordered,
-    .infer = extremum_rule,
-    .derivative = general(share_among_ties),
-});
+const Op& min = reduction(
+    "min", "min x",
+    "The smallest element along some axes, or NaN if there is one. Ties share the gradient. "
+    "With `dim` it gives `values` and `indices`, as in PyTorch.",
+    Domain::ordered, extremum_rule, general(extremum_gradient));
 
-const Op& argmax = define({
-    .name = "argmax",
-    .doc = "The position of the first largest element, or of the first NaN. With no axis, or "
-           "several, positions count through them in row-major order.",
-    .formula = "arg max x",
-    .operands = {{"x"}},
-    .attributes = {kAxes, kKeepDims},
-    .domain = Domain::ordered,
-    .infer = position_rule,
-});
+const Op& argmax =
+    reduction("argmax", "arg max x",
+              "The position of the first largest element, or of the first NaN. With no axis, or "
+              "several, positions count through them in row-major order.",
+              Domain::ordered, position_rule);
 
-const Op& argmin = define({
-    .name = "argmin",
-    .doc = "The position of the first smallest element, or of the first NaN, as in `argmax`.",
-    .formula = "arg min x",
-    .operands = {{"x"}},
-    .attributes = {kAxes, kKeepDims},
-    .domain = Domain::ordered,
-    .infer = position_rule,
-});
+const Op& argmin =
+    reduction("argmin", "arg min x",
+              "The position of the first smallest element, or of the first NaN, as in `argmax`.",
+              Domain::ordered, position_rule);
 
-const Op& any = define({
-    .name = "any",
-    .doc = "Whether some element along the axes is non-zero.",
-    .formula = "∃ x",
-    .operands = {{"x"}},
-    .attributes = {kAxes, kKeepDims},
-    .domain = Domain::logical,
-    .infer = reduction_rule,
-});
+const Op& any = reduction("any", "∃ x", "Whether some element along the axes is non-zero.",
+                          Domain::logical, reduction_rule);
 
-const Op& all = define({
-    .name = "all",
-    .doc = "Whether every element along the axes is non-zero.",
-    .formula = "∀ x",
-    .operands = {{"x"}},
-    .attributes = {kAxes, kKeepDims},
-    .domain = Domain::logical,
-    .infer = reduction_rule,
-});
+const Op& all = reduction("all", "∀ x", "Whether every element along the axes is non-zero.",
+                          Domain::logical, reduction_rule);
 
 const Op& mean = define({
     .name = "mean",
@@ -278,7 +254,7 @@ const Op& var = define({
     .formula = "Σ (x - mean x)² / (n - correction)",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims, {"correction", number, 0}},
-    .compose = spread<false>,
+    .compose = dispersion<false>,
 });
 
 const Op& standard_deviation = define({
@@ -287,7 +263,7 @@ const Op& standard_deviation = define({
     .formula = "√(var x)",
     .operands = {{"x"}},
     .attributes = {kAxes, kKeepDims, {"correction", number, 0}},
-    .compose = spread<true>,
+    .compose = dispersion<true>,
 });
 
 const Op& logsumexp = define({

@@ -27,7 +27,7 @@ Tensor shifted(const Tensor& x, int axis, int64_t by, double filler) {
 
 // The gradient of xᵢ is the product before it times sᵢ = gᵢ + xᵢ₊₁ · sᵢ₊₁. That recurrence is
 // solved by doubling its reach and never by dividing, so every order is right at zeros.
-constexpr auto through_running_product = [](Seed g, Input<0> x, Output y, const Site& site) {
+constexpr auto running_product_gradient = [](Seed g, Input<0> x, Output y, const Site& site) {
   const int axis = axis_of(site);
   // The product of some later factors may overflow float32 though no running product does.
   const DType wide = promote(x.dtype(), DType::float64);
@@ -67,7 +67,7 @@ const Op& running_product = define({
     .domain = Domain::accumulating,
     .takes_dtype = true,
     .infer = along_axis_rule,
-    .derivative = general(through_running_product),
+    .derivative = general(running_product_gradient),
 });
 
 }  // namespace wb::ops
