@@ -9,7 +9,7 @@
 
 namespace wb::meter {
 
-constinit thread_local Sheet* own_sheet = nullptr;
+constinit thread_local Shard* own_shard = nullptr;
 
 namespace {
 
@@ -19,7 +19,7 @@ using enum metrics::Definition::Kind;
 // From here up, timing a call costs under a hundredth of it.
 constexpr int64_t kQuickNs = 10'000;
 // A quick call is timed once in 64 on average. A fixed interval could keep step with a loop.
-constexpr int kShortestInterval = 46, kIntervals = 37;
+constexpr int kMinInterval = 46, kIntervals = 37;
 
 Metric& ops = *metrics::define({counter, "wb_ops_total", "Kernels run.", {"op", "device"}});
 Metric& op_seconds =
@@ -54,28 +54,28 @@ Metric& allocator_bytes = *metrics::define({gauge,
 
 metrics::Series& unlisted = *new metrics::Series(op_seconds.definition.bounds);
 
-// A parallel device's work is counted on its components, so its own tallies go to no metric.
+// A parallel device's work is counted on its components, so its own counters go to no metric.
 metrics::Series& series_for(Metric& metric, const Op& op, const Device& device) {
   if (device.kind == Device::Kind::parallel) return unlisted;
   return metric.series_or_other({op.name, device.name()});
 }
 
 // Never freed, so that what a thread counted outlives it.
-constinit std::atomic<Sheet*> sheets = nullptr;
+constinit std::atomic<Shard*> shards = nullptr;
 
-Sheet* take_sheet() {
-  for (Sheet* sheet = sheets; sheet; sheet = sheet->next) {
-    if (!sheet->is_taken.exchange(true)) return sheet;
+Shard* take_shard() {
+  for (Shard* shard = shards; shard; shard = shard->next) {
+    if (!shard->is_taken.exchange(true)) return shard;
   }
-  Sheet* sheet = new Sheet{.next = sheets};
-  while (!sheets.compare_exchange_weak(sheet->next, sheet)) {
+  Shard* shard = new Shard{.next = shards};
+  while (!shards.compare_exchange_weak(shard->next, shard)) {
   }
-  return sheet;
+  return shard;
 }
 
 struct Lease {
-  Lease() { own_sheet = take_sheet(); }
-  ~Lease() { std::exchange(own_sheet, nullptr)->is_taken = false; }
+  Lease() { own_shard = take_shard(); }
+  ~Lease() { std::exchange(own_shard, nullptr)->is_taken = false; }
 };
 
 }  // namespace
@@ -85,7 +85,7 @@ void Count::report_to(metrics::Series& series) {
   series.add(static_cast<double>(now - std::exchange(reported_, now)));
 }
 
-void Tally::note_time(int64_t size, int64_t start_ns) {
+void OpCounters::note_time(int64_t size, int64_t start_ns) {
   const int64_t elapsed_ns = now_ns() - start_ns;
   if (size > quick_up_to) {
     seconds_series.observe(elapsed_ns * 1e-9);
@@ -93,31 +93,32 @@ void Tally::note_time(int64_t size, int64_t start_ns) {
     return;
   }
   seconds_series.observe(elapsed_ns * 1e-9, std::exchange(untimed, 0));
-  interval = kShortestInterval + static_cast<int>(start_ns % kIntervals);
+  interval = kMinInterval + static_cast<int>(start_ns % kIntervals);
 }
 
-Tally& new_tally(const Op& op, const Device& device) {
+OpCounters& new_counters(const Op& op, const Device& device) {
   static thread_local const Lease lease;
-  // A sheet that has just been taken over may have it already.
-  if (Tally* found = own_sheet->find(op, device)) return *found;
-  std::atomic<Tally*>& bin = own_sheet->bin(op, device);
-  bin = new Tally{.op = &op,
-                  .device = &device,
-                  .next = bin,
-                  .calls_series = series_for(ops, op, device),
-                  .bytes_series = series_for(op_bytes, op, device),
-                  .seconds_series = series_for(op_seconds, op, device)};
+  // A shard that has just been taken over may have it already.
+  if (OpCounters* found = own_shard->find(op, device)) return *found;
+  std::atomic<OpCounters*>& bin = own_shard->bin(op, device);
+  bin = new OpCounters{.op = &op,
+                       .device = &device,
+                       .next = bin,
+                       .calls_series = series_for(ops, op, device),
+                       .bytes_series = series_for(op_bytes, op, device),
+                       .seconds_series = series_for(op_seconds, op, device)};
   return *bin;
 }
 
 void Run::report(TensorSpan outputs) const {
-  if (is_sampled_) tally_.note_time(size_, start_ns_);
-  if (!events::is_wanted(events::Kind::op) || tally_.device->kind == Device::Kind::parallel) return;
+  if (is_sampled_) counters_.note_time(size_, start_ns_);
+  if (!events::is_wanted(events::Kind::op) || counters_.device->kind == Device::Kind::parallel)
+    return;
   // An update in place leaves its result in its first input. A traced branch may have none.
-  const TensorSpan results = outputs.empty() && !tally_.op->kernel ? inputs_ : outputs;
+  const TensorSpan results = outputs.empty() && !counters_.op->kernel ? inputs_ : outputs;
   events::publish({.kind = events::Kind::op,
-                   .name = tally_.op->name,
-                   .device = tally_.device->name().c_str(),
+                   .name = counters_.op->name,
+                   .device = counters_.device->name().c_str(),
                    .result = results.empty() ? std::nullopt : std::optional(results[0].type()),
                    .start_ns = start_ns_});
 }
@@ -139,11 +140,11 @@ void count_transfer(const Tensor& x, const Device& destination, const char* reas
 }
 
 void refresh() {
-  for (Sheet* sheet = sheets; sheet; sheet = sheet->next) {
-    for (Tally* tally : sheet->bins) {
-      for (; tally; tally = tally->next) {
-        tally->calls.report_to(tally->calls_series);
-        tally->bytes.report_to(tally->bytes_series);
+  for (Shard* shard = shards; shard; shard = shard->next) {
+    for (OpCounters* counters : shard->bins) {
+      for (; counters; counters = counters->next) {
+        counters->calls.report_to(counters->calls_series);
+        counters->bytes.report_to(counters->bytes_series);
       }
     }
   }
