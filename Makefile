@@ -9,7 +9,7 @@ WERROR ?= OFF
 # A file's tests stay together, since they share servers and clusters. `JOBS=0` uses one process.
 JOBS ?= auto
 PYTEST := "$(BIN)/pytest" --numprocesses=$(JOBS) --maxprocesses=4 --dist=loadfile
-CXX_FILES = $(shell find cpp tests -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.cl')
 
 .PHONY: lab test test-front-end check-full fuzz sanitize build lint format generate docs peers bench bench-views gpu-check clean
 

@@ -54,6 +54,17 @@ install(TARGETS _core DESTINATION workbench)
 add_layer(runtime core/*.cpp ops/*.cpp devices/*.cpp dispatch/*.cpp)
 add_layer(graph graph/*.cpp graph/passes/*.cpp)
 add_layer(gpu devices/gpu/*.cpp devices/gpu/*/*.cpp)
+# The drivers compile kernels at run time, from a table of these files' text. Only one file includes
+# the table, and it is written only when it changes.
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     core/portable/*.h devices/gpu/device_code/*.h devices/gpu/device_code/*.cl)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
+foreach(path IN LISTS embedded)
+  file(READ ${path} text)
+  string(APPEND table "{\"${path}\", R\"embedded(${text})embedded\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT embedded_files.inc CONTENT "@table@" @ONLY)
+target_include_directories(gpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 if(WORKBENCH_SANITIZE)
   target_compile_options(gpu PRIVATE -fno-sanitize=all)  # No sanitized test has a GPU.
 endif()

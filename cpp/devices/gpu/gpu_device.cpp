@@ -11,7 +11,7 @@
 #include "devices/cpu/cpu_device.h"
 #include "devices/cpu/traversal/copy.h"
 #include "devices/gpu/codegen/binary_cache.h"
-#include "devices/gpu/kernels/building_blocks.h"
+#include "devices/gpu/kernels/common.h"
 
 namespace wb::gpu {
 namespace {
@@ -23,7 +23,7 @@ void clear(const Tensor& fault) {
 
 void raise_if_failed(const Buffer& buffer) {
   const IndexCheck& check = *buffer.check;
-  if (check.error && buffer.last_suspect >= check.failed_launch) throw *check.error;
+  if (check.error && buffer.last_indexing >= check.failed_launch) throw *check.error;
 }
 
 }  // namespace
@@ -43,8 +43,8 @@ void verify(const Tensor& x) {
 }
 
 GpuDevice::GpuDevice(std::string name, std::unique_ptr<Driver> driver)
-    : Device(std::move(name), driver->facts.is_gpu ? Kind::gpu : Kind::accelerator,
-             driver->facts.description),
+    : Device(std::move(name), driver->properties.is_gpu ? Kind::gpu : Kind::accelerator,
+             driver->properties.description),
       driver_(std::move(driver)),
       pool_(*driver_, this->name().c_str()) {
   for (auto add : {add_along_axis_kernels, add_convolution_kernels, add_creation_kernels,
@@ -71,7 +71,7 @@ bool GpuDevice::supports(const Call& call) const {
 }
 
 bool GpuDevice::computes_in(DType dtype) const {
-  return !is_complex(dtype) && (dtype != DType::float64 || driver_->facts.has_double);
+  return !is_complex(dtype) && (dtype != DType::float64 || driver_->properties.has_double);
 }
 
 Tensors GpuDevice::execute(const Call& call, Types&& types) {
@@ -79,13 +79,13 @@ Tensors GpuDevice::execute(const Call& call, Types&& types) {
   const Kernel* kernel = kernels_.of(call.op);
   if (!kernel) fail(ErrorKind::runtime, "there is no kernel for it on ", name());
   return checked(call.inputs, [&] {
-    return kernel->run(*this, {call.op, with_numbers_here(call), call.attrs}, types);
+    return kernel->run(*this, {call.op, upload_numbers(call), call.attrs}, types);
   });
 }
 
-void GpuDevice::suspect_fault() {
+void GpuDevice::note_indexing_launch() {
   if (!check_) check_ = std::make_shared<IndexCheck>();
-  ++suspect_launches_;
+  ++indexing_launches_;
 }
 
 Tensors GpuDevice::checked(TensorSpan inputs, const std::function<Tensors()>& launch) {
@@ -95,17 +95,17 @@ Tensors GpuDevice::checked(TensorSpan inputs, const std::function<Tensors()>& la
     if (&x.device() != this || !buffer_of(x).check) continue;
     const Buffer& theirs = buffer_of(x);
     raise_if_failed(theirs);
-    if (!theirs.check->is_settled && theirs.last_suspect > last) {
-      check = theirs.check, last = theirs.last_suspect;
+    if (!theirs.check->is_settled && theirs.last_indexing > last) {
+      check = theirs.check, last = theirs.last_indexing;
     }
   }
-  const int64_t before = suspect_launches_;
+  const int64_t before = indexing_launches_;
   Tensors outputs = launch();
-  if (suspect_launches_ != before && check_) check = check_, last = suspect_launches_;
+  if (indexing_launches_ != before && check_) check = check_, last = indexing_launches_;
   for (size_t i = 0; check && i < outputs.size(); ++i) {
     if (&outputs[i].device() != this) continue;
     Buffer& buffer = buffer_of(outputs[i]);
-    buffer.check = check, buffer.last_suspect = last;
+    buffer.check = check, buffer.last_indexing = last;
   }
   return outputs;
 }
@@ -120,7 +120,7 @@ Tensor GpuDevice::execute_in_place(const Call& call) {
   const host::Indivisible indivisible;
   return checked(call.inputs, [&] {
     Tensor out = target.alias();
-    kernel->run_in_place(*this, {call.op, with_numbers_here(call), call.attrs}, out);
+    kernel->run_in_place(*this, {call.op, upload_numbers(call), call.attrs}, out);
     return only(std::move(out));
   })[0];
 }
@@ -169,10 +169,10 @@ Tensor GpuDevice::from_host(const Tensor& tensor) {
 
 // It asks again and again, since a driver's own wait could not be interrupted. It asks about a
 // mark, since other threads may never let the queue run empty.
-void GpuDevice::wait_for_work_so_far() {
+void GpuDevice::wait_for_submitted_work() {
   constexpr int64_t kSpinNs = 200'000;
   if (driver_->is_idle()) return;
-  const std::unique_ptr<Mark> end = driver_->mark();
+  const std::unique_ptr<Marker> end = driver_->mark();
   for (const int64_t start = now_ns(); !end->is_reached(); host::poll()) {
     if (now_ns() - start < kSpinNs) continue;
     const host::Unlocked unlocked;
@@ -182,7 +182,7 @@ void GpuDevice::wait_for_work_so_far() {
 
 void GpuDevice::synchronize() {
   if (is_forked) return;
-  wait_for_work_so_far();
+  wait_for_submitted_work();
   const std::shared_ptr<IndexCheck> check = std::exchange(check_, nullptr);
   if (!check) return;
   int64_t fault[3];
@@ -205,7 +205,7 @@ Tensor GpuDevice::allocate(TensorType type) {
 
 DType GpuDevice::total_of(DType dtype) const {
   if (kind_of(dtype) != wb::Kind::floating) return dtype;
-  return driver_->facts.has_double ? DType::float64 : DType::float32;
+  return driver_->properties.has_double ? DType::float64 : DType::float32;
 }
 
 const Tensor& GpuDevice::index_fault() {
@@ -217,22 +217,34 @@ const Tensor& GpuDevice::index_fault() {
   return index_fault_;
 }
 
-Function GpuDevice::build(const Variant& variant, std::string source) {
+size_t GpuDevice::Hash::operator()(const Specialization& x) const {
+  size_t hash = std::hash<const char*>()(x.file);
+  for (const auto& p : x.parameters) hash = 31 * hash + std::hash<decltype(p.value)>()(p.value);
+  return hash;
+}
+
+Function GpuDevice::function(const Specialization& kernel) {
+  const auto known = functions_.find(kernel);
+  if (known != functions_.end()) return known->second;
+  return functions_.emplace(kernel, build(kernel.source())).first->second;
+}
+
+Function GpuDevice::build(std::string source) {
   const int64_t start_ns = now_ns();
   const std::string binary = [&] {
     const host::Unlocked unlocked;
-    return binary_for(*driver_, preamble(driver_->facts.dialect) + source);
+    return binary_for(*driver_, preamble(driver_->properties.dialect) + source);
   }();
-  const Function function = pool_.making_room([&] { return driver_->load(binary); });
+  const Function function = pool_.retry_without_cache([&] { return driver_->load(binary); });
   events::publish({.kind = events::Kind::compilation,
                    .name = "kernel",
                    .device = name().c_str(),
                    .start_ns = start_ns});
   sources_.push_back(std::move(source));
-  return functions_[variant] = function;
+  return function;
 }
 
-Tensors GpuDevice::with_numbers_here(const Call& call) {
+Tensors GpuDevice::upload_numbers(const Call& call) {
   Tensors inputs;
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     const Tensor& x = call.inputs[i];

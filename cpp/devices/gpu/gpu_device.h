@@ -6,6 +6,7 @@
 
 #include "core/parallel.h"
 #include "devices/device.h"
+#include "devices/gpu/codegen/chain_plan.h"
 #include "devices/gpu/codegen/source.h"
 #include "devices/gpu/memory.h"
 #include "devices/gpu/timer.h"
@@ -15,8 +16,8 @@ namespace wb::gpu {
 // Refuses a child of `fork`.
 void check_process();
 
-// The most axes that a kernel walks.
-inline constexpr int kMaxAxes = 8;
+using int64 = int64_t;
+#include "devices/gpu/device_code/arguments.h"
 
 struct Kernel {
   // Its inputs are all on the device, and so are the outputs that it makes.
@@ -41,17 +42,6 @@ class KernelTable {
   std::unordered_map<const Op*, Kernel> kernels_;
 };
 
-// Tells one kernel's source from every other's, without writing it out.
-struct Variant {
-  Variant(const void* family, auto... choices) : family(family) {
-    ((this->choices = this->choices << 8 | static_cast<uint8_t>(choices)), ...);
-  }
-  bool operator==(const Variant&) const = default;
-
-  const void* family;
-  uint64_t choices = 0;
-};
-
 class GpuDevice final : public Device {
  public:
   GpuDevice(std::string name, std::unique_ptr<Driver> driver);
@@ -68,52 +58,48 @@ class GpuDevice final : public Device {
   int64_t live_bytes() const override { return pool_.live_bytes(); }
 
   Driver& driver() const { return *driver_; }
-  Pool& pool() { return pool_; }
+  MemoryPool& pool() { return pool_; }
 
   // A contiguous value whose elements are yet to be written.
   Tensor allocate(TensorType type);
   // What long sums of a dtype are kept in.
   DType total_of(DType dtype) const;
-  // Three int64s, where the first kernel that meets a bad index puts its number, which it has from
-  // `next_suspect`, that index and the axis's size.
+  // Three int64s, for the first kernel that meets a bad index: the number of its launch, that index
+  // and the axis's size.
   const Tensor& index_fault();
-  int64_t next_suspect() const { return suspect_launches_ + 1; }
+  int64_t next_indexing_launch() const { return indexing_launches_ + 1; }
   // Makes the next wait look there, once such a kernel has been launched.
-  void suspect_fault();
-
-  // `source()` is called only the first time. A tensor becomes two arguments, a pointer to its
-  // storage and an int64 offset; anything else is passed as its bytes.
-  template <class Source, class... Args>
-  void launch(const Variant& variant, const Source& source, int64_t threads, const Args&... args) {
-    if (threads == 0) return;
-    Arguments arguments;
-    (add(arguments, args), ...);
-    launch_with(variant, source, threads, arguments);
-  }
-
-  using Arguments = SmallVector<Argument, 24>;
-  template <class Source>
-  void launch_with(const Variant& variant, const Source& source, int64_t threads,
-                   const Arguments& arguments) {
-    const auto known = functions_.find(variant);
-    const Function function = known != functions_.end() ? known->second : build(variant, source());
-    submit([&] { driver_->launch(function, ceil_div(threads, kGroupSize), arguments); });
-  }
+  void note_indexing_launch();
 
   // All work goes to the driver through this.
   auto submit(const auto& work) {
     timer_.before_work();
-    return pool_.making_room(work);
+    return pool_.retry_without_cache(work);
   }
+
+  // A tensor becomes two arguments, a pointer to its storage and an int64 offset. Anything else is
+  // passed as its bytes.
+  void launch(const Specialization& kernel, int64_t threads, const auto&... args) {
+    if (threads == 0) return;
+    Arguments arguments;
+    (add(arguments, args), ...);
+    launch_with(function(kernel), threads, arguments);
+  }
+
+  using Arguments = SmallVector<Argument, 24>;
+  void launch_with(Function function, int64_t threads, const Arguments& arguments) {
+    submit([&] { driver_->launch(function, ceil_div(threads, kGroupSize), arguments); });
+  }
+
+  // Built the first time that it is asked for.
+  Function function(const Specialization& kernel);
 
   // Each kernel that has run here, without its preamble.
   const std::vector<std::string>& sources() const { return sources_; }
 
  private:
   struct Hash {
-    size_t operator()(const Variant& x) const {
-      return std::hash<const void*>()(x.family) ^ x.choices * 0x9E3779B97F4A7C15;
-    }
+    size_t operator()(const Specialization& x) const;
   };
 
   static void add(Arguments& arguments, const Tensor& x) {
@@ -126,19 +112,21 @@ class GpuDevice final : public Device {
   // Runs an op's kernels, and marks the results if they depend on one that may have met a bad
   // index.
   Tensors checked(TensorSpan inputs, const std::function<Tensors()>& launch);
-  void wait_for_work_so_far();
-  Function build(const Variant& variant, std::string source);
-  Tensors with_numbers_here(const Call& call);
+  void wait_for_submitted_work();
+  Function build(std::string source);
+  Tensors run_chain(const Chain& chain, const ChainPlan& plan, TensorSpan inputs);
+  Tensors upload_numbers(const Call& call);
 
   const std::unique_ptr<Driver> driver_;
-  Pool pool_;
+  MemoryPool pool_;
   Timer timer_{*driver_};
   KernelTable kernels_;
-  std::unordered_map<Variant, Function, Hash> functions_;
+  std::unordered_map<Specialization, Function, Hash> functions_;
+  std::unordered_map<std::string, Function> chains_;  // By the keys of their plans.
   std::vector<std::string> sources_;
   Tensor index_fault_;
   std::shared_ptr<IndexCheck> check_;  // Null if no wait has anything to look for.
-  int64_t suspect_launches_ = 0;
+  int64_t indexing_launches_ = 0;
 };
 
 inline GpuDevice& gpu_of(const Tensor& x) { return static_cast<GpuDevice&>(x.device()); }

@@ -16,8 +16,8 @@ int64_t rounded(int64_t nbytes) {
 
 }  // namespace
 
-Address Pool::take(int64_t nbytes) {
-  const int64_t size = rounded(nbytes), memory = driver_.facts.memory_bytes;
+Address MemoryPool::allocate(int64_t nbytes) {
+  const int64_t size = rounded(nbytes), memory = driver_.properties.memory_bytes;
   const std::lock_guard lock(mutex_);
   Address block = nullptr;
   if (auto& blocks = free_by_size_[size]; !blocks.empty()) {
@@ -33,14 +33,14 @@ Address Pool::take(int64_t nbytes) {
   }
   if (!block) {
     fail(ErrorKind::memory, "there is no room for ", nbytes, " bytes on ",
-         driver_.facts.description, "; tensors hold ", live_, " of its ", memory);
+         driver_.properties.description, "; tensors hold ", live_, " of its ", memory);
   }
   live_ += size;
   events::publish_allocation(device_name_, size, live_);
   return block;
 }
 
-void Pool::give_back(Address block, int64_t nbytes) noexcept {
+void MemoryPool::release(Address block, int64_t nbytes) noexcept {
   const int64_t size = rounded(nbytes);
   const std::lock_guard lock(mutex_);
   free_by_size_[size].push_back(block);
@@ -49,7 +49,7 @@ void Pool::give_back(Address block, int64_t nbytes) noexcept {
 }
 
 // Both drivers let work that is in flight finish with a block before they free it.
-void Pool::empty_cache() {
+void MemoryPool::empty_cache() {
   for (auto& [size, blocks] : free_by_size_) {
     while (!blocks.empty()) {
       const Address block = blocks.back();
@@ -66,7 +66,7 @@ Buffer::~Buffer() {
     if (exposed && !is_forked) pool_.driver().finish();
   } catch (const Error&) {  // The device has failed, which its next call reports.
   }
-  if (address_ && !owner_) pool_.give_back(address_, nbytes_);
+  if (address_ && !owner_) pool_.release(address_, nbytes_);
 }
 
 const Address& Buffer::address() {

@@ -16,16 +16,17 @@ inline constexpr int kAlignment = 16;
 
 // A freed block is handed out again at once. That is safe because the one queue is in order:
 // whatever still uses the block was launched before anything that its next owner launches.
-class Pool {
+class MemoryPool {
  public:
-  Pool(Driver& driver, const char* device_name) : driver_(driver), device_name_(device_name) {}
+  MemoryPool(Driver& driver, const char* device_name)
+      : driver_(driver), device_name_(device_name) {}
 
   // Throws a memory error if there is no room even without the cache.
-  Address take(int64_t nbytes);
-  void give_back(Address block, int64_t nbytes) noexcept;
+  Address allocate(int64_t nbytes);
+  void release(Address block, int64_t nbytes) noexcept;
 
   // For a call in which the driver itself allocates: it gets the cache's memory if it needs that.
-  auto making_room(const auto& call) {
+  auto retry_without_cache(const auto& call) {
     try {
       return call();
     } catch (const Error& error) {
@@ -60,12 +61,13 @@ class Buffer final : public Payload {
  public:
   using Bytes = std::array<uint64_t, 2>;
 
-  Buffer(Pool& pool, int64_t nbytes) : pool_(pool), nbytes_(nbytes), address_(pool.take(nbytes)) {}
+  Buffer(MemoryPool& pool, int64_t nbytes)
+      : pool_(pool), nbytes_(nbytes), address_(pool.allocate(nbytes)) {}
   // One number. An elementwise kernel takes it as an argument, so it may never need any memory.
-  Buffer(Pool& pool, int64_t nbytes, const Bytes& number)
+  Buffer(MemoryPool& pool, int64_t nbytes, const Bytes& number)
       : number(number), is_number(true), pool_(pool), nbytes_(nbytes) {}
   // Over memory of another library, which is held for as long as `owner` is.
-  Buffer(Pool& pool, int64_t nbytes, Address address, std::shared_ptr<void> owner)
+  Buffer(MemoryPool& pool, int64_t nbytes, Address address, std::shared_ptr<void> owner)
       : pool_(pool), nbytes_(nbytes), address_(address), owner_(std::move(owner)) {
     exposed = true;
   }
@@ -79,10 +81,10 @@ class Buffer final : public Payload {
   const bool is_number = false;
   bool read_only = false;             // Only another library's memory can be.
   std::shared_ptr<IndexCheck> check;  // If its elements depend on such a kernel.
-  int64_t last_suspect = 0;           // The number of the last of those.
+  int64_t last_indexing = 0;          // The number of the last such launch.
 
  private:
-  Pool& pool_;
+  MemoryPool& pool_;
   const int64_t nbytes_;
   Address address_ = nullptr;
   std::shared_ptr<void> owner_;

@@ -11,14 +11,14 @@ constexpr int64_t kOriginLifetimeNs = 1'000'000'000;
 }  // namespace
 
 struct Timer::Start {
-  std::shared_ptr<const Moment> origin;
+  std::shared_ptr<const ClockSample> origin;
   int64_t submitted_ns;
-  std::unique_ptr<Mark> mark;
+  std::unique_ptr<Marker> mark;
 };
 
-class Timer::MarkedStopwatch final : public Stopwatch {
+class Timer::MarkerStopwatch final : public Stopwatch {
  public:
-  MarkedStopwatch(Driver& driver, std::shared_ptr<Start> start)
+  MarkerStopwatch(Driver& driver, std::shared_ptr<Start> start)
       : driver_(driver), start_(std::move(start)) {}
 
   void stop() override {
@@ -43,21 +43,21 @@ class Timer::MarkedStopwatch final : public Stopwatch {
  private:
   Driver& driver_;
   std::shared_ptr<Start> start_;
-  std::unique_ptr<Mark> end_;
+  std::unique_ptr<Marker> end_;
   int64_t stopped_ns_ = 0;
 };
 
 std::shared_ptr<Stopwatch> Timer::start_stopwatch() {
   std::shared_ptr<Start> start = awaited_.lock();
   if (!start) awaited_ = start = std::make_shared<Start>();
-  return std::make_shared<MarkedStopwatch>(driver_, std::move(start));
+  return std::make_shared<MarkerStopwatch>(driver_, std::move(start));
 }
 
 void Timer::begin() {
   const std::shared_ptr<Start> start = std::exchange(awaited_, {}).lock();
   if (!start) return;
   if (!origin_ || now_ns() - origin_->host_ns > kOriginLifetimeNs) {
-    origin_ = std::make_shared<Moment>(driver_.now());
+    origin_ = std::make_shared<ClockSample>(driver_.now());
   }
   *start = {origin_, now_ns(), driver_.mark()};
 }

@@ -19,13 +19,13 @@ class Timer {
 
  private:
   struct Start;
-  class MarkedStopwatch;
+  class MarkerStopwatch;
 
   void begin();
 
   Driver& driver_;
   std::weak_ptr<Start> awaited_;  // By the stopwatches that have seen no work yet.
-  std::shared_ptr<const Moment> origin_;
+  std::shared_ptr<const ClockSample> origin_;
 };
 
 }  // namespace wb::gpu

@@ -64,7 +64,7 @@ std::pair<int32_t, int32_t> describe(Device& device) {
   if (device.kind == Device::Kind::host) return {kCpu, 0};
   const gpu::GpuDevice* gpu = as_gpu(device);
   if (!gpu) return {kOther, 0};
-  return {gpu->driver().facts.dialect == gpu::Dialect::cuda ? kCuda : kOpenCl,
+  return {gpu->driver().properties.dialect == gpu::Dialect::cuda ? kCuda : kOpenCl,
           std::stoi(device.name().substr(device.name().find(':') + 1))};
 }
 
@@ -205,7 +205,7 @@ void bind_dlpack(py::module_& module) {
                handle.wait();
                const Tensor x = handle.expose(can_be_written(handle.peek()));
                if (gpu::GpuDevice* gpu = as_gpu(x.device()); gpu && stream)
-                 gpu->driver().precede(*stream);
+                 gpu->driver().make_stream_wait(*stream);
                return versioned ? lend<Versioned>(x, copied) : lend<Unversioned>(x, copied);
              });
   module.def("from_dlpack", [](py::handle capsule) {

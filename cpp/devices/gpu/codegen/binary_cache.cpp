@@ -46,7 +46,7 @@ void keep(const fs::path& path, const std::string& contents) {
 }  // namespace
 
 std::string binary_for(Driver& driver, const std::string& source) {
-  const std::string key = driver.facts.compiler + "\n" + source;
+  const std::string key = driver.properties.compiler + "\n" + source;
   const auto header = [&](std::string_view binary) { return key + '\0' + digest(binary) + '\0'; };
   const fs::path place = folder(), path = place / digest(key);
 

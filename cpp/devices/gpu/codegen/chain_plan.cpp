@@ -1,6 +1,6 @@
 #include "devices/gpu/codegen/chain_plan.h"
 
-#include "devices/gpu/kernels/building_blocks.h"
+#include "devices/gpu/kernels/common.h"
 
 namespace wb::gpu {
 namespace {

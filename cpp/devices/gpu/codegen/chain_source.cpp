@@ -1,70 +1,16 @@
 #include "devices/gpu/codegen/chain_source.h"
 
-#include <set>
 #include <unordered_map>
 
-#include "devices/gpu/codegen/text.h"
-#include "devices/gpu/kernels/building_blocks.h"
+#include "devices/gpu/kernels/common.h"
 #include "ops/ops.h"
 
 namespace wb::gpu {
 namespace {
 
-// In both, the words that start with a capital are filled in.
-constexpr const char* kMap = R"(
-// Each thread computes PerThread elements. What lies between the ops stays in registers.
-KERNEL run(
-    Parameters) {
-  const Index first = GROUP * (PerThread * GROUP_SIZE) + THREAD;
-  if (first >= count) return;
-  #pragma unroll
-  for (int turn = 0; turn < PerThread; ++turn) {
-    // Past the end a thread repeats itself, so that no branch holds its loads back.
-    const Index next = first + turn * GROUP_SIZE, i = next < count ? next : first;
-Body  }
-}
-)";
-
-// It takes the steps of the reduction's own kernel, in their order, and so gives the same bits.
-constexpr const char* kReduce = R"(
-// A row is cut into chunks of up to Chunk elements, and a few threads, its lanes, share a chunk.
-KERNEL run(
-    Parameters) {
-  const Index chunk = (GROUP * GROUP_SIZE + THREAD) / lanes;
-  const Index row = chunk / chunks, start = chunk % chunks * Chunk;
-  const Index end = row >= rows ? 0 : length - start < Chunk ? length : start + Chunk;
-  const int thread = THREAD, lane = thread % lanes;
-
-  Total total = Start;
-  #pragma unroll 4
-  for (Index column = start + lane; column < end; column += lanes) {
-    const Index i = row * length + column;
-Body    total = WithElement;
-  }
-
-  // The lanes combine their totals in pairs, until the first has them all.
-  SHARED Total totals[GROUP_SIZE];
-  totals[thread] = total;
-  BARRIER();
-  for (int gap = lanes / 2; gap > 0; gap /= 2) {
-    if (lane < gap) totals[thread] = WithLane;
-    BARRIER();
-  }
-  if (lane == 0 && row < rows) reduced[chunk] = Result;
-}
-)";
-
 // A compiler may assume that signed integers never overflow, and drop `x + 1 > x`.
 bool may_overflow(std::string_view op) {
   return op == "add" || op == "subtract" || op == "multiply" || op == "negative" || op == "square";
-}
-
-std::string loaded(DType dtype, const std::string& x) {
-  return is_half(dtype) ? joined("from_", dtype, "(", x, ")") : x;
-}
-
-std::string stored(DType dtype, const std::string& x) {
-  return is_half(dtype) ? joined("to_", dtype, "(", x, ")") : x;
 }
 
 class Writer {
@@ -80,13 +26,14 @@ class Writer {
     for (int i = 0; i < std::ssize(chain_.results); ++i) write(i);
 
     Renaming blanks = chain_.reduction ? reduction() : Renaming();
-    blanks.insert({{"Parameters", parameters_},
-                   {"Body", body_},
-                   {"Chunk", joined(kRowChunk)},
-                   {"PerThread", joined(ChainPlan::kPerThread)}});
-    const std::string kernel = renamed(renamed(chain_.reduction ? kReduce : kMap, blanks),
+    blanks.insert({{"PARAMETERS", "\n    " + parameters_},
+                   {"STEPS", steps_},
+                   {"CHUNK", joined(kRowChunk)},
+                   {"PER_THREAD", joined(ChainPlan::kPerThread)}});
+    const std::string file = device_code(chain_.reduction ? "fused_reduce.cl" : "fused_map.cl");
+    const std::string kernel = renamed(renamed(file.substr(file.find("\n\n") + 1), blanks),
                                        {{"Index", plan_.is_long ? "int64" : "int"}});
-    return used_by(kernel, library_) + kernel;
+    return functions_.used_by(kernel) + kernel;
   }
 
  private:
@@ -96,25 +43,7 @@ class Writer {
   }
 
   void parameter(const auto&... parts) { parameters_ += joined(",\n    ", parts...); }
-  void line(const auto&... parts) { body_ += joined("    ", parts..., "\n"); }
-
-  // OpenCL has no overloading, so each dtype gets the functions under names of its own.
-  std::string in_dtype(DType dtype, std::string_view formula, Renaming renaming) {
-    if (is_half(dtype)) dtype = DType::float32;
-    std::vector<Definition> definitions = definitions_in(arithmetic(dtype));
-    std::erase_if(definitions, [](const Definition& x) { return x.name == "T"; });
-    Renaming names{{"T", computed_as(dtype)}, {"T(", joined("(", computed_as(dtype), ")")}};
-    for (const auto& [name, text] : definitions) {
-      names[name] = joined(name.substr(name.starts_with("wb_") ? 3 : 0), "_", dtype);
-    }
-    if (dtypes_.insert(dtype).second) {
-      for (const auto& [name, text] : definitions) {
-        library_.push_back({names[name], renamed(text, names)});
-      }
-    }
-    renaming.merge(names);
-    return renamed(formula, renaming);
-  }
+  void line(const auto&... parts) { steps_ += joined(steps_.empty() ? "" : "\n    ", parts...); }
 
   // The position along each axis that some input needs.
   void locate() {
@@ -162,12 +91,10 @@ class Writer {
     for (size_t i = 0; i < step.operands.size(); ++i) {
       operands[std::string(1, "xyz"[i])] = cast + name_of(step.operands[i]);
     }
-    if (step.op == &ops::where) return renamed("x ? y : z", operands);
-    if (step.op != &ops::astype) {
-      return in_dtype(from, translated(formulas().at(step.op), from), operands);
-    }
-    operands.insert({{"X_t", computed_as(from)}, {"Out_t", computed_as(step.dtype)}});
-    return in_dtype(step.dtype, conversion(from, step.dtype), operands);
+    if (step.op != &ops::astype)
+      return functions_.specialize(formulas().at(step.op), from, operands);
+    operands["X_t"] = computed_as(from);
+    return functions_.specialize(conversion(from, step.dtype), step.dtype, operands);
   }
 
   // A 16-bit float is rounded after every op, as it would be on its way through memory.
@@ -187,7 +114,7 @@ class Writer {
   Renaming reduction() {
     const auto [combine, start] = combination_of(chain_.reduction->op->name);
     const auto of = [&, formula = combine](const std::string& a, const std::string& b) {
-      return in_dtype(plan_.total, formula, {{"a", a}, {"b", b}});
+      return functions_.specialize(formula, plan_.total, {{"a", a}, {"b", b}});
     };
     parameter("GLOBAL ", stored_as(plan_.reduced), "* RESTRICT reduced");
     std::string element = name_of(chain_.reduction->operand), result = "totals[thread]";
@@ -198,17 +125,16 @@ class Writer {
       result += joined(" / (", cast, "count * count_factor)");
     }
     return {{"Total", computed_as(plan_.total)},
-            {"Start", in_dtype(plan_.total, start, {})},
-            {"WithElement", of("total", element)},
-            {"WithLane", of("totals[thread]", "totals[thread + gap]")},
-            {"Result", stored(plan_.reduced, result)}};
+            {"START", functions_.specialize(start, plan_.total)},
+            {"WITH_ELEMENT", of("total", element)},
+            {"WITH_LANE", of("totals[thread]", "totals[thread + gap]")},
+            {"RESULT", stored(plan_.reduced, result)}};
   }
 
   const Chain& chain_;
   const ChainPlan& plan_;
-  std::string parameters_, body_;
-  std::vector<Definition> library_ = definitions_in(kRoundToOdd);
-  std::set<DType> dtypes_;  // Those whose functions are in the library.
+  std::string parameters_, steps_;
+  Functions functions_;
 };
 
 }  // namespace
@@ -234,7 +160,7 @@ std::optional<std::string> chain_listing(const Chain& chain, const std::vector<b
   static thread_local std::unordered_map<std::string, std::string> kept;
   if (kept.size() > kMaxKept) kept.clear();
   std::string& listing = kept[plan.key(chain) + static_cast<char>(dialect)];
-  if (listing.empty()) listing = spelled_out(chain_source(chain, plan), dialect);
+  if (listing.empty()) listing = standalone(chain_source(chain, plan), dialect);
   return listing;
 }
 

@@ -1,46 +1,71 @@
-// Kernel source, written once in the C that CUDA and OpenCL share. A preamble makes up the rest.
+// Makes a kernel's source from the files of device_code/, which are in the C that CUDA and OpenCL
+// share. A preamble makes up the rest.
 #pragma once
 
 #include <string>
 #include <unordered_map>
+#include <variant>
 
 #include "core/op.h"
+#include "devices/gpu/codegen/text.h"
 #include "devices/gpu/drivers/driver.h"
 
 namespace wb::gpu {
 
-// Defines KERNEL, FUNCTION, GLOBAL, RESTRICT, SHARED, BARRIER(), ALIGNED(n), THREAD (within the
-// group), GROUP, GROUP_SIZE, ITEM (among all threads), the sized integers, and the 16-bit floats'
-// conversions.
+// A file of device_code/, and what it is built for. Equal ones share a kernel. Strings are compared
+// by address, so they must be literals.
+struct Specialization {
+  // A number or a string defines a macro. A dtype named `T` is the one that the functions of
+  // functions.h compute in. Any other, such as `X`, defines the type `X` that holds an element,
+  // `X_t` that it is computed in, and `load_X` and `store_X` between them.
+  struct Parameter {
+    const char* name;
+    std::variant<DType, int64_t, const char*> value;
+
+    bool operator==(const Parameter&) const = default;
+  };
+
+  // To follow a preamble.
+  std::string source() const;
+  bool operator==(const Specialization&) const = default;
+
+  const char* file;
+  SmallVector<Parameter, 8> parameters;
+};
+
+// The functions of functions.h that one kernel calls. OpenCL has no overloading, so each dtype gets
+// them under names of its own.
+class Functions {
+ public:
+  // `code`, computing in `dtype` wherever it says T.
+  std::string specialize(std::string_view code, DType dtype, Renaming more = {});
+  std::string used_by(std::string_view code) const { return gpu::used_by(code, definitions_); }
+
+ private:
+  std::vector<Definition> definitions_;
+  std::map<DType, Renaming> names_;
+};
+
+// The text of a file of device_code/, with the files that it includes.
+std::string device_code(std::string_view file);
+
 std::string preamble(Dialect dialect);
 
 // A source that needs no preamble: it has the dialect's own words, and only the definitions it
 // uses.
-std::string spelled_out(std::string_view source, Dialect dialect);
+std::string standalone(std::string_view source, Dialect dialect);
 
-// The C types that hold an element, and that it is computed in.
+// The C types that hold an element and that it is computed in, and `x` on its way between them.
 std::string stored_as(DType dtype);
 std::string computed_as(DType dtype);
+std::string loaded(DType dtype, const std::string& x);
+std::string stored(DType dtype, const std::string& x);
 
-// Defines `name` as the type that holds an element, and `name_t` as the one it is computed in, with
-// `load_name` and `store_name` between them.
-std::string element_type(const std::string& name, DType dtype);
-
-// Defines T as the type that `dtype` is computed in, LOWEST and HIGHEST, and the functions that
-// ops/formulas.inc is written in, with `wb_` before their names.
-std::string arithmetic(DType dtype);
-
-// The rows of ops/formulas.inc, and one of them calling those functions.
+// The rows of ops/formulas.inc, and that of `where`.
 const std::unordered_map<const Op*, const char*>& formulas();
-std::string translated(std::string_view formula, DType dtype);
 
-// The formula of a cast from X_t to Out_t. It may use the `arithmetic` of `to`, or kRoundToOdd.
+// The formula of a cast from X_t to T.
 const char* conversion(DType from, DType to);
-extern const char* const kRoundToOdd;
-
-inline std::string defined(const char* name, const auto& value) {
-  return joined("#define ", name, " ", value, "\n");
-}
 
 // A stand-in of the same size, for kernels that only move elements.
 DType same_size(DType dtype);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <sstream>
 
 namespace wb::gpu {
 namespace {
@@ -19,12 +18,12 @@ std::string word_before(std::string_view text, size_t end) {
   return std::string(text.substr(start, end - start));
 }
 
-// Empty if the line starts no definition.
-std::string name_in(std::string_view line) {
+// Empty if it is no definition.
+std::string name_in(std::string_view text) {
   constexpr std::string_view kDefine = "#define ";
-  if (line.starts_with(kDefine)) return word_before(line, end_of_word(line, kDefine.size()));
-  if (line.starts_with("typedef ")) return word_before(line, line.rfind(';'));
-  return line.starts_with("FUNCTION ") ? word_before(line, line.find('(')) : "";
+  if (text.starts_with(kDefine)) return word_before(text, end_of_word(text, kDefine.size()));
+  if (text.starts_with("typedef ")) return word_before(text, text.rfind(';'));
+  return text.starts_with("FUNCTION ") ? word_before(text, text.find('(')) : "";
 }
 
 }  // namespace
@@ -52,13 +51,14 @@ std::string renamed(std::string_view text, const Renaming& renaming) {
 
 std::vector<Definition> definitions_in(std::string_view source) {
   std::vector<Definition> definitions;
-  std::istringstream lines{std::string(source)};
-  for (std::string line; std::getline(lines, line);) {
-    if (std::string name = name_in(line); !name.empty()) {
-      definitions.push_back({std::move(name), line + "\n"});
-    } else if (line.starts_with(' ') || line.starts_with('}')) {
-      definitions.back().text += line + "\n";
-    }
+  for (size_t start = 0, end = 0; start < source.size(); start = end) {
+    // It runs to the next line that is neither indented, nor a closing brace, nor a gap in a body.
+    do {
+      end = std::min(source.find('\n', end), source.size() - 1) + 1;
+    } while (source.substr(end).starts_with(' ') || source.substr(end).starts_with('}') ||
+             source.substr(end).starts_with("\n "));
+    const std::string text(source.substr(start, end - start));
+    if (const std::string name = name_in(text); !name.empty()) definitions.push_back({name, text});
   }
   return definitions;
 }

@@ -56,12 +56,12 @@ void check_cublas(int status) {
 
 // Makes a context this thread's for a while. The one before is put back, since it is what CUDA's
 // runtime, and so PyTorch, takes for the current device.
-class Entered {
+class ContextGuard {
  public:
-  explicit Entered(void* context) { check(cuda().cuCtxPushCurrent_v2(context)); }
-  Entered(const Entered&) = delete;
+  explicit ContextGuard(void* context) { check(cuda().cuCtxPushCurrent_v2(context)); }
+  ContextGuard(const ContextGuard&) = delete;
   // It fails only once the driver has, which the next call reports.
-  ~Entered() {
+  ~ContextGuard() {
     void* ours = nullptr;
     cuda().cuCtxPopCurrent_v2(&ours);
   }
@@ -74,22 +74,24 @@ bool is_ready(int status) {
   return status == 0;
 }
 
-class Event final : public Mark {
+class CudaMarker final : public Marker {
  public:
-  Event(void* context, void* stream) : context_(context) {
-    const Entered api(context);
+  CudaMarker(void* context, void* stream) : context_(context) {
+    const ContextGuard api(context);
     void* event = nullptr;
     check(api->cuEventCreate(&event, 0));
     event_.reset(event);
     check(api->cuEventRecord(event, stream));
   }
 
-  bool is_reached() const override { return is_ready(Entered(context_)->cuEventQuery(handle())); }
+  bool is_reached() const override {
+    return is_ready(ContextGuard(context_)->cuEventQuery(handle()));
+  }
 
-  int64_t ns_since(const Mark& earlier) const override {
+  int64_t ns_since(const Marker& earlier) const override {
     float milliseconds = 0;
-    check(Entered(context_)->cuEventElapsedTime(
-        &milliseconds, static_cast<const Event&>(earlier).handle(), handle()));
+    check(ContextGuard(context_)->cuEventElapsedTime(
+        &milliseconds, static_cast<const CudaMarker&>(earlier).handle(), handle()));
     return static_cast<int64_t>(milliseconds * 1e6);
   }
 
@@ -127,7 +129,8 @@ std::optional<int> element_type(DType dtype) {
 struct BlasMatrix {
   int operation, leading;
 
-  static std::optional<BlasMatrix> of(const Product::Operand& x, int64_t rows, int64_t columns) {
+  static std::optional<BlasMatrix> of(const MatmulArguments::Operand& x, int64_t rows,
+                                      int64_t columns) {
     const auto fitting = [](int operation, int64_t inner_size, int64_t inner_stride,
                             int64_t outer_size, int64_t outer_stride) -> std::optional<BlasMatrix> {
       const int64_t leading = outer_size == 1 ? inner_size : outer_stride;
@@ -153,13 +156,13 @@ class CudaDriver final : public Driver {
     check(cuda().cuDeviceGetAttribute(&major, kMajorCapability, device_));
     check(cuda().cuDeviceGetAttribute(&minor, kMinorCapability, device_));
     capability_ = 10 * major + minor;
-    facts = {.dialect = Dialect::cuda,
-             .description = name,
-             .compiler =
-                 joined("NVRTC ", nvrtc::version(), " for sm_", capability_, " ", nvrtc::kOption),
-             .memory_bytes = static_cast<int64_t>(memory),
-             .is_gpu = true,
-             .has_double = true};
+    properties = {.dialect = Dialect::cuda,
+                  .description = name,
+                  .compiler = joined("NVRTC ", nvrtc::version(), " for sm_", capability_, " ",
+                                     nvrtc::kOption),
+                  .memory_bytes = static_cast<int64_t>(memory),
+                  .is_gpu = true,
+                  .has_double = true};
   }
 
   Address allocate(int64_t nbytes) override {
@@ -186,7 +189,7 @@ class CudaDriver final : public Driver {
 
   Function load(const std::string& binary) override {
     void *module = nullptr, *function = nullptr;
-    const Entered api = entered();
+    const ContextGuard api = entered();
     check(api->cuModuleLoadData(&module, binary.data()));
     check(api->cuModuleGetFunction(&function, module, "run"));
     return function;
@@ -201,14 +204,14 @@ class CudaDriver final : public Driver {
                                     pointers.data(), nullptr));
   }
 
-  bool multiply(const Product& product) override {
+  bool multiply(const MatmulArguments& product) override {
     const auto& [dtype, batch, m, n, k, left, right, out] = product;
     const auto type = element_type(dtype);
     const auto a = BlasMatrix::of(left, m, k), b = BlasMatrix::of(right, k, n);
     if (!type || !a || !b || std::max({batch, m, n, k}) > INT_MAX) return false;
 
-    const Entered inside = entered();
-    const auto start = [size = itemsize(dtype)](const Product::Operand& x) {
+    const ContextGuard inside = entered();
+    const auto start = [size = itemsize(dtype)](const MatmulArguments::Operand& x) {
       return static_cast<const std::byte*>(x.address) + x.offset * size;
     };
     static constexpr float kSingles[] = {0, 1};
@@ -227,19 +230,21 @@ class CudaDriver final : public Driver {
 
   bool is_idle() override { return !context_ || is_ready(entered()->cuStreamQuery(nullptr)); }
 
-  std::unique_ptr<Mark> mark() override { return std::make_unique<Event>(context(), nullptr); }
+  std::unique_ptr<Marker> mark() override {
+    return std::make_unique<CudaMarker>(context(), nullptr);
+  }
 
   // On a stream that has nothing else to do.
-  Moment now() override {
-    const Entered api = entered();
+  ClockSample now() override {
+    const ContextGuard api = entered();
     if (!idle_stream_) check(api->cuStreamCreate(&idle_stream_, kIndependent));
-    auto event = std::make_unique<Event>(context_, idle_stream_);
+    auto event = std::make_unique<CudaMarker>(context_, idle_stream_);
     check(api->cuEventSynchronize(event->handle()));
     return {std::move(event), now_ns()};
   }
 
-  void precede(uintptr_t stream) override {
-    const Event done(context(), nullptr);
+  void make_stream_wait(uintptr_t stream) override {
+    const CudaMarker done(context(), nullptr);
     check(entered()->cuStreamWaitEvent(reinterpret_cast<void*>(stream), done.handle(), 0));
   }
 
@@ -258,7 +263,7 @@ class CudaDriver final : public Driver {
     return context_;
   }
 
-  Entered entered() { return Entered(context()); }
+  ContextGuard entered() { return ContextGuard(context()); }
 
   void* blas() {
     if (blas_) return blas_;

@@ -11,7 +11,7 @@ void look_for(const std::string& kind, decltype(cuda_drivers) drivers, Discovery
   try {
     int number = 0, gpus = 0;
     for (std::unique_ptr<Driver>& driver : drivers()) {
-      gpus += driver->facts.is_gpu;
+      gpus += driver->properties.is_gpu;
       into.devices.push_back(new GpuDevice(joined(kind, ":", number++), std::move(driver)));
     }
     if (gpus == 0) into.problems.emplace_back(kind, "OpenCL's devices here are not GPUs");

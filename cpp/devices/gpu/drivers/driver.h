@@ -31,7 +31,7 @@ struct Argument {
 };
 
 // Row-major matrices: `out` is (batch, m, n) and contiguous.
-struct Product {
+struct MatmulArguments {
   struct Operand {
     Address address;
     int64_t offset, batch_stride, row_stride, column_stride;
@@ -44,25 +44,25 @@ struct Product {
 };
 
 // A point in the queue. It can be dropped on any thread.
-class Mark {
+class Marker {
  public:
-  virtual ~Mark() = default;
+  virtual ~Marker() = default;
 
   // Whether all the work before it is done. It never waits.
   virtual bool is_reached() const = 0;
   // By the device's clock. Both must have been reached.
-  virtual int64_t ns_since(const Mark& earlier) const = 0;
+  virtual int64_t ns_since(const Marker& earlier) const = 0;
 };
 
 // One moment by the device's clock and by the host's.
-struct Moment {
-  std::unique_ptr<Mark> mark;
+struct ClockSample {
+  std::unique_ptr<Marker> mark;
   int64_t host_ns;
 };
 
 class Driver {
  public:
-  struct Facts {
+  struct Properties {
     Dialect dialect;
     std::string description;
     std::string compiler;  // Its version, options and target: all that shapes a binary.
@@ -84,21 +84,21 @@ class Driver {
   virtual Function load(const std::string& binary) = 0;
   virtual void launch(Function function, int64_t groups, std::span<const Argument> arguments) = 0;
   // Through the vendor's library. False, having done nothing, if there is none that takes it.
-  virtual bool multiply(const Product&) { return false; }
+  virtual bool multiply(const MatmulArguments&) { return false; }
 
   virtual bool is_idle() = 0;
   // After the work so far.
-  virtual std::unique_ptr<Mark> mark() = 0;
+  virtual std::unique_ptr<Marker> mark() = 0;
   // The present, however much work is queued. It is reached before any later mark.
-  virtual Moment now() = 0;
+  virtual ClockSample now() = 0;
 
   // These two are for memory that is shared with other libraries, which only CUDA's is.
   // Holds back what is next put on another library's stream until the work so far is done.
-  virtual void precede(uintptr_t /*stream*/) {}
+  virtual void make_stream_wait(uintptr_t /*stream*/) {}
   // Waits for the work of every library on the device.
   virtual void finish() {}
 
-  Facts facts{};
+  Properties properties{};
 };
 
 // One for each device. They throw, saying what is missing, if they find none.

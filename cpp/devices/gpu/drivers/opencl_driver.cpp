@@ -64,20 +64,20 @@ bool is_complete(void* queue, void* event) {
   return status == kComplete;
 }
 
-class Marker final : public Mark {
+class OpenClMarker final : public Marker {
  public:
   // `when` is the one of its times that it stands for.
-  Marker(void* queue, int when) : queue_(queue), when_(when) {
+  OpenClMarker(void* queue, int when) : queue_(queue), when_(when) {
     check(cl().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event_), "marking the queue");
   }
-  Marker(const Marker&) = delete;
-  ~Marker() override {
+  OpenClMarker(const OpenClMarker&) = delete;
+  ~OpenClMarker() override {
     if (!is_forked) cl().clReleaseEvent(event_);
   }
 
   bool is_reached() const override { return is_complete(queue_, event_); }
-  int64_t ns_since(const Mark& earlier) const override {
-    return time() - static_cast<const Marker&>(earlier).time();
+  int64_t ns_since(const Marker& earlier) const override {
+    return time() - static_cast<const OpenClMarker&>(earlier).time();
   }
 
  private:
@@ -93,12 +93,12 @@ class OpenClDriver final : public Driver {
   explicit OpenClDriver(void* device) : device_(device) {
     const auto text = [&](int what) { return text_from(cl().clGetDeviceInfo, device, what); };
     const auto type = number_from<uint64_t>(cl().clGetDeviceInfo, device, kType);
-    facts = {.dialect = Dialect::opencl,
-             .description = text(kName) + (type & kCpuType ? ", a CPU" : ""),
-             .compiler = joined(text(kName), text(kVersion), text(kDriverVersion), kOptions),
-             .memory_bytes = number_from<int64_t>(cl().clGetDeviceInfo, device, kMemoryBytes),
-             .is_gpu = (type & kGpuType) && !(type & kCpuType),
-             .has_double = text(kExtensions).find("cl_khr_fp64") != std::string::npos};
+    properties = {.dialect = Dialect::opencl,
+                  .description = text(kName) + (type & kCpuType ? ", a CPU" : ""),
+                  .compiler = joined(text(kName), text(kVersion), text(kDriverVersion), kOptions),
+                  .memory_bytes = number_from<int64_t>(cl().clGetDeviceInfo, device, kMemoryBytes),
+                  .is_gpu = (type & kGpuType) && !(type & kCpuType),
+                  .has_double = text(kExtensions).find("cl_khr_fp64") != std::string::npos};
   }
 
   Address allocate(int64_t nbytes) override {
@@ -156,12 +156,14 @@ class OpenClDriver final : public Driver {
 
   bool is_idle() override { return !latest_ || is_complete(queue_, latest_); }
 
-  std::unique_ptr<Mark> mark() override { return std::make_unique<Marker>(queue(), kWhenEnded); }
+  std::unique_ptr<Marker> mark() override {
+    return std::make_unique<OpenClMarker>(queue(), kWhenEnded);
+  }
 
-  Moment now() override {
+  ClockSample now() override {
     void* const started = queue();
     const int64_t host_ns = now_ns();
-    return {std::make_unique<Marker>(started, kWhenQueued), host_ns};
+    return {std::make_unique<OpenClMarker>(started, kWhenQueued), host_ns};
   }
 
  private:

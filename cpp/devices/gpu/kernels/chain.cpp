@@ -1,8 +1,6 @@
 // Runs a fused chain, and the reduction that may end it, as one generated kernel.
-#include <unordered_set>
-
 #include "devices/gpu/codegen/chain_source.h"
-#include "devices/gpu/kernels/building_blocks.h"
+#include "devices/gpu/kernels/common.h"
 #include "devices/strided.h"
 #include "ops/ops.h"
 
@@ -31,19 +29,15 @@ bool has_too_many_strides(const ChainPlan& plan) {
   return count > kMaxStrides;
 }
 
-// Its address stands for the kernel. Guarded by the host's lock.
-const std::string& interned(std::string key) {
-  static auto& keys = *new std::unordered_set<std::string>;
-  return *keys.insert(std::move(key)).first;
-}
+}  // namespace
 
-Tensors run_chain(GpuDevice& device, const Chain& chain, const ChainPlan& plan, TensorSpan inputs) {
+Tensors GpuDevice::run_chain(const Chain& chain, const ChainPlan& plan, TensorSpan inputs) {
   Tensors outputs;
   for (int result : chain.results) {
-    outputs.push_back(device.allocate({chain.dtype_of(result), chain.shape}));
+    outputs.push_back(allocate({chain.dtype_of(result), chain.shape}));
   }
 
-  GpuDevice::Arguments arguments;
+  Arguments arguments;
   // A short index is the low half of a long one, which comes first on every machine we run on.
   const auto add_index = [&](const int64_t& x) {
     arguments.push_back({&x, plan.is_long ? sizeof(int64_t) : sizeof(int32_t)});
@@ -59,7 +53,7 @@ Tensors run_chain(GpuDevice& device, const Chain& chain, const ChainPlan& plan, 
   add_index(rows);
   if (chain.reduction) {
     add_index(length), add_index(plan.chunks), arguments.push_back({&lanes, sizeof(lanes)});
-    outputs.push_back(device.allocate({plan.reduced, {rows, plan.chunks}}));
+    outputs.push_back(allocate({plan.reduced, {rows, plan.chunks}}));
     threads = rows * plan.chunks * lanes;
   }
   for (size_t axis = 1; axis < plan.sizes.size(); ++axis) add_index(plan.sizes[axis]);
@@ -76,14 +70,17 @@ Tensors run_chain(GpuDevice& device, const Chain& chain, const ChainPlan& plan, 
     }
   }
   for (const Tensor& out : outputs) add_pointer(out);
-  const Averaging whole = Averaging::over(length), own = plan.chunks > 1 ? whole.first() : whole;
+  const MeanScaling whole = MeanScaling::over(length),
+                    own = plan.chunks > 1 ? whole.first() : whole;
   if (chain.reduction && chain.reduction->op == &ops::mean) {
     arguments.push_back({&own.element_factor, sizeof(float)});
     arguments.push_back({&own.count_factor, sizeof(float)});
     add_index(own.count);
   }
-  device.launch_with(
-      &interned(plan.key(chain)), [&] { return chain_source(chain, plan); }, threads, arguments);
+  const std::string key = plan.key(chain);
+  auto known = chains_.find(key);
+  if (known == chains_.end()) known = chains_.emplace(key, build(chain_source(chain, plan))).first;
+  launch_with(known->second, threads, arguments);
 
   if (chain.reduction) {
     const auto& [op, operand, row_length, shape] = *chain.reduction;
@@ -95,12 +92,9 @@ Tensors run_chain(GpuDevice& device, const Chain& chain, const ChainPlan& plan, 
   return outputs;
 }
 
-}  // namespace
-
 bool GpuDevice::can_chain(const Op& op, DType operand) const {
   if (!computes_in(operand)) return false;
-  return &op == &ops::astype || &op == &ops::where || has_formula(op, operand) ||
-         is_reduction(op.name);
+  return &op == &ops::astype || has_formula(op, operand) || is_reduction(op.name);
 }
 
 Tensors GpuDevice::execute_chain(const Chain& chain, TensorSpan given) {
@@ -109,11 +103,11 @@ Tensors GpuDevice::execute_chain(const Chain& chain, TensorSpan given) {
     Tensors inputs;
     for (const Tensor& x : given) inputs.push_back(&x.device() == this ? x : from_host(x));
     const ChainPlan plan = plan_for(*this, chain, inputs);
-    if (!has_too_many_strides(plan)) return run_chain(*this, chain, plan, inputs);
+    if (!has_too_many_strides(plan)) return run_chain(chain, plan, inputs);
     for (Tensor& x : inputs) {
       if (x.count() > 1) x = contiguous(strided::broadcast(x, chain.shape));
     }
-    return run_chain(*this, chain, plan_for(*this, chain, inputs), inputs);
+    return run_chain(chain, plan_for(*this, chain, inputs), inputs);
   });
 }
 

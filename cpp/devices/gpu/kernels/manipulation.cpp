@@ -1,6 +1,6 @@
 // Views, and the copies that join or patch values.
 #include "devices/cpu/cpu_device.h"
-#include "devices/gpu/kernels/building_blocks.h"
+#include "devices/gpu/kernels/common.h"
 #include "devices/strided.h"
 
 namespace wb::gpu {

@@ -25,20 +25,13 @@ int64_t find(const Tensor& x, const Tensor& sought, int64_t start);
 
 // The rest is for writing such kernels.
 
-// Those longer than 1, innermost first.
-struct Axes {
-  int64_t rank, sizes[kMaxAxes], strides[kMaxAxes];
+// Only one axis if that will do, since each of the others costs a division.
+Axes merged_axes(const Tensor& x);
 
-  static Axes of(const Tensor& x);
-  // Only one if that will do, since each of the others costs a division.
-  static Axes merged(const Tensor& x);
-};
-
-// Defines X for an element, T for its measure, `measure(element)`, `is_finite(measure)`, Axes, and
-// `place_of(axes, position)`.
-std::string reading(DType dtype);
+// Of a file that includes measure.h.
+Specialization measuring(const char* file, const Tensor& x);
 
 // How many threads share a pass over a tensor.
-int64_t readers_for(const Tensor& x);
+int64_t threads_for(const Tensor& x);
 
 }  // namespace wb::gpu

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "devices/cpu/cpu_device.h"
-#include "devices/gpu/kernels/building_blocks.h"
+#include "devices/gpu/kernels/common.h"
 #include "devices/gpu/kernels/reading.h"
 
 namespace wb::gpu {
@@ -20,61 +20,17 @@ struct Part {
   int64_t finite, nans, zeros, first_nonfinite;
 };
 
-// A group gives one part: of its share of the tensor, or else of all the `earlier` parts.
-constexpr const char* kSummarize = R"(
-typedef struct {
-  T low, high;
-  double origin, sum, squares;
-  int64 finite, nans, zeros, first;
-} Part;
-
-FUNCTION Part merged(Part a, const Part b) {
-  if (a.finite == 0) a.origin = b.origin;
-  const double shift = b.origin - a.origin;
-  a.sum += b.sum + b.finite * shift;
-  a.squares += b.squares + (2 * b.sum + b.finite * shift) * shift;
-  a.low = wb_minimum(a.low, b.low), a.high = wb_maximum(a.high, b.high);
-  a.finite += b.finite, a.nans += b.nans, a.zeros += b.zeros;
-  if (b.first < a.first) a.first = b.first;
-  return a;
-}
-
-KERNEL run(GLOBAL Part* out, int64 out_at, GLOBAL const X* x, int64 x_at, const Axes axes,
-           int64 count, int64 threads, double scale, GLOBAL const Part* parts, int64 parts_at,
-           int64 earlier) {
-  SHARED Part partial[GROUP_SIZE];
-  const int lanes = GROUP_SIZE;
-  Part own = {HIGHEST, LOWEST, 0, 0, 0, 0, 0, 0, count};
-  for (int64 i = ITEM; i < earlier; i += threads) own = merged(own, parts[i]);
-  for (int64 i = earlier ? count : ITEM; i < count; i += threads) {
-    const T value = measure(x[x_at + place_of(axes, i)]);
-    if (!is_finite(value)) {
-      own.nans += value != value;
-      if (i < own.first) own.first = i;
-      continue;
-    }
-    if (own.finite++ == 0) own.origin = value * scale;
-    const double distance = value * scale - own.origin;
-    own.sum += distance, own.squares += distance * distance, own.zeros += value == 0;
-    own.low = wb_minimum(own.low, value), own.high = wb_maximum(own.high, value);
-  }
-  ACROSS_LANES(own, merged)
-  if (THREAD == 0) out[GROUP] = own;
-}
-)";
-
 template <class T>
 Part<T> summarize(const Tensor& x, double scale) {
   GpuDevice& device = gpu_of(x);
   const auto pass = [&](int64_t groups, const Tensor& parts, int64_t earlier) {
     const Tensor out = device.allocate({DType::uint8, {groups, sizeof(Part<T>)}});
     const int64_t threads = groups * kGroupSize;
-    device.launch(
-        {kSummarize, x.dtype()}, [&] { return reading(x.dtype()) + kAcrossLanes + kSummarize; },
-        threads, out, x, Axes::merged(x), x.count(), threads, scale, parts ? parts : out, earlier);
+    device.launch(measuring("summary.cl", x), threads, out, x, merged_axes(x), x.count(), threads,
+                  scale, parts ? parts : out, earlier);
     return out;
   };
-  const int64_t groups = ceil_div(readers_for(x), kGroupSize);
+  const int64_t groups = ceil_div(threads_for(x), kGroupSize);
   return *host_data<Part<T>>(device.to_host(pass(1, pass(groups, {}, 0), groups)));
 }
 

@@ -51,29 +51,24 @@ struct Lines {
 
 // How a pass of a mean differs from one of a sum. The first multiplies each element by a power of
 // two, so that no total overflows, and the last divides by the count times that factor.
-struct Averaging {
+struct MeanScaling {
   float element_factor = 1, count_factor = 1;
   int64_t count = 1;
 
-  static Averaging over(int64_t count);
-  Averaging first() const { return {.element_factor = element_factor}; }
-  Averaging rest() const { return {.count_factor = count_factor, .count = count}; }
+  static MeanScaling over(int64_t count);
+  MeanScaling first() const { return {.element_factor = element_factor}; }
+  MeanScaling rest() const { return {.count_factor = count_factor, .count = count}; }
 };
 
 // The reduction `op` of each `chunk` of each line, as (outer, chunks, inner) in `dtype`.
 Lines reduce_chunks(std::string_view op, const Lines& x, int64_t chunk, DType dtype,
-                    Averaging averaging = {});
+                    MeanScaling scaling = {});
 // The same of whole lines.
-Tensor reduce(std::string_view op, Lines x, DType dtype, Averaging averaging = {});
-// How a reduction combines `a` and `b`, and where it starts, in terms of `arithmetic`.
+Tensor reduce(std::string_view op, Lines x, DType dtype, MeanScaling scaling = {});
+// How a reduction combines `a` and `b`, and where it starts, as formulas in T.
 std::pair<const char*, const char*> combination_of(std::string_view op);
-// Defines those as COMBINE(a, b) and START.
-std::string combining(std::string_view op);
 // How many threads share a row: a power of two, up to a group.
 int lanes_for(int64_t length);
-// Defines `ACROSS_LANES(x, COMBINE)`, which leaves in `x` the combination of its values in all the
-// `lanes` threads of a row. It needs `SHARED T partial[GROUP_SIZE]`, and every thread of the group.
-extern const char* const kAcrossLanes;
 
 // matmul.cpp
 
