@@ -1,4 +1,4 @@
-// Views that only compute a new layout, for any device that keeps strided memory.
+// Views, and the host's reckoning for copies and products, on any device that keeps strided memory.
 #pragma once
 
 #include "core/key.h"
@@ -33,6 +33,12 @@ inline Tensor reshape(const Tensor& x, const Shape& shape) {
   return strides ? x.view(shape, {std::move(*strides), x.layout().offset}) : Tensor();
 }
 
+// Writes the result of a `slice_update`, which may share the storage of its first input.
+void update_slice(const Call& call, const Tensor& out, const auto& write) {
+  if (&out.payload() != &call.inputs[0].payload()) write(out, call.inputs[0]);
+  write(slice(out, call.attrs[0].key()), call.inputs[1]);
+}
+
 // Calls `write(place, part)` for each input of a `concat`, with its place in the result.
 void for_each_part(const Call& call, const Tensor& out, const auto& write) {
   const int axis = normalize_axis(call.attrs[0].integer(), out.rank());
@@ -42,6 +48,36 @@ void for_each_part(const Call& call, const Tensor& out, const auto& write) {
     write(slice(out, range_along(axis, start, stop)), part);
     start = stop;
   }
+}
+
+struct BlasLayout {
+  bool is_transposed;
+  int64_t leading;
+};
+
+// Of a matrix with the strides `down` and `across`. BLAS needs one of them to be 1, and lines that
+// do not overlap.
+inline std::optional<BlasLayout> blas_layout(int64_t rows, int64_t columns, int64_t down,
+                                             int64_t across) {
+  if ((across == 1 || columns == 1) && (down >= columns || rows == 1)) {
+    return {{false, rows == 1 ? columns : down}};
+  }
+  if ((down == 1 || rows == 1) && (across >= rows || columns == 1)) {
+    return {{true, columns == 1 ? rows : across}};
+  }
+  return std::nullopt;
+}
+
+// What index tensors broadcast to.
+inline Shape index_shape(TensorSpan indices) {
+  Shape shape;
+  for (const Tensor& index : indices) shape = wb::broadcast(shape, index.shape());
+  return shape;
+}
+
+// What one index picks: the axes of `x` after the indexed ones.
+inline Shape row_shape(const Tensor& x, TensorSpan indices) {
+  return {x.shape().begin() + indices.size(), x.shape().end()};
 }
 
 }  // namespace wb::strided

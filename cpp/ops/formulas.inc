@@ -1,5 +1,5 @@
-// What each elementwise op does to one element. A device includes this file with the two macros
-// defined and the functions below in scope, and so has a kernel for every row.
+// What each elementwise op does to one element, in C's functions and those of
+// core/portable/functions.h. Each device defines the two macros, and so has a kernel for every row.
 //
 // A row is built for each dtype T that its expression compiles with. Keep those that
 // networks use free of branches and library calls, so that they vectorize.

@@ -77,7 +77,7 @@ Types concat_rule(const Call& call) {
   return only({dtype, std::move(shape)});
 }
 
-constexpr auto cut_into_parts = [](Seed g, const Site& site) {
+constexpr auto concat_gradient = [](Seed g, const Site& site) {
   const int axis = normalize_axis(site.attrs[0].integer(), g.rank());
   Tensors parts;
   int64_t start = 0;
@@ -240,7 +240,7 @@ const Op& concat = define({
     .operands = {kMany},
     .attributes = {{"axis", integer, 0}},
     .infer = concat_rule,
-    .derivative = linear(cut_into_parts),
+    .derivative = linear(concat_gradient),
 });
 
 const Op& stack = define({

@@ -41,12 +41,12 @@ Tensor as_rows(const Tensor& x) {
   return reshaped(x, {Shape(x.shape().begin(), x.shape().end() - 1).count(), x.shape().back()});
 }
 
-constexpr auto to_left = [](Seed g, Input<1> b, const Site& site) {
+constexpr auto left_gradient = [](Seed g, Input<1> b, const Site& site) {
   return matmul(as_matrices(g, site),
                 b.rank() == 1 ? expand_dims(b, Dims{0}) : matrix_transpose(b));
 };
 
-constexpr auto to_right = [](Seed g, Input<0> a, const Site& site) {
+constexpr auto right_gradient = [](Seed g, Input<0> a, const Site& site) {
   const Tensor seed = as_matrices(g, site);
   if (site.shape().rank() > 2) {
     return matmul(a.rank() == 1 ? expand_dims(a, Dims{1}) : matrix_transpose(a), seed);
@@ -65,7 +65,7 @@ const Op& matmul = define({
     .operands = {{"x1"}, {"x2"}},
     .domain = Domain::numeric,
     .infer = matmul_rule,
-    .derivative = bilinear(to_left, to_right),
+    .derivative = bilinear(left_gradient, right_gradient),
 });
 
 }  // namespace wb::ops

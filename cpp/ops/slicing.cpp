@@ -37,7 +37,7 @@ Types scatter_rule(const Call& call) {
 }
 
 // Of several writes to one place only the last survives, and only it has a gradient.
-constexpr auto to_surviving_writes = [](Seed g, InputsFrom<2> indices, const Site& site) {
+constexpr auto scattered_gradient = [](Seed g, InputsFrom<2> indices, const Site& site) {
   const Attr& wrap = site.attrs[0];
   const Shape places(g.shape().begin(), g.shape().begin() + indices.size());
   Shape writes = gathered_shape(places, indices);
@@ -117,7 +117,7 @@ const Op& scatter = define({
         [](Seed g, InputsFrom<2> indices, const Site& site) {
           return scatter(g, constant(0, g.dtype()), indices, site.attrs[0]);
         },
-        to_surviving_writes, nullptr),
+        scattered_gradient, nullptr),
 });
 
 const Op& index_add = define({

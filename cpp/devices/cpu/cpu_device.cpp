@@ -1,7 +1,7 @@
 #include "devices/cpu/cpu_device.h"
 
 #include "core/host.h"
-#include "devices/cpu/kernels/chain.h"
+#include "devices/cpu/kernels/common.h"
 #include "devices/cpu/traversal/copy.h"
 
 namespace wb::cpu {

@@ -1,5 +1,5 @@
-#include "devices/cpu/kernels/chain.h"
-
+// Runs a fused chain tile by tile, so that what lies between its ops never leaves the L1 cache.
+// It calls the loops that the ops call alone, and so gives the same bits.
 #include <array>
 
 #include "core/parallel.h"

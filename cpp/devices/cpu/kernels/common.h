@@ -1,9 +1,12 @@
-// What one file of kernels offers the others.
+// What one file of kernels offers the others, and the device.
 #pragma once
 
-#include "core/tensor.h"
+#include "devices/chain.h"
 
 namespace wb::cpu {
+
+bool can_chain(const Op& op, DType operand);
+Tensors execute_chain(const Chain& chain, TensorSpan inputs);
 
 // Divides totals that are still being made by `count`. False if one of them is not finite, which
 // may be an overflow that the result itself does not have.

@@ -14,8 +14,7 @@ namespace {
 // The offset in `x` of each block that the indices pick. Every index is checked here, in order
 // and before anything is written, so the error always names the first bad one.
 Tensor block_offsets(const Tensor& x, TensorSpan indices, bool wrap) {
-  Shape shape;
-  for (const Tensor& index : indices) shape = broadcast(shape, index.shape());
+  const Shape shape = strided::index_shape(indices);
   Tensor offsets = allocate({DType::int64, shape}, x.device());
   int64_t* offset = host_data<int64_t>(offsets);
   serial_for(shape.count(), kGrain, [&](int64_t begin, int64_t end) {
@@ -35,16 +34,11 @@ Tensor block_offsets(const Tensor& x, TensorSpan indices, bool wrap) {
   return offsets;
 }
 
-// What one index picks: the axes of `x` after the indexed ones.
-Shape block_shape(const Tensor& x, TensorSpan indices) {
-  return {x.shape().begin() + indices.size(), x.shape().end()};
-}
-
 void gather_kernel(const Call& call, const Tensor& out) {
   const Tensor& x = call.inputs[0];
   const TensorSpan indices = call.inputs.subspan(1);
   const Tensor offsets = block_offsets(x, indices, call.attrs[0].flag());
-  const Shape block = block_shape(x, indices);
+  const Shape block = strided::row_shape(x, indices);
   const int64_t size = block.count();
   const Walk<1> walk(block, {x.strides().data() + indices.size()});
   visit_by_size(x.dtype(), [&]<class T>() {
@@ -71,7 +65,7 @@ template <bool Accumulate>
 void scatter_kernel(const Call& call, const Tensor& out) {
   const TensorSpan indices = call.inputs.subspan(2);
   const Tensor offsets = block_offsets(out, indices, call.attrs[0].flag());
-  const Shape block = block_shape(out, indices);
+  const Shape block = strided::row_shape(out, indices);
   const int64_t size = block.count();
   Shape written = offsets.shape();
   written.append(block.begin(), block.end());
@@ -103,7 +97,7 @@ bool adds_up_long_sums(const Call& call, const Tensor& out) {
   if (real_dtype(out.dtype()) != DType::float32 || out.count() == 0) return false;
   const Tensor offsets = block_offsets(out, indices, call.attrs[0].flag());
   if (offsets.count() <= kMaxTerms) return false;
-  const int64_t size = block_shape(out, indices).count();
+  const int64_t size = strided::row_shape(out, indices).count();
   std::vector<uint8_t> terms(out.count() / size);
   const int64_t* offset = host_data<int64_t>(offsets);
   return std::any_of(offset, offset + offsets.count(),

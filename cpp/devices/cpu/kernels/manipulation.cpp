@@ -40,8 +40,7 @@ Tensors unstack_kernel(const Call& call, Types&& types) {
 void copy_kernel(const Call& call, const Tensor& out) { copy_into(out, call.inputs[0]); }
 
 void slice_update_kernel(const Call& call, const Tensor& out) {
-  if (&out.payload() != &call.inputs[0].payload()) copy_into(out, call.inputs[0]);
-  copy_into(strided::slice(out, call.attrs[0].key()), call.inputs[1]);
+  strided::update_slice(call, out, copy_into);
 }
 
 void concat_kernel(const Call& call, const Tensor& out) {

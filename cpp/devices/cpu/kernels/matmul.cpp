@@ -22,22 +22,10 @@ struct Strides {
   int64_t row, column;
 };
 
-// BLAS needs one unit stride, and lines that do not overlap.
-struct BlasLayout {
-  int transpose;
-  int64_t leading;
-};
-
-std::optional<BlasLayout> blas_layout(const Tensor& x) {
-  const int64_t rows = x.shape()[x.rank() - 2], columns = x.shape().back();
-  const int64_t down = x.strides()[x.rank() - 2], across = x.strides().back();
-  if ((across == 1 || columns == 1) && (down >= columns || rows == 1)) {
-    return {{Blas::kAsIs, rows == 1 ? columns : down}};
-  }
-  if ((down == 1 || rows == 1) && (across >= rows || columns == 1)) {
-    return {{Blas::kTransposed, columns == 1 ? rows : across}};
-  }
-  return std::nullopt;
+std::optional<strided::BlasLayout> blas_layout(const Tensor& x) {
+  const int last = x.rank() - 1;
+  return strided::blas_layout(x.shape()[last - 1], x.shape()[last], x.strides()[last - 1],
+                              x.strides()[last]);
 }
 
 // One side of the product, as a batch of matrices that BLAS can read.
@@ -48,9 +36,10 @@ struct Factor {
         strides{tensor.strides()[x.rank() - 2], tensor.strides().back()} {}
 
   Shape batch() const { return {tensor.shape().begin(), tensor.shape().end() - 2}; }
+  int operation() const { return layout.is_transposed ? Blas::kTransposed : Blas::kAsIs; }
 
   Tensor tensor;
-  BlasLayout layout;
+  strided::BlasLayout layout;
   Strides strides;
 };
 
@@ -122,8 +111,8 @@ class Matmul {
   template <class T>
   void multiply(Gemm<T> gemm, const T* a, const T* b, T* c, int64_t rows, int64_t columns) const {
     if (gemm) {
-      return gemm(Blas::kRowMajor, a_.layout.transpose, b_.layout.transpose, rows, columns, k_, 1,
-                  a, a_.layout.leading, b, b_.layout.leading, 0, c, n_);
+      return gemm(Blas::kRowMajor, a_.operation(), b_.operation(), rows, columns, k_, 1, a,
+                  a_.layout.leading, b, b_.layout.leading, 0, c, n_);
     }
     for (int64_t i = 0; i < rows; ++i, c += n_) {
       std::fill_n(c, columns, T(0));

@@ -6,6 +6,7 @@
 
 #include "core/parallel.h"
 #include "devices/cpu/traversal/tile_reader.h"
+#include "devices/strided.h"
 
 namespace wb::cpu {
 namespace {
@@ -18,16 +19,10 @@ concept Inexact = kKindOf<T> >= Kind::floating;
 
 // The same elements with the widest stride first, so that a transpose is read straight through.
 Tensor in_memory_order(const Tensor& x) {
-  std::vector<int> axes(x.rank());
+  Dims axes(x.rank());
   std::iota(axes.begin(), axes.end(), 0);
   std::ranges::sort(axes, std::greater(), [&](int axis) { return x.strides()[axis]; });
-  Shape shape = x.shape();
-  Layout layout = x.layout();
-  for (int i = 0; i < x.rank(); ++i) {
-    shape[i] = x.shape()[axes[i]];
-    layout.strides[i] = x.strides()[axes[i]];
-  }
-  return x.view(std::move(shape), std::move(layout));
+  return strided::permute(x, axes);
 }
 
 // In independent lanes, so that the compiler may vectorize it.

@@ -2,7 +2,7 @@
 #include "devices/gpu/device_code/lanes.h"
 #include "devices/gpu/device_code/measure.h"
 
-// As in kernels/summary.cpp.
+// As in kernels/reading.cpp.
 typedef struct {
   T low, high;
   double origin, sum, squares;

@@ -5,11 +5,11 @@
 #include <optional>
 
 #include "core/clock.h"
-#include "core/small_vector.h"
 #include "devices/gpu/drivers/cuda_api.h"
 #include "devices/gpu/drivers/driver.h"
 #include "devices/gpu/drivers/library.h"
 #include "devices/gpu/drivers/nvrtc.h"
+#include "devices/strided.h"
 
 namespace wb::gpu {
 namespace {
@@ -110,19 +110,10 @@ class CudaMarker final : public Marker {
 
 unsigned long long number(Address address) { return reinterpret_cast<uintptr_t>(address); }
 
-std::optional<int> element_type(DType dtype) {
-  switch (dtype) {
-    case DType::float32:
-      return kFloat32;
-    case DType::float64:
-      return kFloat64;
-    case DType::float16:
-      return kFloat16;
-    case DType::bfloat16:
-      return kBFloat16;
-    default:
-      return std::nullopt;
-  }
+std::optional<int> blas_type(DType dtype) {
+  if (kind_of(dtype) != Kind::floating) return std::nullopt;
+  if (is_half(dtype)) return dtype == DType::float16 ? kFloat16 : kBFloat16;
+  return dtype == DType::float32 ? kFloat32 : kFloat64;
 }
 
 // cuBLAS counts down columns, so it sees a row-major matrix as its transpose.
@@ -131,16 +122,9 @@ struct BlasMatrix {
 
   static std::optional<BlasMatrix> of(const MatmulArguments::Operand& x, int64_t rows,
                                       int64_t columns) {
-    const auto fitting = [](int operation, int64_t inner_size, int64_t inner_stride,
-                            int64_t outer_size, int64_t outer_stride) -> std::optional<BlasMatrix> {
-      const int64_t leading = outer_size == 1 ? inner_size : outer_stride;
-      const bool is_dense = inner_size == 1 || inner_stride == 1;
-      if (!is_dense || leading < inner_size || leading > INT_MAX) return std::nullopt;
-      return BlasMatrix{operation, static_cast<int>(leading)};
-    };
-    if (x.batch_stride < 0) return std::nullopt;
-    const auto by_rows = fitting(kAsItIs, columns, x.column_stride, rows, x.row_stride);
-    return by_rows ? by_rows : fitting(kTransposed, rows, x.row_stride, columns, x.column_stride);
+    const auto layout = strided::blas_layout(rows, columns, x.row_stride, x.column_stride);
+    if (!layout || layout->leading > INT_MAX || x.batch_stride < 0) return std::nullopt;
+    return {{layout->is_transposed ? kTransposed : kAsItIs, static_cast<int>(layout->leading)}};
   }
 };
 
@@ -206,7 +190,7 @@ class CudaDriver final : public Driver {
 
   bool multiply(const MatmulArguments& product) override {
     const auto& [dtype, batch, m, n, k, left, right, out] = product;
-    const auto type = element_type(dtype);
+    const auto type = blas_type(dtype);
     const auto a = BlasMatrix::of(left, m, k), b = BlasMatrix::of(right, k, n);
     if (!type || !a || !b || std::max({batch, m, n, k}) > INT_MAX) return false;
 

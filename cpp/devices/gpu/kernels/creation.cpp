@@ -5,11 +5,10 @@
 namespace wb::gpu {
 namespace {
 
-Tensors full_kernel(GpuDevice& device, const Call& call, const Types& types) {
-  const Tensor number = cpu::allocate({types[0].dtype, {}}), out = device.allocate(types[0]);
+void fill_constant(GpuDevice& device, const Call& call, const Tensor& out) {
+  const Tensor number = cpu::allocate({out.dtype(), {}});
   visit(out.dtype(), [&]<class T>() { *host_data<T>(number) = call.attrs[1].number<T>(); });
   copy_into(out, device.from_host(number));
-  return only(out);
 }
 
 bool counts_in_floats(const Call& call) {
@@ -26,13 +25,12 @@ Tensors arange_kernel(GpuDevice& device, const Call& call, const Types& types) {
   return only(cast(out, types[0].dtype));
 }
 
-Tensors draw_kernel(GpuDevice& device, const Call& call, const Types& types) {
+void fill_random(GpuDevice& device, const Call& call, const Tensor& out) {
   const Tensor key = call.inputs[0].device().to_host(call.inputs[0]);
   const int64_t* words = host_data<int64_t>(key);
-  const bool has_range = kind_of(types[0].dtype) == Kind::integer;
+  const bool has_range = kind_of(out.dtype()) == Kind::integer;
   const int64_t low = has_range ? call.attrs[1].integer() : 0;
   const int64_t range = has_range ? call.attrs[2].integer() - low : 0;
-  const Tensor out = device.allocate(types[0]);
   const Specialization kernel{"draw.cl",
                               {{"X", out.dtype()},
                                {"IS_INTEGER", has_range},
@@ -40,7 +38,6 @@ Tensors draw_kernel(GpuDevice& device, const Call& call, const Types& types) {
                                {"BITS", has_range ? 0 : significand_bits(out.dtype())}}};
   device.launch(kernel, ceil_div(out.count(), 2), out, out.count(), words[0],
                 words[key.strides()[0]], low, range);
-  return only(out);
 }
 
 bool has_double(const GpuDevice& device, const Call&) {
@@ -50,12 +47,12 @@ bool has_double(const GpuDevice& device, const Call&) {
 }  // namespace
 
 void add_creation_kernels(KernelTable& table) {
-  table["full"] = {.run = full_kernel, .only_moves = true};
+  table["full"] = {.run = filled<fill_constant>, .only_moves = true};
   table["arange"] = {.run = arange_kernel, .takes = [](const GpuDevice& device, const Call& call) {
                        return !counts_in_floats(call) || has_double(device, call);
                      }};
-  table["uniform"] = table["integers"] = {.run = draw_kernel};
-  table["normal"] = {.run = draw_kernel, .takes = has_double};
+  table["uniform"] = table["integers"] = {.run = filled<fill_random>};
+  table["normal"] = {.run = filled<fill_random>, .takes = has_double};
 }
 
 }  // namespace wb::gpu

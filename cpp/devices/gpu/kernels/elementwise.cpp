@@ -44,9 +44,9 @@ MapLayout layout_of(const Tensor& out, TensorSpan inputs) {
   return layout;
 }
 
-// Those that map.cl is built for: of the result, of the first input, of any others, and its T.
+// The dtypes that map.cl is built for: the result's, the inputs' and, if the formula needs it, T.
 struct Signature {
-  DType out, first, others, computed;
+  DType out, first, others = DType::boolean, computed = DType::boolean;
 };
 
 void map(const char* formula, const Signature& dtypes, const Tensor& out, TensorSpan inputs) {
@@ -82,13 +82,6 @@ void fill_by_formula(GpuDevice&, const Call& call, const Tensor& out) {
 void fill_where(GpuDevice&, const Call& call, const Tensor& out) {
   const DType moved = same_size(out.dtype());
   map(formulas().at(&call.op), {moved, DType::boolean, moved}, out, call.inputs);
-}
-
-template <auto fill>
-Tensors filled(GpuDevice& device, const Call& call, const Types& types) {
-  Tensor out = device.allocate(types[0]);
-  fill(device, call, out);
-  return only(std::move(out));
 }
 
 bool takes_formula(const GpuDevice&, const Call& call) {

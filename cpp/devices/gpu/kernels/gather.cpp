@@ -7,8 +7,7 @@ namespace wb::gpu {
 namespace {
 
 Tensor picked_rows(GpuDevice& device, const Shape& from, TensorSpan indices, bool wrap) {
-  Shape shape;
-  for (const Tensor& index : indices) shape = broadcast(shape, index.shape());
+  const Shape shape = strided::index_shape(indices);
   const Tensor rows = device.allocate({DType::int64, shape});
   for (size_t axis = 0; axis < indices.size() && rows.count() > 0; ++axis) {
     const int64_t size = from[axis];
@@ -22,32 +21,26 @@ Tensor picked_rows(GpuDevice& device, const Shape& from, TensorSpan indices, boo
   return rows;
 }
 
-Shape row_shape(const Tensor& x, TensorSpan indices) {
-  return {x.shape().begin() + indices.size(), x.shape().end()};
-}
-
-Tensors gather_kernel(GpuDevice& device, const Call& call, const Types& types) {
+void fill_gathered(GpuDevice& device, const Call& call, const Tensor& out) {
   const Tensor& x = call.inputs[0];
   const TensorSpan indices = call.inputs.subspan(1);
   const Tensor rows = picked_rows(device, x.shape(), indices, call.attrs[0].flag());
-  const Tensor out = device.allocate(types[0]);
   device.launch({"gather.cl", {{"X", same_size(out.dtype())}}}, out.count(), out, contiguous(x),
-                rows, out.count(), row_shape(x, indices).count());
-  return only(out);
+                rows, out.count(), strided::row_shape(x, indices).count());
 }
 
 template <bool accumulate>
 Tensors scatter_kernel(GpuDevice& device, const Call& call, const Types& types) {
-  constexpr int64_t kThreads = 4096, kMaxOwners = 256, kLongestSum = 4096;
+  constexpr int64_t kThreads = 4096, kMaxOwners = 256, kMaxFloatSumLength = 4096;
   const Tensor& x = call.inputs[0];
   const TensorSpan indices = call.inputs.subspan(2);
   const Tensor rows = picked_rows(device, x.shape(), indices, call.attrs[0].flag());
-  const Shape row = row_shape(x, indices);
+  const Shape row = strided::row_shape(x, indices);
   Shape written = rows.shape();
   written.append(row.begin(), row.end());
   check_limits(written);
 
-  const bool would_drift = is_half(x.dtype()) || rows.count() > kLongestSum;
+  const bool would_drift = is_half(x.dtype()) || rows.count() > kMaxFloatSumLength;
   const DType dtype = accumulate && would_drift ? device.total_of(x.dtype()) : x.dtype();
   const Tensor out = device.allocate({dtype, x.shape()});
   copy_into(out, cast(x, dtype));
@@ -64,7 +57,7 @@ Tensors scatter_kernel(GpuDevice& device, const Call& call, const Types& types) 
 }  // namespace
 
 void add_gather_kernels(KernelTable& table) {
-  table["gather"] = {.run = gather_kernel, .only_moves = true};
+  table["gather"] = {.run = filled<fill_gathered>, .only_moves = true};
   table["scatter"] = {.run = scatter_kernel<false>, .only_moves = true};
   table["index_add"] = {.run = scatter_kernel<true>};
 }

@@ -15,26 +15,14 @@ Tensors reshape_kernel(GpuDevice&, const Call& call, const Types& types) {
   return only(reshaped(call.inputs[0], types[0].shape));
 }
 
-Tensors copy_kernel(GpuDevice& device, const Call& call, const Types& types) {
-  Tensor out = device.allocate(types[0]);
-  copy_into(out, call.inputs[0]);
-  return only(std::move(out));
+void fill_copy(GpuDevice&, const Call& call, const Tensor& out) { copy_into(out, call.inputs[0]); }
+
+void fill_updated(GpuDevice&, const Call& call, const Tensor& out) {
+  strided::update_slice(call, out, copy_into);
 }
 
-void patch(GpuDevice&, const Call& call, const Tensor& out) {
-  copy_into(strided::slice(out, call.attrs[0].key()), call.inputs[1]);
-}
-
-Tensors slice_update_kernel(GpuDevice& device, const Call& call, const Types& types) {
-  Tensors outputs = copy_kernel(device, call, types);
-  patch(device, call, outputs[0]);
-  return outputs;
-}
-
-Tensors concat_kernel(GpuDevice& device, const Call& call, const Types& types) {
-  Tensor out = device.allocate(types[0]);
+void fill_joined(GpuDevice&, const Call& call, const Tensor& out) {
   strided::for_each_part(call, out, copy_into);
-  return only(std::move(out));
 }
 
 }  // namespace
@@ -50,9 +38,10 @@ void add_manipulation_kernels(KernelTable& table) {
     table[op] = {.run = view_kernel, .only_moves = true};
   }
   table["reshape"] = {.run = reshape_kernel, .only_moves = true};
-  table["copy"] = {.run = copy_kernel, .only_moves = true};
-  table["slice_update"] = {.run = slice_update_kernel, .run_in_place = patch, .only_moves = true};
-  table["concat"] = {.run = concat_kernel, .only_moves = true};
+  table["copy"] = {.run = filled<fill_copy>, .only_moves = true};
+  table["slice_update"] = {
+      .run = filled<fill_updated>, .run_in_place = fill_updated, .only_moves = true};
+  table["concat"] = {.run = filled<fill_joined>, .only_moves = true};
 }
 
 }  // namespace wb::gpu

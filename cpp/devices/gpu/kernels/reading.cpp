@@ -1,5 +1,7 @@
 #include "devices/gpu/kernels/reading.h"
 
+#include <cmath>
+
 #include "devices/cpu/cpu_device.h"
 #include "devices/gpu/kernels/common.h"
 #include "devices/strided.h"
@@ -18,6 +20,24 @@ Axes axes_of(const Tensor& x) {
     axes.strides[axes.rank++] = x.strides()[axis];
   }
   return axes;
+}
+
+// Only one axis if that will do, since each of the others costs a division.
+Axes merged_axes(const Tensor& x) {
+  const Tensor flat = strided::reshape(x, {x.count()});
+  return axes_of(flat ? flat : x);
+}
+
+// Of a file that includes measure.h.
+Specialization measuring(const char* file, const Tensor& x) {
+  return {file,
+          {{"Stored", real_dtype(x.dtype())},
+           {"IS_COMPLEX", is_complex(x.dtype())},
+           {"T", measured_in(x.dtype())}}};
+}
+
+int64_t threads_for(const Tensor& x) {
+  return std::min(ceil_div(x.count(), kMinPerThread), kMaxThreads);
 }
 
 Tensor extremes_on_device(const Tensor& x, std::span<const int64_t> step, double centre) {
@@ -39,13 +59,83 @@ Tensor extremes_on_device(const Tensor& x, std::span<const int64_t> step, double
   return reshaped(parts == 1 ? out : extremes_on_device(out, rows, centre), shape);
 }
 
+template <class T>
+concept Wide = Ordered<T> && sizeof(T) == 8;
+
+// The sums are of distances from `origin`, one of the finite elements, so that a large mean costs
+// no precision.
+template <class T>
+struct Part {
+  T min, max;
+  double origin, sum, squares;
+  int64_t finite, nans, zeros, first_nonfinite;
+};
+
+template <class T>
+Part<T> summarize(const Tensor& x, double scale) {
+  GpuDevice& device = gpu_of(x);
+  const auto pass = [&](int64_t groups, const Tensor& parts, int64_t earlier) {
+    const Tensor out = device.allocate({DType::uint8, {groups, sizeof(Part<T>)}});
+    const int64_t threads = groups * kGroupSize;
+    device.launch(measuring("summary.cl", x), threads, out, x, merged_axes(x), x.count(), threads,
+                  scale, parts ? parts : out, earlier);
+    return out;
+  };
+  const int64_t groups = ceil_div(threads_for(x), kGroupSize);
+  return *host_data<Part<T>>(device.to_host(pass(1, pass(groups, {}, 0), groups)));
+}
+
+template <class T>
+Tensor host_vector(DType dtype, std::initializer_list<T> values) {
+  const Tensor out = cpu::allocate({dtype, {std::ssize(values)}});
+  visit(dtype, [&]<Ordered Element>() {
+    std::ranges::transform(values, host_data<Element>(out), convert<Element, T>);
+  });
+  return out;
+}
+
+// A power of two that brings numbers of this size to where their squares fit in a double.
+double scale_for(double size) {
+  constexpr int kSafe = 400, kMax = 1000;
+  const int exponent = size > 0 && std::isfinite(size) ? std::ilogb(size) : 0;
+  return std::abs(exponent) < kSafe ? 1 : std::ldexp(1.0, -std::clamp(exponent, -kMax, kMax));
+}
+
+template <class T>
+Tensors statistics(const Tensor& x, DType bounds) {
+  Part<T> all = summarize<T>(x, 1);
+  const double scale = scale_for(std::max(std::abs(double(all.min)), std::abs(double(all.max))));
+  if (scale != 1) all = summarize<T>(x, scale);
+  const double terms = std::max<int64_t>(all.finite, 1), drift = all.sum / terms;
+  const double deviation = std::sqrt(std::max(all.squares / terms - drift * drift, 0.0));
+  const int64_t first = all.first_nonfinite < x.count() ? all.first_nonfinite : -1;
+  return {
+      host_vector(bounds, {all.min, all.max}),
+      host_vector(DType::float64, {(all.origin + drift) / scale, deviation / scale}),
+      host_vector(DType::int64, {all.nans, x.count() - all.finite - all.nans, all.zeros, first})};
+}
+
+Tensors statistics_on_host(const Call& call, const Types& types) {
+  const Tensor& x = call.inputs[0];
+  if (!is_read_in_place(x)) {
+    return cpu::host_device().execute({call.op, Tensors{x.device().to_host(x)}, {}}, Types(types));
+  }
+  return visit(measured_in(x.dtype()), [&]<Wide T>() { return statistics<T>(x, types[0].dtype); });
+}
+
+Tensors summary_kernel(GpuDevice& device, const Call& call, const Types& types) {
+  Tensors outputs = statistics_on_host(call, types);
+  for (Tensor& output : outputs) output = device.from_host(output);
+  return outputs;
+}
+
 }  // namespace
 
 bool is_read_in_place(const Tensor& x) {
   if (!dynamic_cast<Buffer*>(&x.payload()) || !gpu_of(x).driver().properties.has_double)
     return false;
-  const bool is_broadcast =
-      x.type().nbytes() > x.payload().nbytes();  // So there is little to copy.
+  // Of a broadcast tensor there is little to copy.
+  const bool is_broadcast = x.type().nbytes() > x.payload().nbytes();
   return x.count() >= kMinInPlace && !is_broadcast &&
          x.rank() - std::ranges::count(x.shape(), 1) <= kMaxAxes;
 }
@@ -84,20 +174,8 @@ int64_t find(const Tensor& x, const Tensor& sought, int64_t start) {
   return distance < count ? (start + distance) % count : -1;
 }
 
-Axes merged_axes(const Tensor& x) {
-  const Tensor flat = strided::reshape(x, {x.count()});
-  return axes_of(flat ? flat : x);
-}
-
-Specialization measuring(const char* file, const Tensor& x) {
-  return {file,
-          {{"Stored", real_dtype(x.dtype())},
-           {"IS_COMPLEX", is_complex(x.dtype())},
-           {"T", measured_in(x.dtype())}}};
-}
-
-int64_t threads_for(const Tensor& x) {
-  return std::min(ceil_div(x.count(), kMinPerThread), kMaxThreads);
+void add_summary_kernel(KernelTable& table) {
+  table["summary"] = {.run = summary_kernel, .only_moves = true};
 }
 
 }  // namespace wb::gpu

@@ -23,15 +23,4 @@ Tensor histogram(const Tensor& x, std::span<const double> edges);
 // infinity, its negative. `sought` is a number in host memory, and may be a NaN. -1 if none is.
 int64_t find(const Tensor& x, const Tensor& sought, int64_t start);
 
-// The rest is for writing such kernels.
-
-// Only one axis if that will do, since each of the others costs a division.
-Axes merged_axes(const Tensor& x);
-
-// Of a file that includes measure.h.
-Specialization measuring(const char* file, const Tensor& x);
-
-// How many threads share a pass over a tensor.
-int64_t threads_for(const Tensor& x);
-
 }  // namespace wb::gpu

@@ -42,7 +42,7 @@ Tensors reduce_kernel(GpuDevice&, const Call& call, const Types& types) {
 }
 
 template <bool takes_root>
-Tensors squares_kernel(GpuDevice& device, const Call& call, const Types& types) {
+void fill_mean_square(GpuDevice& device, const Call& call, const Tensor& out) {
   const Tensor& input = call.inputs[0];
   const DType given = input.dtype(), total = device.total_of(given);
   const bool is_double = total == DType::float64;
@@ -60,12 +60,10 @@ Tensors squares_kernel(GpuDevice& device, const Call& call, const Types& types) 
   device.launch(kernel("sum_squares.cl"), by.results * by.lanes, totals, x.data, by);
   if (by.chunks > 1) totals = reduce("sum", Lines::along(totals, 1), total);
 
-  const Tensor out = device.allocate(types[0]);
   visit(total, [&]<Real T>() {
     device.launch(kernel("mean_square.cl"), out.count(), out, totals, out.count(),
                   call.attrs[2].number<T>(), takes_root ? call.attrs[3].number<T>() : T(0));
   });
-  return only(out);
 }
 
 template <bool largest>
@@ -142,8 +140,8 @@ Tensor reduce(std::string_view op, Lines x, DType dtype, MeanScaling scaling) {
 
 void add_reduction_kernels(KernelTable& table) {
   for (auto op : kReductions) table[op] = {.run = reduce_kernel};
-  table["mean_square"] = {.run = squares_kernel<false>};
-  table["root_mean_square"] = {.run = squares_kernel<true>};
+  table["mean_square"] = {.run = filled<fill_mean_square<false>>};
+  table["root_mean_square"] = {.run = filled<fill_mean_square<true>>};
   table["argmax"] = {.run = position_kernel<true>};
   table["argmin"] = {.run = position_kernel<false>};
 }
