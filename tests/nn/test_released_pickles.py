@@ -42,3 +42,14 @@ def test_weights_and_optimisers_are_pickled_under_public_names():
     steps = pickletools.genops(pickle.dumps((adam, adam.state_dict()), 2))
     modules = {name.split()[0] for op, name, _ in steps if op.name == "GLOBAL"}
     assert {x for x in modules if x.startswith("workbench")} == {"workbench", "workbench.optim"}
+
+
+@pytest.mark.parametrize(
+    ("released_name", "result"),
+    [
+        (b"workbench._array.dtypes\nFloatLimits", wb.finfo(wb.float32)),
+        (b"workbench._array.searching\nUniqueCounts", wb.unique_counts([1, 1])),
+    ],
+)
+def test_the_types_of_results_are_found(released_name, result):
+    assert pickle.loads(b"c" + released_name + b"\n.") is type(result)
