@@ -59,8 +59,7 @@ def stub_of(op: _core.Op, method: str | None = None) -> str:
 
 
 def namespace_stub(home: str) -> str:
-    table = op_table.at_home(home)
-    return f"__all__ = {list(table)}\n" + "".join(map(stub_of, table.values()))
+    return "".join(map(stub_of, op_table.at_home(home).values()))
 
 
 def methods_stub() -> str:
@@ -87,7 +86,7 @@ def methods_stub() -> str:
 
 def tidied(stub: str) -> str:
     text = f"# {NOTICE}\n{STUB_IMPORTS}{stub}"
-    for command in (["check", "--fix-only", "--select=F401,I,RUF022"], ["format"]):
+    for command in (["check", "--fix-only", "--select=F401,I"], ["format"]):
         ruff = [sys.executable, "-m", "ruff", *command, "--quiet", "--stdin-filename=stub.pyi"]
         text = subprocess.check_output(ruff, input=text, encoding="utf-8", cwd=ROOT)
     return text

@@ -31,8 +31,8 @@ from workbench._devices.placement import synchronize as synchronize
 from workbench._recording import magic as _magic
 from workbench._tensor import methods as _methods  # noqa: F401
 from workbench._tensor import pickles as _pickles
-from workbench._tensor.array.info import *
 from workbench._tensor.device_scope import device as device
+from workbench._tensor.info import *
 from workbench._tensor.namespace import *
 from workbench._tensor.scopes import scope as scope
 from workbench._tensor.threads import get_num_threads as get_num_threads

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench._base import exports
 from workbench._base.errors import blaming
 from workbench._base.typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench._core import Op, Tensor, as_dtype, complex64, float32
@@ -21,27 +22,6 @@ from workbench._tensor.array.manipulation import pad, roll
 from workbench._tensor.ops import where
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import TensorSpec, define
-
-__all__ = [
-    "fft",
-    "fft2",
-    "fftfreq",
-    "fftn",
-    "fftshift",
-    "hfft",
-    "ifft",
-    "ifft2",
-    "ifftn",
-    "ifftshift",
-    "ihfft",
-    "irfft",
-    "irfft2",
-    "irfftn",
-    "rfft",
-    "rfft2",
-    "rfftfreq",
-    "rfftn",
-]
 
 _Norm = Literal["backward", "ortho", "forward"] | None
 _Several = ShapeLike | None
@@ -351,3 +331,6 @@ _irfft_op: Op = define(
     tangent=lambda t, y, x, **options: _irfft_op(t, **options),
     formula="Σₖ x[k] · exp(2πi jk / n) / n, x[n - k] = conj x[k]",
 )
+
+
+exports.publish_functions(globals())

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from workbench import _core
+from workbench._base import exports
 from workbench._base.block import Block
 from workbench._base.errors import blaming
 from workbench._base.typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
@@ -18,8 +19,6 @@ from workbench._devices import placement
 from workbench._tensor import device_scope, replicas
 from workbench._tensor.array.creation import asarray
 from workbench._tensor.variable import Variable
-
-__all__ = ["bernoulli", "categorical", "integers", "normal", "permutation", "seed", "uniform"]
 
 # The seed, and the number of draws made since it was set.
 _state = Variable([int.from_bytes(os.urandom(8), signed=True), 0], "random state", trainable=False)
@@ -189,3 +188,6 @@ def _stretched(x: Tensor, scale: float | Tensor, shift: float | Tensor) -> Tenso
     if not isinstance(shift, int | float) or shift != 0:
         wide += shift
     return wide.astype(x.dtype, copy=False)
+
+
+exports.publish_functions(globals())

@@ -1,4 +1,4 @@
-"""A public package lists each name once, by importing it. The rest follows from that."""
+"""A public name is written once, where it is imported or defined. `__all__` follows from that."""
 
 import ast
 import importlib
@@ -24,6 +24,12 @@ def publish(namespace: dict[str, Any], deferred: str | None = None) -> None:
 
     if homes:
         namespace.update(__getattr__=load, __dir__=lambda: sorted({*namespace, *homes}))
+
+
+def publish_functions(namespace: dict[str, Any]) -> None:
+    """Gives a module its `__all__`: the functions that it defines, and not those it imports."""
+    own = (x for x in namespace if getattr(namespace[x], "__module__", "") == namespace["__name__"])
+    namespace["__all__"] = sorted(name for name in own if name[0] != "_")
 
 
 def _imports_in(stub: Path) -> dict[str, str]:

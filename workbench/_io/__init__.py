@@ -11,8 +11,6 @@ from workbench._base.typing import TensorLike
 from workbench._function.function import Function
 from workbench._recording.recording import Recording
 
-__all__ = ["load", "save"]
-
 _FAILURES = (ImportError, MemoryError, OverflowError, TypeError, ValueError)
 
 

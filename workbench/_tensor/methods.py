@@ -12,18 +12,11 @@ from workbench._base import display
 from workbench._base.errors import blaming
 from workbench._base.typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench._core import Device, Tensor, ops
-from workbench._tensor import device_scope, numpy_protocols, op_table, printing
-from workbench._tensor.array import (
-    arithmetic,
-    dtypes,
-    exchange,
-    info,
-    manipulation,
-    products,
-    searching,
-)
+from workbench._tensor import device_scope, info, namespace, numpy_protocols, op_table, printing
+from workbench._tensor.array import exchange
 from workbench._tensor.array.axes import integers, one_axis
 from workbench._tensor.array.creation import asarray
+from workbench._tensor.array.manipulation import split_by_size
 from workbench._tensor.array.norms import vector_norm
 
 
@@ -57,13 +50,15 @@ def to(
     for target in (*targets, *named.values()):
         if isinstance(target, Tensor):
             self = to(self, target.device, target.dtype)
-        elif isinstance(target, Device) or (
-            isinstance(target, str) and not hasattr(dtypes, target)
-        ):
+        elif isinstance(target, Device) or (isinstance(target, str) and not _is_dtype(target)):
             self = self.to_device(target)
         else:
             self = self.astype(target, copy=False)
     return self
+
+
+def _is_dtype(name: str) -> bool:
+    return isinstance(getattr(_core, name, None), _core.DType)
 
 
 def cpu(self: Tensor) -> Tensor:
@@ -100,7 +95,7 @@ def masked_fill(self: Tensor, mask: TensorLike, value: TensorLike) -> Tensor:
 def split(self: Tensor, size: ShapeLike, dim: int = 0) -> tuple[Tensor, ...]:
     """Parts of this size, or of these sizes, as in PyTorch. `wb.split` counts parts instead."""
     with blaming("split"):
-        return manipulation.split_by_size(self, size, dim)
+        return split_by_size(self, size, dim)
 
 
 def chunk(self: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
@@ -140,7 +135,7 @@ def cast_to(dtype: DTypeLike) -> Callable[[Tensor], Tensor]:
     return convert
 
 
-def namespace(self: Tensor, *, api_version: str | None = None) -> ModuleType:
+def array_namespace(self: Tensor, *, api_version: str | None = None) -> ModuleType:
     if api_version not in (None, *info.VERSIONS):
         raise ValueError(
             f"the Array API versions are {', '.join(info.VERSIONS)}, not {api_version}"
@@ -194,50 +189,16 @@ NATIVE = op_table.methods() | {
     "view": ops["reshape"],
 }
 
-_BY_OWN_NAME: list[Callable[..., Any]] = [
-    *(
-        chunk,
-        cpu,
-        dim,
-        expand,
-        gather,
-        item,
-        masked_fill,
-        norm,
-        numel,
-        numpy,
-        split,
-        t,
-        to,
-        to_device,
-        tolist,
-    ),
-    *(
-        arithmetic.clip,
-        arithmetic.cumprod,
-        arithmetic.cumsum,
-        arithmetic.round,
-        dtypes.astype,
-        products.dot,
-        products.trace,
-    ),
-    *(manipulation.diagonal, manipulation.flatten, manipulation.flip, manipulation.repeat),
-    *(
-        manipulation.swapaxes,
-        manipulation.tile,
-        manipulation.transpose,
-        manipulation.tril,
-        manipulation.triu,
-    ),
-    *(searching.argsort, searching.top_k),
-]
+_DEFINED_HERE = (
+    "chunk cpu dim expand gather item masked_fill norm numel numpy split t to to_device tolist"
+)
+_FROM_THE_NAMESPACE = """argsort astype clamp clip cumprod cumsum diagonal dot flatten flip ravel
+    repeat round swapaxes tile top_k topk trace transpose tril triu"""
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{function.__name__: function for function in _BY_OWN_NAME},
-    "clamp": arithmetic.clip,
-    "ravel": manipulation.flatten,
-    "topk": searching.top_k,
+    **{name: globals()[name] for name in _DEFINED_HERE.split()},
+    **{name: getattr(namespace, name) for name in _FROM_THE_NAMESPACE.split()},
     "__array__": numpy_protocols.to_array,
-    "__array_namespace__": namespace,
+    "__array_namespace__": array_namespace,
     "__complex__": numpy_protocols.to_complex,
     "__divmod__": divided,
     "__dlpack__": exchange.export,

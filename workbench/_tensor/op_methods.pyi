@@ -15,7 +15,7 @@ from workbench._core import Tensor
 
 class FunctionMethods:
     __array__ = workbench._tensor.numpy_protocols.to_array
-    __array_namespace__ = workbench._tensor.methods.namespace
+    __array_namespace__ = workbench._tensor.methods.array_namespace
     __complex__ = workbench._tensor.numpy_protocols.to_complex
     __divmod__ = workbench._tensor.methods.divided
     __dlpack__ = workbench._tensor.array.exchange.export

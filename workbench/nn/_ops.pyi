@@ -3,17 +3,6 @@
 from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor
 
-__all__ = [
-    "log_sigmoid",
-    "log_softmax",
-    "logsumexp",
-    "relu",
-    "sigmoid",
-    "silu",
-    "softmax",
-    "softplus",
-]
-
 def log_sigmoid(x: TensorLike) -> Tensor:
     """The logarithm of `sigmoid`, finite even where that rounds to 0."""
 

@@ -12,21 +12,6 @@ from workbench._tensor.array.manipulation import concat, flatten, moveaxis, pad
 from workbench._tensor.array.searching import Selection, select, sort
 from workbench._tensor.scopes import composed, scope
 
-__all__ = [
-    "allclose",
-    "array_equal",
-    "clip",
-    "cumprod",
-    "cumsum",
-    "cumulative_prod",
-    "cumulative_sum",
-    "diff",
-    "isclose",
-    "median",
-    "nan_to_num",
-    "round",
-]
-
 
 def clip(x: TensorLike, min: TensorLike | None = None, max: TensorLike | None = None) -> Tensor:
     """Each element held between `min` and `max`, either optional. The slope at a bound is 1."""

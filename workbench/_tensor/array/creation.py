@@ -27,21 +27,6 @@ from workbench._tensor.array.exchange import from_dlpack
 from workbench._tensor.escapes import lost_gradient
 from workbench._tensor.scopes import scope
 
-__all__ = [
-    "arange",
-    "asarray",
-    "empty",
-    "empty_like",
-    "eye",
-    "full",
-    "full_like",
-    "linspace",
-    "ones",
-    "ones_like",
-    "zeros",
-    "zeros_like",
-]
-
 _KINDS_THAT_HOLD: dict[type, str] = {int: "iufc", float: "fc", complex: "c"}
 
 
@@ -64,6 +49,13 @@ def asarray(
     if copy is not None and not copy:
         return _shared(data, dtype)
     return _core.new_tensor(data, dtype)
+
+
+def array(
+    data: TensorLike, dtype: DTypeLike | None = None, device: DeviceLike | None = None
+) -> Tensor:
+    """`asarray` that always gives a new tensor."""
+    return asarray(data, dtype, device, copy=True)
 
 
 def full(

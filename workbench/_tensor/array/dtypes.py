@@ -1,6 +1,5 @@
 """Questions about dtypes, and casts."""
 
-import builtins
 import functools
 from dataclasses import dataclass
 from typing import Any
@@ -10,52 +9,9 @@ import numpy as np
 from workbench import _core
 from workbench._base.errors import blaming
 from workbench._base.typing import DeviceLike, DTypeLike, TensorLike
-from workbench._core import (
-    DType,
-    Tensor,
-    bfloat16,
-    bool,
-    complex64,
-    complex128,
-    float16,
-    float32,
-    float64,
-    int8,
-    int16,
-    int32,
-    int64,
-    ops,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
+from workbench._core import DType, Tensor, bfloat16, complex64, float32, int64, ops
 from workbench._tensor import device_scope
 from workbench._tensor.array.creation import asarray
-
-__all__ = [
-    "astype",
-    "bfloat16",
-    "bool",
-    "can_cast",
-    "complex64",
-    "complex128",
-    "finfo",
-    "float16",
-    "float32",
-    "float64",
-    "iinfo",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "isdtype",
-    "result_type",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-]
 
 _KINDS = {
     "bool": "b",
@@ -68,7 +24,7 @@ _KINDS = {
 }
 # Mixing two of these gives the higher.
 _RANKS = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
-_NUMBERS = {builtins.bool: bool, int: int64, float: float32, complex: complex64}
+_NUMBERS = {bool: _core.bool, int: int64, float: float32, complex: complex64}
 
 
 @dataclass(frozen=True)
@@ -99,11 +55,7 @@ class IntegerLimits:
 
 
 def astype(
-    x: TensorLike,
-    dtype: DTypeLike,
-    *,
-    copy: builtins.bool = True,
-    device: DeviceLike | None = None,
+    x: TensorLike, dtype: DTypeLike, *, copy: bool = True, device: DeviceLike | None = None
 ) -> Tensor:
     """The elements in another dtype. Floats become integers by dropping the fraction; past the
     integer's range they stop at its limit, and NaN becomes 0."""
@@ -125,8 +77,8 @@ def finfo(type: DTypeLike | Tensor) -> FloatLimits:
         largest = (2 - 2**-7) * 2**127
         return FloatLimits(16, 2**-7, largest, -largest, 2**-126, dtype)
     known = np.finfo(dtype.name)
-    figures = (known.eps, known.max, known.min, known.smallest_normal)
-    eps, largest, lowest, smallest = map(float, figures)
+    limits = (known.eps, known.max, known.min, known.smallest_normal)
+    eps, largest, lowest, smallest = map(float, limits)
     return FloatLimits(known.bits, eps, largest, lowest, smallest, _core.as_dtype(known.dtype))
 
 
@@ -139,7 +91,7 @@ def iinfo(type: DTypeLike | Tensor) -> IntegerLimits:
     return IntegerLimits(known.bits, known.max, known.min, dtype)
 
 
-def isdtype(dtype: DTypeLike, kind: DType | str | tuple[DType | str, ...]) -> builtins.bool:
+def isdtype(dtype: DTypeLike, kind: DType | str | tuple[DType | str, ...]) -> bool:
     """Whether a dtype is a given one or of a kind, such as "integral", or any in a tuple."""
     if isinstance(kind, tuple):
         return any(isdtype(dtype, one) for one in kind)
@@ -156,21 +108,21 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
         raise ValueError("result_type: needs a tensor or a dtype")
     with blaming("result_type"):
         strong = [_dtype_of(x) for x in arrays_and_dtypes if type(x) not in _NUMBERS]
-    common = functools.reduce(_core.promote, strong, bool)
+    common = functools.reduce(_core.promote, strong, _core.bool)
     for weak in (_NUMBERS[type(x)] for x in arrays_and_dtypes if type(x) in _NUMBERS):
         if _RANKS[weak._kind] > _RANKS[common._kind]:
             common = _core.promote(common, weak)
     return common
 
 
-def can_cast(from_: DTypeLike | Tensor, to: DTypeLike) -> builtins.bool:
+def can_cast(from_: DTypeLike | Tensor, to: DTypeLike) -> bool:
     """Whether promotion takes the first dtype to the second, within integers or within floats."""
     source, target = _dtype_of(from_), _core.as_dtype(to)
     alike = min(_RANKS[source._kind], 2) == min(_RANKS[target._kind], 2)
     return alike and _core.promote(source, target) is target
 
 
-def is_inexact(x: Tensor) -> builtins.bool:
+def is_inexact(x: Tensor) -> bool:
     """Whether it is floating-point or complex, and so can have a gradient."""
     return x.dtype._kind in "fc"
 

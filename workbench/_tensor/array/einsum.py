@@ -14,8 +14,6 @@ from workbench._tensor.array.dtypes import result_type
 from workbench._tensor.array.manipulation import diagonal, moveaxis
 from workbench._tensor.scopes import composed
 
-__all__ = ["einsum"]
-
 _MAX_OPERANDS = 64  # Choosing their order takes time as the fourth power of this.
 _TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
 

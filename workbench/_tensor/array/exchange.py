@@ -12,8 +12,6 @@ from workbench._core import Device, Tensor
 from workbench._tensor import device_scope
 from workbench._tensor.replicas import is_packed
 
-__all__ = ["from_dlpack"]
-
 _CPU = (1, 0)  # DLPack's device type and number.
 _CUDA, _PINNED, _MANAGED = 2, 3, 13  # More of its types.
 _UNORDERED, _DEFAULT_STREAM = -1, 1  # All our work is on CUDA's legacy default stream.

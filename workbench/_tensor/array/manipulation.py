@@ -15,30 +15,6 @@ from workbench._tensor.array.axes import along, as_in_pytorch, integers, one_axi
 from workbench._tensor.array.creation import arange, asarray
 from workbench._tensor.scopes import composed
 
-__all__ = [
-    "broadcast_arrays",
-    "broadcast_shapes",
-    "concat",
-    "diag",
-    "diagonal",
-    "flatten",
-    "flip",
-    "hstack",
-    "meshgrid",
-    "moveaxis",
-    "pad",
-    "repeat",
-    "reshape",
-    "roll",
-    "split",
-    "swapaxes",
-    "tile",
-    "transpose",
-    "tril",
-    "triu",
-    "vstack",
-]
-
 _MAX_PARTS = 2**20  # As for `unstack`.
 _PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 

@@ -11,8 +11,6 @@ from workbench._tensor.array.dtypes import result_type
 from workbench._tensor.array.manipulation import diagonal, flatten, moveaxis
 from workbench._tensor.scopes import composed
 
-__all__ = ["dot", "outer", "tensordot", "trace", "vecdot"]
-
 
 @composed
 def tensordot(x1: TensorLike, x2: TensorLike, axes: int | Sequence[ShapeLike] = 2) -> Tensor:

@@ -10,20 +10,6 @@ from workbench._tensor.array.dtypes import result_type
 from workbench._tensor.array.manipulation import concat, flatten, moveaxis
 from workbench._tensor.scopes import composed, scope
 
-__all__ = [
-    "argsort",
-    "count_nonzero",
-    "isin",
-    "scatter_add",
-    "searchsorted",
-    "sort",
-    "top_k",
-    "unique_all",
-    "unique_counts",
-    "unique_inverse",
-    "unique_values",
-]
-
 
 class Selection(NamedTuple):
     """Some elements and their positions, as a named tuple. `top_k` returns one."""

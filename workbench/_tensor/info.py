@@ -5,7 +5,7 @@ import math
 from workbench import _core
 from workbench._base.typing import DeviceLike
 from workbench._core import Device, DType
-from workbench._tensor.array import dtypes
+from workbench._tensor import namespace
 from workbench._tensor.device_scope import on
 
 __all__ = ["__array_api_version__", "__array_namespace_info__", "e", "inf", "nan", "newaxis", "pi"]
@@ -36,10 +36,10 @@ class NamespaceInfo:
         """The default dtype of each kind."""
         on(device)
         return {
-            "real floating": dtypes.float32,
-            "complex floating": dtypes.complex64,
-            "integral": dtypes.int64,
-            "indexing": dtypes.int64,
+            "real floating": _core.float32,
+            "complex floating": _core.complex64,
+            "integral": _core.int64,
+            "indexing": _core.int64,
         }
 
     def dtypes(
@@ -49,10 +49,10 @@ class NamespaceInfo:
         on(device)
         return {
             name: dtype
-            for name, dtype in vars(dtypes).items()
+            for name, dtype in vars(namespace).items()
             if isinstance(dtype, DType)
             and not name.endswith("float16")
-            and (kind is None or dtypes.isdtype(dtype, kind))
+            and (kind is None or namespace.isdtype(dtype, kind))
         }
 
 
