@@ -30,7 +30,7 @@ export function changeKeys(boxes: Box[]): HTMLElement[] {
 }
 
 function tag(kind: string, text: string): HTMLElement {
-  const made = element("span", "wb-tag", text);
+  const made = element("span", "wb-tag wb-change-tag", text);
   made.dataset.tag = kind;
   return made;
 }
