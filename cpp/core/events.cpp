@@ -87,10 +87,12 @@ std::optional<Event> Subscriber::take() {
 bool Subscriber::wait(double seconds) {
   constexpr double kSecondsBetweenSignalChecks = 0.1;
   for (const int64_t start_ns = now_ns();; host::poll()) {
-    is_awaited_ = true;  // Before looking, so that no arrival falls between the two.
     if (slot(taken_).is_full) return true;
     const double left = seconds - (now_ns() - start_ns) * 1e-9;
     if (is_closed_ || left <= 0) return false;
+    // Only now, or signals that nobody slept for would pile up. An event may have come meanwhile.
+    is_awaited_ = true;
+    if (slot(taken_).is_full) return true;
     const host::Unlocked unlocked;
     (void)arrived_.try_acquire_for(
         std::chrono::duration<double>(std::min(left, kSecondsBetweenSignalChecks)));
