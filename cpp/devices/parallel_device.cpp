@@ -21,10 +21,7 @@ struct Packed final : Payload {
   const Tensors parts;
 };
 
-std::vector<ParallelDevice*>& parallel_devices() {
-  static auto& all = *new std::vector<ParallelDevice*>;
-  return all;
-}
+auto& parallel_devices = *new std::vector<ParallelDevice*>;
 
 std::string listed(const std::vector<Device*>& devices) {
   std::string text;
@@ -39,10 +36,10 @@ ParallelDevice::ParallelDevice(std::vector<Device*> given)
       number(std::ssize(all())),
       components(std::move(given)) {
   while (queues_.size() < components.size()) queues_.push_back(&Queue::create());
-  parallel_devices().push_back(this);
+  parallel_devices.push_back(this);
 }
 
-const std::vector<ParallelDevice*>& ParallelDevice::all() { return parallel_devices(); }
+const std::vector<ParallelDevice*>& ParallelDevice::all() { return parallel_devices; }
 
 bool ParallelDevice::supports(const Call& call) const {
   if (call.op.kernel) return !call.op.definition;

@@ -59,6 +59,6 @@ TensorSpan components_of(const Tensor& x);
 TensorType packed_type(TensorSpan parts);
 
 // The one op whose results are on several devices. dispatch/ defines it.
-const Op& unpack_op();
+extern const Op& unpack_op;
 
 }  // namespace wb

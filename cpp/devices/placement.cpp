@@ -24,21 +24,14 @@ std::vector<Device*>& listed_cpus() {
   return cpus;
 }
 
-std::map<std::string, Device*>& custom_devices() {
-  static auto& by_name = *new std::map<std::string, Device*>;
-  return by_name;
-}
-
-std::vector<RemoteDevice*>& remote_devices() {
-  static auto& in_order = *new std::vector<RemoteDevice*>;
-  return in_order;
-}
+auto& custom_devices = *new std::map<std::string, Device*>;
+auto& remote_devices = *new std::vector<RemoteDevice*>;
 
 Device& find_remote_device(std::string name, std::string_view given) {
   if (name.find('/') == std::string::npos) name += "/cpu";
   if (name.find(':', name.find('/')) == std::string::npos) name += ":0";
   std::string known;
-  for (RemoteDevice* device : remote_devices()) {
+  for (RemoteDevice* device : remote_devices) {
     if (device->name() == name) return *device;
     if (device->is_listed) known += (known.empty() ? "" : ", ") + device->name();
   }
@@ -72,8 +65,8 @@ std::vector<Device*> known_devices() {
   if (gpu::is_discovered()) {
     all.insert(all.end(), gpu::discovery().devices.begin(), gpu::discovery().devices.end());
   }
-  for (const auto& [name, device] : custom_devices()) all.push_back(device);
-  for (RemoteDevice* device : remote_devices()) {
+  for (const auto& [name, device] : custom_devices) all.push_back(device);
+  for (RemoteDevice* device : remote_devices) {
     if (device->is_listed) all.push_back(device);
   }
   return all;
@@ -87,16 +80,16 @@ void set_logical_cpus(int64_t count) {
   for (int i = 1; i < count; ++i) listed_cpus()[i] = &cpu::logical_device(i);
 }
 
-void add_custom_device(Device& device) { custom_devices()[device.name()] = &device; }
+void add_custom_device(Device& device) { custom_devices[device.name()] = &device; }
 
 void add_remote_device(RemoteDevice& device) {
-  std::erase_if(remote_devices(), [&](const Device* old) { return old->name() == device.name(); });
-  remote_devices().push_back(&device);
+  std::erase_if(remote_devices, [&](const Device* old) { return old->name() == device.name(); });
+  remote_devices.push_back(&device);
 }
 
 void synchronize_devices() {
   // A copy, since another thread may connect during a wait.
-  for (Device* device : std::vector(remote_devices())) device->synchronize();
+  for (Device* device : std::vector(remote_devices)) device->synchronize();
   if (!gpu::is_discovered()) return;
   for (Device* device : gpu::discovery().devices) device->synchronize();
 }
@@ -106,7 +99,7 @@ Device& find_device(std::string_view given) {
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
   if (name.find(':') == std::string::npos) name += ":0";
   if (name.starts_with("worker:")) return find_remote_device(name, given);
-  if (custom_devices().contains(name)) return *custom_devices()[name];
+  if (custom_devices.contains(name)) return *custom_devices[name];
   for (Device* device : ParallelDevice::all()) {
     if (device->name() == name) return *device;
   }

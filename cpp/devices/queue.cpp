@@ -17,10 +17,7 @@ namespace {
 constexpr auto kIdleLife = std::chrono::milliseconds(500);
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
 
-std::vector<Queue*>& queues() {
-  static auto& all = *new std::vector<Queue*>;
-  return all;
-}
+auto& queues = *new std::vector<Queue*>;
 
 }  // namespace
 
@@ -42,21 +39,21 @@ struct Queue::State {
 Queue::Queue() : state_(new State) {}
 
 Queue& Queue::create() {
-  if (queues().empty()) {
+  if (queues.empty()) {
     // A child has none of the threads, which may have held any of the mutexes.
     pthread_atfork(nullptr, nullptr, [] {
-      for (Queue* queue : queues()) {
+      for (Queue* queue : queues) {
         queue->state_ = new State;
         queue->state_->done = queue->last_;
       }
     });
   }
-  return *queues().emplace_back(new Queue);
+  return *queues.emplace_back(new Queue);
 }
 
 void Queue::drain_all() {
   std::vector<std::pair<Queue*, Ticket>> ends;
-  for (Queue* queue : queues()) ends.emplace_back(queue, queue->last_);
+  for (Queue* queue : queues) ends.emplace_back(queue, queue->last_);
   for (const auto& [queue, ticket] : ends) queue->wait_for(ticket);
 }
 

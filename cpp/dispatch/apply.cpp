@@ -61,7 +61,7 @@ bool works_on_numbers(const Op& op, TensorSpan inputs, AttrSpan attrs) {
 
 // Chooses the device, and brings the inputs there. Whatever the op makes for itself follows.
 Tensors place_and_run(const Op& op, TensorSpan inputs, AttrSpan attrs) {
-  if (&op == &to_device_op() && placement.device) {
+  if (&op == &to_device_op && placement.device) {
     return only(transfer(inputs[0], *placement.device, Transfer::Reason::gradient));
   }
   const bool on_numbers = works_on_numbers(op, inputs, attrs);

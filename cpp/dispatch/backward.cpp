@@ -131,7 +131,7 @@ class Tape::Backward {
 
   // What to leave of that room in keeping a node's output. A read's gradient is its variable's.
   int64_t reserved_beside(const Node& node, ValueIndex output) {
-    const bool is_read = node.op == &read_op() && need_[node.inputs[0]] == Need::as_result;
+    const bool is_read = node.op == &read_op && need_[node.inputs[0]] == Need::as_result;
     if (!is_read && need_[output] != Need::as_result) return reserved_;
     reserved_ = std::max<int64_t>(reserved_ - graph_.values[output].type.nbytes(), 0);
     return 0;

@@ -7,27 +7,24 @@
 namespace wb {
 namespace {
 
-std::vector<Differentiator*>& open_blocks() {
-  static auto& all = *new std::vector<Differentiator*>;
-  return all;
-}
+auto& open_blocks = *new std::vector<Differentiator*>;
 
 }  // namespace
 
 void Differentiator::on_open() {
-  open_blocks().push_back(this);
+  open_blocks.push_back(this);
   owner_ = &context;
   ++open_count_, ++context.differentiators;
 }
 
 void Differentiator::on_close() {
-  std::erase(open_blocks(), this);
+  std::erase(open_blocks, this);
   --open_count_, --context.differentiators;
 }
 
 void Differentiator::tell_elsewhere(const Op* op, TensorSpan inputs, TensorSpan outputs) {
   bool is_first = false;
-  for (Differentiator* block : open_blocks()) {
+  for (Differentiator* block : open_blocks) {
     if (block->owner_ == &context) continue;
     block->spread(op, inputs, outputs, true);
     is_first |= !block->strays_.empty() && !block->first_missed_.code;
@@ -35,13 +32,13 @@ void Differentiator::tell_elsewhere(const Op* op, TensorSpan inputs, TensorSpan 
   if (!is_first) return;
   // Looked up between the loops, since that can let another thread close its block.
   const host::SourcePosition here = host::current_position();
-  for (Differentiator* block : open_blocks()) {
+  for (Differentiator* block : open_blocks) {
     if (!block->strays_.empty() && !block->first_missed_.code) block->first_missed_ = here;
   }
 }
 
 void Differentiator::tell_elsewhere(const Variable& variable, const Tensor& value) {
-  for (Differentiator* block : open_blocks()) {
+  for (Differentiator* block : open_blocks) {
     if (block->owner_ == &context) continue;
     if (const Tensor copy = block->stand_in_for(value)) {
       block->read_elsewhere_[value.id()] = copy.id();
@@ -52,13 +49,13 @@ void Differentiator::tell_elsewhere(const Variable& variable, const Tensor& valu
 }
 
 bool Differentiator::any_differentiates(ValueId id, Threads threads) {
-  return std::ranges::any_of(open_blocks(), [&](const Differentiator* block) {
+  return std::ranges::any_of(open_blocks, [&](const Differentiator* block) {
     return (block->owner_ == &context) == (threads == Threads::own) && block->differentiates(id);
   });
 }
 
 bool Differentiator::any_watches_elsewhere(const Variable& variable) {
-  return std::ranges::any_of(open_blocks(), [&](const Differentiator* block) {
+  return std::ranges::any_of(open_blocks, [&](const Differentiator* block) {
     return block->owner_ != &context &&
            (block->watches(variable) || block->stand_in_for(variable.peek()));
   });

@@ -23,7 +23,7 @@ bool is_interrupt(std::string_view message) { return message.starts_with("Keyboa
 std::shared_ptr<Stopwatch> start_stopwatch(const Call& call) {
   if (placement.asynchronous || !placement.device) return nullptr;
   // The host keeps a GPU's numbers for it, so the device has no part in copying one.
-  if (&call.op == &to_device_op() && call.inputs[0].rank() == 0) return nullptr;
+  if (&call.op == &to_device_op && call.inputs[0].rank() == 0) return nullptr;
   return placement.device->start_stopwatch();
 }
 

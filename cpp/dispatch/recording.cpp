@@ -14,10 +14,7 @@ struct Holders {
   int64_t bytes = 0;
 };
 
-Holders& holders() {
-  static Holders& instance = *new Holders;
-  return instance;
-}
+auto& holders = *new Holders;
 
 // Whether its statistics can be had without waiting, and without running the user's code.
 bool is_at_hand(const Tensor& x) {
@@ -27,7 +24,7 @@ bool is_at_hand(const Tensor& x) {
 
 }  // namespace
 
-int64_t Recording::total_bytes() { return holders().bytes; }
+int64_t Recording::total_bytes() { return holders.bytes; }
 
 void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved) {
   if (tensor.payload().symbolic) return keep_statistics(part, index, std::nullopt);
@@ -56,7 +53,7 @@ void Recording::store(Shelf& on, ValueIndex index, const Tensor& tensor) {
   tensor.payload().counted_by = on.id;
   on.bytes += pinned + kOverheadBytes;
 
-  auto& [line, total] = holders();
+  auto& [line, total] = holders;
   total += pinned + kOverheadBytes;
   if (!place_in_line_) place_in_line_ = line.insert(line.end(), this);
   for (auto next = line.begin(); total > kSharedBudget && next != line.end();) {
@@ -119,9 +116,9 @@ void Recording::note(Shelf& shelf, ValueIndex index) {
   shelf.exists[index] = true;
 }
 
-void Recording::clear(Shelf& shelf) {
-  holders().bytes -= shelf.bytes;
-  shelf = {};
+void Recording::forget_gradients() {
+  holders.bytes -= std::exchange(shelf(Part::gradient), {}).bytes;
+  ++pass_count;
 }
 
 void Recording::evict() {
@@ -139,11 +136,11 @@ void Recording::evict() {
 void Recording::release() {
   if (!place_in_line_) return;
   for (Shelf& shelf : shelves_) {
-    holders().bytes -= std::exchange(shelf.bytes, 0);
+    holders.bytes -= std::exchange(shelf.bytes, 0);
     shelf.tensors = {};
     shelf.id = fresh_id();
   }
-  holders().oldest_first.erase(*std::exchange(place_in_line_, std::nullopt));
+  holders.oldest_first.erase(*std::exchange(place_in_line_, std::nullopt));
 }
 
 }  // namespace wb

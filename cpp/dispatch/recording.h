@@ -51,10 +51,7 @@ class Recording {
   void keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved = 0);
   // Notes that the part exists, with what is known of it.
   void keep_statistics(Part part, ValueIndex index, const std::optional<Statistics>& statistics);
-  void forget_gradients() {
-    clear(shelf(Part::gradient));
-    ++pass_count;
-  }
+  void forget_gradients();
 
   // Whether the part exists, kept or not.
   bool has(Part part, ValueIndex index) const {
@@ -113,7 +110,6 @@ class Recording {
   int64_t room_for(Part part) const;
   void store(Shelf& shelf, ValueIndex index, const Tensor& tensor);
   void note(Shelf& shelf, ValueIndex index);
-  void clear(Shelf& shelf);
   void evict();
   void release();
 

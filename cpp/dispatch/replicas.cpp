@@ -36,28 +36,24 @@ Tensors unpack_seed(const Site& site) {
   return unpack(transfer(site.seeds[0], device_in(site.attrs), Reason::gradient));
 }
 
-const Op& pack_op() {
-  static const Op& op = *new Op{
-      .name = "pack",
-      .home = Home::internal,
-      .doc = "One tensor on a parallel device, from one on each of its components.",
-      .formula = "(x₀, x₁, …)",
-      .operands = {{"components", Operand::Role::as_given, true}},
-      .attributes = {kDevice},
-      .infer = [](const Call& call) { return only(packed_type(call.inputs)); },
-      .derivative = {.kind = Derivative::Kind::general,
-                     .rules = {[](const Site& site) { return unpack_seed(site); }},
-                     .tangent =
-                         [](const Site& site) { return pack_seeds(site, site.input_types); }},
-      .kernel =
-          [](const Call& call, const Types&) {
-            Tensors parts;
-            for (const Tensor& part : call.inputs) parts.push_back(snapshot(part));
-            return only(device_in(call.attrs).join(std::move(parts)));
-          },
-  };
-  return op;
-}
+const Op& pack_op = *new Op{
+    .name = "pack",
+    .home = Home::internal,
+    .doc = "One tensor on a parallel device, from one on each of its components.",
+    .formula = "(x₀, x₁, …)",
+    .operands = {{"components", Operand::Role::as_given, true}},
+    .attributes = {kDevice},
+    .infer = [](const Call& call) { return only(packed_type(call.inputs)); },
+    .derivative = {.kind = Derivative::Kind::general,
+                   .rules = {[](const Site& site) { return unpack_seed(site); }},
+                   .tangent = [](const Site& site) { return pack_seeds(site, site.input_types); }},
+    .kernel =
+        [](const Call& call, const Types&) {
+          Tensors parts;
+          for (const Tensor& part : call.inputs) parts.push_back(snapshot(part));
+          return only(device_in(call.attrs).join(std::move(parts)));
+        },
+};
 
 // How many elements a mask selects differs from replica to replica.
 bool takes_a_mask(const Call& call) {
@@ -67,33 +63,28 @@ bool takes_a_mask(const Call& call) {
 
 }  // namespace
 
-const Op& unpack_op() {
-  static const Op& op = *new Op{
-      .name = "unpack",
-      .home = Home::internal,
-      .doc = "The components of a tensor on a parallel device.",
-      .formula = "x₀, x₁, …",
-      .operands = {{"x", Operand::Role::as_given}},
-      .attributes = {kDevice},
-      .returns_tuple = true,
-      .infer =
-          [](const Call& call) {
-            return Types(device_in(call.attrs).components.size(), call.inputs[0].type());
-          },
-      .derivative = {.kind = Derivative::Kind::general,
-                     .rules = {[](const Site& site) {
-                       return pack_seeds(site, site.output_types);
-                     }},
-                     .tangent = unpack_seed},
-      .kernel =
-          [](const Call& call, const Types&) {
-            Tensors parts;
-            for (const Tensor& part : components_of(call.inputs[0])) parts.push_back(part.alias());
-            return parts;
-          },
-  };
-  return op;
-}
+const Op& unpack_op = *new Op{
+    .name = "unpack",
+    .home = Home::internal,
+    .doc = "The components of a tensor on a parallel device.",
+    .formula = "x₀, x₁, …",
+    .operands = {{"x", Operand::Role::as_given}},
+    .attributes = {kDevice},
+    .returns_tuple = true,
+    .infer =
+        [](const Call& call) {
+          return Types(device_in(call.attrs).components.size(), call.inputs[0].type());
+        },
+    .derivative = {.kind = Derivative::Kind::general,
+                   .rules = {[](const Site& site) { return pack_seeds(site, site.output_types); }},
+                   .tangent = unpack_seed},
+    .kernel =
+        [](const Call& call, const Types&) {
+          Tensors parts;
+          for (const Tensor& part : components_of(call.inputs[0])) parts.push_back(part.alias());
+          return parts;
+        },
+};
 
 Tensor pack(ParallelDevice& device, TensorSpan parts, Reason reason) {
   if (parts.size() != device.components.size()) {
@@ -105,12 +96,10 @@ Tensor pack(ParallelDevice& device, TensorSpan parts, Reason reason) {
   for (size_t i = 0; i < parts.size(); ++i) {
     placed.push_back(transfer(parts[i], *device.components[i], reason));
   }
-  return dispatch_on(device, pack_op(), placed)[0];
+  return dispatch_on(device, pack_op, placed)[0];
 }
 
-Tensors unpack(const Tensor& x) {
-  return dispatch_on(as_parallel(x.device()), unpack_op(), {&x, 1});
-}
+Tensors unpack(const Tensor& x) { return dispatch_on(as_parallel(x.device()), unpack_op, {&x, 1}); }
 
 Tensor sum_of_components(const Tensor& x, Device& destination) {
   const Override there(placement.device, &destination);

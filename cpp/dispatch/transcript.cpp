@@ -53,7 +53,7 @@ ValueIndex Transcript::add_variable(const Variable& variable) {
 }
 
 void Transcript::add_read(ValueIndex variable, const Tensor& value) {
-  Node node = make_node(read_op(), value.device());
+  Node node = make_node(read_op, value.device());
   node.start_ns = now_ns();
   node.inputs.push_back(variable);
   const ValueIndex output =
@@ -92,8 +92,8 @@ Tensors Transcript::run_and_add(const Call& call, Role role, std::shared_ptr<Sto
   } else if (inspectable_ && !is_regrouped(call, outputs[0])) {
     stopwatch = stopwatch_of(outputs[0]);
   }
-  const size_t index = graph_.nodes.size();
   Node& node = add_node(call, outputs, role);
+  const size_t index = &node - graph_.nodes.data();  // A builder's thread may have got in first.
   node.start_ns = start;
   node.duration_ns = duration;
   if (stopwatch) recording_->time_later(Recording::Timed::node, index, std::move(stopwatch));
@@ -111,7 +111,7 @@ void Transcript::add_transfer(Transfer transfer) {
   transfer.destination_held_bytes = transfer.destination->live_bytes();
   // A copy is told of as soon as its op has run.
   if (const Node* last = graph_.nodes.empty() ? nullptr : &graph_.nodes.back();
-      last && last->op == &to_device_op() && last->start_ns >= transfer.start_ns) {
+      last && last->op == &to_device_op && last->start_ns >= transfer.start_ns) {
     transfer.node = static_cast<NodeIndex>(graph_.nodes.size() - 1);
   }
   std::shared_ptr<Stopwatch> stopwatch = std::move(transfer.stopwatch);

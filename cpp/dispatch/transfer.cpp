@@ -57,30 +57,27 @@ void check_policy(const Tensor& x, const Device& destination) {
 
 }  // namespace
 
-const Op& to_device_op() {
-  static const Op& op = *new Op{
-      .name = "to_device",
-      .home = Home::internal,
-      .doc = "The same elements on another device.",
-      .formula = "x",
-      .operands = {{"x", Operand::Role::as_given}},
-      .infer = ops::same_type_rule,
-      // The backward pass takes every gradient to the device of its value.
-      .derivative = ops::linear(ops::pass_through),
-      .kernel =
-          [](const Call& call, const Types&) {
-            const Tensor& x = call.inputs[0];
-            Device& destination = placement.device ? *placement.device : x.device();
-            if (is_remote(x) && destination.kind == Device::Kind::remote) {
-              return only(as_remote(destination).from_peer(x));
-            }
-            const Tensor staged = x.device().to_host(x);
-            const bool is_fresh = &staged.payload() != &x.payload();
-            return only(is_fresh ? destination.adopt(staged) : destination.from_host(staged));
-          },
-  };
-  return op;
-}
+const Op& to_device_op = *new Op{
+    .name = "to_device",
+    .home = Home::internal,
+    .doc = "The same elements on another device.",
+    .formula = "x",
+    .operands = {{"x", Operand::Role::as_given}},
+    .infer = ops::same_type_rule,
+    // The backward pass takes every gradient to the device of its value.
+    .derivative = ops::linear(ops::pass_through),
+    .kernel =
+        [](const Call& call, const Types&) {
+          const Tensor& x = call.inputs[0];
+          Device& destination = placement.device ? *placement.device : x.device();
+          if (is_remote(x) && destination.kind == Device::Kind::remote) {
+            return only(as_remote(destination).from_peer(x));
+          }
+          const Tensor staged = x.device().to_host(x);
+          const bool is_fresh = &staged.payload() != &x.payload();
+          return only(is_fresh ? destination.adopt(staged) : destination.from_host(staged));
+        },
+};
 
 Tensor transfer(const Tensor& x, Device& destination, Reason reason) {
   if (&x.device() == &destination) return x;
@@ -95,7 +92,7 @@ Tensor transfer(const Tensor& x, Device& destination, Reason reason) {
     return pack(replicas, Tensors(replicas.components.size(), x), reason);
   }
   const Override there(placement.device, &destination);
-  return noted(x, destination, reason, [&] { return dispatch({to_device_op(), {&x, 1}, {}})[0]; });
+  return noted(x, destination, reason, [&] { return dispatch({to_device_op, {&x, 1}, {}})[0]; });
 }
 
 Tensor bring(const Tensor& x, Device& destination) {

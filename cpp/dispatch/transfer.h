@@ -33,7 +33,7 @@ inline constexpr const char* kReasonNames[] = {"requested", "implicit", "fallbac
                                                "gradient",  "upload",   "read"};
 
 // Copies its input to the thread's device. As an op, it is on tapes and has a derivative.
-const Op& to_device_op();
+extern const Op& to_device_op;
 
 // `x` itself if it is there already.
 Tensor transfer(const Tensor& x, Device& destination, Transfer::Reason reason);

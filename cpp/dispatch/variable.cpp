@@ -99,16 +99,13 @@ void Variable::drop_failed_values(bool quietly) const {
   }
 }
 
-const Op& read_op() {
-  static const Op& op = *new Op{
-      .name = "read",
-      .home = Home::internal,
-      .doc = "The value that a variable holds now.",
-      .formula = "variable",
-      .operands = {{"variable"}},
-      .derivative = ops::linear(ops::pass_through),
-  };
-  return op;
-}
+const Op& read_op = *new Op{
+    .name = "read",
+    .home = Home::internal,
+    .doc = "The value that a variable holds now.",
+    .formula = "variable",
+    .operands = {{"variable"}},
+    .derivative = ops::linear(ops::pass_through),
+};
 
 }  // namespace wb

@@ -63,6 +63,6 @@ class Variable : public std::enable_shared_from_this<Variable> {
 };
 
 // The op of the node that leads from a variable to the value read. It is never applied.
-const Op& read_op();
+extern const Op& read_op;
 
 }  // namespace wb

@@ -20,19 +20,16 @@ ValueIndex add_input(Trace& body, const Tensor& like) {
 }
 
 // A variable's gradient is the sum over its reads, whatever was assigned between them.
-const Op& reassigned_op() {
-  static const Op& op = *new Op{
-      .name = "reassigned",
-      .home = Home::internal,
-      .doc = "A variable's new value, whose gradient goes to the variable and not to that value.",
-      .formula = "after",
-      .operands = {{"before", Operand::Role::as_given}, {"after", Operand::Role::as_given}},
-      .infer = ops::same_type_rule,
-      .derivative = ops::elementwise(ops::pass_through, nullptr),
-      .kernel = [](const Call& call, const Types&) { return only(call.inputs[1].alias()); },
-  };
-  return op;
-}
+const Op& reassigned_op = *new Op{
+    .name = "reassigned",
+    .home = Home::internal,
+    .doc = "A variable's new value, whose gradient goes to the variable and not to that value.",
+    .formula = "after",
+    .operands = {{"before", Operand::Role::as_given}, {"after", Operand::Role::as_given}},
+    .infer = ops::same_type_rule,
+    .derivative = ops::elementwise(ops::pass_through, nullptr),
+    .kernel = [](const Call& call, const Types&) { return only(call.inputs[1].alias()); },
+};
 
 }  // namespace
 
@@ -46,7 +43,7 @@ Closure::Closure(std::span<Trace* const> bodies) {
   };
   for (const Trace* body : bodies) {
     for (const Node& node : body->graph.nodes) {
-      if (node.op == &assign_op()) note(body->slots[node.inputs[0]]);
+      if (node.op == &assign_op) note(body->slots[node.inputs[0]]);
     }
   }
   assigned_ = variables_.size();
@@ -65,16 +62,17 @@ void Closure::lift_variables(Trace& body) const {
   }
   for (NodeIndex index = 0; index < std::ssize(body.graph.nodes); ++index) {
     Node& node = body.graph.nodes[index];
-    if (node.op != &read_op() && node.op != &assign_op()) continue;
+    if (node.op != &read_op && node.op != &assign_op) continue;
     ValueIndex& value = current[body.slots[node.inputs[0]].variable.get()];
-    if (node.op == &read_op()) {
+    if (node.op == &read_op) {
       node.op = &ops::identity;
       node.inputs = {value};
     } else {
-      node.op = &reassigned_op();
+      node.op = &reassigned_op;
       node.inputs = {value, node.inputs[1]};
-      value = body.add_value_like(body, value);
-      body.graph.values[value].producer = index;
+      value = body.add_value(
+          {fresh_id(), body.type(value), &body.device(value), ValueInfo::Role::computed, index},
+          {.is_number = body.slots[value].is_number});
       node.outputs = {value};
     }
   }

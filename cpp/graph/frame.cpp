@@ -49,7 +49,7 @@ void Frame::dispatch_node(const Node& node, AttrSpan attrs) {
   const Override there(placement.device, several_devices ? node.device : nullptr);
   const Override queued(placement.asynchronous, placement.asynchronous && may_queue);
   if (op.compose) return store(node, wb::apply(op, inputs, attrs));
-  if (&op == &to_device_op()) {
+  if (&op == &to_device_op) {
     return store(node, only(transfer(inputs[0], *node.device, result->reason)));
   }
   // Handlers see the ops of the branch that is taken, as they would without a trace.

@@ -28,7 +28,7 @@ struct Fusion final : Routine {
   std::vector<Node> nodes;  // Those that it took the place of.
 };
 
-const Op& fused_op();
+extern const Op& fused_op;
 
 // Builds a trace's next list of nodes, in one walk over the present one.
 class Rewriter {

@@ -23,7 +23,7 @@ bool is_on_host(const Trace& trace) {
 std::vector<Variable*> assigned_by(const Trace& trace) {
   std::vector<Variable*> found;
   for (const Node& node : trace.graph.nodes) {
-    if (node.op == &assign_op()) found.push_back(trace.slots[node.inputs[0]].variable.get());
+    if (node.op == &assign_op) found.push_back(trace.slots[node.inputs[0]].variable.get());
   }
   std::ranges::sort(found);
   found.erase(std::ranges::unique(found).begin(), found.end());

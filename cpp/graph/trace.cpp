@@ -4,11 +4,6 @@
 
 namespace wb {
 
-ValueIndex Trace::add_value_like(const Trace& other, ValueIndex like) {
-  return add_value({fresh_id(), other.type(like), &other.device(like), ValueInfo::Role::computed},
-                   {.is_number = other.slots[like].is_number});
-}
-
 bool Trace::are_alike(ValueIndex a, ValueIndex b) const {
   return type(a) == type(b) && &device(a) == &device(b) &&
          (!several_devices || slots[a].is_number == slots[b].is_number);
@@ -17,7 +12,7 @@ bool Trace::are_alike(ValueIndex a, ValueIndex b) const {
 bool Trace::is_pinned(const Node& node) const {
   const Routine* routine = routine_of(node.attrs);
   // A registered op runs the user's Python, which may do anything.
-  return node.op == &assign_op() || node.op->definition || (routine && routine->has_effects) ||
+  return node.op == &assign_op || node.op->definition || (routine && routine->has_effects) ||
          std::ranges::any_of(node.outputs, [&](ValueIndex value) { return slots[value].is_kept; });
 }
 
@@ -45,16 +40,13 @@ void Trace::set_nodes(std::vector<Node> nodes) {
   news.clear();
 }
 
-const Op& assign_op() {
-  static const Op& op = *new Op{
-      .name = "assign",
-      .home = Home::internal,
-      .doc = "Gives a variable a new value.",
-      .formula = "variable ← value",
-      .operands = {{"variable"}, {"value"}},
-  };
-  return op;
-}
+const Op& assign_op = *new Op{
+    .name = "assign",
+    .home = Home::internal,
+    .doc = "Gives a variable a new value.",
+    .formula = "variable ← value",
+    .operands = {{"variable"}, {"value"}},
+};
 
 Types routine_types(const Call& call) {
   Types types;

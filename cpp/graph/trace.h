@@ -41,8 +41,6 @@ struct Trace {
     slots.push_back(std::move(slot));
     return static_cast<ValueIndex>(slots.size() - 1);
   }
-  // A value with the type and the place of `like`, which nothing produces yet.
-  ValueIndex add_value_like(const Trace& other, ValueIndex like);
 
   const TensorType& type(ValueIndex value) const { return graph.values[value].type; }
   Device& device(ValueIndex value) const { return *graph.values[value].device; }
@@ -65,7 +63,7 @@ struct Trace {
 };
 
 // The op of a node that gives a variable, its first input, the value of its second.
-const Op& assign_op();
+extern const Op& assign_op;
 
 // The types of a node whose one attribute is a routine, and the results of running that.
 Types routine_types(const Call& call);

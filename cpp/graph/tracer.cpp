@@ -141,10 +141,6 @@ void Tracer::resolve_escaped(TensorSpan inputs, TensorSpan outputs) {
   }
 }
 
-int Tracer::position_of(ValueIndex input) const {
-  return static_cast<int>(std::ranges::find(trace_.inputs, input) - trace_.inputs.begin());
-}
-
 Tensors Tracer::handle(const Call& call) {
   Types types = infer(call);
   if (has_open_sizes_ || std::ranges::none_of(types, has_open_size)) {
@@ -162,7 +158,7 @@ Tensor Tracer::read(const Variable& variable) {
   const ValueIndex source = index_of(variable);
   value = add_symbol(now.type(), now.device(), Role::computed);
   value.payload().unplaced = is_unplaced(now);
-  Node& node = add_node(read_op(), now.device());
+  Node& node = add_node(read_op, now.device());
   node.inputs = {source};
   node.outputs = {index_of(value)};
   if (assigned_.contains(source)) assigned_[node.outputs[0]] = assigned_[source];
@@ -171,7 +167,7 @@ Tensor Tracer::read(const Variable& variable) {
 
 void Tracer::assign(Variable& variable, const Tensor& value) {
   const SmallVector<ValueIndex, 2> inputs{index_of(variable), index_of(value)};
-  add_node(assign_op(), variable.peek().device()).inputs = inputs;
+  add_node(assign_op, variable.peek().device()).inputs = inputs;
   assigned_[inputs[0]] = inputs[1];
   reads_.erase(variable.id);
 }
@@ -212,7 +208,7 @@ void Tracer::on_request(const Request& given) {
 
 void Tracer::on_transfer(const Transfer& transfer, const Tensor& original) {
   const auto& nodes = trace_.graph.nodes;
-  if (nodes.empty() || nodes.back().op != &to_device_op()) return;
+  if (nodes.empty() || nodes.back().op != &to_device_op) return;
   if (nodes.back().inputs[0] != index_.find(original.id())) return;
   trace_.slots[nodes.back().outputs[0]].reason = transfer.reason;
 }
@@ -279,9 +275,9 @@ Tensors Tracer::add_call(const Call& call, Types&& types) {
   for (const Tensor& x : call.inputs) inputs.push_back(index_of(x));
   Tensors results;
   for (size_t i = 0; i < types.size(); ++i) {
-    Device* home = routine                    ? routine->results[i].device
-                   : &call.op == &unpack_op() ? as_parallel(device).components[i]
-                                              : &device;
+    Device* home = routine                  ? routine->results[i].device
+                   : &call.op == &unpack_op ? as_parallel(device).components[i]
+                                            : &device;
     outputs.push_back(static_cast<ValueIndex>(trace_.slots.size()));
     results.push_back(add_symbol(std::move(types[i]), *home, Role::computed));
   }
@@ -315,7 +311,7 @@ Tensor Tracer::evaluate(ValueIndex wanted, std::string_view purpose) {
   return compute(wanted, evaluated_, [&](ValueIndex value) -> Tensor {
     if (const Tensor& held = trace_.slots[value].held) return known(held, purpose);
     if (numbers_.contains(value)) {
-      numbers_read_.push_back(position_of(value));
+      numbers_read_.push_back(std::ranges::find(trace_.inputs, value) - trace_.inputs.begin());
       return numbers_[value];
     }
     if (given_.contains(value) && readable_.contains(given_[value].id())) {
@@ -381,9 +377,9 @@ Tensor Tracer::compute(ValueIndex wanted, Elements& found,
     if (inputs.size() < node.inputs.size()) continue;
     const Unobserved hidden;
     const Override there(placement.device, node.device);
-    const Tensors results = node.op == &read_op() ? inputs
-                            : node.op->compose    ? wb::apply(*node.op, inputs, node.attrs)
-                                                  : execute({*node.op, inputs, node.attrs});
+    const Tensors results = node.op == &read_op ? inputs
+                            : node.op->compose  ? wb::apply(*node.op, inputs, node.attrs)
+                                                : execute({*node.op, inputs, node.attrs});
     for (size_t i = 0; i < results.size(); ++i) found[node.outputs[i]] = results[i];
   }
   return found[wanted];

@@ -76,7 +76,6 @@ class Tracer final : public Handler, public Staging, public std::enable_shared_f
 
   Tensor add_symbol(TensorType type, Device& device, ValueInfo::Role role);
   void add_escaped_outputs();
-  int position_of(ValueIndex input) const;
   // What the trace has not seen before becomes a constant.
   ValueIndex index_of(const Tensor& x);
   ValueIndex index_of(const Variable& variable);

@@ -86,32 +86,25 @@ class TransactionBlock {
  public:
   explicit TransactionBlock(const py::iterable& handles) {
     for (py::handle handle : handles) {
-      Variable* variable = expect_handle(handle, "what a transaction changes").variable();
-      if (!variable) fail(ErrorKind::type, "this tensor is not a Variable");
-      owners_.push_back(variable->shared_from_this());
-      variables_.push_back(variable);
+      owners_.push_back(expect_variable(handle, "what a transaction changes").shared_from_this());
+      variables_.push_back(owners_.back().get());
     }
   }
 
   // A trace changes nothing yet, and runs in a transaction of its own.
   void enter() {
-    if (!context.staging) transaction_.emplace(variables_);
+    if (!context.staging) transaction_ = std::make_unique<Transaction>(variables_);
   }
 
   void exit(py::handle, py::handle error, py::handle) {
-    try {
-      if (transaction_ && error.is_none()) transaction_->commit();
-    } catch (...) {
-      transaction_.reset();
-      throw;
-    }
-    transaction_.reset();
+    const std::unique_ptr<Transaction> ending = std::move(transaction_);
+    if (ending && error.is_none()) ending->commit();
   }
 
  private:
   std::vector<std::shared_ptr<Variable>> owners_;
   std::vector<Variable*> variables_;
-  std::optional<Transaction> transaction_;
+  std::unique_ptr<Transaction> transaction_;
 };
 
 }  // namespace

@@ -124,23 +124,10 @@ std::string describe_position(const host::SourcePosition& position) {
 }
 
 PyObject* exception_type(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::value:
-      return PyExc_ValueError;
-    case ErrorKind::type:
-      return PyExc_TypeError;
-    case ErrorKind::index:
-      return PyExc_IndexError;
-    case ErrorKind::overflow:
-      return PyExc_OverflowError;
-    case ErrorKind::memory:
-      return PyExc_MemoryError;
-    case ErrorKind::buffer:
-      return PyExc_BufferError;
-    case ErrorKind::runtime:
-      break;
-  }
-  return PyExc_RuntimeError;
+  PyObject* const in_order[] = {PyExc_ValueError,    PyExc_TypeError,   PyExc_IndexError,
+                                PyExc_OverflowError, PyExc_MemoryError, PyExc_BufferError,
+                                PyExc_RuntimeError};
+  return in_order[static_cast<size_t>(kind)];
 }
 
 }  // namespace

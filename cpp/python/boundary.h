@@ -50,6 +50,14 @@ inline bool is_sequence(py::handle object) {
 // A list or tuple as a tuple, which Python code that runs while we read it cannot change.
 inline py::tuple frozen(py::handle sequence) { return owned(PySequence_Tuple(sequence.ptr())); }
 
+py::tuple tuple_of(const auto& items, const auto& convert) {
+  py::tuple tuple(items.size());
+  for (size_t i = 0; i < items.size(); ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, py::object(convert(items[i])).release().ptr());
+  }
+  return tuple;
+}
+
 // A read-only attribute whose value is `getter(self)`.
 template <class Getter>
 PyGetSetDef property(const char* name, const char* doc, Getter) {

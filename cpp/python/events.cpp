@@ -6,6 +6,7 @@
 #include "core/clock.h"
 #include "dispatch/apply.h"
 #include "python/bindings.h"
+#include "python/tensor/arguments.h"
 #include "python/tensor/dtypes.h"
 
 namespace wb::python {
@@ -25,11 +26,7 @@ py::tuple event_row(const events::Event& event) {
     case events::Kind::op: {
       if (!event.result) return row(event.name, event.device, py::none(), py::none());
       const auto& [dtype, shape] = *event.result;
-      py::tuple sizes(shape.size());
-      for (size_t i = 0; i < shape.size(); ++i) {
-        sizes[i] = shape[i] == kUnknown ? py::object(py::none()) : py::int_(shape[i]);
-      }
-      return row(event.name, event.device, sizes, dtype_object(dtype));
+      return row(event.name, event.device, to_python(shape), dtype_object(dtype));
     }
     case events::Kind::transfer:
       return row(event.source, event.device, event.nbytes, event.name);

@@ -29,7 +29,7 @@ void merge_common_subexpressions(Trace& trace) {
   merge_scalars(trace, rewriter);
   std::unordered_map<std::string, NodeIndex> seen(trace.graph.nodes.size());
   rewriter.walk([&](Node& node) {
-    if (trace.is_pinned(node) || node.op == &read_op() || node.outputs.empty()) {
+    if (trace.is_pinned(node) || node.op == &read_op || node.outputs.empty()) {
       return void(rewriter.emit(std::move(node)));
     }
     Fingerprint key;

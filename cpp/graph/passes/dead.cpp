@@ -10,7 +10,7 @@ void remove_dead_nodes(Trace& trace) {
   for (ValueIndex output : trace.outputs) is_needed[output] = true;
   std::unordered_set<ValueIndex> overwritten;
   const auto must_stay = [&](const Node& node) {
-    if (node.op == &assign_op()) return overwritten.insert(node.inputs[0]).second;
+    if (node.op == &assign_op) return overwritten.insert(node.inputs[0]).second;
     return trace.is_pinned(node) ||
            std::ranges::any_of(node.outputs, [&](ValueIndex value) { return is_needed[value]; });
   };
@@ -18,7 +18,7 @@ void remove_dead_nodes(Trace& trace) {
   std::vector<Node> alive;
   for (auto node = trace.graph.nodes.rbegin(); node != trace.graph.nodes.rend(); ++node) {
     if (!must_stay(*node)) continue;
-    if (node->op == &read_op()) overwritten.erase(node->inputs[0]);
+    if (node->op == &read_op) overwritten.erase(node->inputs[0]);
     if (node->op->definition) overwritten.clear();
     for (ValueIndex input : node->inputs) is_needed[input] = true;
     alive.push_back(std::move(*node));

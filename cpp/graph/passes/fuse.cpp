@@ -45,12 +45,12 @@ class Fuser {
     }
     // An optimiser assigns between its steps, which would each end a group. The random counter is
     // not held back, lest another thread draw the same numbers meanwhile.
-    const bool is_assignment = node.op == &assign_op();
+    const bool is_assignment = node.op == &assign_op;
     if (is_assignment && is_inexact(trace_.type(node.inputs[0]).dtype)) {
       return assignments_[node.inputs[0]].push_back(index);
     }
     if (node.op->definition) flush_assignments();
-    if (node.op == &read_op()) flush_assignments_to(node.inputs[0]);
+    if (node.op == &read_op) flush_assignments_to(node.inputs[0]);
     emit(index);
   }
 
@@ -60,7 +60,7 @@ class Fuser {
       return node.device->kind == Device::Kind::host && is_half(trace_.type(value).dtype);
     };
     if (node.op->kernel || node.op->compose || node.inputs.empty() || node.outputs.size() != 1 ||
-        node.op == &read_op() || trace_.is_pinned(node) || is_narrow(node.outputs[0]) ||
+        node.op == &read_op || trace_.is_pinned(node) || is_narrow(node.outputs[0]) ||
         std::ranges::any_of(node.inputs, is_narrow)) {
       return false;
     }
@@ -138,7 +138,7 @@ class Fuser {
     Chain& chain = fusion->chain;
     Values values = inputs_of(members);
     Node whole = nodes_[members.back()];
-    whole.op = &fused_op();
+    whole.op = &fused_op;
     whole.inputs = {values.begin(), values.end()};
     whole.outputs = {};
     chain.shape = trace_.type(nodes_[members[0]].outputs[0]).shape;
@@ -203,19 +203,16 @@ class Fuser {
 
 void fuse(Trace& trace) { Fuser(trace).run(); }
 
-const Op& fused_op() {
-  static const Op& op = *new Op{
-      .name = "fused",
-      .home = Home::internal,
-      .doc = "Several elementwise ops, and perhaps a reduction, in one pass over memory.",
-      .formula = "fₙ(… f₁(inputs))",
-      .operands = {{"inputs", Operand::Role::as_given, true}},
-      .attributes = {{"chain", Attribute::Kind::object}},
-      .returns_tuple = true,
-      .infer = routine_types,
-      .kernel = routine_kernel,
-  };
-  return op;
-}
+const Op& fused_op = *new Op{
+    .name = "fused",
+    .home = Home::internal,
+    .doc = "Several elementwise ops, and perhaps a reduction, in one pass over memory.",
+    .formula = "fₙ(… f₁(inputs))",
+    .operands = {{"inputs", Operand::Role::as_given, true}},
+    .attributes = {{"chain", Attribute::Kind::object}},
+    .returns_tuple = true,
+    .infer = routine_types,
+    .kernel = routine_kernel,
+};
 
 }  // namespace wb

@@ -17,7 +17,7 @@ class Simplifier {
 
   void run() {
     rewriter_.walk([&](Node& node) {
-      if (node.op == &assign_op()) assigned_[node.inputs[0]] = node.inputs[1];
+      if (node.op == &assign_op) assigned_[node.inputs[0]] = node.inputs[1];
       if (node.op->definition) assigned_.clear();
       if (trace_.is_pinned(node) || !bypass(node)) rewriter_.emit(std::move(node));
     });
@@ -62,7 +62,7 @@ class Simplifier {
     static const Op &positive = find_op("positive"), &logical_not = find_op("logical_not");
     const Op* op = node.op;
     const ValueIndex x = node.inputs[0], y = node.inputs.back();
-    if (op == &read_op()) return assigned_.contains(x) ? assigned_.at(x) : kNoIndex;
+    if (op == &read_op) return assigned_.contains(x) ? assigned_.at(x) : kNoIndex;
     // A custom device may do anything for an op, such as round its result.
     if (node.device->kind == Device::Kind::custom) return kNoIndex;
     for (const Op* idle : {&ops::identity, &ops::stop_gradient, &positive, &ops::astype,

@@ -69,9 +69,7 @@ class CustomDevice final : public Device {
                             const py::list& objects) {
       Tensors inputs;
       for (py::handle x : objects) inputs.push_back(expect_handle(x, "an input").peek());
-      py::list results;
-      for (const Tensor& y : wb::apply(op, inputs, attrs)) results.append(wrap(y));
-      return results;
+      return wrap_all(wb::apply(op, inputs, attrs));
     };
     return py::make_tuple(call.op.name, by_name(call.op, call.attrs), given, wanted,
                           py::cpp_function(on_cpu));

@@ -9,9 +9,9 @@
 #include "devices/gpu/gpu_device.h"
 #include "devices/pending.h"
 #include "dispatch/replicas.h"
-#include "dispatch/statistics.h"
 #include "dispatch/transfer.h"
 #include "python/bindings.h"
+#include "python/recording/recording.h"
 #include "python/tensor/arguments.h"
 #include "python/tensor/handle.h"
 
@@ -19,21 +19,18 @@ namespace wb::python {
 namespace {
 
 // What each open block of this thread replaced.
-std::vector<Placement>& outer_placements() {
-  static thread_local std::vector<Placement> stack;
-  return stack;
-}
+thread_local std::vector<Placement> outer_placements;
 
 void open_block(Device* device) {
-  outer_placements().push_back(placement);
+  outer_placements.push_back(placement);
   placement.device = device;
   several_devices |= device && device != &cpu::host_device();
 }
 
 void close_block() {
-  if (outer_placements().empty()) fail(ErrorKind::runtime, "no block is open on this thread");
-  placement = outer_placements().back();
-  outer_placements().pop_back();
+  if (outer_placements.empty()) fail(ErrorKind::runtime, "no block is open on this thread");
+  placement = outer_placements.back();
+  outer_placements.pop_back();
 }
 
 // A subclass can be printed before its `__init__` has made the native part, as by a debugger.
@@ -96,14 +93,10 @@ void bind_replicas(py::module_& module) {
   module.def("unpack", [](ParallelDevice& device, py::handle x) {
     const Tensor packed =
         transfer(expect_handle(x, "x").read(), device, Transfer::Reason::requested);
-    py::list parts;
-    for (const Tensor& part : unpack(packed)) parts.append(wrap(part));
-    return parts;
+    return wrap_all(unpack(packed));
   });
   module.def("statistics_together", [](py::handle packed) {
-    const auto [min, max, mean, std, nans, infs, zeros, first] =
-        *Statistics::of(ready(expect_handle(packed, "x").peek()));
-    return py::make_tuple(min, max, mean, std, nans, infs, zeros, first);
+    return to_python(*Statistics::of(ready(expect_handle(packed, "x").peek())));
   });
   module.def("any_ragged", [](const py::tuple& args, const py::dict& named) {
     return !ParallelDevice::all().empty() &&
@@ -137,8 +130,6 @@ void bind_placement(py::module_& module) {
       .def_property_readonly(
           "nbytes", [](py::handle self) { return device_in(self).live_bytes(); },
           "The bytes that its tensors hold.")
-      .def_property_readonly(
-          "_is_host", [](py::handle self) { return device_in(self).kind == Device::Kind::host; })
       .attr("__module__") = "workbench";
   module.def("devices", devices, borrowed);
   module.def("find_device", find_device, borrowed);
@@ -169,9 +160,7 @@ void bind_placement(py::module_& module) {
     }));
   });
   module.def("move_variable", [](py::handle x, py::handle device) {
-    Variable* variable = expect_handle(x, "x").variable();
-    if (!variable) fail(ErrorKind::type, "this tensor is not a Variable");
-    variable->move_to(device_in(device));
+    expect_variable(x, "x").move_to(device_in(device));
   });
   module.def("add_library_folder",
              [](std::string path) { gpu::library_folders().push_back(std::move(path)); });

@@ -62,12 +62,12 @@ class WorkerDevice final : public RemoteDevice {
   }
 
   Tensor from_host(const Tensor& x) override {
-    const auto receipt = std::make_shared<Receipt>(to_device_op(), *this);
+    const auto receipt = std::make_shared<Receipt>(to_device_op, *this);
     return remote(ask("_upload", receipt, to_send(x)), x.type(), receipt);
   }
 
   Tensor from_peer(const Tensor& x) override {
-    const auto receipt = std::make_shared<Receipt>(to_device_op(), *this);
+    const auto receipt = std::make_shared<Receipt>(to_device_op, *this);
     return remote(ask("_receive", receipt, object_in(x)), x.type(), receipt);
   }
 

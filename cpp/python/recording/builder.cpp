@@ -169,8 +169,7 @@ class Builder {
   using Numbers = std::tuple<double, double, double, double, int64_t, int64_t, int64_t, int64_t>;
   void keep_statistics(Part part, int64_t index, const std::optional<Numbers>& numbers) {
     std::optional<Statistics> statistics;
-    if (numbers)
-      statistics = std::apply([](auto... fields) { return Statistics{fields...}; }, *numbers);
+    if (numbers) statistics = std::make_from_tuple<Statistics>(*numbers);
     recording->keep_statistics(part, checked(index), statistics);
   }
 

@@ -17,9 +17,7 @@ namespace {
 py::object index_or_none(int32_t index) { return index == kNoIndex ? py::none() : py::cast(index); }
 
 py::tuple indices(std::span<const ValueIndex> values) {
-  py::tuple tuple(values.size());
-  for (size_t i = 0; i < values.size(); ++i) tuple[i] = values[i];
-  return tuple;
+  return tuple_of(values, [](ValueIndex value) { return py::int_(value); });
 }
 
 template <class Map>
@@ -100,9 +98,7 @@ py::object kept_at(const Recording& recording, Part part, ValueIndex index) {
 py::object statistics_at(const Recording& recording, Part part, ValueIndex index) {
   const std::optional<Statistics> found =
       recording.statistics(part, checked_value(recording, index));
-  if (!found) return py::none();
-  const auto& [min, max, mean, std, nans, infs, zeros, first] = *found;
-  return py::make_tuple(min, max, mean, std, nans, infs, zeros, first);
+  return found ? py::object(to_python(*found)) : py::none();
 }
 
 // The first name that a value is seen under stays.
@@ -156,6 +152,10 @@ void report_failure(const std::string& name, const py::tuple& arguments,
 
 py::tuple to_python(const host::SourcePosition& position) {
   return py::make_tuple(held(position.code), position.offset);
+}
+
+py::tuple to_python(const Statistics& x) {
+  return py::make_tuple(x.min, x.max, x.mean, x.std, x.nans, x.infs, x.zeros, x.first_nonfinite);
 }
 
 ValueIndex checked_value(const Recording& recording, int64_t index) {

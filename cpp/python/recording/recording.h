@@ -17,6 +17,7 @@ inline constexpr const char* kStandingNames[] = {"connected", "unconnected", "un
 
 // (code, offset)
 py::tuple to_python(const host::SourcePosition& position);
+py::tuple to_python(const Statistics& statistics);
 ValueIndex checked_value(const Recording& recording, int64_t index);
 
 // columns.cpp

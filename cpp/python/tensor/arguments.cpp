@@ -87,15 +87,6 @@ Operands parse_inputs(const Op& op, const Objects& given) {
   return parse_operands(op, objects);
 }
 
-template <class Range, class Convert>
-py::tuple tuple_of(const Range& items, Convert convert) {
-  py::tuple tuple(items.size());
-  for (size_t i = 0; i < items.size(); ++i) {
-    PyTuple_SET_ITEM(tuple.ptr(), i, py::object(convert(items[i])).release().ptr());
-  }
-  return tuple;
-}
-
 }  // namespace
 
 bool has_pytorch_keyword(PyObject* names) {
@@ -175,6 +166,14 @@ Attr parse_attribute(const Attribute& attribute, py::handle object) {
       break;
   }
   return parse_subscript(object).key;
+}
+
+Shape parse_shape(const PartialShape& sizes) {
+  if (!sizes) return Shape::unranked();
+  Shape shape;
+  for (const auto& size : *sizes) shape.push_back(size ? checked_shape({*size})[0] : kUnknown);
+  check_limits(shape);
+  return shape;
 }
 
 py::object to_python(const Attr& attr) {

@@ -28,6 +28,10 @@ inline int64_t parse_count(py::handle object) {
   return parse_attribute({"count", Attribute::Kind::integer}, object).integer();
 }
 
+// None stands for an unknown size, or an unknown rank.
+using PartialShape = std::optional<std::vector<std::optional<int64_t>>>;
+Shape parse_shape(const PartialShape& sizes);
+
 py::object to_python(const Attr& attr);
 // Unknown sizes, and an unknown rank, are None.
 py::object to_python(const Shape& shape);

@@ -15,6 +15,12 @@ Handle& expect_handle(py::handle object, const char* what) {
   return *handle;
 }
 
+Variable& expect_variable(py::handle object, const char* what) {
+  Variable* variable = expect_handle(object, what).variable();
+  if (!variable) fail(ErrorKind::type, "this tensor is not a Variable");
+  return *variable;
+}
+
 Tensors read_all(py::handle objects) {
   Tensors tensors;
   for (py::handle object : objects) {

@@ -66,6 +66,7 @@ inline Handle* handle_of(py::handle object) {
 
 // Refuses anything else, calling it `what`.
 Handle& expect_handle(py::handle object, const char* what);
+Variable& expect_variable(py::handle object, const char* what = "self");
 
 template <class... Args>
 py::object new_handle(PyTypeObject* type, Args&&... args) {

@@ -46,9 +46,7 @@ PyObject* call_op(PyObject* self, PyObject* const* args, size_t count, PyObject*
     if (dtype) outputs[0] = cast_for(op, outputs[0], *dtype);
     if (!op.returns_tuple && outputs.size() == 1)
       return wrap(std::move(outputs[0])).release().ptr();
-    py::tuple tuple(outputs.size());
-    for (size_t i = 0; i < outputs.size(); ++i) tuple[i] = wrap(std::move(outputs[i]));
-    return tuple.release().ptr();
+    return tuple_of(outputs, wrap).release().ptr();
   });
 }
 
@@ -134,8 +132,6 @@ PyType_Slot op_slots[] = {
     {},
 };
 
-using PartialShape = std::optional<std::vector<std::optional<int64_t>>>;
-
 // Runs a primitive's shape rule on values that have a type and no data.
 py::list infer(const std::string& name,
                const std::vector<std::pair<PartialShape, py::object>>& types,
@@ -146,11 +142,8 @@ py::list infer(const std::string& name,
   }
   Tensors inputs;
   for (const auto& [sizes, dtype] : types) {
-    Shape shape = sizes ? Shape() : Shape::unranked();
-    for (auto size : sizes.value_or(PartialShape::value_type()))
-      shape.push_back(size.value_or(kUnknown));
-    inputs.emplace_back(TensorType{parse_dtype(dtype), shape}, cpu::host_device(), nullptr,
-                        Layout());
+    const TensorType type{parse_dtype(dtype), parse_shape(sizes)};
+    inputs.emplace_back(type, cpu::host_device(), nullptr, Layout());
   }
   Attrs attrs;
   for (size_t i = 0; i < arguments.size(); ++i) {

@@ -1,4 +1,4 @@
-// The slots of `Tensor`: operators and the properties that hot loops read. workbench/_tensor.py
+// The slots of `Tensor`: operators and the properties that hot loops read. workbench/_tensor
 // adds the other methods.
 #include <pybind11/stl.h>
 #include <structmember.h>
@@ -173,9 +173,7 @@ py::object total_of(const Tensor& x, int64_t figure) {
 py::object shape_of(const Tensor& x) {
   if (!x.payload().symbolic) return to_python(x.shape());
   if (!x.shape().ranked()) return size_of(x, 0, false);
-  py::list sizes;
-  for (int64_t size : x.shape()) sizes.append(size_of(x, size, size != kUnknown));
-  return py::tuple(sizes);
+  return tuple_of(x.shape(), [&](int64_t size) { return size_of(x, size, size != kUnknown); });
 }
 
 PyGetSetDef tensor_properties[] = {
@@ -254,12 +252,6 @@ PyType_Slot tensor_slots[] = {
     {},
 };
 
-Variable& variable_of(py::handle object) {
-  Variable* variable = expect_handle(object, "self").variable();
-  if (!variable) fail(ErrorKind::type, "this tensor is not a Variable");
-  return *variable;
-}
-
 py::object new_variable(py::type type, py::handle initial, std::optional<std::string> name,
                         bool trainable) {
   auto* raw = reinterpret_cast<PyTypeObject*>(type.ptr());
@@ -276,7 +268,7 @@ py::object new_variable(py::type type, py::handle initial, std::optional<std::st
 }
 
 void assign(py::handle self, py::handle value) {
-  Variable& variable = variable_of(self);
+  Variable& variable = expect_variable(self);
   // Python's floats have no width of their own, and must not pass through float32 on the way.
   const DType own = variable.peek().dtype();
   const auto dtype = is_inexact(own) ? std::optional(own) : std::nullopt;
@@ -301,13 +293,13 @@ void bind_tensor(py::module_& module) {
   module.def("new_variable", new_variable);
   module.def("assign", assign);
   module.def("variable_name", [](py::handle self) {
-    const auto& name = variable_of(self).name;
+    const auto& name = expect_variable(self).name;
     return name ? std::optional(*name) : std::nullopt;
   });
   module.def("rename", [](py::handle self, std::string name) {
-    variable_of(self).name = std::make_shared<const std::string>(std::move(name));
+    expect_variable(self).name = std::make_shared<const std::string>(std::move(name));
   });
-  module.def("is_trainable", [](py::handle self) { return variable_of(self).trainable; });
+  module.def("is_trainable", [](py::handle self) { return expect_variable(self).trainable; });
 
   module.def("storage_of", [](py::handle object) {
     using namespace py::literals;

@@ -89,50 +89,46 @@ Attr wrap_rule(const Attr& rule, Derivative::Around around) {
   }));
 }
 
+TensorSpan results_among(const Call& call) { return call.inputs.subspan(call.attrs[1].integer()); }
+
 // Takes a function's arguments and then its results, and gives those results again. Its rule
 // answers for the arguments alone, so no gradient reaches the ops that made the results.
-const Op& custom_gradient_op() {
-  static constexpr auto results = [](const Call& call) {
-    return call.inputs.subspan(call.attrs[1].integer());
-  };
-  static const Op& op = *new Op{
-      .name = "custom_gradient",
-      .home = Home::internal,
-      .doc = "A function's results, with the gradient that the function gave for them.",
-      .formula = "results",
-      .operands = {{"tensors", Operand::Role::as_given, true}},
-      .attributes = {{"rule", Attribute::Kind::object}, {"arguments", Attribute::Kind::integer}},
-      .returns_tuple = true,
-      .infer =
-          [](const Call& call) {
-            Types types;
-            for (const Tensor& result : results(call)) types.push_back(result.type());
-            return types;
-          },
-      .derivative = {.kind = Derivative::Kind::general,
-                     .rules = {[](const Site& site) {
-                       Tensors gradients =
-                           read_all(held(site.attrs[0].object())(wrap_all(site.seeds)));
-                       while (gradients.size() < site.input_types.size()) gradients.emplace_back();
-                       return gradients;
-                     }},
-                     .attrs_are_saved = true,
-                     .wrap_rule = wrap_rule},
-      .kernel =
-          [](const Call& call, const Types&) {
-            Tensors outputs;
-            for (const Tensor& result : results(call)) outputs.push_back(result.alias());
-            return outputs;
-          },
-  };
-  return op;
-}
+const Op& custom_gradient_op = *new Op{
+    .name = "custom_gradient",
+    .home = Home::internal,
+    .doc = "A function's results, with the gradient that the function gave for them.",
+    .formula = "results",
+    .operands = {{"tensors", Operand::Role::as_given, true}},
+    .attributes = {{"rule", Attribute::Kind::object}, {"arguments", Attribute::Kind::integer}},
+    .returns_tuple = true,
+    .infer =
+        [](const Call& call) {
+          Types types;
+          for (const Tensor& result : results_among(call)) types.push_back(result.type());
+          return types;
+        },
+    .derivative = {.kind = Derivative::Kind::general,
+                   .rules = {[](const Site& site) {
+                     Tensors gradients =
+                         read_all(held(site.attrs[0].object())(wrap_all(site.seeds)));
+                     while (gradients.size() < site.input_types.size()) gradients.emplace_back();
+                     return gradients;
+                   }},
+                   .attrs_are_saved = true,
+                   .wrap_rule = wrap_rule},
+    .kernel =
+        [](const Call& call, const Types&) {
+          Tensors outputs;
+          for (const Tensor& result : results_among(call)) outputs.push_back(result.alias());
+          return outputs;
+        },
+};
 
 }  // namespace
 
 void bind_user_ops(py::module_& module) {
   module.def("define_op", define_op);
-  module.attr("custom_gradient") = op_object(custom_gradient_op());
+  module.attr("custom_gradient") = op_object(custom_gradient_op);
 }
 
 }  // namespace wb::python

@@ -2,6 +2,7 @@
 // which trace will do. It runs at every call, which is why it is not Python.
 #include "dispatch/id_map.h"
 #include "dispatch/transfer.h"
+#include "graph/fingerprint.h"
 #include "python/bindings.h"
 #include "python/tensor/conversion.h"
 #include "python/tensor/handle.h"
@@ -25,7 +26,7 @@ bool is_input(py::handle leaf) {
   return !py::isinstance(leaf, numpy.attr("integer")) && !py::isinstance(leaf, numpy.attr("bool_"));
 }
 
-class Signature {
+class Signature : Fingerprint {
  public:
   Signature() { add(placement.device), add(placement.copies), add(placement.soft); }
 
@@ -52,16 +53,11 @@ class Signature {
   }
 
   py::tuple finish() {
-    key_.append(py::bytes(bytes_));
+    key_.append(py::bytes(bytes));
     return py::make_tuple(py::tuple(key_), inputs_);
   }
 
  private:
-  template <class T>
-  void add(T value) {
-    bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
-  }
-
   void add_container(py::handle object, size_t size) {
     add('('), add(Py_TYPE(object.ptr())), add(size);
   }
@@ -85,7 +81,6 @@ class Signature {
     inputs_.append(object);
   }
 
-  std::string bytes_;
   py::list key_, inputs_;
   IdMap seen_;
 };

@@ -101,7 +101,7 @@ void bind_traces(py::module_& module) {
       .def("copy", [](const Trace& self) { return self; })
       .def("assigns",
            [](const Trace& self) {
-             return std::ranges::count(self.graph.nodes, &assign_op(), &Node::op) > 0;
+             return std::ranges::count(self.graph.nodes, &assign_op, &Node::op) > 0;
            })
       .def("releases",
            [](const Trace& self, size_t node) {

@@ -7,6 +7,7 @@
 #include "graph/replay.h"
 #include "graph/tracer.h"
 #include "python/bindings.h"
+#include "python/tensor/arguments.h"
 #include "python/tensor/conversion.h"
 #include "python/tensor/dtypes.h"
 #include "python/tensor/handle.h"
@@ -14,15 +15,9 @@
 namespace wb::python {
 namespace {
 
-using Sizes = std::optional<std::vector<std::optional<int64_t>>>;
-
 // A tensor that has only a type, and serves only to say what to trace for.
-py::object abstract_tensor(const Sizes& sizes, py::handle dtype, Device* device) {
-  Shape shape = sizes ? Shape() : Shape::unranked();
-  for (const auto& size : sizes.value_or(Sizes::value_type())) {
-    shape.push_back(size ? checked_shape({*size})[0] : kUnknown);
-  }
-  check_limits(shape);
+py::object abstract_tensor(const PartialShape& sizes, py::handle dtype, Device* device) {
+  const Shape shape = parse_shape(sizes);
   Device& home = device ? *device : placement.device ? *placement.device : cpu::host_device();
   return wrap(std::make_shared<Tracer>(false)->add_input({parse_dtype(dtype), shape}, home));
 }
