@@ -12,9 +12,8 @@ from workbench._base.typing import Tree
 from workbench._core import Tensor, ops
 from workbench._tensor.array.creation import zeros_like
 from workbench._tensor.escapes import users_line
-from workbench._tensor.probing import Derivatives, barred, leaves_the_runtime, run_rule
 from workbench._tensor.scopes import scope
-from workbench._tensor.user_rules import checked
+from workbench._tensor.user_rules import Derivatives, barred, checked, leaves_the_runtime, run_rule
 
 _NOT_COMPUTED = (Tensor, int, str, ModuleType, NoneType)
 

@@ -98,7 +98,7 @@ class _Adapter:
         self._device = device
 
     def supports(self, fields: _Fields) -> bool:
-        return bool(self._call("supports", _operation(*fields)))
+        return bool(self._call("supports", _operation(fields)))
 
     def copy_in(self, x: Tensor) -> Any:
         return self._call("copy_in", x)
@@ -117,7 +117,7 @@ class _Adapter:
         return copy
 
     def execute(self, fields: _Fields, inputs: list[Any]) -> tuple[Any, ...]:
-        op = _operation(*fields)
+        op = _operation(fields)
         found = self._call("execute", op, *inputs)
         if len(op.results) == 1:
             return (found,)
@@ -134,12 +134,7 @@ class _Adapter:
         return found
 
 
-def _operation(
-    name: str,
-    attributes: dict[str, Any],
-    inputs: list[Any],
-    results: list[Any],
-    on_cpu: Callable[[list[Tensor]], list[Tensor]],
-) -> Operation:
+def _operation(fields: _Fields) -> Operation:
+    name, attributes, inputs, results, on_cpu = fields
     given, wanted = (tuple(TensorSpec(*x) for x in types) for types in (inputs, results))
     return Operation(name, attributes, given, wanted, on_cpu)

@@ -154,10 +154,8 @@ class Function:
     def _run_once(self, tracing: Tracing) -> list[Tensor]:
         """The outputs of a trace that serves only the call that made it."""
         inputs = tracing.inputs
-        if tracing.error is not None:
-            return _passes.compiled(tracing.trace, ()).run(inputs, self._name)
-        entry = self._shared(tracing)
-        if _core.is_observed():  # A tape needs this call's own custom gradients.
+        entry = self._shared(tracing) if tracing.error is None else None
+        if entry is None or _core.is_observed():  # A tape needs this call's own custom gradients.
             return _passes.compiled(tracing.trace, ()).run(inputs, self._name)
         return entry.program.run([*inputs, *tracing.trace.constants_at(entry.lifted)], self._name)
 

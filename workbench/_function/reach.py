@@ -187,7 +187,7 @@ class _Walk:
         """A registered op's `forward` runs at each call, but its rules only while it is traced."""
         if op._definition is not None and "." not in op.__name__:
             for role, rule in vars(op._definition).items():
-                if callable(rule) and role != "_forward":
+                if callable(rule) and role != "forward":
                     self._reach(f"a rule of {name}", rule)
 
     def _array(self, name: str, array: np.ndarray) -> None:

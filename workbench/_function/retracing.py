@@ -17,7 +17,7 @@ _TRACES, _CALLS = 6, 12
 def named_leaves(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> list[tuple[str, Any]]:
-    """In the order of `_tree.leaves`, each with a name such as "params['w'][0]"."""
+    """In the order of `trees.leaves`, each with a name such as "params['w'][0]"."""
     names = positional_names(function)
     names += [f"args[{i}]" for i in range(len(args) - len(names))]
     given = [*zip(names, args, strict=False), *kwargs.items()]

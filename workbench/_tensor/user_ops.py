@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,7 @@ from workbench._tensor import op_table
 from workbench._tensor.array.creation import asarray
 from workbench._tensor.array.dtypes import result_type
 from workbench._tensor.array.manipulation import broadcast_shapes
-from workbench._tensor.probing import run_rule
-from workbench._tensor.user_rules import checked
+from workbench._tensor.user_rules import checked, run_rule
 
 _Rule = Callable[..., Any]
 _Attributes = dict[str, Any]
@@ -80,50 +80,39 @@ def define(
     return op
 
 
+@dataclass(eq=False)
 class _Definition:
     """What the native op reads and calls. It checks all that the user's functions return."""
 
-    def __init__(
-        self,
-        name: str,
-        forward: Callable[..., Any],
-        shape: _Rule | None,
-        gradient: _Rule | None,
-        tangent: _Rule | None,
-        formula: str,
-    ) -> None:
-        for role, rule in {
-            "forward": forward,
-            "shape": shape,
-            "gradient": gradient,
-            "tangent": tangent,
-        }.items():
+    name: str
+    forward: Callable[..., Any]
+    shape: _Rule | None
+    gradient: _Rule | None
+    tangent: _Rule | None
+    formula: str
+
+    def __post_init__(self) -> None:
+        for role in ("forward", "shape", "gradient", "tangent"):
+            rule = getattr(self, role)
             if not callable(rule) and (rule is not None or role == "forward"):
-                raise TypeError(
-                    f"register_op: {role} must be a function, not {type(rule).__name__}"
-                )
-        if tangent is not None and gradient is None:
+                kind = type(rule).__name__
+                raise TypeError(f"register_op: {role} must be a function, not {kind}")
+        self.has_gradient, self.has_tangent = self.gradient is not None, self.tangent is not None
+        if self.has_tangent and not self.has_gradient:
             raise TypeError("register_op: an op with a tangent needs a gradient too")
-        self.name, self.formula, self.doc = name, str(formula), inspect.getdoc(forward) or ""
-        self.operands, self.attributes, self.defaults = _parameters(forward)
-        self.has_gradient, self.has_tangent = gradient is not None, tangent is not None
-        self._forward, self._shape, self._gradient, self._tangent = (
-            forward,
-            shape,
-            gradient,
-            tangent,
-        )
+        self.doc = inspect.getdoc(self.forward) or ""
+        self.operands, self.attributes, self.defaults = _parameters(self.forward)
 
     def infer(self, types: list[Any], attributes: _Attributes) -> list[TensorSpec]:
         specs = [TensorSpec(*given) for given in types]
         common = result_type(*(spec.dtype for spec in specs))
-        if self._shape is None:
+        if self.shape is None:
             try:
                 return [TensorSpec(broadcast_shapes(*(spec.shape for spec in specs)), common)]
             except ValueError:
                 shapes = " with ".join(str(spec.shape) for spec in specs)
                 raise ValueError(f"{self.name}: cannot broadcast {shapes}") from None
-        found = self._call(self._shape, *specs, **attributes)
+        found = self._call(self.shape, *specs, **attributes)
         several = isinstance(found, list | tuple) and any(
             isinstance(x, list | tuple) for x in found
         )
@@ -143,7 +132,7 @@ class _Definition:
         # NumPy's LAPACK wrappers walk the other axes of an empty matrix, however long they are.
         if self.name.startswith("linalg.") and all(0 in shape for shape, _ in types):
             return [asarray(np.empty(shape), dtype) for shape, dtype in types]
-        found = self._call(self._forward, *(x.numpy() for x in inputs), **attributes)
+        found = self._call(self.forward, *(x.numpy() for x in inputs), **attributes)
         arrays = [np.asarray(x) for x in (found if isinstance(found, tuple) else [found])]
         if len(arrays) != len(types):
             raise ValueError(
@@ -162,11 +151,11 @@ class _Definition:
         self, seeds: _Maybe, outputs: list[Tensor], inputs: list[Tensor], attributes: _Attributes
     ) -> _Maybe:
         owners = dict(zip(self.operands, inputs, strict=True))
-        broadcast = outputs[0].shape if self._shape is None else None
+        broadcast = outputs[0].shape if self.shape is None else None
 
         def rule() -> _Maybe:
-            assert self._gradient is not None
-            found = self._call(self._gradient, _bare(seeds), _bare(outputs), *inputs, **attributes)
+            assert self.gradient is not None
+            found = self._call(self.gradient, _bare(seeds), _bare(outputs), *inputs, **attributes)
             if found is None:
                 return [None] * len(owners)
             return checked(self.name, "gradient", found, owners, broadcast)
@@ -177,10 +166,8 @@ class _Definition:
         self, tangents: _Maybe, outputs: list[Tensor], inputs: list[Tensor], attributes: _Attributes
     ) -> _Maybe:
         def rule() -> _Maybe:
-            assert self._tangent is not None
-            found = self._call(
-                self._tangent, _bare(tangents), _bare(outputs), *inputs, **attributes
-            )
+            assert self.tangent is not None
+            found = self._call(self.tangent, _bare(tangents), _bare(outputs), *inputs, **attributes)
             owners = {f"result {i}": y for i, y in enumerate(outputs)}
             return checked(self.name, "tangent", found, owners)
 
@@ -218,11 +205,8 @@ def _parameters(forward: Callable[..., Any]) -> tuple[list[str], list[str], _Att
             "register_op: forward must name its parameters, and take at least one array"
         )
     attributes = [p for p in parameters if p.name not in operands]
-    return (
-        operands,
-        [p.name for p in attributes],
-        {p.name: p.default for p in attributes if p.default is not p.empty},
-    )
+    defaults = {p.name: p.default for p in attributes if p.default is not p.empty}
+    return operands, [p.name for p in attributes], defaults
 
 
 def _bare(items: Sequence[Any]) -> Any:

@@ -9,6 +9,8 @@ from workbench._tensor.scopes import composed
 from workbench.nn._arguments import floats, narrowed, per_axis, widened
 from workbench.nn._images import as_pair, as_planes, check_layout, from_planes
 
+_Windows = tuple[tuple[int, ...], ...]  # The size, the stride and the padding, each as a pair.
+
 
 @composed
 def max_pool1d(
@@ -19,7 +21,7 @@ def max_pool1d(
     dilation: ShapeLike = 1,
 ) -> Tensor:
     """`max_pool2d` for inputs of shape (batch, channels, length)."""
-    return _maxima(1, floats(x), size, stride, padding, dilation)
+    return _maxima(1, floats(x), _windows(1, size, stride, padding), dilation)
 
 
 @composed
@@ -35,7 +37,7 @@ def max_pool2d(
 
     The batch axis may be left out. The stride is the window's size unless it is given.
     """
-    return _maxima(2, floats(x), size, stride, padding, dilation)
+    return _maxima(2, floats(x), _windows(2, size, stride, padding), dilation)
 
 
 @composed
@@ -48,7 +50,7 @@ def avg_pool1d(
     count_include_pad: bool = True,
 ) -> Tensor:
     """`avg_pool2d` for inputs of shape (batch, channels, length)."""
-    return _means(1, floats(x), size, stride, padding, count_include_pad)
+    return _means(1, floats(x), _windows(1, size, stride, padding), count_include_pad)
 
 
 @composed
@@ -64,7 +66,7 @@ def avg_pool2d(
 
     Windows slide as in `max_pool2d`. Padding counts as zeros unless `count_include_pad` is false.
     """
-    return _means(2, floats(x), size, stride, padding, count_include_pad)
+    return _means(2, floats(x), _windows(2, size, stride, padding), count_include_pad)
 
 
 @composed
@@ -79,10 +81,7 @@ def adaptive_avg_pool2d(x: TensorLike, output_size: ShapeLike) -> Tensor:
     return narrowed(_averaged_to(rows, x.ndim - 2, height), x)
 
 
-def _windows(
-    axes: int, size: ShapeLike, stride: ShapeLike | None, padding: ShapeLike
-) -> tuple[tuple[int, ...], ...]:
-    """The three as pairs."""
+def _windows(axes: int, size: ShapeLike, stride: ShapeLike | None, padding: ShapeLike) -> _Windows:
     size, padding = per_axis("size", size, axes), per_axis("padding", padding, axes, 0)
     if any(2 * side > taps for side, taps in zip(padding, size, strict=True)):
         raise ValueError(f"the padding {padding} is over half the window {size}")
@@ -90,29 +89,15 @@ def _windows(
     return as_pair(size), as_pair(stride), as_pair(padding, 0)
 
 
-def _maxima(
-    axes: int,
-    x: Tensor,
-    size: ShapeLike,
-    stride: ShapeLike | None,
-    padding: ShapeLike,
-    dilation: ShapeLike,
-) -> Tensor:
-    size, stride, padding = _windows(axes, size, stride, padding)
+def _maxima(axes: int, x: Tensor, windows: _Windows, dilation: ShapeLike) -> Tensor:
+    size, stride, padding = windows
     dilation = as_pair(per_axis("dilation", dilation, axes))
     y = ops["pool_max"](as_planes(x, axes), stride, padding, dilation, size)
     return from_planes(y, x, axes)
 
 
-def _means(
-    axes: int,
-    x: Tensor,
-    size: ShapeLike,
-    stride: ShapeLike | None,
-    padding: ShapeLike,
-    count_include_pad: bool,
-) -> Tensor:
-    window, stride, padding = _windows(axes, size, stride, padding)
+def _means(axes: int, x: Tensor, windows: _Windows, count_include_pad: bool) -> Tensor:
+    window, stride, padding = windows
 
     # A power of two, which is exact, keeps a total from overflowing where the mean does not.
     share = 0.5 ** math.prod(window).bit_length()

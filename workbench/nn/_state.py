@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from workbench import _core
-from workbench._base.errors import BAD_INPUT, blame, blaming
+from workbench._base.errors import blaming
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor
 from workbench._tensor.array.creation import asarray
@@ -56,11 +56,8 @@ def restore(
 
 
 def _read(key: str, given: TensorLike, variable: Variable) -> Tensor:
-    try:
+    with blaming(f"cannot read {key!r}"):
         return asarray(given, variable.dtype, copy=True)
-    except BAD_INPUT as error:
-        blame(error, f"cannot read {key!r}")
-        raise
 
 
 def _listed(items: list[str]) -> str:
