@@ -10,7 +10,7 @@ from workbench._base.errors import BAD_INPUT
 from workbench._core import Tensor
 from workbench._tensor import device_scope
 from workbench._tensor.device_scope import beside
-from workbench.onnx._operators.table import Operator, Parameter, needs_elements
+from workbench.onnx._operators.table import Operator, Parameter
 from workbench.onnx._values import HOST, Known, Value
 
 
@@ -34,7 +34,7 @@ class Instruction:
 
     def runs_on_host(self, operands: list[Value | None]) -> bool:
         return self.operator.can_run_on_host and all(
-            operand is None or isinstance(operand, Known) or not needs_elements(parameter)
+            operand is None or isinstance(operand, Known) or not parameter.needs_elements
             for operand, parameter in zip(operands, self.parameters, strict=True)
         )
 
@@ -82,7 +82,7 @@ class Program:
         return [values[name] for name in self.outputs]
 
     def _run_instructions(self, values: dict[str, Value]) -> None:
-        scopes = _OpenScopes()
+        scopes: list[str] = []
         for instruction in self.instructions:
             try:
                 _advance(instruction, values, scopes)
@@ -91,28 +91,25 @@ class Program:
                 raise
 
 
-class _OpenScopes:
-    """Keeps a scope open from one node to the next, so that they share its box."""
+def _move_to(path: tuple[str, ...], scopes: list[str]) -> None:
+    """Keeps `scopes` open from one node to the next, so that the nodes share their boxes.
 
-    def __init__(self) -> None:
-        self._names: list[str] = []
-
-    def move_to(self, path: tuple[str, ...]) -> None:
-        """The last of a path is the node's own, which no other shares."""
-        while self._names and tuple(self._names) != path[:-1][: len(self._names)]:
-            self._names.pop()
-            _core.close_scope()
-        for name in path[len(self._names) :]:
-            _core.open_scope(name)
-            self._names.append(name)
+    The last of a path is the node's own, which no other shares.
+    """
+    while scopes and tuple(scopes) != path[:-1][: len(scopes)]:
+        scopes.pop()
+        _core.close_scope()
+    for name in path[len(scopes) :]:
+        _core.open_scope(name)
+        scopes.append(name)
 
 
-def _advance(instruction: Instruction, values: dict[str, Value], scopes: _OpenScopes) -> None:
+def _advance(instruction: Instruction, values: dict[str, Value], scopes: list[str]) -> None:
     operands = [values[name] if name else None for name in instruction.inputs]
     if instruction.runs_on_host(operands):
         results = _core.unobserved(lambda: instruction.run_on_host(operands))
     else:
-        scopes.move_to(instruction.scopes)
+        _move_to(instruction.scopes, scopes)
         with beside(*operands):
             results = instruction.run(operands, values)
     if len(results) < len(instruction.outputs):

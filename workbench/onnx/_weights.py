@@ -5,7 +5,6 @@ import re
 from workbench._tensor.variable import Variable
 from workbench.onnx._naming import text
 from workbench.onnx._operators import OPERATORS
-from workbench.onnx._operators.table import needs_elements
 from workbench.onnx._program import Program
 from workbench.onnx._values import Known
 
@@ -34,7 +33,7 @@ def _read_on_host(program: Program) -> set[str]:
     for node in reversed(program.instructions):
         only_sets = not settings.isdisjoint(node.outputs) and data.isdisjoint(node.outputs)
         for name, parameter in zip(node.inputs, node.parameters, strict=True):
-            if needs_elements(parameter):
+            if parameter.needs_elements:
                 (settings if parameter.is_read_on_host or only_sets else data).add(name)
         data.update(*(body.captures for body in node.subgraphs.values()))
     return settings - data

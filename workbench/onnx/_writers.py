@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -28,43 +28,10 @@ class Call:
 
 Writer = Callable[[Builder, Call], str | list[str]]
 
+_NAMED_ALIKE = """abs acos acosh add asin asinh atan atanh ceil cos cosh equal erf exp floor greater
+    identity less log pow reciprocal relu round sigmoid sign sin sinh softplus sqrt tan tanh"""
 _SAME = {
-    **{
-        name: name.capitalize()
-        for name in [
-            "abs",
-            "acos",
-            "acosh",
-            "add",
-            "asin",
-            "asinh",
-            "atan",
-            "atanh",
-            "ceil",
-            "cos",
-            "cosh",
-            "equal",
-            "erf",
-            "exp",
-            "floor",
-            "greater",
-            "identity",
-            "less",
-            "log",
-            "pow",
-            "reciprocal",
-            "relu",
-            "round",
-            "sigmoid",
-            "sign",
-            "sin",
-            "sinh",
-            "softplus",
-            "sqrt",
-            "tan",
-            "tanh",
-        ]
-    },
+    **{name: name.capitalize() for name in _NAMED_ALIKE.split()},
     **dict.fromkeys(["conj", "copy", "positive", "real", "stop_gradient", "to_device"], "Identity"),
     "divide": "Div",
     "greater_equal": "GreaterOrEqual",
@@ -184,12 +151,17 @@ def _axes(call: Call) -> list[int]:
     return sorted(some_axes(call.attrs["axis"], len(call.shapes[0])))
 
 
+def _along_axes(op_type: str, g: Builder, call: Call, x: str) -> str:
+    """`x` reduced as the call reduces its own operand."""
+    keepdims = int(call.attrs["keepdims"])
+    return g.add(op_type, [x, _axes(call)], 1, keepdims=keepdims, noop_with_empty_axes=1)[0]
+
+
 def _reduce(op_type: str, g: Builder, call: Call) -> str:
-    x, keepdims = call.inputs[0], int(call.attrs["keepdims"])
-    if g.dtype == bool:
-        x = g.cast(x, np.int32)
-    (y,) = g.add(op_type, [x, _axes(call)], 1, keepdims=keepdims, noop_with_empty_axes=1)
-    return g.cast(y, call.result_dtype) if g.dtype == bool else y
+    if g.dtype != bool:
+        return _along_axes(op_type, g, call, call.inputs[0])
+    y = _along_axes(op_type, g, call, g.cast(call.inputs[0], np.int32))
+    return g.cast(y, call.result_dtype)
 
 
 def _extreme(op_type: str, g: Builder, call: Call) -> str:
@@ -197,10 +169,7 @@ def _extreme(op_type: str, g: Builder, call: Call) -> str:
     y = _reduce(op_type, g, call)
     if not _is_float(g):
         return y
-    nans = g.cast(g.IsNaN(call.inputs[0]), np.int32)
-    found = g.ReduceMax(
-        nans, _axes(call), keepdims=int(call.attrs["keepdims"]), noop_with_empty_axes=1
-    )
+    found = _along_axes("ReduceMax", g, call, g.cast(g.IsNaN(call.inputs[0]), np.int32))
     return g.Where(g.cast(found, bool), math.nan, y)
 
 
@@ -211,7 +180,7 @@ def _scaled_mean_square(g: Builder, call: Call) -> tuple[str, str]:
     lowest = max(math.sqrt(call.attrs.get("eps", 0)), float(limits.tiny))
     scale = g.Min(g.Max(largest, lowest), float(limits.max))
     scaled = g.Div(x, scale)
-    total = _reduce("ReduceSum", g, replace(call, inputs=[g.Mul(scaled, scaled)]))
+    total = _along_axes("ReduceSum", g, call, g.Mul(scaled, scaled))
     return g.Div(total, call.attrs["count"]), g.reshape(scale, call.result_shape)
 
 
@@ -227,10 +196,7 @@ def _root_mean_square(g: Builder, call: Call) -> str:
 
 def _quantify(is_any: bool, g: Builder, call: Call) -> str:
     x = call.inputs[0]
-    deciding = g.cast(x if is_any else g.Not(x), np.int64)
-    count = g.ReduceSum(
-        deciding, _axes(call), keepdims=int(call.attrs["keepdims"]), noop_with_empty_axes=1
-    )
+    count = _along_axes("ReduceSum", g, call, g.cast(x if is_any else g.Not(x), np.int64))
     return g.cast(count, bool) if is_any else g.Not(g.cast(count, bool))
 
 
@@ -295,12 +261,8 @@ def _write(reduction: str, g: Builder, call: Call) -> str:
 
 
 def _window(call: Call) -> dict[str, Any]:
-    attrs = call.attrs
-    return {
-        "strides": attrs["stride"],
-        "pads": attrs["padding"] * 2,
-        "dilations": attrs["dilation"],
-    }
+    stride, padding, dilation = (call.attrs[name] for name in ("stride", "padding", "dilation"))
+    return {"strides": stride, "pads": padding * 2, "dilations": dilation}
 
 
 def _convolve_to_input(g: Builder, call: Call) -> str:

@@ -13,6 +13,4 @@ from workbench.onnx._operators import (  # noqa: F401
     shapes,
     windows,
 )
-from workbench.onnx._operators.table import OPERATORS
-
-__all__ = ["OPERATORS"]
+from workbench.onnx._operators.table import OPERATORS as OPERATORS

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 from workbench import linalg, nn
 from workbench._core import Tensor
@@ -113,16 +113,15 @@ def _is_first_maximum(x: Tensor, axis: int) -> Tensor:
     return x.argmax(axis, keepdims=True) == positions(x.shape, one_axis(axis, x.ndim))
 
 
-_FAMILIES: list[tuple[Callable[[str, Any], None], dict[str, Any]]] = [
-    (_add_reduction, _REDUCTIONS),
-    (_add_search, {"ArgMax": xp.argmax, "ArgMin": xp.argmin}),
-    (_add_running, {"CumSum": xp.cumulative_sum, "CumProd": xp.cumulative_prod}),
-    (_add_normaliser, {"Softmax": nn.softmax, "LogSoftmax": log_softmax}),
-    (_add_normaliser, {"Hardmax": lambda x, axis: like(x, _is_first_maximum(x, axis))}),
-]
-for _add, _family in _FAMILIES:
-    for _name, _op in _family.items():
-        _add(_name, _op)
+for _name, _reduction in _REDUCTIONS.items():
+    _add_reduction(_name, _reduction)
+_add_search("ArgMax", xp.argmax)
+_add_search("ArgMin", xp.argmin)
+_add_running("CumSum", xp.cumulative_sum)
+_add_running("CumProd", xp.cumulative_prod)
+_add_normaliser("Softmax", nn.softmax)
+_add_normaliser("LogSoftmax", log_softmax)
+_add_normaliser("Hardmax", lambda x, axis: like(x, _is_first_maximum(x, axis)))
 
 
 @implements("LpNormalization")

@@ -16,8 +16,9 @@ Positional parameters are the node's inputs, and any parameter may be an attribu
 import inspect
 import operator
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
+from types import UnionType
 from typing import Any, Literal, TypeVar
 
 from workbench._core import Tensor
@@ -36,10 +37,12 @@ _READERS: dict[object, Callable[[Any], object]] = {
 
 class Parameter:
     def __init__(self, annotation: Any) -> None:
-        kinds = [kind for kind in _alternatives(annotation) if kind is not type(None)]
+        is_union = typing.get_origin(annotation) in (typing.Union, UnionType)
+        kinds = typing.get_args(annotation) if is_union else [annotation]  # None comes last.
         self.kind: Any = Value if Known in kinds else kinds[0]
         self.read: Callable[[Value], Any] = _READERS.get(self.kind, lambda value: value)
         self.is_read_on_host = self.kind is not Tensor and self.kind in _READERS
+        self.needs_elements = self.kind is not Typed
 
     def allows(self, attribute: object) -> bool:
         is_list = typing.get_origin(self.kind) is list
@@ -86,12 +89,3 @@ def implements(name: str, *, is_random: bool = False) -> Callable[[_Function], _
         return function
 
     return register
-
-
-def needs_elements(parameter: Parameter) -> bool:
-    return parameter.kind is not Typed
-
-
-def _alternatives(annotation: Any) -> Iterator[Any]:
-    is_union = typing.get_origin(annotation) in (typing.Union, type(int | str))
-    yield from typing.get_args(annotation) if is_union else [annotation]
