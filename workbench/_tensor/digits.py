@@ -4,7 +4,6 @@ The browser does the same in tensor/data/digits.ts. Both are tested by number_fo
 """
 
 import math
-from decimal import ROUND_HALF_EVEN, ROUND_UP, Context
 from typing import Any
 
 import numpy as np
@@ -50,6 +49,8 @@ def number_text(number: complex, dtype: str) -> str:
 def _shortest_decimal(element: Any) -> float:
     if isinstance(element, np.floating):
         return float(np.format_float_scientific(element))
+    from decimal import ROUND_HALF_EVEN, ROUND_UP, Context  # It is slow to import.
+
     # NumPy does not know bfloat16. More numbers round down to a power of two than up to it, so the
     # farther of two decimals may serve where the nearer does not.
     decimals = (
