@@ -1,7 +1,6 @@
 """The `workbench` command."""
 
 import argparse
-import importlib.metadata
 import importlib.util
 import math
 import os
@@ -177,7 +176,7 @@ def _print_info() -> None:
     rows = {
         "workbench": installed.VERSION,
         "python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
-        **{name: _version_of(name) for name in ("numpy", "jupyterlab", "ipykernel", "anywidget")},
+        **{x: installed.version_of(x) for x in ("numpy", "jupyterlab", "ipykernel", "anywidget")},
         "compiler": _core.compiler,
         "blas": " ".join(_core.blas_description().split()),
         "instruction set": (
@@ -188,13 +187,6 @@ def _print_info() -> None:
     }
     for label, value in rows.items():
         print(f"{label:<17}{value}")
-
-
-def _version_of(distribution: str) -> str:
-    try:
-        return importlib.metadata.version(distribution)
-    except importlib.metadata.PackageNotFoundError:
-        return "not installed"
 
 
 def _copy_examples(folder: Path) -> None:

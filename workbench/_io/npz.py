@@ -11,7 +11,7 @@ from workbench._io.arrays import Array, by_name, entry
 
 SUFFIX = ".npz"
 
-_LONGEST_NAME = 0xFFFF - len(npy.SUFFIX)
+_MAX_NAME_BYTES = 0xFFFF - len(npy.SUFFIX)
 # Damage can also pass for encryption or an unknown method, or send a seek before the start.
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
 
@@ -19,7 +19,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, Run
 def prepare(obj: object) -> dict[str, Array]:
     arrays = by_name(obj, npy.prepare)
     for name in arrays:
-        if "\0" in name or len(name.encode()) > _LONGEST_NAME:
+        if "\0" in name or len(name.encode()) > _MAX_NAME_BYTES:
             raise ValueError(f"a zip archive cannot hold the name {name[:80]!r}; use .safetensors")
     return arrays
 

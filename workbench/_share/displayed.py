@@ -23,7 +23,7 @@ from workbench._views.tensor.comparison import ComparisonView
 from workbench._views.tensor.subject import is_array, subject_of
 from workbench._views.tensor.view import TensorView
 
-MAX_ITEMS, DEEPEST = 1000, 4  # IPython prints no more of a list
+MAX_ITEMS, MAX_DEPTH = 1000, 4  # IPython prints no more of a list
 MAX_OF_A_RECORDING = 32
 CURVE_STRETCHES = 16
 UNNAMED = "the result"
@@ -63,7 +63,7 @@ def in_value(name: str, value: object, depth: int = 0) -> Named:
             yield name, np.asarray(np.ma.filled(value, 0))
     elif isinstance(value, list | tuple | dict):
         items = value.items() if isinstance(value, dict) else enumerate(value)
-        for key, item in islice(items, MAX_ITEMS if depth < DEEPEST else 0):
+        for key, item in islice(items, MAX_ITEMS if depth < MAX_DEPTH else 0):
             place = f"{name}[{key!r}]" if isinstance(key, int | str) else name
             yield from in_value(place, item, depth + 1)
     elif is_array(type(value)) and not isinstance(value, type):

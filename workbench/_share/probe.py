@@ -6,8 +6,7 @@ import resource
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -107,8 +106,11 @@ class _Probe(ast.NodeTransformer):
         def observed(value: object, *args: Any, **named: Any) -> Any:
             if not isinstance(value, Tensor):  # which comes by its view
                 self._keep(displayed.in_value(variable_for(value) or displayed.UNNAMED, value))
-            with self._formatting():
+            outer, self._is_formatting = self._is_formatting, True
+            try:
                 return format(value, *args, **named)
+            finally:
+                self._is_formatting = outer
 
         return observed
 
@@ -124,14 +126,6 @@ class _Probe(ast.NodeTransformer):
             return text
 
         return observed
-
-    @contextmanager
-    def _formatting(self) -> Iterator[None]:
-        outer, self._is_formatting = self._is_formatting, True
-        try:
-            yield
-        finally:
-            self._is_formatting = outer
 
 
 def _module_files() -> dict[str, str]:

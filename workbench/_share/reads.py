@@ -28,7 +28,7 @@ class Reads:
         self._roots = tuple(f"{Path(root).resolve()}{os.sep}" for root in roots)
         self._read: set[str] = set()
         self._written: set[str] = set()
-        sys.addaudithook(self._hear)
+        sys.addaudithook(self._on_audit_event)
 
     def take(self) -> list[str]:
         """The files read since the last call that this kernel did not write itself."""
@@ -36,7 +36,7 @@ class Reads:
         found = (os.path.realpath(path) for path in read if os.path.isfile(path))  # noqa: PTH113
         return sorted({path for path in found if not path.startswith(self._roots)})
 
-    def _hear(self, event: str, args: tuple[Any, ...]) -> None:
+    def _on_audit_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(args[0], int):
             is_made = args[2] & (os.O_TRUNC | os.O_EXCL)
             # An exception here would fail the user's call.

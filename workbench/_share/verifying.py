@@ -4,10 +4,10 @@ import difflib
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from importlib import metadata
 from itertools import zip_longest
 from pathlib import Path
 
+from workbench._base.installed import version_of
 from workbench._share import comparing, draws, folder, manifest, notebooks, texts
 from workbench._share.comparing import Difference, TextRules, Verdict
 from workbench._share.manifest import CellRecord, Manifest, NotebookRecord, Tolerance
@@ -197,12 +197,13 @@ class _Report:
         verdict = max((x.verdict for x in differences), default=Verdict.IDENTICAL)
         ranked = sorted(differences, key=lambda x: (-x.verdict, -x.size))
         details = [x.detail for x in ranked]
-        most = MAX_DETAILS if verdict >= Verdict.PARTLY_COMPARED else 1
-        if len(details) > most + 1:
-            details[most:] = [f"and {len(details) - most} smaller differences"]
+        limit = MAX_DETAILS if verdict >= Verdict.PARTLY_COMPARED else 1
+        if len(details) > limit + 1:
+            details[limit:] = [f"and {len(details) - limit} smaller differences"]
         if verdict is Verdict.DIFFERENT:
             details += [f"cause: {cause}" for cause in self.causes[-MAX_DETAILS:]]
-            if self._rounds_otherwise and not self.causes and any(map(_is_sized, ranked)):
+            is_numerical = any(math.isfinite(x.size) for x in ranked)
+            if self._rounds_otherwise and not self.causes and is_numerical:
                 details.append(ROUNDING)
         self._print(name, str(verdict), opening, details)
 
@@ -218,10 +219,6 @@ def _unrecorded(old: CellRecord, new: CellRecord) -> Iterator[str]:
             yield texts.CHANNELS[channel]
     if texts.V1_GAP in new.get("second_texts", {}).get("text", ""):
         yield "the middle of its text"
-
-
-def _is_sized(difference: Difference) -> bool:
-    return math.isfinite(difference.size)
 
 
 def _blank(cell: CellRecord) -> CellRecord:
@@ -241,7 +238,7 @@ def _paired(
 
 
 def _changes_of_setting(old: NotebookRecord, new: NotebookRecord) -> Settings:
-    now = {name: new["packages"].get(name) or _installed_version(name) for name in old["packages"]}
+    now = {name: new["packages"].get(name) or version_of(name) for name in old["packages"]}
     now |= old["machine"] | new["machine"]
     before = old["packages"] | old["machine"]
     return {name: (was, now[name]) for name, was in before.items() if now[name] != was}
@@ -251,10 +248,3 @@ def _described(name: str, was: str, now: str, is_package: bool) -> str:
     if is_package:
         return f"{name} was {was}, and is {now}"
     return f"{name.replace('_', ' ')}: {was or 'none'} then, {now or 'none'} now"
-
-
-def _installed_version(name: str) -> str:
-    try:
-        return metadata.version(name)
-    except metadata.PackageNotFoundError:
-        return "not installed"

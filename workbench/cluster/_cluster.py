@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 MAX_LOCAL_WORKERS = 64
 # Dask's workers send two heartbeats a second at most.
-SHORTEST_TIMEOUT, LONGEST_TIMEOUT = 2, 86_400
+MIN_TIMEOUT, MAX_TIMEOUT = 2, 86_400
 
 
 class Cluster(Block):
@@ -32,7 +32,7 @@ class Cluster(Block):
             raise ValueError(
                 f"cluster.connect: workers is from 1 to {MAX_LOCAL_WORKERS}, not {workers}"
             )
-        self._timeout = _seconds("cluster.connect", timeout, SHORTEST_TIMEOUT)
+        self._timeout = _seconds("cluster.connect", timeout, MIN_TIMEOUT)
         self._workers: dict[str, Worker] = {}
         self._owned = ExitStack()
         if last := Cluster._connected:
@@ -124,7 +124,7 @@ def _check_client(client: Any) -> None:
 def _seconds(caller: str, timeout: float, least: float) -> float:
     if not isinstance(timeout, int | float):
         raise TypeError(f"{caller}: timeout is a number of seconds, not {type(timeout).__name__}")
-    if not (least <= timeout <= LONGEST_TIMEOUT and timeout > 0):
+    if not (least <= timeout <= MAX_TIMEOUT and timeout > 0):
         span = f"from {least} to" if least else "above 0 and at most"
-        raise ValueError(f"{caller}: timeout is {span} {LONGEST_TIMEOUT:,} seconds, not {timeout}")
+        raise ValueError(f"{caller}: timeout is {span} {MAX_TIMEOUT:,} seconds, not {timeout}")
     return float(timeout)

@@ -31,7 +31,7 @@ class Job:
 
     def __init__(
         self,
-        order: Order | None,
+        order: Order | None = None,
         sources: Sequence["Job"] = (),
         receipt: _core.Receipt | None = None,
     ) -> None:
@@ -59,6 +59,3 @@ class Barrier(Job):
     """It is over when all the jobs before it are."""
 
     __slots__ = ()
-
-    def __init__(self) -> None:
-        super().__init__(None)

@@ -192,8 +192,8 @@ def summarize(store: Store, x: Tensor, key: Key) -> dict[Key, list[NDArray[Any]]
         return {k: [part.numpy() for part in _core.ops["summary"](value)] for k, value in chosen}
 
 
-def _with_neighbours(store: Store, x: Tensor, key: Key, most: int) -> list[tuple[Key, Tensor]]:
+def _with_neighbours(store: Store, x: Tensor, key: Key, limit: int) -> list[tuple[Key, Tensor]]:
     """If it is small, with the small values that were made at about the same time."""
-    near = heapq.nsmallest(NEIGHBOURS * (x.size <= most), store.values, key=lambda k: abs(k - key))
+    near = heapq.nsmallest(NEIGHBOURS * (x.size <= limit), store.values, key=lambda k: abs(k - key))
     others = ((k, store.values[k]) for k in near if k != key)
-    return [(key, x), *((k, value) for k, value in others if value.size <= most)]
+    return [(key, x), *((k, value) for k, value in others if value.size <= limit)]

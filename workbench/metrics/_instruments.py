@@ -16,7 +16,7 @@ from workbench.metrics._readings import KINDS, RUNTIME_PREFIX, Distribution, Kin
 
 MAX_LABELS = 8
 MAX_BUCKETS = 64
-LONGEST_TEXT = 200
+MAX_TEXT = 200
 
 # They suit seconds, and most losses.
 DEFAULT_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
@@ -159,8 +159,8 @@ def _own(name: str) -> str:
 
 
 def _short(what: str, text: str) -> str:
-    if len(text) > LONGEST_TEXT:
-        raise ValueError(f"{what} has {len(text):,} characters, and the most is {LONGEST_TEXT}")
+    if len(text) > MAX_TEXT:
+        raise ValueError(f"{what} has {len(text):,} characters, and the most is {MAX_TEXT}")
     return text
 
 

@@ -94,6 +94,5 @@ def label_text(value: object) -> str:
 
 
 def checked_text(what: str, text: object) -> str:
-    if not isinstance(text, str):
-        raise TypeError(f"{what} must be a str, not {type(text).__name__}")
+    require(text, str, what)
     return label_text(text)
