@@ -1,6 +1,6 @@
 import base from "./common/base.css";
 import { COLOUR_VARIABLES } from "./common/colours";
-import { element, notice } from "./common/dom";
+import { adoptStyles, element, notice } from "./common/dom";
 import type { Transport } from "./common/source";
 import explorer from "./explorer/explorer.css";
 import { explorerView } from "./explorer/view";
@@ -32,11 +32,9 @@ import table from "./ui/table.css";
 
 export const OFFLINE = [tensorOffline, graphOffline, tapeOffline, placementOffline];
 
-const sheet = new CSSStyleSheet();
 const shared = [base, controls, chart, table];
 const views = [tensor, graph, functions, tape, placement, explorer, monitor, report];
-sheet.replaceSync([COLOUR_VARIABLES, ...shared, ...views].join(""));
-document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
+adoptStyles([COLOUR_VARIABLES, ...shared, ...views].join(""));
 
 const OWN_KEYS = /^(Arrow\w+|Home|End|Enter| )$/;
 

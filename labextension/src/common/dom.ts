@@ -12,6 +12,16 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
   return made;
 }
 
+/** Children side by side, which wrap when they have no room. */
+export function hbox(className: string, ...children: Child[]): HTMLElement {
+  return element("div", `wb-row ${className}`, ...children);
+}
+
+/** Children one above another. */
+export function vbox(className: string, ...children: Child[]): HTMLElement {
+  return element("div", `wb-stack ${className}`, ...children);
+}
+
 export function button(className: string, onClick: () => void, ...children: Child[]) {
   const made = element("button", className, ...children);
   made.type = "button";
@@ -41,9 +51,21 @@ export function sampleKey(className: string, ...meaning: Child[]): HTMLElement {
   return legendKey(element("span", className), ...meaning);
 }
 
+export function swatch(className: string, background: string): HTMLElement {
+  const made = element("span", className);
+  made.style.background = background;
+  return made;
+}
+
 /** A line that says why something is not shown. It takes no room while it is empty. */
 export function notice(text = ""): HTMLElement {
   const made = element("div", "wb-notice", text);
   made.role = "status";
   return made;
+}
+
+export function adoptStyles(css: string): void {
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync(css);
+  document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
 }

@@ -40,6 +40,11 @@ export function follow(view: HTMLElement, onSelect: (selection: Selection) => vo
   view.addEventListener("wb-follow", (event) => onSelect(event.detail));
 }
 
+/** Whether it picks a node or a value of a recording. One that names none came from a view's widget. */
+export function isPickIn(own: string | undefined, { recording, node, value }: Selection): boolean {
+  return (recording ?? own) === own && (node != null || value != null);
+}
+
 export function deliver(within: ParentNode, selection: Selection, from?: HTMLElement): void {
   for (const view of within.querySelectorAll(".wb-follower")) {
     if (from && view.contains(from)) continue;

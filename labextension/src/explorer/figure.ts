@@ -1,4 +1,4 @@
-import { element, muted, notice, sampleKey } from "../common/dom";
+import { element, hbox, muted, notice, sampleKey, vbox } from "../common/dom";
 import { formatShape, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { pause } from "../common/pacing";
@@ -52,15 +52,14 @@ export class Figure {
       column(grid, values.node, ...(gradient ? [caption, gradient.node] : [])),
     );
     const after = results.map((grid, i) => column(grid, this.results[i]?.node ?? ""));
-    const outcome = element("div", "wb-op-flow", element("span", "wb-op-arrow", "→"), ...after);
+    const outcome = hbox("wb-op-flow", element("span", "wb-op-arrow", "→"), ...after);
     const plots = this.plots.map((plot) => plot.node);
-    this.node = element(
-      "div",
-      "wb-stack",
+    this.node = vbox(
+      "",
       heading(snapshot, () => this.script()),
       error !== null && element("div", "wb-callout wb-op-error", error),
-      element("div", "wb-op-flow", ...before, after.length > 0 && outcome, ...plots),
-      element("div", "wb-row", this.readout, this.ramp, ...this.keys()),
+      hbox("wb-op-flow", ...before, after.length > 0 && outcome, ...plots),
+      hbox("", this.readout, this.ramp, ...this.keys()),
       this.failure,
     );
     this.markPicked(picked[0], cellOf(picked[1], inputs[picked[0]]?.shown ?? []));

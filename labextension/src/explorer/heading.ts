@@ -1,4 +1,4 @@
-import { button, element, muted } from "../common/dom";
+import { button, element, hbox, muted, vbox } from "../common/dom";
 import { copyText } from "../ui/clipboard";
 import type { ExplorerSnapshot } from "./snapshot";
 
@@ -20,15 +20,14 @@ export function heading(
     outcome.textContent = await copyText(listing);
   }
 
-  const title = element(
-    "div",
-    "wb-row",
+  const title = hbox(
+    "",
     element("span", "wb-name", call),
     formula !== "" && element("span", "wb-op-formula", formula),
     button("wb-link", copy, "Copy as code"),
     outcome,
   );
-  return element("div", "wb-stack", title, doc !== "" && docs(doc), listing);
+  return vbox("", title, doc !== "" && docs(doc), listing);
 }
 
 function docs(doc: string): HTMLElement {

@@ -1,4 +1,4 @@
-import { element, legendKey, muted } from "../common/dom";
+import { element, hbox, legendKey, muted } from "../common/dom";
 import { formatBrief } from "../common/format";
 import { axisLabels, Chart, lineSample, type Point } from "../ui/chart/chart";
 import { type Extent, extentOf, linearScale, rounded } from "../ui/chart/scale";
@@ -28,9 +28,8 @@ export class CurvePlot {
       axisLabels("y", extent.map(formatBrief).reverse()),
       axisLabels("x", [formatBrief(-reach), along, formatBrief(reach)]),
     );
-    const keys = element(
-      "div",
-      "wb-row",
+    const keys = hbox(
+      "",
       legendKey(lineSample("wb-op-value"), result),
       legendKey(lineSample("wb-op-slope"), `∂${result} / ∂${along}`),
       held !== "" && muted(`at ${held}`),

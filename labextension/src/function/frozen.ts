@@ -1,4 +1,4 @@
-import { element, muted, notice } from "../common/dom";
+import { element, hbox, muted, notice } from "../common/dom";
 import { formatCount } from "../common/format";
 import { reason, type Source } from "../common/source";
 import type { Frozen, FunctionMethods } from "./snapshot";
@@ -12,7 +12,7 @@ export function frozenList(
   source: Source<FunctionMethods>,
 ): HTMLElement {
   if (count === 0) return element("div", "wb-frozen", muted("Nothing was frozen as a constant."));
-  const [list, rest] = [element("div", "wb-row wb-frozen-list"), notice()];
+  const [list, rest] = [hbox("wb-frozen-list"), notice()];
   const show = (rows: Frozen[], why = "") => {
     list.replaceChildren(...rows.map(entry));
     const missing = count - rows.length;

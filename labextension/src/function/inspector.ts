@@ -1,6 +1,6 @@
 /** One box of a traced function: its line, and its parts, kernel, bodies or elements. */
 
-import { button, type Child, element, muted, notice } from "../common/dom";
+import { button, type Child, element, hbox, muted, notice, vbox } from "../common/dom";
 import { formatBytes, formatCount, plural } from "../common/format";
 import type { Place } from "../common/protocol";
 import { reason, type Source, withArgs } from "../common/source";
@@ -34,11 +34,11 @@ export function inspect(subject: Subject): HTMLElement {
   const heading = title(box);
   if (box.change) heading.append(element("span", "wb-verdict", `${box.change} by ${stage.name}`));
   const answered = source("inspect", { node: box.node ?? null, value: box.value });
-  const [body, problem] = [element("div", "wb-stack"), notice()];
+  const [body, problem] = [vbox(""), notice()];
   const hasDetails = box.fused || box.kind === "constant" || (box.kind === "op" && !subject.isPart);
   const show = (details: Details) => {
     if (!hasDetails) return;
-    body.replaceChildren(element("div", "wb-stack", ...sections(subject, details, answered)));
+    body.replaceChildren(vbox("", ...sections(subject, details, answered)));
   };
   if (saved) show(saved);
   answered.then(
@@ -48,7 +48,7 @@ export function inspect(subject: Subject): HTMLElement {
     },
   );
   const line = place !== undefined && !box.fused && placeRow(place, answered);
-  return element("div", "wb-stack wb-inspector", heading, line, members(box), body, problem);
+  return vbox("wb-inspector", heading, line, members(box), body, problem);
 }
 
 function sections(subject: Subject, details: Details, answered: Promise<unknown>): Child[] {
@@ -70,14 +70,14 @@ function members({ members, count = 0 }: Box): Child {
     element("span", "wb-code", `${label} `, muted(shapeText(shape))),
   );
   const rest = count > members.length && muted(`and ${formatCount(count - members.length)} more`);
-  return element("div", "wb-row", ...named, rest);
+  return hbox("", ...named, rest);
 }
 
 function bodyButtons(bodies: Body[], { openBody }: Subject): HTMLElement {
   const buttons = bodies.map((body) =>
     button("wb-result", () => openBody(body), `${body.name} `, muted(plural(body.ops, "op"))),
   );
-  return element("div", "wb-row wb-results", muted("Open"), ...buttons);
+  return hbox("wb-results", muted("Open"), ...buttons);
 }
 
 function freedLine({ labels, count, nbytes }: NonNullable<Details["freed"]>): HTMLElement {
@@ -93,10 +93,10 @@ function partList(
   answered: Promise<unknown>,
 ): HTMLElement {
   const list = pane("ops and their lines");
-  let ops = element("div", "");
+  let ops = hbox("");
   for (const [at, { label, value, place }] of parts.entries()) {
     if (at === 0 || place?.where !== parts[at - 1]?.place?.where) {
-      ops = element("div", "wb-row wb-fused-ops");
+      ops = hbox("wb-fused-ops");
       list.append(...(place ? [placeRow(place, answered)] : []), ops);
     }
     ops.append(button("wb-link wb-code", () => showValue(value), label));

@@ -1,4 +1,4 @@
-import { element, muted, sampleKey } from "../common/dom";
+import { element, hbox, muted, sampleKey } from "../common/dom";
 import { formatBytes } from "../common/format";
 import { Chart, type Point } from "../ui/chart/chart";
 import { linearScale } from "../ui/chart/scale";
@@ -18,5 +18,5 @@ export function planChart({ planned, unplanned }: Plan): HTMLElement[] {
   draw(planned, "wb-planned", "at most, with the plan");
   chart.node.role = "img";
   chart.node.ariaLabel = "Memory held by results, from the first op to the last";
-  return [element("div", "wb-plan", chart.node, keys)];
+  return [hbox("wb-plan", chart.node, keys)];
 }

@@ -1,4 +1,4 @@
-import { element, muted } from "../common/dom";
+import { element, hbox, muted, vbox } from "../common/dom";
 import { latestOnly } from "../common/latest";
 import { embedded, type Source } from "../common/source";
 import { GraphBrowser } from "../graph/browser";
@@ -15,10 +15,10 @@ const LEAST_FIT = 0.7;
 
 /** A function or one of its bodies, at the stage that its slider is on. */
 export class ProgramView extends GraphBrowser<Graph> {
-  readonly node = element("div", "wb-stack");
-  readonly tools = element("div", "wb-row wb-graph-tools");
+  readonly node = vbox("");
+  readonly tools = hbox("wb-graph-tools");
   private readonly slider: PassSlider;
-  private readonly summary = element("div", "wb-row wb-account");
+  private readonly summary = hbox("wb-account");
   private readonly plan = element("div", "");
   private readonly details = element("div", "");
   private number: number;

@@ -20,7 +20,8 @@ export class PassSlider {
     this.range = slider("Pass", stages.length - 1, go);
     this.stops = stages.map((stage, number) => {
       const name = element("span", "wb-code wb-pass-name", stage.name);
-      const stop = button("wb-pass", () => go(number), name, count(stage, stages[number - 1]));
+      const ops = count(stage, stages[number - 1]);
+      const stop = button("wb-lines wb-pass", () => go(number), name, ops);
       stop.tabIndex = -1; // The keyboard has the slider.
       return stop;
     });

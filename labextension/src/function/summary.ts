@@ -19,26 +19,22 @@ type Go = (change: Change, op: string, at: number) => void;
 
 export function passSummary(stage: Stage, before: Stage | undefined, go: Go): HTMLElement[] {
   if (!before) return [muted("The ops as your Python ran them.")];
-  const { removed, added, fused } = stage.changes;
+  const { removed, fused } = stage.changes;
   // Each fused node is one op in place of its parts.
   const nodes = stage.ops - before.ops + (fused?.count ?? 0) + (removed?.count ?? 0);
+  const row = (change: Change, verb: string, result = "") => {
+    const tally = stage.changes[change];
+    return tally && changeRow(`${verb} ${plural(tally.count, "op")}${result}:`, change, tally, go);
+  };
   const rows = [
-    removed && changeRow(`Removed ${plural(removed.count, "op")}:`, "removed", removed, go),
-    added && changeRow(`Added ${plural(added.count, "op")}:`, "added", added, go),
-    fused &&
-      changeRow(
-        `Fused ${plural(fused.count, "op")} into ${formatCount(nodes)}:`,
-        "fused",
-        fused,
-        go,
-      ),
+    row("removed", "Removed"),
+    row("added", "Added"),
+    row("fused", "Fused", ` into ${formatCount(nodes)}`),
   ].filter((made) => made !== undefined);
   const purpose = muted(PURPOSES.get(stage.name) ?? "A pass of your own.");
   if (rows.length > 0 || stage.plan) return [purpose, ...rows];
-  return [
-    purpose,
-    element("span", "", stage.name === "plan" ? "Here it saves nothing." : "It removed no op."),
-  ];
+  const outcome = stage.name === "plan" ? "Here it saves nothing." : "It removed no op.";
+  return [purpose, element("span", "", outcome)];
 }
 
 function changeRow(text: string, change: Change, { count, kinds }: Tally, go: Go): HTMLElement {

@@ -1,4 +1,4 @@
-import { button, element, muted } from "../common/dom";
+import { button, element, hbox, muted, vbox } from "../common/dom";
 import { formatCount } from "../common/format";
 import type { Source } from "../common/source";
 import { frozenList, rerunNote } from "./frozen";
@@ -17,7 +17,7 @@ export function functionView(
 ): HTMLElement {
   const { name, program, traces, frozen = [], frozen_count = 0, rerun_reason } = snapshot;
   if (program === null) return untraced(name);
-  const [header, stage] = [element("div", "wb-row"), element("div", "")];
+  const [header, stage] = [hbox(""), element("div", "")];
   const status = muted(traces > 1 ? `the latest used of ${formatCount(traces)} traces` : "");
   status.classList.add("wb-status");
 
@@ -44,7 +44,7 @@ export function functionView(
   };
 
   const footer = rerun_reason ? rerunNote(rerun_reason) : frozenList(frozen, frozen_count, source);
-  const whole = element("div", "wb-stack wb-graph wb-function", header, stage, footer);
+  const whole = vbox("wb-graph wb-function", header, stage, footer);
   enter([], [], name, program);
   return whole;
 }
@@ -57,5 +57,5 @@ function untraced(name: string): HTMLElement {
     element("span", "wb-code wb-quoted", ".graph(…)"),
     ", which runs no op.",
   );
-  return element("div", "wb-row wb-function", element("span", "wb-name", name), advice);
+  return hbox("wb-function", element("span", "wb-name", name), advice);
 }

@@ -1,4 +1,4 @@
-import { element, notice } from "../common/dom";
+import { hbox, notice } from "../common/dom";
 import { reason, type Source } from "../common/source";
 import { COLOURINGS } from "./drawing/colouring";
 import { Diagram } from "./drawing/diagram";
@@ -14,7 +14,7 @@ export abstract class GraphBrowser<Snapshot extends Graph> {
   protected readonly model: GraphModel<Snapshot>;
   protected readonly diagram: Diagram;
   protected readonly search: Search;
-  protected readonly keys = element("div", "wb-row wb-legend wb-graph-legend");
+  protected readonly keys = hbox("wb-legend wb-graph-legend");
   protected readonly problem = notice();
   protected readonly tracers = traceTools((direction) => {
     this.tracing = direction;

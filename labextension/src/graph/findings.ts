@@ -1,7 +1,7 @@
 /** The findings of `wb.explain` on a graph. */
 
 import { changesOf } from "../common/changes";
-import { button, element, muted } from "../common/dom";
+import { button, element, hbox, muted } from "../common/dom";
 import type { Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { findingBadge, prose } from "../ui/finding";
@@ -22,7 +22,7 @@ export function boxBadge([first, ...others]: Mention[]): HTMLElement[] {
 
 /** A key for each kind of badge. It goes to each op of that kind in turn. */
 export class FindingKeys {
-  readonly node = element("div", "wb-row wb-graph-findings");
+  readonly node = hbox("wb-graph-findings");
   private shown = "";
 
   constructor(private readonly go: (finding: Mention) => void) {}

@@ -1,8 +1,8 @@
-import { button, element, muted, notice } from "../common/dom";
+import { button, element, hbox, muted, notice, vbox } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { onRewrite } from "../common/rewrite";
-import { announce, follow, type Selection } from "../common/selection";
+import { announce, follow, isPickIn, type Selection } from "../common/selection";
 import { reason, type Source } from "../common/source";
 import { toggle, tool } from "../ui/toolbar";
 import { GraphBrowser } from "./browser";
@@ -28,11 +28,11 @@ export function graphView(
 }
 
 class GraphView extends GraphBrowser<GraphSnapshot> {
-  readonly node = element("div", "wb-stack wb-graph");
+  readonly node: HTMLElement;
   private readonly profiler: Profiler;
   private readonly placement: PlacementPanel;
   private readonly status = element("span", "wb-row wb-status wb-graph-status");
-  private readonly tools = element("div", "wb-row wb-graph-tools");
+  private readonly tools = hbox("wb-graph-tools");
   private readonly findings = new FindingKeys((at) => this.pickWhenFound(this.model.show(at)));
   private readonly banner = element("div", "wb-callout wb-raised");
   private readonly details: HTMLElement | null;
@@ -62,11 +62,10 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     this.fillTools();
 
     const title = element("span", "wb-name", snapshot.title ?? "Tape");
-    this.node.append(
-      element("div", "wb-row", title, this.status, this.tools),
-      ...omissions(snapshot),
-    );
-    this.node.append(
+    this.node = vbox(
+      "wb-graph",
+      hbox("", title, this.status, this.tools),
+      snapshot.omitted !== 0 && omission(snapshot),
       this.banner,
       this.diagram.node,
       this.keys,
@@ -74,8 +73,8 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
       this.problem,
       this.profiler.node,
       this.placement.node,
+      this.details,
     );
-    if (this.details) this.node.append(this.details);
     this.draw();
 
     follow(this.node, followSelection);
@@ -195,10 +194,9 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     announce(this.node, { recording, ...selectionOf(box) });
   }
 
-  /** A selection that names no recording was set on this view's own widget. */
   private async followSelection(selection: Selection): Promise<void> {
-    const { recording = this.snapshot.recording, node, value } = selection;
-    if (recording !== this.snapshot.recording || (node == null && value == null)) return;
+    if (!isPickIn(this.snapshot.recording, selection)) return;
+    const { node, value } = selection;
     await this.pickWhenFound(this.model.show({ node, value }), (box) => {
       // The tensors of a box that is open follow by themselves, and keep their zoom.
       if (box.id !== this.selected) this.select(box, selection);
@@ -210,10 +208,7 @@ function selectionOf(box: Box | undefined): Selection {
   return { node: box?.node ?? null, value: box && box.value >= 0 ? box.value : null };
 }
 
-function omissions({ ops, omitted }: GraphSnapshot): HTMLElement[] {
-  if (omitted === 0) return [];
+function omission({ ops, omitted }: GraphSnapshot): HTMLElement {
   const shown = plural(ops - omitted, "op");
-  return [
-    notice(`Showing the last ${shown}. The ${formatCount(omitted)} before them are left out.`),
-  ];
+  return notice(`Showing the last ${shown}. The ${formatCount(omitted)} before them are left out.`);
 }

@@ -16,7 +16,7 @@ export async function runCommand(
   title: string,
   words: string[],
 ): Promise<void> {
-  const status = element("p", "wb-form-status", "Running. Closing this stops it.");
+  const status = element("p", "wb-strong wb-form-status", "Running. Closing this stops it.");
   status.role = "status";
   const log = element("pre", "wb-form-log");
   log.tabIndex = 0;

@@ -3,7 +3,7 @@ import { Dialog, ICommandPalette } from "@jupyterlab/apputils";
 import { IMainMenu } from "@jupyterlab/mainmenu";
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import { Widget } from "@lumino/widgets";
-import { element, muted } from "../common/dom";
+import { adoptStyles, element, muted } from "../common/dom";
 import { runCommand } from "./command";
 import style from "./sharing.css";
 
@@ -83,9 +83,7 @@ export const sharingPlugin: JupyterFrontEndPlugin<void> = {
     menu: IMainMenu | null,
     palette: ICommandPalette | null,
   ) {
-    const sheet = new CSSStyleSheet();
-    sheet.replaceSync(style);
-    document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
+    adoptStyles(style);
 
     const items = ACTIONS.map((action) => {
       const command = `tensor-workbench:${action.name}`;
@@ -115,7 +113,7 @@ async function askFor(action: Action, panel: NotebookPanel): Promise<string[] | 
   const inputs = action.fields.map((field) => {
     const input = element(field.repeats ? "textarea" : "input", "");
     input.value = field.initial?.(file.replace(/\.ipynb$/, "")) ?? "";
-    form.append(element("label", "", field.label, input, muted(field.hint)));
+    form.append(element("label", "wb-stack", field.label, input, muted(field.hint)));
     return { field, input };
   });
   const problem = element("span", "wb-form-problem");

@@ -2,6 +2,7 @@ import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/applica
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import type { Kernel, KernelMessage } from "@jupyterlab/services";
 import { Widget } from "@lumino/widgets";
+import { adoptStyles } from "../common/dom";
 import { reason } from "../common/source";
 import type { Entry } from "../sidebar/inventory";
 import { Panel } from "../sidebar/panel";
@@ -17,9 +18,7 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
   autoStart: true,
   requires: [INotebookTracker],
   activate({ shell }, notebooks: INotebookTracker) {
-    const sheet = new CSSStyleSheet();
-    sheet.replaceSync(styles);
-    document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
+    adoptStyles(styles);
 
     const sidebar = new Sidebar(shell);
     shell.add(sidebar, "left", { rank: 650 });

@@ -19,7 +19,7 @@ interface Column {
 
 /** The loss or another number over time: its mean as a line, and its extremes as a band. */
 export class CurveChart {
-  readonly root: HTMLElement;
+  readonly node: HTMLElement;
   private readonly value = element("span", "wb-monitor-value");
   private readonly detail = element("div", "wb-ellipsis wb-monitor-caption");
   private readonly columns: Column[];
@@ -48,7 +48,7 @@ export class CurveChart {
     if (isLog) ends.splice(1, 0, "log");
     const name = element("span", "wb-ellipsis", curve.name);
     name.title = curve.name;
-    this.root = element(
+    this.node = element(
       "div",
       "wb-monitor-chart",
       element("div", "wb-monitor-title", name, this.value),

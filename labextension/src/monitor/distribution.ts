@@ -24,7 +24,7 @@ interface Histogram {
 
 /** A layer's weights or gradients: their histograms over time, and that of one frame. */
 export class Distribution {
-  readonly root: HTMLElement;
+  readonly node: HTMLElement;
   private readonly bars = element("div", "");
   private readonly caption = element("div", "wb-ellipsis wb-monitor-caption");
   private readonly histograms: (Histogram | null)[];
@@ -48,7 +48,7 @@ export class Distribution {
     track.node.prepend(this.paint(track, axis, first, last));
     track.nonfinite(broken, (frame) => axis.stepOf(frame));
     const pictures = element("div", "wb-monitor-pair", track.node, this.bars);
-    this.root = element("div", `wb-monitor-${part}`, pictures, this.caption);
+    this.node = element("div", `wb-monitor-${part}`, pictures, this.caption);
   }
 
   read(frame: number): void {
@@ -93,7 +93,7 @@ export class Distribution {
   }
 }
 
-/** It says 100% only of all. */
+/** The range of the frames' values, leaving out the frames that blew up. */
 function usualExtent(histograms: Histogram[]): Extent {
   const widths = histograms.map(({ low, high }) => high - low).sort((a, b) => a - b);
   const widest = MAX_RANGES * (widths[Math.floor(USUAL_SHARE * widths.length)] || Infinity);

@@ -19,13 +19,13 @@ const LABELS = new Map([
 const LEAST_RATIO = 2;
 
 interface Cell {
-  root: HTMLElement;
+  node: HTMLElement;
   read(frame: number): void;
 }
 
 /** A row for each layer. The rows share their scales, so that they can be compared. */
 export class LayerTable {
-  readonly root: HTMLElement;
+  readonly node: HTMLElement;
   private readonly corner = element("div", "wb-monitor-measured");
   private readonly cells: Cell[] = [];
 
@@ -49,11 +49,11 @@ export class LayerTable {
       ];
       this.cells.push(...cells);
       const name = cell("wb-code wb-monitor-layer-name", layer.name);
-      return element("tr", "wb-monitor-layer", name, ...cells.map(({ root }) => cell("", root)));
+      return element("tr", "wb-monitor-layer", name, ...cells.map(({ node }) => cell("", node)));
     });
     const table = new Table("wb-monitor-layers");
     table.show([{ title: this.corner }, ...HEADINGS.map((title) => ({ title }))], rows);
-    this.root = table.node;
+    this.node = table.node;
   }
 
   /** Shows the statistics that were last measured by a step. */
@@ -77,7 +77,7 @@ function sparkline(kind: string, values: number[], scale: Scale, axis: StepAxis)
   track.nonfinite(broken, (frame) => axis.stepOf(frame));
   const caption = element("div", "wb-ellipsis wb-monitor-caption");
   return {
-    root: element("div", `wb-monitor-${kind}`, track.node, caption),
+    node: element("div", `wb-monitor-${kind}`, track.node, caption),
     read(frame) {
       const value = values[frame] ?? ABSENT;
       caption.textContent = LABELS.get(value) ?? formatBrief(value);

@@ -1,4 +1,4 @@
-import { button, element } from "../common/dom";
+import { button, element, hbox } from "../common/dom";
 import { formatCount } from "../common/format";
 import type { MonitorSnapshot } from "./snapshot";
 
@@ -6,7 +6,7 @@ export const FEW_LAYERS = 8;
 
 /** Opens the table beyond its first few rows, and then turns its pages. */
 export class Pager {
-  readonly root: HTMLElement;
+  readonly node: HTMLElement;
   private readonly label = element("span", "wb-muted");
   private readonly toggle: HTMLElement;
   private readonly previous = button("wb-link", () => this.turn(-1), "Previous");
@@ -20,7 +20,7 @@ export class Pager {
   ) {
     this.toggle = button("wb-link", onToggle);
     const parts = [this.label, this.toggle, this.previous, this.next];
-    this.root = element("div", "wb-row wb-monitor-pager", ...parts);
+    this.node = hbox("wb-monitor-pager", ...parts);
   }
 
   place({ page, layers, frames }: MonitorSnapshot, isOpen: boolean): void {
@@ -33,7 +33,7 @@ export class Pager {
     this.previous.ariaDisabled = String(this.index === 0);
     this.next.ariaDisabled = String(this.index === this.pages - 1);
     this.previous.hidden = this.next.hidden = !isOpen || this.pages === 1;
-    this.root.hidden = page.total <= FEW_LAYERS || frames.length === 0;
+    this.node.hidden = page.total <= FEW_LAYERS || frames.length === 0;
   }
 
   private turn(direction: number): void {

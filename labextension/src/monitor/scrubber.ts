@@ -8,7 +8,7 @@ const ZOOM_STEP = 4;
 
 /** Picks a step, from its slider or any track in `area`, and zooms about it. Null is the latest. */
 export class Scrubber {
-  readonly root: HTMLElement;
+  readonly node: HTMLElement;
   private readonly slider = slider("Step", 0, (stop) => this.pick(this.axis?.stops[stop]));
   private readonly label = element("span", "wb-monitor-picked");
   private readonly window = element("span", "wb-muted wb-monitor-window");
@@ -23,7 +23,7 @@ export class Scrubber {
     this.latest = button("wb-link", () => onPick(null), "Latest");
     const fit = tool("Fit", "Show the whole run", () => onZoom(0));
     const parts = [this.latest, this.window, zoomTools(onZoom, ZOOM_STEP, fit)];
-    this.root = element("div", "wb-monitor-scrubber", this.label, this.slider, ...parts);
+    this.node = element("div", "wb-monitor-scrubber", this.label, this.slider, ...parts);
     // The area takes the pointer, since a track is replaced whenever there is news.
     onGestures(area, {
       accepts: (event) => trackOf(event) !== null,
@@ -39,7 +39,7 @@ export class Scrubber {
   place(axis: StepAxis, picked: number | null): void {
     this.axis = axis;
     const step = picked ?? axis.count;
-    this.root.hidden = axis.count < 2;
+    this.node.hidden = axis.count < 2;
     this.slider.max = String(axis.stops.length - 1);
     this.slider.valueAsNumber = axis.stops.findIndex((stop) => stop >= step);
     this.label.textContent = this.slider.ariaValueText = `Step ${formatCount(step)}`;

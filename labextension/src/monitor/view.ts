@@ -1,5 +1,5 @@
 import { changesOf } from "../common/changes";
-import { button, element, notice } from "../common/dom";
+import { button, element, hbox, notice, vbox } from "../common/dom";
 import { latestOnly } from "../common/latest";
 import { rest } from "../common/pacing";
 import { onRewrite } from "../common/rewrite";
@@ -23,21 +23,21 @@ export function monitorView(
   snapshot: MonitorSnapshot,
   source: Source<MonitorMethods>,
 ): HTMLElement {
-  return new MonitorView(snapshot, source).root;
+  return new MonitorView(snapshot, source).node;
 }
 
 class MonitorView {
-  readonly root = element("div", "wb-stack wb-monitor");
-  private readonly header = element("div", "wb-row");
+  readonly node = vbox("wb-monitor");
+  private readonly header = hbox("");
   private readonly trouble = element("div", "wb-callout wb-monitor-trouble");
   private readonly finding = element("div", "");
   private readonly curves = element("div", "wb-monitor-charts");
   private readonly layers = element("div", "");
-  private readonly legend = element("div", "wb-row wb-legend");
-  private readonly notes = element("div", "wb-stack");
+  private readonly legend = hbox("wb-legend");
+  private readonly notes = vbox("");
   private readonly failure = notice();
   private readonly scrubber = new Scrubber(
-    this.root,
+    this.node,
     (step) => (step === null && this.window ? this.zoomTo(this.window, null) : this.pick(step)),
     (factor) => this.zoomTo(magnified(this.axis, this.step ?? this.axis.count, factor)),
   );
@@ -60,10 +60,10 @@ class MonitorView {
   ) {
     this.axis = new StepAxis(snapshot, null);
     this.trouble.role = "status";
-    this.root.append(this.header, this.trouble, this.curves, this.scrubber.root, this.layers);
-    this.root.append(this.pager.root, this.legend, this.notes, this.failure);
+    this.node.append(this.header, this.trouble, this.curves, this.scrubber.node, this.layers);
+    this.node.append(this.pager.node, this.legend, this.notes, this.failure);
     this.show(snapshot);
-    onRewrite<MonitorSnapshot>(this.root, "monitor", (rewritten) => {
+    onRewrite<MonitorSnapshot>(this.node, "monitor", (rewritten) => {
       const canFollow = rewritten.id === snapshot.id && this.failure.textContent === "";
       if (!canFollow) return false;
       this.onNews(rewritten);
@@ -81,7 +81,7 @@ class MonitorView {
   private async keepUp(): Promise<void> {
     const nextChange = changesOf(this.source);
     while (this.snapshot.state === "running") {
-      await onScreen(this.root);
+      await onScreen(this.node);
       const { page, count } = this.snapshot;
       const asked = { page: page.index, seen: count, ...(this.window && { window: this.window }) };
       const { result } = await this.source("poll", asked);
@@ -141,8 +141,8 @@ class MonitorView {
     this.table = hasLayers ? new LayerTable(layers, this.axis) : null;
 
     this.header.replaceChildren(...progress(snapshot, true));
-    this.curves.replaceChildren(...this.charts.map((chart) => chart.root));
-    this.layers.replaceChildren(...(this.table ? [this.table.root] : []));
+    this.curves.replaceChildren(...this.charts.map((chart) => chart.node));
+    this.layers.replaceChildren(...(this.table ? [this.table.node] : []));
     this.legend.replaceChildren(...legend(snapshot, this.axis.span));
     this.notes.replaceChildren(...snapshot.notes.map((note) => notice(note)));
     this.pager.place(snapshot, isOpen);
@@ -160,7 +160,7 @@ class MonitorView {
       const onGo = () => this.zoomTo(leadUpTo(step, this.snapshot.count), step);
       const go = button("wb-link", onGo, "Go to that step");
       const symptom = element("strong", "", nonfinite.symptom);
-      this.trouble.append(element("div", "wb-row", symptom, go), this.finding);
+      this.trouble.append(hbox("", symptom, go), this.finding);
     }
     // The explanation takes a while, and can come after the symptom.
     if (this.finding.hasChildNodes() || nonfinite.finding === null) return;

@@ -1,5 +1,6 @@
 /** The script of a stand-alone page, whose markup comes from workbench/_views/page/html.py. */
 
+import { adoptStyles } from "../common/dom";
 import { OFFLINE, render } from "../render";
 import type { Snapshot } from "../snapshot";
 import { archiveSource, type Entry } from "./archive";
@@ -11,9 +12,7 @@ interface Data {
   blobs: Record<string, string>;
 }
 
-const sheet = new CSSStyleSheet();
-sheet.replaceSync(style);
-document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
+adoptStyles(style);
 
 const { outputs, blobs }: Data = JSON.parse(document.getElementById("wb-data")?.textContent ?? "");
 for (const place of document.querySelectorAll<HTMLElement>("[data-wb-output]")) {

@@ -1,6 +1,6 @@
 /** What is said in words: of the picked op or copy, and of the data that keeps crossing. */
 
-import { button, element, muted } from "../common/dom";
+import { button, element, hbox, muted } from "../common/dom";
 import { formatBytes, formatCount } from "../common/format";
 import type { Place } from "../common/protocol";
 import { prose } from "../ui/finding";
@@ -19,9 +19,7 @@ export function details({ op, copy }: Picked): HTMLElement[] {
   if (start === undefined || duration === undefined) return [];
   const isTimed = op?.kind !== "failed";
   const when = isTimed && muted(`took ${formatTime(duration)}, starting at ${formatTime(start)}`);
-  const parts: HTMLElement[] = [
-    element("div", "wb-row", ...(copy ? ofCopy(copy) : op ? ofOp(op) : []), when),
-  ];
+  const parts: HTMLElement[] = [hbox("", ...(copy ? ofCopy(copy) : op ? ofOp(op) : []), when)];
   if (copy) parts.push(element("div", "wb-muted", REASONS[copy.reason]));
   if (op?.error) parts.push(element("div", "wb-callout wb-raised", op.error));
   if (place) parts.push(sourceRow(muted(place.where), place.source, ...cellLink(place)));
@@ -41,25 +39,14 @@ function ofCopy({ copy, name, nbytes, source, destination }: LedgerRow): HTMLEle
 }
 
 export function repeats(overview: Overview, list: (repeat: Repeat) => void): HTMLElement[] {
-  const notes = overview.repeats.map((repeat) =>
-    element(
-      "div",
-      "wb-callout wb-repeat",
-      element(
-        "div",
-        "",
-        ...prose(repeat.headline),
-        ` That is ${formatBytes(repeat.nbytes)} in all.`,
-      ),
-      element(
-        "div",
-        "wb-row",
-        element("span", "wb-muted", ...prose(repeat.advice)),
-        repeat.place && placeLink(repeat.place),
-        button("wb-link", () => list(repeat), "List them"),
-      ),
-    ),
-  );
+  const notes = overview.repeats.map((repeat) => {
+    const { headline, nbytes, advice, place } = repeat;
+    const what = element("div", "", ...prose(headline), ` That is ${formatBytes(nbytes)} in all.`);
+    const fix = element("span", "wb-muted", ...prose(advice));
+    const link = button("wb-link", () => list(repeat), "List them");
+    const actions = hbox("", fix, place && placeLink(place), link);
+    return element("div", "wb-callout wb-repeat", what, actions);
+  });
   const more = overview.repeat_count - notes.length;
   const rest = `The ledger marks ${formatCount(more)} more that ${more > 1 ? "cross" : "crosses"} again.`;
   return more > 0 ? [...notes, muted(rest)] : notes;

@@ -1,4 +1,4 @@
-import { button, element, muted, refill } from "../common/dom";
+import { button, element, hbox, muted, refill, vbox } from "../common/dom";
 import { formatBytes, formatCount } from "../common/format";
 import { cell, type Heading, Table } from "../ui/table";
 import { tool } from "../ui/toolbar";
@@ -17,13 +17,13 @@ export interface LedgerOwner {
 /** Every copy with its bytes, reason and source line, a page at a time. */
 export class Ledger {
   readonly node: HTMLElement;
-  private readonly controls = element("div", "wb-row wb-ledger-controls");
+  private readonly controls = hbox("wb-ledger-controls");
   private readonly table = new Table("wb-ledger");
   private readonly scroller = element("div", "wb-table-scroller", this.table.node);
   private shown = "";
 
   constructor(private readonly owner: LedgerOwner) {
-    this.node = element("div", "wb-stack", this.controls, this.scroller);
+    this.node = vbox("", this.controls, this.scroller);
   }
 
   /** `picked` is the number of a copy. */

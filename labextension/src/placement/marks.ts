@@ -22,7 +22,7 @@ export function laneHeading({ name, ops, busy, peak }: Lane): HTMLElement {
   const isLogical = /^cpu:[1-9]/.test(name);
   return element(
     "div",
-    "wb-lane-heading",
+    "wb-lines wb-lane-heading",
     element("span", "", title, isLogical && muted(" logical")),
     muted(ops > 0 ? `${plural(ops, "op")}, ${formatTime(busy)}` : "no ops"),
     peak ? muted(`peak ${formatBytes(peak)}`) : null,
@@ -84,12 +84,12 @@ export class Marks {
     return lane?.peak ? lane.memory.findLast(([time]) => this.x(time) <= x)?.[1] : undefined;
   }
 
-  private x(time: number): number {
-    return this.across(time) * this.width;
+  isInSight([start, duration]: [number, number, ...number[]]): boolean {
+    return start + duration >= this.span[0] && start <= this.span[1];
   }
 
-  private isInSight([start, duration]: [number, number, ...number[]]): boolean {
-    return start + duration >= this.span[0] && start <= this.span[1];
+  private x(time: number): number {
+    return this.across(time) * this.width;
   }
 
   private clipped(time: number): number {

@@ -135,9 +135,7 @@ export class Timeline {
   /** To the next bar in sight along the lane, or to the nearest in the next lane that has any. */
   private move(down: number, right: number): void {
     const { window, span } = this.marks;
-    const lanes = window.lanes.map(({ bars }) =>
-      bars.filter(([start, duration]) => start + duration >= span[0] && start <= span[1]),
-    );
+    const lanes = window.lanes.map(({ bars }) => bars.filter((bar) => this.marks.isInSight(bar)));
     const occupied = [...lanes.keys()].filter((lane) => lanes[lane]?.length);
     const here = occupied.indexOf(this.cursor?.lane ?? -1);
     const lane = occupied[here < 0 ? 0 : here + down];

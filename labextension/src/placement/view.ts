@@ -1,8 +1,8 @@
-import { element, muted, notice, refill } from "../common/dom";
+import { element, hbox, muted, notice, refill, vbox } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { onRewrite } from "../common/rewrite";
-import { announce, follow } from "../common/selection";
+import { announce, follow, isPickIn } from "../common/selection";
 import { reason, type Source } from "../common/source";
 import { tool, zoomTools } from "../ui/toolbar";
 import { details, repeats } from "./details";
@@ -31,7 +31,7 @@ export function placementView(
 }
 
 class PlacementView {
-  readonly node = element("div", "wb-stack wb-placement");
+  readonly node = vbox("wb-placement");
   private readonly model: PlacementModel;
   private readonly timeline: Timeline;
   private readonly ledger = new Ledger({
@@ -39,9 +39,9 @@ class PlacementView {
     pick: ({ copy }) => this.pick({ copy }),
   });
   private readonly status = element("span", "wb-row wb-status wb-placement-status");
-  private readonly keys = element("div", "wb-row wb-legend");
-  private readonly details = element("div", "wb-stack wb-placement-pick");
-  private readonly repeats = element("div", "wb-stack wb-repeats");
+  private readonly keys = hbox("wb-legend");
+  private readonly details = vbox("wb-tight wb-placement-pick");
+  private readonly repeats = vbox("wb-repeats");
   private readonly problem = notice();
   private readonly zooms: HTMLElement;
   private readonly recording: string;
@@ -61,16 +61,16 @@ class PlacementView {
     this.zooms = zoomTools((factor) => this.timeline.magnify(factor), 2, fit);
     this.details.append(muted("Click an op or an arrow for its source line."));
     this.node.append(
-      element("div", "wb-row", element("span", "wb-name", "Placement"), this.status, this.zooms),
+      hbox("", element("span", "wb-name", "Placement"), this.status, this.zooms),
       ...(snapshot.overview.is_tape ? [muted(OF_A_TAPE)] : []),
       ...[this.timeline.node, this.keys, this.problem, this.details, this.repeats],
       this.ledger.node,
     );
     this.draw();
 
-    // A selection that names no recording was set on this view's own widget.
-    follow(this.node, ({ recording = this.recording, node = null, value = null }) => {
-      if (recording !== this.recording || (node === null && value === null)) return;
+    follow(this.node, (selection) => {
+      if (!isPickIn(this.recording, selection)) return;
+      const { node = null, value = null } = selection;
       void this.attempt(this.model.pick({ node, value }), "Only what is drawn can be picked.");
     });
     onRewrite<PlacementSnapshot>(this.node, "placement", (final) => {

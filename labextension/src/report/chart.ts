@@ -1,5 +1,5 @@
 import { FACTOR_NAMES } from "../common/constants";
-import { element, legendKey } from "../common/dom";
+import { element, hbox, legendKey } from "../common/dom";
 import { formatPower, plural } from "../common/format";
 import { axisLabels, Chart, lineSample, type Point } from "../ui/chart/chart";
 import { linearScale } from "../ui/chart/scale";
@@ -30,12 +30,7 @@ export function gainChart({ stops, shares }: Gains): HTMLElement {
   const caption = `The gradient's size over ${plural(length, "op")}, going back (log scale)`;
   const ends = [high, low].map((power) => `×${formatPower(power)}`);
   const framed = chart.withAxes(axisLabels("y", ends), axisLabels("x", [caption]));
-  return element(
-    "div",
-    "wb-row wb-gains",
-    framed,
-    element("div", "wb-gain-keys", ...lines.map(key)),
-  );
+  return hbox("wb-gains", framed, element("div", "wb-gain-keys", ...lines.map(key)));
 }
 
 function key([share, powers]: Line): HTMLElement {

@@ -1,4 +1,4 @@
-import { element } from "../common/dom";
+import { element, vbox } from "../common/dom";
 import { findingBadge, prose } from "../ui/finding";
 import { cellLink, sourceRow } from "../ui/place";
 import { gainChart } from "./chart";
@@ -9,10 +9,9 @@ export function note(finding: Finding): HTMLElement {
   const { kind, headline, lead, place, detail, fix, route, chart } = finding;
   const paragraph = (className: string, text: string) =>
     text !== "" && element("div", className, ...prose(text));
-  return element(
-    "div",
-    "wb-stack wb-note",
-    element("div", "wb-note-headline", findingBadge(kind), " ", ...prose(headline)),
+  return vbox(
+    "wb-note",
+    element("div", "wb-strong wb-note-headline", findingBadge(kind), " ", ...prose(headline)),
     paragraph("wb-note-lead", lead && lead + (place?.source ? ":" : ".")),
     place?.source ? sourceRow(null, place.source, ...cellLink(place)) : null,
     paragraph("wb-note-detail", detail),

@@ -1,4 +1,4 @@
-import { button, element, notice } from "../common/dom";
+import { button, element, hbox, notice, vbox } from "../common/dom";
 import { plural } from "../common/format";
 import { announce } from "../common/selection";
 import { reason, type Source } from "../common/source";
@@ -11,7 +11,7 @@ export function reportView(snapshot: ReportSnapshot, source: Source<ReportMethod
   const { headline, findings, count, unchecked } = snapshot;
   const isClear = count === 0 && !unchecked;
   const summary = element("div", isClear ? "wb-report-calm" : "wb-muted", ...prose(headline));
-  const view = element("div", "wb-stack wb-report", summary);
+  const view = vbox("wb-report", summary);
 
   // Views of one recording follow each other, so two findings could not both keep their places.
   let opened: Drawer[] = [];
@@ -24,7 +24,7 @@ export function reportView(snapshot: ReportSnapshot, source: Source<ReportMethod
     };
     const drawers = evidenceOf(finding, snapshot, source).map((each) => new Drawer(each, onOpen));
     card.append(
-      element("div", "wb-row wb-finding-handles", ...drawers.map(({ handle }) => handle)),
+      hbox("wb-finding-handles", ...drawers.map(({ handle }) => handle)),
       ...drawers.map(({ contents }) => contents),
     );
     view.append(card);
@@ -42,7 +42,7 @@ export function reportView(snapshot: ReportSnapshot, source: Source<ReportMethod
 /** A button that shows or hides a view. The view is made anew each time, at the finding's place. */
 class Drawer {
   readonly handle: HTMLElement;
-  readonly contents = element("div", "wb-stack wb-finding-drawer");
+  readonly contents = vbox("wb-finding-drawer");
   /** Counts the closings, so that a late answer is dropped. */
   private closings = 0;
 

@@ -1,4 +1,4 @@
-import { element, muted } from "../common/dom";
+import { element, muted, vbox } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatSeconds, plural } from "../common/format";
 import { barChart } from "../ui/chart/chart";
 import type { Buckets, MetricEntry, MetricValue } from "./inventory";
@@ -12,9 +12,8 @@ export function metricRow(metric: MetricEntry): HTMLDetailsElement {
   const title = element("span", "wb-code", ...breakable(name, /(?=_)/));
   const summary = element("summary", "wb-disclosure", line(title, headline(metric)));
   summary.dataset.key = name;
-  const breakdown = element(
-    "div",
-    "wb-stack wb-side-breakdown",
+  const breakdown = vbox(
+    "wb-side-breakdown",
     muted(description || `A ${kind}.`),
     ...(buckets ? histogram(metric, buckets) : []),
     ...(labels.length > 0 ? seriesTable(metric) : []),

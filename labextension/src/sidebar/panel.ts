@@ -1,4 +1,4 @@
-import { button, type Child, element, muted, notice } from "../common/dom";
+import { button, type Child, element, muted, notice, vbox } from "../common/dom";
 import { formatBytes, formatCount, formatShape, plural } from "../common/format";
 import type { Entry, Inventory, MetricEntry, RecordingEntry, TensorEntry } from "./inventory";
 import { metricRow } from "./metrics";
@@ -12,7 +12,7 @@ export interface Actions {
 /** The sidebar's contents. It knows nothing of JupyterLab or kernels. */
 export class Panel {
   readonly node: HTMLElement;
-  private readonly title = element("span", "wb-ellipsis wb-side-notebook");
+  private readonly title = element("span", "wb-strong wb-ellipsis wb-side-notebook");
   private readonly filter = element("input", "wb-field wb-side-filter");
   private readonly failure = notice();
   private readonly body = element("div", "wb-side-body");
@@ -26,7 +26,7 @@ export class Panel {
     this.filter.addEventListener("input", () => this.inventory && this.show(this.inventory));
     const refresh = button("wb-link", actions.refresh, "Refresh");
     const header = element("div", "wb-side-line", this.title, refresh);
-    this.node = element("div", "wb-view wb-side", header, this.filter, this.failure, this.body);
+    this.node = vbox("wb-view wb-side", header, this.filter, this.failure, this.body);
   }
 
   name(notebook: string): void {
@@ -97,7 +97,7 @@ export class Panel {
   private row(entry: Entry, facts: string[]): HTMLElement {
     const { key, name, nbytes, holders } = entry;
     const row = button(
-      "wb-side-row",
+      "wb-stack wb-tight wb-side-row",
       () => this.actions.open(entry),
       line(element("span", "wb-name", ...breakable(name, /(?=\.)/)), formatBytes(nbytes)),
       element("span", "wb-muted wb-side-facts", facts.filter(Boolean).join(" · ")),

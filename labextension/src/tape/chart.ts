@@ -1,4 +1,4 @@
-import { element, muted, sampleKey } from "../common/dom";
+import { element, hbox, muted, sampleKey } from "../common/dom";
 import { formatBrief, formatCount, plural } from "../common/format";
 import { axisLabels, Chart, type Point } from "../ui/chart/chart";
 import { extentOf, linearScale, logScale } from "../ui/chart/scale";
@@ -44,9 +44,8 @@ export class DerivativeChart {
     this.dots(ZERO, flat);
     this.dots("wb-chart-nonfinite", broken);
 
-    const legend = element(
-      "div",
-      "wb-row",
+    const legend = hbox(
+      "",
       sampleKey("wb-chart-dot", `${DERIVATIVES[pass.mode]} size (RMS, log scale)`),
       largest.length < sized.length &&
         sampleKey("wb-sample wb-chart-band", "its range at about one depth"),

@@ -1,11 +1,11 @@
-import { button, element, muted } from "../common/dom";
+import { button, element, hbox, muted } from "../common/dom";
 import { formatCount } from "../common/format";
 import { TITLES } from "./labels";
 import type { Mode, Pass } from "./snapshot";
 
 /** The choice among a recording's passes: by mode, and by number if a mode has several. */
 export class PassChooser {
-  readonly node = element("div", "wb-row wb-results");
+  readonly node = hbox("wb-results");
   private readonly tabs = new Map<Mode, HTMLElement>();
   private readonly number = element("input", "wb-field wb-tape-pass");
   private readonly count = muted("");

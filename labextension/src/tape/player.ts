@@ -1,4 +1,4 @@
-import { button, element } from "../common/dom";
+import { button, element, hbox } from "../common/dom";
 import { formatCount } from "../common/format";
 import { pause } from "../common/pacing";
 import { slider } from "../ui/toolbar";
@@ -10,7 +10,7 @@ type Direction = -1 | 1;
 /** The controls that move through a pass. `onMove` settles once the step is on show. */
 export class Player {
   readonly slider: HTMLInputElement;
-  readonly buttons = element("div", "wb-row wb-tape-buttons");
+  readonly buttons = hbox("wb-tape-buttons");
   readonly counter = element("span", "wb-tape-counter");
   private readonly steppers = new Map<Direction, HTMLButtonElement>();
   private readonly players = new Map<Direction, HTMLButtonElement>();

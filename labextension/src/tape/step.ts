@@ -1,4 +1,4 @@
-import { button, type Child, element, muted, notice } from "../common/dom";
+import { button, type Child, element, hbox, muted, notice, vbox } from "../common/dom";
 import { formatCount } from "../common/format";
 import { reveal } from "../common/selection";
 import type { Source } from "../common/source";
@@ -79,9 +79,8 @@ export function stepView(step: Step, around: Context): HTMLElement {
   const wantsRoom = (step.lacking ?? !step.problem) && (shown.includes(null) || trouble !== null);
   const hasTensors = shown.some((content) => content && typeof content !== "string");
   parts.classList.toggle("wb-tape-tensors", hasTensors);
-  return element(
-    "div",
-    "wb-stack wb-tape-step",
+  return vbox(
+    "wb-tape-step",
     title(step, context),
     step.place && origin(step.place),
     parts,
@@ -93,9 +92,8 @@ export function stepView(step: Step, around: Context): HTMLElement {
 function title({ call, definition, results, scopes }: Step, { contents }: Context): HTMLElement {
   const result = results.length === 1 && results[0] && contents[results[0].key];
   const text = typeof result === "string" ? `${call} = ${typeset(result)}` : call;
-  return element(
-    "div",
-    "wb-row wb-tape-title",
+  return hbox(
+    "wb-tape-title",
     element("span", "wb-tape-math wb-tape-call", text),
     definition !== null && element("span", "wb-code wb-muted", definition),
     scopes.length > 0 && muted(`in ${scopes.join(" › ")}`),
@@ -110,12 +108,12 @@ function origin({ file, cell, line, source }: StepSite): HTMLElement {
   };
   const text = element("span", "wb-code wb-source wb-tape-source", source ?? "");
   const label = cell === null ? muted(where) : button("wb-link", show, where);
-  const row = element("div", "wb-row wb-place", label, text);
+  const row = hbox("wb-place", label, text);
   return row;
 }
 
 function section(name: string, heading: string, ...children: Child[]): HTMLElement {
-  const items = element("div", "wb-stack", ...children);
+  const items = vbox("", ...children);
   const title = element("div", "wb-heading", heading);
   return element("section", `wb-tape-${name}`, title, items);
 }
@@ -146,7 +144,7 @@ function equation(
   const link = rest.length > 0 ? "=" : sign;
   if (number !== null) line.append(` ${link} `, element("b", "wb-tape-number", number));
   else if (!content) line.append(" ", element("span", "wb-tape-absent", absence));
-  const made = element("div", "wb-stack wb-tape-item", line);
+  const made = vbox("wb-tight wb-tape-item", line);
   if (content && typeof content !== "string") {
     const of = { recording, node: step.node, value };
     made.append(tensorView(content, context.sourceOf(key), { of }));
@@ -165,7 +163,8 @@ function outgoing({ quantity, formula, worked, sum, check }: Outgoing, context: 
 function verdict({ verdict, rule, differences }: Check, isScalar: boolean): HTMLElement {
   const slopes = `the rule gives ${typeset(rule)}, finite differences ${typeset(differences)}`;
   const text = ` ${slopes}${isScalar ? "" : ", along a random direction"}`;
-  const made = element("div", "wb-tape-check", element("b", "", `${VERDICTS[verdict]}:`), text);
+  const lead = element("b", "", `${VERDICTS[verdict]}:`);
+  const made = element("div", "wb-muted wb-tape-check", lead, text);
   made.dataset.verdict = verdict;
   return made;
 }
@@ -195,11 +194,10 @@ function addition(
   const row = [...more(skipped), ...chips, ...more(count - skipped - terms.length)];
   const running = so_far !== null && context.contents[so_far] ? so_far : null;
   const isWhole = position + 1 === count && !seeded;
-  return element(
-    "div",
-    "wb-stack wb-tape-sum",
+  return vbox(
+    "wb-tape-sum",
     muted(`Term ${formatCount(position + 1)} of the ${formatCount(count)} that add up here`),
-    element("div", "wb-row wb-results", ...row.flatMap((x, i) => (i ? [" + ", x] : [x]))),
+    hbox("wb-results", ...row.flatMap((x, i) => (i ? [" + ", x] : [x]))),
     running !== null && !isWhole && equation(["so far"], { key: running, value }, context),
     // Two more pictures under each term would bury it.
     (isScalar || running === null || position + 1 === count) &&

@@ -1,4 +1,4 @@
-import { element, notice } from "../common/dom";
+import { element, hbox, notice, vbox } from "../common/dom";
 import { formatCount } from "../common/format";
 import { latestOnly } from "../common/latest";
 import type { Selection } from "../common/selection";
@@ -50,14 +50,13 @@ export class Stepper {
     this.checkbox.addEventListener("change", () => this.show(this.player.position, "other"));
     const { buttons, counter, slider } = this.player;
     const option = element("label", "wb-key", this.checkbox, "Check with finite differences");
-    this.controls = element(
-      "div",
-      "wb-stack",
+    this.controls = vbox(
+      "",
       notice(pass.mixed ? MIXED : ""),
       this.chart.node,
-      element("div", "wb-row wb-tape-controls", buttons, slider, counter, option),
+      hbox("wb-tape-controls", buttons, slider, counter, option),
     );
-    this.details = element("div", "wb-stack", this.failure, this.stage);
+    this.details = vbox("", this.failure, this.stage);
   }
 
   /** Takes over the view, at the step where it was left. */

@@ -1,6 +1,6 @@
-import { element, notice } from "../common/dom";
+import { element, notice, vbox } from "../common/dom";
 import { onRewrite } from "../common/rewrite";
-import { announce, deliver, follow, type Selection } from "../common/selection";
+import { announce, deliver, follow, isPickIn, type Selection } from "../common/selection";
 import { embedded, type Source } from "../common/source";
 import { graphView } from "../graph/view";
 import { PassChooser } from "./passes";
@@ -37,7 +37,7 @@ export function tapeView(
   });
   // A graph of scalars shows their numbers. Any other would only push the step out of sight.
   const parts = isOfScalars(snapshot) ? [graph, panel] : [panel, graph];
-  const view = element("div", "wb-stack wb-tape", chooser.node, controls, ...parts);
+  const view = vbox("wb-tape", chooser.node, controls, ...parts);
   // The steps come with the final snapshot. Until then the graph keeps up by itself.
   onRewrite<TapeSnapshot>(view, "tape", ({ id, live }) => id === snapshot.id && live === true);
   const [first] = passes;
@@ -83,8 +83,7 @@ export function tapeView(
     void current.follow(at);
   }
   follow(panel, (selection) => {
-    // A selection that names no recording was set on this view's own widget.
-    if ((selection.recording ?? recording) === recording) void current.follow(selection);
+    if (isPickIn(recording, selection)) void current.follow(selection);
   });
   return view;
 }

@@ -1,8 +1,9 @@
-import { element } from "../common/dom";
+import { element, hbox, vbox } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import { type Source, withArgs } from "../common/source";
 import { Controller, type Part } from "./controller";
 import { levelText } from "./data/elements";
+import { product } from "./data/region";
 import { domainOf } from "./drawing/encoding";
 import { identity } from "./header";
 import { showSideBySide } from "./parts";
@@ -14,12 +15,8 @@ export function comparisonView(
   source: Source<ComparisonMethods>,
 ): HTMLElement {
   const { a, b, difference } = snapshot;
-  const header = element(
-    "div",
-    "wb-row wb-header",
-    element("span", "wb-verdict", verdict(difference)),
-  );
-  const view = element("div", "wb-stack wb-tensor", header);
+  const header = hbox("wb-header", element("span", "wb-verdict", verdict(difference)));
+  const view = vbox("wb-tensor", header);
   if (!a.tile || !b.tile || !difference.tile) return view;
 
   const [first, second] = [a.name ?? "a", b.name ?? "b"];
@@ -48,7 +45,7 @@ export function comparisonView(
 
 function verdict({ shape, dtype, summary }: TensorSnapshot): string {
   const { min, max, zeros, nans, infs } = summary;
-  const size = shape.reduce((product, extent) => product * extent, 1);
+  const size = product(shape);
   if (zeros === size) return `No difference in ${plural(size, "element")}.`;
   const count = `${formatCount(size - zeros)} of ${plural(size, "element")}`;
   const differ = `${count} differ${size - zeros === 1 ? "s" : ""}`;

@@ -1,4 +1,4 @@
-import { element, muted } from "../common/dom";
+import { element, hbox, muted, vbox } from "../common/dom";
 import { formatCount, formatShape, plural } from "../common/format";
 import { type Source, withArgs } from "../common/source";
 import { Controller } from "./controller";
@@ -15,8 +15,8 @@ export function componentsView(
   const { name, shape, dtype, device, parts } = snapshot;
   const agreement = element("span", "wb-verdict", verdict(snapshot));
   const title = titleRow(name, shape, element("span", "wb-code", dtype), muted(device), agreement);
-  const header = element("div", "wb-row wb-header", title);
-  const view = element("div", "wb-stack wb-tensor wb-components", header);
+  const header = hbox("wb-header", title);
+  const view = vbox("wb-tensor wb-components", header);
 
   const [head, ...tail] = parts;
   if (!head) return view;
@@ -45,7 +45,7 @@ export function componentsView(
 function titleRow(name: string | null, shape: (number | null)[], ...facts: Node[]): HTMLElement {
   const named = name !== null && element("span", "wb-name", name);
   const shaped = element("span", "wb-code", formatShape(shape));
-  return element("div", "wb-row wb-identity", named, shaped, ...facts);
+  return hbox("wb-identity", named, shaped, ...facts);
 }
 
 function verdict({ count, agree, parts }: ComponentsSnapshot): string {

@@ -1,11 +1,11 @@
 import { NUMBERED_COLUMNS } from "../common/constants";
-import { button, element, muted, notice } from "../common/dom";
+import { button, element, hbox, muted, notice } from "../common/dom";
 import { formatCount } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { announce, type Selection } from "../common/selection";
 import { reason, type Source } from "../common/source";
 import { Controls } from "./controls/controls";
-import { type Index, length, zip } from "./data/region";
+import { type Index, length, product, zip } from "./data/region";
 import { fromTensor, subscript, toTensor, wholeSlice } from "./data/slice";
 import { Tile } from "./data/tile";
 import { type Domain, naturalScale } from "./drawing/colour";
@@ -27,7 +27,7 @@ export interface Part {
 export class Controller implements PanelOwner {
   readonly panels: TensorPanel[];
   readonly controls: Controls;
-  readonly caption = element("div", "wb-row wb-caption");
+  readonly caption = hbox("wb-caption");
   readonly failure = notice();
   private readonly shape: number[];
   private readonly whole: Frame["slice"];
@@ -181,7 +181,7 @@ export class Controller implements PanelOwner {
       parts.push(element("span", "wb-code", place), button("wb-link", fit, "Zoom out"));
     }
     const steps = this.panels.map((panel) => panel.shown?.tile.step ?? []);
-    const block = Math.max(...steps.map((step) => step.reduce((a, b) => a * b, 1)));
+    const block = Math.max(...steps.map(product));
     if (block > 1) {
       const coarse = steps.some((step) =>
         zip(step, frame.roles).some(([size, role]) => size > 1 && role !== "slider"),

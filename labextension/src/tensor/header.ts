@@ -1,6 +1,8 @@
-import { button, element, muted } from "../common/dom";
+import { button, element, hbox, muted } from "../common/dom";
 import { formatBrief, formatBytes, formatCount, formatShape } from "../common/format";
+import type { Controller } from "./controller";
 import { isComplex, levelText } from "./data/elements";
+import type { TensorPanel } from "./panel";
 import type { Storage, Target, TensorSnapshot } from "./snapshot";
 
 const SHARING = {
@@ -11,9 +13,8 @@ const SHARING = {
 /** A `picker` takes the place of the device's name. */
 export function identity(snapshot: TensorSnapshot, picker?: HTMLElement): HTMLElement {
   const { name, library, shape, dtype, device, nbytes, storage, state } = snapshot;
-  return element(
-    "div",
-    "wb-row wb-identity",
+  return hbox(
+    "wb-identity",
     name !== null && element("span", "wb-name", name),
     library !== undefined && muted(library),
     element("span", "wb-code", formatShape(shape)),
@@ -34,21 +35,18 @@ function layout({ strides, nbytes, sharing }: Storage): HTMLElement[] {
 }
 
 /** The statistics that stand for elements are links to them. */
-export function statistics(
-  { dtype, summary }: TensorSnapshot,
-  seek: (target: Target) => void,
-  reveal: (index: number[]) => void,
-): HTMLElement {
+export function statistics(panel: TensorPanel, controller: Controller, toggle?: Node): HTMLElement {
+  const { dtype, summary } = panel.snapshot;
+  const reveal = (index: number[]) => controller.jump(panel, index);
   const { min, max, mean, std, zeros, nans, infs, first_nonfinite: first } = summary;
   const statistic = (label: string, text: string) => element("span", "", muted(`${label} `), text);
   const link = (label: string, text: string, target: Target, goal: string) => {
-    const made = button("wb-link", () => seek(target), muted(`${label} `), text);
+    const made = button("wb-link", () => controller.seek(panel, target), muted(`${label} `), text);
     made.title = `Go to the ${goal}`;
     return made;
   };
-  return element(
-    "div",
-    "wb-row wb-statistics",
+  return hbox(
+    "wb-statistics",
     isComplex(dtype) && min !== null && muted("magnitude:"),
     min !== null && link("min", levelText(min, dtype), "min", "minimum"),
     max !== null && link("max", levelText(max, dtype), "max", "maximum"),
@@ -58,5 +56,6 @@ export function statistics(
     nans > 0 && link("NaN", formatCount(nans), "nan", "next NaN"),
     infs > 0 && link("inf", formatCount(infs), "inf", "next infinity"),
     first && button("wb-link", () => reveal(first), `first non-finite at [${first.join(", ")}]`),
+    toggle ?? null,
   );
 }

@@ -1,4 +1,4 @@
-import { type Child, element, muted } from "../common/dom";
+import { type Child, element, hbox, muted, vbox } from "../common/dom";
 import { formatBrief } from "../common/format";
 import { latestOnly } from "../common/latest";
 import type { Source } from "../common/source";
@@ -41,7 +41,7 @@ export class TensorPanel {
   /** The cells that are on screen, or that were before a histogram. */
   shown: { frame: Frame; tile: Tile } | null = null;
   private readonly marks = element("div", "wb-marks");
-  private readonly keys = element("div", "wb-row wb-legend");
+  private readonly keys = hbox("wb-legend");
   private plots: Plot[] = [];
   private probed: { slice: Slice; tile: Tile } | null = null;
 
@@ -55,7 +55,7 @@ export class TensorPanel {
     private readonly hasOwnScale = false,
   ) {
     this.store = storeOf(snapshot, saved, source);
-    this.node = element("div", "wb-stack", this.marks, this.keys);
+    this.node = vbox("", this.marks, this.keys);
   }
 
   /** Gets what a frame needs, and gives the function that puts it on screen. */
@@ -152,10 +152,11 @@ export class TensorPanel {
         ? [tile.at(index)]
         : Array.from({ length: count }, (_, channel) => tile.at(index.with(axis, channel)));
     const region = axis < 0 ? block : block.with(axis, [0, count]);
+    const text = values.map((value) => elementText(value, dtype)).join(", ");
     const [first] = values;
     return [
       shape.length > 0 && muted(`${subscript(frame.slice, region, shape.length)} `),
-      element("span", "wb-value", values.map((value) => elementText(value, dtype)).join(", ")),
+      element("span", "wb-strong wb-value", text),
       count === 1 && Array.isArray(first) && muted(`  magnitude ${formatBrief(level(first))}`),
     ];
   }

@@ -1,8 +1,8 @@
 import { element } from "../common/dom";
 import { follow } from "../common/selection";
 import type { Controller } from "./controller";
+import { statistics } from "./header";
 import type { TensorSnapshot } from "./snapshot";
-import { linkedStatistics } from "./view";
 
 /** Lays tensors of one shape side by side in `view`, where they pan and zoom together. */
 export function showSideBySide(
@@ -12,7 +12,7 @@ export function showSideBySide(
   header: HTMLElement,
 ) {
   const sections = controller.panels.map((panel) => {
-    const heading = element("div", "", title(panel.snapshot), linkedStatistics(panel, controller));
+    const heading = element("div", "", title(panel.snapshot), statistics(panel, controller));
     return element("section", "wb-compared", heading, panel.node);
   });
   const { controls, caption, failure } = controller;

@@ -1,4 +1,4 @@
-import { element, muted, notice } from "../common/dom";
+import { hbox, muted, notice, vbox } from "../common/dom";
 import { follow, type Selection } from "../common/selection";
 import type { Source } from "../common/source";
 import { Controller } from "./controller";
@@ -6,7 +6,6 @@ import { DevicePicker } from "./controls/devices";
 import type { Domain } from "./drawing/colour";
 import { domainOf } from "./drawing/encoding";
 import { identity, statistics } from "./header";
-import type { TensorPanel } from "./panel";
 import type { DeviceMethods, TensorMethods, TensorSnapshot } from "./snapshot";
 
 export interface TensorOptions {
@@ -31,8 +30,8 @@ export function tensorView(
   const picker =
     standalone && snapshot.move && new DevicePicker(snapshot, snapshot.move, standalone);
   const title = options.title ?? identity(snapshot, picker?.toggle);
-  const header = element("div", "wb-row wb-header", title);
-  const view = element("div", "wb-stack wb-tensor", header, picker?.node ?? null);
+  const header = hbox("wb-header", title);
+  const view = vbox("wb-tensor", header, picker?.node ?? null);
   const { tile, state, shape } = snapshot;
   if (state || tile === null) {
     if (state) view.append(notice(state.message));
@@ -51,21 +50,6 @@ export function tensorView(
   if (options.at) controller.select(options.at);
   // A lone element is its own summary, and needs no colour.
   if (shape.every((size) => size === 1)) view.classList.add("wb-lone");
-  else
-    header.append(...panels.map((panel) => linkedStatistics(panel, controller, controls.toggle)));
+  else header.append(...panels.map((panel) => statistics(panel, controller, controls.toggle)));
   return view;
-}
-
-export function linkedStatistics(
-  panel: TensorPanel,
-  controller: Controller,
-  ...after: Node[]
-): HTMLElement {
-  const row = statistics(
-    panel.snapshot,
-    (target) => controller.seek(panel, target),
-    (index) => controller.jump(panel, index),
-  );
-  row.append(...after);
-  return row;
 }

@@ -1,4 +1,4 @@
-import { button, type Child, element, muted } from "../common/dom";
+import { button, type Child, element, hbox, muted } from "../common/dom";
 import { type CellLine, reveal } from "../common/selection";
 
 /** A link to a source line, if it is in a cell. */
@@ -18,5 +18,5 @@ export function cellLink(
 /** A line of source, after the words that say where it is. */
 export function sourceRow(where: Child, source: string | null, ...after: Child[]): HTMLElement {
   const line = element("span", "wb-code wb-source", source ?? "");
-  return element("div", "wb-row wb-place", where, line, ...after);
+  return hbox("wb-place", where, line, ...after);
 }

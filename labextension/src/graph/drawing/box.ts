@@ -65,12 +65,13 @@ export function drawBox(box: Box, isOpen: boolean, actions: BoxActions): HTMLEle
   const title = element(
     "span",
     "wb-title",
-    box.name !== undefined && element("span", "wb-assigned", nameText(box)),
+    box.name !== undefined && element("span", "wb-strong", nameText(box)),
     element("span", "wb-label", labelText(box)),
-    !isOpen && countText(box) !== "" && element("span", "wb-count", countText(box)),
+    !isOpen && countText(box) !== "" && element("span", "wb-strong wb-count", countText(box)),
   );
   const lines = smallLines(box).map(([className, text]) => element("span", className, text));
-  const face = button("wb-face", () => actions.select(box), title, ...(isOpen ? [] : lines));
+  const parts = isOpen ? [title] : [title, ...lines];
+  const face = button("wb-lines wb-face", () => actions.select(box), ...parts);
   const frame = element("div", "wb-box", face);
   if (isOpen && box.count !== undefined) frame.append(stepper(box, box.count, actions));
   if (folds(box)) {

@@ -11,7 +11,7 @@ export function markChanges(frame: HTMLElement, box: Box, isOpen: boolean): void
   const tags = Object.entries(box.changes ?? {}).map(([change, count]) =>
     tag(change, `${formatCount(count)} ${change}`),
   );
-  if (box.in_place) tags.push(tag("in-place", "in place"));
+  if (box.in_place) tags.push(tag("accent", "in place"));
   if (tags.length > 0) frame.append(element("span", "wb-tags", ...tags));
 }
 
@@ -25,12 +25,13 @@ export function changeKeys(boxes: Box[]): HTMLElement[] {
     });
   if (boxes.some((box) => box.fused)) keys.push(sampleKey("wb-chip wb-fused", "fused"));
   if (boxes.some((box) => box.in_place))
-    keys.push(legendKey(tag("in-place", "in place"), "may write over its operand"));
+    keys.push(legendKey(tag("accent", "in place"), "may write over its operand"));
   return keys;
 }
 
-function tag(kind: string, text: string): HTMLElement {
+/** function.css has a colour named for each change. */
+function tag(colour: string, text: string): HTMLElement {
   const made = element("span", "wb-tag wb-change-tag", text);
-  made.dataset.tag = kind;
+  made.style.setProperty("--wb-hue", `var(--wb-${colour})`);
   return made;
 }

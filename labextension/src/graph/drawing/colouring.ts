@@ -1,4 +1,4 @@
-import { element, legendKey } from "../../common/dom";
+import { legendKey, swatch } from "../../common/dom";
 import { formatBrief, formatBytes, formatSeconds } from "../../common/format";
 import type { Box, Size } from "../snapshot";
 
@@ -27,9 +27,7 @@ function tint(colour: string, percent: number): string {
 }
 
 function key(background: string, text: string): HTMLElement {
-  const chip = element("span", "wb-chip");
-  chip.style.background = background;
-  return legendKey(chip, text);
+  return legendKey(swatch("wb-chip", background), text);
 }
 
 /** A logarithmic scale, since these measurements span orders of magnitude. */
@@ -51,8 +49,7 @@ function ramp(measure: (box: Box) => Size | undefined, format: (amount: number) 
       return Number.isNaN(size) ? "" : format(size);
     };
 
-    const bar = element("span", "wb-chip wb-scale");
-    bar.style.background = `linear-gradient(to right, ${shade(0)}, ${shade(1)})`;
+    const bar = swatch("wb-chip wb-scale", `linear-gradient(to right, ${shade(0)}, ${shade(1)})`);
     const keys = [];
     if (amounts.length > 0) keys.push(legendKey(format(low), bar, format(high)));
     if (sizes.some((size) => typeof size === "string")) keys.push(key(NOT_FINITE, "NaN or inf"));

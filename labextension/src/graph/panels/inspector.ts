@@ -1,4 +1,4 @@
-import { button, element, muted, notice } from "../../common/dom";
+import { button, element, hbox, muted, notice, vbox } from "../../common/dom";
 import { formatBytes, formatSeconds, plural } from "../../common/format";
 import type { Place } from "../../common/protocol";
 import type { Selection } from "../../common/selection";
@@ -26,7 +26,7 @@ export class Inspector {
 
   /** Of several results or inputs, or the operands of an op that failed, it shows one at a time. */
   of(box: Box): HTMLElement {
-    const view = element("div", "wb-stack wb-inspector", title(box));
+    const view = vbox("wb-inspector", title(box));
     const choices = (ids: string[], show: (part: Box) => HTMLElement[]) =>
       ids.flatMap((id): Choice[] => {
         const part = this.graph.boxes.find((other) => other.id === id);
@@ -35,13 +35,8 @@ export class Inspector {
     view.append(...findingLines(findingsAt(box, this.graph)));
     if (box.error !== undefined) view.append(element("div", "wb-callout wb-raised", box.error));
     if (box.results) {
-      view.append(
-        ...chooser(
-          "Results",
-          choices(box.results, (part) => this.details(part)),
-          -1,
-        ),
-      );
+      const results = choices(box.results, (part) => this.details(part));
+      view.append(...chooser("Results", results, -1));
     } else if (box.value >= 0) {
       view.append(...this.details(box));
     } else if (box.members) {
@@ -95,7 +90,7 @@ export class Inspector {
     const tiles = withArgs(this.source, { part, id });
     return element(
       "section",
-      `wb-stack wb-pane wb-${part}-pane`,
+      `wb-stack wb-tight wb-pane wb-${part}-pane`,
       element("div", "wb-heading", part),
       tensor ? tensorView(tensor, tiles, this.links(box)) : muted(absence),
     );
@@ -115,7 +110,7 @@ export class Inspector {
 
   /** The ops that differentiate a box's op, each with its result. */
   private overlaid(box: Box): HTMLElement {
-    const view = element("div", "wb-stack wb-derivative-ops");
+    const view = vbox("wb-derivative-ops");
     if (box.node === undefined) return view;
     this.source("overlaid", { node: box.node }).then(
       ({ result }) => {
@@ -175,9 +170,8 @@ export function title(box: Box): HTMLElement {
     ops !== undefined && device,
     result_count && !box.results && `showing the last of ${plural(result_count, "result")}`,
   ];
-  return element(
-    "div",
-    "wb-row",
+  return hbox(
+    "",
     element("span", "wb-name", name === undefined ? label : `${name} = ${label}`),
     attrs !== "" && element("span", "wb-code", attrs),
     ...facts.flatMap((fact) => (fact ? [muted(fact)] : [])),
@@ -185,12 +179,12 @@ export function title(box: Box): HTMLElement {
 }
 
 export function chooser(heading: string, choices: Choice[], first: number | null): HTMLElement[] {
-  const shown = element("div", "wb-stack");
+  const shown = vbox("");
   const buttons = choices.map(([label, detail, show]) =>
     button("wb-result", () => shown.replaceChildren(...show()), `${label} `, muted(detail)),
   );
   exclusive(buttons);
   if (buttons.length === 0) return [];
   if (first !== null) buttons.at(first)?.click();
-  return [element("div", "wb-row wb-results", muted(heading), ...buttons), shown];
+  return [hbox("wb-results", muted(heading), ...buttons), shown];
 }

@@ -1,4 +1,4 @@
-import { button, element, muted, notice } from "../../common/dom";
+import { button, element, hbox, muted, notice, vbox } from "../../common/dom";
 import { formatBytes, formatCount, formatSeconds } from "../../common/format";
 import { reason, type Source } from "../../common/source";
 import { cell, type Heading, Table } from "../../ui/table";
@@ -24,7 +24,7 @@ const COLUMNS: Column[] = [
 
 /** Time and memory by op or by source line, as a table that sorts by any column. */
 export class Profiler {
-  readonly node = element("div", "wb-stack wb-profiler");
+  readonly node = vbox("wb-profiler");
   private readonly table = new Table("wb-profile");
   private readonly note = notice();
   private profile: Profile | undefined;
@@ -44,11 +44,7 @@ export class Profiler {
     exclusive(choices, 0);
     const hint = muted("Click a name for its slowest call.");
     const scroller = element("div", "wb-table-scroller", this.table.node);
-    this.node.append(
-      element("div", "wb-row wb-graph-tools", ...choices, hint),
-      scroller,
-      this.note,
-    );
+    this.node.append(hbox("wb-graph-tools", ...choices, hint), scroller, this.note);
     this.node.hidden = true;
   }
 

@@ -1,4 +1,4 @@
-import { button, element } from "../../common/dom";
+import { button, element, hbox, vbox } from "../../common/dom";
 import { reason } from "../../common/source";
 import { Menu } from "../../ui/menu";
 import { isWhole, parseSlice, regionOf, subscript } from "../data/slice";
@@ -48,9 +48,9 @@ export class Controls {
     expression.addEventListener("change", () => this.applySlice());
 
     const fields = [this.mode.node, this.scale.node, this.zoom, expression];
-    this.tools = element("div", "wb-row wb-tools", ...fields);
-    const axes = element("div", "wb-row wb-axes", ...this.axes.map((axis) => axis.node));
-    this.node = element("div", "wb-stack wb-controls", this.tools, this.error, axes);
+    this.tools = hbox("wb-tools", ...fields);
+    const axes = hbox("wb-axes", ...this.axes.map((axis) => axis.node));
+    this.node = vbox("wb-controls", this.tools, this.error, axes);
     // A notebook would take letters typed at a list as commands, and two of "d" delete a cell.
     this.node.addEventListener("keydown", (event) => {
       if (event.key.length === 1 && !event.ctrlKey && !event.metaKey) event.stopPropagation();

@@ -1,4 +1,4 @@
-import { button, element, muted, notice } from "../../common/dom";
+import { button, element, hbox, muted, notice, vbox } from "../../common/dom";
 import { reason, type Source } from "../../common/source";
 import { copyText } from "../../ui/clipboard";
 import { prose } from "../../ui/finding";
@@ -9,13 +9,13 @@ const ALONE = "There is no other device. `wb.set_logical_cpus(2)` makes one to t
 
 /** Lists the kernel's devices, and gives the code that moves the tensor to one. It moves nothing. */
 export class DevicePicker {
-  readonly node = element("div", "wb-stack wb-devices");
+  readonly node = vbox("wb-devices");
   /** Opens and closes the list. It belongs in the header. */
   readonly toggle = button(
     "wb-link wb-dropdown wb-device",
     () => void this.open(Boolean(this.node.hidden)),
   );
-  private readonly answer = element("div", "wb-stack");
+  private readonly answer = vbox("");
 
   constructor(
     private readonly snapshot: TensorSnapshot,
@@ -51,7 +51,7 @@ export class DevicePicker {
     this.answer.replaceChildren();
     this.node.replaceChildren(
       others.length > 0
-        ? element("div", "wb-row wb-results", muted("Move to"), ...choices)
+        ? hbox("wb-results", muted("Move to"), ...choices)
         : element("div", "wb-muted", ...prose(ALONE)),
       this.answer,
     );
@@ -66,7 +66,7 @@ export class DevicePicker {
     };
     const link = button("wb-link wb-reveal", copy, "Copy");
     this.answer.replaceChildren(
-      element("div", "wb-row wb-place", code, link),
+      hbox("wb-place", code, link),
       element("div", "wb-muted", `${name}: ${description}. `, ...prose(note)),
     );
   }

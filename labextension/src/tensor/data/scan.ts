@@ -3,7 +3,7 @@
 import type { Target, TileLayout } from "../snapshot";
 import { level } from "./elements";
 import { type Index, indexAt, length, positionOf, product, stridesOf, zip } from "./region";
-import { along, type Slice } from "./slice";
+import { along, regionOf, type Slice } from "./slice";
 import type { Tile } from "./tile";
 
 /** For each cell of a layout over a slice, the position in `all` of its most extreme element. */
@@ -25,7 +25,7 @@ export function extremes(all: Tile, slice: Slice, layout: TileLayout, centre: nu
 export function histogram(all: Tile, slice: Slice, edges: number[]): number[] {
   const counts = [0, ...edges.map(() => 0)];
   const sizes = slice.map(({ size }) => size);
-  const layout: TileLayout = { region: sizes.map((size) => [0, size]), step: sizes.map(() => 1) };
+  const layout: TileLayout = { region: regionOf(slice), step: sizes.map(() => 1) };
   visit(all, slice, layout, sizes, (position) => {
     const value = level(all.cell(position));
     const bin = edges.findLastIndex((edge) => edge <= value) + 1;

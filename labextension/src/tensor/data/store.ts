@@ -23,7 +23,7 @@ export function storeOf(
   saved: Tile,
   source: Source<TensorMethods>,
 ): Store {
-  return saved.exact ? new SavedStore(snapshot, saved) : new KernelStore(snapshot, saved, source);
+  return saved.exact ? savedStore(snapshot, saved) : kernelStore(snapshot, saved, source);
 }
 
 /** Facets share the width and the height. */
@@ -47,68 +47,46 @@ function stepsFor(frame: Frame, cells: number): number[] {
 }
 
 /** For a snapshot that holds every element, and so needs no kernel. */
-class SavedStore implements Store {
-  constructor(
-    private readonly snapshot: TensorSnapshot,
-    private readonly saved: Tile,
-  ) {}
-
-  async tile(frame: Frame): Promise<Tile> {
-    const { region, slice } = frame;
-    const layout = { region, step: stepsFor(frame, Infinity) };
-    const all = same(region, this.saved.region) && isWhole(slice, this.saved.counts);
-    if (all && layout.step.every((block) => block === 1)) return this.saved;
-    const positions = extremes(this.saved, slice, layout, this.snapshot.summary.mean ?? 0);
-    return new Tile(layout, (cell) => this.saved.cell(positions[cell] ?? 0));
-  }
-
-  async find(target: Target, after: Index | null): Promise<Index | null> {
-    return find(this.saved, target, after);
-  }
-
-  async histogram(slice: Slice, edges: number[]): Promise<number[]> {
-    return histogram(this.saved, slice, edges);
-  }
+function savedStore({ summary }: TensorSnapshot, saved: Tile): Store {
+  return {
+    async tile(frame) {
+      const { region, slice } = frame;
+      const layout = { region, step: stepsFor(frame, Infinity) };
+      const all = same(region, saved.region) && isWhole(slice, saved.counts);
+      if (all && layout.step.every((block) => block === 1)) return saved;
+      const positions = extremes(saved, slice, layout, summary.mean ?? 0);
+      return new Tile(layout, (cell) => saved.cell(positions[cell] ?? 0));
+    },
+    find: async (target, after) => find(saved, target, after),
+    histogram: async (slice, edges) => histogram(saved, slice, edges),
+  };
 }
 
 /** For a snapshot that holds an overview. */
-class KernelStore implements Store {
-  private readonly shape: number[];
-
-  constructor(
-    private readonly snapshot: TensorSnapshot,
-    private readonly saved: Tile,
-    private readonly source: Source<TensorMethods>,
-  ) {
-    this.shape = saved.region.map(length);
-  }
-
-  async tile(frame: Frame): Promise<Tile> {
-    const { region, slice } = frame;
-    const { dtype, summary } = this.snapshot;
-    const plain = isWhole(slice, this.shape) && liesPlainly(frame);
-    if (plain && same(region, this.saved.region)) return this.saved;
-    // The kernel's own choice of steps serves a plain frame, and every source understands that.
-    const layout = plain
-      ? {}
-      : { ...this.slicing(slice), step: stepsFor(frame, REPLY_TILE_BYTES / itemSize(dtype)) };
-    const args = { region, centre: summary.mean ?? 0, ...layout };
-    const { result, buffers } = await this.source("tile", args);
-    return Tile.over(result, dtype, buffers[0] as DataView);
-  }
-
-  async find(target: Target, after: Index | null): Promise<Index | null> {
-    return (await this.source("find", { target, after })).result.index;
-  }
-
-  async histogram(slice: Slice, edges: number[]): Promise<number[]> {
-    const args = { edges, ...this.slicing(slice) };
-    return (await this.source("histogram", args)).result.counts;
-  }
-
-  private slicing(slice: Slice): { slices?: Slice } {
-    return isWhole(slice, this.shape) ? {} : { slices: slice };
-  }
+function kernelStore(snapshot: TensorSnapshot, saved: Tile, source: Source<TensorMethods>): Store {
+  const { dtype, summary } = snapshot;
+  const shape = saved.region.map(length);
+  const slicing = (slice: Slice) => (isWhole(slice, shape) ? {} : { slices: slice });
+  return {
+    async tile(frame) {
+      const { region, slice } = frame;
+      const plain = isWhole(slice, shape) && liesPlainly(frame);
+      if (plain && same(region, saved.region)) return saved;
+      // The kernel's own choice of steps serves a plain frame, and every source understands that.
+      const layout = plain
+        ? {}
+        : { ...slicing(slice), step: stepsFor(frame, REPLY_TILE_BYTES / itemSize(dtype)) };
+      const args = { region, centre: summary.mean ?? 0, ...layout };
+      const { result, buffers } = await source("tile", args);
+      return Tile.over(result, dtype, buffers[0] as DataView);
+    },
+    async find(target, after) {
+      return (await source("find", { target, after })).result.index;
+    },
+    async histogram(slice, edges) {
+      return (await source("histogram", { edges, ...slicing(slice) })).result.counts;
+    },
+  };
 }
 
 /** Whether the last two axes are the rows and columns, and the rest are sliders. */

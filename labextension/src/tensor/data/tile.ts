@@ -1,7 +1,7 @@
 import { bytesOf } from "../../common/base64";
 import type { Dtype, TileLayout } from "../snapshot";
 import { level, readerOf, type Scalar } from "./elements";
-import { type Index, length, positionOf, type Region, type Span, zip } from "./region";
+import { type Index, length, positionOf, product, type Region, type Span, zip } from "./region";
 
 /** A grid of cells over a region. A cell holds the most extreme element of its block. */
 export class Tile {
@@ -40,8 +40,7 @@ export class Tile {
   }
 
   values(): Scalar[] {
-    const count = this.counts.reduce((product, cells) => product * cells, 1);
-    return Array.from({ length: count }, (_, position) => this.cell(position));
+    return Array.from({ length: product(this.counts) }, (_, position) => this.cell(position));
   }
 
   levels(): number[] {

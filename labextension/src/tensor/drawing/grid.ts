@@ -1,5 +1,5 @@
 import type { Scalar } from "../data/elements";
-import { type Index, zip } from "../data/region";
+import { type Index, stridesOf, zip } from "../data/region";
 import type { Tile } from "../data/tile";
 import type { Frame, Role } from "../frame";
 
@@ -53,9 +53,7 @@ export class Grid {
   /** Every cell's value, row by row. */
   values(channel = 0): Scalar[] {
     const { counts, cell } = this.tile;
-    // How far apart neighbours along an axis lie among the tile's cells.
-    const stride = (role: Role) =>
-      counts.slice(this.frame.axis(role) + 1).reduce((product, count) => product * count, 1);
+    const stride = (role: Role) => stridesOf(counts)[this.frame.axis(role)] ?? 0;
     const first = this.facet * stride("facets") + channel * stride("channels");
     const [down, across] = [stride("rows"), stride("columns")];
     const values: Scalar[] = [];

@@ -116,7 +116,7 @@ function size(grid: Grid): [width: number, height: number] {
   return [extent(columns, grid.columns), extent(rows, grid.rows)];
 }
 
-/** Circles nonfinite non-finite cells, which may be a pixel wide. Crowds are plain without help. */
+/** Circles non-finite cells, which may be a pixel wide. Crowds are plain without help. */
 function rings(planes: Planes, { rows, columns }: Grid): HTMLElement[] {
   const nonfinite = new Set<number>();
   for (const levels of planes) {

@@ -1,5 +1,5 @@
 import { css, type Rgba } from "../../common/colours";
-import { element, muted } from "../../common/dom";
+import { legendKey, muted, swatch } from "../../common/dom";
 import { formatBrief } from "../../common/format";
 import { isComplex, levelText } from "../data/elements";
 import type { Tile } from "../data/tile";
@@ -58,13 +58,9 @@ function stops({ low, high, strength }: Palette): string {
 }
 
 function key(colour: Rgba, label: string): HTMLElement {
-  const swatch = element("span", "wb-swatch");
-  swatch.style.background = css(colour);
-  return element("span", "wb-key", swatch, label);
+  return legendKey(swatch("wb-swatch", css(colour)), label);
 }
 
 function bar(from: string, colours: string, to: string): HTMLElement {
-  const ramp = element("span", "wb-swatch wb-ramp");
-  ramp.style.background = `linear-gradient(90deg, ${colours})`;
-  return element("span", "wb-key", from, ramp, to);
+  return legendKey(from, swatch("wb-swatch wb-ramp", `linear-gradient(90deg, ${colours})`), to);
 }
