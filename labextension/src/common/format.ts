@@ -1,4 +1,7 @@
-/** How numbers are written. workbench/_base/formats.py has the same functions, for Python. */
+/**
+ * How numbers are written. workbench/_base/formats.py has the same functions, for Python.
+ * Each language breaks an exact tie in its own way: away from zero here, and to even there.
+ */
 
 import { BRIEF_RANGE, BYTE_UNITS, MAX_EXACT_COUNT, TIME_UNITS } from "./constants";
 
@@ -25,7 +28,7 @@ export function formatSeconds(seconds: number): string {
 function withUnit(amount: number, base: number, [unit, ...larger]: readonly string[]): string {
   return amount >= base && larger.length > 0
     ? withUnit(amount / base, base, larger)
-    : `${amount < 999 ? significant(amount, 3) : roundToEven(amount)} ${unit}`;
+    : `${amount < 999 ? significant(amount, 3) : Math.round(amount)} ${unit}`;
 }
 
 /** A statistic or a tick, rounded to three or four digits. A count stays exact. */
@@ -37,7 +40,7 @@ export function formatBrief(value: number): string {
     const isCount = Number.isInteger(value) && size <= MAX_EXACT_COUNT;
     if (!isCount || Number(rounded) === value) return rounded;
   }
-  return String(size >= 1e4 ? roundToEven(value) : significant(value, 4));
+  return String(size >= 1e4 ? Math.round(value) : significant(value, 4));
 }
 
 /** To two digits. */
@@ -48,7 +51,7 @@ export function formatRough(value: number): string {
 /** Ten to a power, which may be past the range of a float. */
 export function formatPower(exponent: number): string {
   const size = Math.abs(exponent);
-  if (size >= 300) return `1e${roundToEven(exponent)}`;
+  if (size >= 300) return `1e${Math.round(exponent)}`;
   // Near 1, the last digits are what compounds.
   const rounded = significant(10 ** exponent, size < 0.02 ? 4 : size < 0.1 ? 3 : 2);
   if (exponent <= 1) return formatBrief(rounded);
@@ -58,21 +61,13 @@ export function formatPower(exponent: number): string {
 /** It says 100% only of all, and 0% only of none. */
 export function formatPercent(share: number): string {
   if (share > 0 && share < 0.01) return "<1%";
-  return `${Math.min(roundToEven(100 * share), share === 1 ? 100 : 99)}%`;
-}
-
-export function roundToEven(value: number): number {
-  return Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value);
+  return `${Math.min(Math.round(100 * share), share === 1 ? 100 : 99)}%`;
 }
 
 function significant(value: number, digits: number): number {
   return Number(scientific(value, digits));
 }
 
-/** An exact tie goes to the even digit, as in Python. `toExponential` would round it up. */
 function scientific(value: number, digits: number): string {
-  const rest = new RegExp(`(?<=\\.\\d{${digits - 2}}[02468])50+(?=e)`);
-  const exact = value.toExponential(40);
-  const rounded = rest.test(exact) ? exact.replace(rest, "") : value.toExponential(digits - 1);
-  return rounded.replace(/\.?0*e\+?/, "e");
+  return value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
 }

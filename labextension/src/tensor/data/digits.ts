@@ -1,7 +1,7 @@
 /** A float as the shortest text that reads back in its dtype, as in workbench/_tensor/digits.py. */
 
 import { BRIEF_RANGE, ELEMENT_RANGE } from "../../common/constants";
-import { formatBrief, roundToEven } from "../../common/format";
+import { formatBrief } from "../../common/format";
 
 /** The bits of the fraction, and the exponent of the smallest normal number. */
 const FORMATS: Record<string, [fraction: number, exponent: number]> = {
@@ -45,4 +45,8 @@ function shortestDecimal(float: number, dtype: string): number {
     if (found !== undefined) return found;
   }
   return float;
+}
+
+function roundToEven(value: number): number {
+  return Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value);
 }
