@@ -17,6 +17,8 @@ SMALL = 100  # Elements; finite differences take a call per element.
 
 def public_name(function):
     package = function.__module__.split(".")[1]
+    if function.__name__ == "vector_norm":  # It lives beside `Tensor.norm`, which needs it.
+        package = "linalg"
     return function.__name__ if package.startswith("_") else f"{package}.{function.__name__}"
 
 
