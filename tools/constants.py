@@ -7,13 +7,14 @@ from typescript import SOURCES, tidied
 
 from workbench._analysis.monitor import layer_statistics
 from workbench._base import formats
-from workbench._views.base import palette
+from workbench._views.base import palette, protocol
 from workbench._views.monitor import picture as monitor_picture
 from workbench._views.report import picture as report_picture
 from workbench._views.tensor import picture as tensor_picture
 from workbench._views.tensor import view as tensor_view
 
 SHARED = {
+    protocol: "MIME_TYPE COMM_TARGET",
     formats: "BYTE_UNITS TIME_UNITS BRIEF_RANGE ELEMENT_RANGE MAX_EXACT_COUNT",
     tensor_view: "REPLY_TILE_BYTES",
     tensor_picture: """NUMBERED_ROWS NUMBERED_COLUMNS MAP_WIDTH MAP_HEIGHT LARGEST_CELL THINNEST_MAP

@@ -28,6 +28,10 @@ export const PALETTE = {
   violet: [156, 106, 222],
 } as const;
 
+// workbench._views.base.protocol
+export const MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json";
+export const COMM_TARGET = "tensor-workbench.v1";
+
 // workbench._base.formats
 export const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"] as const;
 export const TIME_UNITS = ["ns", "µs", "ms", "s"] as const;

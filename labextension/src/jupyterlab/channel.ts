@@ -1,9 +1,9 @@
 import { type Kernel, KernelMessage } from "@jupyterlab/services";
 import { type JSONObject, UUID } from "@lumino/coreutils";
+import { COMM_TARGET } from "../common/constants";
 import { Exchange, type Request, type Response } from "../common/exchange";
 import { NO_KERNEL, noSource, type Transport } from "../common/source";
 
-const TARGET = "tensor-workbench.v1";
 export const ENDED: Kernel.Status[] = ["restarting", "autorestarting", "dead"];
 
 const channels = new WeakMap<Kernel.IKernelConnection, Channel>();
@@ -65,7 +65,7 @@ class Channel {
     const envelope = { channel: "shell", session, username, subshellId } as const;
     if (this.commId === null) {
       this.commId = UUID.uuid4();
-      const content = { comm_id: this.commId, target_name: TARGET, data: {} };
+      const content = { comm_id: this.commId, target_name: COMM_TARGET, data: {} };
       this.post(KernelMessage.createMessage({ ...envelope, msgType: "comm_open", content }));
     }
     const content = { comm_id: this.commId, data: request as JSONObject };

@@ -1,6 +1,7 @@
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { IRenderMime } from "@jupyterlab/rendermime";
 import { Widget } from "@lumino/widgets";
+import { MIME_TYPE } from "../common/constants";
 import { latestOnly } from "../common/latest";
 import { offerRewrite } from "../common/rewrite";
 import type { Transport } from "../common/source";
@@ -8,8 +9,6 @@ import { render } from "../render";
 import type { Snapshot } from "../snapshot";
 import { sourceOf } from "./channel";
 import { keepCurrent } from "./live";
-
-export const MIME_TYPE = "application/vnd.tensor-workbench.view.v1+json";
 
 /** It gives the kernel that a notebook has now, which changes over an output's life. */
 type SessionContext = NotebookPanel["sessionContext"];

@@ -2,8 +2,8 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { IOutputModel } from "@jupyterlab/rendermime";
 import { KernelMessage } from "@jupyterlab/services";
 import { JSONExt } from "@lumino/coreutils";
+import { MIME_TYPE } from "../common/constants";
 import type { Snapshot } from "../snapshot";
-import { MIME_TYPE } from "./renderer";
 
 /** What we use of a code cell's `IOutputAreaModel`. */
 interface Outputs {
