@@ -1,10 +1,13 @@
 """Another framework's ops get findings in that framework's words, and open in the views."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
-from toy import Toy
+from toy import Array, Toy
 
 import workbench as wb
+from workbench._adapters import training
 from workbench._recording.builder import Builder
 from workbench._views.base.protocol import MIME_TYPE
 
@@ -183,3 +186,22 @@ def test_each_finding_in_a_mixed_recording_has_the_words_of_its_own_node():
     assert (ours.op, theirs.op) == ("log", "toy.ln")
     assert "`wb.clip(x, 1e-12)`" in ours.message
     assert "`toy.clip(x, 1e-12)`" in theirs.message
+
+
+def test_a_parameter_is_named_after_the_users_variable_for_its_module(toy, monkeypatch):
+    class Layer:
+        weight = toy.weight([1, 2], "weight")
+
+    def qualified_names(recording, modules):
+        read = recording.nodes[recording.values[Layer.weight.id].producer]
+        (name,) = modules
+        return {read.inputs[0]: f"{name}.weight"}
+
+    framework = SimpleNamespace(
+        module_type=Layer, parameter_type=Array, qualified_names=qualified_names
+    )
+    monkeypatch.setattr(training, "FRAMEWORKS", [*training.FRAMEWORKS, framework])
+    layers = [Layer()]
+    toy.backward(toy.total(toy.freeze(layers[0].weight)))
+    (finding,) = wb.explain(toy.finish())
+    assert finding.message.startswith("The gradient of `layers[0].weight` is None.")

@@ -1,4 +1,4 @@
-"""What the monitor needs of the framework that a model is trained in."""
+"""What the monitor and `explain` need of the framework that a model is trained in."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
@@ -38,6 +38,11 @@ class Training(Protocol):
 
     def find_in(self, recording: Recording) -> list[int]:
         """The position of each parameter in its `values`, or -1."""
+
+    @staticmethod
+    def qualified_names(recording: Recording, modules: Mapping[str, Any]) -> dict[int, str]:
+        """By position in its `values`, names such as `layer.weight` for the parameters of these
+        modules that the recording calls only `weight`. The first module to have one names it."""
 
 
 FRAMEWORKS: list[type[Training]] = [NativeTraining]

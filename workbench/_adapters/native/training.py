@@ -1,6 +1,6 @@
 """Variables that are trained with a `GradientTape`, for the monitor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from workbench._autodiff.gradient_log import GradientLog
 from workbench._autodiff.tape import GradientTape
@@ -46,3 +46,13 @@ class NativeTraining:
 
     def find_in(self, recording: Recording) -> list[int]:
         return recording.find_variables(self._variables)
+
+    @staticmethod
+    def qualified_names(recording: Recording, modules: Mapping[str, Module]) -> dict[int, str]:
+        names = {
+            parameter: f"{name}.{parameter.name}"
+            for name, module in reversed(list(modules.items()))
+            for parameter in module.parameters()
+            if parameter.name and "." not in parameter.name
+        }
+        return dict(zip(recording.find_variables(list(names)), names.values(), strict=True))

@@ -3,10 +3,10 @@
 import itertools
 from types import FrameType
 
+from workbench._adapters import training
 from workbench._base.sites import local_variables
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
-from workbench.nn._module import Module
 
 MAX_ITEMS = 256
 
@@ -19,21 +19,21 @@ def learn_names(recording: Recording, frame: FrameType) -> dict[int, str]:
     """
     variables = {**frame.f_globals, **local_variables(frame)}
     found = {x: held for x, held in variables.items() if x != "Out" and not x.startswith("_")}
+    kinds = [kind for x in training.FRAMEWORKS for kind in (x.module_type, x.parameter_type)]
     for name, held in list(found.items()):
         if type(held) in (list, tuple, dict):
             items = held.items() if isinstance(held, dict) else enumerate(held)
             found |= {
                 f"{name}[{key!r}]": item
                 for key, item in itertools.islice(items, MAX_ITEMS)
-                if isinstance(key, int | str) and issubclass(type(item), Tensor | Module)
+                if isinstance(key, int | str) and issubclass(type(item), (Tensor, *kinds))
             }
     recording.learn_names(found)
 
-    fuller = {
-        parameter: f"{name}.{parameter.name}"
-        for name, held in reversed(found.items())
-        if issubclass(type(held), Module)
-        for parameter in held.parameters()
-        if parameter.name and "." not in parameter.name
-    }
-    return dict(zip(recording.find_variables(list(fuller)), fuller.values(), strict=True))
+    fuller: dict[int, str] = {}
+    for framework in training.FRAMEWORKS:
+        modules = {
+            name: x for name, x in found.items() if issubclass(type(x), framework.module_type)
+        }
+        fuller |= framework.qualified_names(recording, modules)
+    return fuller
