@@ -1,7 +1,9 @@
 """The kernel holds back its response to `watch` until there is a change."""
 
+import gc
 import queue
 import threading
+import weakref
 
 import pytest
 
@@ -107,6 +109,31 @@ def test_the_oldest_of_too_many_requests_is_refused(output_of, monkeypatch):
         assert "Too many views" in watchers[0].responses.get_nowait()["error"]
     for watcher in watchers[1:]:
         watcher.notice()
+
+
+def test_a_transport_that_has_closed_does_not_keep_the_news_from_other_views(output_of):
+    with wb.record() as recording:
+        closed, other = Watcher(output_of(recording)), Watcher(output_of(recording))
+        closed.responses = None
+        closed.ask()
+        other.assert_told_of(lambda: wb.exp(1.0))
+        other.assert_told_of(lambda: wb.exp(1.0))
+
+
+def test_a_background_job_that_failed_says_why_and_does_not_hold_its_recording(output_of):
+    with wb.record() as recording:
+        output, earlier = output_of(recording), set(threading.enumerate())
+        wb.exp(1.0)
+        asked = {"folds": output.snapshot["folds"] | {"page": 1}, "seen": 0}
+        output.ask("poll", **asked)
+        for thread in set(threading.enumerate()) - earlier:
+            thread.join(PATIENCE_SECONDS)
+        error = output.ask("poll", **asked)[0]["error"]
+    assert error == "ValueError: a page holds at least 2 boxes, not 1."
+    weak = weakref.ref(recording)
+    del recording
+    gc.collect()
+    assert weak() is None
 
 
 def test_looking_publishes_no_events(output_of):

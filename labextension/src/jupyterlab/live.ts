@@ -22,12 +22,14 @@ export interface LiveOutput {
 export async function keepCurrent({ liveModel, source }: LiveOutput): Promise<void> {
   let due = performance.now() + MIN_REFRESH_MS;
   const nextChange = changesOf(source);
-  let change = nextChange();
+  let change: Promise<void> | null = null;
   let isBehind = false;
   for (await pause(PAUSE_MS); liveModel(); await pause(PAUSE_MS)) {
+    // Only while it is live, since the kernel would hold a request about a final one for good.
+    change ??= nextChange();
     // A change that came too soon after the last refresh is fetched when the next one is due.
     const timer = isBehind ? [pause(due - performance.now())] : [];
-    if (await Promise.race([change.then(() => true), ...timer])) change = nextChange();
+    if (await Promise.race([change.then(() => true), ...timer])) change = null;
     if (!liveModel()) return;
     const isEarly = performance.now() < due;
     const reply = await source("output", { only_final: isEarly }).catch(() => null);

@@ -10,6 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from workbench import _core
@@ -57,9 +58,10 @@ def _hold(held: _Held) -> None:
     with _lock:
         try:
             if _subscriber is None or _subscriber.is_closed():
-                _subscriber = _core.change_subscriber()
-                threading.Thread(target=_serve, args=[_subscriber], daemon=True).start()
-        except RuntimeError as error:  # The user's code has taken every subscription.
+                opened = _core.change_subscriber()
+                threading.Thread(target=_serve, args=[opened], daemon=True).start()
+                _subscriber = opened
+        except RuntimeError as error:  # The user's code has taken every subscription or thread.
             _refuse(held, str(error))
             return
         _held.append(held)
@@ -69,7 +71,12 @@ def _hold(held: _Held) -> None:
 
 
 def _refuse(held: _Held, why: str) -> None:
-    held.send(Reply({"ticket": held.request.get("ticket"), "error": why}))
+    _send(held, Reply({"ticket": held.request.get("ticket"), "error": why}))
+
+
+def _send(held: _Held, response: Reply[Json]) -> None:
+    with suppress(Exception):  # Its transport may have closed since. The others must still be told.
+        held.send(response)
 
 
 def _serve(subscriber: _core.Subscriber) -> None:
@@ -89,7 +96,7 @@ def _send_news() -> bool:
     is_queued = False
     for held in [_held.popleft() for _ in range(len(_held))]:
         try:
-            held.send(registry.respond(held.request))
+            _send(held, registry.respond(held.request))
         except UnchangedError as unchanged:
             _held.append(held)
             is_queued |= unchanged.is_queued

@@ -25,6 +25,10 @@ class UnchangedError(Exception):
         self.is_queued = is_queued
 
 
+def error_text(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
 def encoded_size(data: object) -> int:
     return len(json.dumps(data))
 

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from IPython.display import display
 
@@ -16,11 +16,12 @@ from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
 from workbench._views.base import changes, registry
 from workbench._views.base.methods import Handlers, Reply, bound
-from workbench._views.base.protocol import MIME_TYPE
+from workbench._views.base.protocol import MIME_TYPE, UnavailableError, error_text
 from workbench._views.base.schema import LiveSnapshot, Notice
 from workbench._views.base.view import OUTPUT_HANDLERS, View
 
 _Snapshot = TypeVar("_Snapshot", bound=LiveSnapshot)
+_Result = TypeVar("_Result")
 
 _latest_job: WeakKeys[Recording, str] = WeakKeys()
 
@@ -79,15 +80,37 @@ def watch(recording: Recording, /, seen: str | None) -> Reply[Notice]:
     return changes.notice(state, seen, is_queued=queued > 0)
 
 
-def start_job(recording: Recording, work: Callable[[], None]) -> None:
-    """Runs it on a thread of its own, so that no click waits for it, and then tells the views."""
+class Job(Generic[_Result]):
+    """Slow work on a recording. It does not hold the recording, and so can be kept under it."""
 
-    def run() -> None:
-        _core.muted(work)
-        _latest_job[recording] = uuid.uuid4().hex
-        _core.publish_change()
+    def __init__(self) -> None:
+        self.is_started = False
+        self.result: _Result | None = None
+        self._error: str | None = None
 
-    threading.Thread(target=run, daemon=True).start()
+    def run(self, work: Callable[[], _Result]) -> None:
+        self.is_started = True
+        try:
+            self.result = _core.muted(work)
+        except Exception as error:  # As text, since its traceback would hold the recording.
+            self._error = f"{error_text(error)}."
+
+    def start(self, recording: Recording, work: Callable[[], _Result]) -> None:
+        """Runs it on a thread of its own, so that no click waits for it, and tells the views."""
+
+        def run_and_tell() -> None:
+            self.run(work)
+            _latest_job[recording] = uuid.uuid4().hex
+            _core.publish_change()
+
+        self.is_started = True
+        threading.Thread(target=run_and_tell, daemon=True).start()
+
+    def outcome(self) -> _Result | None:
+        """As `result`, which is None until it is done, but it raises if the work failed."""
+        if self._error is not None:
+            raise UnavailableError(self._error)
+        return self.result
 
 
 def _run_to_completion(work: Callable[[], None]) -> None:

@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 from workbench import _core
 from workbench._base.weak import WeakKeys
 from workbench._views.base.methods import Handler, Handlers, Reply
-from workbench._views.base.protocol import Json, UnavailableError, UnchangedError, encoded_size
+from workbench._views.base.protocol import (
+    Json,
+    UnavailableError,
+    UnchangedError,
+    encoded_size,
+    error_text,
+)
 
 MAX_OUTPUTS = 1024
 MAX_REQUEST_BYTES = 2**20
@@ -71,7 +77,7 @@ def respond(request: Any) -> Reply[Json]:
     except UnavailableError as error:
         return Reply({"ticket": ticket, "error": str(error)})
     except Exception as error:
-        return Reply({"ticket": ticket, "error": f"{type(error).__name__}: {error}."})
+        return Reply({"ticket": ticket, "error": f"{error_text(error)}."})
     return Reply({"ticket": ticket, "result": result}, buffers)
 
 

@@ -8,9 +8,9 @@ from workbench._adapters.samples import Shape
 from workbench._analysis.explorer.call import Call
 from workbench._analysis.explorer.curves import curves
 from workbench._analysis.explorer.evaluation import Evaluation
-from workbench._views.base.protocol import shorten
+from workbench._views.base.protocol import error_text, shorten
 from workbench._views.explorer.schema import ExplorerSnapshot
-from workbench._views.explorer.snapshot import Figure, describe, encode_curve
+from workbench._views.explorer.snapshot import Figure, encode_curve
 
 
 class Session:
@@ -57,7 +57,7 @@ class Session:
             evaluation = Evaluation(self.call)
         except Exception as error:
             self.figure, self._curves = Figure(self.call, None), []
-            self._error = describe(error)
+            self._error = error_text(error)
         else:
             self.figure = Figure(self.call, evaluation)
             self._curves = curves(self.call, evaluation, self.picked[1])

@@ -11,7 +11,7 @@ from workbench._analysis.explorer.call import Call, Input
 from workbench._analysis.explorer.curves import Curve
 from workbench._analysis.explorer.evaluation import Evaluation
 from workbench._tensor.digits import element_text
-from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
+from workbench._views.base.protocol import UnavailableError, encoded_size, error_text, shorten
 from workbench._views.explorer import schema
 
 MAX_CELLS = 1024  # of one tensor
@@ -33,7 +33,7 @@ class Figure:
         try:
             gradients = evaluation.gradient() if evaluation else {}
         except Exception as error:
-            gradients, self.problem = {}, f"There is no gradient. {describe(error)}"
+            gradients, self.problem = {}, f"There is no gradient. {error_text(error)}"
         self._differentiable = bool(gradients)
 
         self._max_cells = MAX_CELLS
@@ -114,10 +114,6 @@ class Figure:
 
     def _cells(self, array: Array) -> list[str]:
         return list(map(element_text, self._corner(array)))
-
-
-def describe(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
 
 
 def _within(words: str, size: int) -> str:

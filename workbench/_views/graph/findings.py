@@ -1,6 +1,6 @@
 """The findings of `explain` as badges on a graph, without holding up its first picture."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from workbench._analysis.backward.rules import without_user_code
 from workbench._analysis.explain.explain import report_on
@@ -8,8 +8,8 @@ from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.outline import Outline
 from workbench._base.weak import WeakKeys
 from workbench._recording.recording import Recording
-from workbench._views.base.protocol import UnavailableError, shorten
-from workbench._views.base.recording_view import start_job
+from workbench._views.base.protocol import shorten
+from workbench._views.base.recording_view import Job
 from workbench._views.graph.schema import Mention
 
 # A search of a recording within both takes a few hundredths of a second.
@@ -18,13 +18,9 @@ MAX_OPS = 250_000  # A search holds about 700 bytes an op, and nobody has asked 
 MAX_BADGES = 12
 
 
-@dataclass
-class _Search:
+class _Search(NamedTuple):
     pass_count: int
-    started: bool = False
-    badges: list[Mention] | None = None
-    """Unlike a report, they do not hold the recording."""
-    error: str | None = None
+    job: Job[list[Mention]]
 
 
 _searches: WeakKeys[Recording, _Search] = WeakKeys()
@@ -35,10 +31,9 @@ def refresh(recording: Recording) -> None:
     _searches.pop(recording, None)
     if recording.state != "closed" or len(recording.nodes) > MAX_OPS:
         return
-    search = _searches[recording] = _Search(recording.pass_count)
+    search = _searches[recording] = _Search(recording.pass_count, Job())
     if len(recording.nodes) <= MAX_OPS_AT_ONCE and recording.nbytes <= MAX_BYTES_AT_ONCE:
-        search.started = True
-        _run(search, recording)
+        search.job.run(lambda: _badges(recording))
 
 
 def count(recording: Recording) -> int | None:
@@ -46,12 +41,9 @@ def count(recording: Recording) -> int | None:
     search = _searches.get(recording)
     if search is None or recording.state != "closed":
         return 0
-    if not search.started:
-        search.started = True
-        start_job(recording, lambda: _run(search, recording))
-    if search.error:
-        raise UnavailableError(search.error)
-    return None if search.badges is None else len(search.badges)
+    if not search.job.is_started:
+        search.job.start(recording, lambda: _badges(recording))
+    return None if (badges := search.job.outcome()) is None else len(badges)
 
 
 def mentions(recording: Recording, outline: Outline, boxes: list[Box]) -> list[Mention] | None:
@@ -61,25 +53,24 @@ def mentions(recording: Recording, outline: Outline, boxes: list[Box]) -> list[M
     search = _searches.get(recording)
     if search is None or outline.growing:
         return []
-    return search.badges and [x | {"boxes": _holders(x, outline, boxes)} for x in search.badges]
+    badges = search.job.result
+    return badges and [x | {"boxes": _holders(x, outline, boxes)} for x in badges]
 
 
 @without_user_code()
-def _run(search: _Search, recording: Recording) -> None:
-    try:
-        placed = [x for x in report_on(recording) if x.node is not None or x._exhibit]
-        search.badges = [
-            Mention(
-                kind=x.kind,
-                headline=shorten(x._text.headline, 160),
-                node=x.node,
-                value=x._exhibit.value if x._exhibit and x.node is None else None,
-                boxes=[],
-            )
-            for x in placed[:MAX_BADGES]
-        ]
-    except Exception as error:  # As text, since its traceback would hold the recording.
-        search.error = f"{type(error).__name__}: {error}."
+def _badges(recording: Recording) -> list[Mention]:
+    """Unlike a report, they do not hold the recording."""
+    placed = [x for x in report_on(recording) if x.node is not None or x._exhibit]
+    return [
+        Mention(
+            kind=x.kind,
+            headline=shorten(x._text.headline, 160),
+            node=x.node,
+            value=x._exhibit.value if x._exhibit and x.node is None else None,
+            boxes=[],
+        )
+        for x in placed[:MAX_BADGES]
+    ]
 
 
 def _holders(badge: Mention, outline: Outline, boxes: list[Box]) -> list[str]:
