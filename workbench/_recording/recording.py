@@ -188,11 +188,7 @@ class Recording(Block):
 
     def is_final(self) -> bool:
         """Whether its block has ended, and devices have done all the work that they were given."""
-        return self.state == "closed" and self.is_settled()
-
-    def is_settled(self) -> bool:
-        """Whether none of its ops is still queued."""
-        return self.queued_count() == 0
+        return self.state == "closed" and self.queued_count() == 0
 
     def queued_count(self) -> int:
         """How many of its ops and copies a device has yet to finish."""

@@ -5,9 +5,9 @@ import type { NoArgs } from "../common/source";
 
 export type Span = [number, number];
 
-export type Kind = "forward" | "backward" | "copy" | "failed";
-
 export type Reason = "requested" | "implicit" | "fallback" | "gradient" | "upload" | "read";
+
+export type Kind = "forward" | "backward" | "copy" | "failed";
 
 /** The same data, crossing the same way more than once. */
 export interface Repeat {

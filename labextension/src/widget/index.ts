@@ -13,6 +13,11 @@ function mount({ model, el }: RenderProps<{ _snapshot: Snapshot; selection: Sele
   el.classList.add("wb-widget");
   el.append(render(snapshot, source));
 
+  model.on("change:_snapshot", () => {
+    const detail = model.get("_snapshot"); // Only an explorer's changes.
+    el.querySelector(".wb-op-explorer")?.dispatchEvent(new CustomEvent("wb-redraw", { detail }));
+  });
+
   let announced: Selection | null = null;
   el.addEventListener("wb-select", ({ detail }) => {
     announced = detail;

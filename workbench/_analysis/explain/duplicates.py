@@ -48,11 +48,5 @@ def not_due_to(
 
 def _zeros_before(graph: GraphIndex, node: int) -> list[int]:
     """The node, and those that feed it nothing but zeros."""
-    order, seen = [node], {node}
-    for later in order:
-        for value in graph.inputs[later]:
-            maker = graph.producer[value]
-            if maker not in seen and not graph.is_leaf(value) and graph.is_zero(value):
-                seen.add(maker)
-                order.append(maker)
-    return order
+    zeros = graph.upstream(graph.inputs[node], lambda x: not graph.is_leaf(x) and graph.is_zero(x))
+    return [node, *zeros]

@@ -42,7 +42,7 @@ def report_on(
     """`gradients` has, by the position of a variable, what is known beyond the recording."""
 
     def run() -> Report:
-        if not recording.is_settled():
+        if recording.queued_count():
             _core.drain_queues()  # An op that is still queued may yet fail.
         graph = GraphIndex(recording, names or {})
         for variable, summary in (gradients or {}).items():

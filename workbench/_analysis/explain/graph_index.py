@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -99,6 +99,18 @@ class GraphIndex:
                     seen.add(user)
                     order.append(user)
                     yield user
+
+    def upstream(
+        self, values: Iterable[int], through: Callable[[int], bool] = lambda value: True
+    ) -> set[int]:
+        """The nodes that these were made by, however indirectly, by way of those that pass."""
+        found, stack = set[int](), list(values)
+        while stack:
+            node = self.producer[value := stack.pop()]
+            if node >= 0 and node not in found and through(value):
+                found.add(node)
+                stack += self.inputs[node]
+        return found
 
     def meaning_of(self, value: int) -> Meaning | None:
         """That of the node which made it."""

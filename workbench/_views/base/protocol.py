@@ -39,6 +39,10 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 3] + "..."
 
 
+def one_line(text: str, length: int) -> str:
+    return shorten(" ".join(text.split()), length)
+
+
 def bounded(text: str, nbytes: int) -> str:
     """A character takes up to 12 bytes in JSON, so a length alone is no bound."""
     text = shorten(text, nbytes - 2)

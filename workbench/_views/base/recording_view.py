@@ -66,8 +66,7 @@ class RecordingView(View):
 
         def rewrite() -> None:
             if (recording := subject()) is not None:
-                data, metadata = kind(recording, output_id)._repr_mimebundle_()
-                handle.update(data, metadata=metadata, raw=True)
+                kind(recording, output_id)._publish(handle.update)
 
         self._recording.on_close(partial(_run_to_completion, rewrite))
 

@@ -29,9 +29,11 @@ class _Output(NamedTuple):
 # Requests arrive on a subshell's thread while cells register outputs on the main one.
 _lock = threading.Lock()
 _outputs: OrderedDict[str, _Output] = OrderedDict()  # least recently used first
-_services: dict[str, Handlers] = {}
-_common: dict[str, Handler] = {}
 
+services: dict[str, Handlers] = {}
+"""Each answers under a fixed name, for what concerns the whole kernel and no one output."""
+common_handlers: dict[str, Handler] = {}
+"""They need no subject, and so answer even for an output that has no id or is gone."""
 open_widgets: WeakKeys[object, object] = WeakKeys()
 """What each of our widgets shows. ipywidgets keeps it until it is closed, with no variable."""
 
@@ -57,16 +59,6 @@ def register(
     return output_id
 
 
-def serve(name: str, handlers: Handlers) -> None:
-    """Answers under a fixed name, for what concerns the whole kernel and no one output."""
-    _services[name] = handlers
-
-
-def serve_every_output(handlers: Handlers) -> None:
-    """Answers methods that need no subject, even for an output that has no id or is gone."""
-    _common.update(handlers)
-
-
 def respond(request: Any) -> Reply[Json]:
     """The response to a request from any transport. A failure is a response too."""
     ticket = request.get("ticket") if isinstance(request, dict) else None
@@ -83,9 +75,9 @@ def respond(request: Any) -> Reply[Json]:
 
 def _handle(request: Any) -> Reply[object]:
     view, method, args = _fields(request)
-    if (handler := _common.get(method)) is not None:
+    if (handler := common_handlers.get(method)) is not None:
         return handler(**args)
-    if (service := _services.get(view)) is not None:
+    if (service := services.get(view)) is not None:
         return _handler(service, method)(**args)
     with _lock:
         output = _outputs.get(view)

@@ -62,6 +62,11 @@ class View(ABC):
         wanted = set(include or data) - set(exclude or ())
         return {mime: form for mime, form in data.items() if mime in wanted}, metadata
 
+    def _publish(self, send: Callable[..., object]) -> None:
+        """Through the `display` or the `update` of an IPython `DisplayHandle`."""
+        data, metadata = self._repr_mimebundle_()
+        send(data, metadata=metadata, raw=True)
+
     def _shown(self) -> Json:
         snapshot = dict(_core.muted(self._snapshot))
         for observer in observers:

@@ -71,15 +71,14 @@ class Explorer(View):
 
     def widget(self) -> ipywidgets.DOMWidget:
         """The controls and the figure as one widget. Its `selection` is the pinned element."""
-        self._panels.append(panel := _Panel(self._controls.box, _Figure(self._shown(), self)))
+        self._panels.append(panel := _Panel(self._controls.box, ViewWidget(self._shown(), self)))
         return panel
 
     def _ipython_display_(self) -> None:
         # Two outputs, so that the figure is saved with the notebook, as a widget would not be.
         display(self._controls.box)  # type: ignore[no-untyped-call]
         self._output = self._output or DisplayHandle()  # type: ignore[no-untyped-call]
-        data, metadata = self._repr_mimebundle_()
-        self._output.display(data, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
+        self._publish(self._output.display)
 
     def _snapshot(self) -> schema.ExplorerSnapshot:
         return self._session.snapshot(self._id)
@@ -94,8 +93,7 @@ class Explorer(View):
         for panel in self._panels:
             panel.figure._snapshot = dict(self._snapshot())
         if self._output is not None:
-            data, metadata = self._repr_mimebundle_()
-            self._output.update(data, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
+            self._publish(self._output.update)
 
     def _close(self) -> None:
         self._is_closed = True
@@ -111,27 +109,10 @@ class Explorer(View):
         return self._session
 
 
-class _Figure(ViewWidget):
-    """Unlike other views' snapshots, this one changes."""
-
-    _esm = """
-    export default {
-      async render(props) {
-        const { model, el, host } = props;
-        (await host.getWidget(model.get("_library"))).exports.mount(props);
-        model.on("change:_snapshot", () => {
-          const event = new CustomEvent("wb-redraw", { detail: model.get("_snapshot") });
-          el.querySelector(".wb-op-explorer").dispatchEvent(event);
-        });
-      },
-    };
-    """
-
-
 class _Panel(ipywidgets.VBox):  # type: ignore[misc]
     selection = traitlets.Dict(help="The pinned element of a result; observe or set it.")
 
-    def __init__(self, box: ipywidgets.Box, figure: _Figure) -> None:
+    def __init__(self, box: ipywidgets.Box, figure: ViewWidget) -> None:
         super().__init__([box, figure])
         self.figure = figure
         traitlets.link((figure, "selection"), (self, "selection"))

@@ -5,6 +5,7 @@ import numpy as np
 from workbench._analysis.function import buffers
 from workbench._analysis.function.stages import CHANGES, Stage
 from workbench._analysis.graph.outline import Item
+from workbench._views.base.protocol import one_line
 from workbench._views.graph import boxes as graph_boxes
 from workbench._views.graph import schema
 from workbench._views.graph.folds import folded
@@ -49,7 +50,7 @@ def _mark(box: schema.Box, stage: Stage, item: Item) -> None:
         return
     if stage.assigned[first] >= 0:
         name = stage.values[int(stage.assigned[first])].name
-        box["label"] = graph_boxes.one_line(f"assign {name}" if name else "assign", 80)
+        box["label"] = one_line(f"assign {name}" if name else "assign", 80)
     elif stage.is_planned and stage.trace_node[first] >= 0 and not stage.is_part[first]:
         op = stage.nodes[first].op
         if buffers.overwrites(stage.trace, stage.trace_node[first], op):

@@ -7,8 +7,8 @@ import numpy as np
 from workbench._analysis.function.stages import Stage
 from workbench._function.history import Dialect, History
 from workbench._views.base import places
+from workbench._views.base.protocol import one_line
 from workbench._views.function.schema import Details, Freed, FusedOp
-from workbench._views.graph import boxes
 from workbench._views.graph.schema import Box
 from workbench._views.tensor import view
 
@@ -32,7 +32,7 @@ def of_node(history: History, stage: Stage, node: int) -> Details:
     if bodies := history.bodies(stage.trace, origin):
         found["bodies"] = [
             {
-                "name": boxes.one_line(name, 40),
+                "name": one_line(name, 40),
                 "ops": body.optimized.node_count(),
                 "number": history.met.setdefault(body, len(history.met)),
             }
@@ -51,7 +51,7 @@ def of_constant(stage: Stage, value: int, tile_bytes: int) -> Details:
 def _part(stage: Stage, index: int) -> FusedOp:
     node = stage.nodes[index]
     place = places.place(stage, node.site) if node.file else None
-    return {"label": boxes.one_line(node.op, 40), "value": node.outputs[0], "place": place}
+    return {"label": one_line(node.op, 40), "value": node.outputs[0], "place": place}
 
 
 def _freed(stage: Stage, origin: int) -> Freed:
@@ -61,7 +61,7 @@ def _freed(stage: Stage, origin: int) -> Freed:
     def label(value: int) -> str:
         maker = int(table.producer[value])
         op = "fused" if stage.is_part[maker] else table.ops[table.op[maker]]
-        return boxes.one_line(op, 40)
+        return one_line(op, 40)
 
     return {
         "labels": list(map(label, values[:MAX_FREED])),

@@ -13,10 +13,9 @@ from workbench._analysis.function.stages import Stage
 from workbench._function.history import History
 from workbench._recording import origins
 from workbench._recording.recording import Recording
-from workbench._views.base.protocol import encoded_size
+from workbench._views.base.protocol import encoded_size, one_line
 from workbench._views.function import boxes, details, schema
 from workbench._views.function.schema import Program
-from workbench._views.graph import boxes as graph_boxes
 from workbench._views.graph.schema import Box, Change, Folds, Graph
 from workbench._views.graph.view import ALLOWANCES, SMALLEST_PREVIEW_BYTES
 
@@ -62,7 +61,7 @@ def _brief(history: History, number: int, before: _core.Trace, after: _core.Trac
     name = history.passes[number - 1] if number else "traced"
     tally = _core.tally_changes(before, after) if number else {}
     brief: schema.Stage = {
-        "name": graph_boxes.one_line(name, 40),
+        "name": one_line(name, 40),
         "ops": after.node_count(),
         "changes": {x: _commonest(tally[x]) for x in get_args(Change) if x in tally},
     }
@@ -72,7 +71,7 @@ def _brief(history: History, number: int, before: _core.Trace, after: _core.Trac
 
 def _commonest(counts: dict[str, int]) -> schema.Tally:
     kinds = sorted(counts.items(), key=lambda pair: -pair[1])[:MAX_KINDS]
-    named = [(graph_boxes.one_line(op, 40), count) for op, count in kinds]
+    named = [(one_line(op, 40), count) for op, count in kinds]
     return {"count": sum(counts.values()), "kinds": named}
 
 

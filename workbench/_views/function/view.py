@@ -14,12 +14,11 @@ from workbench._views.base.cache import RecentCache
 from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import UnavailableError, encoded_size
+from workbench._views.base.protocol import UnavailableError, encoded_size, one_line
 from workbench._views.base.view import View
 from workbench._views.function import boxes, details, picture, schema
 from workbench._views.function.program import program
 from workbench._views.function.schema import FunctionSnapshot
-from workbench._views.graph.boxes import one_line
 from workbench._views.graph.folds import showing
 from workbench._views.graph.schema import Change, Folds, Match, Unfolded
 from workbench._views.graph.unfolding import unfold_all

@@ -12,7 +12,7 @@ from workbench._recording.recording import Recording
 from workbench._recording.rows import Part, Value
 from workbench._tensor.digits import number_text, scalar_text
 from workbench._views.base.places import place
-from workbench._views.base.protocol import shorten
+from workbench._views.base.protocol import one_line, shorten
 from workbench._views.graph import schema
 
 _BOUNDED = reprlib.Repr()
@@ -53,10 +53,6 @@ def rows(recording: Recording, outline: Outline, by: schema.Grouping, limit: int
         encoded.append(made)
     total = sum(row.seconds + row.backward_seconds for row in found)
     return {"rows": encoded, "count": len(found), "seconds": _rounded(total)}
-
-
-def one_line(text: str, length: int) -> str:
-    return shorten(" ".join(text.split()), length)
 
 
 def attributes(attrs: Mapping[str, object]) -> str:

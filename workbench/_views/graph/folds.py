@@ -5,6 +5,7 @@ from workbench._analysis.graph.folding import fold
 from workbench._analysis.graph.outline import Outline
 from workbench._recording.recording import Recording
 from workbench._views.base.cache import RecentCache
+from workbench._views.base.protocol import one_line
 from workbench._views.graph import boxes as graph_boxes
 from workbench._views.graph import findings
 from workbench._views.graph.schema import Folds, Graph
@@ -53,7 +54,7 @@ def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int =
         made["stopped"] = True
     if len(table.failed):
         node = recording.nodes[int(table.failed[-1])]
-        made["failure"] = {"node": node.index, "error": graph_boxes.one_line(node.error or "", 400)}
+        made["failure"] = {"node": node.index, "error": one_line(node.error or "", 400)}
     return made
 
 

@@ -15,7 +15,7 @@ from workbench._recording.rows import Part
 from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, forwarded
 from workbench._views.base.prefetch import MAX_ITEMS, Prefetcher, prefetches
-from workbench._views.base.protocol import UnavailableError, encoded_size
+from workbench._views.base.protocol import UnavailableError, encoded_size, one_line
 from workbench._views.base.recording_view import RecordingView, watch
 from workbench._views.base.schema import LiveSnapshot
 from workbench._views.graph import boxes as graph_boxes
@@ -155,8 +155,7 @@ def _overlaid(recording: Recording, /, node: int) -> Reply[schema.Overlaid]:
     guests = np.flatnonzero(outline_of(recording, overlay=True, fresh=False).host == node)
     nodes = [recording.nodes[i] for i in guests[guests != node][:MAX_OVERLAID].tolist()]
     ops: list[schema.OverlaidOp] = [
-        {"label": graph_boxes.one_line(x.op, 40), "value": x.outputs[-1], "seconds": x.duration}
-        for x in nodes
+        {"label": one_line(x.op, 40), "value": x.outputs[-1], "seconds": x.duration} for x in nodes
     ]
     return Reply({"ops": ops})
 

@@ -16,8 +16,8 @@ class LiveOutput:
 
     def __init__(self, monitor: Monitor) -> None:
         self._view = MonitorView(monitor)
-        data, metadata = self._view._repr_mimebundle_()
-        self._handle: DisplayHandle = display(data, metadata=metadata, raw=True, display_id=True)  # type: ignore[no-untyped-call]
+        self._handle = DisplayHandle()  # type: ignore[no-untyped-call]
+        self._view._publish(self._handle.display)
         self._due = time.perf_counter() + PAUSE_SECONDS
 
     def keep_up(self) -> None:
@@ -26,8 +26,7 @@ class LiveOutput:
 
     def rewrite(self) -> None:
         start = time.perf_counter()
-        data, metadata = self._view._repr_mimebundle_()
-        self._handle.update(data, metadata=metadata, raw=True)  # type: ignore[no-untyped-call]
+        self._view._publish(self._handle.update)
         end = time.perf_counter()
         self._due = end + max(PAUSE_SECONDS, (end - start) * REST_PER_SECOND_OF_WORK)
 

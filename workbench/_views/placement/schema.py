@@ -3,10 +3,10 @@
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from workbench._analysis.placement.timeline import Span
+from workbench._recording.rows import Reason
 from workbench._views.base.schema import LiveSnapshot, Place
 
 Kind = Literal["forward", "backward", "copy", "failed"]
-Reason = Literal["requested", "implicit", "fallback", "gradient", "upload", "read"]
 
 
 class Repeat(TypedDict):

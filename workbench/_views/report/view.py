@@ -12,9 +12,8 @@ from workbench._views.base import places, registry
 from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, bound
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
+from workbench._views.base.protocol import UnavailableError, encoded_size, one_line, shorten
 from workbench._views.base.view import View
-from workbench._views.graph import boxes
 from workbench._views.graph import view as graph
 from workbench._views.report import picture, schema
 from workbench._views.report.schema import ReportSnapshot
@@ -114,8 +113,8 @@ def _encode(report: Report, finding: Finding) -> schema.Finding:
         "detail": detail,
         "fix": fix,
         "route": route,
-        "op": boxes.one_line(node.op, 40) if node else None,
-        "called": finding.op and boxes.one_line(finding.op, 40),
+        "op": one_line(node.op, 40) if node else None,
+        "called": finding.op and one_line(finding.op, 40),
         "place": places.place(recording, site) if site.file else None,
         "node": finding.node,
         "has_step": node is not None and _has_step(recording, node),
@@ -140,7 +139,7 @@ def _describe(
         "id": value.id,
         "part": exhibit.part,
         "stamp": report._digests[value.id],
-        "name": value.name and boxes.one_line(value.name, 40),
+        "name": value.name and one_line(value.name, 40),
         "role": "input" if is_input else "result" if is_result else None,
         "index": list(map(int, index)) if index and fits else None,
     }

@@ -149,4 +149,4 @@ def _open(key: str) -> Reply[Snapshot]:
 
 
 HANDLERS: Handlers = {"list": _list, "open": _open}
-registry.serve("sidebar", HANDLERS)
+registry.services["sidebar"] = HANDLERS

@@ -24,4 +24,4 @@ def _devices() -> Reply[Devices]:
 
 
 DEVICE_HANDLERS: Handlers = {"devices": _devices}
-registry.serve_every_output(DEVICE_HANDLERS)
+registry.common_handlers.update(DEVICE_HANDLERS)

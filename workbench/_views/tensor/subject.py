@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Protocol, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -39,26 +39,8 @@ class Handle(TypedDict, total=False):
     move: Move
 
 
-class Subject(Protocol):
-    value: Tensor
-    name: str | None
-    variable: str | None
-    """What the notebook calls it."""
-    handle: Handle
-
-    def reference(self) -> Reference:
-        """A weak reference to the elements as they are now."""
-
-
 def is_array(obj: object) -> bool:
     return isinstance(obj, Tensor | np.generic) or hasattr(obj, "__dlpack__")
-
-
-def subject_of(obj: object) -> Subject:
-    if isinstance(obj, Tensor):
-        return _Own(obj)
-    with blaming("show"):
-        return _core.unobserved(lambda: _Foreign(obj))
 
 
 def storage(tensor: Tensor) -> Storage:
@@ -111,6 +93,17 @@ class _Foreign:
         # The copy goes with the view, and is then made anew for each request.
         copies = (_core.WeakValue(self.value),)
         return lambda: _first_alive(copies) or checked()
+
+
+Subject = _Own | _Foreign
+"""Its `variable` is what the notebook calls it. Its `reference` is to the elements as they are."""
+
+
+def subject_of(obj: object) -> Subject:
+    if isinstance(obj, Tensor):
+        return _Own(obj)
+    with blaming("show"):
+        return _core.unobserved(lambda: _Foreign(obj))
 
 
 def _first_alive(holders: tuple[_core.WeakValue, ...]) -> Reader | None:

@@ -6,6 +6,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import partial
 from typing import Any, cast
 
@@ -174,16 +175,8 @@ def _summary(found: Summary) -> schema.Summary:
         """JSON has no infinity, and the spread of huge numbers can overflow."""
         return None if x is None or not math.isfinite(x) else int(x) if isinstance(x, bool) else x
 
-    return {
-        "min": number(found.min),
-        "max": number(found.max),
-        "mean": number(found.mean),
-        "std": number(found.std),
-        "nans": found.nans,
-        "infs": found.infs,
-        "zeros": found.zeros,
-        "first_nonfinite": found.first_nonfinite,
-    }
+    finite = {key: number(getattr(found, key)) for key in ("min", "max", "mean", "std")}
+    return cast(schema.Summary, asdict(found) | finite)
 
 
 def is_overview(made: TensorSnapshot) -> bool:

@@ -44,7 +44,7 @@ class _ForwardPass:
     def __init__(self, graph: GraphIndex, request: Request) -> None:
         self._graph = graph
         targets = [target.value for target in request.targets if target.value is not None]
-        self._nodes = _ancestors(graph, targets)
+        self._nodes = graph.upstream(targets)
         uses = [list(self._uses(source)) for source in request.sources]
         first = min(self._nodes.intersection(itertools.chain(*uses)), default=0)
         # A recording may hold earlier steps. Their updates follow the last backward op.
@@ -52,7 +52,7 @@ class _ForwardPass:
         self._span = range(first if self._earlier >= 0 else 0, max(self._nodes, default=0) + 1)
         exits = [*graph.recording.escapes, *graph.recording.handovers()]
         self._exits = [x for x in exits if self._earlier < x.nodes_before <= self._span.stop]
-        leaving = _ancestors(graph, [x.value for x in self._exits])
+        leaving = graph.upstream(x.value for x in self._exits)
         self._leaving = {node for node in leaving if node > self._earlier}
         # By each path with one part left open, the first use of each source that fits it.
         self._families: dict[tuple[_Path, _Path], list[tuple[str, int]]] = defaultdict(list)
@@ -129,13 +129,3 @@ def _places(source: Source) -> Iterator[tuple[tuple[_Path, _Path], str]]:
         # The last name tells the weights of one layer apart, unless it is a position.
         if i < len(parts) - 1 or len(parts) == 1 or member.isdigit():
             yield (parts[:i], parts[i + 1 :]), member
-
-
-def _ancestors(graph: GraphIndex, values: list[int]) -> set[int]:
-    found: set[int] = set()
-    stack = [graph.producer[value] for value in values]
-    while stack:
-        if (node := stack.pop()) >= 0 and node not in found:
-            found.add(node)
-            stack += [graph.producer[value] for value in graph.inputs[node]]
-    return found
