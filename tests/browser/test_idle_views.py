@@ -158,3 +158,17 @@ def test_a_pending_tensor_is_silent_and_asks_again_when_the_connection_returns(o
     assert set(wait_until_quiet(notebook)) == {"watch"}
     go(notebook, "pending")
     expect(notebook.cell(1).locator(".wb-view")).to_contain_text("42.5")
+
+
+def test_an_output_that_has_become_final_leaves_no_request_in_the_kernel(open_notebook):
+    notebook = open_notebook(SET_UP, 'with wb.monitor(w) as m:\n    wait_for("end.go")')
+    notebook.run(0)
+    notebook.page.evaluate(TAP)
+    notebook.run(1, wait=False)
+    expect(notebook.cell(1).locator(".wb-monitor")).to_be_visible()
+    traffic = wait_until_quiet(notebook)
+    go(notebook, "end")
+    expect(notebook.cell(1).locator(".wb-monitor")).to_contain_text("inished")
+    traffic += wait_until_quiet(notebook)
+    assert "watch" in traffic
+    assert traffic.count("response") == len(traffic) / 2
