@@ -80,8 +80,8 @@ def stop_at(notebook, index, step):
 
 def press(view, across):
     track = view.locator(".wb-monitor-track").first
-    track.scroll_into_view_if_needed()
-    # A poll can redraw the track between finding it and measuring it.
+    # News can redraw the track between finding it and using it.
+    track.evaluate("track => track.scrollIntoViewIfNeeded()")
     size = next(filter(None, (track.bounding_box() for _ in range(10))))
     view.page.mouse.move(size["x"] + size["width"] * across, size["y"] + size["height"] / 2)
     view.page.mouse.down()
