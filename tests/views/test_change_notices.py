@@ -4,6 +4,7 @@ import gc
 import queue
 import threading
 import weakref
+from contextlib import ExitStack
 
 import pytest
 
@@ -134,6 +135,17 @@ def test_a_background_job_that_failed_says_why_and_does_not_hold_its_recording(o
     del recording
     gc.collect()
     assert weak() is None
+
+
+def test_a_request_is_refused_when_every_subscription_is_taken(output_of):
+    with wb.record() as recording, ExitStack() as stack:
+        watcher = Watcher(output_of(recording))
+        if thread := changes._thread:  # It may still be serving an earlier test.
+            thread.join(PATIENCE_SECONDS)
+        for _ in range(64):
+            stack.enter_context(wb.events.subscribe("failure", capacity=1))
+        watcher.ask()
+        assert "64 subscriptions" in watcher.responses.get(timeout=PATIENCE_SECONDS)["error"]
 
 
 def test_looking_publishes_no_events(output_of):

@@ -32,7 +32,7 @@ class _Held(NamedTuple):
 
 _lock = threading.Lock()
 _held: deque[_Held] = deque()  # oldest first
-_subscriber: _core.Subscriber | None = None  # It is open only while its thread runs.
+_thread: threading.Thread | None = None
 
 
 def notice(state: object, seen: str | None, *, is_queued: bool = False) -> Reply[Notice]:
@@ -54,23 +54,19 @@ def answer(request: Json, send: Send) -> None:
 
 
 def _hold(held: _Held) -> None:
-    global _subscriber
+    global _thread
     with _lock:
-        try:
-            if _subscriber is None or _subscriber.is_closed():
-                opened = _core.change_subscriber()
-                threading.Thread(target=_serve, args=[opened], daemon=True).start()
-                _subscriber = opened
-        except RuntimeError as error:  # The user's code has taken every subscription or thread.
-            _refuse(held, str(error))
-            return
         _held.append(held)
         if len(_held) > MAX_HELD:
-            _refuse(_held.popleft(), "Too many views are waiting for a change.")
+            _refuse_oldest("Too many views are waiting for a change.")
+        if _thread is None or not _thread.is_alive():
+            _thread = threading.Thread(target=_serve, daemon=True)
+            _thread.start()
     _core.publish_change()  # One may have come before the request was held.
 
 
-def _refuse(held: _Held, why: str) -> None:
+def _refuse_oldest(why: str) -> None:
+    held = _held.popleft()
     _send(held, Reply({"ticket": held.request.get("ticket"), "error": why}))
 
 
@@ -79,15 +75,22 @@ def _send(held: _Held, response: Reply[Json]) -> None:
         held.send(response)
 
 
-def _serve(subscriber: _core.Subscriber) -> None:
-    is_queued = False
-    while not subscriber.is_closed():
-        subscriber.wait(0 if is_queued else math.inf)
-        subscriber.take()  # First, so that a change from here on brings another round.
+def _serve() -> None:
+    global _thread
+    while True:
         with _lock:
+            try:
+                # Before looking, so that no change falls between the two.
+                subscriber = _core.change_subscriber()
+            except RuntimeError as error:  # The user's code has taken every subscription.
+                while _held:
+                    _refuse_oldest(str(error))
             is_queued = _send_news()
             if not _held:
-                subscriber.close()
+                _thread = None
+                return
+        subscriber.wait(0 if is_queued else math.inf)
+        subscriber.close()  # So that a busy loop publishes once for each pause, not for each op.
         time.sleep(PAUSE_SECONDS)
 
 
