@@ -15,10 +15,10 @@ from workbench import nn as nn
 from workbench import optim as optim
 from workbench import random as random
 from workbench._base import exports as _exports
-from workbench._base.installed import VERSION as __version__  # noqa: F401
 from workbench._core import Device as Device
 from workbench._core import DType as DType
 from workbench._core import Tensor as Tensor
+from workbench._core import version as __version__  # noqa: F401
 from workbench._devices.collectives import all_gather as all_gather
 from workbench._devices.collectives import all_reduce as all_reduce
 from workbench._devices.collectives import broadcast as broadcast

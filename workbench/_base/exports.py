@@ -2,7 +2,7 @@
 
 import ast
 import importlib
-from pathlib import Path
+import pkgutil
 from typing import Any
 
 
@@ -11,8 +11,8 @@ def publish(namespace: dict[str, Any], deferred: str | None = None) -> None:
 
     `deferred` is a stub file beside the package, whose imports are made on first use.
     """
-    homes = _imports_in(Path(namespace["__file__"]).with_name(deferred)) if deferred else {}
     package = namespace["__name__"]
+    homes = _imports_in(pkgutil.get_data(package, deferred)) if deferred else {}
     namespace["__all__"] = sorted(name for name in {*namespace, *homes} if name[0] != "_")
 
     def load(name: str) -> object:
@@ -32,10 +32,10 @@ def publish_functions(namespace: dict[str, Any]) -> None:
     namespace["__all__"] = sorted(name for name in own if name[0] != "_")
 
 
-def _imports_in(stub: Path) -> dict[str, str]:
+def _imports_in(stub: bytes | None) -> dict[str, str]:
     return {
         alias.name: str(statement.module)
-        for statement in ast.parse(stub.read_bytes()).body
+        for statement in ast.parse(stub or b"").body
         if isinstance(statement, ast.ImportFrom)
         for alias in statement.names
     }

@@ -5,17 +5,26 @@ import dis
 import inspect
 import itertools
 import linecache
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import PurePath
 from types import CodeType, FrameType
 from typing import Any
 
 _STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
 # What can stand between an op and the store of its result.
 _PASSING = ("COPY", "EXTENDED_ARG")
+
+# Not through pathlib, which would be a tenth of the time that importing takes.
+_LIBRARIES = (
+    os.__file__.removesuffix("os.py"),
+    __file__.removesuffix("_base/sites.py"),
+    "<frozen ",
+)
+# By name, since an environment may also use the system's packages, or another environment's.
+_PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +45,7 @@ class Site:
         """Such as "cell 4 line 3"."""
         if self.file is None:
             return "an unknown line"
-        where = PurePath(self.file).name if self.cell is None else f"cell {self.cell}"
+        where = self.file.rpartition("/")[2] if self.cell is None else f"cell {self.cell}"
         return f"{where} line {self.line}"
 
 
@@ -53,6 +62,11 @@ def locate(code: CodeType | Site | None, offset: int) -> Site:
 def describe(code: CodeType | None, offset: int) -> str:
     site = locate(code, offset)
     return site.place if site.source is None else f"{site.place}: {site.source}"
+
+
+def is_library_file(file: str) -> bool:
+    """Whether it belongs to Python, to an installed package or to us, and so not to the user."""
+    return file.startswith(_LIBRARIES) or any(part in file for part in _PACKAGE_FOLDERS)
 
 
 def local_variables(frame: FrameType) -> Mapping[str, Any]:

@@ -5,7 +5,6 @@ import importlib.util
 import operator
 import os
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from workbench import _core
@@ -73,7 +72,7 @@ def _find_nvidia_packages() -> None:
     packages = importlib.util.find_spec("nvidia")
     for root in (packages and packages.submodule_search_locations) or ():
         for package in ("cuda_nvrtc", "cublas", "cu13"):
-            _core.add_library_folder(str(Path(root, package, "lib")))
+            _core.add_library_folder(f"{root}/{package}/lib")
 
 
 def _stop_queues() -> None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from workbench._core import Tensor, Trace
 
-Dialect = Literal["cuda", "opencl"]
+KernelLanguage = Literal["cuda", "opencl"]
 
 
 class Pass(NamedTuple):
@@ -39,7 +39,7 @@ class History(ABC):
     def bodies(self, stage: Trace, node: int) -> Mapping[str, "History"]: ...
 
     @abstractmethod
-    def source(self, stage: Trace, node: int, dialect: Dialect) -> str | None: ...
+    def source(self, stage: Trace, node: int, dialect: KernelLanguage) -> str | None: ...
 
     def constants(self) -> Mapping[str, Tensor]:
         """By what the user's code calls them, where the traces do not say."""
@@ -84,7 +84,7 @@ class Rerun(History):
             for name, body in stage.bodies(node).items()
         }
 
-    def source(self, stage: Trace, node: int, dialect: Dialect) -> str | None:
+    def source(self, stage: Trace, node: int, dialect: KernelLanguage) -> str | None:
         return stage.source(node, dialect == "cuda")
 
     def constants(self) -> Mapping[str, Tensor]:
@@ -107,5 +107,5 @@ class Stored(History):
     def bodies(self, stage: Trace, node: int) -> Mapping[str, History]:
         return self.bodies_at.get((stage, node), {})
 
-    def source(self, stage: Trace, node: int, dialect: Dialect) -> str | None:
+    def source(self, stage: Trace, node: int, dialect: KernelLanguage) -> str | None:
         return self.sources_at.get((stage, node), {}).get(dialect)

@@ -17,7 +17,7 @@ from types import (
 
 import numpy as np
 
-from workbench._base.installed import is_library_file
+from workbench._base.sites import is_library_file
 
 _IMMUTABLE_TYPE = 1 << 8  # The flag of a class that is written in C.
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from workbench import _core
 from workbench._core import Tensor
 from workbench._function.graph import Graph
-from workbench._function.history import Dialect, History, Stored
+from workbench._function.history import History, KernelLanguage, Stored
 from workbench._io import wb_recording
 from workbench._io.wb_blocks import Blocks
 from workbench._io.wb_recording import Json
@@ -77,7 +77,7 @@ class _Writer:
     def _kernels_of(self, history: History, trace: _core.Trace, node: int) -> dict[str, int]:
         return {
             dialect: self.kernels.setdefault(text, len(self.kernels))
-            for dialect in get_args(Dialect)
+            for dialect in get_args(KernelLanguage)
             if (text := history.source(trace, node, dialect)) is not None
         }
 

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType, FrameType
 
-from workbench._base.installed import is_library_file
-from workbench._base.sites import describe, local_variables
+from workbench._base.sites import describe, is_library_file, local_variables
 
 # Calls that make a number of their argument, but give nothing that has a slope.
 _WITHOUT_SLOPE = {"isnan", "isinf", "isfinite", "isclose", "floor", "ceil", "trunc"}

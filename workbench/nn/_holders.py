@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from workbench._base.installed import is_library_file
+from workbench._base.sites import is_library_file
 
 PLAIN = (list, tuple, dict)
 """What these contain is the module's directly."""

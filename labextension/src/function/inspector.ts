@@ -9,9 +9,9 @@ import { type Choice, chooser, placeRow, title } from "../graph/panels/inspector
 import type { Box } from "../graph/snapshot";
 import { tensorView } from "../tensor/view";
 import { copyText } from "../ui/clipboard";
-import type { Body, Details, Dialect, Stage, StageMethods } from "./snapshot";
+import type { Body, Details, KernelLanguage, Stage, StageMethods } from "./snapshot";
 
-const DIALECTS: [Dialect, string][] = [
+const DIALECTS: [KernelLanguage, string][] = [
   ["cuda", "CUDA"],
   ["opencl", "OpenCL"],
 ];

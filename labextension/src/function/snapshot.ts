@@ -13,7 +13,7 @@ import type {
   TileLayout,
 } from "../tensor/snapshot";
 
-export type Dialect = "cuda" | "opencl";
+export type KernelLanguage = "cuda" | "opencl";
 
 /** A number or a tensor that was taken as a constant. */
 export type Frozen = [name: string, description: string];
@@ -65,7 +65,7 @@ export interface Details {
   /** Of a fused node, in order. */
   parts?: FusedOp[];
   /** Its generated source. There is none for complex numbers. */
-  kernels?: Partial<Record<Dialect, string>>;
+  kernels?: Partial<Record<KernelLanguage, string>>;
   bodies?: Body[];
   freed?: Freed;
   constant?: TensorSnapshot;

@@ -5,7 +5,7 @@ from typing import get_args
 import numpy as np
 
 from workbench._analysis.function.stages import Stage
-from workbench._function.history import Dialect, History
+from workbench._function.history import History, KernelLanguage
 from workbench._views.base import places
 from workbench._views.base.protocol import one_line
 from workbench._views.function.schema import Details, Freed, FusedOp
@@ -26,7 +26,7 @@ def of_node(history: History, stage: Stage, node: int) -> Details:
     found: Details = {}
     if stage.is_part[node]:
         parts = np.flatnonzero(stage.trace_node == origin).tolist()
-        sources = {x: history.source(stage.trace, origin, x) for x in get_args(Dialect)}
+        sources = {x: history.source(stage.trace, origin, x) for x in get_args(KernelLanguage)}
         found["parts"] = [_part(stage, part) for part in parts]
         found["kernels"] = {dialect: text for dialect, text in sources.items() if text}
     if bodies := history.bodies(stage.trace, origin):

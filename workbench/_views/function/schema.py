@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
-from workbench._function.history import Dialect
+from workbench._function.history import KernelLanguage
 from workbench._views.base.schema import Place
 from workbench._views.graph.schema import Box, Change, Folds
 from workbench._views.tensor.schema import TensorSnapshot
@@ -59,7 +59,7 @@ class Freed(TypedDict):
 
 class Details(TypedDict, total=False):
     parts: list[FusedOp]  # Of a fused node, in order.
-    kernels: dict[Dialect, str]  # Its generated source. There is none for complex numbers.
+    kernels: dict[KernelLanguage, str]  # Its generated source. There is none for complex numbers.
     bodies: list[Body]
     freed: Freed
     constant: TensorSnapshot
