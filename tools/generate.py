@@ -106,6 +106,7 @@ def generated_files() -> dict[Path, str]:
 if __name__ == "__main__":
     for path, text in generated_files().items():
         if "--check" not in sys.argv:
+            path.parent.mkdir(exist_ok=True)  # A new view has no folder yet.
             path.write_text(text, encoding="utf-8")
         elif not path.exists() or path.read_text(encoding="utf-8") != text:
             sys.exit(f"{path.relative_to(ROOT)} is stale: run `make generate`")

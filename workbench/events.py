@@ -183,7 +183,8 @@ def _mask_of(kinds: str | Iterable[str]) -> int:
     mask = 0
     for kind in kinds if isinstance(kinds, Iterable) and not isinstance(kinds, str) else [kinds]:
         if not isinstance(kind, str):
-            raise TypeError(f"a kind is one of {choices}, not {type(kind).__name__}")
+            given = f"the class {kind.__name__}" if isinstance(kind, type) else type(kind).__name__
+            raise TypeError(f"a kind is one of {choices}, not {given}")
         if kind not in _KINDS:
             raise ValueError(f"there is no kind {kind[:80]!r}; there are {choices}")
         mask |= 1 << _KINDS.index(kind)
