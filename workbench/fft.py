@@ -16,10 +16,7 @@ from workbench._base.errors import blaming
 from workbench._base.typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench._core import Op, Tensor, as_dtype, complex64, float32
 from workbench._tensor.array.axes import along, integers, some_axes
-from workbench._tensor.array.creation import arange, asarray
-from workbench._tensor.array.dtypes import finfo, result_type
-from workbench._tensor.array.manipulation import pad, roll
-from workbench._tensor.ops import where
+from workbench._tensor.namespace import arange, asarray, finfo, pad, result_type, roll, where
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import TensorSpec, define
 

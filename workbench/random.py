@@ -17,7 +17,7 @@ from workbench._base.typing import DeviceLike, DTypeLike, ShapeLike, TensorLike
 from workbench._core import Tensor, float32, float64, int64, ops
 from workbench._devices import placement
 from workbench._tensor import device_scope, replicas
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench._tensor.variable import Variable
 
 # The seed, and the number of draws made since it was set.

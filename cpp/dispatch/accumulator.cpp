@@ -4,7 +4,6 @@
 
 #include "dispatch/apply.h"
 #include "dispatch/pushforward.h"
-#include "dispatch/variable.h"
 
 namespace wb {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "devices/asynchronous.h"
 #include "devices/meter.h"
-#include "devices/placement.h"
 #include "dispatch/differentiator.h"
 #include "dispatch/promotion.h"
 #include "dispatch/replicas.h"

@@ -2,7 +2,6 @@
 
 #include "devices/gpu/gpu_device.h"
 #include "devices/pending.h"
-#include "dispatch/apply.h"
 #include "dispatch/differentiator.h"
 #include "dispatch/replicas.h"
 #include "dispatch/transaction.h"

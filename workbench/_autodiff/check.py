@@ -13,8 +13,8 @@ from workbench._autodiff.transforms import grad
 from workbench._base import trees
 from workbench._base.typing import Tree
 from workbench._core import Tensor, complex128, float64, ops
-from workbench._tensor.array.creation import asarray
 from workbench._tensor.array.dtypes import is_inexact
+from workbench._tensor.namespace import asarray
 
 _Array = NDArray[np.float64]
 _Mode = Literal["reverse", "forward"]

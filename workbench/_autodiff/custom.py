@@ -10,8 +10,8 @@ from workbench import _core
 from workbench._base import trees
 from workbench._base.typing import Tree
 from workbench._core import Tensor, ops
-from workbench._tensor.array.creation import zeros_like
 from workbench._tensor.escapes import users_line
+from workbench._tensor.namespace import zeros_like
 from workbench._tensor.scopes import scope
 from workbench._tensor.user_rules import Derivatives, barred, checked, leaves_the_runtime, run_rule
 

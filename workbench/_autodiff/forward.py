@@ -11,7 +11,7 @@ from workbench._base.block import Block
 from workbench._base.errors import blaming
 from workbench._base.typing import Tree
 from workbench._core import Tensor
-from workbench._tensor.array.creation import asarray, zeros_like
+from workbench._tensor.namespace import asarray, zeros_like
 
 
 class ForwardAccumulator(Block):

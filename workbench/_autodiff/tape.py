@@ -9,8 +9,8 @@ from workbench._base.block import Block
 from workbench._base.typing import Tree
 from workbench._core import Tensor, ops
 from workbench._recording.recording import Recording, checked_budget
-from workbench._tensor.array.creation import arange, asarray
 from workbench._tensor.array.dtypes import is_inexact
+from workbench._tensor.namespace import arange, asarray
 
 
 class GradientTape(Block):

@@ -9,7 +9,7 @@ from workbench import _core
 from workbench._base.errors import native_text
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench._tensor.user_ops import TensorSpec
 
 _NAME = re.compile(r"([a-z_][a-z0-9_]{0,39})(:(?:0|[1-9][0-9]{0,5}))?")

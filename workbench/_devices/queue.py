@@ -12,7 +12,7 @@ from workbench._base.typing import Tree
 from workbench._core import Tensor
 from workbench._devices.channel import Channel, Closed
 from workbench._tensor import device_scope
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench._tensor.user_ops import TensorSpec
 
 

@@ -10,7 +10,7 @@ from workbench._core import Tensor
 from workbench._function import passes
 from workbench._function.reach import guards_for
 from workbench._function.tracing import current, record
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 
 
 def cond(

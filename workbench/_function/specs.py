@@ -7,7 +7,7 @@ from workbench import _core
 from workbench._base import trees
 from workbench._base.typing import Tree
 from workbench._core import Tensor
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench._tensor.user_ops import TensorSpec
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from workbench import _core
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 
 Array = NDArray[Any]
 

@@ -13,7 +13,7 @@ from numpy.lib import format as npy
 from workbench import _core
 from workbench._core import Tensor
 from workbench._io.arrays import Array, array_of
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 
 SUFFIX = ".npy"
 

@@ -7,7 +7,7 @@ import safetensors.numpy
 
 from workbench._core import Tensor
 from workbench._io.arrays import Array, array_of, by_name, entry
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 
 SUFFIX = ".safetensors"
 

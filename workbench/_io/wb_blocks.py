@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench import _core
 from workbench._core import Tensor
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 
 
 class Blocks:

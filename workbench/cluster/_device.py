@@ -7,7 +7,7 @@ from typing import Any
 from workbench import _core
 from workbench._core import Receipt, Tensor
 from workbench._function.cache import outdate_traces
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench.cluster import _store
 from workbench.cluster._jobs import Job
 from workbench.cluster._store import Key, Order

@@ -15,7 +15,7 @@ from workbench import _core
 from workbench._core import Tensor
 from workbench._devices import placement
 from workbench._tensor import device_scope
-from workbench._tensor.array.creation import asarray, empty
+from workbench._tensor.namespace import asarray, empty
 from workbench._tensor.threads import set_num_threads
 from workbench.cluster._serialization import Frames, pack, unpack
 

@@ -1,9 +1,7 @@
 """The small pieces of matrix algebra that derivative rules share."""
 
 from workbench._core import Tensor
-from workbench._tensor.array.creation import arange
-from workbench._tensor.array.manipulation import tril, triu
-from workbench._tensor.ops import minimum, take_along_axis, where
+from workbench._tensor.namespace import arange, minimum, take_along_axis, tril, triu, where
 
 # How far two mirrored elements may differ, as a share of the largest in each of their rows.
 _ROUNDING = 1e-5

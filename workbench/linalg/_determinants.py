@@ -7,7 +7,7 @@ import numpy as np
 from workbench._base.typing import TensorLike
 from workbench._core import Op, Tensor
 from workbench._tensor.array.norms import narrowed, widened
-from workbench._tensor.ops import where
+from workbench._tensor.namespace import where
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import adjoint, conjugate, on_diagonal

@@ -6,10 +6,8 @@ import numpy as np
 
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor, complex64
-from workbench._tensor.array.creation import zeros_like
-from workbench._tensor.array.dtypes import result_type
-from workbench._tensor.array.manipulation import diagonal
 from workbench._tensor.array.norms import narrowed, widened
+from workbench._tensor.namespace import diagonal, result_type, zeros_like
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import TensorSpec, define
 from workbench.linalg._algebra import (

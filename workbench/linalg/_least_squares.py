@@ -6,11 +6,8 @@ import numpy as np
 
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor
-from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.dtypes import finfo
-from workbench._tensor.array.manipulation import broadcast_shapes
 from workbench._tensor.array.norms import narrowed, widened
-from workbench._tensor.ops import where
+from workbench._tensor.namespace import asarray, broadcast_shapes, finfo, where
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import adjoint, conjugate

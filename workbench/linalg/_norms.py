@@ -5,9 +5,8 @@ import math
 from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor
 from workbench._tensor.array.axes import some_axes
-from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.manipulation import moveaxis
 from workbench._tensor.array.norms import narrowed, vector_norm, widened
+from workbench._tensor.namespace import asarray, moveaxis
 from workbench._tensor.scopes import composed
 from workbench.linalg._operands import matrices
 from workbench.linalg._svd import svdvals

@@ -2,9 +2,7 @@
 
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor
-from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.dtypes import finfo, result_type
-from workbench._tensor.array.manipulation import broadcast_shapes
+from workbench._tensor.namespace import asarray, broadcast_shapes, finfo, result_type
 from workbench._tensor.user_ops import TensorSpec
 
 

@@ -5,10 +5,9 @@ import operator
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor
 from workbench._tensor.array.axes import one_axis
-from workbench._tensor.array.creation import asarray, eye
-from workbench._tensor.array.dtypes import is_inexact, result_type
+from workbench._tensor.array.dtypes import is_inexact
 from workbench._tensor.array.norms import narrowed, widened
-from workbench._tensor.ops import stack, unstack
+from workbench._tensor.namespace import asarray, eye, result_type, stack, unstack
 from workbench._tensor.scopes import composed
 from workbench.linalg._operands import square_matrices
 from workbench.linalg._solve import inv

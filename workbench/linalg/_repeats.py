@@ -7,8 +7,7 @@ uses only the others.
 import numpy as np
 
 from workbench._core import Tensor
-from workbench._tensor.array.creation import ones
-from workbench._tensor.ops import where
+from workbench._tensor.namespace import ones, where
 from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import conjugate, on_diagonal
 from workbench.linalg._lapack import Array

@@ -4,8 +4,8 @@ import numpy as np
 
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor
-from workbench._tensor.array.creation import asarray
 from workbench._tensor.array.norms import narrowed, widened
+from workbench._tensor.namespace import asarray
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import adjoint

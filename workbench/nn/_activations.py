@@ -7,8 +7,7 @@ from workbench._base.errors import blaming
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor, ops
 from workbench._tensor.array.axes import one_axis
-from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.manipulation import split
+from workbench._tensor.namespace import asarray, split
 from workbench._tensor.scopes import composed, scope
 from workbench.nn._arguments import floats, narrowed, widened
 

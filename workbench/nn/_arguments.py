@@ -6,7 +6,7 @@ import operator
 from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor, float32, int64
 from workbench._tensor.array.axes import integers
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 
 
 def floats(x: TensorLike) -> Tensor:

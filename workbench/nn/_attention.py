@@ -4,7 +4,7 @@ import math
 
 from workbench._base.typing import TensorLike
 from workbench._core import DType, Tensor, ops
-from workbench._tensor.array.creation import arange, asarray
+from workbench._tensor.namespace import arange, asarray
 from workbench._tensor.scopes import composed
 from workbench.nn._arguments import floats, fraction, narrowed, widened
 from workbench.nn._dense import dropout

@@ -3,8 +3,8 @@
 from workbench._base.errors import blaming
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor, int64, ops
-from workbench._tensor.array.creation import arange, asarray
 from workbench._tensor.device_scope import beside
+from workbench._tensor.namespace import arange, asarray
 from workbench._tensor.scopes import composed, scope
 from workbench.nn._arguments import count, floats, fraction, narrowed, positions, shaped, widened
 from workbench.nn._losses import Reduction, reduced

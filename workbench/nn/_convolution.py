@@ -4,8 +4,7 @@ from typing import Literal, TypeAlias
 
 from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor, ops
-from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.manipulation import pad
+from workbench._tensor.namespace import asarray, pad
 from workbench._tensor.scopes import composed
 from workbench.nn._arguments import count, per_axis, shaped
 from workbench.nn._images import as_pair, as_planes, from_planes

@@ -3,7 +3,7 @@
 from workbench import random
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor, float32, ops
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench._tensor.replicas import is_packed
 from workbench._tensor.scopes import composed
 from workbench.nn._arguments import floats, fraction, narrowed, positions, shaped, widened

@@ -5,7 +5,7 @@ import math
 from workbench import _core, random
 from workbench._base.typing import DTypeLike
 from workbench._core import DType
-from workbench._tensor.array.creation import full
+from workbench._tensor.namespace import full
 from workbench._tensor.variable import Variable
 
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor, ops
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench._tensor.scopes import composed
 from workbench.nn._arguments import floats, narrowed, not_negative, widened
 

@@ -7,7 +7,7 @@ from workbench._base.errors import blaming
 from workbench._base.typing import DTypeLike, ShapeLike, TensorLike
 from workbench._core import Tensor, float32
 from workbench._tensor.array.axes import integers
-from workbench._tensor.array.creation import asarray, ones, zeros
+from workbench._tensor.namespace import asarray, ones, zeros
 from workbench._tensor.variable import Variable
 from workbench.nn import _initial
 from workbench.nn._arguments import count, fraction, not_negative, widened

@@ -4,8 +4,7 @@ import math
 
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor, ops
-from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.dtypes import finfo
+from workbench._tensor.namespace import asarray, finfo
 from workbench._tensor.replicas import updating
 from workbench._tensor.scopes import composed
 from workbench._tensor.variable import Variable

@@ -9,8 +9,7 @@ from typing import Literal
 from workbench._base.errors import blaming
 from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor, ops
-from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.manipulation import flatten
+from workbench._tensor.namespace import asarray, flatten
 from workbench.nn import _activations, _pooling
 from workbench.nn._arguments import fraction
 from workbench.nn._dense import dropout

@@ -4,7 +4,7 @@ import math
 
 from workbench._base.typing import ShapeLike, TensorLike
 from workbench._core import Tensor, ops
-from workbench._tensor.array.creation import arange, full, ones
+from workbench._tensor.namespace import arange, full, ones
 from workbench._tensor.scopes import composed
 from workbench.nn._arguments import floats, narrowed, per_axis, widened
 from workbench.nn._images import as_pair, as_planes, check_layout, from_planes

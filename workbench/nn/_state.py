@@ -7,7 +7,7 @@ from workbench import _core
 from workbench._base.errors import blaming
 from workbench._base.typing import TensorLike
 from workbench._core import Tensor
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench._tensor.variable import Variable
 
 _MAX_LISTED = 8

@@ -8,9 +8,8 @@ from typing import Literal
 from workbench._base.errors import blaming
 from workbench._base.typing import DTypeLike, TensorLike
 from workbench._core import Tensor, float32, ops
-from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.manipulation import split
 from workbench._tensor.device_scope import beside
+from workbench._tensor.namespace import asarray, split
 from workbench.nn import _initial
 from workbench.nn._activations import gelu
 from workbench.nn._arguments import count, fraction, narrowed, shaped

@@ -18,7 +18,7 @@ from workbench._core import Tensor, ops
 from workbench._io.storage import write_bytes
 from workbench._recording.recording import Recording, record
 from workbench._recording.rows import Node
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench._tensor.rollback import with_rollback
 from workbench._tensor.variable import Variable
 from workbench.nn import Module

@@ -11,8 +11,8 @@ from workbench import _core
 from workbench._base.errors import BAD_INPUT
 from workbench._base.typing import TensorLike
 from workbench._core import DType, Tensor
-from workbench._tensor.array.creation import asarray
 from workbench._tensor.device_scope import beside
+from workbench._tensor.namespace import asarray
 from workbench._tensor.variable import Variable
 from workbench.nn import Module
 from workbench.onnx._compiler import Compiler

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from workbench import _core
 from workbench._core import DType, Tensor
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 
 HOST = "cpu:0"
 

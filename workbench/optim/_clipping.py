@@ -6,7 +6,7 @@ from workbench._base import trees
 from workbench._base.errors import blaming
 from workbench._base.typing import Tree
 from workbench._core import Tensor, float64, ops
-from workbench._tensor.array.creation import asarray, zeros
+from workbench._tensor.namespace import asarray, zeros
 from workbench._tensor.scopes import scope
 from workbench._tensor.variable import Variable
 from workbench.nn._arguments import not_negative

@@ -14,8 +14,8 @@ from workbench._base.errors import blaming
 from workbench._base.typing import TensorLike, Tree
 from workbench._core import DType, Tensor, float32, float64, ops
 from workbench._function.stateful import Stateful
-from workbench._tensor.array.creation import asarray, zeros
 from workbench._tensor.device_scope import FOLLOWING, device
+from workbench._tensor.namespace import asarray, zeros
 from workbench._tensor.scopes import scope
 from workbench._tensor.variable import Variable
 from workbench.nn import _state

@@ -1,5 +1,4 @@
 // Common subexpressions: a node that repeats an earlier one gives way to it.
-#include <bit>
 #include <unordered_map>
 
 #include "core/storage.h"

@@ -1,7 +1,5 @@
 #include "python/tensor/arguments.h"
 
-#include <cstring>
-
 #include "python/tensor/conversion.h"
 #include "python/tensor/dtypes.h"
 #include "python/tensor/handle.h"

@@ -3,7 +3,6 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "devices/cpu/cpu_device.h"
 #include "devices/gpu/gpu_device.h"

@@ -49,6 +49,9 @@ export function onGestures(surface: HTMLElement, on: Gestures): void {
     if (press && !press.drag) on.click?.(event);
     press = null;
   });
+  surface.addEventListener("pointercancel", () => {
+    press = null;
+  });
   surface.addEventListener("lostpointercapture", ({ target }) => {
     if (target === surface) on.release?.();
   });

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from workbench import _core
 from workbench._core import Tensor
 from workbench._recording.dialect.rules import Rule
-from workbench._tensor.array.creation import asarray
 from workbench._tensor.array.dtypes import is_inexact
+from workbench._tensor.namespace import asarray
 
 Verdict = Literal["agrees", "differs", "kink", "nonfinite"]
 _Arrays = dict[int, NDArray[Any]]

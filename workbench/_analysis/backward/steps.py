@@ -22,9 +22,8 @@ from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.rules import MAX_OPERANDS, Formula, Leaf, Rule, UnrepeatableError
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
-from workbench._tensor.array.creation import full
-from workbench._tensor.array.dtypes import finfo
 from workbench._tensor.digits import scalar_text
+from workbench._tensor.namespace import finfo, full
 
 MAX_TERMS = 6
 # Each term of a running total takes a run of its op.

@@ -14,7 +14,7 @@ from workbench._analysis.tensor.summary import summary
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.statistics import Summary
-from workbench._tensor.array.exchange import from_dlpack
+from workbench._tensor.namespace import from_dlpack
 from workbench._tensor.replicas import is_packed
 
 BINS = 24

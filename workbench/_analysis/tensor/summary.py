@@ -9,7 +9,7 @@ from workbench._analysis.tensor import search
 from workbench._base.errors import blaming
 from workbench._base.typing import TensorLike
 from workbench._recording.statistics import Summary, summary_from
-from workbench._tensor.array.creation import asarray
+from workbench._tensor.namespace import asarray
 from workbench._tensor.replicas import is_packed
 
 REORDERED_FROM = 2**16  # elements; fewer stay in the cache in any order

@@ -10,7 +10,7 @@ from workbench._analysis.tensor.call_site import call_site
 from workbench._analysis.tensor.difference import difference, difference_on_device
 from workbench._analysis.tensor.in_place import is_read_in_place
 from workbench._core import Tensor
-from workbench._tensor.array.exchange import from_dlpack
+from workbench._tensor.namespace import from_dlpack
 from workbench._views.base import registry
 from workbench._views.base.methods import forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches

@@ -14,8 +14,7 @@ from workbench._analysis.tensor.in_place import is_read_in_place, sample
 from workbench._analysis.tensor.tiles import Span
 from workbench._base.errors import blaming
 from workbench._core import Tensor
-from workbench._tensor.array.creation import asarray
-from workbench._tensor.array.exchange import from_dlpack
+from workbench._tensor.namespace import asarray, from_dlpack
 from workbench._tensor.variable import Variable
 from workbench._views.base.protocol import UnavailableError, shorten
 from workbench._views.tensor.schema import Move, Storage

@@ -1,7 +1,6 @@
 // Every dtype is sorted as unsigned keys in the same order, so there is one sort to build.
 #include <algorithm>
 #include <bit>
-#include <vector>
 
 #include "core/host.h"
 #include "core/parallel.h"

@@ -12,8 +12,8 @@ from workbench._analysis.explain.words import listed, number
 from workbench._base.formats import counted, plain_exponents
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.wording import Diagnosis
-from workbench._tensor.array.dtypes import finfo
 from workbench._tensor.digits import number_text
+from workbench._tensor.namespace import finfo
 
 MAX_NEARBY_OPS = 6
 EXP_UNDERFLOWED = "An exp underflowed to 0 before this."
