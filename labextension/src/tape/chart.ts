@@ -3,7 +3,7 @@ import { formatBrief, formatCount, plural } from "../common/format";
 import { axisLabels, Chart, type Point } from "../ui/chart/chart";
 import { extentOf, linearScale, logScale } from "../ui/chart/scale";
 import { DERIVATIVES, ORIGINS } from "./labels";
-import type { Pass } from "./snapshot";
+import type { PassOutline } from "./snapshot";
 
 const MAX_DOTS = 60;
 const SNAP_PIXELS = 5;
@@ -24,7 +24,7 @@ export class DerivativeChart {
   private readonly readout = element("span", "wb-tape-readout");
   private readonly marks: Mark[];
 
-  constructor(pass: Pass, onPick: (step: number) => void) {
+  constructor(pass: PassOutline, onPick: (step: number) => void) {
     const { sizes, zeros, nonfinite, unknown, depths, stretch = 1 } = pass.chart;
     const deepest = pass.chart.deepest ?? pass.length - 1;
     const mark = (step: number, size: number) => ({ step, depth: depths?.[step] ?? step, size });

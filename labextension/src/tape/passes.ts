@@ -1,7 +1,7 @@
 import { button, element, hbox, muted } from "../common/dom";
 import { formatCount } from "../common/format";
 import { TITLES } from "./labels";
-import type { Mode, Pass } from "./snapshot";
+import type { Mode, PassOutline } from "./snapshot";
 
 /** The choice among a recording's passes: by mode, and by number if a mode has several. */
 export class PassChooser {
@@ -12,7 +12,7 @@ export class PassChooser {
   private readonly numbering = element("span", "wb-key", this.number, this.count);
 
   /** `latest` has a pass of each mode. `onChoose` gets that one and the index that is wanted. */
-  constructor(latest: Pass[], onChoose: (like: Pass, index: number) => void) {
+  constructor(latest: PassOutline[], onChoose: (like: PassOutline, index: number) => void) {
     for (const pass of latest) {
       const { mode, index = 0, count = 1 } = pass;
       const tab = button("wb-choice wb-tape-tab", () => onChoose(pass, index), TITLES[mode]);
@@ -29,7 +29,7 @@ export class PassChooser {
     this.node.hidden = this.node.childNodes.length < 2;
   }
 
-  show({ mode, index = 0, count = 1 }: Pass): void {
+  show({ mode, index = 0, count = 1 }: PassOutline): void {
     for (const [own, tab] of this.tabs) tab.ariaPressed = String(own === mode);
     this.numbering.hidden = count === 1;
     this.number.value = String(index + 1);

@@ -108,7 +108,7 @@ export interface Sizes {
   stretch?: number;
 }
 
-export interface Pass {
+export interface PassOutline {
   mode: Mode;
   /** Tells this pass from a later one on the same tape. */
   stamp: string;
@@ -130,7 +130,7 @@ export interface TapeSnapshot extends LiveSnapshot {
   recording: string;
   graph: GraphSnapshot;
   /** The latest backward pass, then the forward-mode one; either may be missing. */
-  passes: Pass[];
+  passes: PassOutline[];
   /** Why some tensors may not have been kept, and how to keep them. */
   advice?: string;
 }
@@ -143,11 +143,11 @@ export interface StepReply {
 /** A step, with its pass if that is not the one that was asked. */
 export interface FoundStep {
   number: number | null;
-  pass?: Pass;
+  pass?: PassOutline;
 }
 
 export interface OtherPass {
-  pass: Pass;
+  pass: PassOutline;
 }
 
 export interface TapeMethods {

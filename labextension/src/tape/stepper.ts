@@ -5,7 +5,7 @@ import type { Selection } from "../common/selection";
 import { embedded, type Reply, reason, type Source, withArgs } from "../common/source";
 import { DerivativeChart } from "./chart";
 import { Player } from "./player";
-import type { FoundStep, Pass, Step, StepReply, TapeMethods } from "./snapshot";
+import type { FoundStep, PassOutline, Step, StepReply, TapeMethods } from "./snapshot";
 import { keysOf, stepView } from "./step";
 
 /** Who made a move: the user with these controls, the view as it opened, or another view. */
@@ -18,7 +18,7 @@ export interface StepperOwner {
   /** Called for each step that no other view asked for. `isOwn` if it was the user's choice. */
   onStep(step: Step, isOwn: boolean): void;
   /** Puts another pass on show, and gives its stepper. */
-  turnTo(pass: Pass): Stepper;
+  turnTo(pass: PassOutline): Stepper;
 }
 
 const MIXED =
@@ -41,7 +41,7 @@ export class Stepper {
   private moves = 0;
 
   constructor(
-    readonly pass: Pass,
+    readonly pass: PassOutline,
     private readonly owner: StepperOwner,
   ) {
     this.player = new Player(pass.length, (number) => this.show(number, "user"));
@@ -81,7 +81,7 @@ export class Stepper {
   }
 
   /** Gives way to another pass of the same mode as `like`. */
-  async turn(like: Pass, wanted: number): Promise<void> {
+  async turn(like: PassOutline, wanted: number): Promise<void> {
     const asked = this.sourceOf(like)("pass", { wanted });
     await this.leaveFor(asked, ({ result }) => this.owner.turnTo(result.pass).open("user"));
   }
@@ -195,7 +195,7 @@ export class Stepper {
       : "The output holds no steps.";
   }
 
-  private sourceOf({ mode, stamp, index }: Pass) {
+  private sourceOf({ mode, stamp, index }: PassOutline) {
     return withArgs(this.owner.source, { mode, stamp, index });
   }
 }

@@ -4,7 +4,7 @@ import { announce, deliver, follow, isPickIn, type Selection } from "../common/s
 import { embedded, type Source } from "../common/source";
 import { graphView } from "../graph/view";
 import { PassChooser } from "./passes";
-import type { Pass, TapeMethods, TapeSnapshot } from "./snapshot";
+import type { PassOutline, TapeMethods, TapeSnapshot } from "./snapshot";
 import { Stepper, type StepperOwner } from "./stepper";
 
 const NO_PASS =
@@ -61,14 +61,14 @@ export function tapeView(
   for (const pass of passes) stepperOf(pass);
   let current = stepperOf(first);
 
-  function stepperOf(pass: Pass): Stepper {
+  function stepperOf(pass: PassOutline): Stepper {
     const key = `${pass.mode} ${pass.index ?? 0}`;
     const stepper = steppers.get(key) ?? new Stepper(pass, owner);
     steppers.set(key, stepper);
     return stepper;
   }
 
-  function turnTo(pass: Pass): Stepper {
+  function turnTo(pass: PassOutline): Stepper {
     current.close();
     current = stepperOf(pass);
     chooser.show(pass);

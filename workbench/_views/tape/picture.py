@@ -15,7 +15,7 @@ from workbench._views.base.drawing import (
 )
 from workbench._views.base.palette import ACCENT, MUTED, NAN, TEXT
 from workbench._views.base.protocol import shorten
-from workbench._views.tape.schema import Pass, TapeSnapshot
+from workbench._views.tape.schema import PassOutline, TapeSnapshot
 
 TITLES = {"reverse": ("Backward pass", "gradient"), "forward": ("Forward mode", "tangent")}
 
@@ -41,7 +41,7 @@ def draw(snapshot: TapeSnapshot) -> Image.Image:
     return sheet.image
 
 
-def _rows(walk: Pass) -> list[tuple[str, str]]:
+def _rows(walk: PassOutline) -> list[tuple[str, str]]:
     rows = []
     for step in walk["steps"]:
         for i, outgoing in enumerate(step["outgoing"]):
@@ -54,7 +54,7 @@ def _rows(walk: Pass) -> list[tuple[str, str]]:
     return rows if whole else [*rows[: MAX_LINES - 1], ("...", "")]
 
 
-def _draw_chart(sheet: Sheet, walk: Pass, top: float) -> None:
+def _draw_chart(sheet: Sheet, walk: PassOutline, top: float) -> None:
     depths, deepest = walk["chart"].get("depths", {}), walk["chart"].get("deepest", walk["length"])
 
     def x_of(step: int) -> float:

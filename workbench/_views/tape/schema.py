@@ -49,7 +49,7 @@ class Sizes(TypedDict):
     stretch: NotRequired[int]  # How many depths make a stretch.
 
 
-class Pass(TypedDict):
+class PassOutline(TypedDict):
     mode: Mode
     stamp: str  # Tells this pass from a later one on the same tape.
     index: NotRequired[int]
@@ -68,7 +68,7 @@ class TapeSnapshot(LiveSnapshot):
     kind: Literal["tape"]
     recording: str  # What other views know the recording by.
     graph: GraphSnapshot
-    passes: list[Pass]
+    passes: list[PassOutline]
     """The latest backward pass, then the forward-mode one; either may be missing."""
     advice: NotRequired[str]  # Why some tensors may not have been kept, and how to keep them.
 
@@ -79,6 +79,6 @@ class StepReply(TypedDict):
 
 
 # These two are calls, since `pass` cannot name a field in a class.
-FoundStep = TypedDict("FoundStep", {"number": int | None, "pass": NotRequired[Pass]})
+FoundStep = TypedDict("FoundStep", {"number": int | None, "pass": NotRequired[PassOutline]})
 """A step, with its pass if that is not the one that was asked."""
-OtherPass = TypedDict("OtherPass", {"pass": Pass})
+OtherPass = TypedDict("OtherPass", {"pass": PassOutline})

@@ -83,7 +83,7 @@ def _budget_advice(recording: Recording) -> str:
     )
 
 
-def _outline(recording: Recording, sweep: Sweep) -> schema.Pass:
+def _outline(recording: Recording, sweep: Sweep) -> schema.PassOutline:
     return {
         "mode": sweep.mode,
         "stamp": sweep.digest(recording),
@@ -115,7 +115,7 @@ def _chart(sweep: Sweep) -> schema.Sizes:
 
 
 @without_user_code()
-def _save_steps(outline: schema.Pass, recording: Recording, sweep: Sweep, room: int) -> None:
+def _save_steps(outline: schema.PassOutline, recording: Recording, sweep: Sweep, room: int) -> None:
     stepper, elements = Stepper(recording, sweep), 0
     for number in range(len(sweep.nodes)):
         elements += stepper.cost(number)
@@ -273,12 +273,12 @@ def prefetch(page: Prefetcher, made: TapeSnapshot) -> None:
 
 
 def prefetch_pick(
-    page: Prefetcher, outline: schema.Pass, node: int | None, value: int | None
+    page: Prefetcher, outline: schema.PassOutline, node: int | None, value: int | None
 ) -> None:
     """A box is picked with its node, and an element of its tensor without."""
     for picked in dict.fromkeys([node, None]):
         _for_pass(page, outline).fetch("find", node=picked, value=value)
 
 
-def _for_pass(page: Prefetcher, outline: schema.Pass) -> Prefetcher:
+def _for_pass(page: Prefetcher, outline: schema.PassOutline) -> Prefetcher:
     return page.with_args(mode=outline["mode"], stamp=outline["stamp"], index=outline["index"])
