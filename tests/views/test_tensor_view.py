@@ -128,6 +128,17 @@ def test_a_view_keeps_the_value_it_was_made_of():
     assert base64.b64decode(snapshot["tile"]["data"]) == noise((2, 2)).tobytes()
 
 
+def test_an_output_never_serves_what_another_thread_wrote_while_it_was_made(output_of, monkeypatch):
+    w = wb.Variable(wb.zeros((300, 256)))
+
+    def write_meanwhile(_):
+        w.assign(w + 1)
+
+    monkeypatch.setattr("workbench._views.tensor.subject.variable_for", write_meanwhile)
+    response, _ = output_of(w).ask("tile", region=[[0, 8], [0, 8]], centre=0)
+    assert "no longer holds" in response["error"]
+
+
 def test_looking_is_not_recorded(output_of):
     weights = wb.Variable(noise((300, 300)))
     with wb.GradientTape() as tape:

@@ -53,14 +53,22 @@ def storage(tensor: Tensor) -> Storage:
     }
 
 
+def _present_value(tensor: Tensor) -> tuple[_core.WeakValue, Tensor]:
+    """A weak and a strong hold on one and the same value, though another thread may be writing."""
+    _core.peek(tensor)  # It takes a variable back to its last good value.
+    while (value := (original := _core.WeakValue(tensor)).get()) is None:
+        pass
+    return original, value
+
+
 class _Own:
     def __init__(self, tensor: Tensor) -> None:
         self.handle: Handle = {} if _core.is_pending(tensor) else {"storage": storage(tensor)}
-        self.value = _core.peek(tensor)
+        original, self.value = _present_value(tensor)
         self.name = tensor.name if isinstance(tensor, Variable) else None
         self.variable = variable_for(tensor)
         # An output is live while the user holds either the tensor or a view of it.
-        self._holders = (_core.WeakValue(tensor), _core.WeakValue(self.value))
+        self._holders = (original, _core.WeakValue(self.value))
 
     def reference(self) -> Reference:
         return partial(_first_alive, self._holders)
