@@ -40,15 +40,14 @@ ipywidgets.VBox([shown, label])"""
 
 
 def middle_of(mark):
-    """In one turn of the page, since any answer from the kernel draws the marks anew."""
-    expect(mark).to_be_attached()
-    return mark.evaluate_all(
-        """([mark]) => {
-            mark.scrollIntoView({ block: "nearest" });
-            const { x, y, width, height } = mark.getBoundingClientRect();
-            return [x + width / 2, y + height / 2];
-        }"""
-    )
+    """Any answer from the kernel draws the marks anew, even while one is being measured."""
+    script = """mark => {
+        if (!mark.isConnected) return null;
+        mark.scrollIntoView({ block: "nearest" });
+        const { x, y, width, height } = mark.getBoundingClientRect();
+        return [x + width / 2, y + height / 2];
+    }"""
+    return next(filter(None, (mark.evaluate(script) for _ in range(100))))
 
 
 def select_from_elsewhere(view, node):
