@@ -53,3 +53,16 @@ def test_weights_and_optimisers_are_pickled_under_public_names():
 )
 def test_the_types_of_results_are_found(released_name, result):
     assert pickle.loads(b"c" + released_name + b"\n.") is type(result)
+
+
+def test_summaries_rows_of_recordings_and_findings_open():
+    saved = pickle.loads(SAMPLE.with_name("results.v1.pickle").read_bytes())
+    assert saved["summary"] == wb.summary([4.0, 0.0, 1.0])
+    assert (saved["top_k"].values.tolist(), saved["top_k"].indices.tolist()) == ([4, 1], [0, 2])
+    root = next(node for node in saved["nodes"] if node.op == "sqrt")
+    assert (root.file, root.line, root.scope[0].name) == ("train.py", 4, "head")
+    assert saved["values"][root.outputs[0]].shape == (3,)
+    assert (saved["escapes"][0].how, saved["transfers"][0].destination) == ("item()", "cpu:1")
+    (finding,) = saved["findings"]
+    assert (finding.kind, finding.op, finding.line, finding.index) == ("nonfinite", "sqrt", 4, (1,))
+    assert finding.message.startswith("The gradient of `x` is infinite.")

@@ -1,21 +1,40 @@
-"""Pickles of tensors, models and optimisers name the modules that rebuild them.
+"""A pickle names the modules of its classes and functions, and some of those have moved.
 
 Version 0.1.0 wrote the names below, and `pickle` offers no way to migrate one but to find it in
 `sys.modules`.
 """
 
+import functools
+import pkgutil
 import sys
-
-from workbench._tensor import device_scope, op_table
-from workbench._tensor.array import dtypes, searching
+from types import ModuleType
 
 _PUBLIC = """
     _array _array.aliases _array.arithmetic _array.creation _array.einsum
     _array.exchange _array.manipulation _array.products _collectives _user_ops"""
 
+_HOMES = dict.fromkeys(_PUBLIC.split(), "workbench") | {
+    "_array.dtypes": "workbench._tensor.array.dtypes",
+    "_array.searching": "workbench._tensor.array.searching",
+    "_figures": "workbench._recording.statistics",
+    "_op_table": "workbench._tensor.op_table",
+    "_placement": "workbench._tensor.device_scope",
+    "_recording": "workbench._recording.rows",
+    "_runtime": "workbench._tensor.device_scope",
+    "_sites": "workbench._base.sites",
+    "analysis.explaining.findings": "workbench._analysis.explain.findings",
+}
+_RENAMED = {"TopK": "Selection"}
+
 
 def accept_released_names() -> None:
-    homes = dict.fromkeys(_PUBLIC.split(), sys.modules["workbench"])
-    homes |= {"_op_table": op_table, "_placement": device_scope, "_runtime": device_scope}
-    homes |= {"_array.dtypes": dtypes, "_array.searching": searching}  # With their result types.
-    sys.modules.update({f"workbench.{name}": home for name, home in homes.items()})
+    for released, home in _HOMES.items():
+        name = f"workbench.{released}"
+        module = sys.modules.setdefault(name, ModuleType(name))
+        vars(module)["__getattr__"] = functools.partial(_find, home)
+
+
+def _find(home: str, name: str) -> object:
+    if name.startswith("__"):  # Tools ask every module for `__file__`, which must import nothing.
+        raise AttributeError(name)
+    return pkgutil.resolve_name(f"{home}:{_RENAMED.get(name, name)}")
