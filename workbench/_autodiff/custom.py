@@ -136,10 +136,8 @@ def _per_leaf(name: str, found: Any, arguments: tuple[Tree, ...]) -> list[Tensor
     gradients = []
     for number, (argument, part) in enumerate(zip(arguments, parts, strict=True)):
         leaves = trees.leaves(argument)
-        try:
-            given = [None] * len(leaves) if part is None else trees.leaves_like(argument, part)
-        except ValueError as error:
-            raise ValueError(f"{name}: for the gradient of argument {number}, {error}") from None
+        preface = f"{name}: for the gradient of argument {number}, "
+        given = [None] * len(leaves) if part is None else trees.leaves_like(argument, part, preface)
         for leaf, item in zip(leaves, given, strict=True):
             if isinstance(leaf, Tensor):
                 gradients += checked(name, "gradient", [item], {f"argument {number}": leaf})

@@ -28,12 +28,8 @@ class ForwardAccumulator(Block):
         self._native = _core.Accumulator()
         self._open, self._close = self._native.enter, self._native.exit
         with blaming("ForwardAccumulator"):
-            try:
-                directions = trees.leaves_like(primals, tangents)
-            except ValueError as error:
-                raise ValueError(
-                    f"the tangents must be nested as the primals are: {error}"
-                ) from None
+            preface = "the tangents must be nested as the primals are: "
+            directions = trees.leaves_like(primals, tangents, preface)
             for primal, direction in zip(trees.leaves(primals), directions, strict=True):
                 self._watch(primal, direction)
 

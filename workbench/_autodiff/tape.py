@@ -94,11 +94,8 @@ def seeds_for(caller: str, target: Tree, output_gradients: Tree) -> list[Any]:
     """One for each leaf of the target; None stands for ones."""
     if output_gradients is None:
         return [None] * len(trees.leaves(target))
-    try:
-        seeds = trees.leaves_like(target, output_gradients)
-    except ValueError as error:
-        message = f"{caller}: output_gradients must be nested as the target is: {error}"
-        raise ValueError(message) from None
+    preface = f"{caller}: output_gradients must be nested as the target is: "
+    seeds = trees.leaves_like(target, output_gradients, preface)
     # A seed can come back as a gradient, which another library's writes must not change.
     return [asarray(seed, copy=True) if isinstance(seed, Tensor) else seed for seed in seeds]
 

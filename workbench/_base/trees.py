@@ -23,17 +23,18 @@ def rebuild(like: Tree, new_leaves: Iterable[Any]) -> Tree:
     return _fill(like, iter(new_leaves))
 
 
-def leaves_like(like: Tree, tree: Tree) -> list[Any]:
-    """What `tree` holds at each leaf of `like`, even a container; `ValueError` if it cannot say."""
+def leaves_like(like: Tree, tree: Tree, preface: str = "") -> list[Any]:
+    """What `tree` holds at each leaf of `like`, even a container. If it cannot say, a `ValueError`
+    that starts with `preface`."""
     if not isinstance(like, _CONTAINERS):
         return [tree]
     if isinstance(like, dict):
         if not isinstance(tree, dict) or tree.keys() != like.keys():
-            raise ValueError(f"expected a dict with the keys {list(like)}")
-        return [leaf for key in like for leaf in leaves_like(like[key], tree[key])]
+            raise ValueError(f"{preface}expected a dict with the keys {list(like)}")
+        return [leaf for key in like for leaf in leaves_like(like[key], tree[key], preface)]
     if not isinstance(tree, list | tuple) or len(tree) != len(like):
-        raise ValueError(f"expected a list or tuple of {len(like)}")
-    return [leaf for pair in zip(like, tree, strict=True) for leaf in leaves_like(*pair)]
+        raise ValueError(f"{preface}expected a list or tuple of {len(like)}")
+    return [leaf for pair in zip(like, tree, strict=True) for leaf in leaves_like(*pair, preface)]
 
 
 def _collect(items: Iterable[Any], found: list[Any], depth: int) -> None:
