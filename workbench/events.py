@@ -1,6 +1,5 @@
 """What the runtime does, as it does it: ops, transfers, allocations, compilations and failures."""
 
-import math
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from typing import ClassVar, Literal, Self
 
 from workbench import _core
 from workbench._base.block import Block
-from workbench._base.errors import blaming
+from workbench._base.errors import blaming, seconds_allowed
 
 __all__ = [
     "Allocation",
@@ -141,11 +140,7 @@ class Subscription(Block):
 
         It returns False once the subscription is closed and empty, or after `timeout` seconds.
         """
-        if not isinstance(timeout, int | float | None):
-            raise TypeError(f"wait: timeout is a number or None, not {type(timeout).__name__}")
-        if timeout is not None and not timeout >= 0:
-            raise ValueError(f"wait: timeout must be 0 or more seconds, not {timeout}")
-        return self._subscriber.wait(math.inf if timeout is None else float(timeout))
+        return self._subscriber.wait(seconds_allowed("wait", timeout))
 
     def __iter__(self) -> Iterator[Event]:
         # Counted first, so that a loop whose body runs ops comes to an end.

@@ -1,5 +1,6 @@
 """Errors name the function that the user called, not the ops it is made of."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,6 +27,15 @@ def require(value: object, kind: type, subject: str) -> None:
     """`subject` starts the error, as in "source: the node"."""
     if not isinstance(value, kind):
         raise TypeError(f"{subject} must be a {kind.__name__}, not {type(value).__name__}")
+
+
+def seconds_allowed(caller: str, timeout: float | None) -> float:
+    """For a `timeout` argument, where None sets no limit."""
+    if not isinstance(timeout, int | float | None):
+        raise TypeError(f"{caller}: timeout is a number or None, not {type(timeout).__name__}")
+    if timeout is not None and not timeout >= 0:
+        raise ValueError(f"{caller}: timeout must be 0 or more seconds, not {timeout}")
+    return math.inf if timeout is None else float(timeout)
 
 
 def native_text(text: object, subject: str) -> str:

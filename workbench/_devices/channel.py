@@ -1,11 +1,11 @@
 """The bounded line of items between the threads that share a `TensorQueue`."""
 
-import math
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
+from workbench._base.errors import seconds_allowed
 from workbench._base.typing import Tree
 
 _POLL_SECONDS = 0.1  # A wait must end for the stop button, which need not be a signal.
@@ -77,11 +77,7 @@ class Channel:
     def _wait(
         self, caller: str, state: str, is_ready: Callable[[], bool], timeout: float | None
     ) -> None:
-        if not isinstance(timeout, int | float | None):
-            raise TypeError(f"{caller}: timeout is a number or None, not {type(timeout).__name__}")
-        if timeout is not None and not timeout >= 0:
-            raise ValueError(f"{caller}: timeout must be 0 or more seconds, not {timeout}")
-        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        deadline = time.monotonic() + seconds_allowed(caller, timeout)
         while not (is_ready() or self.is_closed):
             if (left := deadline - time.monotonic()) <= 0:
                 raise TimeoutError(f"{caller}: the queue is still {state} after {timeout:g} s")
