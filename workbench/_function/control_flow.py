@@ -190,4 +190,5 @@ def _trace_body(body: Callable[[Tree], Tree], state: Tree) -> tuple[_core.Trace,
 
 
 def _compiled(trace: _core.Trace) -> _core.Program:
-    return passes.compiled(trace, passes.current.get())
+    tracing = current.get()
+    return passes.compiled(trace, tracing.passes if tracing else ())

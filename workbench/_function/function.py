@@ -136,7 +136,7 @@ class Function:
         if entry is None:
             tracing = Tracing(self._name, call, guards, is_performed=True)
             try:
-                self._run_python(tracing)
+                tracing.run(self._passes)
                 if tracing.doubt is not None:
                     result = tracing.complete(lambda: self._run_once(tracing))
                     self._last_rerun = call.key, tracing.guards_for_next_call()
@@ -171,7 +171,7 @@ class Function:
                 return entry
         tracing = Tracing(self._name, call, self._guards_for(call), is_performed=False)
         try:
-            self._run_python(tracing)
+            tracing.run(self._passes)
         finally:
             tracing.remove_traced_values()
         if tracing.doubt is not None:
@@ -188,13 +188,6 @@ class Function:
     def _call_of(self, args: _Args, kwargs: _Kwargs) -> Call:
         key, inputs = _core.signature_of(args, kwargs, random._stream.get())
         return Call(self._f, (args, kwargs), (args, kwargs), key, inputs)
-
-    def _run_python(self, tracing: Tracing) -> None:
-        outer = _passes.current.set(self._passes)
-        try:
-            _core.compiling("trace", self._name, tracing.run)
-        finally:
-            _passes.current.reset(outer)
 
     def _optimized(self, trace: _core.Trace, passes: Sequence[Pass]) -> _core.Program:
         return _core.compiling("optimize", self._name, lambda: _passes.compiled(trace, passes))
@@ -276,7 +269,7 @@ class Function:
             loose = self._loose.find(loose_call.key, loose_call.inputs)
             if loose is None:
                 tracing = Tracing(self._name, loose_call, guards, is_performed=False)
-                self._run_python(tracing)
+                tracing.run(self._passes)
                 if tracing.doubt is not None:
                     return None
                 loose = self._guarded(tracing, ())

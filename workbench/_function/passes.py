@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
 from workbench import _core
@@ -34,9 +33,6 @@ _BUILT_IN = {
     for name in ("fold", "simplify", "cse", "dead", "fuse", "plan")
 }
 _registered: dict[str, Pass] = {}
-
-# Those of the function that is being traced, for the bodies inside it.
-current: ContextVar[Sequence[Pass]] = ContextVar("passes", default=())
 
 
 def register_pass(rule: _Rule) -> _Rule:

@@ -10,6 +10,7 @@ from workbench._base.typing import Tree
 from workbench._core import Tensor
 from workbench._function.arguments import Call, StandIns, Updates
 from workbench._function.guards import Guard, Guards, replaced
+from workbench._function.history import Pass
 from workbench._function.outline import Outline, doubt_about
 from workbench._function.reach import guards_for
 
@@ -80,15 +81,11 @@ class Tracing:
         if is_performed:
             self._tracer.allow_previews()
 
-    def run(self) -> None:
+    def run(self, passes: Sequence[Pass]) -> None:
+        self.passes = passes  # For the bodies of `cond` and `while_loop` inside the function.
         outer = current.set(self)
         try:
-            self._tracer.run(self._call)
-            self.note_reads(self._tracer)
-            self.written = self.guards.written()
-            if self.written:
-                self.note_doubt(f"it changes {self.written[0].name}")
-            self.trace = self._tracer.finish(self._outputs, self.doubt is not None)
+            _core.compiling("trace", self._name, self._make_trace)
         finally:
             current.reset(outer)
             self._tracer.close()
@@ -130,6 +127,14 @@ class Tracing:
         if self.written and self.doubt:
             return self.guards.renewed(self.doubt, guards_for)
         return None if self.guards.is_renewed else self.guards
+
+    def _make_trace(self) -> None:
+        self._tracer.run(self._call)
+        self.note_reads(self._tracer)
+        self.written = self.guards.written()
+        if self.written:
+            self.note_doubt(f"it changes {self.written[0].name}")
+        self.trace = self._tracer.finish(self._outputs, self.doubt is not None)
 
     def _call(self) -> None:
         self.stand_ins = stand_ins = StandIns(self._tracer, self.call, self.guards)
