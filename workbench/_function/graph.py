@@ -25,12 +25,10 @@ class Graph(Recording):
         if not isinstance(history, History):
             raise TypeError("Graph: one comes from wb.function(f).graph(...), or from wb.load")
         trace = history.optimized if optimized else history.traced
-        super().__init__(
-            trace.recording(), origins.SAVED_TRACE if history.is_from_file else origins.TRACE
-        )
+        super().__init__(trace.recording(), history.origin)
         self._history, self._trace = history, trace
         self._stage = len(history.passes) if optimized else 0
-        self.learn_names(history.constants())
+        self.learn_names(history.constants)
 
     @property
     def inputs(self) -> tuple[int, ...]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from workbench._core import Tensor, Trace
+from workbench._recording import origins
 
 KernelLanguage = Literal["cuda", "opencl"]
 
@@ -28,8 +29,10 @@ class History(ABC):
     met: dict["History", int] = field(default_factory=dict, init=False)
     """The bodies that a view has been told of, each with the number that it knows it by."""
     rerun_reason: str | None = field(default=None, init=False)
+    constants: Mapping[str, Tensor] = field(default_factory=dict, init=False)
+    """By what the user's code calls them, where the traces do not say."""
 
-    is_from_file = False
+    origin = origins.TRACE
 
     @abstractmethod
     def stages(self) -> Iterator[Trace]:
@@ -40,10 +43,6 @@ class History(ABC):
 
     @abstractmethod
     def source(self, stage: Trace, node: int, dialect: KernelLanguage) -> str | None: ...
-
-    def constants(self) -> Mapping[str, Tensor]:
-        """By what the user's code calls them, where the traces do not say."""
-        return {}
 
 
 class Rerun(History):
@@ -59,7 +58,7 @@ class Rerun(History):
         constants: Mapping[str, Tensor] | None = None,
     ) -> None:
         super().__init__(name, [one.name for one in passes], traced, optimized, frozen or {})
-        self._passes, self._constants = passes, constants or {}
+        self._passes, self.constants = passes, constants or {}
         self._kept: dict[int, Trace] = {}  # What users' passes gave, since those may print.
         self._bodies: dict[object, Rerun] = {}
 
@@ -79,16 +78,13 @@ class Rerun(History):
     def bodies(self, stage: Trace, node: int) -> Mapping[str, History]:
         return {
             name: self._bodies.setdefault(
-                body, Rerun(name, body.traced, body.optimized, self._passes, {}, self._constants)
+                body, Rerun(name, body.traced, body.optimized, self._passes, {}, self.constants)
             )
             for name, body in stage.bodies(node).items()
         }
 
     def source(self, stage: Trace, node: int, dialect: KernelLanguage) -> str | None:
         return stage.source(node, dialect == "cuda")
-
-    def constants(self) -> Mapping[str, Tensor]:
-        return self._constants
 
 
 @dataclass(eq=False)
@@ -99,7 +95,7 @@ class Stored(History):
     bodies_at: dict[tuple[Trace, int], Mapping[str, History]] = field(default_factory=dict)
     sources_at: dict[tuple[Trace, int], Mapping[str, str]] = field(default_factory=dict)
 
-    is_from_file = True
+    origin = origins.SAVED_TRACE
 
     def stages(self) -> Iterator[Trace]:
         return iter(self.every)

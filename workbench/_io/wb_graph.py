@@ -51,7 +51,7 @@ class _Writer:
     def _stage(self, history: History, trace: _core.Trace, known: _Kernels) -> Json:
         native, parts, plan = _core.stored_trace(trace)
         recording = Recording(native, origins.TRACE)
-        recording.learn_names(history.constants())
+        recording.learn_names(history.constants)
         rows = wb_recording.graph_of(recording)
         kept, bodies, fused = [], [], []
         for index, (*_, role, _) in enumerate(rows["values"]):

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from workbench import _core
 from workbench._analysis.graph.outline import Item, Outline
 from workbench._function.history import History
-from workbench._recording import origins
 from workbench._recording.recording import Recording
 
 Change = Literal["none", "removed", "added", "fused"]
@@ -24,8 +23,8 @@ class Stage(Recording):
 
     def __init__(self, history: History, number: int, before: _core.Trace, after: _core.Trace):
         native, rows = _core.draw_changes(history.traced, before, after)
-        super().__init__(native, origins.SAVED_TRACE if history.is_from_file else origins.TRACE)
-        self.learn_names(history.constants())
+        super().__init__(native, history.origin)
+        self.learn_names(history.constants)
         self.number, self.trace = number, after
         self.is_planned = number > 0 and history.passes[number - 1] == "plan"
         # By node: that of `trace` which it is or is a part of, its place in CHANGES, whether it is
