@@ -65,17 +65,9 @@ def register_op(
     return define(name, forward, shape=shape, gradient=gradient, tangent=tangent, formula=formula)
 
 
-def define(
-    name: str,
-    forward: Callable[..., Any],
-    *,
-    shape: _Rule | None = None,
-    gradient: _Rule | None = None,
-    tangent: _Rule | None = None,
-    formula: str = "",
-) -> _core.Op:
+def define(name: str, forward: _Rule, *, formula: str = "", **rules: _Rule | None) -> _core.Op:
     """`register_op` for our own ops, whose dotted names no user's op can replace."""
-    op = _core.define_op(_Definition(name, forward, shape, gradient, tangent, formula))
+    op = _core.define_op(_Definition(name, forward, formula, **rules))
     op_table.registered[name] = op
     return op
 
@@ -86,10 +78,10 @@ class _Definition:
 
     name: str
     forward: Callable[..., Any]
-    shape: _Rule | None
-    gradient: _Rule | None
-    tangent: _Rule | None
     formula: str
+    shape: _Rule | None = None
+    gradient: _Rule | None = None
+    tangent: _Rule | None = None
 
     def __post_init__(self) -> None:
         for role in ("forward", "shape", "gradient", "tangent"):
