@@ -27,6 +27,7 @@ _ROUNDING = 1e-13
 # A slope from a smaller step counts only if its own error is less than this share of it.
 _MAX_ERROR = 1e-3
 _MAX_ELEMENTS = 128
+_AT_RANDOM = "along a random direction"
 
 
 def check_grad(
@@ -81,11 +82,8 @@ class _Checker:
         weighted = _Weighted(function, self._points, self._rng)
         for mode in self._modes:
             path = (*taken, mode)
-            derivative = (
-                self._reverse(weighted, path)
-                if mode == "reverse"
-                else self._forward(weighted, path)
-            )
+            check_mode = self._reverse if mode == "reverse" else self._forward
+            derivative = check_mode(weighted, path)
             if len(path) < self._order:
                 self.check(derivative, path)
 
@@ -111,9 +109,7 @@ class _Checker:
         for which, direction in enumerate(directions):
             if direction.size:
                 analytic = slope_in(which, list(map(asarray, self._points))).item()
-                self._compare(
-                    weighted, path, which, "along a random direction", direction, analytic
-                )
+                self._compare(weighted, path, which, _AT_RANDOM, direction, analytic)
         return lambda *tensors: [slope_in(which, tensors) for which in range(len(tensors))]
 
     def _compare(
@@ -221,4 +217,4 @@ def _directions(point: _Array, rng: "np.random.Generator") -> Iterator[tuple[str
         index = [int(i) for i in np.unravel_index(position, point.shape)]
         yield f"at {f'element {index} = ' if index else ''}{point.flat[position]:.8g}", direction
     if point.size > _MAX_ELEMENTS:
-        yield "along a random direction", rng.uniform(-1, 1, point.shape)
+        yield _AT_RANDOM, rng.uniform(-1, 1, point.shape)

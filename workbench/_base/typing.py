@@ -1,7 +1,7 @@
 """What functions accept."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from workbench._core import Device, DType, Tensor
 
@@ -17,3 +17,6 @@ DeviceLike: TypeAlias = Device | str
 
 # A tensor, or lists, tuples and dicts of them to any depth.
 Tree: TypeAlias = Any
+
+# A function whose signature a decorator keeps.
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])

@@ -8,6 +8,7 @@ from workbench._base.errors import blaming
 from workbench._base.typing import DeviceLike, TensorLike
 from workbench._core import Device, Tensor
 from workbench._tensor import device_scope
+from workbench._tensor.namespace import asarray
 
 MAX_COMPONENTS = 64
 
@@ -50,20 +51,16 @@ class ParallelDevice(_core.ParallelDevice):
         They share a dtype and a number of axes. An axis along which they differ has the size None.
         """
         with blaming("pack"), device_scope.FOLLOWING:
-            return _core.pack(self, [_as_tensor(x) for x in tensors])
+            return _core.pack(self, [asarray(x) for x in tensors])
 
     def unpack(self, x: TensorLike) -> tuple[Tensor, ...]:
         """The components of a tensor, each on its own device."""
         with blaming("unpack"), device_scope.FOLLOWING:
-            return tuple(_core.unpack(self, _as_tensor(x)))
+            return tuple(_core.unpack(self, asarray(x)))
 
     def replica_ids(self) -> Tensor:
         """A scalar that is 0 in the first replica, 1 in the second, and so on."""
         return self.pack(range(len(self.components)))
-
-
-def _as_tensor(x: TensorLike) -> Tensor:
-    return x if isinstance(x, Tensor) else _core.new_tensor(x, None)
 
 
 def _checked(components: Iterable[DeviceLike]) -> tuple[Device, ...]:

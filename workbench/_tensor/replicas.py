@@ -2,22 +2,21 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from workbench import _core
 from workbench._base import trees
+from workbench._base.typing import Decorated
 from workbench._core import Tensor
 from workbench._tensor import device_scope
 
 _updated_parameters: dict[Callable[..., Any], tuple[str, ...]] = {}
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def updating(*parameters: str) -> Callable[[_Function], _Function]:
+def updating(*parameters: str) -> Callable[[Decorated], Decorated]:
     """Names the variables that a composed op assigns to, so that each replica can have its own."""
 
-    def note(function: _Function) -> _Function:
+    def note(function: Decorated) -> Decorated:
         _updated_parameters[function] = parameters
         return function
 

@@ -1,15 +1,13 @@
 """Scopes group the ops on a tape, so that a view can fold them into one box."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from workbench import _core
 from workbench._base.block import Block
 from workbench._base.errors import BAD_INPUT, blame, native_text
+from workbench._base.typing import Decorated
 from workbench._tensor import device_scope, op_table, replicas
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # What PyTorch users type for a parameter of ours.
 _SYNONYMS = {"axis": "dim", "axes": "dim", "keepdims": "keepdim"}
@@ -26,7 +24,7 @@ class scope(Block):
         self._open = functools.partial(_core.open_scope, native_text(name, "scope: the name"))
 
 
-def composed(function: _Function) -> _Function:
+def composed(function: Decorated) -> Decorated:
     """Makes a function of other ops an op: one box on a tape, and the one name in its errors."""
     name, code = function.__name__, function.__code__
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
@@ -53,4 +51,4 @@ def composed(function: _Function) -> _Function:
             raise
 
     op_table.composed.append(op)
-    return cast(_Function, op)
+    return cast(Decorated, op)

@@ -3,12 +3,10 @@
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from workbench._base.errors import blaming
-from workbench._base.typing import ShapeLike
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+from workbench._base.typing import Decorated, ShapeLike
 
 _PYTORCH_KEYWORDS = {"dim": "axis", "keepdim": "keepdims"}
 
@@ -44,11 +42,11 @@ def along(axis: int, item: object) -> tuple[object, ...]:
 
 def as_in_pytorch(
     variant: Callable[..., Any] | None = None, *, reduces: bool = False
-) -> Callable[[_Function], _Function]:
+) -> Callable[[Decorated], Decorated]:
     """Sends a call that says `dim` or `keepdim` to `variant`, which has PyTorch's meaning, or by
     default to the function itself. See `in_our_words`."""
 
-    def decorate(function: _Function) -> _Function:
+    def decorate(function: Decorated) -> Decorated:
         theirs = in_our_words(function.__name__, variant or function, reduces=reduces)
 
         @functools.wraps(function)
@@ -56,7 +54,7 @@ def as_in_pytorch(
             is_ours = named.keys().isdisjoint(_PYTORCH_KEYWORDS)
             return (function if is_ours else theirs)(*args, **named)
 
-        return cast(_Function, choose)
+        return cast(Decorated, choose)
 
     return decorate
 
