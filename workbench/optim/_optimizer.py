@@ -148,10 +148,8 @@ class Optimizer(Stateful, ABC):
                 yield f"{i}.master"
 
     def _checked_gradients(self, gradients: Tree) -> list[Tensor | None]:
-        try:
-            given = trees.leaves_like(self.params, gradients)
-        except ValueError as error:
-            raise ValueError(f"gradients must be nested as the parameters are: {error}") from None
+        preface = "gradients must be nested as the parameters are: "
+        given = trees.leaves_like(self.params, gradients, preface)
         return [
             None if gradient is None else _checked_gradient(gradient, variable, i)
             for i, (variable, gradient) in enumerate(zip(self._variables, given, strict=True))
