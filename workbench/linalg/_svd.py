@@ -112,8 +112,6 @@ def _through_left_vectors(
 
 def _svdvals(x: Array) -> Any:
     """The singular values."""
-    if x.size == 0:  # NumPy would walk the other axis, however long, and cannot be stopped.
-        return np.empty((*x.shape[:-2], min(x.shape[-2:])), x.real.dtype)
     return lapack(np.linalg.svdvals, x, failure=DIVERGED)
 
 
