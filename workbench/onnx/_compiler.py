@@ -66,7 +66,6 @@ class Compiler:
         for tensor in graph.initializer:
             if (array := self._array(tensor)) is not None:
                 initial[tensor.name] = Known.of(array)
-        weights = list(initial)
         stored = {t.name for t in graph.initializer}
         for sparse in graph.sparse_initializer:
             self._unsupported["a sparse initializer"] += 1
@@ -99,7 +98,7 @@ class Compiler:
             _invalid("an output has no name")
         use(outputs, "the graph's output")
         program = Program(inputs, initial, instructions, outputs, captures)
-        self.variables += _weights.make_variables(program, weights)
+        self.variables += _weights.make_variables(program)
         return program
 
     def _instruction(

@@ -12,12 +12,11 @@ from workbench.onnx._values import Known
 _MADE_UP_NAME = re.compile(r"val_\d+|(scalar_tensor|convert_element_type)\w*|.*Constant\w*|\d+")
 
 
-def make_variables(program: Program, names: list[str]) -> list[Variable]:
-    """Replaces those of the float initializers `names` that are weights, in place."""
+def make_variables(program: Program) -> list[Variable]:
+    """Replaces those of the float initializers that are weights, in place."""
     settings, statistics = _read_on_host(program), _running_statistics(program)
     made = []
-    for name in names:
-        known = program.initial[name]
+    for name, known in program.initial.items():
         assert isinstance(known, Known)
         is_literal = known.shape == () and _MADE_UP_NAME.fullmatch(text(name))
         if known.dtype._kind == "f" and name not in settings and not is_literal:

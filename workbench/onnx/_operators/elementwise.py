@@ -11,30 +11,48 @@ from workbench.nn._arguments import narrowed, widened
 from workbench.onnx._operators.table import implements
 from workbench.onnx._values import Typed
 
-_UNARY: dict[str, Callable[[Tensor], Tensor]] = {
+# The operators that have no attributes. Their schemas say how many operands they take.
+_PLAIN: dict[str, Callable[..., Tensor]] = {
     "Abs": xp.abs,
     "Acos": xp.acos,
     "Acosh": xp.acosh,
+    "Add": xp.add,
+    "And": xp.logical_and,
     "Asin": xp.asin,
     "Asinh": xp.asinh,
     "Atan": xp.atan,
     "Atanh": xp.atanh,
+    "BitwiseAnd": xp.bitwise_and,
     "BitwiseNot": xp.bitwise_invert,
+    "BitwiseOr": xp.bitwise_or,
+    "BitwiseXor": xp.bitwise_xor,
     "Ceil": xp.ceil,
+    "Clip": xp.clip,
     "Cos": xp.cos,
     "Cosh": xp.cosh,
+    "Equal": xp.equal,
     "Erf": lambda x: like(x, xp.erf(x)),
     "Exp": xp.exp,
     "Expm1": xp.expm1,
     "Floor": xp.floor,
+    "Greater": xp.greater,
+    "GreaterOrEqual": xp.greater_equal,
     "HardSwish": nn.hardswish,
     "Identity": lambda x: x,
     "IsNaN": xp.isnan,
+    "Less": xp.less,
+    "LessOrEqual": xp.less_equal,
     "Log": xp.log,
     "Log1p": xp.log1p,
+    "Max": lambda *xs: functools.reduce(xp.maximum, xs),
+    "Mean": lambda *xs: functools.reduce(xp.add, xs) / len(xs),
+    "Min": lambda *xs: functools.reduce(xp.minimum, xs),
     "Mish": nn.mish,
+    "Mul": xp.multiply,
     "Neg": xp.negative,
     "Not": xp.logical_not,
+    "Or": xp.logical_or,
+    "PRelu": lambda x, slope: xp.where(x > 0, x, x * slope),
     "Reciprocal": xp.reciprocal,
     "Relu": lambda x: nn.relu(x) if is_float(x) else xp.maximum(x, 0),
     "Round": xp.round,
@@ -45,29 +63,11 @@ _UNARY: dict[str, Callable[[Tensor], Tensor]] = {
     "Softplus": nn.softplus,
     "Softsign": lambda x: x / (1 + abs(x)),
     "Sqrt": xp.sqrt,
+    "Sub": xp.subtract,
+    "Sum": lambda *xs: functools.reduce(xp.add, xs),
     "Tan": xp.tan,
     "Tanh": xp.tanh,
-}
-
-# Those that ONNX gives more than two operands are folded from the left.
-_BINARY: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "Add": xp.add,
-    "And": xp.logical_and,
-    "BitwiseAnd": xp.bitwise_and,
-    "BitwiseOr": xp.bitwise_or,
-    "BitwiseXor": xp.bitwise_xor,
-    "Equal": xp.equal,
-    "Greater": xp.greater,
-    "GreaterOrEqual": xp.greater_equal,
-    "Less": xp.less,
-    "LessOrEqual": xp.less_equal,
-    "Max": xp.maximum,
-    "Min": xp.minimum,
-    "Mul": xp.multiply,
-    "Or": xp.logical_or,
-    "PRelu": lambda x, slope: xp.where(x > 0, x, x * slope),
-    "Sub": xp.subtract,
-    "Sum": xp.add,
+    "Where": xp.where,
     "Xor": xp.logical_xor,
 }
 
@@ -81,27 +81,14 @@ def like(x: Typed, result: Tensor) -> Tensor:
     return result.astype(x.dtype, copy=False)
 
 
-def _add_unary(name: str, op: Callable[[Tensor], Tensor]) -> None:
+def _add_plain(name: str, op: Callable[..., Tensor]) -> None:
     @implements(name)
-    def unary(x: Tensor) -> Tensor:
-        return op(x)
+    def plain(*operands: Tensor | None) -> Tensor:
+        return op(*operands)
 
 
-def _add_binary(name: str, op: Callable[[Tensor, Tensor], Tensor]) -> None:
-    @implements(name)
-    def binary(*operands: Tensor) -> Tensor:
-        return functools.reduce(op, operands)
-
-
-for _name, _unary in _UNARY.items():
-    _add_unary(_name, _unary)
-for _name, _binary in _BINARY.items():
-    _add_binary(_name, _binary)
-
-
-@implements("Mean")
-def mean(*operands: Tensor) -> Tensor:
-    return functools.reduce(xp.add, operands) / len(operands)
+for _name, _op in _PLAIN.items():
+    _add_plain(_name, _op)
 
 
 @implements("Div")
@@ -136,16 +123,6 @@ def shift(x: Tensor, by: Tensor, *, direction: Literal["LEFT", "RIGHT"]) -> Tens
 @implements("IsInf")
 def is_inf(x: Tensor, *, detect_negative: int = 1, detect_positive: int = 1) -> Tensor:
     return xp.isinf(x) & xp.where(x < 0, bool(detect_negative), bool(detect_positive))
-
-
-@implements("Where")
-def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    return xp.where(condition, x, y)
-
-
-@implements("Clip")
-def clip(x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Tensor:
-    return xp.clip(x, low, high)
 
 
 # `saturate` and `round_mode` concern only the 8-bit floats, which are refused.

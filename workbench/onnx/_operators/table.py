@@ -17,7 +17,6 @@ import inspect
 import operator
 import typing
 from collections.abc import Callable
-from functools import cached_property
 from types import UnionType
 from typing import Any, Literal, TypeVar
 
@@ -55,15 +54,11 @@ class Parameter:
 
 class Operator:
     def __init__(self, function: Callable[..., Any], is_random: bool = False) -> None:
-        self.function, self._is_random = function, is_random
-
-    @cached_property
-    def parameters(self) -> dict[str, Parameter]:
-        return {name: Parameter(found.annotation) for name, found in self._signature.items()}
-
-    @cached_property
-    def can_run_on_host(self) -> bool:
-        return not self._is_random and all(p.kind != Value for p in self.parameters.values())
+        self.function = function
+        self._signature = inspect.signature(function).parameters
+        self.parameters = {name: Parameter(x.annotation) for name, x in self._signature.items()}
+        takes_values = any(parameter.kind == Value for parameter in self.parameters.values())
+        self.can_run_on_host = not (is_random or takes_values)
 
     def operands(self, count: int) -> list[Parameter]:
         """The parameters that this many inputs go to; fewer if it does not take so many."""
@@ -74,10 +69,6 @@ class Operator:
             elif declared.kind is not declared.KEYWORD_ONLY:
                 found.append(self.parameters[name])
         return found[:count]
-
-    @cached_property
-    def _signature(self) -> dict[str, inspect.Parameter]:
-        return dict(inspect.signature(self.function).parameters)
 
 
 OPERATORS: dict[str, Operator] = {}
