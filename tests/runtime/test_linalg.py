@@ -367,9 +367,9 @@ def test_errors_name_the_function_and_the_cause(name, args, error, cause):
 
 
 def test_failing_to_converge_is_an_error(monkeypatch):
-    def diverge(x):  # No finite matrix is known to do this on every LAPACK.
+    def diverge(*_):  # No finite matrix is known to do this on every LAPACK.
         raise np.linalg.LinAlgError
 
-    monkeypatch.setattr(np.linalg, "eigh", diverge)
+    monkeypatch.setattr("workbench.linalg._lapack._skipping", diverge)
     with pytest.raises(linalg.LinAlgError, match=r"^eigh: .*fail to converge"):
         linalg.eigh(EYE)

@@ -11,7 +11,7 @@ from workbench._tensor.namespace import where
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import define
 from workbench.linalg._algebra import adjoint, conjugate, on_diagonal
-from workbench.linalg._lapack import Array, lapack
+from workbench.linalg._lapack import Array, kernel, lapack
 from workbench.linalg._operands import real_spec, square_matrices
 from workbench.linalg._solve import inverse_op
 
@@ -38,16 +38,6 @@ def slogdet(x: TensorLike) -> SlogdetResult:
     return SlogdetResult(*(narrowed(part, x) for part in _slogdet_op(widened(x))))
 
 
-def _det(x: Array) -> Any:
-    """The determinant."""
-    return lapack(np.linalg.det, x)
-
-
-def _slogdet(x: Array) -> Any:
-    """The sign of the determinant, and the logarithm of its magnitude."""
-    return lapack(np.linalg.slogdet, x)
-
-
 def _slogdet_gradient(g: tuple[Tensor | None, ...], y: tuple[Tensor, ...], x: Tensor) -> Any:
     (to_sign, to_log), sign = g, y[0]
     if to_sign is not None and x.dtype._kind == "c":
@@ -59,7 +49,7 @@ def _slogdet_gradient(g: tuple[Tensor | None, ...], y: tuple[Tensor, ...], x: Te
 @np.errstate(all="ignore")
 def _cofactors(x: Array) -> Array:
     """The derivative of the determinant by each element."""
-    determinant = np.asarray(_det(x))
+    determinant = np.asarray(lapack(np.linalg.det, x))
     cofactors: Array = determinant[..., None, None] * lapack(np.linalg.inv, x).mT
     # That product is precise however ill-conditioned `x` is, unless a factor is out of range.
     underflowed = abs(determinant) < np.finfo(x.dtype).smallest_normal
@@ -85,14 +75,14 @@ def _cofactors_slope(direction: Tensor, x: Tensor) -> Tensor:
 
 _det_op = define(
     "linalg.det",
-    _det,
+    kernel(np.linalg.det, "The determinant."),
     shape=lambda x: x.shape[:-2],
     gradient=lambda g, y, x: g[..., None, None] * conjugate(_cofactors_op(x)),
     formula="det x",
 )
 _slogdet_op = define(
     "linalg.slogdet",
-    _slogdet,
+    kernel(np.linalg.slogdet, "The sign of the determinant, and the logarithm of its magnitude."),
     shape=lambda x: [x.shape[:-2], real_spec(x.shape[:-2], x)],
     gradient=_slogdet_gradient,
     formula="sgn(det x), ln |det x|",

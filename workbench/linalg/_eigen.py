@@ -1,6 +1,6 @@
 """Eigenvalues and eigenvectors."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from workbench.linalg._algebra import (
     phases,
     skew_part,
 )
-from workbench.linalg._lapack import DIVERGED, Array, lapack
+from workbench.linalg._lapack import DIVERGED, kernel
 from workbench.linalg._operands import real_spec, square_matrices
 from workbench.linalg._repeats import over_gaps, unused_columns, unused_pairs
 from workbench.linalg._solve import solve_op
@@ -77,11 +77,6 @@ def _without_phases(vectors: Tensor) -> Tensor:
     return vectors / phases(vectors) if vectors.dtype._kind == "c" and vectors.size else vectors
 
 
-def _eigh(x: Array) -> Any:
-    """The eigenvalues and eigenvectors of a Hermitian matrix."""
-    return lapack(np.linalg.eigh, x, failure=DIVERGED)
-
-
 def _eigh_gradient(g: tuple[Tensor | None, ...], y: tuple[Tensor, ...], x: Tensor) -> Tensor:
     (to_values, to_vectors), (values, vectors) = g, y
     inner = zeros_like(x) if to_values is None else diagonal_matrix(to_values)
@@ -89,16 +84,6 @@ def _eigh_gradient(g: tuple[Tensor | None, ...], y: tuple[Tensor, ...], x: Tenso
         unused = unused_pairs(unused_columns(to_vectors, values), to_values)
         inner = inner + over_gaps(skew_part(adjoint(vectors) @ to_vectors), values, unused)
     return vectors @ inner @ adjoint(vectors)
-
-
-def _eigvalsh(x: Array) -> Any:
-    """The eigenvalues of a Hermitian matrix."""
-    return lapack(np.linalg.eigvalsh, x, failure=DIVERGED)
-
-
-def _eig(x: Array) -> Any:
-    """The eigenvalues and eigenvectors of any square matrix."""
-    return lapack(np.linalg.eig, x, failure=DIVERGED)
 
 
 def _eig_specs(x: TensorSpec) -> list[TensorSpec]:
@@ -121,21 +106,21 @@ def _eig_gradient(g: tuple[Tensor | None, ...], y: tuple[Tensor, ...], x: Tensor
 
 _eigh_op = define(
     "linalg.eigh",
-    _eigh,
+    kernel(np.linalg.eigh, "The eigenvalues and eigenvectors of a Hermitian matrix.", DIVERGED),
     shape=lambda x: [real_spec(x.shape[:-1], x), x],
     gradient=_eigh_gradient,
     formula="λ, V, where x = V diag(λ) Vᴴ",
 )
 _eigvalsh_op = define(
     "linalg.eigvalsh",
-    _eigvalsh,
+    kernel(np.linalg.eigvalsh, "The eigenvalues of a Hermitian matrix.", DIVERGED),
     shape=lambda x: real_spec(x.shape[:-1], x),
     gradient=lambda g, y, x: _eigh_gradient((g, None), tuple(_eigh_op(x)), x),
     formula="λ, where x = V diag(λ) Vᴴ",
 )
 _eig_op = define(
     "linalg.eig",
-    _eig,
+    kernel(np.linalg.eig, "The eigenvalues and eigenvectors of any square matrix.", DIVERGED),
     shape=_eig_specs,
     gradient=_eig_gradient,
     formula="λ, V, where x V = V diag(λ)",

@@ -37,6 +37,18 @@ def lapack(
     return _skipping(skipped, routine, x, *others)
 
 
+def kernel(
+    routine: Callable[[Array], Any], doc: str, failure: str | None = None
+) -> Callable[[Array], Any]:
+    """The forward function of an op that is only `routine`, called through `lapack`."""
+
+    def forward(x: Array) -> Any:
+        return lapack(routine, x, failure=failure)
+
+    forward.__doc__ = doc
+    return forward
+
+
 def _skipping(skipped: Array, routine: Callable[..., Any], x: Array, *others: Array) -> Any:
     if not skipped.any():
         return routine(x, *others)

@@ -11,7 +11,7 @@ from workbench._tensor.namespace import concat, zeros_like
 from workbench._tensor.scopes import composed
 from workbench._tensor.user_ops import TensorSpec, define
 from workbench.linalg._algebra import adjoint, leading_columns, phases, skew_part
-from workbench.linalg._lapack import DIVERGED, Array, lapack
+from workbench.linalg._lapack import DIVERGED, Array, kernel, lapack
 from workbench.linalg._operands import matrices, real_spec
 from workbench.linalg._repeats import (
     over_gaps,
@@ -110,11 +110,6 @@ def _through_left_vectors(
     return left @ vh
 
 
-def _svdvals(x: Array) -> Any:
-    """The singular values."""
-    return lapack(np.linalg.svdvals, x, failure=DIVERGED)
-
-
 _svd_op = define(
     "linalg.svd",
     _svd,
@@ -124,7 +119,7 @@ _svd_op = define(
 )
 _svdvals_op = define(
     "linalg.svdvals",
-    _svdvals,
+    kernel(np.linalg.svdvals, "The singular values.", DIVERGED),
     shape=lambda x: _svd_specs(x, False)[1],
     gradient=lambda g, y, x: _svd_gradient(
         (None, g, None), tuple(_svd_op(x, full=False)), x, False

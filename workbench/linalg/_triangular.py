@@ -17,7 +17,7 @@ from workbench.linalg._algebra import (
     hermitian_part,
     leading_columns,
 )
-from workbench.linalg._lapack import Array, lapack
+from workbench.linalg._lapack import Array, kernel, lapack
 from workbench.linalg._operands import matrices, square_matrices
 from workbench.linalg._repeats import quotient, unused_columns
 from workbench.linalg._solve import solve_op
@@ -52,11 +52,6 @@ def qr(x: TensorLike, mode: str = "reduced") -> QRResult | Tensor:
         raise ValueError(f"the mode is 'reduced', 'complete' or 'r', not {mode!r}")
     q, r = (narrowed(part, x) for part in _qr_op(widened(x), complete=mode == "complete"))
     return r if mode == "r" else QRResult(q, r)
-
-
-def _cholesky(x: Array) -> Any:
-    """The lower triangular factor of a Hermitian positive-definite matrix."""
-    return lapack(np.linalg.cholesky, x, failure="is not positive definite")
 
 
 def _cholesky_gradient(g: Tensor, lower: Tensor, x: Tensor) -> Tensor:
@@ -102,7 +97,14 @@ def _qr_gradient(
 
 
 _cholesky_op = define(
-    "linalg.cholesky", _cholesky, gradient=_cholesky_gradient, formula="L, where x = L Lᴴ"
+    "linalg.cholesky",
+    kernel(
+        np.linalg.cholesky,
+        "The lower triangular factor of a Hermitian positive-definite matrix.",
+        "is not positive definite",
+    ),
+    gradient=_cholesky_gradient,
+    formula="L, where x = L Lᴴ",
 )
 _qr_op = define(
     "linalg.qr", _qr, shape=_qr_shapes, gradient=_qr_gradient, formula="Q, R, where x = Q R"
