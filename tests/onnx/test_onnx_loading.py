@@ -1,5 +1,6 @@
 """The loaded model as a module, and what loading refuses."""
 
+import copy
 import gzip
 import sys
 
@@ -36,6 +37,12 @@ def test_inputs_go_by_name_or_in_order_with_any_dynamic_size(model):
     assert_same([model(x=X)["y"], model(X[:2].astype(float))["y"]], [Y, Y[:2]])
     assert model.inputs["x"].shape == ("batch", 2, 3)
     assert repr(model) == "Model(x: float32[batch, 2, 3] → y: float32[batch, 4]; 28 weights)"
+
+
+def test_a_deep_copy_has_weights_of_its_own(model):
+    twin = copy.deepcopy(model)
+    model.variables[1].assign(B + 1)
+    assert_same(twin(X).values(), [Y])
 
 
 def test_its_weights_train(model):

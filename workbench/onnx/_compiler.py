@@ -155,6 +155,7 @@ class Compiler:
                 attributes[name] = value = self._attribute(attribute)
                 if not parameter.allows(value):
                     self._refuse(f"{node.op_type} with {name}={value!r}")
+        operator.gather(attributes)
         parameters = operator.operands(len(inputs))
         label, scopes = _label(node), scopes_of(node)
         return Instruction(

@@ -81,14 +81,12 @@ def like(x: Typed, result: Tensor) -> Tensor:
     return result.astype(x.dtype, copy=False)
 
 
-def _add_plain(name: str, op: Callable[..., Tensor]) -> None:
-    @implements(name)
-    def plain(*operands: Tensor | None) -> Tensor:
-        return op(*operands)
+def plain(op: Callable[..., Tensor], *operands: Tensor | None) -> Tensor:
+    return op(*operands)
 
 
 for _name, _op in _PLAIN.items():
-    _add_plain(_name, _op)
+    implements(_name, _op)(plain)
 
 
 @implements("Div")

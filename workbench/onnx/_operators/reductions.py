@@ -15,6 +15,7 @@ from workbench.onnx._operators.shapes import flatten
 from workbench.onnx._operators.table import implements
 
 _Axes = tuple[int, ...]
+_Op = Callable[..., Tensor]
 
 
 def _extreme(x: Tensor, axis: _Axes, keepdims: bool, largest: bool) -> Tensor:
@@ -42,7 +43,7 @@ def _total(x: Tensor) -> Tensor:
     return widened(x) if is_float(x) else x
 
 
-_REDUCTIONS: dict[str, Callable[..., Tensor]] = {
+_REDUCTIONS: dict[str, _Op] = {
     "ReduceL1": lambda x, **how: xp.sum(abs(x), **how),
     "ReduceL2": lambda x, **how: linalg.vector_norm(_real(x), **how),
     "ReduceLogSum": lambda x, **how: xp.sum(_real(x), **how).log(),
@@ -56,47 +57,40 @@ _REDUCTIONS: dict[str, Callable[..., Tensor]] = {
 }
 
 
-def _add_reduction(name: str, op: Callable[..., Tensor]) -> None:
-    @implements(name)
-    def reduce(
-        x: Tensor,
-        axes: list[int] | None = None,
-        *,
-        keepdims: int = 1,
-        noop_with_empty_axes: int = 0,
-    ) -> Tensor:
-        chosen = axes or (() if noop_with_empty_axes else range(x.ndim))
-        return like(x, op(x, axis=tuple(chosen), keepdims=bool(keepdims)))
+def reduce(
+    op: _Op,
+    x: Tensor,
+    axes: list[int] | None = None,
+    *,
+    keepdims: int = 1,
+    noop_with_empty_axes: int = 0,
+) -> Tensor:
+    chosen = axes or (() if noop_with_empty_axes else range(x.ndim))
+    return like(x, op(x, axis=tuple(chosen), keepdims=bool(keepdims)))
 
 
-def _add_search(name: str, op: Callable[..., Tensor]) -> None:
-    @implements(name)
-    def search(
-        x: Tensor, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
-    ) -> Tensor:
-        if not select_last_index:
-            return op(x, axis, keepdims=bool(keepdims))
-        return x.shape[axis] - 1 - op(xp.flip(x, axis), axis, keepdims=bool(keepdims))
+for _name, _reduction in _REDUCTIONS.items():
+    implements(_name, _reduction)(reduce)
 
 
-def _add_running(name: str, op: Callable[..., Tensor]) -> None:
-    @implements(name)
-    def running(x: Tensor, axis: int, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
-        axis = one_axis(axis, x.ndim)
-        totals = op(xp.flip(x, axis) if reverse else x, axis=axis, include_initial=bool(exclusive))
-        if exclusive:
-            totals = totals[along(axis, slice(-1))]
-        return like(x, xp.flip(totals, axis) if reverse else totals)
+@implements("ArgMax", xp.argmax)
+@implements("ArgMin", xp.argmin)
+def search(
+    op: _Op, x: Tensor, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
+) -> Tensor:
+    if not select_last_index:
+        return op(x, axis, keepdims=bool(keepdims))
+    return x.shape[axis] - 1 - op(xp.flip(x, axis), axis, keepdims=bool(keepdims))
 
 
-def _add_normaliser(name: str, op: Callable[[Tensor, int], Tensor]) -> None:
-    @implements(name)
-    def normalise(x: Tensor, *, axis: int | None = None, opset: int) -> Tensor:
-        if opset >= 13:
-            return op(x, -1 if axis is None else axis)
-        # Before, it took all the axes from this one on together.
-        axis = one_axis(1 if axis is None else axis, x.ndim)
-        return op(x, -1) if axis == x.ndim - 1 else op(flatten(x, axis=axis), -1).reshape(x.shape)
+@implements("CumSum", xp.cumulative_sum)
+@implements("CumProd", xp.cumulative_prod)
+def running(op: _Op, x: Tensor, axis: int, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
+    axis = one_axis(axis, x.ndim)
+    totals = op(xp.flip(x, axis) if reverse else x, axis=axis, include_initial=bool(exclusive))
+    if exclusive:
+        totals = totals[along(axis, slice(-1))]
+    return like(x, xp.flip(totals, axis) if reverse else totals)
 
 
 def log_softmax(x: Tensor, axis: int) -> Tensor:
@@ -113,15 +107,15 @@ def _is_first_maximum(x: Tensor, axis: int) -> Tensor:
     return x.argmax(axis, keepdims=True) == positions(x.shape, one_axis(axis, x.ndim))
 
 
-for _name, _reduction in _REDUCTIONS.items():
-    _add_reduction(_name, _reduction)
-_add_search("ArgMax", xp.argmax)
-_add_search("ArgMin", xp.argmin)
-_add_running("CumSum", xp.cumulative_sum)
-_add_running("CumProd", xp.cumulative_prod)
-_add_normaliser("Softmax", nn.softmax)
-_add_normaliser("LogSoftmax", log_softmax)
-_add_normaliser("Hardmax", lambda x, axis: like(x, _is_first_maximum(x, axis)))
+@implements("Softmax", nn.softmax)
+@implements("LogSoftmax", log_softmax)
+@implements("Hardmax", lambda x, axis: like(x, _is_first_maximum(x, axis)))
+def normalise(op: _Op, x: Tensor, *, axis: int | None = None, opset: int) -> Tensor:
+    if opset >= 13:
+        return op(x, -1 if axis is None else axis)
+    # Before, it took all the axes from this one on together.
+    axis = one_axis(1 if axis is None else axis, x.ndim)
+    return op(x, -1) if axis == x.ndim - 1 else op(flatten(x, axis=axis), -1).reshape(x.shape)
 
 
 @implements("LpNormalization")
@@ -130,14 +124,10 @@ def lp_normalization(x: Tensor, *, axis: int = -1, p: Literal[1, 2] = 2) -> Tens
     return narrowed(x / xp.where(norm == 0, 1, norm), x)
 
 
-@implements("GlobalAveragePool")
-def global_average_pool(x: Tensor) -> Tensor:
-    return x.mean(tuple(range(2, x.ndim)), keepdims=True)
-
-
-@implements("GlobalMaxPool")
-def global_max_pool(x: Tensor) -> Tensor:
-    return x.max(tuple(range(2, x.ndim)), keepdims=True)
+@implements("GlobalAveragePool", xp.mean)
+@implements("GlobalMaxPool", xp.max)
+def global_pool(op: _Op, x: Tensor) -> Tensor:
+    return op(x, tuple(range(2, x.ndim)), keepdims=True)
 
 
 @implements("GlobalLpPool")

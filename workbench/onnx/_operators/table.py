@@ -9,6 +9,7 @@ Positional parameters are the node's inputs, and any parameter may be an attribu
 | `Typed` | Something with a shape and a dtype |
 | `Value`, `Body` | The value as it is, and a subgraph to call |
 | `DType`, `Literal` | An attribute. Other dtypes and other choices are refused on loading |
+| A dataclass | The attributes that its fields name, for those that several operators share |
 
 `opset` and `outputs`, if they are parameters, get the opset and the node's number of outputs.
 """
@@ -17,6 +18,8 @@ import inspect
 import operator
 import typing
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import partial
 from types import UnionType
 from typing import Any, Literal, TypeVar
 
@@ -55,8 +58,13 @@ class Parameter:
 class Operator:
     def __init__(self, function: Callable[..., Any], is_random: bool = False) -> None:
         self.function = function
-        self._signature = inspect.signature(function).parameters
+        self._signature = dict(inspect.signature(function).parameters)
         self.parameters = {name: Parameter(x.annotation) for name, x in self._signature.items()}
+        self._groups: dict[str, Any] = {
+            name: x.kind for name, x in self.parameters.items() if is_dataclass(x.kind)
+        }
+        for group in self._groups.values():
+            self.parameters |= {field.name: Parameter(field.type) for field in fields(group)}
         takes_values = any(parameter.kind == Value for parameter in self.parameters.values())
         self.can_run_on_host = not (is_random or takes_values)
 
@@ -70,13 +78,21 @@ class Operator:
                 found.append(self.parameters[name])
         return found[:count]
 
+    def gather(self, attributes: dict[str, Any]) -> None:
+        """Moves into each dataclass that the function takes the attributes that it names."""
+        for name, group in self._groups.items():
+            given = [field.name for field in fields(group) if field.name in attributes]
+            attributes[name] = group(**{key: attributes.pop(key) for key in given})
+
 
 OPERATORS: dict[str, Operator] = {}
 
 
-def implements(name: str, *, is_random: bool = False) -> Callable[[_Function], _Function]:
+def implements(name: str, *first: Any, is_random: bool = False) -> Callable[[_Function], _Function]:
+    """A function that serves several operators gets `first` before the inputs."""
+
     def register(function: _Function) -> _Function:
-        OPERATORS[name] = Operator(function, is_random)
+        OPERATORS[name] = Operator(partial(function, *first), is_random)
         return function
 
     return register

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -16,8 +16,19 @@ from workbench.onnx._operators.layers import per_channel
 from workbench.onnx._operators.shapes import padded
 from workbench.onnx._operators.table import implements
 
-_AutoPad = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
 _Ints = list[int] | None
+
+
+@dataclass(frozen=True)
+class _Window:
+    """The attributes that these operators share. A node's schema says which it may have."""
+
+    auto_pad: Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"] = "NOTSET"
+    ceil_mode: int = 0
+    dilations: _Ints = None
+    kernel_shape: list[int] = field(default_factory=list)
+    pads: _Ints = None
+    strides: _Ints = None
 
 
 @dataclass(frozen=True)
@@ -57,19 +68,17 @@ class _Slide:
         return replace(self, after=longer.after - self.stride)
 
 
-def _slides(
-    x: Tensor, window: list[int], strides: _Ints, dilations: _Ints, pads: _Ints, auto_pad: _AutoPad
-) -> list[_Slide]:
-    axes = len(window)
-    strides, dilations = strides or [1] * axes, dilations or [1] * axes
-    pads = pads if pads and auto_pad == "NOTSET" else [0] * 2 * axes
+def _slides(x: Tensor, taps: list[int], window: _Window) -> list[_Slide]:
+    axes, auto_pad = len(taps), window.auto_pad
+    strides, dilations = window.strides or [1] * axes, window.dilations or [1] * axes
+    pads = window.pads if window.pads and auto_pad == "NOTSET" else [0] * 2 * axes
     fits = x.ndim - 2 == len(strides) == len(dilations) == len(pads) / 2 == axes > 0
-    if not fits or min(*window, *strides, *dilations) < 1:
+    if not fits or min(*taps, *strides, *dilations) < 1:
         raise ValueError(
-            f"a window of {window} with strides {strides}, dilations {dilations} and pads {pads} "
+            f"a window of {taps} with strides {strides}, dilations {dilations} and pads {pads} "
             f"does not suit the input {x.shape}"
         )
-    slides = list(map(_Slide, x.shape[2:], window, strides, dilations, pads[:axes], pads[axes:]))
+    slides = list(map(_Slide, x.shape[2:], taps, strides, dilations, pads[:axes], pads[axes:]))
     if not auto_pad.startswith("SAME"):
         return slides
     totals = [max((s.size - 1) // s.stride * s.stride + s.span - s.size, 0) for s in slides]
@@ -130,18 +139,9 @@ def _spread(x: Tensor, w: Tensor, slides: list[_Slide], groups: int) -> Tensor:
 
 @implements("Conv")
 def conv(
-    x: Tensor,
-    w: Tensor,
-    bias: Tensor | None = None,
-    *,
-    auto_pad: _AutoPad = "NOTSET",
-    dilations: _Ints = None,
-    group: int = 1,
-    kernel_shape: _Ints = None,
-    pads: _Ints = None,
-    strides: _Ints = None,
+    x: Tensor, w: Tensor, bias: Tensor | None = None, *, window: _Window, group: int = 1
 ) -> Tensor:
-    y = _convolved(x, w, _slides(x, list(w.shape[2:]), strides, dilations, pads, auto_pad), group)
+    y = _convolved(x, w, _slides(x, list(w.shape[2:]), window), group)
     return y if bias is None else y + per_channel(bias, y)
 
 
@@ -151,24 +151,20 @@ def conv_transpose(
     w: Tensor,
     bias: Tensor | None = None,
     *,
-    auto_pad: _AutoPad = "NOTSET",
-    dilations: _Ints = None,
+    window: _Window,
     group: int = 1,
-    kernel_shape: _Ints = None,
     output_padding: _Ints = None,
     output_shape: _Ints = None,
-    pads: _Ints = None,
-    strides: _Ints = None,
 ) -> Tensor:
-    slides = _slides(x, list(w.shape[2:]), strides, dilations, pads, auto_pad)
+    slides = _slides(x, list(w.shape[2:]), window)
     y, widths = _spread(x, w, slides, group), []
-    if not output_shape and auto_pad.startswith("SAME"):
+    if not output_shape and window.auto_pad.startswith("SAME"):
         output_shape = [slide.size * slide.stride for slide in slides]
     for axis, slide in enumerate(slides):
         extra = output_padding[axis] if output_padding else 0
         if output_shape:
             excess = y.shape[2 + axis] + extra - output_shape[axis - len(slides)]
-            slide = slide.padded_by(max(excess, 0), auto_pad == "SAME_UPPER")
+            slide = slide.padded_by(max(excess, 0), window.auto_pad == "SAME_UPPER")
             extra += max(-excess, 0)
         widths.append((-slide.before, extra - slide.after))
     y = padded(y, widths)
@@ -188,8 +184,9 @@ def _window_sums(x: Tensor, slides: list[_Slide]) -> Tensor:
     return sums.reshape(x.shape[:2] + sums.shape[2:])
 
 
-def _rounded(slides: list[_Slide], ceil_mode: int, auto_pad: _AutoPad) -> list[_Slide]:
-    return [s.rounded_up() for s in slides] if ceil_mode and auto_pad == "NOTSET" else slides
+def _rounded(slides: list[_Slide], window: _Window) -> list[_Slide]:
+    rounds_up = window.ceil_mode and window.auto_pad == "NOTSET"
+    return [slide.rounded_up() for slide in slides] if rounds_up else slides
 
 
 def _places_of_maxima(x: Tensor, y: Tensor, slides: list[_Slide], column_major: int) -> Tensor:
@@ -204,44 +201,25 @@ def _places_of_maxima(x: Tensor, y: Tensor, slides: list[_Slide], column_major: 
 
 @implements("MaxPool")
 def max_pool(
-    x: Tensor,
-    *,
-    kernel_shape: list[int],
-    auto_pad: _AutoPad = "NOTSET",
-    ceil_mode: int = 0,
-    dilations: _Ints = None,
-    pads: _Ints = None,
-    storage_order: int = 0,
-    strides: _Ints = None,
-    outputs: int,
+    x: Tensor, *, window: _Window, storage_order: int = 0, outputs: int
 ) -> tuple[Tensor, ...]:
-    slides = _slides(x, kernel_shape, strides, dilations, pads, auto_pad)
-    slides, real = _rounded(slides, ceil_mode, auto_pad), x if is_float(x) else x.astype(xp.float32)
+    slides = _rounded(_slides(x, window.kernel_shape, window), window)
+    real = x if is_float(x) else x.astype(xp.float32)
     if (axes := len(slides)) > 2:
         y = _taps(real, slides, -math.inf).max(0)
     else:
         planes = as_planes(padded(real, _widths(slides), -math.inf), axes)
-        (steps, gaps), window = _steps(slides), as_pair(tuple(kernel_shape))
-        y = from_planes(ops["pool_max"](planes, steps, (0, 0), gaps, window), x, axes)
+        (steps, gaps), size = _steps(slides), as_pair(tuple(window.kernel_shape))
+        y = from_planes(ops["pool_max"](planes, steps, (0, 0), gaps, size), x, axes)
     if outputs == 1:
         return (like(x, y),)
     return like(x, y), _places_of_maxima(real, y, slides, storage_order)
 
 
 @implements("AveragePool")
-def average_pool(
-    x: Tensor,
-    *,
-    kernel_shape: list[int],
-    auto_pad: _AutoPad = "NOTSET",
-    ceil_mode: int = 0,
-    count_include_pad: int = 0,
-    dilations: _Ints = None,
-    pads: _Ints = None,
-    strides: _Ints = None,
-) -> Tensor:
-    declared = _slides(x, kernel_shape, strides, dilations, pads, auto_pad)
-    slides, counts = _rounded(declared, ceil_mode, auto_pad), np.ones(())
+def average_pool(x: Tensor, *, window: _Window, count_include_pad: int = 0) -> Tensor:
+    declared = _slides(x, window.kernel_shape, window)
+    slides, counts = _rounded(declared, window), np.ones(())
     sums = _window_sums(widened(x), slides)
     for slide, given in zip(slides, declared, strict=True):
         # As in PyTorch and onnxruntime, what `ceil_mode` adds to the padding is not counted.
@@ -259,17 +237,7 @@ def average_pool(
 
 
 @implements("LpPool")
-def lp_pool(
-    x: Tensor,
-    *,
-    kernel_shape: list[int],
-    auto_pad: _AutoPad = "NOTSET",
-    ceil_mode: int = 0,
-    dilations: _Ints = None,
-    p: int = 2,
-    pads: _Ints = None,
-    strides: _Ints = None,
-) -> Tensor:
-    slides = _slides(x, kernel_shape, strides, dilations, pads, auto_pad)
-    sums = _window_sums(abs(widened(x)) ** p, _rounded(slides, ceil_mode, auto_pad))
+def lp_pool(x: Tensor, *, window: _Window, p: int = 2) -> Tensor:
+    slides = _slides(x, window.kernel_shape, window)
+    sums = _window_sums(abs(widened(x)) ** p, _rounded(slides, window))
     return like(x, sums ** (1 / p))
