@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._analysis.groups import Groups
+from workbench._analysis.placement.ledger import Ledger
 from workbench._recording.columns import Columns, Indices, Positions
 
 MAX_LANES = 24  # Past this, the last is shared.
@@ -67,7 +68,7 @@ class Arrows(NamedTuple):
 
 class Timeline:
     def __init__(self, table: Columns) -> None:
-        self.table = table
+        self.table, self.ledger = table, Ledger(table)
         copies = table.transfers
         timed, has_op = table.start > 0, copies.node >= 0
         starts = np.concatenate([table.start[timed], copies.start[~has_op]])

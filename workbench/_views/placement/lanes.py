@@ -1,11 +1,10 @@
 """A stretch of the timeline as the browser reads it, in as much detail as there is room for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from workbench._adapters.dialects import describe
-from workbench._analysis.placement.ledger import Ledger
 from workbench._analysis.placement.timeline import Lane, Span, Timeline
 from workbench._base.sites import Site
 from workbench._recording.dialect.ops import Meaning
@@ -23,12 +22,10 @@ MAX_ARROWS = 200
 NAME_BYTES, SOURCE_BYTES = 60, 120
 
 
-def window(
-    recording: Recording, timeline: Timeline, ledger: Ledger, span: Span, room: int
-) -> schema.Window:
+def window(recording: Recording, timeline: Timeline, span: Span, room: int) -> schema.Window:
     columns = min(MAX_COLUMNS, COLUMNS_IN_ALL_LANES // max(len(timeline.lanes), 1))
     while True:
-        made = _window(recording, timeline, ledger, span, columns)
+        made = _window(recording, timeline, span, columns)
         if (size := encoded_size(made)) <= room or columns == 1:
             return made
         columns = max(1, int(columns * 0.9 * room / size))
@@ -57,44 +54,37 @@ def place(recording: Recording, site: Site) -> Place | None:
     return found | {"where": bounded(found["where"], SOURCE_BYTES), "source": source}
 
 
-def _window(
-    recording: Recording, timeline: Timeline, ledger: Ledger, span: Span, columns: int
-) -> schema.Window:
-    calls = _Calls(recording, timeline)
-    lanes = [_lane(timeline, lane, span, columns, calls) for lane in timeline.lanes]
-    arrows, undrawn = _arrows(timeline, ledger, span, columns)
+def _window(recording: Recording, timeline: Timeline, span: Span, columns: int) -> schema.Window:
+    table = timeline.table
+    calls: list[schema.Call] = []
+    numbers: dict[object, int] = {}
+
+    def call_of(node: int) -> int:
+        """Its position in `calls`. The bars of a loop share their ops and lines."""
+        derived = table.backward[node] or table.for_tangent[node]
+        key = table.op[node], table.site[node], derived, timeline.failed[node]
+        if key not in numbers:
+            numbers[key] = len(calls)
+            calls.append(call(recording, timeline, node))
+        return numbers[key]
+
+    arrows, undrawn = _arrows(timeline, span, columns)
     return {
         "span": (round(span[0]), round(span[1])),
-        "lanes": lanes,
-        "calls": calls.items,
+        "lanes": [_lane(timeline, lane, span, columns, call_of) for lane in timeline.lanes],
+        "calls": calls,
         "arrows": arrows,
         "undrawn": undrawn,
     }
 
 
-class _Calls:
-    """The bars of a loop share their ops and lines."""
-
-    def __init__(self, recording: Recording, timeline: Timeline) -> None:
-        self.items: list[schema.Call] = []
-        self._recording, self._timeline = recording, timeline
-        self._numbers: dict[object, int] = {}
-
-    def number(self, node: int) -> int:
-        table = self._timeline.table
-        derived = table.backward[node] or table.for_tangent[node]
-        key = table.op[node], table.site[node], derived, self._timeline.failed[node]
-        if key not in self._numbers:
-            self._numbers[key] = len(self.items)
-            self.items.append(call(self._recording, self._timeline, node))
-        return self._numbers[key]
-
-
-def _lane(timeline: Timeline, lane: Lane, span: Span, columns: int, calls: _Calls) -> schema.Lane:
+def _lane(
+    timeline: Timeline, lane: Lane, span: Span, columns: int, call_of: Callable[[int], int]
+) -> schema.Lane:
     bars = timeline.bars(lane, span, columns)
     steps = lane.memory.outline(span, -(-columns // COLUMNS_TO_A_MEMORY_STEP))
-    numbers = [calls.number(node) for node in bars.longest.tolist()]
-    rows = _rows(bars.start, bars.end - bars.start, bars.ops, bars.busy, bars.longest, numbers)
+    calls = [call_of(node) for node in bars.longest.tolist()]
+    rows = _rows(bars.start, bars.end - bars.start, bars.ops, bars.busy, bars.longest, calls)
     return {
         "name": bounded(lane.name, NAME_BYTES),
         "ops": len(lane.nodes),
@@ -105,11 +95,9 @@ def _lane(timeline: Timeline, lane: Lane, span: Span, columns: int, calls: _Call
     }
 
 
-def _arrows(
-    timeline: Timeline, ledger: Ledger, span: Span, columns: int
-) -> tuple[list[schema.Arrow], int]:
+def _arrows(timeline: Timeline, span: Span, columns: int) -> tuple[list[schema.Arrow], int]:
     """The heaviest, and how many copies they leave out."""
-    copies = timeline.table.transfers
+    copies, ledger = timeline.table.transfers, timeline.ledger
     start, end, count, nbytes, largest = timeline.arrows(span, -(-columns // COLUMNS_TO_AN_ARROW))
     route = timeline.lane_of[copies.source[largest]], timeline.lane_of[copies.destination[largest]]
     fields = start, end - start, *route, count, nbytes, largest, ledger.crossings[largest]

@@ -25,9 +25,10 @@ BY_LINE = Query(by="line", order="bytes", only=None, page=0)
 
 
 def page(
-    recording: Recording, timeline: Timeline, ledger: Ledger, query: Query, at: int | None = None
+    recording: Recording, timeline: Timeline, query: Query, at: int | None = None
 ) -> schema.LedgerPage:
     """The page that is asked for, or else the one that has the copy `at`."""
+    ledger = timeline.ledger
     copies = np.arange(len(ledger.crossings))
     if only := query["only"]:
         alike = (ledger.lines if only["same"] == "line" else ledger.data).of
@@ -45,7 +46,7 @@ def page(
     mixed = rows.min(ledger.data.of[copies]) != rows.max(ledger.data.of[copies])
     encoded = []
     for i in order[number * PAGE_ROWS :][:PAGE_ROWS]:
-        made = row(recording, timeline, ledger, int(most_repeated[i]))
+        made = row(recording, timeline, int(most_repeated[i]))
         made |= {
             "count": int(rows.count[i]),
             "nbytes": int(nbytes[i]),
@@ -56,9 +57,8 @@ def page(
     return {"query": query, "first": number * PAGE_ROWS, "total": len(order), "rows": encoded}
 
 
-def row(recording: Recording, timeline: Timeline, ledger: Ledger, copy: int) -> schema.LedgerRow:
-    transfer = recording.transfers[copy]
-    name = _name(recording, copy, int(ledger.origin[copy]))
+def row(recording: Recording, timeline: Timeline, copy: int) -> schema.LedgerRow:
+    transfer, ledger = recording.transfers[copy], timeline.ledger
     return {
         "copy": copy,
         "count": 1,
@@ -68,7 +68,7 @@ def row(recording: Recording, timeline: Timeline, ledger: Ledger, copy: int) -> 
         "destination": bounded(transfer.destination, NAME_BYTES),
         "nbytes": transfer.nbytes,
         "reason": transfer.reason,
-        "name": name,
+        "name": _name(recording, copy, int(ledger.origin[copy])),
         "crossings": int(ledger.crossings[copy]),
         "node": transfer.node,
         "value": transfer.value,

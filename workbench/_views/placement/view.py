@@ -1,12 +1,10 @@
 """The placement view of a recording: its snapshot, and what it asks for later."""
 
 import time
-from typing import NamedTuple
 
 import numpy as np
-from IPython.core.getipython import get_ipython
 
-from workbench._analysis.placement.ledger import Ledger
+from workbench._analysis import notebook
 from workbench._analysis.placement.timeline import Span, Timeline
 from workbench._base.formats import counted
 from workbench._recording.recording import Recording
@@ -16,14 +14,13 @@ from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import bounded, encoded_size
 from workbench._views.base.recording_view import RecordingView, watch
-from workbench._views.placement import lanes, picture, schema
-from workbench._views.placement import ledger as placement_ledger
+from workbench._views.placement import lanes, ledger, picture, schema
 from workbench._views.placement.ledger import BY_LINE, EVERY_COPY
 from workbench._views.placement.schema import PlacementSnapshot, Query
 
 SNAPSHOT_BYTES = 70_000  # the PNG needs room too
 FIELDS_BYTES = 100  # what the snapshot's keys and short fields take
-MAX_ANALYSES = 2
+MAX_TIMELINES = 2
 MAX_PREFETCHED_WINDOWS, MAX_PREFETCHED_PAGES = 56, 200
 
 
@@ -34,11 +31,11 @@ class PlacementView(RecordingView):
     _picture = staticmethod(picture.draw)
 
     def __repr__(self) -> str:
-        overview, (timeline, ledger) = _overview(self._recording), _analyse(self._recording)
+        overview, timeline = _overview(self._recording), _timeline(self._recording)
         lines = [f"<{picture.headline(overview)}>"]
         lines += [f"{lane.name}: {counted(len(lane.nodes), 'op')}" for lane in timeline.lanes]
         lines += [f"{x['headline']} {x['advice']}" for x in overview["repeats"]]
-        rows = placement_ledger.page(self._recording, timeline, ledger, BY_LINE)["rows"]
+        rows = ledger.page(self._recording, timeline, BY_LINE)["rows"]
         return "\n".join(lines + ["  ".join(picture.cells(row)) for row in rows])
 
     def _snapshot(self) -> PlacementSnapshot:
@@ -47,48 +44,39 @@ class PlacementView(RecordingView):
 
 def snapshot(recording: Recording) -> PlacementSnapshot:
     """The head of the ledger both ways, and the whole timeline in the room that is left."""
-    if shell := get_ipython():
-        recording.learn_names(shell.user_ns)
-    overview, analysis = _overview(recording, fresh=True), _analyse(recording)
-    by_copy, by_line = (
-        placement_ledger.page(recording, *analysis, x) for x in (EVERY_COPY, BY_LINE)
-    )
+    recording.learn_names(notebook.namespace() or {})
+    overview, timeline = _overview(recording, fresh=True), _timeline(recording)
+    by_copy, by_line = (ledger.page(recording, timeline, x) for x in (EVERY_COPY, BY_LINE))
     room = SNAPSHOT_BYTES - FIELDS_BYTES - encoded_size([overview, by_copy, by_line])
     return {
         "kind": "placement",
         "recording": recording.key,
         "overview": overview,
         "pages": (by_copy, by_line),
-        "window": lanes.window(recording, *analysis, analysis.timeline.whole, room),
+        "window": lanes.window(recording, timeline, timeline.whole, room),
     }
 
 
-class _Analysis(NamedTuple):
-    timeline: Timeline
-    ledger: Ledger
+_timelines: RecentCache[Recording, tuple[object, Timeline]] = RecentCache(MAX_TIMELINES)
 
 
-_analyses: RecentCache[Recording, tuple[object, _Analysis]] = RecentCache(MAX_ANALYSES)
-
-
-def _analyse(recording: Recording, fresh: bool = False) -> _Analysis:
+def _timeline(recording: Recording, fresh: bool = False) -> Timeline:
     """A recording that is still changing is read anew only when that is asked for.
 
     All of it is read, since a device with a queue corrects the times of ops already recorded.
     """
     size = (len(recording.nodes), len(recording.transfers)) if recording.is_final() else None
 
-    def make() -> tuple[object, _Analysis]:
-        table = recording.columns()
-        return size, _Analysis(Timeline(table), Ledger(table))
+    def make() -> tuple[object, Timeline]:
+        return size, Timeline(recording.columns())
 
-    return _analyses.get(recording, lambda known: known[0] == size and not fresh, make)[1]
+    return _timelines.get(recording, lambda known: known[0] == size and not fresh, make)[1]
 
 
 def _overview(recording: Recording, fresh: bool = False) -> schema.Overview:
     # First: if the block ends while it is being read, one more poll has to follow.
     live = not recording.is_final()
-    timeline, ledger = _analyse(recording, fresh)
+    timeline = _timeline(recording, fresh)
     table = timeline.table
     return {
         "is_tape": recording.origin.is_selective,
@@ -100,24 +88,24 @@ def _overview(recording: Recording, fresh: bool = False) -> schema.Overview:
         "copies": len(table.transfers.nbytes),
         "copied": int(table.transfers.nbytes.sum()),
         "keeps_values": recording.nbytes > 0,
-        "repeat_count": ledger.repeat_count,
-        "repeats": placement_ledger.repeats(recording, ledger),
+        "repeat_count": timeline.ledger.repeat_count,
+        "repeats": ledger.repeats(recording, timeline.ledger),
     }
 
 
 def _window(recording: Recording, /, span: Span | None) -> Reply[schema.Window]:
     """Of the whole recording, if no span is given."""
-    analysis = _analyse(recording)
-    start, end = span or analysis.timeline.whole
+    timeline = _timeline(recording)
+    start, end = span or timeline.whole
     if not start < end:
         raise ValueError(f"a span has to end after it starts, not run from {start} to {end}")
-    return Reply(lanes.window(recording, *analysis, (start, end), SNAPSHOT_BYTES))
+    return Reply(lanes.window(recording, timeline, (start, end), SNAPSHOT_BYTES))
 
 
 def _ledger(
     recording: Recording, /, query: Query, at: int | None = None
 ) -> Reply[schema.LedgerPage]:
-    return Reply(placement_ledger.page(recording, *_analyse(recording), query, at))
+    return Reply(ledger.page(recording, _timeline(recording), query, at))
 
 
 def _locate(
@@ -128,7 +116,7 @@ def _locate(
     copy: int | None = None,
 ) -> Reply[schema.Picked]:
     """A node's `op`, or that of the node which made a value, and the `copy` if it is one."""
-    timeline, ledger = _analyse(recording)
+    timeline = _timeline(recording)
     table = timeline.table
     if copy is not None:
         node = int(table.transfers.node[copy])
@@ -138,7 +126,7 @@ def _locate(
     if node is not None and 0 <= node < len(table.op):
         op = _op(recording, timeline, node)
         copy = next(iter(np.flatnonzero(table.transfers.node == node).tolist()), None)
-    row = None if copy is None else placement_ledger.row(recording, timeline, ledger, copy)
+    row = None if copy is None else ledger.row(recording, timeline, copy)
     return Reply({"op": op, "copy": row})
 
 
@@ -189,7 +177,7 @@ HANDLERS: Handlers = {
 @prefetches("placement")
 def prefetch(page: Prefetcher, made: PlacementSnapshot) -> None:
     overview, whole = made["overview"], made["window"]
-    page.take(placement_ledger.fetch_pages(page, overview["repeats"]), MAX_PREFETCHED_PAGES)
+    page.take(ledger.fetch_pages(page, overview["repeats"]), MAX_PREFETCHED_PAGES)
     page.fetch("window", span=whole["span"])
     page.take(lanes.fetch_windows(page, whole), MAX_PREFETCHED_WINDOWS)
     for copy in page.take(range(overview["copies"])):
