@@ -107,7 +107,7 @@ class Stepper:
     """Explains the steps of a pass. It holds on to the terms it finds, so it is for one request."""
 
     def __init__(self, recording: Recording, sweep: Sweep) -> None:
-        self._recording, self._sweep = recording, sweep
+        self.recording, self.sweep = recording, sweep
         self._part, self._reverse = PARTS[sweep.mode], sweep.mode == "reverse"
         self._terms: dict[tuple[int, int], Tensor | None] = {}
         self._kept: dict[Key, Tensor | None] = {}
@@ -116,7 +116,7 @@ class Stepper:
         node = self.node(number)
         inward, outward = self._sides(node)
         seeded, flowing = self._having(inward), self._having(outward)
-        symbols = Symbols(self._recording, node, self._reverse, len(seeded) > 1)
+        symbols = Symbols(self.recording, node, self._reverse, len(seeded) > 1)
         wanted = flowing[:MAX_OPERANDS]
         outgoing = [self._outgoing(number, i, outward[i], symbols.outgoing(i)) for i in wanted]
         others = [
@@ -134,7 +134,7 @@ class Stepper:
             outgoing=outgoing,
             unlisted=len(flowing) - len(wanted),
             lacking=self._is_lacking(node),
-            needs_user_code=any(is_withheld(self._recording, x) for x in (node, *others)),
+            needs_user_code=any(is_withheld(self.recording, x) for x in (node, *others)),
             problem=None,
             unchecked=None,
         )
@@ -158,7 +158,7 @@ class Stepper:
 
     def cost(self, number: int) -> int:
         """Roughly how many elements it takes to explain a step."""
-        node, known = self.node(number), self._recording.values
+        node, known = self.node(number), self.recording.values
         values = (*node.inputs, *node.outputs)
         return sum(max(known[id].least_size, ELEMENTS_PER_CALL) for id in values)
 
@@ -167,7 +167,7 @@ class Stepper:
         match key.split():
             case "value" | "gradient" | "tangent" as part, value:
                 if key not in self._kept:
-                    kept = getattr(self._recording, part)(int(value))
+                    kept = getattr(self.recording, part)(int(value))
                     self._kept[key] = None if kept is None else fetched_if_small(kept)
                 # A new identity each time, or the two operands of `a * a` would share a term.
                 return None if (found := self._kept[key]) is None else _core.peek(found)
@@ -179,9 +179,9 @@ class Stepper:
         raise ValueError(f"no tensor is called {key!r}")
 
     def node(self, number: int) -> Node:
-        if not 0 <= number < len(self._sweep.nodes):
-            raise IndexError(f"there is no step {number} in a pass of {len(self._sweep.nodes)}")
-        return self._recording.nodes[int(self._sweep.nodes[number])]
+        if not 0 <= number < len(self.sweep.nodes):
+            raise IndexError(f"there is no step {number} in a pass of {len(self.sweep.nodes)}")
+        return self.recording.nodes[int(self.sweep.nodes[number])]
 
     def _sides(self, node: Node) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The values where derivatives come in, and those where they go out."""
@@ -193,7 +193,7 @@ class Stepper:
         return any(self.tensor(key) is None for key in keys + [f"value {id}" for id in values])
 
     def _having(self, values: Sequence[int]) -> list[int]:
-        known = self._recording.values
+        known = self.recording.values
         return [i for i, id in enumerate(values) if getattr(known[id], f"has_{self._part}")]
 
     def _quantity(self, node: Node, leaf: Leaf, symbols: Symbols) -> Quantity:
@@ -227,7 +227,7 @@ class Stepper:
         return Outgoing(quantity=quantity, formula=None, worked=None, sum=added, check=None)
 
     def _sum(self, number: int, operand: int, value: int) -> Sum | None:
-        uses, total = self._sweep.uses(value), self._total(value)
+        uses, total = self.sweep.uses(value), self._total(value)
         count, position = len(uses), int((uses == (number, operand)).all(axis=1).argmax())
         so_far = f"sum {value} {position + 1}" if position < self._affordable(value) else None
         every = self._first_terms(value, count) if so_far and position + 1 == count else None
@@ -239,7 +239,7 @@ class Stepper:
             Term(step=step, op=self.node(step).op, size=_size(self._term(step, i)))
             for step, i in uses[skipped : skipped + MAX_TERMS].tolist()
         ]
-        whole = f"sum {value} {count}" if value in self._sweep.replaced else f"gradient {value}"
+        whole = f"sum {value} {count}" if value in self.sweep.replaced else f"gradient {value}"
         return Sum(
             count=count,
             position=position,
@@ -252,17 +252,17 @@ class Stepper:
 
     def _total(self, value: int) -> Tensor | None:
         """The gradient that the recording holds, if it is this pass's."""
-        return None if value in self._sweep.replaced else self.tensor(f"gradient {value}")
+        return None if value in self.sweep.replaced else self.tensor(f"gradient {value}")
 
     def _affordable(self, value: int) -> int:
-        size = self._recording.values[value].least_size
+        size = self.recording.values[value].least_size
         return min(MAX_TERMS_ADDED, max(MAX_ELEMENTS_ADDED // max(size, 1), 2))
 
     def _first_terms(self, value: int, count: int) -> list[Tensor] | None:
         if count > self._affordable(value):
             return None
         terms = []
-        for use in self._sweep.uses(value)[:count].tolist():
+        for use in self.sweep.uses(value)[:count].tolist():
             if (term := self._term(*use)) is None:
                 return None
             terms.append(term)
@@ -296,7 +296,7 @@ class Stepper:
             missing.add(leaf)
             if leaf.role == "input":
                 missing.update(Leaf("output", i) for i in range(len(node.outputs)))
-            like = self._recording.values[value]
+            like = self.recording.values[value]
             if like.device.startswith("parallel:"):
                 raise UnrepeatableError(
                     "This op ran on a parallel device, so only figures are kept."
@@ -309,7 +309,7 @@ class Stepper:
         seeded = set(self._having(inward))
         inputs = [kept(Leaf("input", i), value) for i, value in enumerate(node.inputs)]
         seeds = [kept(Leaf("seed", i), x) if i in seeded else None for i, x in enumerate(inward)]
-        return rule_of(self._recording, node, self._sweep.mode, inputs, seeds), missing
+        return rule_of(self.recording, node, self.sweep.mode, inputs, seeds), missing
 
 
 def _size(term: Tensor | None) -> str | None:

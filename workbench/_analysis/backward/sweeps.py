@@ -83,9 +83,8 @@ def sweeps(recording: Recording) -> dict[Mode, list[Sweep]]:
     is_op = ~has_meaning(table, Meaning.READ) & ~table.for_tangent
     # The last operands of a custom gradient are its function's results, which get nothing from it.
     arguments = np.diff(table.input_starts) - np.diff(table.output_starts)
-    is_argument = ~has_meaning(table, Meaning.CUSTOM_GRADIENT)[users] | (
-        operands < arguments[users]
-    )
+    is_custom = has_meaning(table, Meaning.CUSTOM_GRADIENT)[users]
+    is_argument = ~is_custom | (operands < arguments[users])
 
     found: dict[Mode, list[Sweep]] = {}
     for mode, part in PARTS.items():

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
-from typing import NamedTuple
 
-from workbench._analysis.backward.depths import bins
+from workbench._analysis.backward.depths import landmarks
 from workbench._analysis.backward.rules import without_user_code
 from workbench._analysis.backward.steps import Key, Stepper
 from workbench._analysis.backward.sweeps import Sweep, sweeps, values_read
@@ -100,15 +99,14 @@ def _outline(recording: Recording, sweep: Sweep) -> schema.PassOutline:
 def _chart(sweep: Sweep) -> schema.Sizes:
     deepest = int(sweep.depths.max())
     width = deepest // CHART_BINS + 1
-    parts = bins(sweep, width)
-    extremes = {step for part in parts for step in (part.smallest, part.largest)}
-    marked = {step for part in parts for step in part if step is not None}
+    extremes, zeros, nonfinite = landmarks(sweep, width)
+    marked = sorted(extremes + zeros + nonfinite)
     return {
-        "sizes": [(step, float(f"{sweep.sizes[step]:.4g}")) for step in sorted(marked & extremes)],
-        "zeros": [part.zero for part in parts if part.zero is not None],
-        "nonfinite": [part.nonfinite for part in parts if part.nonfinite is not None],
+        "sizes": [(step, float(f"{sweep.sizes[step]:.4g}")) for step in extremes],
+        "zeros": zeros,
+        "nonfinite": nonfinite,
         "unknown": int((sweep.sizes == -1).sum()),
-        "depths": {str(step): int(sweep.depths[step]) for step in sorted(marked)},
+        "depths": {str(step): int(sweep.depths[step]) for step in marked},
         "deepest": deepest,
         "stretch": width,
     }
@@ -121,7 +119,7 @@ def _save_steps(outline: schema.PassOutline, recording: Recording, sweep: Sweep,
         elements += stepper.cost(number)
         if elements > MAX_ELEMENTS_SAVED:
             return
-        step = _described(stepper, sweep, number, checked=True)
+        step = _described(stepper, number, checked=True)
         keys = [key for key in _keys(step) if key not in outline["contents"]]
         contents = {key: _content(stepper, key, PREVIEW_TILE_BYTES) for key in keys}
         room -= encoded_size([step, contents])
@@ -146,12 +144,12 @@ def _content(stepper: Stepper, key: Key, tile_bytes: int) -> TensorSnapshot | st
     return tensor.snapshot(found, tile_bytes=tile_bytes)
 
 
-def _described(stepper: Stepper, sweep: Sweep, number: int, checked: bool) -> schema.Step:
+def _described(stepper: Stepper, number: int, checked: bool) -> schema.Step:
     node, found = stepper.node(number), stepper.derivation(number, checked)
     return {
         **found,
         "number": number,
-        "depth": int(sweep.depths[number]),
+        "depth": int(stepper.sweep.depths[number]),
         "node": node.index,
         "op": shorten(node.op, 80),
         "scopes": [shorten(scope.name, 40) for scope in node.scope[-4:]],
@@ -175,36 +173,30 @@ def _place(node: Node) -> schema.StepSite | None:
     }
 
 
-class _InPass(NamedTuple):
-    recording: Recording
-    sweep: Sweep
-
-
-def _in_pass(recording: Recording, /, mode: Mode, stamp: str, index: int = -1) -> _InPass:
+def _in_pass(recording: Recording, /, mode: Mode, stamp: str, index: int = -1) -> Stepper:
     found = _sweeps[recording].get(mode, [])
     sweep = found[index] if -len(found) <= index < len(found) else None
     if sweep is None or sweep.digest(recording) != stamp:
         raise UnavailableError(
             "The tape has since run another pass, or made room for newer tapes; display it again."
         )
-    return _InPass(recording, sweep)
+    return Stepper(recording, sweep)
 
 
-def _step(at: _InPass, /, number: int, checked: bool = False) -> Reply[schema.StepReply]:
-    stepper = Stepper(at.recording, at.sweep)
-    step = _described(stepper, at.sweep, number, checked)
+def _step(stepper: Stepper, /, number: int, checked: bool = False) -> Reply[schema.StepReply]:
+    step = _described(stepper, number, checked)
     contents = {key: _content(stepper, key, STEP_TILE_BYTES) for key in _keys(step)}
     return Reply({"step": step, "contents": contents})
 
 
-def _checked_step(at: _InPass, /, number: int) -> Reply[schema.StepReply]:
+def _checked_step(stepper: Stepper, /, number: int) -> Reply[schema.StepReply]:
     """The one request that may run the user's own code."""
-    return _step(at, number, checked=True)
+    return _step(stepper, number, checked=True)
 
 
-def _find(at: _InPass, /, node: int | None, value: int | None) -> Reply[schema.FoundStep]:
+def _find(stepper: Stepper, /, node: int | None, value: int | None) -> Reply[schema.FoundStep]:
     """The step of an op, or of the op that it differentiates; or else one that uses the value."""
-    recording, sweep = at
+    recording, sweep = stepper.recording, stepper.sweep
     candidates = [sweep, *reversed(_sweeps[recording][sweep.mode])]
 
     def first(step_in: Callable[[Sweep], int | None]) -> Reply[schema.FoundStep] | None:
@@ -220,19 +212,19 @@ def _find(at: _InPass, /, node: int | None, value: int | None) -> Reply[schema.F
         if found := first(lambda each: each.step_at(node)):
             return found
         if (forward := recording.nodes[node].forward) is not None:
-            return _find(at, forward, None)
+            return _find(stepper, forward, None)
     used = [] if value is None else values_read(recording, value)
     return first(lambda each: each.step_using(used)) or Reply({"number": None})
 
 
-def _other_pass(at: _InPass, /, wanted: int) -> Reply[schema.OtherPass]:
-    return Reply({"pass": _outline(at.recording, _sweeps[at.recording][at.sweep.mode][wanted])})
+def _other_pass(stepper: Stepper, /, wanted: int) -> Reply[schema.OtherPass]:
+    recording, mode = stepper.recording, stepper.sweep.mode
+    return Reply({"pass": _outline(recording, _sweeps[recording][mode][wanted])})
 
 
-def _tensor(at: _InPass, /, key: Key) -> Tensor:
+def _tensor(stepper: Stepper, /, key: Key) -> Tensor:
     # A view knows of a term that takes the user's code only once they have asked for a check.
-    found = Stepper(at.recording, at.sweep).tensor(key)
-    if found is None:
+    if (found := stepper.tensor(key)) is None:
         raise UnavailableError("The tape no longer holds this tensor.")
     return found
 
