@@ -37,20 +37,18 @@ class Evaluation:
 
         with own_random_numbers(library):
             targets, self._pull_back = library.vjp(differentiable, *map(tensors.get, self._sources))
-        self._targets = {name: self.results[name].real for name in targets}
-
-    def has_derivative(self, result: str) -> bool:
-        return bool(self._sources) and result in self._targets
+        self.targets = {name: self.results[name].real for name in targets}
+        """The results that can have a derivative."""
 
     def gradient(self) -> dict[Input, Array]:
         """Of the sum of all the results. It is empty where nothing has a derivative."""
-        return self._weighted({name: np.ones_like(y) for name, y in self._targets.items()})
+        return self._weighted({name: np.ones_like(y) for name, y in self.targets.items()})
 
     def row(self, result: str, position: int) -> dict[Input, Array]:
         """The gradient of one element, counted in row-major order: a row of the Jacobian."""
-        if not self.has_derivative(result):
+        if result not in self.targets:
             return {}
-        seeds = {name: np.zeros_like(y) for name, y in self._targets.items()}
+        seeds = {name: np.zeros_like(y) for name, y in self.targets.items()}
         seeds[result].flat[position] = 1
         return self._weighted(seeds)
 

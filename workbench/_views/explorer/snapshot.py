@@ -34,7 +34,7 @@ class Figure:
             gradients = evaluation.gradient() if evaluation else {}
         except Exception as error:
             gradients, self.problem = {}, f"There is no gradient. {error_text(error)}"
-        self._differentiable = bool(gradients)
+        self._differentiable = set(evaluation.targets if evaluation and gradients else ())
 
         self._max_cells = MAX_CELLS
         while encoded_size(grids := self._grids(gradients)) > CELLS_BYTES and self._max_cells > 1:
@@ -51,13 +51,11 @@ class Figure:
     def row(self, result: int, cell: int) -> schema.JacobianRow:
         """For each input, the cells that a result's cell depends on, each with its derivative."""
         name, array = list(self._results.items())[result]
-        position = int(np.ravel_multi_index(self.index(array, cell), array.shape or 1))
+        index = np.unravel_index(cell, self._shown(array.shape) or 1)
+        position = int(np.ravel_multi_index(index, array.shape or 1))
         found = self._evaluation.row(name, position) if self._evaluation else {}
         weights = [self._corner(found.get(each, np.zeros(0))) for each in self._call.inputs]
         return [[(int(i), element_text(flat[i])) for i in np.flatnonzero(flat)] for flat in weights]
-
-    def index(self, array: Array, cell: int) -> Shape:
-        return tuple(map(int, np.unravel_index(cell, self._shown(array.shape) or 1)))
 
     def _grids(self, gradients: dict[Input, Array]) -> schema.Grids:
         inputs: list[schema.InputGrid] = [
@@ -68,14 +66,10 @@ class Figure:
             for each in self._call.inputs
         ]
         results: list[schema.ResultGrid] = [
-            {**self._grid(name, array), "differentiable": self._has_derivative(name)}
+            {**self._grid(name, array), "differentiable": name in self._differentiable}
             for name, array in self._results.items()
         ]
         return {"inputs": inputs, "results": results}
-
-    def _has_derivative(self, result: str) -> bool:
-        evaluation = self._evaluation
-        return self._differentiable and evaluation is not None and evaluation.has_derivative(result)
 
     def _saved_rows(self) -> list[list[schema.JacobianRow]] | None:
         """The whole Jacobian if it is small, so that pointing needs no kernel."""
