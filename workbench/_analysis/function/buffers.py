@@ -1,7 +1,5 @@
 """What a trace's buffer plan does to its memory."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,14 +9,11 @@ from workbench._recording.columns import Columns
 from workbench._recording.dialect.ops import Meaning
 
 
-class Usage(NamedTuple):
-    """By node, the bytes of the results held while it runs, whether or not they share storage."""
+def usage(trace: _core.Trace, table: Columns) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """By node, the bytes of the results held while it runs: with the plan, and without.
 
-    planned: NDArray[np.int64]
-    unplanned: NDArray[np.int64]
-
-
-def usage(trace: _core.Trace, table: Columns) -> Usage:
+    Results that share storage count apart.
+    """
     count = len(table.op)
     # A variable holds what is read from it either way.
     is_own = table.made_by(~has_meaning(table, Meaning.READ))
@@ -27,7 +22,7 @@ def usage(trace: _core.Trace, table: Columns) -> Usage:
     np.add.at(made, table.producer[is_own], nbytes[is_own])
     sizes = nbytes.tolist()
     freed[1:] = [sum(sizes[value] for value in trace.releases(node)[0]) for node in range(count)]
-    return Usage((made - freed[:-1]).cumsum(), made.cumsum())
+    return (made - freed[:-1]).cumsum(), made.cumsum()
 
 
 def overwrites(trace: _core.Trace, node: int, op: str) -> bool:

@@ -1,6 +1,7 @@
 """One stage of a traced function, with what its pass did, as a recording to draw."""
 
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise
 from typing import Literal, get_args
 
 import numpy as np
@@ -13,6 +14,11 @@ from workbench._recording.recording import Recording
 
 Change = Literal["none", "removed", "added", "fused"]
 CHANGES: tuple[Change, ...] = get_args(Change)
+
+
+def transitions(history: History) -> Iterator[tuple[_core.Trace, _core.Trace]]:
+    """For each stage, the trace before its pass and after it. The first has had none."""
+    return pairwise(chain([history.traced], history.stages()))
 
 
 class Stage(Recording):
@@ -36,11 +42,7 @@ class Stage(Recording):
     def of(cls, history: History, number: int) -> "Stage":
         if not 0 <= number <= len(history.passes):
             raise ValueError(f"there is no stage {number}")
-        traces = list(islice(history.stages(), max(number - 1, 0), number + 1))
-        return cls(history, number, traces[0], traces[-1])
-
-    def nodes_in(self, item: Item) -> NDArray[np.intp]:
-        return self.outline.nodes[item.start : item.stop]
+        return cls(history, number, *next(islice(transitions(history), number, None)))
 
     def is_fused(self, item: Item) -> bool:
         first = self.outline.nodes[item.start]
@@ -63,8 +65,7 @@ class _LastingOutline(Outline):
             return f"s{table.scope_id[item.scope]:x}"
         results = table.outputs[table.output_starts[first] : table.output_starts[first + 1]]
         if len(results):
-            return (
-                f"v{results[0]}" if item.kind == "op" else f"{item.kind}-v{results[0]}-{item.depth}"
-            )
+            value = f"v{results[0]}"
+            return value if item.kind == "op" else f"{item.kind}-{value}-{item.depth}"
         is_last = item.kind == "op" and first == self.size - 1
         return "last" if is_last else super().key(item)

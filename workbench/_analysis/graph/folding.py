@@ -29,6 +29,8 @@ def fold(
 
     Other groups get their parts too, the outermost first, while there are at most `ahead` items.
     """
+    if page < 2:
+        raise ValueError(f"a page holds at least 2 boxes, not {page}")
     folder = _Folder(recording, outline)
     queue = deque[tuple[Item, Box | None]]((item, None) for item in outline.roots(page))
     made: list[tuple[Item, Box]] = []

@@ -20,12 +20,11 @@ def search(recording: Recording, outline: Outline, text: str) -> Positions:
         return np.flatnonzero([text in (name or "").casefold() for name in names])
 
     named = holding([site.assigns for site in table.sites])
-    hit = np.isin(table.op[nodes], holding(table.ops))
+    ops, sites = table.op[nodes], table.site[nodes]
+    hit = np.isin(ops, holding(table.ops))
     # Of the ops that one call runs, the last gives the result.
-    continued = (np.diff(table.site[nodes], append=-1) == 0) & (
-        np.diff(table.op[nodes], append=-1) != 0
-    )
-    hit |= np.isin(table.site[nodes], named) & ~continued & ~table.backward[nodes]
+    continued = (np.diff(sites, append=-1) == 0) & (np.diff(ops, append=-1) != 0)
+    hit |= np.isin(sites, named) & ~continued & ~table.backward[nodes]
 
     scopes = outline.scope_starts[np.isin(table.scope_label, holding(table.labels))]
 

@@ -99,8 +99,7 @@ class Outline:
         is_seed = (table.forward < 0) & (np.diff(table.input_starts) == 0)
         breaks = np.cumsum(~table.backward | is_seed)[steps]
         turns = np.diff(table.forward[steps], prepend=-1) > 0
-        starts: Positions = steps[turns | (np.diff(breaks, prepend=-1) > 0)]
-        return starts
+        return steps[turns | (np.diff(breaks, prepend=-1) > 0)]
 
     @cached_property
     def scope_starts(self) -> Positions:
@@ -141,6 +140,17 @@ class Outline:
     def is_differentiated(self, item: Item) -> bool:
         """Whether an op of a backward pass is overlaid on it."""
         return bool(self._backward_before[item.stop] > self._backward_before[item.start])
+
+    def locate(self, node: int | None, value: int | None) -> tuple[int | None, int | None]:
+        """Of a node, or else a value: the position of the op to show, or the value of the leaf."""
+        table = self.table
+        if node is None and value is not None and 0 <= value < len(table.producer):
+            node = int(table.producer[value])
+        if node is None or not 0 <= node < self.size:
+            return None, value
+        if self.is_read[host := self.host[node]]:
+            return None, int(table.outputs[table.output_starts[host]])
+        return int(self.position[host]), None
 
     def first_user(self, value: int) -> int | None:
         """The position of the first op to use a value, or a read of it if it is a variable."""

@@ -4,16 +4,16 @@ import numpy as np
 
 from workbench._analysis.function import buffers
 from workbench._analysis.function.stages import CHANGES, Stage
+from workbench._analysis.graph.folding import fold
 from workbench._analysis.graph.outline import Item
 from workbench._views.base.protocol import one_line
 from workbench._views.graph import boxes as graph_boxes
 from workbench._views.graph import schema
-from workbench._views.graph.folds import folded
 from workbench._views.graph.schema import Folds
 
 
 def structure(stage: Stage, folds: Folds, ahead: int = 0) -> schema.Graph:
-    boxes = folded(stage, stage.outline, folds, ahead)
+    boxes = fold(stage, stage.outline, folds["open"], folds["page"], ahead)
     made = graph_boxes.encode(stage, stage.outline, boxes)
     for box, encoded in zip(boxes, made["boxes"], strict=True):
         encoded["seconds"] = None  # Nothing has run, so neither this nor these say anything.
@@ -34,7 +34,7 @@ def structure(stage: Stage, folds: Folds, ahead: int = 0) -> schema.Graph:
 
 
 def _mark(box: schema.Box, stage: Stage, item: Item) -> None:
-    nodes = stage.nodes_in(item)
+    nodes = stage.outline.nodes[item.start : item.stop]
     first, is_fused = int(nodes[0]), stage.is_fused(item)
     if is_fused:
         box["fused"] = True

@@ -1,15 +1,13 @@
 """A function or a body as the browser reads it: every pass in brief, and the stages that fit."""
 
 import json
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import TypeVar, get_args
 
 import numpy as np
 
 from workbench import _core
 from workbench._analysis.function import buffers
-from workbench._analysis.function.stages import Stage
+from workbench._analysis.function.stages import Stage, transitions
 from workbench._function.history import History
 from workbench._recording import origins
 from workbench._recording.recording import Recording
@@ -31,7 +29,7 @@ def program(history: History, shown: int, room: int) -> Program:
     briefs: list[schema.Stage] = []
     stages: dict[int, Stage] = {}
     is_short = history.traced.node_count() <= MAX_OPS_IN_FULL
-    for number, (before, after) in enumerate(_pairs(history)):
+    for number, (before, after) in enumerate(transitions(history)):
         briefs.append(_brief(history, number, before, after))
         if is_short or number == shown:
             stages[number] = Stage(history, number, before, after)
@@ -50,11 +48,6 @@ def program(history: History, shown: int, room: int) -> Program:
                 break
     _add_details(made, history, first, graph["boxes"], room)
     return made
-
-
-def _pairs(history: History) -> Iterator[tuple[_core.Trace, _core.Trace]]:
-    yield history.traced, history.traced
-    yield from pairwise(history.stages())
 
 
 def _brief(history: History, number: int, before: _core.Trace, after: _core.Trace) -> schema.Stage:
@@ -77,13 +70,12 @@ def _commonest(counts: dict[str, int]) -> schema.Tally:
 
 def _plan(trace: _core.Trace) -> schema.Plan | None:
     """None if it frees nothing before the call ends."""
-    used = buffers.usage(trace, Recording(trace.recording(), origins.TRACE).columns())
-    if (used.planned == used.unplanned).all():
+    planned, unplanned = buffers.usage(trace, Recording(trace.recording(), origins.TRACE).columns())
+    if (planned == unplanned).all():
         return None
-    count = len(used.planned)
-    starts = np.linspace(0, count, min(count, MAX_COLUMNS), endpoint=False, dtype=int)
-    planned, unplanned = np.maximum.reduceat([used.planned, used.unplanned], starts, 1).tolist()
-    return {"planned": planned, "unplanned": unplanned}
+    starts = np.linspace(0, len(planned), min(len(planned), MAX_COLUMNS), endpoint=False, dtype=int)
+    planned, unplanned = np.maximum.reduceat([planned, unplanned], starts, 1)
+    return {"planned": planned.tolist(), "unplanned": unplanned.tolist()}
 
 
 def _fitted(stage: Stage, room: int) -> tuple[Graph, int]:

@@ -61,9 +61,8 @@ class FunctionView(View):
         if history.rerun_reason is not None:
             made["rerun_reason"] = one_line(history.rerun_reason, 200)
         made |= {"frozen": _first_frozen(history), "frozen_count": len(history.frozen)}
-        return made | {
-            "program": program(history, self._stage, SNAPSHOT_BYTES - encoded_size(made))
-        }
+        made["program"] = program(history, self._stage, SNAPSHOT_BYTES - encoded_size(made))
+        return made
 
 
 def _frozen_rows(history: History) -> list[schema.Frozen]:
@@ -94,9 +93,8 @@ class _Staged(NamedTuple):
 
 def _stage(history: History, /, path: list[int], stage: int) -> _Staged:
     body = _body_at(history, path)
-    return _Staged(
-        body, _stages.get(body, lambda x: x.number == stage, lambda: Stage.of(body, stage))
-    )
+    found = _stages.get(body, lambda x: x.number == stage, lambda: Stage.of(body, stage))
+    return _Staged(body, found)
 
 
 def _frozen(history: History, /) -> Reply[schema.FrozenRows]:
@@ -154,9 +152,7 @@ HANDLERS: Handlers = {
 @prefetches("function")
 def _prefetch(page: Prefetcher, made: FunctionSnapshot) -> None:
     page.fetch("frozen")
-    queue: list[tuple[list[int], schema.Program]] = (
-        [([], made["program"])] if made["program"] else []
-    )
+    queue = [(list[int](), made["program"])] if made["program"] else []
     for path, outer in queue:
         bodies: set[int] = set()
         for number, stage in reversed(list(enumerate(outer["stages"]))):

@@ -75,14 +75,9 @@ def _badges(recording: Recording) -> list[Mention]:
 
 def _holders(badge: Mention, outline: Outline, boxes: list[Box]) -> list[str]:
     """The box of a finding's op or value, and those around it, which hide it when folded."""
-    node, value = badge["node"], badge["value"]
-    if node is None and value is not None:
-        node = int(outline.table.producer[value])
-    if node is not None and node >= 0:
-        node = int(outline.host[node])
-        if (position := outline.position[node]) >= 0:
-            return [x.id for x in boxes if x.item and x.item.start <= position < x.item.stop]
-        value = int(outline.table.outputs[outline.table.output_starts[node]])  # Of a read.
+    position, value = outline.locate(badge["node"], badge["value"])
+    if position is not None:
+        return [x.id for x in boxes if x.item and x.item.start <= position < x.item.stop]
 
     def holds(leaf: Box) -> bool:
         return any(x is not None and x.id == value for x in (leaf.value, leaf.gradient))

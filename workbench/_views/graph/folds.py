@@ -1,6 +1,5 @@
 """The graph of a recording as one view has folded it. The browser keeps the folds."""
 
-from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.folding import fold
 from workbench._analysis.graph.outline import Outline
 from workbench._recording.recording import Recording
@@ -29,16 +28,10 @@ def outline_of(recording: Recording, overlay: bool, fresh: bool = True) -> Outli
     )
 
 
-def folded(recording: Recording, outline: Outline, folds: Folds, ahead: int) -> list[Box]:
-    if folds["page"] < 2:
-        raise ValueError(f"a page holds at least 2 boxes, not {folds['page']}")
-    return fold(recording, outline, folds["open"], folds["page"], ahead)
-
-
 def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int = 0) -> Graph:
     """The fields of a snapshot that change as a recording grows or its groups open."""
     table = outline.table
-    boxes = folded(recording, outline, folds, ahead)
+    boxes = fold(recording, outline, folds["open"], folds["page"], ahead)
     made = graph_boxes.encode(recording, outline, boxes) | {
         "dropped": recording.dropped,
         "live": outline.growing,
@@ -60,16 +53,7 @@ def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int =
 
 def showing(outline: Outline, folds: Folds, node: int | None, value: int | None) -> Folds:
     """Opens whatever hides a node, or else a value. A leaf shows beside its first user."""
-    table = outline.table
-    if node is None and value is not None and 0 <= value < len(table.producer):
-        node = int(table.producer[value])
-    position = None
-    if node is not None and 0 <= node < outline.size:
-        node = int(outline.host[node])
-        if outline.is_read[node]:
-            value = int(table.outputs[table.output_starts[node]])
-        else:
-            position = int(outline.position[node])
+    position, value = outline.locate(node, value)
     if position is None and value is not None:
         position = outline.first_user(value)
     path = {} if position is None else outline.path_to(position, folds["page"])

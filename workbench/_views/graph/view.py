@@ -4,8 +4,8 @@ import time
 from itertools import product
 
 import numpy as np
-from IPython.core.getipython import get_ipython
 
+from workbench._analysis import notebook
 from workbench._analysis.graph.node_search import search
 from workbench._analysis.graph.outline import Outline
 from workbench._base.formats import counted
@@ -53,8 +53,7 @@ class GraphView(RecordingView):
 
 def snapshot(recording: Recording) -> GraphSnapshot:
     """The folded graph, the head of its profile, and previews in the room that is left."""
-    if shell := get_ipython():
-        recording.learn_names(shell.user_ns)
+    recording.learn_names(notebook.namespace() or {})
     findings.refresh(recording)
     # A backward op is on a tape to be differentiated in its turn, so there it has a box.
     outline = outline_of(recording, overlay=not recording.origin.is_selective)
