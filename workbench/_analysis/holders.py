@@ -41,9 +41,8 @@ def search(variables: Mapping[str, Any]) -> list[Held]:
     allowance = MAX_VISITS_IN_ALL
     for name, value in variables.items():
         # With the allowance spent, a variable that is itself a tensor is still found.
-        for item, path, is_exact, depth in islice(
-            _walk(name, value), max(1, min(MAX_VISITS, allowance))
-        ):
+        visits = max(1, min(MAX_VISITS, allowance))
+        for item, path, is_exact, depth in islice(_walk(name, value), visits):
             allowance -= 1
             if not issubclass(type(item), Tensor | Recording):
                 continue

@@ -71,7 +71,7 @@ class GraphIndex:
         """Without those that raised."""
         is_wanted = dialects.has_meaning(self.table, *meanings)
         is_wanted[self.table.failed] = False
-        return _positions(is_wanted)
+        return np.flatnonzero(is_wanted).tolist()
 
     def operands(self, node: int, *roles: OperandRole) -> list[int]:
         """Its inputs in those of the roles that it has."""
@@ -134,7 +134,7 @@ class GraphIndex:
         elif not self.requests:
             candidates = table.inexact & table.made_by(~dialects.has_meaning(table, Meaning.UPDATE))
             candidates[table.inputs[~np.isin(table.input_users, table.failed)]] = False
-        return sorted({*asked, *_positions(candidates)})
+        return sorted({*asked, *np.flatnonzero(candidates).tolist()})
 
     @cached_property
     def sources(self) -> list[int]:
@@ -145,7 +145,7 @@ class GraphIndex:
         passes_on[table.input_users[exists[table.inputs] & ~is_read]] = True
         ends = exists & ~table.made_by(passes_on)
         ends[table.inputs[is_read]] = False
-        return _positions(ends)
+        return np.flatnonzero(ends).tolist()
 
     @cached_property
     def inner_sources(self) -> list[int]:
@@ -208,9 +208,6 @@ class GraphIndex:
 
     def source_name(self, value: int) -> str:
         return self.name(value) or f"a tensor of shape {self.recording.values[value].shape}"
-
-    def target_name(self, value: int) -> str:
-        return self.name(value) or "the target"
 
     def route(self, path: Sequence[int]) -> str:
         """The calls along a path, with the middle of a long one left out."""
@@ -275,9 +272,8 @@ def first(where: Any) -> tuple[int, ...] | None:
 
 def _check_operands(table: Columns, distinct: list[OpInfo]) -> None:
     """The searches take a built-in op's operands on trust, which a loaded file may not deserve."""
-    wanted = np.array([-1 if x.input_count is None else x.input_count for x in distinct], int)[
-        table.op
-    ]
+    counts = np.array([-1 if x.input_count is None else x.input_count for x in distinct], int)
+    wanted = counts[table.op]
     wanted[table.failed] = -1
     given = np.diff(table.input_starts)
     if misfit := first((wanted >= 0) & (wanted != given)):
@@ -286,11 +282,6 @@ def _check_operands(table: Columns, distinct: list[OpInfo]) -> None:
             f"explain: the recording is damaged: op {node} is {table.ops[table.op[node]]}, "
             f"which takes {wanted[node]} operands, but it has {given[node]}"
         )
-
-
-def _positions(where: NDArray[np.bool]) -> list[int]:
-    found: list[int] = np.flatnonzero(where).tolist()
-    return found
 
 
 def _split(items: Indices, starts: Indices) -> list[list[int]]:

@@ -37,10 +37,6 @@ class Tile:
     step: tuple[int, ...]
     cells: NDArray[Any]
 
-    @property
-    def exact(self) -> bool:
-        return all(step == 1 for step in self.step)
-
 
 def cover(array: Elements, centre: float, max_bytes: int) -> Tile:
     """The whole of a non-empty array: exactly if it fits, and otherwise as one plane."""
@@ -141,8 +137,7 @@ def _by_order(blocks: NDArray[Any], centre: float) -> NDArray[Any]:
     highest, lowest = (_reduce(extreme, blocks) for extreme in (np.maximum, np.minimum))
     with np.errstate(over="ignore"):
         above, below = levels(highest) - centre, centre - levels(lowest)
-    cells: NDArray[Any] = np.where(above >= below, highest, lowest)
-    return cells
+    return np.where(above >= below, highest, lowest)
 
 
 def _reduce(extreme: np.ufunc, blocks: NDArray[Any]) -> NDArray[Any]:

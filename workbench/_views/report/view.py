@@ -85,9 +85,8 @@ def snapshot(report: Report, output_id: str) -> ReportSnapshot:
         share = room // (2 * (len(exhibits) - position))
         tile_bytes = max(min(share, PREVIEW_TILE_BYTES), SMALLEST_PREVIEW_BYTES)
         kept = recording.kept(exhibit["part"], exhibit["id"])
-        if kept is not None and fits(
-            {"saved": (saved := tensor.snapshot(kept, tile_bytes=tile_bytes))}
-        ):
+        saved = None if kept is None else tensor.snapshot(kept, tile_bytes=tile_bytes)
+        if saved and fits({"saved": saved}):
             exhibit["saved"] = saved
 
     wants_steps = any(finding["has_step"] for finding in findings)

@@ -85,7 +85,8 @@ class _Foreign:
             self.value, self._borrowed = _borrow(array), True
         except (AttributeError, BufferError, RuntimeError, TypeError, ValueError):
             self.value, self._borrowed = _copy(array), False
-        self.handle: Handle = {"library": _library(array), "device": _device(array)}
+        device = shorten(str(getattr(array, "device", "cpu")), 40)
+        self.handle: Handle = {"library": _library(array), "device": device}
         if self._borrowed:
             self.handle["storage"] = storage(self.value)
 
@@ -160,7 +161,3 @@ def _copy(array: Any) -> Tensor:
 def _library(array: object) -> str:
     packages = [kind.__module__.partition(".")[0] for kind in type(array).__mro__]
     return next((LIBRARIES[p] for p in packages if p in LIBRARIES), shorten(packages[0], 40))
-
-
-def _device(array: object) -> str:
-    return shorten(str(getattr(array, "device", "cpu")), 40)

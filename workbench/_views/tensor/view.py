@@ -38,6 +38,7 @@ MAX_COMPONENTS_SHOWN = 16
 
 Slices = Sequence[schema.AxisSlice]
 _Whole = TensorSnapshot | ComponentsSnapshot
+_Describe = Callable[[Tensor], _Whole]
 
 
 @shows(is_array)
@@ -82,26 +83,21 @@ def _whole(tensor: Tensor, name: str | None, handle: Handle) -> _Whole:
         return _described(tensor, name, _summary(nothing), None) | {"state": state}
     if isinstance(tensor.device, ParallelDevice):
         return _components(tensor, tensor.device.unpack(tensor), name)
-    made: TensorSnapshot = {**snapshot(_core.ready(tensor), name), **handle}
-    return made
+    return {**snapshot(_core.ready(tensor), name), **handle}
 
 
-def _outcome(
-    describe: Callable[[Tensor], _Whole], _id: str, read: Reader, /
-) -> Reply[schema.Outcome]:
+def _outcome(describe: _Describe, _id: str, read: Reader, /) -> Reply[schema.Outcome]:
     tensor = read(None)
     return Reply({"outcome": None if _core.is_pending(tensor) else describe(tensor)})
 
 
-def _watch(
-    _describe: Callable[[Tensor], _Whole], _id: str, read: Reader, /, seen: str | None
-) -> Reply[Notice]:
+def _watch(_describe: _Describe, _id: str, read: Reader, /, seen: str | None) -> Reply[Notice]:
     is_pending = _core.is_pending(read(None))
     return changes.notice(is_pending, seen, is_queued=is_pending)
 
 
 def _final_output(
-    describe: Callable[[Tensor], _Whole], output_id: str, read: Reader, /, only_final: bool
+    describe: _Describe, output_id: str, read: Reader, /, only_final: bool
 ) -> Reply[LatestOutput]:
     """What a notebook should save in place of a pending output. There is no news before that."""
     if _core.is_pending(tensor := read(None)):

@@ -41,11 +41,9 @@ def search(graph: GraphIndex, layers: Layers) -> Iterator[Finding]:
     for node, (detail, fix), sources in blockers.values():
         names = [graph.source_name(x) for bit, x in enumerate(starved) if sources >> bit & 1]
         headline = words.gradients_of(list(dict.fromkeys(names)), "all zeros")
-        text = Text(
-            headline, f"The path is connected, but dies at {graph.where(node)}", detail, fix
-        )
+        lead = f"The path is connected, but dies at {graph.where(node)}"
         exhibit = max(graph.inputs[node], key=behind.__contains__)
-        yield graph.finding("dead", node, text, Exhibit(exhibit))
+        yield graph.finding("dead", node, Text(headline, lead, detail, fix), Exhibit(exhibit))
 
 
 def _diagnosis(

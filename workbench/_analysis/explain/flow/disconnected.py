@@ -132,9 +132,8 @@ def _reason(
         return _Reason("unused", advice.swapped)
     if all(target.outside for target in request.targets):
         detail, fix = advice.target_outside
-        return _Reason(
-            "outside_tape", Diagnosis(detail.replace("{place}", request.site.place), fix)
-        )
+        detail = detail.replace("{place}", request.site.place)
+        return _Reason("outside_tape", Diagnosis(detail, fix))
     if cuts := [node for node, sources in paths.cuts if sources & bit]:
         return _cut(graph, min(cuts, key=lambda node: graph.meaning[node] is not Meaning.DETACH))
     if escaped := _escape(graph, paths, bit):

@@ -247,17 +247,14 @@ class Failure:
         else:
             inputs = [x for x in graph.inputs[node] if graph.table.inexact[x]]
             sizes = listed(number(_largest(graph, x)) for x in inputs) if inputs else None
-            subject = words.element(
-                self._element.index if self._element else (), "the result"
-            ).lower()
+            index = self._element.index if self._element else ()
+            subject = words.element(index, "the result").lower()
             detail = f"Its inputs are as large as {sizes}, so {subject}" if sizes else "The result"
 
         after = {graph.meaning[x] for x in itertools.islice(graph.downstream(node), MAX_NEARBY_OPS)}
         is_undone = bool(after & {Meaning.DIVIDE, *LOGS})
-        adds_one = {graph.meaning[x] for x in graph.users(self._value)} & {
-            Meaning.ADD,
-            Meaning.LOG1P,
-        }
+        users = graph.users(self._value)
+        adds_one = any(graph.meaning[x] in (Meaning.ADD, Meaning.LOG1P) for x in users)
         if is_undone and _is_in_a_softmax(graph, node):
             fix = f"This looks like a hand-written softmax. {self._stable_softmax()}"
         elif meaning is Meaning.EXP and adds_one and (is_undone or Meaning.RECIPROCAL in after):

@@ -55,14 +55,13 @@ def _finding(
         path = propagation.path_to_gradient(cause, sources[0])
         reached = f"the gradient of {names[0]}"
     else:
-        reached = graph.target_name(target)
+        reached = graph.name(target) or "the target"
         headline = f"{words.capitalized(reached)} is {_state(graph.values, [target])}."
         path = propagation.path_to_value(cause, target)
     if fault.how == "unchecked":
         detail = "It began among values that were not kept, so the op cannot be named."
-        return Finding(
-            "nonfinite", Text(headline, "", detail, "Raise the budget and run it again.")
-        )
+        text = Text(headline, "", detail, "Raise the budget and run it again.")
+        return Finding("nonfinite", text)
 
     node = graph.forward_of(fault.node)
     path = path if fault.node in path else [fault.node, *path]
