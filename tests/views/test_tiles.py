@@ -50,7 +50,7 @@ def test_one_stray_element_always_shows(stray, index, dtype):
 def test_a_small_region_is_exact_even_beyond_float_precision():
     array = 2**62 + np.arange(1_000_000).reshape(1000, 1000)
     tile = tiles.flatten(array, [(10, 20), (990, 1000)], centre=0, max_bytes=800)
-    assert tile.step == (1, 1)
+    assert tile.exact
     np.testing.assert_array_equal(tile.cells, array[10:20, 990:])
 
 

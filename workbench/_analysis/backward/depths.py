@@ -1,31 +1,40 @@
 """The size of a derivative along the depth of its pass."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench._analysis.backward.sweeps import Sweep
-from workbench._analysis.groups import Groups
+from workbench._recording.columns import Positions
 
 
-class Landmarks(NamedTuple):
-    """A few steps from each stretch of depths. Between them they lose no spike, zero or NaN."""
+class Bin(NamedTuple):
+    """The steps of neighbouring depths, by their extremes. Each is a step, or None if none is."""
 
-    extremes: list[int]
-    zeros: list[int]
-    nonfinite: list[int]
+    smallest: int | None
+    largest: int | None
+    zero: int | None
+    nonfinite: int | None
 
 
-def landmarks(sweep: Sweep, width: int) -> Landmarks:
-    """For stretches of `width` depths each."""
-    sizes, stretches = sweep.sizes, sweep.depths // width
+def bins(sweep: Sweep, width: int) -> list[Bin]:
+    """Of `width` depths each. Between them they lose no spike, no zero and no NaN."""
+    places = sweep.depths // width
+    order = np.argsort(places, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(places[order])) + 1)
+    return [_bin(steps, sweep.sizes[steps]) for steps in parts]
 
-    def best(among: NDArray[np.bool], scores: NDArray[Any]) -> list[int]:
-        """In each stretch that has such steps, the first with the highest score."""
-        steps = np.flatnonzero(among)
-        return [int(step) for step in steps[Groups(stretches[steps]).argmax(scores[steps])]]
 
-    is_plain, alike = np.isfinite(sizes) & (sizes > 0), np.zeros(len(sizes))
-    extremes = sorted({*best(is_plain, sizes), *best(is_plain, -sizes)})
-    return Landmarks(extremes, best(sizes == 0, alike), best(~np.isfinite(sizes), alike))
+def _bin(steps: Positions, sizes: NDArray[np.float64]) -> Bin:
+    def first(where: NDArray[np.bool]) -> int | None:
+        return int(steps[where.argmax()]) if where.any() else None
+
+    plain = np.isfinite(sizes) & (sizes > 0)
+    smallest, largest = sizes.min(initial=np.inf, where=plain), sizes.max(initial=0, where=plain)
+    return Bin(
+        first(plain & (sizes == smallest)),
+        first(plain & (sizes == largest)),
+        first(sizes == 0),
+        first(~np.isfinite(sizes)),
+    )

@@ -37,6 +37,10 @@ class Tile:
     step: tuple[int, ...]
     cells: NDArray[Any]
 
+    @property
+    def exact(self) -> bool:
+        return all(step == 1 for step in self.step)
+
 
 def cover(array: Elements, centre: float, max_bytes: int) -> Tile:
     """The whole of a non-empty array: exactly if it fits, and otherwise as one plane."""

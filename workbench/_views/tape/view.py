@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
 
-from workbench._analysis.backward.depths import landmarks
+from workbench._analysis.backward.depths import bins
 from workbench._analysis.backward.rules import without_user_code
 from workbench._analysis.backward.steps import Key, Stepper
 from workbench._analysis.backward.sweeps import Sweep, sweeps, values_read
@@ -99,14 +99,15 @@ def _outline(recording: Recording, sweep: Sweep) -> schema.PassOutline:
 def _chart(sweep: Sweep) -> schema.Sizes:
     deepest = int(sweep.depths.max())
     width = deepest // CHART_BINS + 1
-    extremes, zeros, nonfinite = landmarks(sweep, width)
-    marked = sorted(extremes + zeros + nonfinite)
+    parts = bins(sweep, width)
+    extremes = {step for part in parts for step in (part.smallest, part.largest)}
+    marked = {step for part in parts for step in part if step is not None}
     return {
-        "sizes": [(step, float(f"{sweep.sizes[step]:.4g}")) for step in extremes],
-        "zeros": zeros,
-        "nonfinite": nonfinite,
+        "sizes": [(step, float(f"{sweep.sizes[step]:.4g}")) for step in sorted(marked & extremes)],
+        "zeros": [part.zero for part in parts if part.zero is not None],
+        "nonfinite": [part.nonfinite for part in parts if part.nonfinite is not None],
         "unknown": int((sweep.sizes == -1).sum()),
-        "depths": {str(step): int(sweep.depths[step]) for step in marked},
+        "depths": {str(step): int(sweep.depths[step]) for step in sorted(marked)},
         "deepest": deepest,
         "stretch": width,
     }
