@@ -158,6 +158,14 @@ def test_a_bad_index_is_raised_by_the_next_wait(gpu):
     assert x[[-1]].tolist() == [2]
 
 
+@pytest.mark.parametrize("step", [1, 8])
+def test_a_slice_of_what_a_bad_index_gave_raises_at_every_read(gpu, step):
+    part = wb.arange(3.0, device=gpu)[wb.asarray([3] * 40, device=gpu)][::step]
+    for _ in range(2):
+        with pytest.raises(IndexError, match="index 3, which is out of range"):
+            part.numpy()
+
+
 def test_running_out_of_memory_leaves_it_usable(gpu):
     before = gpu.nbytes
     with pytest.raises(MemoryError, match="no room for 4000000000000 bytes"):

@@ -127,6 +127,7 @@ Tensor GpuDevice::execute_in_place(const Call& call) {
 
 Tensor GpuDevice::to_host(const Tensor& tensor) {
   check_process();
+  verify(tensor);  // First, since a compact copy would not remember a bad index.
   const int64_t size = itemsize(tensor.dtype());
   // From its lowest element to its highest, unless most of that is other values' elements.
   int64_t low = 0, high = 0;
@@ -139,7 +140,6 @@ Tensor GpuDevice::to_host(const Tensor& tensor) {
 
   const Tensor staged = cpu::allocate({tensor.dtype(), {span}});
   synchronize();
-  verify(tensor);
   if (Buffer& buffer = buffer_of(tensor); buffer.is_number) {
     std::memcpy(host_data(staged), buffer.number.data(), span * size);
   } else if (span > 0) {
