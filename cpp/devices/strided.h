@@ -33,19 +33,20 @@ inline Tensor reshape(const Tensor& x, const Shape& shape) {
   return strides ? x.view(shape, {std::move(*strides), x.layout().offset}) : Tensor();
 }
 
-// Writes the result of a `slice_update`, which may share the storage of its first input.
-void update_slice(const Call& call, const Tensor& out, const auto& write) {
-  if (&out.payload() != &call.inputs[0].payload()) write(out, call.inputs[0]);
-  write(slice(out, call.attrs[0].key()), call.inputs[1]);
+// The kernels of `slice_update` and `concat`, from a device's way to write one value over another.
+template <auto copy_into>
+void update_slice(const Call& call, const Tensor& out) {
+  if (&out.payload() != &call.inputs[0].payload()) copy_into(out, call.inputs[0]);
+  copy_into(slice(out, call.attrs[0].key()), call.inputs[1]);
 }
 
-// Calls `write(place, part)` for each input of a `concat`, with its place in the result.
-void for_each_part(const Call& call, const Tensor& out, const auto& write) {
+template <auto copy_into>
+void concat(const Call& call, const Tensor& out) {
   const int axis = normalize_axis(call.attrs[0].integer(), out.rank());
   int64_t start = 0;
   for (const Tensor& part : call.inputs) {
     const int64_t stop = start + part.shape()[axis];
-    write(slice(out, range_along(axis, start, stop)), part);
+    copy_into(slice(out, range_along(axis, start, stop)), part);
     start = stop;
   }
 }

@@ -9,14 +9,7 @@ namespace {
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice() : Device("cpu:0", Kind::host, "this machine's processor") {
-    for (auto add : {add_along_axis_kernels, add_convolution_kernels, add_creation_kernels,
-                     add_elementwise_kernels, add_gather_kernels, add_manipulation_kernels,
-                     add_matmul_kernel, add_pooling_kernels, add_random_kernels,
-                     add_reduction_kernels, add_sorting_kernels, add_summary_kernel}) {
-      add(kernels_);
-    }
-  }
+  CpuDevice() : Device("cpu:0", Kind::host, "this machine's processor") {}
 
   Tensors execute(const Call& call, Types&& types) override {
     const Kernel& kernel = kernels_.of(call.op);
@@ -72,7 +65,7 @@ class CpuDevice final : public Device {
     return outputs;
   }
 
-  KernelTable kernels_;
+  const Kernels kernels_;
 };
 
 }  // namespace

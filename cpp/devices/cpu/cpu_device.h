@@ -1,10 +1,9 @@
-// The CPU as a device, and the table through which its kernels are found.
+// The CPU as a device, and the form of its kernels.
 #pragma once
-
-#include <vector>
 
 #include "core/storage.h"
 #include "devices/device.h"
+#include "devices/kernel_table.h"
 
 namespace wb::cpu {
 
@@ -32,28 +31,6 @@ struct Kernel {
   // Whether it computes, and so is given float32 in place of 16-bit floats.
   bool widens = false;
 };
-
-class KernelTable {
- public:
-  Kernel& operator[](std::string_view op) { return kernels_[find_op(op).index]; }
-  const Kernel& of(const Op& op) const { return kernels_[op.index]; }
-
- private:
-  std::vector<Kernel> kernels_ = std::vector<Kernel>(op_table().size());
-};
-
-// One per file of kernels.
-void add_along_axis_kernels(KernelTable& table);
-void add_convolution_kernels(KernelTable& table);
-void add_creation_kernels(KernelTable& table);
-void add_elementwise_kernels(KernelTable& table);
-void add_gather_kernels(KernelTable& table);
-void add_manipulation_kernels(KernelTable& table);
-void add_matmul_kernel(KernelTable& table);
-void add_pooling_kernels(KernelTable& table);
-void add_random_kernels(KernelTable& table);
-void add_reduction_kernels(KernelTable& table);
-void add_sorting_kernels(KernelTable& table);
-void add_summary_kernel(KernelTable& table);
+using Kernels = KernelTable<Kernel>;
 
 }  // namespace wb::cpu

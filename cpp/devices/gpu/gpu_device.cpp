@@ -47,19 +47,14 @@ GpuDevice::GpuDevice(std::string name, std::unique_ptr<Driver> driver)
              driver->properties.description),
       driver_(std::move(driver)),
       pool_(*driver_, this->name().c_str()) {
-  for (auto add : {add_along_axis_kernels, add_convolution_kernels, add_creation_kernels,
-                   add_elementwise_kernels, add_gather_kernels, add_manipulation_kernels,
-                   add_matmul_kernel, add_reduction_kernels, add_summary_kernel}) {
-    add(kernels_);
-  }
   pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
 }
 
 bool GpuDevice::supports(const Call& call) const {
   if (call.op.kernel) return !call.op.definition;  // A user's op is NumPy's work.
-  const Kernel* kernel = kernels_.of(call.op);
-  if (!kernel) return false;
-  const auto takes = [&](DType dtype) { return kernel->only_moves || computes_in(dtype); };
+  const Kernel& kernel = kernels_.of(call.op);
+  if (!kernel.fill && !kernel.make) return false;
+  const auto takes = [&](DType dtype) { return kernel.only_moves || computes_in(dtype); };
   for (const Tensor& x : call.inputs) {
     if (!takes(x.dtype()) || x.rank() > kMaxAxes) return false;
   }
@@ -67,7 +62,7 @@ bool GpuDevice::supports(const Call& call) const {
     const bool is_dtype = call.op.attributes[i].kind == Attribute::Kind::dtype;
     if (is_dtype && !takes(call.attrs[i].dtype())) return false;
   }
-  return !kernel->takes || kernel->takes(*this, call);
+  return !kernel.takes || kernel.takes(*this, call);
 }
 
 bool GpuDevice::computes_in(DType dtype) const {
@@ -76,10 +71,15 @@ bool GpuDevice::computes_in(DType dtype) const {
 
 Tensors GpuDevice::execute(const Call& call, Types&& types) {
   check_process();
-  const Kernel* kernel = kernels_.of(call.op);
-  if (!kernel) fail(ErrorKind::runtime, "there is no kernel for it on ", name());
+  const Kernel& kernel = kernels_.of(call.op);
+  if (!kernel.fill && !kernel.make)
+    fail(ErrorKind::runtime, "there is no kernel for it on ", name());
   return checked(call.inputs, [&] {
-    return kernel->run(*this, {call.op, upload_numbers(call), call.attrs}, types);
+    const Tensors inputs = upload_numbers(call);
+    if (kernel.make) return kernel.make(*this, {call.op, inputs, call.attrs}, types);
+    Tensor out = allocate(std::move(types[0]));
+    kernel.fill({call.op, inputs, call.attrs}, out);
+    return only(std::move(out));
   });
 }
 
@@ -112,15 +112,13 @@ Tensors GpuDevice::checked(TensorSpan inputs, const std::function<Tensors()>& la
 
 Tensor GpuDevice::execute_in_place(const Call& call) {
   check_process();
-  const Kernel* kernel = kernels_.of(call.op);
+  const Kernel& kernel = kernels_.of(call.op);
   const Tensor& target = call.inputs[0];
-  if (!kernel || !kernel->run_in_place || !target.is_contiguous() || buffer_of(target).is_number) {
-    return {};
-  }
+  if (!kernel.in_place || !target.is_contiguous() || buffer_of(target).is_number) return {};
   const host::Indivisible indivisible;
   return checked(call.inputs, [&] {
     Tensor out = target.alias();
-    kernel->run_in_place(*this, {call.op, upload_numbers(call), call.attrs}, out);
+    kernel.fill({call.op, upload_numbers(call), call.attrs}, out);
     return only(std::move(out));
   })[0];
 }

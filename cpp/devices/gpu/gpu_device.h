@@ -10,6 +10,7 @@
 #include "devices/gpu/codegen/source.h"
 #include "devices/gpu/memory.h"
 #include "devices/gpu/timer.h"
+#include "devices/kernel_table.h"
 
 namespace wb::gpu {
 
@@ -19,28 +20,19 @@ void check_process();
 using int64 = int64_t;
 #include "devices/gpu/device_code/arguments.h"
 
+// At most one of the two functions is set. Their inputs and outputs are all on the device.
 struct Kernel {
-  // Its inputs are all on the device, and so are the outputs that it makes.
-  Tensors (*run)(class GpuDevice& device, const Call& call, const Types& types) = nullptr;
-  // Writes over its first input, if it can.
-  void (*run_in_place)(GpuDevice& device, const Call& call, const Tensor& out) = nullptr;
+  // Writes the one output, which is contiguous and has been allocated for it.
+  void (*fill)(const Call& call, const Tensor& out) = nullptr;
+  Tensors (*make)(class GpuDevice& device, const Call& call, const Types& types) = nullptr;
+  // Whether `fill` may be given the storage of its first input as `out`.
+  bool in_place = false;
   // Whether it only moves elements, and so takes every dtype.
   bool only_moves = false;
   // A condition of its own, beyond the dtypes that the device can compute in.
   bool (*takes)(const GpuDevice& device, const Call& call) = nullptr;
 };
-
-class KernelTable {
- public:
-  Kernel& operator[](std::string_view op) { return kernels_[&find_op(op)]; }
-  const Kernel* of(const Op& op) const {
-    const auto found = kernels_.find(&op);
-    return found == kernels_.end() ? nullptr : &found->second;
-  }
-
- private:
-  std::unordered_map<const Op*, Kernel> kernels_;
-};
+using Kernels = KernelTable<Kernel>;
 
 class GpuDevice final : public Device {
  public:
@@ -120,7 +112,7 @@ class GpuDevice final : public Device {
   const std::unique_ptr<Driver> driver_;
   MemoryPool pool_;
   Timer timer_{*driver_};
-  KernelTable kernels_;
+  const Kernels kernels_;
   std::unordered_map<Specialization, Function, Hash> functions_;
   std::unordered_map<std::string, Function> chains_;  // By the keys of their plans.
   std::vector<std::string> sources_;
@@ -139,16 +131,5 @@ inline bool is_on_gpu(const Tensor& x) {
 
 // Raises if a bad index went into the value. It waits only if one may have.
 void verify(const Tensor& x);
-
-// One per file of kernels.
-void add_along_axis_kernels(KernelTable& table);
-void add_convolution_kernels(KernelTable& table);
-void add_creation_kernels(KernelTable& table);
-void add_elementwise_kernels(KernelTable& table);
-void add_gather_kernels(KernelTable& table);
-void add_manipulation_kernels(KernelTable& table);
-void add_matmul_kernel(KernelTable& table);
-void add_reduction_kernels(KernelTable& table);
-void add_summary_kernel(KernelTable& table);
 
 }  // namespace wb::gpu

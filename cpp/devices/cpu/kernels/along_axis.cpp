@@ -88,12 +88,12 @@ Tensors scan_kernel(const Call& call, Types&& types) {
 
 }  // namespace
 
-void add_along_axis_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   table["softmax"] = table["log_softmax"] = {.make = softmax_kernel, .widens = true};
   table["standardize"] = {.make = standardize_kernel, .widens = true};
   table["standardize_rescaled"] = {.fill = rescaled_kernel, .widens = true};
   table["running_sum"] = {.make = scan_kernel<std::plus<>>, .widens = true};
   table["running_product"] = {.make = scan_kernel<std::multiplies<>>, .widens = true};
-}
+});
 
 }  // namespace wb::cpu

@@ -164,10 +164,10 @@ void convolution_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-void add_convolution_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   table["convolve"] = {.fill = convolution_kernel<Written::result>, .widens = true};
   table["convolve_to_input"] = {.fill = convolution_kernel<Written::input>, .widens = true};
   table["convolve_to_weight"] = {.fill = convolution_kernel<Written::weight>, .widens = true};
-}
+});
 
 }  // namespace wb::cpu

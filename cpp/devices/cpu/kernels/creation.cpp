@@ -36,9 +36,9 @@ void arange_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-void add_creation_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   table["full"] = {.fill = full_kernel};
   table["arange"] = {.fill = arange_kernel};
-}
+});
 
 }  // namespace wb::cpu

@@ -143,13 +143,13 @@ Tensor cast(const Tensor& x, DType dtype) {
   return out;
 }
 
-void add_elementwise_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
 #define WB_UNARY(name, expression) \
   table[#name] = {.fill = formula_kernel, .in_place = true, .widens = true};
 #define WB_BINARY WB_UNARY
 #include "ops/formulas.inc"
   table["where"] = table["nextafter"] = {.fill = formula_kernel};
   table["astype"] = {.make = astype_kernel};
-}
+});
 
 }  // namespace wb::cpu

@@ -141,11 +141,11 @@ Tensors nonzero_kernel(const Call& call, Types&&) {
 
 }  // namespace
 
-void add_gather_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   table["gather"] = {.fill = gather_kernel};
   table["scatter"] = {.fill = scatter_kernel<false>};
   table["index_add"] = {.fill = index_add_kernel, .widens = true};
   table["nonzero"] = {.make = nonzero_kernel};
-}
+});
 
 }  // namespace wb::cpu

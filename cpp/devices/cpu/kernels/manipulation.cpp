@@ -39,17 +39,9 @@ Tensors unstack_kernel(const Call& call, Types&& types) {
 
 void copy_kernel(const Call& call, const Tensor& out) { copy_into(out, call.inputs[0]); }
 
-void slice_update_kernel(const Call& call, const Tensor& out) {
-  strided::update_slice(call, out, copy_into);
-}
-
-void concat_kernel(const Call& call, const Tensor& out) {
-  strided::for_each_part(call, out, copy_into);
-}
-
 }  // namespace
 
-void add_manipulation_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   table["identity"] = table["stop_gradient"] = {.make = alias_kernel};
   table["reshape"] = {.make = reshape_kernel};
   table["permute_dims"] = {.make = permute_kernel};
@@ -57,8 +49,8 @@ void add_manipulation_kernels(KernelTable& table) {
   table["slice"] = {.make = slice_kernel};
   table["unstack"] = {.make = unstack_kernel};
   table["copy"] = {.fill = copy_kernel};
-  table["slice_update"] = {.fill = slice_update_kernel, .in_place = true};
-  table["concat"] = {.fill = concat_kernel};
-}
+  table["slice_update"] = {.fill = strided::update_slice<copy_into>, .in_place = true};
+  table["concat"] = {.fill = strided::concat<copy_into>};
+});
 
 }  // namespace wb::cpu

@@ -154,8 +154,8 @@ void matmul_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-void add_matmul_kernel(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   table["matmul"] = {.fill = matmul_kernel, .widens = true};
-}
+});
 
 }  // namespace wb::cpu

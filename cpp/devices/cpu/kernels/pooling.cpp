@@ -108,10 +108,10 @@ void tie_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-void add_pooling_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   table["pool_max"] = {.fill = max_kernel, .widens = true};
   table["pool_spread"] = {.fill = tie_kernel<true>, .widens = true};
   table["pool_pick"] = {.fill = tie_kernel<false>, .widens = true};
-}
+});
 
 }  // namespace wb::cpu

@@ -74,11 +74,11 @@ void permutation_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-void add_random_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   table["uniform"] = {.fill = uniform_kernel};
   table["normal"] = {.fill = normal_kernel};
   table["integers"] = {.fill = integers_kernel};
   table["permutation"] = {.fill = permutation_kernel};
-}
+});
 
 }  // namespace wb::cpu

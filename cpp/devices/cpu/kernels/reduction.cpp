@@ -225,7 +225,7 @@ bool divide_totals(const Tensor& totals, double count) {
   return all_finite;
 }
 
-void add_reduction_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   for (const char* op : {"prod", "max", "min", "any", "all"}) {
     table[op] = {.fill = reduce_kernel, .widens = true};
   }
@@ -234,6 +234,6 @@ void add_reduction_kernels(KernelTable& table) {
   table["root_mean_square"] = {.fill = squares_kernel<true>, .widens = true};
   table["argmax"] = {.fill = position_kernel<std::greater<>>, .widens = true};
   table["argmin"] = {.fill = position_kernel<std::less<>>, .widens = true};
-}
+});
 
 }  // namespace wb::cpu

@@ -81,9 +81,9 @@ void sort_keys(const Tensor& keys, int64_t length) {
   sort_rows(0, rows);
 }
 
-void add_sorting_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   table["sorting_order"] = {.make = order_kernel, .widens = true};
   table["insertion_points"] = {.fill = insertion_kernel, .widens = true};
-}
+});
 
 }  // namespace wb::cpu

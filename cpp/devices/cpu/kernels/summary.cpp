@@ -132,6 +132,6 @@ Tensors summary_kernel(const Call& call, Types&& types) {
 
 }  // namespace
 
-void add_summary_kernel(KernelTable& table) { table["summary"] = {.make = summary_kernel}; }
+const Kernels::Part kernels([](Kernels& table) { table["summary"] = {.make = summary_kernel}; });
 
 }  // namespace wb::cpu

@@ -71,13 +71,13 @@ Tensors scan_kernel(GpuDevice&, const Call& call, const Types&) {
 
 }  // namespace
 
-void add_along_axis_kernels(KernelTable& table) {
-  table["softmax"] = {.run = softmax_kernel<false>};
-  table["log_softmax"] = {.run = softmax_kernel<true>};
-  table["standardize"] = {.run = standardize_kernel};
-  table["standardize_rescaled"] = {.run = rescaled_kernel};
-  table["running_sum"] = {.run = scan_kernel<false>};
-  table["running_product"] = {.run = scan_kernel<true>};
-}
+const Kernels::Part kernels([](Kernels& table) {
+  table["softmax"] = {.make = softmax_kernel<false>};
+  table["log_softmax"] = {.make = softmax_kernel<true>};
+  table["standardize"] = {.make = standardize_kernel};
+  table["standardize_rescaled"] = {.make = rescaled_kernel};
+  table["running_sum"] = {.make = scan_kernel<false>};
+  table["running_product"] = {.make = scan_kernel<true>};
+});
 
 }  // namespace wb::gpu

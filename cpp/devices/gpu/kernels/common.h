@@ -18,14 +18,6 @@ inline Argument number_of(const Tensor& x) {
   return {buffer_of(x).number.data(), static_cast<size_t>(itemsize(x.dtype()))};
 }
 
-// Makes a kernel of a function that writes the one output.
-template <auto fill>
-Tensors filled(GpuDevice& device, const Call& call, const Types& types) {
-  Tensor out = device.allocate(types[0]);
-  fill(device, call, out);
-  return only(std::move(out));
-}
-
 // elementwise.cpp
 
 bool has_formula(const Op& op, DType dtype);

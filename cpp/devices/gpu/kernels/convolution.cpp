@@ -95,13 +95,13 @@ Tensors pool_kernel(GpuDevice&, const Call& call, const Types& types) {
 
 }  // namespace
 
-void add_convolution_kernels(KernelTable& table) {
-  table["convolve"] = {.run = convolve_kernel};
-  table["convolve_to_input"] = {.run = to_input_kernel};
-  table["convolve_to_weight"] = {.run = to_weight_kernel};
-  table["pool_max"] = {.run = pool_kernel<0>};
-  table["pool_spread"] = {.run = pool_kernel<1>};
-  table["pool_pick"] = {.run = pool_kernel<1>};
-}
+const Kernels::Part kernels([](Kernels& table) {
+  table["convolve"] = {.make = convolve_kernel};
+  table["convolve_to_input"] = {.make = to_input_kernel};
+  table["convolve_to_weight"] = {.make = to_weight_kernel};
+  table["pool_max"] = {.make = pool_kernel<0>};
+  table["pool_spread"] = {.make = pool_kernel<1>};
+  table["pool_pick"] = {.make = pool_kernel<1>};
+});
 
 }  // namespace wb::gpu

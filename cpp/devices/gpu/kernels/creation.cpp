@@ -5,10 +5,10 @@
 namespace wb::gpu {
 namespace {
 
-void fill_constant(GpuDevice& device, const Call& call, const Tensor& out) {
+void fill_constant(const Call& call, const Tensor& out) {
   const Tensor number = cpu::allocate({out.dtype(), {}});
   visit(out.dtype(), [&]<class T>() { *host_data<T>(number) = call.attrs[1].number<T>(); });
-  copy_into(out, device.from_host(number));
+  copy_into(out, gpu_of(out).from_host(number));
 }
 
 bool counts_in_floats(const Call& call) {
@@ -25,7 +25,7 @@ Tensors arange_kernel(GpuDevice& device, const Call& call, const Types& types) {
   return only(cast(out, types[0].dtype));
 }
 
-void fill_random(GpuDevice& device, const Call& call, const Tensor& out) {
+void fill_random(const Call& call, const Tensor& out) {
   const Tensor key = call.inputs[0].device().to_host(call.inputs[0]);
   const int64_t* words = host_data<int64_t>(key);
   const bool has_range = kind_of(out.dtype()) == Kind::integer;
@@ -36,8 +36,8 @@ void fill_random(GpuDevice& device, const Call& call, const Tensor& out) {
                                {"IS_INTEGER", has_range},
                                {"IS_NORMAL", call.op.name == std::string_view("normal")},
                                {"BITS", has_range ? 0 : significand_bits(out.dtype())}}};
-  device.launch(kernel, ceil_div(out.count(), 2), out, out.count(), words[0],
-                words[key.strides()[0]], low, range);
+  gpu_of(out).launch(kernel, ceil_div(out.count(), 2), out, out.count(), words[0],
+                     words[key.strides()[0]], low, range);
 }
 
 bool has_double(const GpuDevice& device, const Call&) {
@@ -46,13 +46,13 @@ bool has_double(const GpuDevice& device, const Call&) {
 
 }  // namespace
 
-void add_creation_kernels(KernelTable& table) {
-  table["full"] = {.run = filled<fill_constant>, .only_moves = true};
-  table["arange"] = {.run = arange_kernel, .takes = [](const GpuDevice& device, const Call& call) {
+const Kernels::Part kernels([](Kernels& table) {
+  table["full"] = {.fill = fill_constant, .only_moves = true};
+  table["arange"] = {.make = arange_kernel, .takes = [](const GpuDevice& device, const Call& call) {
                        return !counts_in_floats(call) || has_double(device, call);
                      }};
-  table["uniform"] = table["integers"] = {.run = filled<fill_random>};
-  table["normal"] = {.run = filled<fill_random>, .takes = has_double};
-}
+  table["uniform"] = table["integers"] = {.fill = fill_random};
+  table["normal"] = {.fill = fill_random, .takes = has_double};
+});
 
 }  // namespace wb::gpu

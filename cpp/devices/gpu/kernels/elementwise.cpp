@@ -74,12 +74,12 @@ void map(const char* formula, const Signature& dtypes, const Tensor& out, Tensor
                      ceil_div(layout.count, kPack * kGroupSize) * kGroupSize, arguments);
 }
 
-void fill_by_formula(GpuDevice&, const Call& call, const Tensor& out) {
+void fill_by_formula(const Call& call, const Tensor& out) {
   const DType dtype = call.inputs[0].dtype();
   map(formulas().at(&call.op), {out.dtype(), dtype, dtype, dtype}, out, call.inputs);
 }
 
-void fill_where(GpuDevice&, const Call& call, const Tensor& out) {
+void fill_where(const Call& call, const Tensor& out) {
   const DType moved = same_size(out.dtype());
   map(formulas().at(&call.op), {moved, DType::boolean, moved}, out, call.inputs);
 }
@@ -128,13 +128,12 @@ Tensor cast(const Tensor& x, DType dtype) {
   return out;
 }
 
-void add_elementwise_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   for (const auto& [op, formula] : formulas()) {
-    table[op->name] = {
-        .run = filled<fill_by_formula>, .run_in_place = fill_by_formula, .takes = takes_formula};
+    table[op->name] = {.fill = fill_by_formula, .in_place = true, .takes = takes_formula};
   }
-  table["where"] = {.run = filled<fill_where>, .only_moves = true};
-  table["astype"] = {.run = astype_kernel};
-}
+  table["where"] = {.fill = fill_where, .only_moves = true};
+  table["astype"] = {.make = astype_kernel};
+});
 
 }  // namespace wb::gpu

@@ -21,7 +21,8 @@ Tensor picked_rows(GpuDevice& device, const Shape& from, TensorSpan indices, boo
   return rows;
 }
 
-void fill_gathered(GpuDevice& device, const Call& call, const Tensor& out) {
+void fill_gathered(const Call& call, const Tensor& out) {
+  GpuDevice& device = gpu_of(out);
   const Tensor& x = call.inputs[0];
   const TensorSpan indices = call.inputs.subspan(1);
   const Tensor rows = picked_rows(device, x.shape(), indices, call.attrs[0].flag());
@@ -56,10 +57,10 @@ Tensors scatter_kernel(GpuDevice& device, const Call& call, const Types& types) 
 
 }  // namespace
 
-void add_gather_kernels(KernelTable& table) {
-  table["gather"] = {.run = filled<fill_gathered>, .only_moves = true};
-  table["scatter"] = {.run = scatter_kernel<false>, .only_moves = true};
-  table["index_add"] = {.run = scatter_kernel<true>};
-}
+const Kernels::Part kernels([](Kernels& table) {
+  table["gather"] = {.fill = fill_gathered, .only_moves = true};
+  table["scatter"] = {.make = scatter_kernel<false>, .only_moves = true};
+  table["index_add"] = {.make = scatter_kernel<true>};
+});
 
 }  // namespace wb::gpu

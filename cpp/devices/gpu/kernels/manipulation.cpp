@@ -15,15 +15,7 @@ Tensors reshape_kernel(GpuDevice&, const Call& call, const Types& types) {
   return only(reshaped(call.inputs[0], types[0].shape));
 }
 
-void fill_copy(GpuDevice&, const Call& call, const Tensor& out) { copy_into(out, call.inputs[0]); }
-
-void fill_updated(GpuDevice&, const Call& call, const Tensor& out) {
-  strided::update_slice(call, out, copy_into);
-}
-
-void fill_joined(GpuDevice&, const Call& call, const Tensor& out) {
-  strided::for_each_part(call, out, copy_into);
-}
+void fill_copy(const Call& call, const Tensor& out) { copy_into(out, call.inputs[0]); }
 
 }  // namespace
 
@@ -32,16 +24,16 @@ Tensor reshaped(const Tensor& x, const Shape& shape) {
   return view ? view : strided::reshape(contiguous(x), shape);
 }
 
-void add_manipulation_kernels(KernelTable& table) {
+const Kernels::Part kernels([](Kernels& table) {
   for (auto op :
        {"identity", "stop_gradient", "permute_dims", "broadcast_to", "slice", "unstack"}) {
-    table[op] = {.run = view_kernel, .only_moves = true};
+    table[op] = {.make = view_kernel, .only_moves = true};
   }
-  table["reshape"] = {.run = reshape_kernel, .only_moves = true};
-  table["copy"] = {.run = filled<fill_copy>, .only_moves = true};
+  table["reshape"] = {.make = reshape_kernel, .only_moves = true};
+  table["copy"] = {.fill = fill_copy, .only_moves = true};
   table["slice_update"] = {
-      .run = filled<fill_updated>, .run_in_place = fill_updated, .only_moves = true};
-  table["concat"] = {.run = filled<fill_joined>, .only_moves = true};
-}
+      .fill = strided::update_slice<copy_into>, .in_place = true, .only_moves = true};
+  table["concat"] = {.fill = strided::concat<copy_into>, .only_moves = true};
+});
 
 }  // namespace wb::gpu

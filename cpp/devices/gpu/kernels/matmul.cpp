@@ -62,6 +62,6 @@ Tensor multiply(const Tensor& left, const Tensor& right) {
   return out;
 }
 
-void add_matmul_kernel(KernelTable& table) { table["matmul"] = {.run = matmul_kernel}; }
+const Kernels::Part kernels([](Kernels& table) { table["matmul"] = {.make = matmul_kernel}; });
 
 }  // namespace wb::gpu

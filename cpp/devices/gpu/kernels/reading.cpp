@@ -174,8 +174,8 @@ int64_t find(const Tensor& x, const Tensor& sought, int64_t start) {
   return distance < count ? (start + distance) % count : -1;
 }
 
-void add_summary_kernel(KernelTable& table) {
-  table["summary"] = {.run = summary_kernel, .only_moves = true};
-}
+const Kernels::Part kernels([](Kernels& table) {
+  table["summary"] = {.make = summary_kernel, .only_moves = true};
+});
 
 }  // namespace wb::gpu

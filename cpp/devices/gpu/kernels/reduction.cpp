@@ -42,7 +42,8 @@ Tensors reduce_kernel(GpuDevice&, const Call& call, const Types& types) {
 }
 
 template <bool takes_root>
-void fill_mean_square(GpuDevice& device, const Call& call, const Tensor& out) {
+void fill_mean_square(const Call& call, const Tensor& out) {
+  GpuDevice& device = gpu_of(out);
   const Tensor& input = call.inputs[0];
   const DType given = input.dtype(), total = device.total_of(given);
   const bool is_double = total == DType::float64;
@@ -138,12 +139,12 @@ Tensor reduce(std::string_view op, Lines x, DType dtype, MeanScaling scaling) {
   return reduce_chunks(op, x, chunk, dtype, scaling).data;
 }
 
-void add_reduction_kernels(KernelTable& table) {
-  for (auto op : kReductions) table[op] = {.run = reduce_kernel};
-  table["mean_square"] = {.run = filled<fill_mean_square<false>>};
-  table["root_mean_square"] = {.run = filled<fill_mean_square<true>>};
-  table["argmax"] = {.run = position_kernel<true>};
-  table["argmin"] = {.run = position_kernel<false>};
-}
+const Kernels::Part kernels([](Kernels& table) {
+  for (auto op : kReductions) table[op] = {.make = reduce_kernel};
+  table["mean_square"] = {.fill = fill_mean_square<false>};
+  table["root_mean_square"] = {.fill = fill_mean_square<true>};
+  table["argmax"] = {.make = position_kernel<true>};
+  table["argmin"] = {.make = position_kernel<false>};
+});
 
 }  // namespace wb::gpu
