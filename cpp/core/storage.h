@@ -10,7 +10,7 @@ class Storage final : public Payload {
  public:
   struct Account {
     std::atomic<int64_t> bytes = 0;
-    std::atomic<int64_t> block_bytes = 0;  // What the allocator counts for them.
+    static inline std::atomic<int64_t> all_block_bytes = 0;  // As the allocator counts them.
   };
 
   explicit Storage(int64_t nbytes)
@@ -44,7 +44,7 @@ class Storage final : public Payload {
   bool has_block() const { return data_ != inline_ && !owner_; }
   void tally(Account& account, int sign) const {
     account.bytes += sign * nbytes_;
-    if (has_block()) account.block_bytes += sign * allocator::block_bytes(nbytes_);
+    if (has_block()) Account::all_block_bytes += sign * allocator::block_bytes(nbytes_);
   }
 
   int64_t nbytes_;

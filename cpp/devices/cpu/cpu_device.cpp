@@ -45,8 +45,9 @@ class CpuDevice final : public Device {
   }
   Tensor adopt(const Tensor& tensor) override { return tensor; }
 
+  // All that no logical device has on its account.
   int64_t live_bytes() const override {
-    return std::max<int64_t>(allocator::usage().live_bytes - logical_bytes(), 0);
+    return std::max<int64_t>(allocator::usage().live_bytes - Storage::Account::all_block_bytes, 0);
   }
 
  private:

@@ -9,9 +9,8 @@ namespace wb::cpu {
 
 Device& host_device();
 
-// logical_device.cpp: cpu:1 and on, and how much of the allocator's live bytes is theirs.
+// logical_device.cpp: cpu:1 and on.
 Device& logical_device(int number);
-int64_t logical_bytes();
 
 // A contiguous value whose elements are yet to be written.
 inline Tensor allocate(TensorType type, Device& device = host_device()) {

@@ -1,6 +1,5 @@
 // More CPUs on the same cores, each with a memory account of its own and real copies between them,
 // so that placement can be taught on any machine.
-#include <algorithm>
 #include <deque>
 
 #include "devices/cpu/cpu_device.h"
@@ -8,10 +7,6 @@
 
 namespace wb::cpu {
 namespace {
-
-class LogicalDevice;
-// The head of a list that a queue's thread can walk while more devices are being made.
-constinit std::atomic<const LogicalDevice*> latest = nullptr;
 
 class LogicalDevice final : public Device {
  public:
@@ -48,31 +43,17 @@ class LogicalDevice final : public Device {
   }
 
   int64_t live_bytes() const override { return account_.bytes; }
-  int64_t block_bytes() const { return account_.block_bytes; }
-
-  const LogicalDevice* const earlier = latest;
 
  private:
   Storage::Account account_;
 };
 
-std::deque<LogicalDevice>& logical_devices() {
-  static auto& all = *new std::deque<LogicalDevice>;
-  return all;
-}
-
 }  // namespace
 
 Device& logical_device(int number) {
-  auto& all = logical_devices();
-  while (std::ssize(all) < number) latest = &all.emplace_back(all.size() + 1);
+  static auto& all = *new std::deque<LogicalDevice>;
+  while (std::ssize(all) < number) all.emplace_back(all.size() + 1);
   return all[number - 1];
-}
-
-int64_t logical_bytes() {
-  int64_t total = 0;
-  for (const LogicalDevice* x = latest; x; x = x->earlier) total += x->block_bytes();
-  return total;
 }
 
 }  // namespace wb::cpu
