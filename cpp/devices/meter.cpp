@@ -148,8 +148,8 @@ void refresh() {
       }
     }
   }
-  kernel_cache.series({"hit"}).set(gpu::cache_counts().hits);
-  kernel_cache.series({"miss"}).set(gpu::cache_counts().misses);
+  kernel_cache.series({"hit"}).set(gpu::cache_hits);
+  kernel_cache.series({"miss"}).set(gpu::cache_misses);
   for (const Device* device : known_devices()) {
     device_bytes.series_or_other({device->name()}).set(device->live_bytes());
   }

@@ -56,15 +56,13 @@ class AbsentDevice final : public Device {
 }  // namespace
 
 std::vector<Device*> devices() {
-  gpu::discovery();
+  gpu::discover();
   return known_devices();
 }
 
 std::vector<Device*> known_devices() {
   std::vector<Device*> all = listed_cpus();
-  if (gpu::is_discovered()) {
-    all.insert(all.end(), gpu::discovery().devices.begin(), gpu::discovery().devices.end());
-  }
+  for (Device* device : gpu::discovered().devices) all.push_back(device);
   for (const auto& [name, device] : custom_devices) all.push_back(device);
   for (RemoteDevice* device : remote_devices) {
     if (device->is_listed) all.push_back(device);
@@ -90,8 +88,7 @@ void add_remote_device(RemoteDevice& device) {
 void synchronize_devices() {
   // A copy, since another thread may connect during a wait.
   for (Device* device : std::vector(remote_devices)) device->synchronize();
-  if (!gpu::is_discovered()) return;
-  for (Device* device : gpu::discovery().devices) device->synchronize();
+  for (Device* device : gpu::discovered().devices) device->synchronize();
 }
 
 Device& find_device(std::string_view given) {
@@ -116,8 +113,7 @@ Device& find_device(std::string_view given) {
   std::string hint;
   if (is_cpu) hint = ". wb.set_logical_cpus makes more";
   const bool wants_gpu = name.starts_with("gpu:") && gpus == 0;
-  for (const auto& [driver, problem] :
-       gpu::is_discovered() ? gpu::discovery().problems : gpu::Discovery::Problems()) {
+  for (const auto& [driver, problem] : gpu::discovered().problems) {
     if (wants_gpu || name.starts_with(driver + ":")) hint += ". " + problem;
   }
   fail(ErrorKind::value, "there is no device named '", given, "'; the ",

@@ -53,7 +53,7 @@ std::shared_ptr<Stopwatch> Timer::start_stopwatch() {
   return std::make_shared<MarkerStopwatch>(driver_, std::move(start));
 }
 
-void Timer::begin() {
+void Timer::before_work() {
   const std::shared_ptr<Start> start = std::exchange(awaited_, {}).lock();
   if (!start) return;
   if (!origin_ || now_ns() - origin_->host_ns > kOriginLifetimeNs) {

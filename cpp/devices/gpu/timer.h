@@ -13,15 +13,11 @@ class Timer {
 
   // It starts with the next work, so the time that compiling a kernel takes is left out.
   std::shared_ptr<Stopwatch> start_stopwatch();
-  void before_work() {
-    if (!awaited_.expired()) begin();
-  }
+  void before_work();
 
  private:
   struct Start;
   class MarkerStopwatch;
-
-  void begin();
 
   Driver& driver_;
   std::weak_ptr<Start> awaited_;  // By the stopwatches that have seen no work yet.

@@ -4,7 +4,6 @@
 
 #include <unistd.h>
 
-#include <atomic>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -16,8 +15,6 @@ namespace wb::gpu {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::atomic<int64_t> hits = 0, misses = 0;
 
 // Empty if there is nowhere to keep anything.
 fs::path folder() {
@@ -54,14 +51,12 @@ std::string binary_for(Driver& driver, const std::string& source) {
     const std::string contents = joined(file.rdbuf());
     const size_t start = contents.find('\0', key.size() + 1) + 1;
     std::string binary = contents.substr(start);
-    if (contents.starts_with(header(binary))) return ++hits, binary;
+    if (contents.starts_with(header(binary))) return ++cache_hits, binary;
   }
-  ++misses;
+  ++cache_misses;
   std::string binary = driver.compile(source);
   if (!place.empty()) keep(path, header(binary) + binary);
   return binary;
 }
-
-CacheCounts cache_counts() { return {hits, misses}; }
 
 }  // namespace wb::gpu

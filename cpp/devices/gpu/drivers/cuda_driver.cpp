@@ -31,15 +31,8 @@ struct Cublas : Library {
   WB_CUBLAS_FUNCTIONS(WB_FUNCTION)
 };
 
-const Cuda& cuda() {
-  static const Cuda loaded;
-  return loaded;
-}
-
-const Cublas& cublas() {
-  static const Cublas loaded;
-  return loaded;
-}
+constexpr auto& cuda = instance_of<Cuda>;
+constexpr auto& cublas = instance_of<Cublas>;
 
 void check(int status) {
   if (status == 0) return;

@@ -10,14 +10,14 @@
 namespace wb::gpu {
 
 struct Discovery {
-  using Problems = std::vector<std::pair<std::string, std::string>>;
-
   std::vector<Device*> devices;
-  Problems problems;  // For each driver that gave no device, its name and what is missing.
+  // For each driver that gave no device, its name and what is missing.
+  std::vector<std::pair<std::string, std::string>> problems;
 };
 
 // Loads the drivers on its first call. Nothing is printed or raised if there are none.
-const Discovery& discovery();
-bool is_discovered();
+void discover();
+// Empty until then.
+const Discovery& discovered();
 
 }  // namespace wb::gpu

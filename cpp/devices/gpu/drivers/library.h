@@ -32,6 +32,13 @@ class Library {
   std::string path_;
 };
 
+// Of a class derived from `Library`. It loads on the first call.
+template <class Api>
+const Api& instance_of() {
+  static const Api api;
+  return api;
+}
+
 // These expand the rows of an API's tables, the functions inside a class derived from `Library`.
 #define WB_FUNCTION(Result, name, parameters) \
   Result(*const name) parameters = find<Result parameters>(#name);

@@ -25,10 +25,7 @@ struct Api : Library {
   WB_NVRTC_FUNCTIONS(WB_FUNCTION)
 };
 
-const Api& api() {
-  static const Api loaded;
-  return loaded;
-}
+constexpr auto& api = instance_of<Api>;
 
 void check(int status, const std::string& log = "") {
   if (status != 0) fail(ErrorKind::runtime, api().nvrtcGetErrorString(status), "\n", log);

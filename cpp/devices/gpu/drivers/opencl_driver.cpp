@@ -18,10 +18,7 @@ struct OpenCl : Library {
   WB_OPENCL_FUNCTIONS(WB_FUNCTION)
 };
 
-const OpenCl& cl() {
-  static const OpenCl loaded;
-  return loaded;
-}
+constexpr auto& cl = instance_of<OpenCl>;
 
 bool is_out_of_memory(int status) {
   return status == kAllocationFailed || status == kOutOfHostMemory || status == kBufferTooLarge;
