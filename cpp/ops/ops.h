@@ -95,22 +95,11 @@ Types real_type_rule(const Call& call);
 Types along_axis_rule(const Call& call);  // The first attribute is the axis.
 inline constexpr auto pass_through = [](Seed g) -> Tensor { return g; };
 
-template <class... Rules>
-Derivative elementwise(Rules... rules) {
-  return {Derivative::Kind::elementwise, {Rule(rules)...}};
-}
-template <class... Rules>
-Derivative linear(Rules... transposes) {
-  return {Derivative::Kind::linear, {Rule(transposes)...}};
-}
-template <class... Rules>
-Derivative bilinear(Rules... transposes) {
-  return {Derivative::Kind::bilinear, {Rule(transposes)...}};
-}
-template <class... Rules>
-Derivative general(Rules... rules) {
-  return {Derivative::Kind::general, {Rule(rules)...}};
-}
+// From a rule for each operand. Those of a linear or bilinear op are its transposes.
+Derivative elementwise(auto... rules) { return {Derivative::Kind::elementwise, {Rule(rules)...}}; }
+Derivative linear(auto... rules) { return {Derivative::Kind::linear, {Rule(rules)...}}; }
+Derivative bilinear(auto... rules) { return {Derivative::Kind::bilinear, {Rule(rules)...}}; }
+Derivative general(auto... rules) { return {Derivative::Kind::general, {Rule(rules)...}}; }
 
 using X = Input<0>;
 using Y = Input<1>;

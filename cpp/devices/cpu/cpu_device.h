@@ -19,6 +19,15 @@ inline Tensor allocate(TensorType type, Device& device = host_device()) {
   return {std::move(type), device, std::move(storage), std::move(layout)};
 }
 
+template <class T>
+Tensor vector_of(DType dtype, std::initializer_list<T> values) {
+  const Tensor out = allocate({dtype, {std::ssize(values)}});
+  visit(dtype, [&]<Ordered Element>() {
+    std::ranges::transform(values, host_data<Element>(out), convert<Element, T>);
+  });
+  return out;
+}
+
 // Exactly one of the two functions is set.
 struct Kernel {
   // Writes the one output, which is contiguous and has been allocated for it.

@@ -71,7 +71,15 @@ Code compile(const Chain& chain, TensorSpan inputs) {
   return code;
 }
 
-// One thread's run over a part of the elements. Its memory is kept from one run to the next.
+struct alignas(allocator::kAlignment) Line {
+  std::byte bytes[allocator::kAlignment];
+};
+
+// Kept from one run to the next.
+thread_local std::vector<TileReader> own_readers;
+thread_local std::vector<Line> own_scratch;
+
+// One thread's run over a part of the elements.
 class Interpreter {
  public:
   explicit Interpreter(const Code& code) : code_(code) {
@@ -112,10 +120,6 @@ class Interpreter {
   }
 
  private:
-  struct alignas(allocator::kAlignment) Line {
-    std::byte bytes[allocator::kAlignment];
-  };
-
   // Each step asks for a part of the next tile, so that memory is busy while the arithmetic runs.
   void prefetch_share(int64_t next, int64_t step) const {
     const int64_t share = ceil_div(kTile, std::ssize(code_.chain.steps));
@@ -125,20 +129,10 @@ class Interpreter {
     }
   }
 
-  struct Memory {
-    std::vector<TileReader> readers;
-    std::vector<Line> scratch;
-  };
-
-  static Memory& own_memory() {
-    static thread_local Memory memory;
-    return memory;
-  }
-
   const Code& code_;
   const int64_t count_ = code_.chain.shape.count();
-  std::vector<TileReader>& readers_ = own_memory().readers;
-  std::vector<Line>& scratch_ = own_memory().scratch;
+  std::vector<TileReader>& readers_ = own_readers;
+  std::vector<Line>& scratch_ = own_scratch;
 };
 
 // A mean starts as a sum.

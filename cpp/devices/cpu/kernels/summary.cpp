@@ -114,20 +114,12 @@ Summary<T> summarize(const Tensor& x) {
 
 Tensors summary_kernel(const Call& call, Types&& types) {
   const Tensor& x = call.inputs[0];
-  Tensors outputs;
-  const auto output = [&]<class T>(std::initializer_list<T> values) {
-    outputs.push_back(allocate(types[outputs.size()], x.device()));
-    std::ranges::copy(values, host_data<T>(outputs.back()));
-  };
-  visit(x.dtype(), [&]<class T>() {
-    const auto summary = summarize<T>(x);
-    using Bound = std::conditional_t<std::integral<T>, T, double>;
-    output(std::initializer_list<Bound>{summary.min, summary.max});
-    output(std::initializer_list<double>{summary.mean, summary.deviation});
-    output(std::initializer_list<int64_t>{summary.nans, summary.infs, summary.zeros,
-                                          summary.first_nonfinite});
+  return visit(x.dtype(), [&]<class T>() -> Tensors {
+    const auto all = summarize<T>(x);
+    return {vector_of(types[0].dtype, {all.min, all.max}),
+            vector_of(DType::float64, {all.mean, all.deviation}),
+            vector_of(DType::int64, {all.nans, all.infs, all.zeros, all.first_nonfinite})};
   });
-  return outputs;
 }
 
 }  // namespace

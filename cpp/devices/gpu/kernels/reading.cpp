@@ -85,15 +85,6 @@ Part<T> summarize(const Tensor& x, double scale) {
   return *host_data<Part<T>>(device.to_host(pass(1, pass(groups, {}, 0), groups)));
 }
 
-template <class T>
-Tensor host_vector(DType dtype, std::initializer_list<T> values) {
-  const Tensor out = cpu::allocate({dtype, {std::ssize(values)}});
-  visit(dtype, [&]<Ordered Element>() {
-    std::ranges::transform(values, host_data<Element>(out), convert<Element, T>);
-  });
-  return out;
-}
-
 // A power of two that brings numbers of this size to where their squares fit in a double.
 double scale_for(double size) {
   constexpr int kSafe = 400, kMax = 1000;
@@ -109,10 +100,10 @@ Tensors statistics(const Tensor& x, DType bounds) {
   const double terms = std::max<int64_t>(all.finite, 1), drift = all.sum / terms;
   const double deviation = std::sqrt(std::max(all.squares / terms - drift * drift, 0.0));
   const int64_t first = all.first_nonfinite < x.count() ? all.first_nonfinite : -1;
-  return {
-      host_vector(bounds, {all.min, all.max}),
-      host_vector(DType::float64, {(all.origin + drift) / scale, deviation / scale}),
-      host_vector(DType::int64, {all.nans, x.count() - all.finite - all.nans, all.zeros, first})};
+  return {cpu::vector_of(bounds, {all.min, all.max}),
+          cpu::vector_of(DType::float64, {(all.origin + drift) / scale, deviation / scale}),
+          cpu::vector_of(DType::int64,
+                         {all.nans, x.count() - all.finite - all.nans, all.zeros, first})};
 }
 
 Tensors statistics_on_host(const Call& call, const Types& types) {

@@ -93,11 +93,7 @@ MeanScaling MeanScaling::over(int64_t count) {
   return {factor, factor, count};
 }
 
-Lines Lines::along(const Tensor& x, int axis) {
-  const int64_t* sizes = x.shape().data();
-  return {contiguous(x), Shape(sizes, sizes + axis).count(), sizes[axis],
-          Shape(sizes + axis + 1, sizes + x.rank()).count()};
-}
+Lines Lines::along(const Tensor& x, int axis) { return lines_of(x, AxisSet().set(axis)); }
 
 int lanes_for(int64_t length) {
   constexpr int64_t kMinPerThread = 4;
