@@ -1,4 +1,5 @@
 // What the runtime needs from the interpreter that hosts it, without including Python.h.
+// python/host.cpp defines it.
 //
 // Everything outside a kernel runs under the host's lock (the GIL). That lock is what lets a view
 // read a tape from another thread.
@@ -20,27 +21,12 @@ struct SourcePosition {
   int offset = 0;
 };
 
-struct Hooks {
-  void* (*unlock)();
-  void (*relock)(void* token);
-  int (*attach)();  // Takes the lock on a thread that the host did not start.
-  void (*detach)(int token);
-  void (*check_signals)();  // Throws when the user has asked to stop. Needs the lock.
-  SourcePosition (*current_position)();
-  std::string (*describe)(const SourcePosition&);
-  Error (*caught)(const std::string& note);
-  bool (*can_strike_anywhere)(const std::exception&);
-  void (*warn)(const std::string&);  // Throws if the user has made warnings errors.
-};
-
-void install(const Hooks& hooks);
-
 // While a trace is replayed, the line that was traced stands for the one that is running.
 extern constinit thread_local const SourcePosition* pinned_position;
 
 SourcePosition current_position();
 std::string describe(const SourcePosition& position);
-void warn(const std::string& message);
+void warn(const std::string& message);  // Throws if the user has made warnings errors.
 
 // The exception being handled with a note added, in a form that can be thrown again and again.
 Error caught(const std::string& note);

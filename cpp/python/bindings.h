@@ -6,6 +6,7 @@
 
 namespace wb::python {
 
+void bind_host(py::module_& module);
 void bind_dtypes(py::module_& module);
 void bind_runtime(py::module_& module);
 void bind_placement(py::module_& module);

@@ -1,4 +1,4 @@
-// Where C++ exceptions become Python ones, and the runtime's hooks into the interpreter.
+// Where C++ exceptions become Python ones, and Python objects the runtime's.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -12,17 +12,14 @@ namespace wb::python {
 
 namespace py = pybind11;
 
-void install_host_hooks();
-
-// Takes the code under a folder for a library's, so that source positions name its callers.
-void skip_frames_in(py::handle folder);
-
 // A Python object as the runtime keeps it, and back. A null one is None.
 host::Object hold(py::handle object);
 py::object held(const host::Object& object);
 
 // Sets the Python error that stands for the exception being handled.
 void raise_current_exception();
+// Has pybind11's bindings do the same for an `Error`.
+void translate_errors();
 
 // Runs the body of a CPython slot, which must return `on_error` instead of throwing.
 template <class Body, class Result = std::invoke_result_t<Body>>

@@ -3,7 +3,8 @@
 PYBIND11_MODULE(_core, module) {
   using namespace wb::python;
   module.doc() = "The native runtime. Private: use the names in `workbench`.";
-  install_host_hooks();
+  translate_errors();
+  bind_host(module);
   bind_dtypes(module);
   bind_runtime(module);
   bind_placement(module);

@@ -212,7 +212,6 @@ void bind_recording(py::module_& module) {
 
   module.attr("DEFAULT_BUDGET") = Recording::kDefaultBudget;
   module.attr("KEPT_OVERHEAD") = Recording::kOverheadBytes;
-  module.def("skip_frames_in", skip_frames_in);
   module.def("report_failure", report_failure);
   module.def("inspection_bytes", Recording::total_bytes);
 }
