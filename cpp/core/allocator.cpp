@@ -16,7 +16,14 @@
 #include "core/events.h"
 #include "core/machine.h"
 #include "core/parallel.h"
-#include "core/poison.h"
+
+// AddressSanitizer sees no `free` of a cached block, so it is told which bytes are out of use.
+#ifdef WB_SANITIZE_ADDRESS
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
 
 namespace wb::allocator {
 namespace {
@@ -59,7 +66,7 @@ std::byte* system_allocate(int64_t bytes) {
 }
 
 void system_release(void* block, int64_t bytes) {
-  unpoison(block, bytes);
+  ASAN_UNPOISON_MEMORY_REGION(block, bytes);
   if (bytes < kMappedFrom) return std::free(block);
   munmap(block, bytes);
 }
@@ -93,8 +100,8 @@ class Cache {
            memory_ / kGiB, " GiB");
     }
     live_ += size.bytes;
-    poison(block, size.bytes);
-    unpoison(block, nbytes);
+    ASAN_POISON_MEMORY_REGION(block, size.bytes);
+    ASAN_UNPOISON_MEMORY_REGION(block, nbytes);
     events::publish_allocation("cpu", size.bytes, live_);
     return block;
   }
@@ -107,8 +114,8 @@ class Cache {
     if (size.bytes > limit_) return system_release(block, size.bytes);
     shrink_to(limit_ - size.bytes);
     Bin& bin = bins_[size.index];
-    poison(block, size.bytes);
-    unpoison(block, sizeof(FreeBlock));
+    ASAN_POISON_MEMORY_REGION(block, size.bytes);
+    ASAN_UNPOISON_MEMORY_REGION(block, sizeof(FreeBlock));
     bin = {new (block) FreeBlock{bin.first}, size.bytes, ++clock_};
     cached_ += size.bytes;
   }
