@@ -74,6 +74,8 @@ inline Types only(TensorType type) {
   return list;
 }
 
+inline Types types_of(TensorSpan tensors) { return mapped<Types>(tensors, &Tensor::type); }
+
 struct Op {
   const char* name;
   Home home = Home::root;

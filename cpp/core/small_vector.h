@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <iterator>
 #include <memory>
@@ -122,5 +123,13 @@ class SmallVector {
   uint32_t capacity_ = N;
   alignas(T) std::byte inline_[N * sizeof(T)];
 };
+
+// A list of what `convert` makes of each item.
+template <class List>
+List mapped(const auto& items, const auto& convert) {
+  List list;
+  for (const auto& item : items) list.push_back(std::invoke(convert, item));
+  return list;
+}
 
 }  // namespace wb

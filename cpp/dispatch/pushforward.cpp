@@ -8,12 +8,6 @@
 namespace wb {
 namespace {
 
-SmallVector<TensorType, 2> types_of(TensorSpan tensors) {
-  SmallVector<TensorType, 2> types;
-  for (const Tensor& tensor : tensors) types.push_back(tensor.type());
-  return types;
-}
-
 // Adds up what each operand that has a tangent contributes to the one output.
 Tensors sum_of_terms(TensorSpan tangents, const auto& term) {
   Tensor total;
@@ -98,7 +92,8 @@ Tensors by_structure(const Call& call, const Site& site) {
 }  // namespace
 
 Tensors push_forward(const Call& call, TensorSpan outputs, TensorSpan tangents) {
-  const auto input_types = types_of(call.inputs), output_types = types_of(outputs);
+  const auto input_types = mapped<SmallVector<TensorType, 2>>(call.inputs, &Tensor::type);
+  const Types output_types = types_of(outputs);
   Tensors found = by_structure(
       call, {call.op, 0, call.attrs, input_types, output_types, call.inputs, outputs, tangents});
   for (size_t i = 0; i < found.size(); ++i) {

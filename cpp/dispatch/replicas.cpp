@@ -49,9 +49,7 @@ const Op& pack_op = *new Op{
                    .tangent = [](const Site& site) { return pack_seeds(site, site.input_types); }},
     .kernel =
         [](const Call& call, const Types&) {
-          Tensors parts;
-          for (const Tensor& part : call.inputs) parts.push_back(snapshot(part));
-          return only(device_in(call.attrs).join(std::move(parts)));
+          return only(device_in(call.attrs).join(mapped<Tensors>(call.inputs, snapshot)));
         },
 };
 
@@ -80,9 +78,7 @@ const Op& unpack_op = *new Op{
                    .tangent = unpack_seed},
     .kernel =
         [](const Call& call, const Types&) {
-          Tensors parts;
-          for (const Tensor& part : components_of(call.inputs[0])) parts.push_back(part.alias());
-          return parts;
+          return mapped<Tensors>(components_of(call.inputs[0]), &Tensor::alias);
         },
 };
 

@@ -97,9 +97,7 @@ const Op& control_op(const char* name, const char* formula, const char* doc) {
       .derivative = ops::general([](InputsFrom<0>, const Site& site) { return pull_back(site); }),
       .kernel =
           [](const Call& call, const Types& types) {
-            Tensors outputs = routine_kernel(call, types);
-            for (Tensor& output : outputs) output = output.alias();
-            return outputs;
+            return mapped<Tensors>(routine_kernel(call, types), &Tensor::alias);
           },
   };
 }

@@ -86,9 +86,7 @@ void Frame::execute_node(const Node& node, bool may_overwrite) {
 }
 
 Tensors Frame::outputs() const {
-  Tensors outputs;
-  for (ValueIndex output : trace_.outputs) outputs.push_back(marked(at(output), output));
-  return outputs;
+  return mapped<Tensors>(trace_.outputs, [&](ValueIndex x) { return marked(at(x), x); });
 }
 
 bool Frame::access_variable(const Node& node) {

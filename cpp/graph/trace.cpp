@@ -49,9 +49,7 @@ const Op& assign_op = *new Op{
 };
 
 Types routine_types(const Call& call) {
-  Types types;
-  for (const auto& result : routine_of(call.attrs)->results) types.push_back(result.type);
-  return types;
+  return mapped<Types>(routine_of(call.attrs)->results, &Routine::Result::type);
 }
 
 Tensors routine_kernel(const Call& call, const Types&) {

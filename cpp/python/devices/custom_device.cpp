@@ -62,16 +62,14 @@ class CustomDevice final : public Device {
   }
 
   static py::tuple operation(const Call& call, const Types& types) {
-    py::list given, wanted;
-    for (const Tensor& x : call.inputs) given.append(to_python(x.type()));
-    for (const TensorType& type : types) wanted.append(to_python(type));
     const auto on_cpu = [&op = call.op, attrs = Attrs(call.attrs.begin(), call.attrs.end())](
                             const py::list& objects) {
       Tensors inputs;
       for (py::handle x : objects) inputs.push_back(expect_handle(x, "an input").peek());
       return wrap_all(wb::apply(op, inputs, attrs));
     };
-    return py::make_tuple(call.op.name, by_name(call.op, call.attrs), given, wanted,
+    return py::make_tuple(call.op.name, by_name(call.op, call.attrs),
+                          to_python(types_of(call.inputs)), to_python(types),
                           py::cpp_function(on_cpu));
   }
 

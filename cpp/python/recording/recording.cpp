@@ -65,12 +65,6 @@ py::tuple transfer_at(Recording& recording, size_t index) {
                         text_or_none(recording.names, x.id));
 }
 
-py::list handovers(const Recording& recording) {
-  py::list found;
-  for (const Escape& escape : std::vector(recording.handovers)) found.append(fields_of(escape));
-  return found;
-}
-
 py::list requests(const Recording& recording) {
   py::list found;
   for (const Request& request : std::vector(recording.requests)) {
@@ -186,7 +180,9 @@ void bind_recording(py::module_& module) {
       .def("value_at", value_at)
       .def("escape_at",
            [](const Recording& self, size_t index) { return fields_of(self.escapes.at(index)); })
-      .def("handovers", handovers)
+      // From a copy, as in `node_at`.
+      .def("handovers",
+           [](const Recording& self) { return tuple_of(std::vector(self.handovers), fields_of); })
       .def("op_at",
            [](const Recording& self, size_t index) -> py::object {
              const Op& op = *self.graph.nodes.at(index).op;

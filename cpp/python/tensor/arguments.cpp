@@ -55,9 +55,7 @@ int64_t parse_integer(py::handle object, const char* name) {
 
 Dims parse_dims(py::handle object, const char* name) {
   if (!is_sequence(object)) return {parse_integer(object, name)};
-  Dims dims;
-  for (py::handle item : frozen(object)) dims.push_back(parse_integer(item, name));
-  return dims;
+  return mapped<Dims>(frozen(object), [&](py::handle item) { return parse_integer(item, name); });
 }
 
 Attr parse_number(py::handle object, const char* name) {
@@ -196,6 +194,10 @@ py::object to_python(const Shape& shape) {
 
 py::tuple to_python(const TensorType& type) {
   return py::make_tuple(to_python(type.shape), dtype_object(type.dtype));
+}
+
+py::list to_python(const Types& types) {
+  return tuple_of(types, [](const TensorType& type) { return to_python(type); });
 }
 
 py::dict by_name(const Op& op, AttrSpan attrs) {

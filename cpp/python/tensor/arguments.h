@@ -37,6 +37,7 @@ py::object to_python(const Attr& attr);
 py::object to_python(const Shape& shape);
 // (shape, dtype)
 py::tuple to_python(const TensorType& type);
+py::list to_python(const Types& types);
 py::dict by_name(const Op& op, AttrSpan attrs);
 
 }  // namespace wb::python

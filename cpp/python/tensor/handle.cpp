@@ -22,11 +22,9 @@ Variable& expect_variable(py::handle object, const char* what) {
 }
 
 Tensors read_all(py::handle objects) {
-  Tensors tensors;
-  for (py::handle object : objects) {
-    tensors.push_back(object.is_none() ? Tensor() : expect_handle(object, "a result").read());
-  }
-  return tensors;
+  return mapped<Tensors>(objects, [](py::handle object) {
+    return object.is_none() ? Tensor() : expect_handle(object, "a result").read();
+  });
 }
 
 bool Handle::is_differentiated() const {

@@ -22,8 +22,7 @@ py::object ask(const Op& op, const char* method, AttrSpan attrs, Args&&... args)
 }
 
 Types registered_types(const Call& call) {
-  py::list given;
-  for (const Tensor& x : call.inputs) given.append(to_python(x.type()));
+  const py::list given = to_python(types_of(call.inputs));
   Types types;
   for (py::handle type : ask(call.op, "infer", call.attrs, given)) {
     const auto sizes = type[py::int_(0)].cast<std::vector<int64_t>>();
@@ -33,10 +32,8 @@ Types registered_types(const Call& call) {
 }
 
 Tensors registered_kernel(const Call& call, const Types& types) {
-  py::list wanted;
-  for (const TensorType& type : types) wanted.append(to_python(type));
   const auto run = [&] {
-    return read_all(ask(call.op, "run", call.attrs, wrap_all(call.inputs), wanted));
+    return read_all(ask(call.op, "run", call.attrs, wrap_all(call.inputs), to_python(types)));
   };
   // One with no operands takes its results from another thread, which may need our variables.
   return call.inputs.empty() ? VariableLock::released(run) : run();
@@ -91,6 +88,10 @@ Attr wrap_rule(const Attr& rule, Derivative::Around around) {
 
 TensorSpan results_among(const Call& call) { return call.inputs.subspan(call.attrs[1].integer()); }
 
+Tensors same_results(const Call& call, const Types&) {
+  return mapped<Tensors>(results_among(call), &Tensor::alias);
+}
+
 // Takes a function's arguments and then its results, and gives those results again. Its rule
 // answers for the arguments alone, so no gradient reaches the ops that made the results.
 const Op& custom_gradient_op = *new Op{
@@ -101,12 +102,7 @@ const Op& custom_gradient_op = *new Op{
     .operands = {{"tensors", Operand::Role::as_given, true}},
     .attributes = {{"rule", Attribute::Kind::object}, {"arguments", Attribute::Kind::integer}},
     .returns_tuple = true,
-    .infer =
-        [](const Call& call) {
-          Types types;
-          for (const Tensor& result : results_among(call)) types.push_back(result.type());
-          return types;
-        },
+    .infer = [](const Call& call) { return types_of(results_among(call)); },
     .derivative = {.kind = Derivative::Kind::general,
                    .rules = {[](const Site& site) {
                      Tensors gradients =
@@ -116,12 +112,7 @@ const Op& custom_gradient_op = *new Op{
                    }},
                    .attrs_are_saved = true,
                    .wrap_rule = wrap_rule},
-    .kernel =
-        [](const Call& call, const Types&) {
-          Tensors outputs;
-          for (const Tensor& result : results_among(call)) outputs.push_back(result.alias());
-          return outputs;
-        },
+    .kernel = same_results,
 };
 
 }  // namespace

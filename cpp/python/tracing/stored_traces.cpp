@@ -47,15 +47,11 @@ void take_back_parts(std::vector<Node>& nodes, const PartCounts& counts) {
 
 Trace restored(const Recording& recording, const Indices& inputs, const Indices& outputs,
                const PartCounts& counts, const Plan& plan) {
-  const auto checked = [&](const Indices& given) {
-    std::vector<ValueIndex> values;
-    for (int64_t value : given) values.push_back(checked_value(recording, value));
-    return values;
-  };
+  const auto checked = [&](int64_t value) { return checked_value(recording, value); };
   Trace trace;
   trace.graph = recording.graph;
-  trace.inputs = checked(inputs);
-  trace.outputs = checked(outputs);
+  trace.inputs = mapped<std::vector<ValueIndex>>(inputs, checked);
+  trace.outputs = mapped<std::vector<ValueIndex>>(outputs, checked);
   for (ValueIndex value = 0; value < std::ssize(trace.graph.values); ++value) {
     trace.slots.push_back({.held = recording.kept(Part::value, value)});
     trace.graph.values[value].producer = kNoIndex;
@@ -69,8 +65,7 @@ Trace restored(const Recording& recording, const Indices& inputs, const Indices&
     fail(ErrorKind::value, "its plan has ", plan.size(), " steps for ", nodes.size(), " nodes");
   }
   for (const auto& [releases, may_overwrite] : plan) {
-    const std::vector<ValueIndex> values = checked(releases);
-    trace.plan.push_back({{values.begin(), values.end()}, may_overwrite});
+    trace.plan.push_back({mapped<SmallVector<ValueIndex, 2>>(releases, checked), may_overwrite});
   }
   return trace;
 }

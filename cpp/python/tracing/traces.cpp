@@ -66,9 +66,7 @@ std::string key_of(const host::Object& attribute) {
 }
 
 py::list constants_at(const Trace& trace, const std::vector<ValueIndex>& values) {
-  Tensors found;
-  for (ValueIndex value : values) found.push_back(trace.slots.at(value).held);
-  return wrap_all(found);
+  return wrap_all(mapped<Tensors>(values, [&](ValueIndex x) { return trace.slots.at(x).held; }));
 }
 
 using GivenEdit = std::tuple<ValueIndex, const Trace*, std::vector<ValueIndex>>;

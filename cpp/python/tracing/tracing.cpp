@@ -39,12 +39,10 @@ py::object add_traced_input(Tracer& tracer, py::handle like, std::optional<std::
 }
 
 Tensors tensors_of(const py::list& inputs) {
-  Tensors tensors;
-  for (py::handle input : inputs) {
+  return mapped<Tensors>(inputs, [](py::handle input) {
     const Handle* handle = handle_of(input);
-    tensors.push_back(handle ? handle->peek() : from_number(input, DType::float64));
-  }
-  return tensors;
+    return handle ? handle->peek() : from_number(input, DType::float64);
+  });
 }
 
 Tensors arguments_of(const Trace& trace, const py::list& inputs) {
