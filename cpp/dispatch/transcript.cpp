@@ -17,6 +17,16 @@ bool is_regrouped(const Call& call, const Tensor& output) {
 
 }  // namespace
 
+void note_origin(Node& node, const Graph& graph, const IdMap& index) {
+  node.position = host::current_position();
+  node.scope = current_scope();
+  node.for_tangent = context.pushing_forward;
+  if (context.differentiating == kNoValue) return;
+  node.phase = Phase::backward;
+  const ValueIndex result = index.find(context.differentiating);
+  if (result != kNoIndex) node.forward = graph.values[result].producer;
+}
+
 Transcript::Transcript(std::shared_ptr<Recording> recording, bool inspectable)
     : recording_(std::move(recording)), graph_(recording_->graph), inspectable_(inspectable) {
   constexpr size_t kTypicalNodes = 32;
@@ -129,15 +139,8 @@ void Transcript::add_request(Request request) {
 Node Transcript::make_node(const Op& op, Device& device) const {
   Node node{.op = &op, .device = &device};
   if (!inspectable_) return node;
-  node.position = host::current_position();
-  node.scope = current_scope();
+  note_origin(node, graph_, index_);
   node.held_bytes = device.live_bytes();
-  node.for_tangent = context.pushing_forward;
-  if (context.differentiating != kNoValue) {
-    node.phase = Phase::backward;
-    const ValueIndex result = index_.find(context.differentiating);
-    if (result != kNoIndex) node.forward = graph_.values[result].producer;
-  }
   return node;
 }
 

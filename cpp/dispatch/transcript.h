@@ -7,6 +7,9 @@
 
 namespace wb {
 
+// Gives a node its line, its scope and its phase, from what this thread is doing now.
+void note_origin(Node& node, const Graph& graph, const IdMap& index);
+
 class Transcript {
  public:
   const std::shared_ptr<Recording>& recording() const { return recording_; }

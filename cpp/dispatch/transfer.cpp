@@ -109,7 +109,8 @@ Tensor settle(const Tensor& x) {
   return placement.device ? upload(x, *placement.device) : x;
 }
 
-Tensor read_back(const Tensor& given) {
+Tensor read_back(const Tensor& given, const char* how) {
+  note_escape(given, how);
   const Tensor x = ready(given);
   if (x.device().kind == Device::Kind::host) return x;
   return noted(x, cpu::host_device(), Reason::read, [&] { return x.device().to_host(x); });

@@ -44,8 +44,8 @@ Tensor bring(const Tensor& x, Device& destination);
 // Gives Python data a device: this thread's, or else cpu:0.
 Tensor settle(const Tensor& x);
 
-// The elements in host memory, for Python to read.
-Tensor read_back(const Tensor& x);
+// The elements in host memory, for Python to read. The handlers hear of it as an escape.
+Tensor read_back(const Tensor& x, const char* how);
 
 // Runs a primitive that `device` has no kernel for on the CPU, if the thread's policy allows.
 Tensors fall_back(const Call& call, Device& device);

@@ -11,10 +11,7 @@ namespace {
 using Shared = std::shared_ptr<const ControlFlow>;
 
 // A recording holds only the way that was taken, so it is told that this depended on a value.
-bool is_true(const Tensor& predicate) {
-  note_escape(predicate, "bool()");
-  return *host_data<bool>(read_back(predicate));
-}
+bool is_true(const Tensor& predicate) { return *host_data<bool>(read_back(predicate, "bool()")); }
 
 // It has the results of its last body.
 template <class Kind>

@@ -24,8 +24,7 @@ class TraceFingerprint : public Fingerprint {
     add(trace.inputs), add(trace.outputs), add(trace.slots.size()), add(trace.graph.nodes.size());
     for (ValueIndex value = 0; value < std::ssize(trace.slots); ++value) {
       const Trace::Slot& slot = trace.slots[value];
-      add(trace.type(value).dtype), add(trace.type(value).shape.rank()), add(&trace.device(value));
-      for (int64_t size : trace.type(value).shape) add(size);
+      add(trace.type(value).dtype), add(trace.type(value).shape), add(&trace.device(value));
       add(slot.variable), add(slot.is_number), add(slot.is_kept), add(bool(slot.held));
       if (!is_body || !slot.held) continue;
       const auto elements = bytes_of(trace, value);
@@ -47,8 +46,7 @@ class TraceFingerprint : public Fingerprint {
     }
     const auto* flow = dynamic_cast<const ControlFlow*>(routine_of({&attr, 1}));
     if (!flow) return add(attr);
-    add(flow->seeded.size());
-    for (const auto& results : flow->seeded) add(results);
+    add(flow->seeded);
     for (const auto& [name, body] : flow->bodies) add(name), add_trace(body->traced, true);
   }
 

@@ -5,6 +5,7 @@
 #include "core/symbol.h"
 #include "devices/parallel_device.h"
 #include "dispatch/apply.h"
+#include "dispatch/transcript.h"
 #include "ops/ops.h"
 
 namespace wb {
@@ -257,14 +258,7 @@ ValueIndex Tracer::index_of(const Variable& variable) {
 
 Node& Tracer::add_node(const Op& op, Device& device) {
   Node node{.op = &op, .device = &device};
-  node.scope = current_scope();
-  node.position = host::current_position();
-  node.for_tangent = context.pushing_forward;
-  if (context.differentiating != kNoValue) {
-    node.phase = Phase::backward;
-    const ValueIndex result = index_.find(context.differentiating);
-    if (result != kNoIndex) node.forward = trace_.graph.values[result].producer;
-  }
+  note_origin(node, trace_.graph, index_);
   return trace_.graph.nodes.emplace_back(std::move(node));
 }
 

@@ -1,7 +1,6 @@
 // A device whose values are Python objects. workbench/_devices/custom.py stands between it and the
 // user's methods, and checks what they return.
 #include "devices/placement.h"
-#include "dispatch/apply.h"
 #include "python/bindings.h"
 #include "python/devices/stored.h"
 #include "python/tensor/arguments.h"
@@ -24,7 +23,7 @@ class CustomDevice final : public Device {
     const Types types = wb::infer(call);
     const auto is_known = [](const TensorType& type) { return type.shape.count() != kUnknown; };
     return std::ranges::all_of(types, is_known) &&
-           ask("supports", operation(call, types)).cast<bool>();
+           ask(adapter_, "supports", operation(call, types)).cast<bool>();
   }
 
   Tensors execute(const Call& call, Types&& types) override {
@@ -38,19 +37,19 @@ class CustomDevice final : public Device {
       inputs.append(object_in(&x.device() == this ? x : from_host(x.device().to_host(x))));
     }
     Tensors outputs;
-    for (py::handle result : ask("execute", operation(call, types), inputs)) {
+    for (py::handle result : ask(adapter_, "execute", operation(call, types), inputs)) {
       outputs.push_back(stored(result, types[outputs.size()]));
     }
     return outputs;
   }
 
   Tensor to_host(const Tensor& x) override {
-    const py::object copy = ask("copy_out", object_in(x), to_python(x.type()));
+    const py::object copy = ask(adapter_, "copy_out", object_in(x), to_python(x.type()));
     return snapshot(expect_handle(copy, "a copy").peek());
   }
 
   Tensor from_host(const Tensor& x) override {
-    return stored(ask("copy_in", wrap(cpu::host_device().from_host(x))), x.type());
+    return stored(ask(adapter_, "copy_in", wrap(cpu::host_device().from_host(x))), x.type());
   }
 
   int64_t live_bytes() const override { return account_; }
@@ -71,13 +70,6 @@ class CustomDevice final : public Device {
     return py::make_tuple(call.op.name, by_name(call.op, call.attrs),
                           to_python(types_of(call.inputs)), to_python(types),
                           py::cpp_function(on_cpu));
-  }
-
-  // The ops that the user's methods run are the device's business, and on no tape.
-  template <class... Args>
-  py::object ask(const char* method, Args&&... args) const {
-    const Unobserved hidden;
-    return adapter_.attr(method)(std::forward<Args>(args)...);
   }
 
   Tensor stored(py::handle object, const TensorType& type) {

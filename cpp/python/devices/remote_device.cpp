@@ -8,7 +8,6 @@
 #include "devices/execute.h"
 #include "devices/meter.h"
 #include "devices/placement.h"
-#include "dispatch/apply.h"
 #include "dispatch/transfer.h"
 #include "python/bindings.h"
 #include "python/devices/stored.h"
@@ -36,20 +35,20 @@ class WorkerDevice final : public RemoteDevice {
 
   Tensors execute(const Call& call, Types&& types) override {
     static const Op& summary = find_op("summary");
-    if (&call.op == &summary) return read_all(ask("_summarize", object_in(call.inputs[0])));
+    if (&call.op == &summary) return read_all(ask(self_, "_summarize", object_in(call.inputs[0])));
 
     py::list inputs;
     for (const Tensor& x : call.inputs) {
       inputs.append(&x.device() == this ? object_in(x) : to_send(x.device().to_host(x)));
     }
     const auto receipt = std::make_shared<Receipt>(call.op, *this);
-    const py::list handles =
-        ask("_execute", receipt, call.op.name, by_name(call.op, call.attrs), inputs, types.size());
+    const py::list handles = ask(self_, "_execute", receipt, call.op.name,
+                                 by_name(call.op, call.attrs), inputs, types.size());
     Tensors outputs;
     for (TensorType& type : types) {
       const py::object handle = handles[outputs.size()];
       if (type.shape.count() == kUnknown) {
-        const auto sizes = ask("_shape_of", handle).cast<std::vector<int64_t>>();
+        const auto sizes = ask(self_, "_shape_of", handle).cast<std::vector<int64_t>>();
         type.shape = {sizes.begin(), sizes.end()};
       }
       outputs.push_back(remote(handle, type, receipt));
@@ -58,17 +57,17 @@ class WorkerDevice final : public RemoteDevice {
   }
 
   Tensor to_host(const Tensor& x) override {
-    return expect_handle(ask("_download", object_in(x)), "a copy").peek();
+    return expect_handle(ask(self_, "_download", object_in(x)), "a copy").peek();
   }
 
   Tensor from_host(const Tensor& x) override {
     const auto receipt = std::make_shared<Receipt>(to_device_op, *this);
-    return remote(ask("_upload", receipt, to_send(x)), x.type(), receipt);
+    return remote(ask(self_, "_upload", receipt, to_send(x)), x.type(), receipt);
   }
 
   Tensor from_peer(const Tensor& x) override {
     const auto receipt = std::make_shared<Receipt>(to_device_op, *this);
-    return remote(ask("_receive", receipt, object_in(x)), x.type(), receipt);
+    return remote(ask(self_, "_receive", receipt, object_in(x)), x.type(), receipt);
   }
 
   std::shared_ptr<Receipt> receipt_of(const Tensor& x) const override {
@@ -76,21 +75,15 @@ class WorkerDevice final : public RemoteDevice {
   }
 
   std::optional<std::string> problem_of(const Tensor& x) override {
-    return ask("_problem_of", object_in(x)).cast<std::optional<std::string>>();
+    return ask(self_, "_problem_of", object_in(x)).cast<std::optional<std::string>>();
   }
 
-  void synchronize() override { ask("_synchronize"); }
+  void synchronize() override { ask(self_, "_synchronize"); }
   int64_t live_bytes() const override { return account_; }
 
  private:
   // It may wait to be sent, so it must not be in memory that another library can write.
   static py::object to_send(const Tensor& x) { return wrap(snapshot(x)); }
-
-  template <class... Args>
-  py::object ask(const char* method, Args&&... args) const {
-    const Unobserved hidden;
-    return self_.attr(method)(std::forward<Args>(args)...);
-  }
 
   Tensor remote(py::handle handle, const TensorType& type, std::shared_ptr<Receipt> receipt) {
     const auto payload = std::make_shared<Remote>(handle, type.nbytes(), account_);

@@ -1,7 +1,8 @@
-// The payload of a device that keeps a Python object for each value.
+// What the devices that keep a Python object for each value share.
 #pragma once
 
 #include "core/tensor.h"
+#include "dispatch/apply.h"
 #include "python/boundary.h"
 
 namespace wb::python {
@@ -22,6 +23,13 @@ struct Stored : Payload {
 
 inline py::object object_in(const Tensor& x) {
   return held(static_cast<const Stored&>(x.payload()).object);
+}
+
+// The ops that a device's own methods run are its business, and on no tape.
+template <class... Args>
+py::object ask(py::handle device, const char* method, Args&&... args) {
+  const Unobserved hidden;
+  return device.attr(method)(std::forward<Args>(args)...);
 }
 
 }  // namespace wb::python

@@ -191,14 +191,9 @@ Tensor from_array(py::handle object, std::optional<DType> wanted) {
   return wanted && wanted != dtype ? ops::astype(out, *wanted) : out;
 }
 
-Tensor leave_runtime(const Tensor& tensor, const char* how) {
-  note_escape(tensor, how);
-  return read_back(tensor);
-}
-
 // The array holds the value, so its storage is never reused while the array lives.
 py::array to_numpy(py::handle object) {
-  const Tensor tensor = leave_runtime(expect_handle(object, "self").read(), "numpy()");
+  const Tensor tensor = read_back(expect_handle(object, "self").read(), "numpy()");
   std::vector<py::ssize_t> strides;
   for (int64_t stride : tensor.strides()) strides.push_back(stride * itemsize(tensor.dtype()));
   const py::capsule owner(new Tensor(tensor),
@@ -259,7 +254,7 @@ py::object to_number(const Tensor& tensor, const char* how) {
   if (tensor.count() != 1) {
     fail(ErrorKind::value, how, " needs a tensor of one element, not of shape ", tensor.shape());
   }
-  const Tensor host = leave_runtime(tensor, how);
+  const Tensor host = read_back(tensor, how);
   return visit(host.dtype(),
                [&]<class T>() { return py::cast(convert<Computed<T>>(*host_data<T>(host))); });
 }

@@ -17,14 +17,14 @@ namespace {
 
 // Calls a method of the op's definition, with the attributes by name as its last argument.
 template <class... Args>
-py::object ask(const Op& op, const char* method, AttrSpan attrs, Args&&... args) {
+py::object ask_op(const Op& op, const char* method, AttrSpan attrs, Args&&... args) {
   return held(op.definition).attr(method)(std::forward<Args>(args)..., by_name(op, attrs));
 }
 
 Types registered_types(const Call& call) {
   const py::list given = to_python(types_of(call.inputs));
   Types types;
-  for (py::handle type : ask(call.op, "infer", call.attrs, given)) {
+  for (py::handle type : ask_op(call.op, "infer", call.attrs, given)) {
     const auto sizes = type[py::int_(0)].cast<std::vector<int64_t>>();
     types.push_back({parse_dtype(type[py::int_(1)]), checked_shape({sizes.begin(), sizes.end()})});
   }
@@ -33,15 +33,15 @@ Types registered_types(const Call& call) {
 
 Tensors registered_kernel(const Call& call, const Types& types) {
   const auto run = [&] {
-    return read_all(ask(call.op, "run", call.attrs, wrap_all(call.inputs), to_python(types)));
+    return read_all(ask_op(call.op, "run", call.attrs, wrap_all(call.inputs), to_python(types)));
   };
   // One with no operands takes its results from another thread, which may need our variables.
   return call.inputs.empty() ? VariableLock::released(run) : run();
 }
 
 Tensors ask_rule(const char* method, const Site& site) {
-  return read_all(ask(site.op, method, site.attrs, wrap_all(site.seeds), wrap_all(site.outputs),
-                      wrap_all(site.inputs)));
+  return read_all(ask_op(site.op, method, site.attrs, wrap_all(site.seeds), wrap_all(site.outputs),
+                         wrap_all(site.inputs)));
 }
 
 constexpr auto refuse_to_differentiate = [](const Site& site) -> Tensors {

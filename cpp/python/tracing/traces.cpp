@@ -13,14 +13,9 @@
 namespace wb::python {
 namespace {
 
-template <class Kind>
-const Kind* routine_at(const Trace& trace, size_t node) {
-  return dynamic_cast<const Kind*>(routine_of(trace.graph.nodes.at(node).attrs));
-}
-
 // The nodes that a fused one took the place of, over the same values. None for any other.
 std::optional<Trace> parts_of(const Trace& trace, size_t node) {
-  const Fusion* fusion = routine_at<Fusion>(trace, node);
+  const Fusion* fusion = fusion_of(trace.graph.nodes.at(node));
   if (!fusion) return std::nullopt;
   Trace parts;
   parts.graph.nodes = fusion->nodes;
@@ -29,7 +24,7 @@ std::optional<Trace> parts_of(const Trace& trace, size_t node) {
 }
 
 std::optional<std::string> source_of(const Trace& trace, size_t node, bool is_cuda) {
-  const Fusion* fusion = routine_at<Fusion>(trace, node);
+  const Fusion* fusion = fusion_of(trace.graph.nodes.at(node));
   if (!fusion) return std::nullopt;
   // A GPU takes as arguments the scalars that come from the host.
   std::vector<bool> is_number;
@@ -43,7 +38,8 @@ std::optional<std::string> source_of(const Trace& trace, size_t node, bool is_cu
 
 py::dict bodies_of(const Trace& trace, size_t node) {
   py::dict bodies;
-  if (const ControlFlow* flow = routine_at<ControlFlow>(trace, node)) {
+  const Routine* routine = routine_of(trace.graph.nodes.at(node).attrs);
+  if (const auto* flow = dynamic_cast<const ControlFlow*>(routine)) {
     for (const auto& [name, body] : flow->bodies) {
       bodies[name] = std::const_pointer_cast<Program>(body);
     }
