@@ -48,21 +48,18 @@ Program::Program(Trace traced, Trace optimized)
       is_on_host_(is_on_host(this->optimized)) {}
 
 Tensors Program::run(TensorSpan inputs) const {
-  if (assigned_.empty() || context.staging) return run_either(inputs);
+  const auto work = [&] { return context.top ? replay(traced, inputs) : run_optimized(inputs); };
+  if (assigned_.empty() || context.staging) return work();
   Transaction transaction(assigned_);
   Tensors outputs;
   try {
-    outputs = run_either(inputs);
+    outputs = work();
   } catch (const std::exception& error) {
     if (!host::can_strike_anywhere(error)) transaction.commit();
     throw;
   }
   transaction.commit();
   return outputs;
-}
-
-Tensors Program::run_either(TensorSpan inputs) const {
-  return context.top ? replay(traced, inputs) : run_optimized(inputs);
 }
 
 Tensors Program::run_optimized(TensorSpan inputs) const {

@@ -18,7 +18,6 @@ class Program {
 
  private:
   Tensors run_optimized(TensorSpan inputs) const;
-  Tensors run_either(TensorSpan inputs) const;
 
   const std::vector<Variable*> assigned_;
   const bool is_on_host_;

@@ -163,14 +163,10 @@ py::object statistics_of(const Recording& recording, Part part) {
   for (ValueIndex i = 0; i < std::ssize(rows); ++i) {
     const std::optional<Statistics> x = recording.statistics(part, i);
     const double exists = recording.has(part, i), kept = bool(recording.kept(part, i));
-    rows[i] = x ? Row{exists,
-                      1,
-                      kept,
-                      std::hypot(x->mean, x->std),
-                      double(x->nans),
-                      double(x->infs),
-                      double(x->zeros)}
-                : Row{exists};
+    rows[i] = {exists};
+    if (!x) continue;
+    const double nans = x->nans, infs = x->infs, zeros = x->zeros;
+    rows[i] = {exists, 1, kept, std::hypot(x->mean, x->std), nans, infs, zeros};
   }
   return py::array_t<double>({rows.size(), Row().size()}, reinterpret_cast<double*>(rows.data()));
 }

@@ -145,12 +145,8 @@ Operands parse_operands(const Op& op, std::span<PyObject* const> objects) {
 
 // Under a scope that bears the op's name, as the parts of a composed op are.
 Tensor apply_and_round(const Op& op, const Operands& operands) {
-  const auto run = [&] {
-    return ops::astype(wb::apply(op, operands.inputs)[0], *operands.rounded_to);
-  };
-  if (!context.top) return run();
-  const Override inside(current_scope(), nested_scope(op.name));
-  return run();
+  const Override inside(current_scope(), context.top ? nested_scope(op.name) : current_scope());
+  return ops::astype(wb::apply(op, operands.inputs)[0], *operands.rounded_to);
 }
 
 }  // namespace wb::python
