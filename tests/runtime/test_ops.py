@@ -8,6 +8,8 @@ from cases.spec import ALL, Data
 import workbench as wb
 from workbench import _core
 from workbench._base import trees
+from workbench._function.specs import spec_of
+from workbench._function.tracing import record
 from workbench._tensor import op_table
 
 TOLERANCE = {"bfloat16": 2**-7, "float16": 2**-10, "float32": 2e-6, "float64": 1e-13}
@@ -189,6 +191,16 @@ def has_shape_rule(name):
     return not composed and name not in ("unstack", "nonzero")
 
 
+def traced_types(op, operands, attributes):
+    """What the op gives in a trace, for a nest of tensors that have only a type."""
+
+    def work(symbols):
+        results = op(*trees.rebuild(operands, symbols), **attributes)
+        return [], [spec_of(result) for result in as_tuple(results)]
+
+    return record(work, trees.leaves(operands))[1]
+
+
 @pytest.mark.parametrize("name", [name for name in _core.ops if has_shape_rule(name)])
 @pytest.mark.parametrize(
     "forget",
@@ -205,8 +217,8 @@ def test_shape_rules_accept_the_unknown(name, forget):
     dtype = "bool" if takes_bool else CASES[name].dtypes[0]
     for arrays, attributes in prepared(name, dtype):
         types = [(forget(array.shape), array.dtype) for array in trees.leaves(arrays)]
-        values = [attributes.get(key, False) for key, _ in op._descriptor["attributes"]]
-        inferred = _core.infer(name, types, values)
+        operands = trees.rebuild(arrays, [_core.abstract_tensor(*given, None) for given in types])
+        inferred = traced_types(op, operands, attributes)
         for (shape, kind), result in zip(
             inferred, as_tuple(op(*arrays, **attributes)), strict=True
         ):
@@ -219,7 +231,10 @@ def test_shape_rules_accept_the_unknown(name, forget):
 
 def test_shape_rules_keep_what_is_known():
     def shape_of(name, *shapes, attributes=()):
-        return _core.infer(name, [(s, "float32") for s in shapes], list(attributes))[0][0]
+        op = _core.ops[name]
+        keys = [key for key, _ in op._descriptor["attributes"]]
+        operands = [_core.abstract_tensor(shape, "float32", None) for shape in shapes]
+        return traced_types(op, operands, dict(zip(keys, attributes, strict=True)))[0].shape
 
     assert shape_of("add", (None, 1), (4, 3)) == (4, 3)
     assert shape_of("matmul", (None, 64), (None, 10)) == (None, 10)

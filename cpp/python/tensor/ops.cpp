@@ -1,14 +1,12 @@
 // Every row of the op table as a Python callable, which also serves as a method of `Tensor`.
-#include <pybind11/stl.h>
+#include <pybind11/pybind11.h>
 #include <structmember.h>
 
 #include <cstddef>
 
-#include "devices/placement.h"
 #include "ops/ops.h"
 #include "python/bindings.h"
 #include "python/tensor/arguments.h"
-#include "python/tensor/dtypes.h"
 #include "python/tensor/handle.h"
 
 namespace wb::python {
@@ -132,28 +130,6 @@ PyType_Slot op_slots[] = {
     {},
 };
 
-// Runs a primitive's shape rule on values that have a type and no data.
-py::list infer(const std::string& name,
-               const std::vector<std::pair<PartialShape, py::object>>& types,
-               const std::vector<py::object>& arguments) {
-  const Op& op = find_op(name);
-  if (!op.infer || types.size() < op.operands.size() || arguments.size() != op.attributes.size()) {
-    fail(ErrorKind::type, name, " has no shape rule for these arguments");
-  }
-  Tensors inputs;
-  for (const auto& [sizes, dtype] : types) {
-    const TensorType type{parse_dtype(dtype), parse_shape(sizes)};
-    inputs.emplace_back(type, cpu::host_device(), nullptr, Layout());
-  }
-  Attrs attrs;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    attrs.push_back(parse_attribute(op.attributes[i], arguments[i]));
-  }
-  py::list results;
-  for (const TensorType& type : op.infer({op, inputs, attrs})) results.append(to_python(type));
-  return results;
-}
-
 }  // namespace
 
 py::object op_object(const Op& op) {
@@ -175,7 +151,6 @@ void bind_ops(py::module_& module) {
   for (const Op& op : op_table()) table[op.name] = op_object(op);
   module.attr("Op") = type;
   module.attr("ops") = table;
-  module.def("infer", infer);
 }
 
 }  // namespace wb::python
