@@ -1,6 +1,7 @@
 """The tape view in a real notebook."""
 
 import json
+import re
 from pathlib import Path
 
 from nbformat.v4 import new_code_cell, new_output
@@ -69,6 +70,7 @@ def step_through_the_lecture(view):
         ["∂L/∂product = g = −8", "∂L/∂a += g = −8", "so far = −8", "∂L/∂a in all = 16"]
     )
     expect(view.locator(".wb-tape-term")).to_have_text(["−8 add", "24 multiply"])
+    expect(view.locator(".wb-tape-term").last).to_have_css("font-family", re.compile("monospace"))
     view.locator(".wb-tape-term").last.click()
     expect_step(view, "3 of 3", "product = a · b = −6")
     expect(view.locator(".wb-tape-source")).to_have_text("product = a * b")

@@ -101,7 +101,7 @@ export class Profiler {
   }
 
   private row(row: ProfileRow): HTMLElement {
-    const name = button("wb-link wb-code", () => this.onPick(row.node), row.label);
+    const name = button("wb-link", () => this.onPick(row.node), row.label);
     const cells = COLUMNS.map((column) => {
       const made = cell("wb-amount", column.format(column.measure(row)));
       if (column !== TOTAL) return made;
