@@ -1,11 +1,12 @@
 import { element, hbox, vbox } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import { type Source, withArgs } from "../common/source";
-import { Controller, type Part } from "./controller";
+import { Controller } from "./controller";
 import { levelText } from "./data/elements";
 import { product } from "./data/region";
 import { domainOf } from "./drawing/encoding";
 import { identity } from "./header";
+import { isFilled, type Part } from "./panel";
 import { showSideBySide } from "./parts";
 import type { ComparisonMethods, ComparisonSnapshot, TensorSnapshot } from "./snapshot";
 
@@ -17,23 +18,15 @@ export function comparisonView(
   const { a, b, difference } = snapshot;
   const header = hbox("wb-header", element("span", "wb-verdict", verdict(difference)));
   const view = vbox("wb-tensor", header);
-  if (!a.tile || !b.tile || !difference.tile) return view;
+  if (!isFilled(a) || !isFilled(b) || !isFilled(difference)) return view;
 
   const [first, second] = [a.name ?? "a", b.name ?? "b"];
   const domain = domainOf(a, b);
   const parts: [Part, Part, Part] = [
+    { snapshot: { ...a, name: first }, domain, source: withArgs(source, { part: "a" }) },
+    { snapshot: { ...b, name: second }, domain, source: withArgs(source, { part: "b" }) },
     {
-      snapshot: { ...a, tile: a.tile, name: first },
-      domain,
-      source: withArgs(source, { part: "a" }),
-    },
-    {
-      snapshot: { ...b, tile: b.tile, name: second },
-      domain,
-      source: withArgs(source, { part: "b" }),
-    },
-    {
-      snapshot: { ...difference, tile: difference.tile, name: `${first} − ${second}` },
+      snapshot: { ...difference, name: `${first} − ${second}` },
       domain: domainOf(difference),
       source: withArgs(source, { part: "difference" }),
       hasOwnScale: true,

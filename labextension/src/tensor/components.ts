@@ -3,6 +3,7 @@ import { formatCount, formatShape, plural } from "../common/format";
 import { type Source, withArgs } from "../common/source";
 import { Controller } from "./controller";
 import { domainOf } from "./drawing/encoding";
+import { isFilled } from "./panel";
 import { showSideBySide } from "./parts";
 import type { ComponentsSnapshot, PartMethods } from "./snapshot";
 import { tensorView } from "./view";
@@ -21,10 +22,8 @@ export function componentsView(
   const [head, ...tail] = parts;
   if (!head) return view;
   const domain = domainOf(head, ...tail);
-  const [first, ...others] = parts.flatMap(({ tile, ...part }, index) =>
-    tile
-      ? [{ snapshot: { ...part, tile }, domain, source: withArgs(source, { part: index }) }]
-      : [],
+  const [first, ...others] = parts.flatMap((part, index) =>
+    isFilled(part) ? [{ snapshot: part, domain, source: withArgs(source, { part: index }) }] : [],
   );
   if (first && !shape.includes(null)) {
     const controller = new Controller([first, ...others], undefined, parts.length);

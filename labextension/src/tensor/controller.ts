@@ -3,25 +3,17 @@ import { button, element, hbox, muted, notice } from "../common/dom";
 import { formatCount } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { announce, type Selection } from "../common/selection";
-import { reason, type Source } from "../common/source";
+import { reason } from "../common/source";
 import { Controls } from "./controls/controls";
 import { type Index, length, product, zip } from "./data/region";
 import { fromTensor, subscript, toTensor, wholeSlice } from "./data/slice";
-import { Tile } from "./data/tile";
-import { type Domain, naturalScale } from "./drawing/colour";
+import { naturalScale } from "./drawing/colour";
 import { Frame } from "./frame";
-import { type PanelOwner, TensorPanel } from "./panel";
-import type { Target, TensorMethods, TensorSnapshot } from "./snapshot";
+import { type PanelOwner, type Part, TensorPanel } from "./panel";
+import type { Target } from "./snapshot";
 
 /** Marks a pick as some tensor view's own. Being a symbol, it does not reach the kernel. */
 const PICKED = Symbol.for("tensor-workbench.picked");
-
-export interface Part {
-  snapshot: TensorSnapshot & { tile: object };
-  domain: Domain;
-  source: Source<TensorMethods>;
-  hasOwnScale?: boolean;
-}
 
 /** Controls the panels of one or more tensors of one shape, which always show the same frame. */
 export class Controller implements PanelOwner {
@@ -40,22 +32,20 @@ export class Controller implements PanelOwner {
 
   /** `of` is the value in a recording that the tensors belong to, if any. */
   constructor(
-    [first, ...others]: [Part, ...Part[]],
+    parts: [Part, ...Part[]],
     private readonly of?: Selection,
     replicas = 1,
   ) {
-    this.panels = [first, ...others].map(({ snapshot, domain, source, hasOwnScale }) => {
-      const saved = Tile.decode(snapshot.tile, snapshot.dtype);
-      return new TensorPanel(snapshot, saved, domain, source, this, hasOwnScale);
-    });
-    const { shape, dtype, tile } = first.snapshot;
+    this.panels = parts.map((part) => new TensorPanel(part, this));
+    const [{ snapshot, domain }] = parts;
+    const { shape, dtype, tile } = snapshot;
     this.shape = shape;
     this.whole = wholeSlice(tile.region.map(length));
     const long = shape.length === 1 && (shape[0] ?? 0) > NUMBERED_COLUMNS;
     this.frame = this.wanted = Frame.of({
       slice: this.whole,
       mode: "map",
-      scale: naturalScale(first.domain),
+      scale: naturalScale(domain),
       overview: this.panels.some((panel) => !panel.saved.exact),
       replicas,
     });

@@ -9,26 +9,21 @@ export type ScaleKind = "diverging" | "sequential" | "log";
 
 export const MAX_FACETS = 24;
 
-interface Fields {
-  slice: Slice;
-  roles: Role[];
-  region: Region;
-  mode: Mode;
-  scale: ScaleKind;
-  /** Whether it opens with its sliders at "all", where a cell runs through the whole of an axis. */
-  overview: boolean;
-  /** How many replicas stand side by side in it, as facets do. */
-  replicas: number;
-}
+type Fields = Pick<
+  Frame,
+  "slice" | "roles" | "region" | "mode" | "scale" | "overview" | "replicas"
+>;
 
 /** Everything that the user has chosen about what is on screen. Each change makes a new one. */
-export class Frame implements Fields {
+export class Frame {
   declare readonly slice: Slice;
   declare readonly roles: Role[];
   declare readonly region: Region;
   declare readonly mode: Mode;
   declare readonly scale: ScaleKind;
+  /** Whether it opens with its sliders at "all", where a cell runs through the whole of an axis. */
   declare readonly overview: boolean;
+  /** How many replicas stand side by side in it, as facets do. */
   declare readonly replicas: number;
 
   private constructor(fields: Fields) {

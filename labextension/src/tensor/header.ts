@@ -36,7 +36,7 @@ function layout({ strides, nbytes, sharing }: Storage): HTMLElement[] {
 
 /** The statistics that stand for elements are links to them. */
 export function statistics(panel: TensorPanel, controller: Controller, toggle?: Node): HTMLElement {
-  const { dtype, summary } = panel.snapshot;
+  const { dtype, summary } = panel.part.snapshot;
   const reveal = (index: number[]) => controller.jump(panel, index);
   const { min, max, mean, std, zeros, nans, infs, first_nonfinite: first } = summary;
   const statistic = (label: string, text: string) => element("span", "", muted(`${label} `), text);

@@ -15,7 +15,7 @@ import {
 } from "./data/region";
 import { along, isWhole, regionOf, type Slice, subscript } from "./data/slice";
 import { type Store, storeOf } from "./data/store";
-import type { Tile } from "./data/tile";
+import { Tile } from "./data/tile";
 import { type Domain, naturalScale, paletteOf } from "./drawing/colour";
 import type { Encoding } from "./drawing/encoding";
 import { Grid } from "./drawing/grid";
@@ -24,45 +24,56 @@ import { binEdges, histogram } from "./drawing/histogram";
 import { legend } from "./drawing/legend";
 import type { Frame } from "./frame";
 import { Plot, type PlotOwner } from "./plot";
-import type { TensorMethods, TensorSnapshot } from "./snapshot";
+import type { SavedTile, TensorMethods, TensorSnapshot } from "./snapshot";
 
 /** The side of the exact tiles that hovering fetches; nothing this small is reduced. */
 const PROBE_SIDE = 64;
 
-export interface PanelOwner extends Omit<PlotOwner, "describe"> {
+type Filled = TensorSnapshot & { tile: SavedTile };
+
+export function isFilled(snapshot: TensorSnapshot): snapshot is Filled {
+  return snapshot.tile !== null;
+}
+
+export interface Part {
+  snapshot: Filled;
+  domain: Domain;
+  source: Source<TensorMethods>;
+  /** For a difference, whose signs need not be those of the tensors beside it. */
+  hasOwnScale?: boolean;
+}
+
+export interface PanelOwner extends PlotOwner {
   report(error: unknown): void;
   readonly failing: boolean;
 }
 
 /** One tensor's marks and legend, in whatever frame it is given. */
 export class TensorPanel {
+  readonly saved: Tile;
   readonly store: Store;
-  readonly node: HTMLElement;
   /** The cells that are on screen, or that were before a histogram. */
   shown: { frame: Frame; tile: Tile } | null = null;
   private readonly marks = element("div", "wb-marks");
   private readonly keys = hbox("wb-legend");
+  readonly node = vbox("", this.marks, this.keys);
   private plots: Plot[] = [];
   private probed: { slice: Slice; tile: Tile } | null = null;
 
   constructor(
-    readonly snapshot: TensorSnapshot,
-    readonly saved: Tile,
-    readonly domain: Domain,
-    source: Source<TensorMethods>,
+    readonly part: Part,
     private readonly owner: PanelOwner,
-    /** For a difference, whose signs need not be those of the tensors beside it. */
-    private readonly hasOwnScale = false,
   ) {
-    this.store = storeOf(snapshot, saved, source);
-    this.node = vbox("", this.marks, this.keys);
+    const { snapshot, source } = part;
+    this.saved = Tile.decode(snapshot.tile, snapshot.dtype);
+    this.store = storeOf(snapshot, this.saved, source);
   }
 
   /** Gets what a frame needs, and gives the function that puts it on screen. */
   async prepare(frame: Frame): Promise<() => void> {
-    const { domain, shown } = this;
-    const { dtype, shape } = this.snapshot;
-    const scale = this.hasOwnScale && frame.scale !== "log" ? naturalScale(domain) : frame.scale;
+    const { snapshot, domain, hasOwnScale } = this.part;
+    const { dtype, shape } = snapshot;
+    const scale = hasOwnScale && frame.scale !== "log" ? naturalScale(domain) : frame.scale;
     const encoding = { dtype, domain, palette: paletteOf(scale, domain) };
     if (frame.mode === "histogram") {
       const edges = binEdges(encoding);
@@ -73,6 +84,7 @@ export class TensorPanel {
         : subscript(counted, regionOf(counted), shape.length);
       return () => this.show([histogram(edges, counts, encoding, part)], frame, encoding, null);
     }
+    const { shown } = this;
     const key = ({ slice, roles, region }: Frame) => JSON.stringify([slice, roles, region]);
     const tile =
       shown && key(shown.frame) === key(frame) ? shown.tile : await this.store.tile(frame);
@@ -101,7 +113,7 @@ export class TensorPanel {
     if (marks.length !== kept.length || marks.some((mark, i) => mark !== kept[i])) {
       this.marks.replaceChildren(...marks);
     }
-    this.keys.replaceChildren(...legend(this.snapshot, frame, encoding, cells));
+    this.keys.replaceChildren(...legend(this.part.snapshot, frame, encoding, cells));
   }
 
   private draw(frame: Frame, tile: Tile, encoding: Encoding): HTMLElement[] {
@@ -109,14 +121,9 @@ export class TensorPanel {
     const axis = frame.axis("facets");
     const range = frame.slice[axis];
     const partial = frame.zoomed || !isWhole(frame.slice, this.saved.region.map(length));
-    const owner: PlotOwner = {
-      describe: (index, grid) => this.describe(index, grid),
-      update: (change) => this.owner.update(change),
-      pick: (index) => this.owner.pick(index),
-    };
     this.plots = Array.from({ length: frame.extent("facets") }, (_, facet) => {
       const grid = new Grid(frame, tile, facet);
-      const plot = this.plots[facet] ?? new Plot(grid, owner);
+      const plot = this.plots[facet] ?? new Plot(grid, this.owner, this.describe.bind(this));
       const title = range ? String(along(range, grid.indexAt(0, 0)[axis] ?? 0)) : "";
       const indexed = isNumbered(grid) ? partial : !range && (partial || frame.mode === "line");
       plot.show(grid, encoding, title, indexed);
@@ -133,7 +140,7 @@ export class TensorPanel {
     if (zip(block, frame.roles).every(([span, role]) => role !== "slider" || length(span) === 1)) {
       const exact = this.holding(frame, index);
       if (exact) {
-        const text = elementText(tile.at(index), this.snapshot.dtype);
+        const text = elementText(tile.at(index), this.part.snapshot.dtype);
         const extreme = frame.mode !== "image" && muted(`  most extreme in cell ${text}`);
         return [...this.reading(frame, exact, index, index.map(only)), extreme];
       }
@@ -144,7 +151,7 @@ export class TensorPanel {
 
   /** A subscript and what is there, which in an image is each of a pixel's channels. */
   private reading(frame: Frame, tile: Tile, index: Index, block: Region): Child[] {
-    const { shape, dtype } = this.snapshot;
+    const { shape, dtype } = this.part.snapshot;
     const axis = frame.axis("channels");
     const count = frame.extent("channels");
     const values: Scalar[] =

@@ -12,7 +12,7 @@ export function showSideBySide(
   header: HTMLElement,
 ) {
   const sections = controller.panels.map((panel) => {
-    const heading = element("div", "", title(panel.snapshot), statistics(panel, controller));
+    const heading = element("div", "", title(panel.part.snapshot), statistics(panel, controller));
     return element("section", "wb-compared", heading, panel.node);
   });
   const { controls, caption, failure } = controller;

@@ -12,8 +12,6 @@ import type { Frame } from "./frame";
 const ZOOM = { cells: 8, elements: 64 };
 
 export interface PlotOwner {
-  /** The tooltip's content for the element under the cursor. */
-  describe(index: Index, grid: Grid): Child[];
   /** Changes what is on screen, starting from the frame that was last asked for. */
   update(change: (frame: Frame) => Frame): void;
   /** The user clicked an element, or pressed Enter on it. */
@@ -35,6 +33,8 @@ export class Plot {
   constructor(
     private grid: Grid,
     private readonly owner: PlotOwner,
+    /** The tooltip's content for the element under the cursor. */
+    private readonly describe: (index: Index, grid: Grid) => Child[],
   ) {
     const { surface } = this;
     this.picked.hidden = true;
@@ -90,12 +90,12 @@ export class Plot {
     if (index) this.surround(this.picked, index);
   }
 
-  /** Draws the cursor and asks the owner for the tooltip again. */
+  /** Draws the cursor and its tooltip again. */
   refresh(): void {
     this.outline.hidden = this.tooltip.hidden = this.cursor === null;
     if (this.cursor === null) return;
     this.surround(this.outline, this.cursor);
-    const content = this.owner.describe(this.cursor, this.grid);
+    const content = this.describe(this.cursor, this.grid);
     this.tooltip.replaceChildren(element("span", "", ...content));
 
     // It is placed within the whole view, since a facet is narrower than a tooltip.

@@ -6,6 +6,7 @@ import { DevicePicker } from "./controls/devices";
 import type { Domain } from "./drawing/colour";
 import { domainOf } from "./drawing/encoding";
 import { identity, statistics } from "./header";
+import { isFilled } from "./panel";
 import type { DeviceMethods, TensorMethods, TensorSnapshot } from "./snapshot";
 
 export interface TensorOptions {
@@ -32,18 +33,15 @@ export function tensorView(
   const title = options.title ?? identity(snapshot, picker?.toggle);
   const header = hbox("wb-header", title);
   const view = vbox("wb-tensor", header, picker?.node ?? null);
-  const { tile, state, shape } = snapshot;
-  if (state || tile === null) {
+  const { state, shape } = snapshot;
+  if (state || !isFilled(snapshot)) {
     if (state) view.append(notice(state.message));
     else header.append(muted("no elements"));
     return view;
   }
 
   const domain = options.domain ?? domainOf(snapshot);
-  const controller = new Controller(
-    [{ snapshot: { ...snapshot, tile }, domain, source }],
-    options.of,
-  );
+  const controller = new Controller([{ snapshot, domain, source }], options.of);
   const { controls, caption, panels, failure } = controller;
   view.append(controls.node, caption, ...panels.map((panel) => panel.node), failure);
   if (standalone || options.of) follow(view, (selection) => controller.follow(selection));

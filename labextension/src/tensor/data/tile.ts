@@ -1,6 +1,6 @@
 import { bytesOf } from "../../common/base64";
 import type { Dtype, TileLayout } from "../snapshot";
-import { level, readerOf, type Scalar } from "./elements";
+import { readerOf, type Scalar } from "./elements";
 import { type Index, length, positionOf, product, type Region, type Span, zip } from "./region";
 
 /** A grid of cells over a region. A cell holds the most extreme element of its block. */
@@ -41,10 +41,6 @@ export class Tile {
 
   values(): Scalar[] {
     return Array.from({ length: product(this.counts) }, (_, position) => this.cell(position));
-  }
-
-  levels(): number[] {
-    return this.values().map(level);
   }
 
   blockAt(index: Index): Region {

@@ -1,7 +1,7 @@
 import { css, type Rgba } from "../../common/colours";
 import { legendKey, muted, swatch } from "../../common/dom";
 import { formatBrief } from "../../common/format";
-import { isComplex, levelText } from "../data/elements";
+import { isComplex, level, levelText } from "../data/elements";
 import type { Tile } from "../data/tile";
 import type { Frame } from "../frame";
 import type { TensorSnapshot } from "../snapshot";
@@ -21,8 +21,8 @@ export function legend(
   const scale = isComplex(encoding.dtype) ? [muted("magnitude")] : [];
   if (min !== null) scale.push(...finiteKeys(frame, encoding));
   for (const part of scale) part.classList.add("wb-scale-key");
-  const levels = cells && nans + infs > 0 ? cells.levels() : [];
-  const present = [Number.NaN, Infinity, -Infinity].filter((level) => levels.includes(level));
+  const levels = cells && nans + infs > 0 ? cells.values().map(level) : [];
+  const present = [Number.NaN, Infinity, -Infinity].filter((x) => levels.includes(x));
   return [...scale, ...present.map((x) => key(colourOf(x, encoding.palette), formatBrief(x)))];
 }
 
