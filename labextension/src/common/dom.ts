@@ -29,6 +29,11 @@ export function button(className: string, onClick: () => void, ...children: Chil
   return made;
 }
 
+/** A button that shows only a sign. Its `label` is read aloud, and shows on pointing. */
+export function iconButton(className: string, label: string, onClick: () => void, sign: Child) {
+  return Object.assign(button(className, onClick, sign), { ariaLabel: label, title: label });
+}
+
 /** Replaces what an element holds. The keyboard's focus stays on the button in the same place. */
 export function refill(parent: HTMLElement, ...children: Node[]): void {
   const buttons = (): Element[] => [...parent.querySelectorAll("button")];
@@ -57,11 +62,14 @@ export function swatch(className: string, background: string): HTMLElement {
   return made;
 }
 
+/** Has a screen reader say whatever is written in an element. */
+export function spoken(made: HTMLElement): HTMLElement {
+  return Object.assign(made, { role: "status" });
+}
+
 /** A line that says why something is not shown. It takes no room while it is empty. */
 export function notice(text = ""): HTMLElement {
-  const made = element("div", "wb-notice", text);
-  made.role = "status";
-  return made;
+  return spoken(element("div", "wb-notice", text));
 }
 
 export function adoptStyles(css: string): void {

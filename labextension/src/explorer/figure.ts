@@ -1,4 +1,4 @@
-import { element, hbox, muted, notice, sampleKey, vbox } from "../common/dom";
+import { element, hbox, muted, notice, sampleKey, spoken, vbox } from "../common/dom";
 import { formatShape, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { pause } from "../common/pacing";
@@ -30,7 +30,7 @@ export class Figure {
   private readonly operands: Operand[];
   private readonly results: CellGrid[];
   private readonly plots: CurvePlot[];
-  private readonly readout = element("div", "wb-op-readout");
+  private readonly readout = spoken(element("div", "wb-op-readout"));
   private readonly ramp = element("span", "wb-key");
   private readonly failure = notice();
   private readonly fetched = new Map<string, JacobianRow>();
@@ -46,7 +46,6 @@ export class Figure {
     this.results = results.map((grid, i) => this.result(grid, i));
     this.plots = curves.map((curve) => new CurvePlot(curve, results[0]?.name ?? ""));
     this.pinned = pinned && results[pinned[0]]?.cells[pinned[1]] !== undefined ? pinned : null;
-    this.readout.role = "status";
 
     const before = this.operands.map(({ grid, values, gradient, caption }) =>
       column(grid, values.node, ...(gradient ? [caption, gradient.node] : [])),

@@ -1,4 +1,4 @@
-import { button, element, hbox, muted, vbox } from "../common/dom";
+import { button, element, hbox, muted, spoken, vbox } from "../common/dom";
 import { copyText } from "../ui/clipboard";
 import type { ExplorerSnapshot } from "./snapshot";
 
@@ -8,8 +8,7 @@ export function heading(
   script: () => Promise<string | null>,
 ): HTMLElement {
   const listing = element("pre", "wb-listing wb-op-code");
-  const outcome = muted("");
-  outcome.role = "status";
+  const outcome = spoken(muted(""));
   listing.hidden = true;
 
   async function copy(): Promise<void> {

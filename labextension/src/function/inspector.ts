@@ -8,7 +8,7 @@ import { shapeText } from "../graph/drawing/box";
 import { type Choice, chooser, placeRow, title } from "../graph/panels/inspector";
 import type { Box } from "../graph/snapshot";
 import { tensorView } from "../tensor/view";
-import { copyText } from "../ui/clipboard";
+import { copyLink } from "../ui/clipboard";
 import type { Body, Details, KernelLanguage, Stage, StageMethods } from "./snapshot";
 
 const DIALECTS: [KernelLanguage, string][] = [
@@ -116,11 +116,7 @@ function kernelPane(kernels: NonNullable<Details["kernels"]>): HTMLElement {
 function listing(text: string): HTMLElement[] {
   const code = element("pre", "wb-listing wb-kernel", text);
   code.tabIndex = 0;
-  const copy = button("wb-link wb-copy-kernel", copied, "Copy");
-  async function copied() {
-    copy.textContent = await copyText(code);
-  }
-  return [copy, code];
+  return [copyLink("wb-copy-kernel", code), code];
 }
 
 function pane(heading: string, ...children: Child[]): HTMLElement {

@@ -3,7 +3,7 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import { type Kernel, KernelMessage, type ServiceManager } from "@jupyterlab/services";
 import { UUID } from "@lumino/coreutils";
 import { Widget } from "@lumino/widgets";
-import { element } from "../common/dom";
+import { element, spoken } from "../common/dom";
 import { reason } from "../common/source";
 
 /**
@@ -16,8 +16,7 @@ export async function runCommand(
   title: string,
   words: string[],
 ): Promise<void> {
-  const status = element("p", "wb-strong wb-form-status", "Running. Closing this stops it.");
-  status.role = "status";
+  const status = spoken(element("p", "wb-strong", "Running. Closing this stops it."));
   const log = element("pre", "wb-form-log");
   log.tabIndex = 0;
   const print = (text: string) => {

@@ -3,7 +3,7 @@ import { element } from "../common/dom";
 import { formatBrief, formatCount } from "../common/format";
 import type { Point } from "../ui/chart/chart";
 import { extentOf, logScale, type Scale } from "../ui/chart/scale";
-import { cell, Table } from "../ui/table";
+import { cell, fillTable } from "../ui/table";
 import type { StepAxis } from "./axis";
 import { Distribution } from "./distribution";
 import { floatsOf } from "./floats";
@@ -25,7 +25,7 @@ interface Cell {
 
 /** A row for each layer. The rows share their scales, so that they can be compared. */
 export class LayerTable {
-  readonly node: HTMLElement;
+  readonly node = element("table", "wb-table wb-monitor-layers");
   private readonly corner = element("div", "wb-monitor-measured");
   private readonly cells: Cell[] = [];
 
@@ -51,9 +51,7 @@ export class LayerTable {
       const name = cell("wb-code wb-monitor-layer-name", layer.name);
       return element("tr", "wb-monitor-layer", name, ...cells.map(({ node }) => cell("", node)));
     });
-    const table = new Table("wb-monitor-layers");
-    table.show([{ title: this.corner }, ...HEADINGS.map((title) => ({ title }))], rows);
-    this.node = table.node;
+    fillTable(this.node, [{ title: this.corner }, ...HEADINGS.map((title) => ({ title }))], rows);
   }
 
   /** Shows the statistics that were last measured by a step. */

@@ -1,5 +1,5 @@
 import { changesOf } from "../common/changes";
-import { button, element, hbox, notice, vbox } from "../common/dom";
+import { button, element, hbox, notice, spoken, vbox } from "../common/dom";
 import { latestOnly } from "../common/latest";
 import { rest } from "../common/pacing";
 import { onRewrite } from "../common/rewrite";
@@ -29,7 +29,7 @@ export function monitorView(
 class MonitorView {
   readonly node = vbox("wb-monitor");
   private readonly header = hbox("");
-  private readonly trouble = element("div", "wb-callout wb-monitor-trouble");
+  private readonly trouble = spoken(element("div", "wb-callout wb-monitor-trouble"));
   private readonly finding = element("div", "");
   private readonly curves = element("div", "wb-monitor-charts");
   private readonly layers = element("div", "");
@@ -59,7 +59,6 @@ class MonitorView {
     private readonly source: Source<MonitorMethods>,
   ) {
     this.axis = new StepAxis(snapshot, null);
-    this.trouble.role = "status";
     this.node.append(this.header, this.trouble, this.curves, this.scrubber.node, this.layers);
     this.node.append(this.pager.node, this.legend, this.notes, this.failure);
     this.show(snapshot);

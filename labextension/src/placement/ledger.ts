@@ -1,6 +1,6 @@
 import { button, element, hbox, muted, refill, vbox } from "../common/dom";
 import { formatBytes, formatCount } from "../common/format";
-import { cell, type Heading, Table } from "../ui/table";
+import { cell, fillTable, type Heading } from "../ui/table";
 import { tool } from "../ui/toolbar";
 import { placeLink } from "./details";
 import { copies, crossesNetwork, formatTime, REASONS } from "./labels";
@@ -16,15 +16,13 @@ export interface LedgerOwner {
 
 /** Every copy with its bytes, reason and source line, a page at a time. */
 export class Ledger {
-  readonly node: HTMLElement;
   private readonly controls = hbox("wb-ledger-controls");
-  private readonly table = new Table("wb-ledger");
-  private readonly scroller = element("div", "wb-table-scroller", this.table.node);
+  private readonly table = element("table", "wb-table wb-ledger");
+  private readonly scroller = element("div", "wb-table-scroller", this.table);
+  readonly node = vbox("", this.controls, this.scroller);
   private shown = "";
 
-  constructor(private readonly owner: LedgerOwner) {
-    this.node = vbox("", this.controls, this.scroller);
-  }
+  constructor(private readonly owner: LedgerOwner) {}
 
   /** `picked` is the number of a copy. */
   show(page: LedgerPage, picked: number | undefined): void {
@@ -35,7 +33,7 @@ export class Ledger {
     this.node.hidden = page.total === 0;
     refill(this.controls, ...this.choices(query), this.pager(page));
     const body = rows.map((row) => this.row(row, query, picked));
-    this.table.show(this.headings(query), body);
+    fillTable(this.table, this.headings(query), body);
 
     // Not `scrollIntoView`, which would move the page too.
     const { offsetTop = 0, offsetHeight = 0 } = body.find((x) => x.ariaCurrent === "true") ?? {};

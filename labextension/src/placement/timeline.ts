@@ -1,4 +1,4 @@
-import { element } from "../common/dom";
+import { element, spoken } from "../common/dom";
 import { formatBytes } from "../common/format";
 import { inSteps, onGestures, onKeys } from "../ui/gestures";
 import { shifted } from "../ui/span";
@@ -22,7 +22,7 @@ export class Timeline {
   private readonly headings = element("div", "wb-lane-headings");
   private readonly axis = element("div", "wb-time-axis");
   private readonly drawing = element("div", "wb-lanes");
-  private readonly tooltip = element("div", "wb-tooltip");
+  private readonly tooltip = spoken(element("div", "wb-tooltip"));
   private readonly plot = element("div", "wb-plot-area", this.drawing, this.tooltip);
   private marks: Marks;
   private picked: Picked | null = null;
@@ -37,7 +37,6 @@ export class Timeline {
     const { plot } = this;
     this.marks = new Marks(window, window.span, USUAL_WIDTH);
     this.node = element("div", "wb-timeline", this.axis, this.headings, plot);
-    this.tooltip.role = "status";
     this.tooltip.hidden = true;
     onGestures(plot, {
       point: (event) => this.point(event),

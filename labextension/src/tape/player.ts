@@ -1,4 +1,4 @@
-import { button, element, hbox } from "../common/dom";
+import { element, hbox, iconButton } from "../common/dom";
 import { formatCount } from "../common/format";
 import { pause } from "../common/pacing";
 import { slider } from "../ui/toolbar";
@@ -99,8 +99,8 @@ export class Player {
 }
 
 function control(icon: string, direction: Direction, label: string, onClick: () => void) {
-  const made = button("wb-choice wb-tape-button", onClick, element("span", `wb-tape-${icon}-icon`));
+  const sign = element("span", `wb-tape-${icon}-icon`);
+  const made = iconButton("wb-choice wb-tape-button", label, onClick, sign);
   made.classList.toggle("wb-tape-mirrored", direction < 0);
-  made.ariaLabel = made.title = label;
   return made;
 }

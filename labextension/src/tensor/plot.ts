@@ -1,4 +1,4 @@
-import { type Child, element } from "../common/dom";
+import { type Child, element, spoken } from "../common/dom";
 import { type Drag, inSteps, onGestures, onKeys } from "../ui/gestures";
 import { contains, type Index } from "./data/region";
 import type { Encoding } from "./drawing/encoding";
@@ -26,7 +26,7 @@ export class Plot {
   private readonly scroller = element("div", "wb-scroller", this.surface);
   private readonly outline = element("span", "wb-cursor");
   private readonly picked = element("span", "wb-picked");
-  private readonly tooltip = element("div", "wb-tooltip");
+  private readonly tooltip = spoken(element("div", "wb-tooltip"));
   /** It stays on its element as the frame changes. */
   private cursor: Index | null = null;
 
@@ -39,7 +39,6 @@ export class Plot {
     const { surface } = this;
     this.picked.hidden = true;
     this.node = element("div", "wb-figure", this.title, this.scroller, this.tooltip);
-    this.tooltip.role = "status";
     surface.addEventListener("pointerleave", () => this.moveCursor(null));
     surface.addEventListener("blur", () => this.moveCursor(null));
     // A view may be told where to point before it is on the page, and has any size.

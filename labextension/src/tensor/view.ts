@@ -2,7 +2,7 @@ import { hbox, muted, notice, vbox } from "../common/dom";
 import { follow, type Selection } from "../common/selection";
 import type { Source } from "../common/source";
 import { Controller } from "./controller";
-import { DevicePicker } from "./controls/devices";
+import { devicePicker } from "./controls/devices";
 import type { Domain } from "./drawing/colour";
 import { domainOf } from "./drawing/encoding";
 import { identity, statistics } from "./header";
@@ -28,8 +28,7 @@ export function tensorView(
   options: TensorOptions = {},
 ) {
   const { standalone } = options;
-  const picker =
-    standalone && snapshot.move && new DevicePicker(snapshot, snapshot.move, standalone);
+  const picker = standalone && snapshot.move && devicePicker(snapshot, snapshot.move, standalone);
   const title = options.title ?? identity(snapshot, picker?.toggle);
   const header = hbox("wb-header", title);
   const view = vbox("wb-tensor", header, picker?.node ?? null);

@@ -14,18 +14,10 @@ export function cell(className: string, ...children: Child[]): HTMLElement {
   return element("td", className, ...children);
 }
 
-/** Rows under headings. The keyboard's focus keeps its place when they are replaced. */
-export class Table {
-  readonly node: HTMLElement;
-
-  constructor(className: string) {
-    this.node = element("table", `wb-table ${className}`);
-  }
-
-  show(headings: Heading[], rows: HTMLElement[]): void {
-    const head = element("thead", "", element("tr", "", ...headings.map(headingCell)));
-    refill(this.node, head, element("tbody", "", ...rows));
-  }
+/** Puts rows under headings in a "wb-table". The keyboard's focus keeps its place. */
+export function fillTable(table: HTMLElement, headings: Heading[], rows: HTMLElement[]): void {
+  const head = element("thead", "", element("tr", "", ...headings.map(headingCell)));
+  refill(table, head, element("tbody", "", ...rows));
 }
 
 function headingCell({ title, className = "", onSort, sorted }: Heading): HTMLElement {

@@ -1,4 +1,4 @@
-import { button, element } from "../common/dom";
+import { button, type Child, element } from "../common/dom";
 
 export function tool(text: string, description: string, onClick: () => void): HTMLButtonElement {
   const made = button("wb-tool", onClick, text);
@@ -22,6 +22,19 @@ export function toggle(text: string, description: string, onToggle: (isOn: boole
     onToggle(isOn);
   });
   made.ariaPressed = "false";
+  return made;
+}
+
+/** A link that shows and hides a panel, which starts hidden. */
+export function dropdown(text: Child, panel: HTMLElement, onToggle: (isOpen: boolean) => void) {
+  const flip = () => {
+    panel.hidden = !panel.hidden;
+    made.ariaExpanded = String(!panel.hidden);
+    onToggle(!panel.hidden);
+  };
+  const made = button("wb-link wb-dropdown", flip, text);
+  panel.hidden = true;
+  made.ariaExpanded = "false";
   return made;
 }
 

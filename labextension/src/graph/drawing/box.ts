@@ -1,4 +1,4 @@
-import { button, element } from "../../common/dom";
+import { button, element, iconButton } from "../../common/dom";
 import { formatCount, formatShape, plural } from "../../common/format";
 import type { Box, BoxKind } from "../snapshot";
 import { markChanges } from "./changes";
@@ -75,9 +75,9 @@ export function drawBox(box: Box, isOpen: boolean, actions: BoxActions): HTMLEle
   const frame = element("div", "wb-box", face);
   if (isOpen && box.count !== undefined) frame.append(stepper(box, box.count, actions));
   if (folds(box)) {
-    const toggle = button("wb-toggle", () => actions.toggle(box), isOpen ? "−" : "+");
+    const label = `${isOpen ? "Fold" : "Expand"} ${box.label}`;
+    const toggle = iconButton("wb-toggle", label, () => actions.toggle(box), isOpen ? "−" : "+");
     toggle.ariaExpanded = String(isOpen);
-    toggle.ariaLabel = toggle.title = `${isOpen ? "Fold" : "Expand"} ${box.label}`;
     frame.append(toggle);
   }
   if (box.overlaid && !isOpen) frame.append(overlaidBadge(formatCount(box.overlaid[0])));
@@ -104,11 +104,8 @@ function stepper(box: Box, count: number, { turn }: BoxActions): HTMLElement {
   const step = box.step ?? 0;
   const noun = box.kind === "pages" ? "page" : "iteration";
   const go = (to: number) => turn(box, Math.max(0, Math.min(to, count - 1)));
-  const arrow = (name: string, text: string, by: number) => {
-    const made = button("wb-turn", () => go(step + by), text);
-    made.ariaLabel = made.title = `${name} ${noun}`;
-    return made;
-  };
+  const previous = iconButton("wb-turn", `Previous ${noun}`, () => go(step - 1), "‹");
+  const next = iconButton("wb-turn", `Next ${noun}`, () => go(step + 1), "›");
   const field = element("input", "wb-step");
   Object.assign(field, {
     value: String(step + 1),
@@ -121,15 +118,7 @@ function stepper(box: Box, count: number, { turn }: BoxActions): HTMLElement {
     if (Number.isInteger(typed)) go(typed - 1);
     else field.value = String(step + 1);
   });
-  const total = `of ${formatCount(count)}`;
-  return element(
-    "span",
-    "wb-stepper",
-    arrow("Previous", "‹", -1),
-    field,
-    total,
-    arrow("Next", "›", 1),
-  );
+  return element("span", "wb-stepper", previous, field, `of ${formatCount(count)}`, next);
 }
 
 /** What stands under the title, each line with its class. */

@@ -1,7 +1,7 @@
 import { button, element, hbox, muted, notice, vbox } from "../../common/dom";
 import { formatBytes, formatCount, formatSeconds } from "../../common/format";
 import { reason, type Source } from "../../common/source";
-import { cell, type Heading, Table } from "../../ui/table";
+import { cell, fillTable, type Heading } from "../../ui/table";
 import { exclusive } from "../../ui/toolbar";
 import type { GraphModel } from "../model";
 import type { GraphMethods, GraphSnapshot, Grouping, Profile, ProfileRow } from "../snapshot";
@@ -25,7 +25,7 @@ const COLUMNS: Column[] = [
 /** Time and memory by op or by source line, as a table that sorts by any column. */
 export class Profiler {
   readonly node = vbox("wb-profiler");
-  private readonly table = new Table("wb-profile");
+  private readonly table = element("table", "wb-table wb-profile");
   private readonly note = notice();
   private profile: Profile | undefined;
   private by: Grouping = "op";
@@ -43,7 +43,7 @@ export class Profiler {
     );
     exclusive(choices, 0);
     const hint = muted("Click a name for its slowest call.");
-    const scroller = element("div", "wb-table-scroller", this.table.node);
+    const scroller = element("div", "wb-table-scroller", this.table);
     this.node.append(hbox("wb-graph-tools", ...choices, hint), scroller, this.note);
     this.node.hidden = true;
   }
@@ -80,10 +80,8 @@ export class Profiler {
     );
     if (this.reversed) rows.reverse();
     const headings = [null, ...COLUMNS].map((column) => this.heading(column));
-    this.table.show(
-      headings,
-      rows.map((row) => this.row(row)),
-    );
+    const body = rows.map((row) => this.row(row));
+    fillTable(this.table, headings, body);
   }
 
   private heading(column: Column | null): Heading {

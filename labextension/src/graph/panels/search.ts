@@ -1,4 +1,4 @@
-import { element, muted } from "../../common/dom";
+import { element, muted, spoken } from "../../common/dom";
 import { formatCount } from "../../common/format";
 import type { Source } from "../../common/source";
 import type { GraphModel } from "../model";
@@ -7,7 +7,7 @@ import type { Box, GraphMethods } from "../snapshot";
 /** Typing marks the boxes in sight. Enter goes to each match in turn, however deep it is folded. */
 export class Search {
   private readonly field = element("input", "wb-field wb-graph-search");
-  private readonly tally = muted("");
+  private readonly tally = spoken(muted(""));
   readonly node = element("span", "wb-key", this.field, this.tally);
   private at: number | null = null;
 
@@ -23,7 +23,6 @@ export class Search {
       ariaLabel: "Search the graph",
     });
     this.field.title = "An op, a variable or a scope. Enter goes to the next, and Up to the last.";
-    this.tally.role = "status";
     this.field.addEventListener("input", () => {
       this.at = null;
       this.tally.textContent = "";

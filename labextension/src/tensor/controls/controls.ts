@@ -1,6 +1,7 @@
-import { button, element, hbox, vbox } from "../../common/dom";
+import { element, hbox, iconButton, vbox } from "../../common/dom";
 import { reason } from "../../common/source";
 import { Menu } from "../../ui/menu";
+import { dropdown } from "../../ui/toolbar";
 import { isWhole, parseSlice, regionOf, subscript } from "../data/slice";
 import type { Frame, Mode, ScaleKind } from "../frame";
 import { AxisControl } from "./axes";
@@ -10,11 +11,9 @@ const SCALES: ScaleKind[] = ["diverging", "sequential", "log"];
 /** The sliders, which always show, and the tools, which open on request. */
 export class Controls {
   readonly node: HTMLElement;
+  private readonly tools = hbox("wb-tools");
   /** Opens and closes the tools. It belongs in the header. */
-  readonly toggle = button("wb-link wb-dropdown wb-options", () =>
-    this.open(Boolean(this.tools.hidden)),
-  );
-  private readonly tools: HTMLElement;
+  readonly toggle = dropdown("Options", this.tools, () => this.show(this.frame));
   private readonly axes: AxisControl[];
   private readonly mode: Menu;
   private readonly scale: Menu;
@@ -33,11 +32,8 @@ export class Controls {
     this.scale = new Menu("colour scale", (scale) =>
       update((now) => now.with({ scale: scale as ScaleKind })),
     );
-    const magnifier = (text: string, label: string, factor: number) => {
-      const made = button("wb-field", () => update((now) => now.magnified(factor)), text);
-      made.ariaLabel = made.title = label;
-      return made;
-    };
+    const magnifier = (sign: string, label: string, factor: number) =>
+      iconButton("wb-field", label, () => update((now) => now.magnified(factor)), sign);
     const magnifiers = [magnifier("−", "zoom out", 1 / 2), magnifier("+", "zoom in", 2)];
     this.zoom = element("span", "wb-magnifiers", ...magnifiers);
 
@@ -47,16 +43,14 @@ export class Controls {
     this.error.role = "alert";
     expression.addEventListener("change", () => this.applySlice());
 
-    const fields = [this.mode.node, this.scale.node, this.zoom, expression];
-    this.tools = hbox("wb-tools", ...fields);
+    this.tools.append(this.mode.node, this.scale.node, this.zoom, expression);
     const axes = hbox("wb-axes", ...this.axes.map((axis) => axis.node));
     this.node = vbox("wb-controls", this.tools, this.error, axes);
     // A notebook would take letters typed at a list as commands, and two of "d" delete a cell.
     this.node.addEventListener("keydown", (event) => {
       if (event.key.length === 1 && !event.ctrlKey && !event.metaKey) event.stopPropagation();
     });
-    this.toggle.textContent = "Options";
-    this.open(false);
+    this.show(frame);
   }
 
   show(frame: Frame): void {
@@ -70,12 +64,6 @@ export class Controls {
     this.scale.node.hidden = frame.mode === "image" || frame.mode === "line";
     this.zoom.hidden = frame.mode === "histogram";
     if (resliced) this.expression.value = this.sliceText(frame);
-  }
-
-  open(open: boolean): void {
-    this.tools.hidden = !open;
-    this.toggle.ariaExpanded = String(open);
-    this.show(this.frame);
   }
 
   private applySlice(): void {

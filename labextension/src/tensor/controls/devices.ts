@@ -1,73 +1,49 @@
-import { button, element, hbox, muted, notice, vbox } from "../../common/dom";
+import { button, element, hbox, muted, notice, spoken, vbox } from "../../common/dom";
 import { reason, type Source } from "../../common/source";
-import { copyText } from "../../ui/clipboard";
+import { copyLink } from "../../ui/clipboard";
 import { prose } from "../../ui/finding";
-import { exclusive } from "../../ui/toolbar";
+import { dropdown, exclusive } from "../../ui/toolbar";
 import type { Device, DeviceMethods, Move, TensorSnapshot } from "../snapshot";
 
 const ALONE = "There is no other device. `wb.set_logical_cpus(2)` makes one to try this on.";
 
-/** Lists the kernel's devices, and gives the code that moves the tensor to one. It moves nothing. */
-export class DevicePicker {
-  readonly node = vbox("wb-devices");
-  /** Opens and closes the list. It belongs in the header. */
-  readonly toggle = button(
-    "wb-link wb-dropdown wb-device",
-    () => void this.open(Boolean(this.node.hidden)),
-  );
-  private readonly answer = vbox("");
-
-  constructor(
-    private readonly snapshot: TensorSnapshot,
-    private readonly move: Move,
-    private readonly source: Source<DeviceMethods>,
-  ) {
-    this.toggle.append(muted(snapshot.device));
-    this.toggle.title = "Get the code that moves it to another device";
-    this.answer.role = "status";
-    void this.open(false);
-  }
-
-  private async open(open: boolean): Promise<void> {
-    this.node.hidden = !open;
-    this.toggle.ariaExpanded = String(open);
-    if (!open) return;
-    this.node.replaceChildren(muted("Looking for devices…"));
+/**
+ * Lists the kernel's devices, and gives the code that moves the tensor to one. It moves nothing.
+ * The `toggle` opens and closes the list, and belongs in the header.
+ */
+export function devicePicker(snapshot: TensorSnapshot, move: Move, source: Source<DeviceMethods>) {
+  const node = vbox("wb-devices");
+  const toggle = dropdown(muted(snapshot.device), node, async (isOpen) => {
+    if (!isOpen) return;
+    node.replaceChildren(muted("Looking for devices…"));
     try {
-      this.list((await this.source("devices", {})).result.devices);
+      const { devices } = (await source("devices", {})).result;
+      node.replaceChildren(...list(devices, snapshot, move));
     } catch (error) {
-      this.node.replaceChildren(notice(`${reason(error)} Only it can list the devices.`));
+      node.replaceChildren(notice(`${reason(error)} Only it can list the devices.`));
     }
-  }
+  });
+  toggle.classList.add("wb-device");
+  toggle.title = "Get the code that moves it to another device";
+  return { node, toggle };
+}
 
-  private list(devices: Device[]): void {
-    const { device: here, library } = this.snapshot;
-    const others = devices.filter(({ name }) => library !== undefined || name !== here);
-    const choices = others.map((device) => {
-      const choice = button("wb-result", () => this.explain(device), device.name);
-      return Object.assign(choice, { title: device.description });
-    });
-    exclusive(choices);
-    this.answer.replaceChildren();
-    this.node.replaceChildren(
-      others.length > 0
-        ? hbox("wb-results", muted("Move to"), ...choices)
-        : element("div", "wb-muted", ...prose(ALONE)),
-      this.answer,
-    );
-  }
+function list(devices: Device[], { device: here, library }: TensorSnapshot, move: Move): Node[] {
+  const others = devices.filter(({ name }) => library !== undefined || name !== here);
+  if (others.length === 0) return [element("div", "wb-muted", ...prose(ALONE))];
+  const answer = spoken(vbox(""));
+  const choices = others.map((device) => {
+    const show = () => answer.replaceChildren(...explanation(device, move));
+    return Object.assign(button("wb-result", show, device.name), { title: device.description });
+  });
+  exclusive(choices);
+  return [hbox("wb-results", muted("Move to"), ...choices), answer];
+}
 
-  private explain({ name, description }: Device): void {
-    const { before, after, note } = this.move;
-    const text = before + JSON.stringify(name) + after;
-    const code = element("span", "wb-code wb-source", text);
-    const copy = async () => {
-      link.textContent = await copyText(code);
-    };
-    const link = button("wb-link wb-reveal", copy, "Copy");
-    this.answer.replaceChildren(
-      hbox("wb-place", code, link),
-      element("div", "wb-muted", `${name}: ${description}. `, ...prose(note)),
-    );
-  }
+function explanation({ name, description }: Device, { before, after, note }: Move): Node[] {
+  const code = element("span", "wb-code wb-source", before + JSON.stringify(name) + after);
+  return [
+    hbox("wb-place", code, copyLink("wb-reveal", code)),
+    element("div", "wb-muted", `${name}: ${description}. `, ...prose(note)),
+  ];
 }

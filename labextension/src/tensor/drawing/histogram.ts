@@ -1,5 +1,5 @@
 import { css } from "../../common/colours";
-import { element } from "../../common/dom";
+import { element, spoken } from "../../common/dom";
 import { formatBrief, plural } from "../../common/format";
 import { axisLabels, barChart } from "../../ui/chart/chart";
 import { levelText } from "../data/elements";
@@ -42,8 +42,7 @@ export function histogram(
   const exact = ownBins(encoding) !== null || edges.length === 0;
   const counted = counts.reduce((sum, count) => sum + count);
   const total = `${plural(counted, "finite element")}${part ? ` in ${part}` : ""}`;
-  const reading = element("span", "wb-bin-reading", total);
-  reading.role = "status";
+  const reading = spoken(element("span", "wb-bin-reading", total));
 
   const { node: chart, bars } = barChart(counts);
   let current = -1;
