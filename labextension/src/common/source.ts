@@ -76,9 +76,6 @@ export type Offline<Methods> = {
 export const NOT_SAVED = "This page has no kernel, and did not save that.";
 export const NO_KERNEL = "The kernel that made this output is not connected.";
 
-/** The source of an output that has only its snapshot. */
-export const noSource: Transport = () => Promise.reject(new Error(NO_KERNEL));
-
 export function reason(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -9,7 +9,7 @@ const MAX_NUMBERS_ACROSS = 12;
 export interface Handlers {
   /** The pointer or the keyboard is at a cell, or has left. */
   point(cell: number | null): void;
-  choose?(cell: number): void;
+  choose(cell: number): void;
 }
 
 /** A tensor's cells, plane by plane: numbers if they are few, and shades of grey if not. */
@@ -81,7 +81,7 @@ export class CellGrid {
     const cell = element("span", "wb-op-cell");
     cell.tabIndex = position === 0 ? 0 : -1;
     cell.addEventListener("pointerenter", () => this.handlers.point(position));
-    cell.addEventListener("click", () => this.handlers.choose?.(position));
+    cell.addEventListener("click", () => this.handlers.choose(position));
     cell.addEventListener("focus", () => {
       this.cells[this.cursor]?.setAttribute("tabindex", "-1");
       this.cursor = position;
@@ -111,7 +111,7 @@ export class CellGrid {
     if (event.key in steps) {
       this.cells[this.cursor + steps[event.key as keyof typeof steps]]?.focus();
     } else if (event.key === "Enter" || event.key === " ") {
-      this.handlers.choose?.(this.cursor);
+      this.handlers.choose(this.cursor);
     } else {
       return;
     }

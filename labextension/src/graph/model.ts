@@ -1,12 +1,10 @@
+import type { Selection } from "../common/selection";
 import type { Source } from "../common/source";
 import { isLeaf } from "./drawing/box";
 import type { Box, Folds, Graph, GraphMethods } from "./snapshot";
 
 /** A node or a value of the recording. */
-export interface Target {
-  node?: number | null;
-  value?: number | null;
-}
+export type Target = Pick<Selection, "node" | "value">;
 
 /**
  * The boxes in hand, and which groups are open. It asks the kernel only for boxes that it lacks,

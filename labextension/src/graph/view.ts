@@ -14,17 +14,13 @@ import { Profiler } from "./panels/profiler";
 import { colourMenu, viewportTools } from "./panels/toolbar";
 import type { Box, Contents, GraphMethods, GraphSnapshot } from "./snapshot";
 
-export interface GraphOptions {
-  /** False for a view that embeds the graph and shows the selection in its own way. */
-  inspector?: boolean;
-}
-
+/** A view that embeds the graph, and shows the selection in its own way, wants no `inspector`. */
 export function graphView(
   snapshot: GraphSnapshot,
   source: Source<GraphMethods>,
-  options: GraphOptions = {},
+  { inspector = true } = {},
 ): HTMLElement {
-  return new GraphView(snapshot, source, options.inspector ?? true).node;
+  return new GraphView(snapshot, source, inspector).node;
 }
 
 class GraphView extends GraphBrowser<GraphSnapshot> {

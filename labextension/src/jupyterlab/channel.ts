@@ -2,28 +2,24 @@ import { type Kernel, KernelMessage } from "@jupyterlab/services";
 import { type JSONObject, UUID } from "@lumino/coreutils";
 import { COMM_TARGET } from "../common/constants";
 import { Exchange, type Request, type Response } from "../common/exchange";
-import { NO_KERNEL, noSource, type Transport } from "../common/source";
+import { NO_KERNEL, type Transport } from "../common/source";
 
 export const ENDED: Kernel.Status[] = ["restarting", "autorestarting", "dead"];
 
+/** All of a kernel's outputs share one. */
 const channels = new WeakMap<Kernel.IKernelConnection, Channel>();
-
-/** The one exchange that all of a kernel's outputs share. */
-export function channelTo(kernel: Kernel.IKernelConnection): Exchange {
-  const channel = channels.get(kernel) ?? new Channel(kernel);
-  channels.set(kernel, channel);
-  return channel.exchange;
-}
 
 /** Asks a kernel about one of its outputs, for as long as the kernel is there. */
 export function sourceOf(
   kernel: Kernel.IKernelConnection | null | undefined,
   outputId: string | null,
 ): Transport {
-  return (method, args) =>
-    kernel && !kernel.isDisposed
-      ? channelTo(kernel).request(outputId, method, args)
-      : noSource(method, args);
+  return (method, args) => {
+    if (!kernel || kernel.isDisposed) return Promise.reject(new Error(NO_KERNEL));
+    const channel = channels.get(kernel) ?? new Channel(kernel);
+    channels.set(kernel, channel);
+    return channel.exchange.request(outputId, method, args);
+  };
 }
 
 /** Whether the kernel has answered on its comm since it last started. */

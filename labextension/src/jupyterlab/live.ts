@@ -8,18 +8,16 @@ const PAUSE_MS = 500;
 const MIN_REFRESH_MS = 2000;
 const SHARE_OF_KERNEL = 1 / 50;
 
-export interface LiveOutput {
-  /** Null once the output is final, or has left its notebook. */
-  liveModel(): IRenderMime.IMimeModel | null;
-  source: Source<OutputMethods & { watch: (args: { seen: string | null }) => Notice }>;
-}
-
 /**
  * Keeps what a notebook would save of a live output up to date, on screen or not.
  *
  * The kernel's own rewrite comes only as the block ends, and only to a page that is open then.
  */
-export async function keepCurrent({ liveModel, source }: LiveOutput): Promise<void> {
+export async function keepCurrent(
+  /** Null once the output is final, or has left its notebook. */
+  liveModel: () => IRenderMime.IMimeModel | null,
+  source: Source<OutputMethods & { watch: (args: { seen: string | null }) => Notice }>,
+): Promise<void> {
   let due = performance.now() + MIN_REFRESH_MS;
   const nextChange = changesOf(source);
   let change: Promise<void> | null = null;

@@ -48,9 +48,6 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
   }
 
   private readonly keepCurrent = latestOnly(() =>
-    keepCurrent({
-      liveModel: () => (this.isDisposed ? null : this.liveModel),
-      source: this.source,
-    }),
+    keepCurrent(() => (this.isDisposed ? null : this.liveModel), this.source),
   );
 }

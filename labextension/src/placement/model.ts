@@ -1,6 +1,7 @@
 import { changesOf } from "../common/changes";
 import { latestOnly } from "../common/latest";
 import { restFromRecording } from "../common/pacing";
+import type { Selection } from "../common/selection";
 import type { Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { confined, shifted } from "../ui/span";
@@ -19,11 +20,7 @@ import type {
 /** A ledger with more copies than this opens by line. */
 const FEW_COPIES = 8;
 
-export interface Wanted {
-  node?: number | null;
-  value?: number | null;
-  copy?: number;
-}
+export type Wanted = Pick<Selection, "node" | "value"> & { copy?: number };
 
 /** What is in sight and what is picked. It asks the kernel only for what its snapshot lacks. */
 export class PlacementModel {

@@ -26,8 +26,7 @@ export function evidenceOf(
   if (exhibit) found.push(tensorAt(exhibit, op, report, source));
   if (has_step) {
     const steps = embedded(source, "tape", {});
-    const open = () =>
-      fetched(steps("open", {}), report.tape, (made) => tapeView(made, steps, { at }));
+    const open = () => fetched(steps("open", {}), report.tape, (made) => tapeView(made, steps, at));
     found.push({ label: `The backward step of ${op}`, open });
   } else if (node !== null) {
     found.push({

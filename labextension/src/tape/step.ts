@@ -5,30 +5,17 @@ import type { Source } from "../common/source";
 import type { TensorMethods } from "../tensor/snapshot";
 import { tensorView } from "../tensor/view";
 import { DERIVATIVES, typeset } from "./labels";
-import type {
-  Check,
-  Mode,
-  Outgoing,
-  Quantity,
-  Step,
-  StepSite,
-  Sum,
-  TensorsByKey,
-} from "./snapshot";
+import type { Check, Mode, Outgoing, Quantity, Step, StepReply, StepSite, Sum } from "./snapshot";
 
-/** What a step needs from the view around it. */
-export interface Context {
+/** A step, and what it needs from the view around it. */
+export interface Context extends StepReply {
   mode: Mode;
   recording: string;
   advice: string | undefined;
-  contents: TensorsByKey;
   checked: boolean;
   sourceOf(key: string): Source<TensorMethods>;
   go(number: number): void;
 }
-
-/** The same, for the parts of one step. */
-type StepContext = Context & { step: Step };
 
 const VERDICTS: Record<Check["verdict"], string> = {
   agrees: "✓ Agrees",
@@ -44,15 +31,16 @@ const NOT_KEPT =
 const TERM_WITHHELD =
   "A term marked ? comes from your own code, which runs only for “Check with finite differences”.";
 
-export function keysOf({ results, incoming, saved, outgoing }: Step): string[] {
-  const quantities = [...results, ...incoming, ...saved, ...outgoing.map((x) => x.quantity)];
+/** Of all that a step shows under its title. */
+export function keysOf({ incoming, saved, outgoing }: Step): string[] {
+  const quantities = [...incoming, ...saved, ...outgoing.map((x) => x.quantity)];
   const sums = outgoing.flatMap(({ sum }) => (sum ? [sum.so_far ?? sum.total, sum.total] : []));
   return [...quantities.map(({ key }) => key), ...sums];
 }
 
 /** One step, in the order it is told: the op, what comes in, what it saved, and what goes out. */
-export function stepView(step: Step, around: Context): HTMLElement {
-  const context = { ...around, step };
+export function stepView(context: Context): HTMLElement {
+  const { step } = context;
   const derivative = DERIVATIVES[context.mode];
   const list = (quantities: Quantity[]) =>
     quantities.map((quantity) => equation([quantity.symbol], quantity, context));
@@ -73,7 +61,7 @@ export function stepView(step: Step, around: Context): HTMLElement {
       step.unlisted > 0 && muted(`and ${formatCount(step.unlisted)} more`),
     ),
   );
-  const shown = keysOf({ ...step, results: [] }).map((key) => context.contents[key]);
+  const shown = keysOf(step).map((key) => context.contents[key]);
   const trouble = step.problem ?? (context.checked ? step.unchecked : null);
   const isTermWithheld = step.needs_user_code && !step.problem;
   const wantsRoom = (step.lacking ?? !step.problem) && (shown.includes(null) || trouble !== null);
@@ -118,7 +106,7 @@ function section(name: string, heading: string, ...children: Child[]): HTMLEleme
   return element("section", `wb-tape-${name}`, title, items);
 }
 
-function incoming({ incoming, results }: Step, context: StepContext): HTMLElement[] {
+function incoming({ incoming, results }: Step, context: Context): HTMLElement[] {
   return incoming.map((quantity) => {
     const { symbol, value } = quantity;
     const result = context.mode === "reverse" && results.find((x) => x.value === value);
@@ -130,7 +118,7 @@ function incoming({ incoming, results }: Step, context: StepContext): HTMLElemen
 function equation(
   sides: (string | null)[],
   { key, value }: Omit<Quantity, "symbol">,
-  context: StepContext,
+  context: Context,
   sign = "=",
 ) {
   const { recording, step } = context;
@@ -152,7 +140,7 @@ function equation(
   return made;
 }
 
-function outgoing({ quantity, formula, worked, sum, check }: Outgoing, context: StepContext) {
+function outgoing({ quantity, formula, worked, sum, check }: Outgoing, context: Context) {
   const made = equation([quantity.symbol, formula, worked], quantity, context, sum ? "+=" : "=");
   const isScalar = typeof context.contents[quantity.key] === "string";
   if (check && context.checked) made.firstElementChild?.after(verdict(check, isScalar));
@@ -173,7 +161,7 @@ function addition(
   { symbol, value }: Quantity,
   sum: Sum,
   isScalar: boolean,
-  context: StepContext,
+  context: Context,
 ): HTMLElement {
   const { count, position, skipped, terms, so_far, total, seeded } = sum;
   const chips = terms.map(({ step, op, size }, i) => {

@@ -154,7 +154,7 @@ export class Stepper {
   }
 
   private hasOverviews(step: Step): boolean {
-    return keysOf({ ...step, results: [] }).some((key) => {
+    return keysOf(step).some((key) => {
       const content = this.pass.contents[key];
       return typeof content === "object" && content?.tile?.step.some((size) => size > 1);
     });
@@ -165,11 +165,12 @@ export class Stepper {
     this.chart.point(step.depth ?? step.number);
     this.stage.ariaBusy = "false";
     this.stage.replaceChildren(
-      stepView(step, {
+      stepView({
+        step,
+        contents,
         mode: this.pass.mode,
         recording: this.owner.recording,
         advice: this.owner.advice,
-        contents,
         checked: this.checkbox.checked,
         sourceOf: (key) => embedded(this.sourceOf(this.pass), "tensor", { key }),
         go: (number) => this.player.go(number),

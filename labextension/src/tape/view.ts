@@ -13,16 +13,12 @@ const NO_PASS =
 
 const STILL_OPEN = "The steps will show when the block has ended.";
 
-export interface TapeOptions {
-  /** Opens at the step of this node, or failing that of this value, in whichever pass has it. */
-  at?: Pick<Selection, "node" | "value">;
-}
-
 /** The graph, and the steps of one pass at a time. Each follows what is picked in the other. */
 export function tapeView(
   snapshot: TapeSnapshot,
   source: Source<TapeMethods>,
-  { at }: TapeOptions = {},
+  /** Opens at the step of this node, or failing that of this value, in whichever pass has it. */
+  at?: Selection,
 ) {
   const { recording, passes, advice } = snapshot;
   const forGraph = embedded(source, "graph", {});

@@ -1,5 +1,6 @@
 import type { AnyWidget, RenderProps } from "@anywidget/types";
 import { Exchange } from "../common/exchange";
+import { offerRewrite } from "../common/rewrite";
 import { deliver, type Selection } from "../common/selection";
 import type { Transport } from "../common/source";
 import { render } from "../render";
@@ -13,10 +14,8 @@ function mount({ model, el }: RenderProps<{ _snapshot: Snapshot; selection: Sele
   el.classList.add("wb-widget");
   el.append(render(snapshot, source));
 
-  model.on("change:_snapshot", () => {
-    const detail = model.get("_snapshot"); // Only an explorer's changes.
-    el.querySelector(".wb-op-explorer")?.dispatchEvent(new CustomEvent("wb-redraw", { detail }));
-  });
+  // Only an explorer's changes, after each edit.
+  model.on("change:_snapshot", () => offerRewrite(el, model.get("_snapshot")));
 
   let announced: Selection | null = null;
   el.addEventListener("wb-select", ({ detail }) => {
