@@ -44,7 +44,8 @@ export class Scrubber {
     this.slider.valueAsNumber = axis.stops.findIndex((stop) => stop >= step);
     this.label.textContent = this.slider.ariaValueText = `Step ${formatCount(step)}`;
     this.label.style.minWidth = `${formatCount(axis.count).length + 5}ch`;
-    this.window.textContent = axis.isZoomed ? formatSteps(axis.window) : "";
+    this.window.textContent = formatSteps(axis.window);
+    this.window.hidden = !axis.isZoomed;
     // A button that was really disabled would lose the focus.
     this.latest.ariaDisabled = String(picked === null);
     this.area.classList.toggle("wb-monitor-scrubbed", picked !== null);

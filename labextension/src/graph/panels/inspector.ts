@@ -186,5 +186,5 @@ export function chooser(heading: string, choices: Choice[], first: number | null
   exclusive(buttons);
   if (buttons.length === 0) return [];
   if (first !== null) buttons.at(first)?.click();
-  return [hbox("wb-results", muted(heading), ...buttons), shown];
+  return [hbox("wb-results", heading !== "" && muted(heading), ...buttons), shown];
 }
