@@ -1,4 +1,4 @@
-import { button, element, hbox, muted, notice, vbox } from "../common/dom";
+import { button, element, hbox, muted, vbox } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { onRewrite } from "../common/rewrite";
@@ -61,7 +61,6 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     this.node = vbox(
       "wb-graph",
       hbox("", title, this.status, this.tools),
-      snapshot.omitted !== 0 && omission(snapshot),
       this.banner,
       this.diagram.node,
       this.keys,
@@ -202,9 +201,4 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
 
 function selectionOf(box: Box | undefined): Selection {
   return { node: box?.node ?? null, value: box && box.value >= 0 ? box.value : null };
-}
-
-function omission({ ops, omitted }: GraphSnapshot): HTMLElement {
-  const shown = plural(ops - omitted, "op");
-  return notice(`Showing the last ${shown}. The ${formatCount(omitted)} before them are left out.`);
 }

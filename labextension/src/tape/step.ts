@@ -24,10 +24,6 @@ const VERDICTS: Record<Check["verdict"], string> = {
   nonfinite: "Not finite",
 };
 
-const NOT_KEPT =
-  "What is marked as not kept is past the budget, or made room for newer tapes. " +
-  "wb.GradientTape(budget=…) and wb.record(budget=…) raise it.";
-
 const TERM_WITHHELD =
   "A term marked ? comes from your own code, which runs only for “Check with finite differences”.";
 
@@ -64,7 +60,7 @@ export function stepView(context: Context): HTMLElement {
   const shown = keysOf(step).map((key) => context.contents[key]);
   const trouble = step.problem ?? (context.checked ? step.unchecked : null);
   const isTermWithheld = step.needs_user_code && !step.problem;
-  const wantsRoom = (step.lacking ?? !step.problem) && (shown.includes(null) || trouble !== null);
+  const wantsRoom = step.lacking && (shown.includes(null) || trouble !== null);
   const hasTensors = shown.some((content) => content && typeof content !== "string");
   parts.classList.toggle("wb-tape-tensors", hasTensors);
   return vbox(
@@ -73,7 +69,7 @@ export function stepView(context: Context): HTMLElement {
     step.place && origin(step.place),
     parts,
     notice(trouble ?? (isTermWithheld ? TERM_WITHHELD : "")),
-    notice(wantsRoom ? (context.advice ?? NOT_KEPT) : ""),
+    notice(wantsRoom ? context.advice : ""),
   );
 }
 
@@ -127,7 +123,7 @@ function equation(
   const [first, ...rest] = new Set(sides.filter((side) => side !== null && side !== number));
   const written = rest.length > 0 ? `${first} ${sign} ${rest.join(" = ")}` : `${first}`;
   const line = element("div", "wb-tape-math", written);
-  const absence = step.lacking === false ? "unknown" : "not kept";
+  const absence = step.lacking ? "not kept" : "unknown";
   // After "+=" the number is the term, so it equals the formula and not the total.
   const link = rest.length > 0 ? "=" : sign;
   if (number !== null) line.append(` ${link} `, element("b", "wb-tape-number", number));

@@ -71,7 +71,6 @@ export class Stepper {
 
   /** Goes to the step of what was picked elsewhere. */
   async follow({ node = null, value = null }: Selection): Promise<void> {
-    if (node === null && value === null) return;
     await this.leaveFor(this.find(node, value), ({ number, pass }) => {
       if (number === null) throw new Error("No derivative went through what you picked.");
       const stepper = pass ? this.owner.turnTo(pass) : this;

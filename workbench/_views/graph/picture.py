@@ -31,7 +31,7 @@ def draw(snapshot: GraphSnapshot | Graph, title: str | None = None) -> Image.Ima
     title = title or f"{snapshot.get('title', 'Tape')} of {counted(snapshot['ops'], 'op')}"
     if snapshot.get("stopped"):
         title += " (stopped)"
-    if snapshot.get("omitted") or sum(map(len, columns)) < len(inputs):
+    if sum(map(len, columns)) < len(inputs):
         title += ", of which only the last are drawn"
     if any(box["has_gradient"] for box in boxes.values()):
         title += ". Gradients flowed back along the blue edges."

@@ -141,8 +141,7 @@ class GraphSnapshot(LiveSnapshot, Graph):
     kind: Literal["graph"]
     recording: NotRequired[str]  # The key that selections name the recording by.
     title: NotRequired[str]  # What to call the recording, such as "Tape".
-    omitted: int
-    """How many of the earliest ops have no box. Only the oldest snapshots leave any out."""
+    omitted: int  # Always 0: every op is in some box. Version 1 never loses a field.
     budget: int  # The bytes of values and gradients that the recording may keep.
     previews: dict[str, Contents]  # Small pictures by box, for as many boxes as there was room for.
     profile: NotRequired[Profiles]  # The first few rows of each table.
