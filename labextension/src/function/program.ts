@@ -105,8 +105,7 @@ export class ProgramView extends GraphBrowser<Graph> {
       const found = model.graph.boxes.filter((box) => box.label === op && did(box) === change);
       const box = found.at(at % found.length);
       if (!box) throw error;
-      model.uncover(box);
-      return box;
+      return model.uncover(box);
     }
   }
 

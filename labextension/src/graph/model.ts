@@ -6,6 +6,14 @@ import type { Box, Folds, Graph, GraphMethods } from "./snapshot";
 /** A node or a value of the recording. */
 export type Target = Pick<Selection, "node" | "value">;
 
+export function boxOf(boxes: Box[], { node, value }: Target): Box | undefined {
+  const plain = boxes.filter((box) => box.kind === "op" || isLeaf(box));
+  const holds = (box: Box) => box.value === value || box.gradient === value;
+  if (typeof node !== "number") return plain.find(holds);
+  const made = plain.filter((box) => box.node === node && box.kind !== "derivative");
+  return made.find(holds) ?? made[0];
+}
+
 /**
  * The boxes in hand, and which groups are open. It asks the kernel only for boxes that it lacks,
  * so a saved graph opens as far as its snapshot goes.
@@ -56,48 +64,40 @@ export class GraphModel<Snapshot extends Graph = Graph> {
     else await this.fetch(folds);
   }
 
-  /** Asks for the same folds anew, of a source that now answers for another graph. */
-  async reload(): Promise<void> {
-    await this.fetch(this.folds);
-  }
-
-  async setOverlay(overlay: boolean): Promise<void> {
+  /** Asks anew with the same groups open, since the source may now answer for another graph. */
+  async reload(overlay = this.folds.overlay): Promise<void> {
     await this.fetch({ ...this.folds, overlay });
   }
 
   /** Opens whatever hides a target, and gives its box. */
   async show(target: Target): Promise<Box | undefined> {
     const box = this.find(target);
-    if (box) {
-      this.uncover(box);
-      return box;
-    }
+    if (box) return this.uncover(box);
     const reply = await this.fetch(this.folds, target);
     return (
       reply && (this.find({ ...target, node: reply.node }) ?? this.find({ value: target.value }))
     );
   }
 
-  uncover(box: Box): void {
+  /** The same, for a box in hand. */
+  uncover(box: Box): Box {
     const closed: Folds["open"] = {};
     for (let outer = this.box(box.parent); outer; outer = this.box(outer.parent)) {
       if (!(outer.id in this.folds.open)) closed[outer.id] = outer.step ?? 0;
     }
-    if (Object.keys(closed).length === 0) return;
+    if (Object.keys(closed).length === 0) return box;
     this.refold({ ...this.folds, open: { ...this.folds.open, ...closed } });
+    return box;
   }
 
-  private find({ node, value }: Target): Box | undefined {
+  private find(target: Target): Box | undefined {
     const { boxes } = this.graph;
     const { open } = this;
     // The leaves of an open loop's other steps are in hand, but not drawn.
     const users = boxes.filter(({ kind, parent }) => kind !== "rest" || !open.has(parent ?? ""));
     const used = new Set(users.flatMap((box) => box.inputs));
-    const plain = boxes.filter((box) => box.kind === "op" || (isLeaf(box) && used.has(box.id)));
-    const holds = (box: Box) => box.value === value || box.gradient === value;
-    if (typeof node !== "number") return plain.find(holds);
-    const made = plain.filter((box) => box.node === node && box.kind !== "derivative");
-    return made.find(holds) ?? made[0];
+    const drawable = boxes.filter((box) => !isLeaf(box) || used.has(box.id));
+    return boxOf(drawable, target);
   }
 
   private refold(folds: Folds): void {

@@ -1,7 +1,6 @@
 import { NOT_SAVED, type Offline, type Saved } from "../common/source";
-import { isLeaf } from "./drawing/box";
-import type { Target } from "./model";
-import type { Box, Folds, Graph, GraphMethods, Unfolded } from "./snapshot";
+import { boxOf, type Target } from "./model";
+import type { Folds, Graph, GraphMethods, Unfolded } from "./snapshot";
 
 type Open = Folds["open"];
 
@@ -38,7 +37,7 @@ class Graphs {
         const held = (open: typeof wanted) => open.filter(([id, step]) => steps.get(id) === step);
         // A group that it shows folded, or at another step. Any other is out of sight.
         const missed = fresh.filter(([id, step]) => steps.has(id) && steps.get(id) !== step);
-        const box = seeks ? boxOf(graph, target) : undefined;
+        const box = seeks ? boxOf(graph.boxes, target) : undefined;
         // Steps other than the first have to come from here, so they weigh more.
         const turned = held(fresh).filter(([, step]) => step > 0);
         const rank = [turned.length, held(fresh).length, held(wanted).length, -graph.boxes.length];
@@ -58,14 +57,6 @@ class Graphs {
     this.shown = open;
     return { graph: { ...graph, folds: { ...folds, open } }, node: box?.node ?? null };
   }
-}
-
-function boxOf({ boxes }: Graph, { node, value }: Target): Box | undefined {
-  const plain = boxes.filter((box) => box.kind === "op" || isLeaf(box));
-  if (typeof node === "number") {
-    return plain.find((box) => box.node === node && box.kind !== "derivative");
-  }
-  return plain.find((box) => box.value === value || box.gradient === value);
 }
 
 function compare(first: number[], second: number[]): number {

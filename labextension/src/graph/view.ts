@@ -35,7 +35,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
   private readonly overlay = tool(
     "Backward ops",
     "Give the ops of derivatives boxes of their own",
-    () => this.attempt(this.model.setOverlay(!this.model.folds.overlay)),
+    () => this.attempt(this.model.reload(!this.model.folds.overlay)),
   );
 
   constructor(

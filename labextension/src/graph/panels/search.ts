@@ -61,7 +61,6 @@ export class Search {
     const found = model.graph.boxes.filter(this.matches);
     report(found.length, reply ? "" : " in the saved boxes");
     const box = found.at(at % found.length);
-    if (box) model.uncover(box);
-    return box;
+    return box && model.uncover(box);
   }
 }
