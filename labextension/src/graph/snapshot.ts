@@ -181,25 +181,20 @@ export interface Profile {
   seconds: number;
 }
 
-export interface Profiles {
-  op: Profile;
-  line: Profile;
-}
-
 export interface GraphSnapshot extends LiveSnapshot, Graph {
   kind: "graph";
   /** The key that selections name the recording by. */
   recording?: string;
   /** What to call the recording, such as "Tape". */
   title?: string;
-  /** How many of the earliest ops have no box. Only the oldest snapshots leave any out. */
+  /** Always 0: every op is in some box. Version 1 never loses a field. */
   omitted: number;
   /** The bytes of values and gradients that the recording may keep. */
   budget: number;
   /** Small pictures by box, for as many boxes as there was room for. */
   previews: Record<string, Contents>;
   /** The first few rows of each table. */
-  profile?: Profiles;
+  profile?: Partial<Record<Grouping, Profile>>;
 }
 
 export interface Unfolded {

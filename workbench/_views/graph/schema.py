@@ -132,11 +132,6 @@ class Profile(TypedDict):
     seconds: float
 
 
-class Profiles(TypedDict):
-    op: Profile
-    line: Profile
-
-
 class GraphSnapshot(LiveSnapshot, Graph):
     kind: Literal["graph"]
     recording: NotRequired[str]  # The key that selections name the recording by.
@@ -144,7 +139,7 @@ class GraphSnapshot(LiveSnapshot, Graph):
     omitted: int  # Always 0: every op is in some box. Version 1 never loses a field.
     budget: int  # The bytes of values and gradients that the recording may keep.
     previews: dict[str, Contents]  # Small pictures by box, for as many boxes as there was room for.
-    profile: NotRequired[Profiles]  # The first few rows of each table.
+    profile: NotRequired[dict[Grouping, Profile]]  # The first few rows of each table.
 
 
 class Unfolded(TypedDict):

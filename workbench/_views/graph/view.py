@@ -66,10 +66,7 @@ def snapshot(recording: Recording) -> GraphSnapshot:
         "previews": {},
         "budget": recording.budget,
         **_fitted(recording, outline),
-        "profile": {
-            "op": graph_boxes.rows(recording, outline, "op", SAVED_ROWS),
-            "line": graph_boxes.rows(recording, outline, "line", SAVED_ROWS),
-        },
+        "profile": {x: graph_boxes.rows(recording, outline, x, SAVED_ROWS) for x in ("op", "line")},
     }
     room = SNAPSHOT_BYTES - encoded_size(made)
     return made | {"previews": _previews(recording, made["boxes"], room)}

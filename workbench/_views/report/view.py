@@ -26,7 +26,6 @@ MAX_FINDINGS = 30
 MAX_SENTENCE_LENGTH = 600
 CHART_STRETCHES = 100
 PREVIEW_TILE_BYTES = 8_000
-SMALLEST_PREVIEW_BYTES = 256
 # The steps of a longer tape would not fit, and finding that out would take a while.
 MAX_OPS_SAVED = 40
 
@@ -83,7 +82,7 @@ def snapshot(report: Report, output_id: str) -> ReportSnapshot:
     exhibits = [x for x in exhibits if _is_as_explained(recording, x["part"], x["id"], x["stamp"])]
     for position, exhibit in enumerate(exhibits):
         share = room // (2 * (len(exhibits) - position))
-        tile_bytes = max(min(share, PREVIEW_TILE_BYTES), SMALLEST_PREVIEW_BYTES)
+        tile_bytes = max(min(share, PREVIEW_TILE_BYTES), graph.SMALLEST_PREVIEW_BYTES)
         kept = recording.kept(exhibit["part"], exhibit["id"])
         saved = None if kept is None else tensor.snapshot(kept, tile_bytes=tile_bytes)
         if saved and fits({"saved": saved}):
