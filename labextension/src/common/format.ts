@@ -13,8 +13,8 @@ export function formatCount(count: number): string {
   return count.toLocaleString("en-US");
 }
 
-export function plural(count: number, noun: string): string {
-  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${formatCount(count)} ${count === 1 ? noun : nouns}`;
 }
 
 export function formatBytes(bytes: number): string {

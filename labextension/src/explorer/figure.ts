@@ -1,4 +1,4 @@
-import { element, hbox, muted, notice, sampleKey, spoken, vbox } from "../common/dom";
+import { type Child, element, hbox, muted, notice, sampleKey, spoken, vbox } from "../common/dom";
 import { formatShape, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { pause } from "../common/pacing";
@@ -198,7 +198,7 @@ export class Figure {
       : "This call has no derivative. Click an input to edit it.";
   }
 
-  private keys(): HTMLElement[] {
+  private keys(): Child[] {
     const { inputs, results, jacobian } = this.snapshot;
     const tables = [...this.operands.map(({ values }) => values), ...this.results];
     const texts = JSON.stringify([
@@ -207,10 +207,8 @@ export class Figure {
       jacobian,
     ]);
     return [
-      ...(tables.some((table) => table.isDense)
-        ? [sampleKey("wb-swatch wb-op-ramp wb-op-grey", "size")]
-        : []),
-      ...(/nan|inf/i.test(texts) ? [sampleKey("wb-swatch wb-op-swatch", "not finite")] : []),
+      tables.some((table) => table.isDense) && sampleKey("wb-swatch wb-op-ramp wb-op-grey", "size"),
+      /nan|inf/i.test(texts) && sampleKey("wb-swatch wb-op-swatch", "not finite"),
     ];
   }
 

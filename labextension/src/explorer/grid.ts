@@ -106,15 +106,11 @@ export class CellGrid {
 
   private press(event: KeyboardEvent): void {
     const { across } = this;
-    const steps = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across };
+    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -across, ArrowDown: across }[event.key];
     if (event.shiftKey || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key in steps) {
-      this.cells[this.cursor + steps[event.key as keyof typeof steps]]?.focus();
-    } else if (event.key === "Enter" || event.key === " ") {
-      this.handlers.choose(this.cursor);
-    } else {
-      return;
-    }
+    if (step) this.cells[this.cursor + step]?.focus();
+    else if (event.key === "Enter" || event.key === " ") this.handlers.choose(this.cursor);
+    else return;
     event.preventDefault();
   }
 }

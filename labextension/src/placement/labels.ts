@@ -11,16 +11,12 @@ export const REASONS: Record<Reason, string> = {
 };
 
 export function formatTime(nanoseconds: number): string {
-  return nanoseconds === 0 ? "0 ns" : formatSeconds(nanoseconds * 1e-9);
-}
-
-export function copies(count: number): string {
-  return count === 1 ? "1 copy" : `${formatCount(count)} copies`;
+  return formatSeconds(nanoseconds * 1e-9);
 }
 
 export function describeCopies(count: number, nbytes: number): string {
   const size = formatBytes(nbytes);
-  return count === 1 ? `1 copy of ${size}` : `${copies(count)}, ${size} in all`;
+  return count === 1 ? `1 copy of ${size}` : `${formatCount(count)} copies, ${size} in all`;
 }
 
 export function describeBar([, , ops, busy, , call]: Bar, { calls }: Window): string {

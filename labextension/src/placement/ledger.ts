@@ -1,9 +1,9 @@
 import { button, element, hbox, muted, refill, vbox } from "../common/dom";
-import { formatBytes, formatCount } from "../common/format";
+import { formatBytes, formatCount, plural } from "../common/format";
 import { cell, fillTable, type Heading } from "../ui/table";
 import { tool } from "../ui/toolbar";
 import { placeLink } from "./details";
-import { copies, crossesNetwork, formatTime, REASONS } from "./labels";
+import { crossesNetwork, formatTime, REASONS } from "./labels";
 import type { LedgerPage, LedgerRow, Query } from "./snapshot";
 
 export const EVERY_COPY: Query = { by: "copy", order: "time", only: null, page: 0 };
@@ -41,6 +41,10 @@ export class Ledger {
     const least = offsetTop + offsetHeight - clientHeight;
     if (offsetHeight)
       this.scroller.scrollTop = Math.min(Math.max(scrollTop, least), offsetTop - offsetHeight);
+  }
+
+  only(same: "line" | "data", copy: number): void {
+    this.owner.turn({ ...EVERY_COPY, only: { same, copy } });
   }
 
   private choices({ by, only }: Query): HTMLElement[] {
@@ -97,7 +101,7 @@ export class Ledger {
   private row(row: LedgerRow, { by }: Query, picked: number | undefined): HTMLElement {
     const { copy, count, crossings, place } = row;
     const open = () => (count > 1 ? this.only("line", copy) : this.owner.pick(row));
-    const title = by === "copy" ? `#${formatCount(copy + 1)}` : copies(count);
+    const title = by === "copy" ? `#${formatCount(copy + 1)}` : plural(count, "copy", "copies");
     const reason = cell("", row.reason, crossesNetwork(row) && muted(" · network"));
     reason.title = REASONS[row.reason];
     const again = button("wb-again-badge", () => this.only("data", copy));
@@ -117,9 +121,5 @@ export class Ledger {
     );
     made.ariaCurrent = String(count === 1 && copy === picked);
     return made;
-  }
-
-  private only(same: "line" | "data", copy: number): void {
-    this.owner.turn({ ...EVERY_COPY, only: { same, copy } });
   }
 }

@@ -7,17 +7,10 @@ import { reason, type Source } from "../common/source";
 import { tool, zoomTools } from "../ui/toolbar";
 import { details, repeats } from "./details";
 import { describeCopies, formatTime } from "./labels";
-import { EVERY_COPY, Ledger } from "./ledger";
+import { Ledger } from "./ledger";
 import { legend } from "./legend";
 import { PlacementModel, type Wanted } from "./model";
-import type {
-  Overview,
-  Picked,
-  PlacementMethods,
-  PlacementSnapshot,
-  Query,
-  Span,
-} from "./snapshot";
+import type { Overview, Picked, PlacementMethods, PlacementSnapshot, Span } from "./snapshot";
 import { Timeline } from "./timeline";
 
 const OF_A_TAPE =
@@ -35,7 +28,7 @@ class PlacementView {
   private readonly model: PlacementModel;
   private readonly timeline: Timeline;
   private readonly ledger = new Ledger({
-    turn: (query) => this.turn(query),
+    turn: (query) => this.attempt(this.model.turn(query), "The output saved only the first rows."),
     pick: ({ copy }) => this.pick({ copy }),
   });
   private readonly status = element("span", "wb-row wb-status wb-placement-status");
@@ -108,16 +101,11 @@ class PlacementView {
     const counted = JSON.stringify([overview.repeats, overview.repeat_count]);
     if (counted === this.counted) return;
     this.counted = counted;
-    const list = (copy: number) => this.turn({ ...EVERY_COPY, only: { same: "data", copy } });
-    refill(this.repeats, ...repeats(overview, ({ copy }) => list(copy)));
+    refill(this.repeats, ...repeats(overview, ({ copy }) => this.ledger.only("data", copy)));
   }
 
   private zoomTo(span: Span | null): void {
     void this.attempt(this.model.zoomTo(span), "There is no more detail than the output saved.");
-  }
-
-  private turn(query: Query): void {
-    void this.attempt(this.model.turn(query), "The output saved only the first rows.");
   }
 
   /** Selects for the user, and tells the other views. */
