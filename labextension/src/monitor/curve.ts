@@ -10,6 +10,8 @@ import { Track } from "./track";
 const LOG_FROM_RATIO = 100;
 const MAX_DOTS = 32;
 
+type Texts = [value: string, detail: string];
+
 interface Column {
   index: number;
   mean: number;
@@ -18,74 +20,64 @@ interface Column {
 }
 
 /** The loss or another number over time: its mean as a line, and its extremes as a band. */
-export class CurveChart {
-  readonly node: HTMLElement;
-  private readonly value = element("span", "wb-monitor-value");
-  private readonly detail = element("div", "wb-ellipsis wb-monitor-caption");
-  private readonly columns: Column[];
+export function curveChart(curve: Curve, axis: StepAxis) {
+  const columns = finiteColumns(curve);
+  const shown = columns.filter(({ index }) => axis.showsColumn(index));
+  const broken = curve.nonfinite.filter((column) => axis.showsColumn(column));
+  const { extent, isLog } = scaleOf(shown);
+  const track = new Track(axis, isLog ? logScale(extent) : linearScale(extent));
+  const points = (statistic: keyof Column) =>
+    shown.map((column): Point => [axis.middleOf(column.index), column[statistic]]);
+  track.band(points("high"), points("low"));
+  track.line(points("mean"));
+  if (shown.length <= MAX_DOTS) track.dots(points("mean"));
+  track.nonfinite(broken, (column) => axis.middleOf(column));
 
-  constructor(
-    private readonly curve: Curve,
-    private readonly axis: StepAxis,
-  ) {
-    const triples = floatsOf(curve.figures);
-    this.columns = Array.from({ length: triples.length / 3 }, (_, index) => {
-      const [mean = NaN, low = NaN, high = NaN] = triples.slice(3 * index, 3 * index + 3);
-      return { index, mean, low, high };
-    }).filter(({ mean }) => !Number.isNaN(mean));
+  const ends = shown.length > 0 ? [...new Set(extent.toReversed())].map(formatBrief) : [];
+  if (isLog) ends.splice(1, 0, "log");
+  const name = element("span", "wb-ellipsis", curve.name);
+  name.title = curve.name;
+  const value = element("span", "wb-monitor-value");
+  const title = element("div", "wb-monitor-title", name, value);
+  const caption = element("div", "wb-ellipsis wb-monitor-caption");
+  return {
+    node: element("div", "wb-monitor-chart", title, axisLabels("y", ends), track.node, caption),
+    /** Shows the value at a step, or with null the latest. */
+    read(step: number | null): void {
+      const [text, detail] = step === null ? latest(curve) : valueAt(step, curve, columns, axis);
+      value.textContent = text;
+      caption.textContent = caption.title = detail;
+    },
+  };
+}
 
-    const shown = this.columns.filter(({ index }) => axis.showsColumn(index));
-    const broken = curve.nonfinite.filter((column) => axis.showsColumn(column));
-    const { extent, isLog } = scaleOf(shown);
-    const track = new Track(axis, isLog ? logScale(extent) : linearScale(extent));
-    const points = (statistic: keyof Column) =>
-      shown.map((column): Point => [axis.middleOf(column.index), column[statistic]]);
-    track.band(points("high"), points("low"));
-    track.line(points("mean"));
-    if (shown.length <= MAX_DOTS) track.dots(points("mean"));
-    track.nonfinite(broken, (column) => axis.middleOf(column));
-    const ends = shown.length > 0 ? [...new Set(extent.toReversed())].map(formatBrief) : [];
-    if (isLog) ends.splice(1, 0, "log");
-    const name = element("span", "wb-ellipsis", curve.name);
-    name.title = curve.name;
-    this.node = element(
-      "div",
-      "wb-monitor-chart",
-      element("div", "wb-monitor-title", name, this.value),
-      axisLabels("y", ends),
-      track.node,
-      this.detail,
-    );
+function finiteColumns({ figures }: Curve): Column[] {
+  const triples = floatsOf(figures);
+  return Array.from({ length: triples.length / 3 }, (_, index) => {
+    const [mean = NaN, low = NaN, high = NaN] = triples.slice(3 * index, 3 * index + 3);
+    return { index, mean, low, high };
+  }).filter(({ mean }) => !Number.isNaN(mean));
+}
+
+function latest({ last }: Curve): Texts {
+  return [formatBrief(Number(last.value)), `step ${formatCount(last.step)}`];
+}
+
+/** A scalar that is logged now and then keeps its value until the next time. */
+function valueAt(step: number, curve: Curve, columns: Column[], axis: StepAxis): Texts {
+  const logged = [...columns.map(({ index }) => index), ...curve.nonfinite];
+  const picked = axis.columnOf(step);
+  const index = Math.max(...logged.filter((i) => i <= picked));
+  if (index < 0) return ["–", "not logged yet"];
+  const steps = axis.nameOf(index);
+  const column = columns.find((x) => x.index === index);
+  if (!column) return ["NaN or inf", steps];
+  const { mean, low, high } = column;
+  const range = low < high ? `: ${formatBrief(low)} to ${formatBrief(high)}` : "";
+  if (curve.nonfinite.includes(index)) {
+    return ["partly NaN or inf", steps + (range || `: ${formatBrief(mean)}`)];
   }
-
-  /** Shows the value at a step, or with null the latest. */
-  read(step: number | null): void {
-    const [value, detail] = step === null ? this.latest() : this.at(step);
-    this.value.textContent = value;
-    this.detail.textContent = this.detail.title = detail;
-  }
-
-  private latest(): [value: string, detail: string] {
-    const { step, value } = this.curve.last;
-    return [formatBrief(Number(value)), `step ${formatCount(step)}`];
-  }
-
-  /** A scalar that is logged now and then keeps its value until the next time. */
-  private at(step: number): [value: string, detail: string] {
-    const logged = [...this.columns.map(({ index }) => index), ...this.curve.nonfinite];
-    const picked = this.axis.columnOf(step);
-    const index = Math.max(...logged.filter((i) => i <= picked));
-    if (index < 0) return ["–", "not logged yet"];
-    const steps = this.axis.nameOf(index);
-    const column = this.columns.find((x) => x.index === index);
-    if (!column) return ["NaN or inf", steps];
-    const { mean, low, high } = column;
-    const range = low < high ? `: ${formatBrief(low)} to ${formatBrief(high)}` : "";
-    if (this.curve.nonfinite.includes(index)) {
-      return ["partly NaN or inf", steps + (range || `: ${formatBrief(mean)}`)];
-    }
-    return [`${range && "mean "}${formatBrief(mean)}`, steps + range];
-  }
+  return [`${range && "mean "}${formatBrief(mean)}`, steps + range];
 }
 
 /** A log scale stops a little under the least mean, or one tiny value would flatten the rest. */

@@ -23,74 +23,70 @@ interface Histogram {
 }
 
 /** A layer's weights or gradients: their histograms over time, and that of one frame. */
-export class Distribution {
-  readonly node: HTMLElement;
-  private readonly bars = element("div", "");
-  private readonly caption = element("div", "wb-ellipsis wb-monitor-caption");
-  private readonly histograms: (Histogram | null)[];
-  /** By frame, the share of the elements that are NaN or infinite, and so in no histogram. */
-  private readonly nonfinite: number[];
+export function distribution(layer: Layer, part: "weights" | "gradients", axis: StepAxis) {
+  const [ranges, bins] = [floatsOf(layer.ranges), bytesOf(layer.bins)];
+  const offset = part === "weights" ? 0 : 1;
+  const length = bins.length / (2 * axis.frames.length);
+  const histograms = axis.frames.map((_, frame): Histogram | null => {
+    const i = 2 * frame + offset;
+    const [low = NaN, high = NaN] = ranges.slice(2 * i, 2 * i + 2);
+    return low <= high ? { low, high, bins: bins.subarray(i * length, (i + 1) * length) } : null;
+  });
+  // By frame, the share of the elements that are NaN or infinite, and so in no histogram.
+  const nonfinite = floatsOf(layer.nonfinite ?? "").filter((_, i) => i % 2 === offset);
 
-  constructor(layer: Layer, part: "weights" | "gradients", axis: StepAxis) {
-    const [ranges, bins] = [floatsOf(layer.ranges), bytesOf(layer.bins)];
-    const offset = part === "weights" ? 0 : 1;
-    const length = bins.length / (2 * axis.frames.length);
-    this.histograms = axis.frames.map((_, frame) => {
-      const i = 2 * frame + offset;
-      const [low = NaN, high = NaN] = ranges.slice(2 * i, 2 * i + 2);
-      return low <= high ? { low, high, bins: bins.subarray(i * length, (i + 1) * length) } : null;
-    });
-    this.nonfinite = floatsOf(layer.nonfinite ?? "").filter((_, i) => i % 2 === offset);
-    const [first = 0, last = 0] = axis.window.map((step) => axis.frameOf(step));
-    const shown = this.histograms.slice(first, last + 1).filter((each) => each !== null);
-    const track = new Track(axis, linearScale(usualExtent(shown)));
-    const broken = axis.visibleFrames().filter((frame) => this.nonfinite[frame]);
-    track.node.prepend(this.paint(track, axis, first, last));
-    track.nonfinite(broken, (frame) => axis.stepOf(frame));
-    const pictures = element("div", "wb-monitor-pair", track.node, this.bars);
-    this.node = element("div", `wb-monitor-${part}`, pictures, this.caption);
-  }
+  const track = densityTrack(histograms, axis);
+  const broken = axis.visibleFrames().filter((frame) => nonfinite[frame]);
+  track.nonfinite(broken, (frame) => axis.stepOf(frame));
+  const bars = element("div", "");
+  const pictures = element("div", "wb-monitor-pair", track.node, bars);
+  const caption = element("div", "wb-ellipsis wb-monitor-caption");
+  return {
+    node: element("div", `wb-monitor-${part}`, pictures, caption),
+    read(frame: number): void {
+      const histogram = histograms[frame];
+      const ends = histogram ? [histogram.low, histogram.high] : [];
+      const range = [...new Set(ends.map(formatRough))].join(" to ");
+      const share = nonfinite[frame];
+      if (share) {
+        const flag = element("span", "wb-monitor-flag", `${formatPercent(share)} NaN or inf`);
+        caption.replaceChildren(flag, range && `, rest ${range}`);
+      } else caption.textContent = range || "–";
+      caption.title = caption.textContent;
+      bars.replaceChildren(barsOf(histogram?.bins ?? []));
+    },
+  };
+}
 
-  read(frame: number): void {
-    const histogram = this.histograms[frame];
-    const ends = histogram ? [histogram.low, histogram.high] : [];
-    const rounded = ends.map(formatRough);
-    const range = [...new Set(rounded)].join(" to ");
-    const share = this.nonfinite[frame];
-    if (share) {
-      const flag = element("span", "wb-monitor-flag", `${formatPercent(share)} NaN or inf`);
-      this.caption.replaceChildren(flag, range && `, rest ${range}`);
-    } else this.caption.textContent = range || "–";
-    this.caption.title = this.caption.textContent ?? "";
-    this.bars.replaceChildren(barsOf(histogram?.bins ?? []));
-  }
-
-  private paint(track: Track, axis: StepAxis, first: number, last: number): HTMLCanvasElement {
-    const canvas = Object.assign(element("canvas", ""), { width: WIDTH, height: HEIGHT });
-    const context = canvas.getContext("2d");
-    if (!context) return canvas;
-    context.fillStyle = INK;
-    // Each frame reaches half way to its neighbours.
-    const edge = (frame: number) => {
-      if (frame === first || frame > last) return frame === first ? 0 : WIDTH;
-      return Math.round(WIDTH * track.x((axis.stepOf(frame - 1) + axis.stepOf(frame)) / 2));
-    };
-    for (const [frame, histogram] of this.histograms.entries()) {
-      if (!histogram || frame < first || frame > last) continue;
-      const { low, high, bins } = histogram;
-      const [bottom, top] = [track.y(low), track.y(high)];
-      const level = (bin: number) =>
-        Math.round(HEIGHT * (1 - bottom - ((top - bottom) * bin) / bins.length));
-      const [left, right] = [edge(frame), edge(frame + 1)];
-      for (const [bin, root] of bins.entries()) {
-        if (level(bin + 1) > HEIGHT) continue;
-        const upper = Math.min(level(bin + 1), HEIGHT - 1);
-        context.globalAlpha = root / 255;
-        context.fillRect(left, upper, right - left, Math.max(level(bin) - upper, 1));
-      }
+function densityTrack(histograms: (Histogram | null)[], axis: StepAxis): Track {
+  const [first = 0, last = 0] = axis.window.map((step) => axis.frameOf(step));
+  const shown = histograms.slice(first, last + 1).filter((each) => each !== null);
+  const track = new Track(axis, linearScale(usualExtent(shown)));
+  const canvas = Object.assign(element("canvas", ""), { width: WIDTH, height: HEIGHT });
+  track.node.prepend(canvas);
+  const context = canvas.getContext("2d");
+  if (!context) return track;
+  context.fillStyle = INK;
+  // Each frame reaches half way to its neighbours.
+  const edge = (frame: number) => {
+    if (frame === first || frame > last) return frame === first ? 0 : WIDTH;
+    return Math.round(WIDTH * track.x((axis.stepOf(frame - 1) + axis.stepOf(frame)) / 2));
+  };
+  for (const [frame, histogram] of histograms.entries()) {
+    if (!histogram || frame < first || frame > last) continue;
+    const { low, high, bins } = histogram;
+    const [bottom, top] = [track.y(low), track.y(high)];
+    const level = (bin: number) =>
+      Math.round(HEIGHT * (1 - bottom - ((top - bottom) * bin) / bins.length));
+    const [left, right] = [edge(frame), edge(frame + 1)];
+    for (const [bin, root] of bins.entries()) {
+      if (level(bin + 1) > HEIGHT) continue;
+      const upper = Math.min(level(bin + 1), HEIGHT - 1);
+      context.globalAlpha = root / 255;
+      context.fillRect(left, upper, right - left, Math.max(level(bin) - upper, 1));
     }
-    return canvas;
   }
+  return track;
 }
 
 /** The range of the frames' values, leaving out the frames that blew up. */

@@ -5,7 +5,7 @@ import type { Point } from "../ui/chart/chart";
 import { extentOf, logScale, type Scale } from "../ui/chart/scale";
 import { cell, fillTable } from "../ui/table";
 import type { StepAxis } from "./axis";
-import { Distribution } from "./distribution";
+import { distribution } from "./distribution";
 import { floatsOf } from "./floats";
 import type { Layer } from "./snapshot";
 import { Track } from "./track";
@@ -24,42 +24,38 @@ interface Cell {
 }
 
 /** A row for each layer. The rows share their scales, so that they can be compared. */
-export class LayerTable {
-  readonly node = element("table", "wb-table wb-monitor-layers");
-  private readonly corner = element("div", "wb-monitor-measured");
-  private readonly cells: Cell[] = [];
-
-  constructor(
-    layers: Layer[],
-    private readonly axis: StepAxis,
-  ) {
-    const frames = axis.visibleFrames();
-    const sizes = (["norms", "updates"] as const).map((key) => {
-      const series = layers.map((layer) => floatsOf(layer[key]));
-      const shown = series.flatMap((values) => frames.map((frame) => values[frame] ?? ABSENT));
-      const positive = shown.filter((size) => size > 0);
-      const scale = logScale(extentOf(positive), LEAST_RATIO);
-      return series.map((values) => sparkline(key, values, scale, axis));
-    });
-    const rows = layers.map((layer, i) => {
-      const cells = [
-        ...sizes.flatMap((column) => column[i] ?? []),
-        new Distribution(layer, "weights", axis),
-        new Distribution(layer, "gradients", axis),
-      ];
-      this.cells.push(...cells);
-      const name = cell("wb-code wb-monitor-layer-name", layer.name);
-      return element("tr", "wb-monitor-layer", name, ...cells.map(({ node }) => cell("", node)));
-    });
-    fillTable(this.node, [{ title: this.corner }, ...HEADINGS.map((title) => ({ title }))], rows);
-  }
-
-  /** Shows the statistics that were last measured by a step. */
-  read(step: number): void {
-    const frame = this.axis.frameOf(step);
-    this.corner.textContent = `at step ${formatCount(this.axis.frames[frame] ?? step)}`;
-    for (const cell of this.cells) cell.read(frame);
-  }
+export function layerTable(layers: Layer[], axis: StepAxis) {
+  const frames = axis.visibleFrames();
+  const sizes = (["norms", "updates"] as const).map((key) => {
+    const series = layers.map((layer) => floatsOf(layer[key]));
+    const shown = series.flatMap((values) => frames.map((frame) => values[frame] ?? ABSENT));
+    const positive = shown.filter((size) => size > 0);
+    const scale = logScale(extentOf(positive), LEAST_RATIO);
+    return series.map((values) => sparkline(key, values, scale, axis));
+  });
+  const allCells: Cell[] = [];
+  const rows = layers.map((layer, i) => {
+    const cells = [
+      ...sizes.flatMap((column) => column[i] ?? []),
+      distribution(layer, "weights", axis),
+      distribution(layer, "gradients", axis),
+    ];
+    allCells.push(...cells);
+    const name = cell("wb-code wb-monitor-layer-name", layer.name);
+    return element("tr", "wb-monitor-layer", name, ...cells.map(({ node }) => cell("", node)));
+  });
+  const table = element("table", "wb-table wb-monitor-layers");
+  const corner = element("div", "wb-monitor-measured");
+  fillTable(table, [{ title: corner }, ...HEADINGS.map((title) => ({ title }))], rows);
+  return {
+    node: table,
+    /** Shows the statistics that were last measured by a step, or with null the latest. */
+    read(step: number | null): void {
+      const frame = axis.frameOf(step ?? axis.count);
+      corner.textContent = `at step ${formatCount(axis.stepOf(frame))}`;
+      for (const each of allCells) each.read(frame);
+    },
+  };
 }
 
 function sparkline(kind: string, values: number[], scale: Scale, axis: StepAxis): Cell {

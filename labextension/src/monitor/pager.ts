@@ -6,22 +6,18 @@ export const FEW_LAYERS = 8;
 
 /** Opens the table beyond its first few rows, and then turns its pages. */
 export class Pager {
-  readonly node: HTMLElement;
   private readonly label = element("span", "wb-muted");
-  private readonly toggle: HTMLElement;
+  private readonly toggle = button("wb-link", () => this.onToggle());
   private readonly previous = button("wb-link", () => this.turn(-1), "Previous");
   private readonly next = button("wb-link", () => this.turn(1), "Next");
+  readonly node = hbox("wb-monitor-pager", this.label, this.toggle, this.previous, this.next);
   private index = 0;
   private pages = 1;
 
   constructor(
-    onToggle: () => void,
+    private readonly onToggle: () => void,
     private readonly onTurn: (page: number) => void,
-  ) {
-    this.toggle = button("wb-link", onToggle);
-    const parts = [this.label, this.toggle, this.previous, this.next];
-    this.node = hbox("wb-monitor-pager", ...parts);
-  }
+  ) {}
 
   place({ page, layers, frames }: MonitorSnapshot, isOpen: boolean): void {
     [this.index, this.pages] = [page.index, Math.ceil(page.total / page.size)];

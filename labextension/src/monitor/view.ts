@@ -7,8 +7,8 @@ import { reason, type Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { prose } from "../ui/finding";
 import { StepAxis, type Steps } from "./axis";
-import { CurveChart } from "./curve";
-import { LayerTable } from "./layers";
+import { curveChart } from "./curve";
+import { layerTable } from "./layers";
 import { legend } from "./legend";
 import { FEW_LAYERS, Pager } from "./pager";
 import { progress } from "./progress";
@@ -51,8 +51,8 @@ class MonitorView {
   /** Null shows the whole run. */
   private window: Steps | null = null;
   private isOpen = false;
-  private charts: CurveChart[] = [];
-  private table: LayerTable | null = null;
+  /** The charts and the table, which show their numbers for the picked step. */
+  private readouts: { read(step: number | null): void }[] = [];
 
   constructor(
     private snapshot: MonitorSnapshot,
@@ -136,12 +136,13 @@ class MonitorView {
     [this.snapshot, this.axis] = [snapshot, new StepAxis(snapshot, this.window)];
     const layers = isOpen ? snapshot.layers : snapshot.layers.slice(0, FEW_LAYERS);
     const hasLayers = layers.length > 0 && snapshot.frames.length > 0;
-    this.charts = snapshot.curves.map((curve) => new CurveChart(curve, this.axis));
-    this.table = hasLayers ? new LayerTable(layers, this.axis) : null;
+    const charts = snapshot.curves.map((curve) => curveChart(curve, this.axis));
+    const tables = hasLayers ? [layerTable(layers, this.axis)] : [];
+    this.readouts = [...charts, ...tables];
 
     this.header.replaceChildren(...progress(snapshot, true));
-    this.curves.replaceChildren(...this.charts.map((chart) => chart.node));
-    this.layers.replaceChildren(...(this.table ? [this.table.node] : []));
+    this.curves.replaceChildren(...charts.map((chart) => chart.node));
+    this.layers.replaceChildren(...tables.map((table) => table.node));
     this.legend.replaceChildren(...legend(snapshot, this.axis.span));
     this.notes.replaceChildren(...snapshot.notes.map((note) => notice(note)));
     this.pager.place(snapshot, isOpen);
@@ -169,7 +170,6 @@ class MonitorView {
   private pick(step: number | null): void {
     this.step = step;
     this.scrubber.place(this.axis, step);
-    for (const chart of this.charts) chart.read(step);
-    this.table?.read(step ?? this.axis.count);
+    for (const readout of this.readouts) readout.read(step);
   }
 }
