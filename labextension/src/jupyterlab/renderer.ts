@@ -1,4 +1,4 @@
-import type { NotebookPanel } from "@jupyterlab/notebook";
+import type { ISessionContext } from "@jupyterlab/apputils";
 import type { IRenderMime } from "@jupyterlab/rendermime";
 import { Widget } from "@lumino/widgets";
 import { MIME_TYPE } from "../common/constants";
@@ -10,10 +10,8 @@ import type { Snapshot } from "../snapshot";
 import { sourceOf } from "./channel";
 import { keepCurrent } from "./live";
 
-/** It gives the kernel that a notebook has now, which changes over an output's life. */
-type SessionContext = NotebookPanel["sessionContext"];
-
-export function rendererFactory(context?: SessionContext): IRenderMime.IRendererFactory {
+/** `context` gives the kernel that a notebook has now, which changes over an output's life. */
+export function rendererFactory(context?: ISessionContext): IRenderMime.IRendererFactory {
   return {
     mimeTypes: [MIME_TYPE],
     // Views put a snapshot's strings in as text, so they may show in untrusted notebooks.
@@ -30,7 +28,7 @@ class Renderer extends Widget implements IRenderMime.IRenderer {
   private readonly source: Transport = (method, args) =>
     sourceOf(this.context?.session?.kernel, this.outputId)(method, args);
 
-  constructor(private readonly context?: SessionContext) {
+  constructor(private readonly context?: ISessionContext) {
     super();
     // A reloaded page shows its outputs before it has connected, so the live ones start again.
     context?.kernelChanged.connect((_, { newValue }) => {

@@ -14,7 +14,7 @@ import {
   zip,
 } from "./data/region";
 import { along, isWhole, regionOf, type Slice, subscript } from "./data/slice";
-import { type Store, storeOf } from "./data/store";
+import { kernelStore, type Store, savedStore } from "./data/store";
 import { Tile } from "./data/tile";
 import { type Domain, naturalScale, paletteOf } from "./drawing/colour";
 import type { Encoding } from "./drawing/encoding";
@@ -65,8 +65,9 @@ export class TensorPanel {
     private readonly owner: PanelOwner,
   ) {
     const { snapshot, source } = part;
-    this.saved = Tile.decode(snapshot.tile, snapshot.dtype);
-    this.store = storeOf(snapshot, this.saved, source);
+    const saved = Tile.decode(snapshot.tile, snapshot.dtype);
+    this.saved = saved;
+    this.store = saved.exact ? savedStore(snapshot, saved) : kernelStore(snapshot, saved, source);
   }
 
   /** Gets what a frame needs, and gives the function that puts it on screen. */

@@ -18,14 +18,6 @@ export interface Store {
   histogram(slice: Slice, edges: number[]): Promise<number[]>;
 }
 
-export function storeOf(
-  snapshot: TensorSnapshot,
-  saved: Tile,
-  source: Source<TensorMethods>,
-): Store {
-  return saved.exact ? savedStore(snapshot, saved) : kernelStore(snapshot, saved, source);
-}
-
 /** Facets share the width and the height. */
 export function facetShrink(frame: Frame): number {
   return Math.sqrt(frame.extent("facets"));
@@ -47,7 +39,7 @@ function stepsFor(frame: Frame, cells: number): number[] {
 }
 
 /** For a snapshot that holds every element, and so needs no kernel. */
-function savedStore({ summary }: TensorSnapshot, saved: Tile): Store {
+export function savedStore({ summary }: TensorSnapshot, saved: Tile): Store {
   return {
     async tile(frame) {
       const { region, slice } = frame;
@@ -63,8 +55,11 @@ function savedStore({ summary }: TensorSnapshot, saved: Tile): Store {
 }
 
 /** For a snapshot that holds an overview. */
-function kernelStore(snapshot: TensorSnapshot, saved: Tile, source: Source<TensorMethods>): Store {
-  const { dtype, summary } = snapshot;
+export function kernelStore(
+  { dtype, summary }: TensorSnapshot,
+  saved: Tile,
+  source: Source<TensorMethods>,
+): Store {
   const shape = saved.region.map(length);
   const slicing = (slice: Slice) => (isWhole(slice, shape) ? {} : { slices: slice });
   return {

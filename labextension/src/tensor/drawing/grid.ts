@@ -11,7 +11,7 @@ export class Grid {
   constructor(
     readonly frame: Frame,
     readonly tile: Tile,
-    private readonly facet = 0,
+    private readonly facet: number,
   ) {
     this.rows = tile.counts[frame.axis("rows")] ?? 1;
     this.columns = tile.counts[frame.axis("columns")] ?? 1;
@@ -28,12 +28,12 @@ export class Grid {
   }
 
   /** The element at a position counted in cells. Fractions reach inside a cell's block. */
-  indexAt(row: number, column: number, channel = 0): Index {
+  indexAt(row: number, column: number): Index {
     const offsets = {
       rows: Math.floor(row * this.step("rows")),
       columns: Math.floor(column * this.step("columns")),
       facets: this.facet,
-      channels: channel,
+      channels: 0,
       slider: 0,
     };
     return zip(this.frame.region, this.frame.roles).map(([[start, stop], role]) =>
