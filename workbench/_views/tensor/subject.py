@@ -94,12 +94,21 @@ class _Foreign:
         # Checksums of a GPU's memory would fetch all of it.
         checksums = None if is_read_in_place(self.value) else Checksums(self.value.numpy())
         fingerprint = _fingerprint(self._array, self.value)
-        convert = _borrow if self._borrowed else _copy
-        checked = partial(_reader, weakref.ref(self._array), convert, fingerprint, checksums)
-        if self._borrowed:
-            return checked
-        # The copy goes with the view, and is then made anew for each request.
-        copies = (_core.WeakValue(self.value),)
+        owner, convert = weakref.ref(self._array), _borrow if self._borrowed else _copy
+
+        def read(array: Any, region: Sequence[Span] | None) -> Tensor:
+            value = convert(array)
+            if _fingerprint(array, value) != fingerprint or (
+                checksums and not checksums.match(value.numpy(), region)
+            ):
+                raise UnavailableError("The array has changed since it was shown; show it again.")
+            return value
+
+        def checked() -> Reader | None:
+            return None if (array := owner()) is None else partial(read, array)
+
+        # A copy goes with the view, and is then made anew for each request.
+        copies = () if self._borrowed else (_core.WeakValue(self.value),)
         return lambda: _first_alive(copies) or checked()
 
 
@@ -117,26 +126,6 @@ def subject_of(obj: object) -> Subject:
 def _first_alive(holders: tuple[_core.WeakValue, ...]) -> Reader | None:
     value = next((found for weak in holders if (found := weak.get()) is not None), None)
     return None if value is None else lambda _region: value
-
-
-def _reader(
-    owner: Callable[[], Any],
-    convert: Callable[[Any], Tensor],
-    fingerprint: object,
-    checksums: Checksums | None,
-) -> Reader | None:
-    if (array := owner()) is None:
-        return None
-
-    def read(region: Sequence[Span] | None) -> Tensor:
-        value = convert(array)
-        if _fingerprint(array, value) != fingerprint or (
-            checksums and not checksums.match(value.numpy(), region)
-        ):
-            raise UnavailableError("The array has changed since it was shown; show it again.")
-        return value
-
-    return read
 
 
 def _fingerprint(array: Any, value: Tensor) -> object:
