@@ -436,6 +436,8 @@ def test_refusals(shared, workbench, write_notebook, tmp_path):
     [
         ({"version": 3}, "has format version 3"),
         ({"notebooks": [{}]}, "is damaged ($.notebooks[0]"),
+        ({"notebooks": []}, "is damaged ($.notebooks: "),
+        ({"projection_seed": -1}, "is damaged ($.projection_seed: "),
         ({"files": {"../thesis.tex": ""}}, "../thesis.tex is not in the folder"),
         ({"included": ["../thesis.tex"]}, "../thesis.tex is not among its files"),
     ],

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator
-from typing import Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ class Fingerprint(TypedDict):
     nonfinite_sha256: str
     largest: float
     norm: float
-    projections: list[float]
+    projections: Annotated[list[float], {"minItems": PROJECTIONS, "maxItems": PROJECTIONS}]
     elements: NotRequired[str]
 
 

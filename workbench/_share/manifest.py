@@ -4,14 +4,14 @@ import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict, get_args, get_origin, is_typeddict
 
 import jsonschema
 
 from workbench._base.redaction import redact
 from workbench._io.storage import write_bytes
 from workbench._share.errors import ShareError
-from workbench._share.fingerprints import PROJECTIONS, Fingerprint
+from workbench._share.fingerprints import Fingerprint
 from workbench._share.texts import Channel
 from workbench._views.base.protocol import Json, shorten
 
@@ -37,7 +37,8 @@ class CellRecord(TypedDict):
     number: int
     opening: str
     code_sha256: str
-    seeds: list[Json]
+    seeds: NotRequired[list[Json]]
+    """For people to read: `verify` does without them."""
     unseeded: list[str]
     texts: dict[Channel, str]
     """Version 1 has only the channel "text", and abridges it."""
@@ -53,12 +54,15 @@ class NotebookRecord(TypedDict):
     cells: list[CellRecord]
 
 
-class Manifest(TypedDict):
-    format: str
+class _Header(TypedDict):
+    format: Annotated[str, {"const": FORMAT}]
     version: int
+
+
+class Manifest(_Header):
     projection_seed: int
     tolerances: dict[str, Tolerance]
-    notebooks: list[NotebookRecord]
+    notebooks: Annotated[list[NotebookRecord], {"minItems": 1}]
     included: list[str]
     files: dict[str, str]
 
@@ -83,7 +87,7 @@ def read(folder: Path) -> Manifest:
         raise ShareError(f"{folder} was not made by `workbench share`: it has no {NAME}")
     try:
         found = json.loads(file.read_bytes())
-        jsonschema.validate(found, _HEADER)
+        jsonschema.validate(found, _schema(_Header))
         if found["version"] > VERSION:
             raise ShareError(
                 f"{file} has format version {found['version']}, and this workbench reads up to "
@@ -91,7 +95,7 @@ def read(folder: Path) -> Manifest:
             )
         if found["version"] == 1:
             _migrate_from_version_1(found)
-        jsonschema.validate(found, _BODY)
+        jsonschema.validate(found, _schema(Manifest))
     except jsonschema.ValidationError as error:
         cause = shorten(f"{error.json_path}: {error.message}", 200)
         raise ShareError(f"{file} is damaged ({cause})") from None
@@ -115,42 +119,25 @@ def _migrate_from_version_1(found: Json) -> None:
             cell["texts"] = {"text": redact(cell["text"])}
 
 
-def _record(**fields: Any) -> Json:
-    return {"type": "object", "required": list(fields), "properties": fields}
+_SCALARS: dict[object, Json] = {
+    Any: {},
+    str: {"type": "string"},
+    float: {"type": "number"},
+    int: {"type": "integer", "minimum": 0, "maximum": 2**64 - 1},
+}
 
 
-def _list(item: Json, **bounds: int) -> Json:
-    return {"type": "array", "items": item, **bounds}
-
-
-def _table(item: Json) -> Json:
-    return {"type": "object", "additionalProperties": item}
-
-
-_TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
-_COUNT = {"type": "integer", "minimum": 0, "maximum": 2**64 - 1}
-_HEADER = _record(format={"const": FORMAT}, version=_COUNT)
-_FINGERPRINT = _record(
-    **dict.fromkeys(("name", "dtype", "sha256", "nonfinite_sha256"), _TEXT),
-    shape=_list(_COUNT),
-    nonfinite=_COUNT,
-    largest=_NUMBER,
-    norm=_NUMBER,
-    projections=_list(_NUMBER, minItems=PROJECTIONS, maxItems=PROJECTIONS),
-)
-_CELL = _record(
-    **dict.fromkeys(("opening", "code_sha256"), _TEXT),
-    texts=_table(_TEXT),
-    number=_COUNT,
-    unseeded=_list(_TEXT),
-    tensors=_list(_FINGERPRINT),
-)
-_CELL["properties"]["second_texts"] = _table(_TEXT)
-_NOTEBOOK = _record(path=_TEXT, packages=_table(_TEXT), machine=_table(_TEXT), cells=_list(_CELL))
-_BODY = _record(
-    projection_seed=_COUNT,
-    tolerances=_table(_record(relative=_NUMBER, absolute=_NUMBER)),
-    notebooks=_list(_NOTEBOOK, minItems=1),
-    included=_list(_TEXT),
-    files=_table(_TEXT),
-)
+def _schema(kind: Any) -> Json:
+    """The JSON Schema of a type. `Annotated` adds keywords to it."""
+    if is_typeddict(kind):
+        fields = {name: _schema(x) for name, x in kind.__annotations__.items()}
+        required = [name for name in fields if name in kind.__required_keys__]
+        return {"type": "object", "required": required, "properties": fields}
+    origin, args = get_origin(kind), get_args(kind)
+    if origin is list:
+        return {"type": "array", "items": _schema(args[0])}
+    if origin is dict:
+        return {"type": "object", "additionalProperties": _schema(args[1])}
+    if origin is Annotated:
+        return {**args[1], **_schema(args[0])}
+    return _schema(args[0]) if origin is NotRequired else _SCALARS[kind]
