@@ -1,6 +1,5 @@
 """Records one call of a function, and writes the ops that its results depend on."""
 
-import inspect
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,6 +14,7 @@ from workbench import _core
 from workbench._base import trees
 from workbench._base.installed import VERSION
 from workbench._core import Tensor, ops
+from workbench._function.retracing import positional_names
 from workbench._io.storage import write_bytes
 from workbench._recording.recording import Recording, record
 from workbench._recording.rows import Node
@@ -76,6 +76,8 @@ def _record(
     function: Callable[..., Any], args: tuple[Any, ...]
 ) -> tuple[Recording, _Ports, _Ports]:
     trees.leaves(args)  # It refuses what nests too deep to be named.
+    parameters = positional_names(function.forward if isinstance(function, Module) else function)
+    parameters += ["input"] * (len(args) - len(parameters))
     recording, inputs, outputs = record(budget=_KEEP_ALL), _Ports(), _Ports()
 
     def mark(name: str, x: Any, ports: _Ports) -> Tensor:
@@ -87,7 +89,7 @@ def _record(
     with recording:
         leaves = [
             mark(name, leaf, inputs) if isinstance(leaf, Tensor | np.ndarray) else leaf
-            for parameter, arg in zip(_parameter_names(function), args, strict=False)
+            for parameter, arg in zip(parameters, args, strict=False)
             for name, leaf in _named(parameter, arg)
         ]
         results = function(*trees.rebuild(args, leaves))
@@ -101,18 +103,6 @@ def _record(
     if recording.dropped:
         raise ValueError("onnx.export: the function ran more ops than a recording holds")
     return recording, inputs, outputs
-
-
-def _parameter_names(function: Callable[..., Any]) -> Iterator[str]:
-    try:
-        signature = inspect.signature(
-            function.forward if isinstance(function, Module) else function
-        )
-        yield from (name for name, p in signature.parameters.items() if p.kind < p.VAR_POSITIONAL)
-    except ValueError:  # A built-in function may have none.
-        pass
-    while True:
-        yield "input"
 
 
 def _named(name: str, tree: Any) -> Iterator[tuple[str, Any]]:
