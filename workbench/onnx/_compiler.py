@@ -84,9 +84,8 @@ class Compiler:
         for node in graph.node:
             use(node.input, _label(node))
             has_body = any(attribute.HasField("g") for attribute in node.attribute)
-            if instruction := self._instruction(
-                node, opsets, outer | defined if has_body else set()
-            ):
+            visible = outer | defined if has_body else set()
+            if instruction := self._instruction(node, opsets, visible):
                 use(instruction.reads(), instruction.label)
                 instructions.append(instruction)
             for name in filter(None, node.output):
@@ -156,11 +155,8 @@ class Compiler:
                 if not parameter.allows(value):
                     self._refuse(f"{node.op_type} with {name}={value!r}")
         operator.gather(attributes)
-        parameters = operator.operands(len(inputs))
         label, scopes = _label(node), scopes_of(node)
-        return Instruction(
-            label, scopes, operator, inputs, parameters, attributes, subgraphs, outputs
-        )
+        return Instruction(label, scopes, operator, inputs, attributes, subgraphs, outputs)
 
     def _inlined(self, node: NodeProto, function: FunctionProto, opsets: _Opsets) -> Instruction:
         if function in self._calling:
@@ -170,10 +166,8 @@ class Compiler:
         body = self._graph(_functions.instantiate(function, node), inner, set())
         self._calling.pop()
         inputs, outputs = list(filter(None, node.input)), list(filter(None, node.output))
-        label, parameters = _label(node), _CALL.operands(len(inputs))
-        return Instruction(
-            label, scopes_of(node), _CALL, inputs, parameters, {}, {"body": body}, outputs
-        )
+        label, scopes = _label(node), scopes_of(node)
+        return Instruction(label, scopes, _CALL, inputs, {}, {"body": body}, outputs)
 
     def _attribute(self, attribute: AttributeProto) -> Any:
         match attribute.type:

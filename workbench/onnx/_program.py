@@ -10,7 +10,7 @@ from workbench._base.errors import BAD_INPUT
 from workbench._core import Tensor
 from workbench._tensor import device_scope
 from workbench._tensor.device_scope import beside
-from workbench.onnx._operators.table import Operator, Parameter
+from workbench.onnx._operators.table import Operator
 from workbench.onnx._values import HOST, Known, Value
 
 
@@ -22,11 +22,13 @@ class Instruction:
     scopes: tuple[str, ...]
     operator: Operator
     inputs: list[str]
-    parameters: list[Parameter]
     attributes: dict[str, Any]
     subgraphs: dict[str, "Program"]
     outputs: list[str]
     last_uses: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.parameters = self.operator.operands(len(self.inputs))
 
     def reads(self) -> list[str]:
         captured = [name for program in self.subgraphs.values() for name in program.captures]
