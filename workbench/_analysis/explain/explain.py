@@ -58,7 +58,7 @@ def _findings(graph: GraphIndex) -> list[Finding]:
     gains = Gains(graph, layers)
     bad = duplicates.without_second_half_of_softmax(graph, [*nonfinite.search(graph)])
     bad, exploding = duplicates.fold_growth_into_overflow(graph, bad, [*gains.exploding()])
-    stuck = [*units.dead(graph, layers), *units.saturated(graph, layers)]
+    stuck = [*units.search(graph, layers)]
     faded = [*blocked.search(graph, layers), *gains.vanishing()]
     faded = [*duplicates.not_due_to(graph, stuck, faded)]
     return [*bad, *disconnected.search(graph), *exploding, *stuck, *faded]

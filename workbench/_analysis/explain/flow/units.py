@@ -38,15 +38,11 @@ class _Layer(NamedTuple):
     element: tuple[int, ...] | None
 
 
-def dead(graph: GraphIndex, layers: Layers) -> Iterator[Finding]:
+def search(graph: GraphIndex, layers: Layers) -> Iterator[Finding]:
     for found in _by_call(graph, layers, RELUS, _dead_part):
-        yield _finding(graph, layers, "dead", found, _why_dead(graph, layers, found[0].nodes[0]))
-
-
-def saturated(graph: GraphIndex, layers: Layers) -> Iterator[Finding]:
+        yield _finding(graph, layers, "dead", found)
     for found in _by_call(graph, layers, tuple(SATURATED_FRACTION), _saturated_part):
-        why = _why_saturated(graph, layers, found[0].nodes[0])
-        yield _finding(graph, layers, "saturated", found, why)
+        yield _finding(graph, layers, "saturated", found)
 
 
 def _dead_part(graph: GraphIndex, layers: Layers, nodes: list[int]) -> _Layer | None:
@@ -182,11 +178,7 @@ def _unit_axis(graph: GraphIndex, layers: Layers, node: int, rank: int) -> int:
 
 
 def _finding(
-    graph: GraphIndex,
-    layers: Layers,
-    kind: Literal["dead", "saturated"],
-    found: list[_Layer],
-    why: Diagnosis,
+    graph: GraphIndex, layers: Layers, kind: Literal["dead", "saturated"], found: list[_Layer]
 ) -> Finding:
     node = found[0].nodes[0]
     is_softmax = graph.meaning[node] is Meaning.SOFTMAX
@@ -202,6 +194,7 @@ def _finding(
             for number, (layer, name) in enumerate(zip(found, names, strict=True), 1)
         )
         headline = f"{noun.title()} are {kind} in {len(found):,} layers: {words.listed(each)}."
+    why = (_why_dead if kind == "dead" else _why_saturated)(graph, layers, node)
     text = Text(headline, f"They come from {graph.where(node)}", why.detail, why.fix)
     path = tuple(layer.nodes[0] for layer in found)
     exhibit = Exhibit(graph.outputs[node][0])
