@@ -54,7 +54,8 @@ def run(argv: list[str] | None = None) -> int:
     if arguments.command == "lab":
         # In `--port 9000` the value would pass for the folder.
         given = sys.argv[1:] if argv is None else argv
-        if any(x in others and "=" not in x for x in _before(given, arguments.folder)):
+        before = [word for word, after in pairwise(given) if Path(after) == arguments.folder]
+        if any(word in others and "=" not in word for word in before):
             lab.error("put the folder before JupyterLab's options, and write them as --port=9000")
         _open_lab(arguments.folder.expanduser().resolve(), others)
     elif others:
@@ -162,14 +163,9 @@ def _dispatch(given: argparse.Namespace) -> int:
     else:
         from workbench._share.verifying import verify
 
-        return (
-            0 if verify(given.folder, given.tolerance, given.strict, given.timeout) else DIFFERENT
-        )
+        if not verify(given.folder, given.tolerance, given.strict, given.timeout):
+            return DIFFERENT
     return 0
-
-
-def _before(words: list[str], folder: Path) -> list[str]:
-    return [word for word, following in pairwise(words) if Path(following) == folder]
 
 
 def _print_info() -> None:

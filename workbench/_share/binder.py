@@ -19,8 +19,6 @@ FILES = [
 ]
 MEMORY_BYTES = 2 * 10**9
 
-_INSTALL = f"python -m pip install --no-cache-dir -r binder/requirements.txt ./{ARCHIVE}"
-
 # repo2docker reads only this file of the two, and only the first two parts of the version.
 _ENVIRONMENT = f"""\
 channels:
@@ -35,7 +33,7 @@ _POST_BUILD = f"""\
 # Tensor Workbench is on no package index, so it is built from the source beside this file.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-{_INSTALL}
+python -m pip install --no-cache-dir -r binder/requirements.txt ./{ARCHIVE}
 """
 
 _README = """\

@@ -28,6 +28,7 @@ from workbench._views.base.protocol import shorten
 
 MAX_FILES_NAMED = 5
 
+_MISSING_FILE_ERRORS = ("FileNotFoundError", "ModuleNotFoundError", "OSError")
 _RUNS_IN_A_COPY = (
     "\nA notebook runs in a copy of the shared folder, as it will on Binder. "
     "Name each file or folder that it needs with --include."
@@ -119,7 +120,7 @@ def _run_all(
         for name, notebook in deepcopy(dict(to_run)).items():
             runs.append(observe(notebook, name, copy, manifest.PROJECTION_SEED, timeout))
             if failure := runs[-1].failure:
-                hint = _RUNS_IN_A_COPY if _lacks_a_file(failure.cause) else ""
+                hint = _RUNS_IN_A_COPY if failure.cause.startswith(_MISSING_FILE_ERRORS) else ""
                 raise ShareError(f"{failure}{hint}\nNothing was written.")
             executed[name] = _published(notebook, copy)
     return runs, executed
@@ -196,10 +197,6 @@ def _layout(files: Sequence[Path], to: Path) -> dict[Path, str]:
         if name.partition("/")[0] in ("README.md", "binder", ".binder", manifest.NAME):
             raise ShareError(f"cannot include {file}: a shared folder has its own {name}")
     return names
-
-
-def _lacks_a_file(cause: str) -> bool:
-    return cause.startswith(("FileNotFoundError", "ModuleNotFoundError", "OSError"))
 
 
 def _warnings(run: Run) -> Iterator[str]:

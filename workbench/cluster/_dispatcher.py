@@ -95,12 +95,8 @@ class Dispatcher:
                 self._link.start(self._transfer(group, destination, batch, settled))
 
         sent = now_ns()
-        outcome = (
-            await self._attempt(self._run(ordered, start_transfers))
-            if ordered or not jobs
-            else None
-        )
-        if outcome:
+        if ordered or not jobs:  # With no jobs at all, the batch is for the drops.
+            outcome = await self._attempt(self._run(ordered, start_transfers))
             self._settle_batch(ordered, outcome, sent, now_ns())
         start_transfers()
         settled.set()
