@@ -120,6 +120,11 @@ struct Op {
   }
 };
 
+// Whether it is one of ours by these names. A registered op may have any name.
+inline bool is_among(const Op& op, std::initializer_list<std::string_view> names) {
+  return !op.definition && std::ranges::count(names, op.name) > 0;
+}
+
 // Adds an op to the table.
 const Op& define(Op op);
 const std::deque<Op>& op_table();

@@ -48,9 +48,7 @@ Tensors ordered_as_unsigned(const Tensor& x, const Tensor& y) {
 }  // namespace
 
 bool is_comparison(const Op& op) {
-  constexpr std::string_view kNames[] = {"equal",      "not_equal", "less",
-                                         "less_equal", "greater",   "greater_equal"};
-  return !op.definition && std::ranges::count(kNames, op.name) > 0;
+  return is_among(op, {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"});
 }
 
 DType working_dtype(const Op& op, DType common) {

@@ -6,13 +6,13 @@
 #include "devices/execute.h"
 #include "devices/parallel_device.h"
 #include "devices/pending.h"
+#include "ops/ops.h"
 
 namespace wb {
 namespace {
 
 Statistics measure(const Tensor& tensor) {
-  static const Op& summary = find_op("summary");
-  const Call call{summary, {&tensor, 1}, {}};
+  const Call call{ops::summary, {&tensor, 1}, {}};
   Tensors parts = run_kernel(tensor.device(), call, infer(call));
   for (Tensor& part : parts) part = part.device().to_host(part);
   const auto bound = [&](int i) {

@@ -9,15 +9,16 @@ namespace wb::ops {
 
 // arithmetic.cpp
 extern const Op &add, &subtract, &multiply, &divide, &negative, &pow, &square, &abs, &sign;
-extern const Op &floor_divide, &astype, &where;
+extern const Op &positive, &floor_divide, &astype, &where;
 // elementary.cpp
 extern const Op &sqrt, &exp, &log, &sin, &cos, &sinh, &cosh, &tanh, &hypot;
 // complex.cpp
 extern const Op &real, &imag, &conj, &complex;
 // comparison.cpp
-extern const Op &equal, &less, &less_equal, &isnan, &isfinite, &logical_and, &logical_or;
+extern const Op &equal, &less, &less_equal, &isnan, &isfinite;
+extern const Op &logical_and, &logical_or, &logical_not;
 // reduction.cpp
-extern const Op &sum, &mean;
+extern const Op &sum, &mean, &summary;
 // creation.cpp
 extern const Op &full, &arange;
 // manipulation.cpp

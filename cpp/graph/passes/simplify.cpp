@@ -59,18 +59,17 @@ class Simplifier {
 
   // A value with the elements of the node's result, provided that it has its type too.
   ValueIndex same_as_result(const Node& node) const {
-    static const Op &positive = find_op("positive"), &logical_not = find_op("logical_not");
     const Op* op = node.op;
     const ValueIndex x = node.inputs[0], y = node.inputs.back();
     if (op == &read_op) return assigned_.contains(x) ? assigned_.at(x) : kNoIndex;
     // A custom device may do anything for an op, such as round its result.
     if (node.device->kind == Device::Kind::custom) return kNoIndex;
-    for (const Op* idle : {&ops::identity, &ops::stop_gradient, &positive, &ops::astype,
+    for (const Op* idle : {&ops::identity, &ops::stop_gradient, &ops::positive, &ops::astype,
                            &ops::reshape, &ops::broadcast_to, &ops::real}) {
       if (op == idle) return x;
     }
     if (op == &ops::permute_dims) return keeps_order(node.attrs[0].dims()) ? x : kNoIndex;
-    if (op == &ops::negative || op == &ops::conj || op == &logical_not) {
+    if (op == &ops::negative || op == &ops::conj || op == &ops::logical_not) {
       const Node* before = rewriter_.producer(x);
       return before && before->op == op ? before->inputs[0] : kNoIndex;
     }

@@ -1,6 +1,7 @@
 // A device whose values are Python objects. workbench/_devices/custom.py stands between it and the
 // user's methods, and checks what they return.
 #include "devices/placement.h"
+#include "ops/ops.h"
 #include "python/bindings.h"
 #include "python/devices/stored.h"
 #include "python/tensor/arguments.h"
@@ -19,7 +20,7 @@ class CustomDevice final : public Device {
 
   bool supports(const Call& call) const override {
     if (call.op.kernel) return !call.op.definition;
-    if (is_summary(call)) return true;
+    if (&call.op == &ops::summary) return true;
     const Types types = wb::infer(call);
     const auto is_known = [](const TensorType& type) { return type.shape.count() != kUnknown; };
     return std::ranges::all_of(types, is_known) &&
@@ -28,7 +29,7 @@ class CustomDevice final : public Device {
 
   Tensors execute(const Call& call, Types&& types) override {
     // Looking must show what the device holds, and not its arithmetic on that.
-    if (is_summary(call)) {
+    if (&call.op == &ops::summary) {
       return cpu::host_device().execute({call.op, only(to_host(call.inputs[0])), call.attrs},
                                         std::move(types));
     }
@@ -55,11 +56,6 @@ class CustomDevice final : public Device {
   int64_t live_bytes() const override { return account_; }
 
  private:
-  static bool is_summary(const Call& call) {
-    static const Op& summary = find_op("summary");
-    return &call.op == &summary;
-  }
-
   static py::tuple operation(const Call& call, const Types& types) {
     const auto on_cpu = [&op = call.op, attrs = Attrs(call.attrs.begin(), call.attrs.end())](
                             const py::list& objects) {

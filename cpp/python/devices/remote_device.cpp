@@ -9,6 +9,7 @@
 #include "devices/meter.h"
 #include "devices/placement.h"
 #include "dispatch/transfer.h"
+#include "ops/ops.h"
 #include "python/bindings.h"
 #include "python/devices/stored.h"
 #include "python/tensor/arguments.h"
@@ -34,8 +35,9 @@ class WorkerDevice final : public RemoteDevice {
   bool supports(const Call& call) const override { return !call.op.definition; }
 
   Tensors execute(const Call& call, Types&& types) override {
-    static const Op& summary = find_op("summary");
-    if (&call.op == &summary) return read_all(ask(self_, "_summarize", object_in(call.inputs[0])));
+    if (&call.op == &ops::summary) {
+      return read_all(ask(self_, "_summarize", object_in(call.inputs[0])));
+    }
 
     py::list inputs;
     for (const Tensor& x : call.inputs) {

@@ -12,10 +12,6 @@
 namespace wb::python {
 namespace {
 
-bool is_among(const Op& op, std::initializer_list<std::string_view> names) {
-  return !op.definition && std::ranges::count(names, op.name) > 0;
-}
-
 bool is_linear(const Op& op) { return is_among(op, {"add", "subtract", "multiply"}); }
 
 // Any other op only selects, and so rounds a number as it would any result.
