@@ -1,6 +1,5 @@
 #include "dispatch/replicas.h"
 
-#include "devices/pending.h"
 #include "dispatch/apply.h"
 #include "dispatch/handler.h"
 #include "ops/ops.h"

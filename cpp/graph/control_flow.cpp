@@ -52,13 +52,10 @@ struct Gradient final : ControlFlow {
     const auto tape = std::make_shared<Tape>(Tape::Options{.inspectable = false, .budget = 0});
     const std::vector<size_t>& seeds = seeded.back();
     Tensors inputs, sources, outputs;
-    std::vector<ValueId> ids;
     for (const Tensor& x : given.first(given.size() - seeds.size())) {
       const Override there(placement.device, is_unplaced(x) ? nullptr : &x.device());
       inputs.push_back(is_inexact(x.dtype()) ? ops::identity(x) : x);
-      if (!is_inexact(x.dtype())) continue;
-      tape->watch(sources.emplace_back(inputs.back()));
-      ids.push_back(sources.back().id());
+      if (is_inexact(x.dtype())) tape->watch(sources.emplace_back(inputs.back()));
     }
     {
       const Pushed recording(tape);
@@ -69,6 +66,7 @@ struct Gradient final : ControlFlow {
       const Tensor& output = outputs[seeds[i]];
       targets.push_back({output.id(), output.type(), given[inputs.size() + i]});
     }
+    const auto ids = mapped<std::vector<ValueId>>(sources, &Tensor::id);
     Tensors gradients;
     for (const Tensor& found : tape->gradient(targets, ids)) {
       gradients.push_back(found ? found : filled_like(sources[gradients.size()], 0));

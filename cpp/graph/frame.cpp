@@ -4,7 +4,6 @@
 #include "devices/pending.h"
 #include "dispatch/apply.h"
 #include "graph/control_flow.h"
-#include "ops/ops.h"
 
 namespace wb {
 namespace {

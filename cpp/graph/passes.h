@@ -50,19 +50,17 @@ class Rewriter {
     trace_.set_nodes(std::move(nodes_));
   }
 
-  NodeIndex emit(Node&& node) {
+  void emit(Node&& node) {
     const auto index = static_cast<NodeIndex>(nodes_.size());
     producers_.resize(trace_.slots.size(), kNoIndex);
     for (ValueIndex output : node.outputs) producers_[output] = index;
     nodes_.push_back(std::move(node));
-    return index;
   }
 
   // From now on, whatever reads `value` reads `other`.
   void replace(ValueIndex value, ValueIndex other) { stand_in_[value] = other; }
   ValueIndex current(ValueIndex value) const { return stand_in_[value]; }
 
-  const Node& emitted(NodeIndex index) const { return nodes_[index]; }
   // Null unless an emitted node made it.
   const Node* producer(ValueIndex value) const {
     return producers_[value] == kNoIndex ? nullptr : &nodes_[producers_[value]];

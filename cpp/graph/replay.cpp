@@ -18,12 +18,10 @@ class Substitution final : public Handler {
       : bindings_(std::move(bindings)) {}
 
   Tensors bound(TensorSpan tensors) const {
-    Tensors found;
-    for (const Tensor& x : tensors) {
+    return mapped<Tensors>(tensors, [&](const Tensor& x) {
       const auto binding = x ? bindings_->find(x.id()) : bindings_->end();
-      found.push_back(binding == bindings_->end() ? x : binding->second);
-    }
-    return found;
+      return binding == bindings_->end() ? x : binding->second;
+    });
   }
 
   Tensors handle(const Call& call) override {

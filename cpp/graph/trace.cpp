@@ -1,7 +1,5 @@
 #include "graph/trace.h"
 
-#include "devices/execute.h"
-
 namespace wb {
 
 bool Trace::are_alike(ValueIndex a, ValueIndex b) const {

@@ -122,7 +122,7 @@ void Tracer::add_escaped_outputs() {
     if (symbol.expired()) continue;
     const auto [entry, is_new] = positions.try_emplace(value, count);
     if (is_new) trace_.outputs.push_back(value), ++count;
-    escaped_.push_back({symbol, entry->second});
+    escaped_.emplace_back(symbol, entry->second);
   }
 }
 

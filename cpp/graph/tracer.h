@@ -68,12 +68,6 @@ class Tracer final : public Handler, public Staging, public std::enable_shared_f
 
   using Elements = std::unordered_map<ValueIndex, Tensor>;
 
-  // A symbol that outlived the trace, and its position among the inputs and then the outputs.
-  struct Escaped {
-    std::weak_ptr<const Value> symbol;
-    size_t position;
-  };
-
   Tensor add_symbol(TensorType type, Device& device, ValueInfo::Role role);
   void add_escaped_outputs();
   // What the trace has not seen before becomes a constant.
@@ -108,7 +102,8 @@ class Tracer final : public Handler, public Staging, public std::enable_shared_f
   Elements numbers_, given_, evaluated_, previewed_;
   std::set<ValueId> readable_;
   std::vector<std::pair<ValueIndex, std::weak_ptr<const Value>>> every_symbol_;
-  std::vector<Escaped> escaped_;
+  // Those that outlived the trace, each with its position among the inputs and then the outputs.
+  std::vector<std::pair<std::weak_ptr<const Value>, size_t>> escaped_;
   std::vector<int> numbers_read_;
 };
 

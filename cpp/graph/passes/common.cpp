@@ -26,18 +26,18 @@ void merge_scalars(const Trace& trace, Rewriter& rewriter) {
 void merge_common_subexpressions(Trace& trace) {
   Rewriter rewriter(trace);
   merge_scalars(trace, rewriter);
-  std::unordered_map<std::string, NodeIndex> seen(trace.graph.nodes.size());
+  std::unordered_map<std::string, SmallVector<ValueIndex, 2>> seen(trace.graph.nodes.size());
   rewriter.walk([&](Node& node) {
     if (trace.is_pinned(node) || node.op == &read_op || node.outputs.empty()) {
-      return void(rewriter.emit(std::move(node)));
+      return rewriter.emit(std::move(node));
     }
     Fingerprint key;
     key.add(node.op), key.add(node.device), key.add(node.inputs), key.add(node.attrs);
     key.add(trace.slots[node.outputs[0]].is_number);
-    const auto [entry, is_new] = seen.try_emplace(std::move(key.bytes));
-    if (is_new) return void(entry->second = rewriter.emit(std::move(node)));
+    const auto [entry, is_new] = seen.try_emplace(std::move(key.bytes), node.outputs);
+    if (is_new) return rewriter.emit(std::move(node));
     for (size_t i = 0; i < node.outputs.size(); ++i) {
-      rewriter.replace(node.outputs[i], rewriter.emitted(entry->second).outputs[i]);
+      rewriter.replace(node.outputs[i], entry->second[i]);
     }
   });
 }
