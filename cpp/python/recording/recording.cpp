@@ -113,12 +113,10 @@ std::vector<ValueIndex> find_variables(const Recording& recording, const py::lis
     const ValueInfo& value = recording.graph.values[i];
     if (value.role == ValueInfo::Role::variable) known[value.id] = i;
   }
-  std::vector<ValueIndex> positions;
-  for (py::handle variable : variables) {
+  return mapped<std::vector<ValueIndex>>(variables, [&](py::handle variable) {
     const auto found = known.find(expect_handle(variable, "a variable").id());
-    positions.push_back(found == known.end() ? kNoIndex : found->second);
-  }
-  return positions;
+    return found == known.end() ? kNoIndex : found->second;
+  });
 }
 
 py::set storages(const Recording& recording) {

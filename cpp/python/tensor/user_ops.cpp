@@ -23,12 +23,10 @@ py::object ask_op(const Op& op, const char* method, AttrSpan attrs, Args&&... ar
 
 Types registered_types(const Call& call) {
   const py::list given = to_python(types_of(call.inputs));
-  Types types;
-  for (py::handle type : ask_op(call.op, "infer", call.attrs, given)) {
+  return mapped<Types>(ask_op(call.op, "infer", call.attrs, given), [](py::handle type) {
     const auto sizes = type[py::int_(0)].cast<std::vector<int64_t>>();
-    types.push_back({parse_dtype(type[py::int_(1)]), checked_shape({sizes.begin(), sizes.end()})});
-  }
-  return types;
+    return TensorType{parse_dtype(type[py::int_(1)]), checked_shape({sizes.begin(), sizes.end()})};
+  });
 }
 
 Tensors registered_kernel(const Call& call, const Types& types) {
