@@ -88,7 +88,7 @@ Tensors scan_kernel(const Call& call, Types&& types) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part along_axis_kernels([](Kernels& table) {
   table["softmax"] = table["log_softmax"] = {.make = softmax_kernel, .widens = true};
   table["standardize"] = {.make = standardize_kernel, .widens = true};
   table["standardize_rescaled"] = {.fill = rescaled_kernel, .widens = true};

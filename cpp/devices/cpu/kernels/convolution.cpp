@@ -164,7 +164,7 @@ void convolution_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part convolution_kernels([](Kernels& table) {
   table["convolve"] = {.fill = convolution_kernel<Written::result>, .widens = true};
   table["convolve_to_input"] = {.fill = convolution_kernel<Written::input>, .widens = true};
   table["convolve_to_weight"] = {.fill = convolution_kernel<Written::weight>, .widens = true};

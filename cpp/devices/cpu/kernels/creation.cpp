@@ -36,7 +36,7 @@ void arange_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part creation_kernels([](Kernels& table) {
   table["full"] = {.fill = full_kernel};
   table["arange"] = {.fill = arange_kernel};
 });

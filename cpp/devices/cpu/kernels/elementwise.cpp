@@ -143,7 +143,7 @@ Tensor cast(const Tensor& x, DType dtype) {
   return out;
 }
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part elementwise_kernels([](Kernels& table) {
 #define WB_UNARY(name, expression) \
   table[#name] = {.fill = formula_kernel, .in_place = true, .widens = true};
 #define WB_BINARY WB_UNARY

@@ -141,7 +141,7 @@ Tensors nonzero_kernel(const Call& call, Types&&) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part gather_kernels([](Kernels& table) {
   table["gather"] = {.fill = gather_kernel};
   table["scatter"] = {.fill = scatter_kernel<false>};
   table["index_add"] = {.fill = index_add_kernel, .widens = true};

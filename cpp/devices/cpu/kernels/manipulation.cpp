@@ -41,7 +41,7 @@ void copy_kernel(const Call& call, const Tensor& out) { copy_into(out, call.inpu
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part manipulation_kernels([](Kernels& table) {
   table["identity"] = table["stop_gradient"] = {.make = alias_kernel};
   table["reshape"] = {.make = reshape_kernel};
   table["permute_dims"] = {.make = permute_kernel};

@@ -154,7 +154,7 @@ void matmul_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part matmul_kernels([](Kernels& table) {
   table["matmul"] = {.fill = matmul_kernel, .widens = true};
 });
 

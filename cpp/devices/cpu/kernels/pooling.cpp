@@ -108,7 +108,7 @@ void tie_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part pooling_kernels([](Kernels& table) {
   table["pool_max"] = {.fill = max_kernel, .widens = true};
   table["pool_spread"] = {.fill = tie_kernel<true>, .widens = true};
   table["pool_pick"] = {.fill = tie_kernel<false>, .widens = true};

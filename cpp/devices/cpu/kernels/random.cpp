@@ -74,7 +74,7 @@ void permutation_kernel(const Call& call, const Tensor& out) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part random_kernels([](Kernels& table) {
   table["uniform"] = {.fill = uniform_kernel};
   table["normal"] = {.fill = normal_kernel};
   table["integers"] = {.fill = integers_kernel};

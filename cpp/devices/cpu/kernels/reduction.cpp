@@ -225,7 +225,7 @@ bool divide_totals(const Tensor& totals, double count) {
   return all_finite;
 }
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part reduction_kernels([](Kernels& table) {
   for (const char* op : {"prod", "max", "min", "any", "all"}) {
     table[op] = {.fill = reduce_kernel, .widens = true};
   }

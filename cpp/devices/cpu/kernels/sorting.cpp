@@ -81,7 +81,7 @@ void sort_keys(const Tensor& keys, int64_t length) {
   sort_rows(0, rows);
 }
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part sorting_kernels([](Kernels& table) {
   table["sorting_order"] = {.make = order_kernel, .widens = true};
   table["insertion_points"] = {.fill = insertion_kernel, .widens = true};
 });

@@ -124,6 +124,8 @@ Tensors summary_kernel(const Call& call, Types&& types) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) { table["summary"] = {.make = summary_kernel}; });
+const Kernels::Part summary_kernels([](Kernels& table) {
+  table["summary"] = {.make = summary_kernel};
+});
 
 }  // namespace wb::cpu

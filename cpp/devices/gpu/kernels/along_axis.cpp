@@ -71,7 +71,7 @@ Tensors scan_kernel(GpuDevice&, const Call& call, const Types&) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part along_axis_kernels([](Kernels& table) {
   table["softmax"] = {.make = softmax_kernel<false>};
   table["log_softmax"] = {.make = softmax_kernel<true>};
   table["standardize"] = {.make = standardize_kernel};

@@ -95,7 +95,7 @@ Tensors pool_kernel(GpuDevice&, const Call& call, const Types& types) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part convolution_kernels([](Kernels& table) {
   table["convolve"] = {.make = convolve_kernel};
   table["convolve_to_input"] = {.make = to_input_kernel};
   table["convolve_to_weight"] = {.make = to_weight_kernel};

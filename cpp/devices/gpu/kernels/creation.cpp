@@ -46,7 +46,7 @@ bool has_double(const GpuDevice& device, const Call&) {
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part creation_kernels([](Kernels& table) {
   table["full"] = {.fill = fill_constant, .only_moves = true};
   table["arange"] = {.make = arange_kernel, .takes = [](const GpuDevice& device, const Call& call) {
                        return !counts_in_floats(call) || has_double(device, call);

@@ -128,7 +128,7 @@ Tensor cast(const Tensor& x, DType dtype) {
   return out;
 }
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part elementwise_kernels([](Kernels& table) {
   for (const auto& [op, formula] : formulas()) {
     table[op->name] = {.fill = fill_by_formula, .in_place = true, .takes = takes_formula};
   }

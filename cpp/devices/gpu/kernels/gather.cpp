@@ -57,7 +57,7 @@ Tensors scatter_kernel(GpuDevice& device, const Call& call, const Types& types) 
 
 }  // namespace
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part gather_kernels([](Kernels& table) {
   table["gather"] = {.fill = fill_gathered, .only_moves = true};
   table["scatter"] = {.make = scatter_kernel<false>, .only_moves = true};
   table["index_add"] = {.make = scatter_kernel<true>};

@@ -24,7 +24,7 @@ Tensor reshaped(const Tensor& x, const Shape& shape) {
   return view ? view : strided::reshape(contiguous(x), shape);
 }
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part manipulation_kernels([](Kernels& table) {
   for (auto op :
        {"identity", "stop_gradient", "permute_dims", "broadcast_to", "slice", "unstack"}) {
     table[op] = {.make = view_kernel, .only_moves = true};

@@ -62,6 +62,8 @@ Tensor multiply(const Tensor& left, const Tensor& right) {
   return out;
 }
 
-const Kernels::Part kernels([](Kernels& table) { table["matmul"] = {.make = matmul_kernel}; });
+const Kernels::Part matmul_kernels([](Kernels& table) {
+  table["matmul"] = {.make = matmul_kernel};
+});
 
 }  // namespace wb::gpu

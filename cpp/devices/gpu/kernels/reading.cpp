@@ -165,7 +165,7 @@ int64_t find(const Tensor& x, const Tensor& sought, int64_t start) {
   return distance < count ? (start + distance) % count : -1;
 }
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part reading_kernels([](Kernels& table) {
   table["summary"] = {.make = summary_kernel, .only_moves = true};
 });
 

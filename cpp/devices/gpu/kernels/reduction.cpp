@@ -135,7 +135,7 @@ Tensor reduce(std::string_view op, Lines x, DType dtype, MeanScaling scaling) {
   return reduce_chunks(op, x, chunk, dtype, scaling).data;
 }
 
-const Kernels::Part kernels([](Kernels& table) {
+const Kernels::Part reduction_kernels([](Kernels& table) {
   for (auto op : kReductions) table[op] = {.make = reduce_kernel};
   table["mean_square"] = {.fill = fill_mean_square<false>};
   table["root_mean_square"] = {.fill = fill_mean_square<true>};
