@@ -4,7 +4,7 @@
 # whatever wheels are in $WHEELS.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-python=${PYTHON:-python3}
+python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')  # Absolute, for after `cd`.
 work=$PWD/build/gpu-check
 export WORKBENCH_TEST_DEVICE=${DEVICE:-cuda} PYTHONPATH=$work/site
 
