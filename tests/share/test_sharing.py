@@ -322,6 +322,23 @@ def test_a_kernel_that_cannot_start(workbench, write_notebook, tmp_path, monkeyp
     assert "a.ipynb: the kernel did not start: ImportError: a broken install" in done.err
 
 
+def test_the_kernel_listens_only_in_a_private_folder(write_notebook, tmp_path):
+    code = f"""
+import os, pathlib, ipykernel
+connection = ipykernel.get_connection_info(unpack=True)
+assert connection["transport"] == "ipc"
+folder = os.path.dirname(connection["ip"])
+assert os.stat(folder).st_mode & 0o777 == 0o700
+pathlib.Path({str(tmp_path / "folder")!r}).write_text(folder)
+"""
+    deep = tmp_path / ("longer than the path of a socket " * 4)
+    deep.mkdir()
+    notebook = write_notebook(tmp_path / "a.ipynb", code)
+    command = [Path(sys.executable).with_name("workbench"), "export", notebook]
+    subprocess.run(command, env=os.environ | {"TMPDIR": str(deep)}, check=True)
+    assert not Path((tmp_path / "folder").read_text()).exists()
+
+
 def test_sharing_again_replaces_only_its_own_files(shared, workbench, write_notebook, tmp_path):
     (shared / ".git").mkdir()
     mine = {".git/description": b"mine", "LICENSE": b"mine", "README.md.edited": b"mine"}

@@ -79,14 +79,24 @@ def started(
 ) -> Iterator[Kernel]:
     """A kernel in `folder`. The notebook loses its old outputs, and gains new ones as it runs."""
     notebooks.clear(notebook)
-    # With no folders to search, "python3" can only be this interpreter.
-    specs = KernelSpecManager(kernel_dirs=[])
-    manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=specs)
-    client = NotebookClient(
-        notebook, manager, timeout=timeout, record_timing=False, coalesce_streams=True
-    )
-    # A profile of its own, since the user's start-up files would not be on Binder.
-    with tempfile.TemporaryDirectory() as profile, tempfile.TemporaryFile() as log:
+    with (
+        # A profile of its own, since the user's start-up files would not be on Binder.
+        tempfile.TemporaryDirectory() as profile,
+        # Not TMPDIR, which may be longer than the 104 bytes that a socket's path can have.
+        tempfile.TemporaryDirectory(dir="/tmp") as sockets,
+        tempfile.TemporaryFile() as log,
+    ):
+        manager = AsyncKernelManager(
+            kernel_name="python3",
+            # With no folders to search, "python3" can only be this interpreter.
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            # Another process could take a TCP port before the kernel binds it, or read from it.
+            transport="ipc",
+            ip=f"{sockets}/kernel",
+        )
+        client = NotebookClient(
+            notebook, manager, timeout=timeout, record_timing=False, coalesce_streams=True
+        )
         environment = os.environ | {"IPYTHONDIR": profile}
         is_done = False
         try:
