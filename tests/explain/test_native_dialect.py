@@ -5,13 +5,17 @@ import pytest
 import workbench as wb
 from workbench._adapters.dialects import describe, dialect_of
 from workbench._adapters.native import dialect
+from workbench._adapters.torch.ops import OPS as TORCH_OPS
 from workbench._recording.dialect.ops import Meaning
 
 
 def test_each_name_in_the_table_is_an_op_with_that_meaning():
-    assert set(dialect._NAMES) == set(Meaning) - {Meaning.OTHER}
     for meaning, names in dialect._NAMES.items():
         assert {describe(name).meaning for name in names.split()} == {meaning}
+
+
+def test_each_meaning_is_that_of_some_op():
+    assert {*dialect._NAMES, *(op.meaning for op in TORCH_OPS.values())} == set(Meaning)
 
 
 def test_advice_names_functions_that_exist():

@@ -38,6 +38,7 @@ class Meaning(IntEnum):
     REMAINDER = auto()
     POWER = auto()
     SQRT = auto()
+    RECIPROCAL_SQRT = auto()
     EXP = auto()
     EXPONENTIAL = auto()  # Any other that grows as fast, such as cosh.
     LOG = auto()  # To any base.
@@ -63,6 +64,9 @@ class Meaning(IntEnum):
     DETERMINANT = auto()
     EIGENDECOMPOSITION = auto()
     SVD = auto()
+    NORMALIZATION = auto()  # Divides by a spread that it measures, or that it has kept.
+    ATTENTION = auto()  # Takes queries, keys and values, and perhaps a mask.
+    FUSED_LAYER = auto()  # Has products and activations inside it, as a whole LSTM does.
 
     RELU = auto()
     CAPPED_RELU = auto()
@@ -72,12 +76,18 @@ class Meaning(IntEnum):
     ACTIVATION = auto()  # Any other.
     SOFTMAX = auto()
     LOG_SOFTMAX = auto()
+
     CROSS_ENTROPY = auto()
+    BINARY_CROSS_ENTROPY = auto()  # Of the probabilities x and the labels y.
+    LOGISTIC_LOSS = auto()  # The same, of logits.
+    REGRESSION_LOSS = auto()  # A function of x - y, such as its mean square.
 
 
-OperandRole = Literal["x", "y", "divisor", "condition", "bias"]
+OperandRole = Literal["x", "y", "divisor", "condition", "bias", "replaced"]
 """An operand's part in `f(x)`, `x - y`, `x ** y`, `x / divisor`, `x @ y + bias`, the convolution
-of `x` with the weights `y`, or `x if condition else y`."""
+of `x` with the weights `y`, or `x if condition else y`. No element of the "replaced" is left."""
+
+Derivative = Literal["elementwise", "linear", "other", "none", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -85,10 +95,11 @@ class OpInfo:
     """What is true of every node of one name."""
 
     name: str
+    """What its users call it."""
     meaning: Meaning = Meaning.OTHER
     roles: tuple[OperandRole, ...] = ("x", "y")
     """Of the first inputs, in the order in which the node has them."""
-    derivative: Literal["elementwise", "linear", "other", "none", "unknown"] = "unknown"
+    derivative: Derivative = "unknown"
     axis: str = "axis"
     """The attribute that holds a softmax's axis."""
     input_count: int | None = None

@@ -1,0 +1,40 @@
+"""The dialect of PyTorch. It never imports PyTorch, so a saved recording opens without it."""
+
+from dataclasses import replace
+
+from workbench._adapters.torch import wording
+from workbench._adapters.torch.ops import OPS
+from workbench._recording.dialect import Dialect
+from workbench._recording.dialect.ops import Meaning, OpInfo
+
+_SPECIAL = {
+    "torch.Function": OpInfo("Function", Meaning.CUSTOM_GRADIENT),
+    "torch.backward": replace(OPS["backward"], ends_pass=True),
+    "torch.tensor": replace(OPS["tensor"], name="torch.tensor"),
+    "torch.data": replace(OPS["data"], name=".data"),
+}
+
+
+class TorchDialect(Dialect):
+    namespaces = ("aten", "torch")
+    api, missing_gradients = wording.API, wording.MISSING_GRADIENTS
+    describe_escape = staticmethod(wording.describe_escape)
+
+    def describe(self, name: str) -> OpInfo:
+        namespace, _, op = name.partition(".")
+        if namespace in self.namespaces and op:
+            return _SPECIAL.get(name) or _known(op) or OpInfo(name)
+        # Modules and autograd Functions label their scopes with the names of classes.
+        is_function = name.isidentifier() and name.islower()
+        return replace(_known(name) or OpInfo(name), is_function=is_function)
+
+
+def _known(op: str) -> OpInfo | None:
+    if found := OPS.get(op):
+        return found
+    if op.endswith("_") and (found := OPS.get(op[:-1])):
+        return replace(found, name=f"{found.name}_")
+    # Derivative rules, and the ops that an optimiser runs on whole lists of tensors.
+    if "_backward" in op or op.startswith("_foreach_"):
+        return OpInfo(op.lstrip("_"), derivative="other")
+    return None

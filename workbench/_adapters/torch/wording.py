@@ -1,0 +1,83 @@
+"""Advice in PyTorch's words."""
+
+from workbench._recording.dialect.wording import Api, Diagnosis, EscapeInfo, MissingGradients
+
+API = Api(
+    attention="F.scaled_dot_product_attention",
+    binary_cross_entropy_with_logits="F.binary_cross_entropy_with_logits",
+    check_grad="torch.autograd.gradcheck",
+    clip="torch.clamp",
+    clip_grad_norm="nn.utils.clip_grad_norm_",
+    cross_entropy="F.cross_entropy",
+    detach="torch.detach",
+    eye="torch.eye",
+    inf="torch.inf",
+    isfinite="torch.isfinite",
+    leaky_relu="F.leaky_relu",
+    log_sigmoid="F.logsigmoid",
+    log_softmax="F.log_softmax",
+    monitor="wb.monitor",
+    nan_to_num="torch.nan_to_num",
+    sigmoid="torch.sigmoid",
+    slogdet="torch.linalg.slogdet",
+    softmax="torch.softmax",
+    softplus="F.softplus",
+    sqrt="torch.sqrt",
+    tanh="torch.tanh",
+    vector_norm="torch.linalg.vector_norm",
+    where="torch.where",
+    parameter="parameter",
+    seeds="grad_outputs",
+    upload='torch.tensor(data, device="{device}")',
+    move="to",
+)
+
+_FROZEN = Diagnosis(
+    "Autograd does not follow {it}, because of `requires_grad=False`.",
+    "Call `requires_grad_()` on {it} before the forward pass, or use `nn.Parameter`. Update with "
+    "`w -= step` under `torch.no_grad()`, since `w = w - step` there gives a plain tensor.",
+)
+
+MISSING_GRADIENTS = MissingGradients(
+    unwatched=_FROZEN,
+    frozen=_FROZEN,
+    watched_late=Diagnosis(
+        "`requires_grad` was set on {it} only after the forward pass had used {it}.",
+        "Call `requires_grad_()` before the first use.",
+    ),
+    swapped=Diagnosis(
+        "The target was used to compute {it}, and not the other way round.",
+        "Pass the result first: `torch.autograd.grad(loss, inputs)`.",
+    ),
+    target_outside=Diagnosis(
+        "The target that is asked about at {place} was computed before the recording began, so the "
+        "cause cannot be seen.",
+        "Record the forward pass too.",
+    ),
+    path_outside=Diagnosis(
+        "The target was computed from {it}, but autograd was not asked for this gradient, or did "
+        "not follow a part of the way.",
+        "Look for an `inputs=` argument of `backward()` that leaves {it} out.",
+    ),
+    unused=Diagnosis(
+        "",
+        "Use {it} in the forward pass. If only other batches use {it}, nothing is wrong.",
+    ),
+)
+
+
+def describe_escape(how: str) -> EscapeInfo | None:
+    if how == "Parameter()":
+        detail = "A Parameter takes over the numbers, but not how they were computed."
+        fix = "Go on with the tensor itself; `nn.Parameter` is only for what is trained."
+        return EscapeInfo(Diagnosis(detail, fix), is_assignment=True)
+    if how in ("item()", "float()", "int()", "complex()"):
+        detail = "It became a Python number, and autograd cannot follow what is done with that."
+        fix = "Keep it a tensor, use `torch` functions in place of `math`, and convert only to log."
+    else:
+        detail = "It became a NumPy array or a list, and autograd cannot follow those."
+        fix = (
+            "Use the `torch` function of the same name, or wrap the NumPy code in a "
+            "`torch.autograd.Function`."
+        )
+    return None if how == "bool()" else EscapeInfo(Diagnosis(detail, fix))
