@@ -5,6 +5,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct Scope {
   std::string name;
   mutable std::shared_ptr<const Scope> parent;
   host::SourcePosition position;
+  std::optional<std::string> path{};  // A module's, within its model.
 
   // In a loop, since a chain of scopes can be of any length.
   ~Scope() {
@@ -30,7 +32,7 @@ struct Scope {
   }
 };
 
-enum class Phase : uint8_t { forward, backward };
+enum class Phase : uint8_t { forward, backward, update };
 
 // The tensors that can belong to one value of a graph.
 enum class Part : uint8_t { value, gradient, tangent };

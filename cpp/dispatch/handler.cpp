@@ -14,10 +14,10 @@ std::shared_ptr<const Scope>& current_scope() {
   return scope;
 }
 
-std::shared_ptr<const Scope> nested_scope(std::string name) {
+std::shared_ptr<const Scope> nested_scope(std::string name, std::optional<std::string> path) {
   return std::make_shared<const Scope>(
       Scope{fresh_id(), std::move(name), current_scope(),
-            context.top ? host::current_position() : host::SourcePosition()});
+            context.top ? host::current_position() : host::SourcePosition(), std::move(path)});
 }
 
 void Context::insert(Handler** link, std::shared_ptr<Handler> handler) {

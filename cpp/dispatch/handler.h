@@ -30,6 +30,7 @@ class Handler {
   virtual void on_failure(const Call&, std::string_view) {}
   virtual void on_transfer(const Transfer&, const Tensor& /*original*/) {}
   virtual void on_request(const Request&) {}
+  virtual void on_module_result(const std::string& /*path*/, ValueId) {}
   // A value was put into a variable, where no gradient can follow it.
   virtual void on_assignment(const Tensor&, const char*) {}
 
@@ -117,7 +118,7 @@ class Pushed {
 
 // The innermost scope that is open on this thread, and a new one inside that.
 std::shared_ptr<const Scope>& current_scope();
-std::shared_ptr<const Scope> nested_scope(std::string name);
+std::shared_ptr<const Scope> nested_scope(std::string name, std::optional<std::string> path = {});
 
 // Says that a value's elements were read out of the runtime, where no gradient can follow them.
 inline void note_escape(const Tensor& tensor, const char* how) {

@@ -18,6 +18,9 @@ class Recorder final : public Handler, public Transcript {
   void on_failure(const Call& call, std::string_view message) override;
   void on_transfer(const Transfer& transfer, const Tensor& original) override;
   void on_request(const Request& request) override;
+  void on_module_result(const std::string& path, ValueId id) override {
+    add_module_result(path, id);
+  }
 
  private:
   bool last_node_failed_inside(const Op& op) const;

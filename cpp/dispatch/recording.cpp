@@ -1,5 +1,6 @@
 #include "dispatch/recording.h"
 
+#include "core/machine.h"
 #include "devices/execute.h"
 #include "devices/parallel_device.h"
 #include "devices/pending.h"
@@ -26,17 +27,36 @@ bool is_at_hand(const Tensor& x) {
 
 int64_t Recording::total_bytes() { return holders.bytes; }
 
-void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved) {
+int64_t Recording::model_budget() { return std::max(allowance().memory_bytes / 4, kDefaultBudget); }
+
+int64_t Recording::shared_budget() {
+  int64_t largest = 0;
+  for (const Recording* holder : holders.oldest_first) largest = std::max(largest, holder->budget);
+  return std::max(std::min(largest, model_budget()), kSharedBudget);
+}
+
+void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, Part charged,
+                     int64_t reserved) {
   if (tensor.payload().symbolic) return keep_statistics(part, index, std::nullopt);
-  const int64_t room = room_for(part) - reserved - kOverheadBytes;
-  if (unpinned_bytes(shelf(part), tensor) <= room && !tensor.payload().exposed) {
-    return store(shelf(part), index, tensor);
+  const int64_t room = room_for(charged) - reserved - kOverheadBytes;
+  const int64_t pinned = unpinned_bytes(shelf(charged), tensor);
+  if (pinned <= room && !tensor.payload().exposed) {
+    tensor.payload().counted_by = shelf(charged).id;
+    return store(shelf(part), index, tensor, shelf(charged), pinned);
   }
   // A batch cut from a large data set fits once it no longer pins the rest.
   if (tensor.type().nbytes() <= room && !is_packed(tensor)) {
-    return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0], reserved);
+    return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0], charged, reserved);
   }
   keep_statistics(part, index, excess_ == Excess::dropped ? std::nullopt : Statistics::of(tensor));
+}
+
+void Recording::share_as_gradient(ValueIndex index, ValueIndex gradient) {
+  const Tensor tensor = kept(Part::value, gradient);
+  if (!tensor || room_for(Part::gradient) < kOverheadBytes) {
+    return keep_statistics(Part::gradient, index, statistics(Part::value, gradient));
+  }
+  store(shelf(Part::gradient), index, tensor, shelf(Part::gradient), 0);
 }
 
 // Values get half the budget and derivatives the rest, so a long forward pass leaves room.
@@ -46,17 +66,18 @@ int64_t Recording::room_for(Part part) const {
   return budget / 2 - (part == Part::value ? of_values : bytes() - of_values);
 }
 
-void Recording::store(Shelf& on, ValueIndex index, const Tensor& tensor) {
-  const int64_t pinned = unpinned_bytes(on, tensor);
+void Recording::store(Shelf& on, ValueIndex index, const Tensor& tensor, Shelf& charged,
+                      int64_t pinned) {
   note(on, index);
   on.tensors[index] = tensor;
-  tensor.payload().counted_by = on.id;
-  on.bytes += pinned + kOverheadBytes;
+  charged.bytes += pinned + kOverheadBytes;
 
   auto& [line, total] = holders;
   total += pinned + kOverheadBytes;
   if (!place_in_line_) place_in_line_ = line.insert(line.end(), this);
-  for (auto next = line.begin(); total > kSharedBudget && next != line.end();) {
+  if (total <= kSharedBudget) return;
+  const int64_t limit = shared_budget();
+  for (auto next = line.begin(); total > limit && next != line.end();) {
     if (Recording* oldest = *next++; oldest != this) oldest->evict();
   }
 }
@@ -65,11 +86,21 @@ void Recording::keep_statistics(Part part, ValueIndex index,
                                 const std::optional<Statistics>& statistics) {
   note(shelf(part), index);
   shelf(part).tensors[index] = {};  // A variable's gradient from an earlier pass.
+  shelf(part).statistics.erase(index);
   if (statistics) shelf(part).statistics[index] = *statistics;
 }
 
+std::optional<Statistics> Recording::measured(const Tensor& tensor) const {
+  constexpr int64_t kWorthRemembering = 1 << 14;  // bytes
+  if (const auto known = measured_.find(tensor.id()); known != measured_.end())
+    return known->second;
+  const std::optional<Statistics> found = Statistics::of(tensor);
+  if (found && tensor.type().nbytes() >= kWorthRemembering) measured_[tensor.id()] = *found;
+  return found;
+}
+
 std::optional<Statistics> Recording::statistics(Part part, ValueIndex index) const {
-  if (const Tensor tensor = kept(part, index)) return Statistics::of(tensor);
+  if (const Tensor tensor = kept(part, index)) return measured(tensor);
   const auto found = shelf(part).statistics.find(index);
   return found == shelf(part).statistics.end() ? std::nullopt : std::optional(found->second);
 }
@@ -118,6 +149,7 @@ void Recording::note(Shelf& shelf, ValueIndex index) {
 
 void Recording::forget_gradients() {
   holders.bytes -= std::exchange(shelf(Part::gradient), {}).bytes;
+  measured_.clear();
   ++pass_count;
 }
 
@@ -126,8 +158,7 @@ void Recording::evict() {
   for (Shelf& shelf : shelves_) {
     for (ValueIndex i = 0; excess_ != Excess::dropped && i < std::ssize(shelf.tensors); ++i) {
       if (!is_at_hand(shelf.tensors[i])) continue;
-      if (const auto statistics = Statistics::of(shelf.tensors[i]))
-        shelf.statistics[i] = *statistics;
+      if (const auto statistics = measured(shelf.tensors[i])) shelf.statistics[i] = *statistics;
     }
   }
   release();
@@ -140,6 +171,7 @@ void Recording::release() {
     shelf.tensors = {};
     shelf.id = fresh_id();
   }
+  measured_.clear();
   holders.oldest_first.erase(*std::exchange(place_in_line_, std::nullopt));
 }
 

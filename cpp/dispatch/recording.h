@@ -23,10 +23,17 @@ struct Escape {
   NodeIndex nodes_before;
 };
 
+// The first tensor that a call of a module gave.
+struct ModuleResult {
+  std::string path;
+  ValueIndex value;
+};
+
 class Recording {
  public:
   static constexpr int64_t kDefaultBudget = int64_t{64} << 20;
-  // Shared by all recordings, since a notebook's `Out` keeps whatever was displayed.
+  // Shared by all recordings, since a notebook's `Out` keeps whatever was displayed. One with a
+  // larger budget raises it to that, up to `model_budget`.
   static constexpr int64_t kSharedBudget = int64_t{256} << 20;
   // What a kept value costs beside its elements, so that a million scalars are bounded too.
   static constexpr int64_t kOverheadBytes = 320;
@@ -40,6 +47,9 @@ class Recording {
     kept,        // A file opens whole, whatever limits it was recorded under.
   };
 
+  // Room for a step of a real model: a share of the memory that the process may use.
+  static int64_t model_budget();
+
   Recording(int64_t budget, Excess excess) : budget(budget), excess_(excess) {}
   Recording(const Recording&) = delete;
   ~Recording() { release(); }
@@ -48,7 +58,13 @@ class Recording {
 
   // Copies memory that another library can write, and leaves `reserved` bytes of the budget for
   // what is still to come. Other threads may run meanwhile, and add to the graph.
-  void keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved = 0);
+  void keep(Part part, ValueIndex index, const Tensor& tensor, int64_t reserved = 0) {
+    keep(part, index, tensor, part, reserved);
+  }
+  // The same, out of the room for another part.
+  void keep(Part part, ValueIndex index, const Tensor& tensor, Part charged, int64_t reserved);
+  // Notes that a value's gradient is another of the values, and shares what is kept of that.
+  void share_as_gradient(ValueIndex index, ValueIndex gradient);
   // Notes that the part exists, with what is known of it.
   void keep_statistics(Part part, ValueIndex index, const std::optional<Statistics>& statistics);
   void forget_gradients();
@@ -72,13 +88,15 @@ class Recording {
 
   int64_t bytes() const { return shelves_[0].bytes + shelves_[1].bytes + shelves_[2].bytes; }
   static int64_t total_bytes();
+  int64_t room_for(Part part) const;
 
-  const int64_t budget;
+  int64_t budget;
   Graph graph;
   std::vector<Escape> escapes;
   // Of a tape: where a value went into a variable, or left the runtime when already past a cut.
   std::vector<Escape> handovers;
   std::vector<Transfer> transfers;
+  std::vector<ModuleResult> module_results;
   std::vector<Request> requests;  // Of a tape the latest; else the latest from each line.
   std::unordered_map<NodeIndex, std::string> failures;
   std::unordered_map<ValueId, std::string> names;  // What the user's code calls a value.
@@ -107,14 +125,16 @@ class Recording {
 
   // What keeping a tensor would add to the memory that a shelf holds.
   static int64_t unpinned_bytes(const Shelf& shelf, const Tensor& tensor);
-  int64_t room_for(Part part) const;
-  void store(Shelf& shelf, ValueIndex index, const Tensor& tensor);
+  static int64_t shared_budget();
+  void store(Shelf& shelf, ValueIndex index, const Tensor& tensor, Shelf& charged, int64_t pinned);
+  std::optional<Statistics> measured(const Tensor& tensor) const;
   void note(Shelf& shelf, ValueIndex index);
   void evict();
   void release();
 
   const Excess excess_;
   std::array<Shelf, 3> shelves_;
+  mutable std::unordered_map<ValueId, Statistics> measured_;  // Of the large kept tensors.
   std::list<Unsettled> unsettled_;
   std::optional<std::list<Recording*>::iterator> place_in_line_;
 };

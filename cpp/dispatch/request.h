@@ -23,6 +23,10 @@ struct Request {
       unwatched,
       frozen,        // A variable that is not trainable, and was not watched.
       watched_late,  // Unconnected, and an op may have used it before `watch`.
+      // The rest are for frameworks whose backward pass is not told its sources.
+      non_leaf,  // Its gradient was wanted, but only a leaf's is stored.
+      unasked,   // Unconnected, but nobody is known to want its gradient.
+      held,      // Frozen on purpose, as far as can be told.
     };
 
     ValueId id;

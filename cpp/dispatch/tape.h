@@ -55,6 +55,9 @@ class Tape final : public Differentiator, public Transcript {
   void on_transfer(const Transfer& transfer, const Tensor&) override {
     if (inspectable_ && !spent_) add_transfer(transfer);
   }
+  void on_module_result(const std::string& path, ValueId id) override {
+    add_module_result(path, id);
+  }
   void on_assignment(const Tensor& tensor, const char* how) override;
   bool differentiates(ValueId id) const override { return !spent_ && tracks(id); }
 

@@ -136,6 +136,11 @@ void Transcript::add_request(Request request) {
   recording_->requests.push_back(std::move(request));
 }
 
+void Transcript::add_module_result(const std::string& path, ValueId id) {
+  const ValueIndex index = inspectable_ && !recording_->is_full() ? index_.find(id) : kNoIndex;
+  if (index != kNoIndex) recording_->module_results.push_back({path, index});
+}
+
 Node Transcript::make_node(const Op& op, Device& device) const {
   Node node{.op = &op, .device = &device};
   if (!inspectable_) return node;

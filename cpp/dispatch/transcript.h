@@ -30,6 +30,7 @@ class Transcript {
   Escape escape_here(ValueIndex value, const char* how) const;
   void add_transfer(Transfer transfer);
   void add_request(Request request);
+  void add_module_result(const std::string& path, ValueId id);
 
   const std::shared_ptr<Recording> recording_;
   Graph& graph_;

@@ -97,8 +97,8 @@ class Replay {
     std::shared_ptr<const Scope> scope = scopes_[traced];
     for (; !missing.empty(); missing.pop_back()) {
       const Scope& next = *missing.back();
-      scopes_[&next] = scope =
-          std::make_shared<const Scope>(Scope{fresh_id(), next.name, scope, next.position});
+      scopes_[&next] = scope = std::make_shared<const Scope>(
+          Scope{fresh_id(), next.name, scope, next.position, next.path});
     }
     return scope;
   }

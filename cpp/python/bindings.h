@@ -17,6 +17,7 @@ void bind_conversion(py::module_& module);
 void bind_ops(py::module_& module);
 void bind_recording(py::module_& module);
 void bind_builder(py::module_& module);
+void bind_foreign_memory(py::module_& module);
 void bind_tape(py::module_& module);
 void bind_accumulator(py::module_& module);
 void bind_probe(py::module_& module);

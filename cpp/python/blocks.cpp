@@ -1,6 +1,8 @@
 // `with` blocks and finalizers that the stop button cannot cut short. Python delivers an interrupt
 // between any two of its own calls, even before the first line of an `__exit__`, but never inside
 // C.
+#include <pybind11/stl.h>
+
 #include <optional>
 
 #include "dispatch/transaction.h"
@@ -82,6 +84,38 @@ py::object finalizer(py::function work) {
   return owned(PyInstanceMethod_New(py::cpp_function(finalize).ptr()));
 }
 
+// The first among nested lists, tuples and dicts, or null.
+const Handle* first_tensor(py::handle result, int depth = 0) {
+  constexpr int kMaxDepth = 8;
+  if (const Handle* handle = handle_of(result)) return handle;
+  const bool is_dict = PyDict_Check(result.ptr());
+  if (depth == kMaxDepth || !(is_dict || is_sequence(result))) return nullptr;
+  for (py::handle item : frozen(is_dict ? owned(PyDict_Values(result.ptr())) : result)) {
+    if (const Handle* found = first_tensor(item, depth + 1)) return found;
+  }
+  return nullptr;
+}
+
+py::object call_module(std::string label, py::handle forward, const py::tuple& args,
+                       const py::dict& named, const std::string& path) {
+  const Override inside(current_scope(), nested_scope(std::move(label), path));
+  const py::object result = owned(PyObject_Call(forward.ptr(), args.ptr(), named.ptr()));
+  if (const Handle* first = context.top ? first_tensor(result) : nullptr) {
+    context.tell(&Handler::on_module_result, path, first->id());
+  }
+  return result;
+}
+
+// Outermost first, for an adapter whose ops belong inside them.
+py::list open_scopes() {
+  py::list found;
+  for (const Scope* scope = current_scope().get(); scope; scope = scope->parent.get()) {
+    found.insert(0, py::make_tuple(scope->id, scope->name, held(scope->position.code),
+                                   scope->position.offset, scope->path));
+  }
+  return found;
+}
+
 class TransactionBlock {
  public:
   explicit TransactionBlock(const py::iterable& handles) {
@@ -131,6 +165,8 @@ void bind_blocks(py::module_& module) {
         current_scope(), name.is_none() ? current_scope() : nested_scope(name.cast<std::string>()));
     return owned(PyObject_Call(function.ptr(), args.ptr(), named.ptr()));
   });
+  module.def("call_module", call_module);
+  module.def("open_scopes", open_scopes);
 }
 
 }  // namespace wb::python

@@ -15,6 +15,7 @@ PYBIND11_MODULE(_core, module) {
   bind_ops(module);
   bind_recording(module);
   bind_builder(module);
+  bind_foreign_memory(module);
   bind_tape(module);
   bind_accumulator(module);
   bind_probe(module);

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from workbench import _core
 from workbench._adapters.native.dialect import NativeDialect
+from workbench._adapters.torch.dialect import TorchDialect
 from workbench._recording.columns import Columns
 from workbench._recording.dialect import Dialect
 from workbench._recording.dialect.ops import Meaning, OpInfo
@@ -14,9 +15,12 @@ _by_namespace: dict[str, Dialect] = {}
 
 
 def register(dialect: Dialect) -> None:
-    _by_namespace[dialect.namespace] = dialect
+    _by_namespace.update(dict.fromkeys(dialect.namespaces, dialect))
     for folder in dialect.library_folders:
         _core.skip_frames_in(folder)
+
+
+register(TorchDialect())
 
 
 def dialect_of(op: str) -> Dialect:

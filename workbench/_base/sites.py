@@ -8,10 +8,10 @@ import linecache
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 _STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
 # What can stand between an op and the store of its result.
@@ -39,6 +39,12 @@ class Site:
     """The count that the notebook's cell ran under, if the file is one."""
     assigns: str | None = None
     """The name or names that the code gives to the result of what it calls here."""
+    library: "Site | None" = None
+    """Where the op was called, if this line reached it through an installed library's code."""
+
+    @property
+    def innermost(self) -> "Site":
+        return self.library or self
 
     @property
     def place(self) -> str:
@@ -49,8 +55,22 @@ class Site:
         return f"{where} line {self.line}"
 
 
-def locate(code: CodeType | Site | None, offset: int) -> Site:
+class Frames(NamedTuple):
+    """A site that has yet to be resolved: the code that called an op, and where in it."""
+
+    code: CodeType | None
+    offset: int
+    caller: "Frames | None" = None
+    """The user's frame, if `code` is a library's."""
+
+
+def locate(code: CodeType | Frames | Site | None, offset: int) -> Site:
     """A recording that was loaded from a file has sites in place of code objects."""
+    if isinstance(code, Frames):
+        site = locate(code.code, code.offset)
+        if code.caller is None:
+            return site
+        return replace(locate(code.caller, 0), assigns=site.assigns, library=site)
     if not isinstance(code, CodeType):
         return code or Site()
     file = code.co_filename

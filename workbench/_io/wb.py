@@ -21,7 +21,7 @@ from workbench._recording.recording import Recording
 
 SUFFIX = ".wb"
 
-_RECORDING, _GRAPH, _VERSION = "tensor-workbench recording", "tensor-workbench graph", 2
+_RECORDING, _GRAPH, _VERSION = "tensor-workbench recording", "tensor-workbench graph", 3
 DOCUMENT, _ELEMENTS = "recording.json", "elements.bin"
 # Checked before unpacking, since a small archive can unpack to a thousand times its size.
 _MAX_DOCUMENT_BYTES = 2**30
@@ -61,6 +61,8 @@ def read(file: IO[bytes]) -> Recording:
                 raise KeyError(_RECORDING)
             if document["version"] == 1:
                 _migrate_from_version_1(document)
+            if document["version"] == 2:
+                _migrate_from_version_2(document)
             if (version := document["version"]) == _VERSION:
                 with archive.open(_ELEMENTS) as elements:
                     return _core.unobserved(lambda: _restored(document, elements))
@@ -96,3 +98,13 @@ def _migrate_from_version_1(document: Json) -> None:
     nodes = [[*node, None] for node in document["nodes"]]
     document.update(version=2, nodes=nodes, escapes=escapes)
     document.update(handovers=[], requests=[], transfers=[])
+
+
+def _migrate_from_version_2(document: Json) -> None:
+    stages = [stage for row in document.get("functions", ()) for stage in row["stages"]]
+    for rows in stages if document["kind"] == _GRAPH else [document]:
+        for node in rows["nodes"]:
+            node[6] = "backward" if node[6] else "forward"
+        rows.update(scopes=[[*scope, None] for scope in rows["scopes"]])
+        rows.update(module_results=[], pullbacks=[])
+    document.update(version=3)

@@ -54,7 +54,7 @@ class _Writer:
         recording.learn_names(history.constants)
         rows = wb_recording.graph_of(recording)
         kept, bodies, fused = [], [], []
-        for index, (*_, role, _) in enumerate(rows["values"]):
+        for index, (*_, role, _, _) in enumerate(rows["values"]):
             if role == "constant" and (tensor := recording.value(index)) is not None:
                 kept.append(["value", index, self._blocks.add(tensor)])
         for node in range(trace.node_count()):

@@ -12,7 +12,7 @@ from workbench._io import attributes
 from workbench._io.wb_blocks import Blocks
 from workbench._recording.builder import Builder
 from workbench._recording.recording import Recording
-from workbench._recording.rows import Node, Part, Phase, Transfer
+from workbench._recording.rows import Node, Part, Pullback, Transfer
 
 Json = dict[str, Any]
 
@@ -26,16 +26,16 @@ def graph_of(recording: Recording) -> Json:
         return sites.setdefault(site, len(sites))
 
     # First, so that a recording that is still growing has every node that they name.
-    transfers = _transfers_of(recording)
+    transfers, pullbacks = _transfers_of(recording), recording.pullbacks()
     for node in recording.nodes[:]:
         innermost = None
         for scope in node.scope:
             if scope.id not in scopes:
-                scopes[scope.id] = [scope.id, scope.name, innermost, number(scope.site)]
+                scopes[scope.id] = [scope.id, scope.name, innermost, number(scope.site), scope.path]
             innermost = scope.id
         attrs = {name: attributes.encoded(value) for name, value in node.attrs.items()}
         outcome = node.device, *_in_ns(node), node.error, node.memory
-        links = node.inputs, node.outputs, node.phase == "backward", node.forward, node.for_tangent
+        links = node.inputs, node.outputs, node.phase, node.forward, node.for_tangent
         nodes.append([number(node.site), innermost, node.op, attrs, *links, *outcome])
 
     escapes, handovers = (
@@ -49,9 +49,12 @@ def graph_of(recording: Recording) -> Json:
         "dropped": recording.dropped,
         "sites": list(map(dataclasses.asdict, sites)),
         "scopes": list(scopes.values()),
+        "module_results": recording.module_results(),
+        "pullbacks": [[node, *pullback] for node, pullback in pullbacks.items()],
         # Last, so that a recording that is still growing has every value that its nodes name.
         "values": [
-            [x.shape, x.dtype, x.device, x.name, x.role, x.scope] for x in recording.values[:]
+            [x.shape, x.dtype, x.device, x.name, x.role, x.scope, x.note]
+            for x in recording.values[:]
         ],
         "nodes": nodes,
         "escapes": escapes,
@@ -101,16 +104,19 @@ def restored(document: Json, blocks: list[Tensor]) -> Builder:
     sites = [_site(fields) for fields in document["sites"]]
     builder = Builder.new(document["budget"], keeps_all=True)
     builder.count_dropped(document["dropped"])
-    for id, name, parent, site in document["scopes"]:
-        builder.add_scope(name, parent, sites[site], id)
+    for id, name, parent, site, path in document["scopes"]:
+        builder.add_scope(name, parent, sites[site], id, path)
     for fields in document["values"]:
         builder.add_value(*fields)
-    for site, scope, op, attrs, inputs, outputs, is_backward, *fields in document["nodes"]:
+    for site, scope, op, attrs, inputs, outputs, *fields in document["nodes"]:
         if op == "read" and not inputs:
             raise ValueError("a read has no variable")
         attrs = attrs and {name: attributes.decoded(value) for name, value in attrs.items()}
-        phase: Phase = "backward" if is_backward else "forward"
-        builder.add_node(op, inputs, outputs, attrs, phase, *fields, scope=scope, site=sites[site])
+        builder.add_node(op, inputs, outputs, attrs, *fields, scope=scope, site=sites[site])
+    for path, value in document["module_results"]:
+        builder.add_module_result(path, value)
+    for node, *sides in document["pullbacks"]:
+        builder.add_pullback(node, _pullback(document, node, *sides))
     for key in ("escapes", "handovers"):
         for site, *fields in document[key]:
             builder.add_escape(*fields, is_handover=key == "handovers", site=sites[site])
@@ -125,8 +131,18 @@ def restored(document: Json, blocks: list[Tensor]) -> Builder:
     return builder
 
 
+def _pullback(document: Json, node: int, seeds: list[Any], terms: list[Any]) -> Pullback:
+    inputs, outputs = document["nodes"][range(len(document["nodes"])).index(node)][4:6]
+    known = range(len(document["values"]))
+    fits = (len(seeds), len(terms)) == (len(outputs), len(inputs))
+    if not fits or not all(x is None or (type(x) is int and x in known) for x in seeds + terms):
+        raise ValueError(f"the gradients around op {node} do not fit it")
+    return Pullback(tuple(seeds), tuple(terms))
+
+
 def _site(fields: Json) -> Site:
-    site = Site(**fields)
+    library = fields.get("library")
+    site = Site(**fields | {"library": None if library is None else _site(library)})
     texts, numbers = (site.file, site.source, site.assigns), (site.line, site.cell)
     if not all(isinstance(x, str | None) for x in texts) or not all(
         isinstance(x, int | None) for x in numbers

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from workbench import _core
-from workbench._base.sites import Site
+from workbench._base.sites import Frames, Site
 from workbench._base.typing import DTypeLike
 from workbench._core import Tensor
 from workbench._recording import origins
 from workbench._recording.recording import Recording, checked_budget, native_part
-from workbench._recording.rows import Part, Phase, Reason, Role, Source, Target
+from workbench._recording.rows import Part, Phase, Pullback, Reason, Role, Source, Target
+
+AnySite = Site | Frames | None
 
 
 class Builder:
@@ -21,6 +23,8 @@ class Builder:
 
     def __init__(self, native: _core.Builder, recording: Recording | None = None) -> None:
         self._native, self._recording = native, recording
+        self._notes = recording._notes if recording else {}
+        self._pullbacks = recording._pullbacks if recording else {}
 
     @classmethod
     def new(cls, budget: int = _core.DEFAULT_BUDGET, *, keeps_all: bool = False) -> Self:
@@ -35,6 +39,7 @@ class Builder:
     def finish(self, origin: origins.Origin = origins.RECORD) -> Recording:
         if self._recording is None:
             self._recording = Recording(self.native, origin)
+            self._recording._notes, self._recording._pullbacks = self._notes, self._pullbacks
         return self._recording
 
     @property
@@ -47,15 +52,36 @@ class Builder:
         """Whether further ops are only counted, so that their values need not be added."""
         return self.native.is_full()
 
+    def make_room_for_a_model(self) -> None:
+        """Raises a budget that the user did not choose, which suits only a lesson."""
+        if self._recording is not None and self._recording._has_default_budget:
+            self.native.budget = _core.model_budget()
+
+    def room_for(self, part: Part) -> int:
+        """The bytes that are left of its share of the budget."""
+        return self.native.room_for(native_part(part))
+
     def count_dropped(self, ops: int = 1) -> None:
         self._open().recording.dropped_nodes += ops
         _core.publish_change()
 
     def add_scope(
-        self, name: str, parent: int | None = None, site: Site | None = None, id: int | None = None
+        self,
+        name: str,
+        parent: int | None = None,
+        site: AnySite = None,
+        id: int | None = None,
+        path: str | None = None,
     ) -> int:
-        """Gives its id, which is a new one unless a file has it."""
-        return self._open().add_scope(site, name, parent, id)
+        """Gives its id, which is a new one unless it has one already."""
+        return self._open().add_scope(site, name, parent, id, path)
+
+    def move_to_scope(self, node: int, scope: int) -> None:
+        """For an op that turns out to be the first of several in one call."""
+        self._open().move_to_scope(node, scope)
+
+    def add_module_result(self, path: str, value: int) -> None:
+        self._open().add_module_result(path, value)
 
     def add_value(
         self,
@@ -65,9 +91,17 @@ class Builder:
         name: str | None = None,
         role: Role = "computed",
         scope: int | None = None,
+        note: str | None = None,
     ) -> int:
         """Gives its position in `values`."""
-        return self._open().add_value(shape, dtype, device, name, role, scope)
+        position = self._open().add_value(shape, dtype, device, name, role, scope)
+        if note is not None:
+            self._notes[position] = str(note)
+        return position
+
+    def name_value(self, value: int, name: str) -> None:
+        """The first name that it gets stays."""
+        self._open().name_value(value, name)
 
     def add_node(
         self,
@@ -85,7 +119,7 @@ class Builder:
         memory: int | None = None,
         *,
         scope: int | None = None,
-        site: Site | None = None,
+        site: AnySite = None,
     ) -> int | None:
         """Gives its position in `nodes`, or None if it was only counted. The clock is `now_ns`."""
         links = inputs, outputs, phase, forward, for_tangent
@@ -101,7 +135,7 @@ class Builder:
         nodes_before: int | None = None,
         *,
         is_handover: bool = False,
-        site: Site | None = None,
+        site: AnySite = None,
     ) -> None:
         self._open().add_escape(site, value, how, nodes_before, is_handover)
 
@@ -120,7 +154,7 @@ class Builder:
         source_memory: int = -1,
         destination_memory: int = -1,
         *,
-        site: Site | None = None,
+        site: AnySite = None,
     ) -> None:
         """The last three are as in `TransferColumns`."""
         memory = source_memory, destination_memory
@@ -129,13 +163,25 @@ class Builder:
         _core.publish_change()
 
     def add_request(
-        self, targets: Sequence[Target], sources: Sequence[Source], *, site: Site | None = None
+        self, targets: Sequence[Target], sources: Sequence[Source], *, site: AnySite = None
     ) -> None:
-        self._open().add_request(site, targets, sources)
+        """One from the same `Frames` as an earlier one takes its place."""
+        self._open().add_request(site, targets, sources, isinstance(site, Frames))
 
-    def keep(self, part: Part, value: int, tensor: Tensor) -> None:
-        """Keeps the elements, or past the budget their statistics. Shared memory is copied."""
-        self._open().keep(native_part(part), value, tensor)
+    def add_pullback(self, node: int, pullback: Pullback) -> None:
+        """It replaces that of an earlier pass."""
+        self._pullbacks[node] = pullback
+
+    def keep(self, part: Part, value: int, tensor: Tensor, charged: Part | None = None) -> None:
+        """Keeps the elements, or past the budget their statistics. Shared memory is copied.
+
+        They take their room from the part that is `charged`, by default their own.
+        """
+        self._open().keep(native_part(part), value, tensor, native_part(charged or part))
+
+    def share_as_gradient(self, value: int, gradient: int) -> None:
+        """For a gradient that is among the values too, once that has been kept or summarised."""
+        self._open().share_as_gradient(value, gradient)
 
     def keep_statistics(self, part: Part, value: int, statistics: Sequence[Any] | None) -> None:
         """Notes a part whose elements are not to be had, as `Recording.statistics` describes it."""

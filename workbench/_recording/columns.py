@@ -43,6 +43,7 @@ class Columns:
     scope: Indices
     """The innermost, as a position in the arrays by scope."""
     backward: NDArray[np.bool]
+    update: NDArray[np.bool]
     for_tangent: NDArray[np.bool]
     forward: Indices
     start: NDArray[np.float64]
@@ -64,12 +65,14 @@ class Columns:
     count: NDArray[np.int64]
     """Of elements."""
     inexact: NDArray[np.bool]
+    detached: NDArray[np.bool]
 
     # By scope, each after the one around it.
     scope_id: NDArray[np.int64]
     scope_parent: Indices
     scope_label: Indices
     scope_site: Indices
+    scope_paths: list[str | None]
 
     # By site.
     site_code: NDArray[np.int64]
@@ -99,7 +102,8 @@ class Columns:
     def site_line(self) -> Positions:
         """By site, a number that those on one line share."""
         lines: dict[object, int] = {}
-        return np.array([lines.setdefault((x.file, x.line), len(lines)) for x in self.sites], int)
+        keys = ((x.file, x.line, x.innermost.file, x.innermost.line) for x in self.sites)
+        return np.array([lines.setdefault(key, len(lines)) for key in keys], int)
 
     def made_by(self, nodes: NDArray[np.bool]) -> NDArray[np.bool]:
         """By value, whether its producer is among the nodes."""

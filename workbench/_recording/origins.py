@@ -37,8 +37,8 @@ class Origin(NamedTuple):
                 "tensor given to `tape.watch`."
             )
         return (
-            "A recording holds the `wb` ops that its own thread runs inside its block, and not "
-            "those of NumPy or PyTorch."
+            "A recording holds the `wb` and PyTorch ops that its own thread runs inside its block, "
+            "and not those of NumPy. PyTorch has to be imported before the block begins."
         )
 
 

@@ -17,15 +17,18 @@ from numpy.typing import NDArray
 from workbench import _core
 from workbench._base import display
 from workbench._base.block import Block
-from workbench._base.sites import Site, local_variables, locate
+from workbench._base.sites import Frames, Site, local_variables, locate
 from workbench._base.weak import WeakKeys
 from workbench._core import Tensor
 from workbench._recording import origins
+from workbench._recording.captures import Capture, Directory, captures_for
 from workbench._recording.columns import Columns, Statistics, TransferColumns
 from workbench._recording.rows import (
     Escape,
+    ModuleResult,
     Node,
     Part,
+    Pullback,
     Request,
     Scope,
     Source,
@@ -59,6 +62,11 @@ class Recording(Block):
         self._was_stopped = False
         self._on_close: list[Callable[[], None]] = []
         self._sites: dict[tuple[int, int], Site] = {}
+        self._has_default_budget = False
+        self._notes: dict[int, str] = {}
+        self._pullbacks: dict[int, Pullback] = {}
+        self._captures: list[Capture] = []
+        self._directories: list[Directory] = []
         if recorder is not None:
             self._open, self._close = recorder.enter, recorder.exit
         if origin.has_run:
@@ -70,10 +78,17 @@ class Recording(Block):
         self._state = "open"
         _core.publish_change()
         self._learn_names_in(sys._getframe(1))
+        for capture in captures_for(self):
+            self._captures.append(capture)
+            self._directories.append(capture.directory)
+            capture.open()
         return self
 
     def _exited(self, error: BaseException | None) -> None:
         self._was_stopped = isinstance(error, KeyboardInterrupt)
+        while self._captures:
+            self._captures[-1].close(error)
+            del self._captures[-1]
         self._state = "closed"
         _core.publish_change()
         self._learn_names_in(sys._getframe(1))
@@ -89,7 +104,7 @@ class Recording(Block):
     @property
     def values(self) -> Sequence[Value]:
         """Every tensor that its ops read or made. Nodes refer to them by position."""
-        return _Lazy(self._native.value_count, lambda id: Value(id, *self._native.value_at(id)))
+        return _Lazy(self._flushed.value_count, self._value)
 
     @property
     def escapes(self) -> Sequence[Escape]:
@@ -114,7 +129,7 @@ class Recording(Block):
     @property
     def nbytes(self) -> int:
         """The bytes that it keeps now."""
-        return self._native.nbytes()
+        return self._flushed.nbytes()
 
     def value(self, id: int) -> Tensor | None:
         """The elements of a value, or None if they were past the budget."""
@@ -168,19 +183,16 @@ class Recording(Block):
 
     def kept(self, part: Part, id: int) -> Tensor | None:
         """What `value`, `gradient` or `tangent` gives, whichever `part` names."""
-        return self._native.kept(native_part(part), self._position(id))
+        return self._flushed.kept(native_part(part), self._position(id))
 
     def statistics(self, part: Part, id: int) -> Any:
         """The numbers behind `summary`, in the order that a file stores them."""
-        return self._native.statistics(native_part(part), self._position(id))
+        return self._flushed.statistics(native_part(part), self._position(id))
 
     def columns(self) -> Columns:
         """All nodes and values as arrays."""
-        found = self._native.columns()
-        places = [
-            (hash(code.file), code.line or 0) if isinstance(code, Site) else (id(code), offset)
-            for code, offset in found["sites"]
-        ]
+        found = self._flushed.columns()
+        places = [_place_in_code(*position) for position in found["sites"]]
         found["site_code"], found["site_offset"] = np.array(places, np.int64).reshape(-1, 2).T
         found["sites"] = list(map(self._site, found["sites"]))
         found["transfers"] = TransferColumns(**found["transfers"])
@@ -204,13 +216,22 @@ class Recording(Block):
         cases = [~found.known, found.nans > 0, found.infs > 0]
         return np.select(cases, [-1, np.nan, np.inf], found.size)
 
-    def find_variables(self, variables: Sequence[Tensor]) -> list[int]:
-        """The position of each in `values`, or -1 if nothing read it."""
-        return self._native.find_variables(list(variables))
+    def find_variables(self, variables: Sequence[object]) -> list[int]:
+        """The position of each in `values`, or -1 if nothing read it. Any framework's will do."""
+        ours = iter(self._native.find_variables([x for x in variables if isinstance(x, Tensor)]))
+        return [next(ours) if isinstance(x, Tensor) else self._find(x) for x in variables]
+
+    def module_results(self) -> list[ModuleResult]:
+        """One for each call of a module that gave a tensor, in the order in which they ended."""
+        return [ModuleResult(*fields) for fields in self._native.module_results()]
+
+    def pullbacks(self) -> Mapping[int, Pullback]:
+        """By node, from the latest pass through it, where its framework lets those be seen."""
+        return self._pullbacks.copy()
 
     def all_statistics(self, part: Part) -> Statistics:
         """The statistics of every value as arrays."""
-        exists, known, kept, *numbers = self._native.all_statistics(native_part(part)).T
+        exists, known, kept, *numbers = self._flushed.all_statistics(native_part(part)).T
         return Statistics(exists > 0, known > 0, kept > 0, *numbers)
 
     def handovers(self) -> list[Escape]:
@@ -221,7 +242,7 @@ class Recording(Block):
         """The calls for gradients: a tape's latest, or else the latest from each site."""
         return [
             Request(self._site(at), [Target(*x) for x in targets], [Source(*x) for x in sources])
-            for at, targets, sources in self._native.requests()
+            for at, targets, sources in self._flushed.requests()
         ]
 
     def storages(self) -> set[int]:
@@ -235,6 +256,22 @@ class Recording(Block):
     def learn_names(self, variables: Mapping[str, Any]) -> None:
         """Names the values that are among the user's variables."""
         self._native.learn_names(variables if isinstance(variables, dict) else dict(variables))
+        for name, held in list(variables.items()) if self._directories else ():
+            if (position := self._find(held)) >= 0 and isinstance(name, str) and name[:1] != "_":
+                _core.Builder(self._native).name_value(position, name)
+
+    @property
+    def _flushed(self) -> _core.Recording:
+        """While the block is open, a capture may still hold its framework's own tensors."""
+        for capture in self._captures:
+            capture.flush()
+        return self._native
+
+    def _find(self, obj: object) -> int:
+        for directory in reversed(self._directories):
+            if (position := directory.position_of(obj)) is not None:
+                return position
+        return -1
 
     def _position(self, id: int) -> int:
         if not 0 <= (position := operator.index(id)) < self._native.value_count():
@@ -245,15 +282,19 @@ class Recording(Block):
         self.learn_names(local_variables(frame))
         self.learn_names(frame.f_globals)
 
-    def _site(self, position: tuple[CodeType | Site | None, int]) -> Site:
+    def _site(self, position: tuple[CodeType | Frames | Site | None, int]) -> Site:
         # Code objects compare equal across files. The recording keeps these alive, so ids will do.
         key = id(position[0]), position[1]
         return self._sites.get(key) or self._sites.setdefault(key, locate(*position))
 
     def _node(self, index: int) -> Node:
         position, around, *fields = self._native.node_at(index)
-        scopes = tuple(Scope(id, name, self._site(at)) for id, name, at in around)
+        scopes = tuple(Scope(id, name, self._site(at), path) for id, name, at, path in around)
         return Node(self._site(position), index, scopes, *fields)
+
+    def _value(self, id: int) -> Value:
+        fields: Any = *self._native.value_at(id), self._notes.get(id)
+        return Value(id, *fields)
 
     def _transfer(self, index: int) -> Transfer:
         position, *fields = self._native.transfer_at(index)
@@ -278,14 +319,19 @@ def recording_of(subject: object) -> Recording | None:
     return found if isinstance(found, Recording) else None
 
 
-def record(*, budget: int = _core.DEFAULT_BUDGET) -> Recording:
+def record(*, budget: int | None = None) -> Recording:
     """A recording of every op that this thread runs in its `with` block, to be looked at.
 
     It holds backward and forward-mode ops too, and the derivatives that they find. It keeps up to
-    `budget` bytes of values and derivatives, and the summaries of the rest.
+    `budget` bytes of values and derivatives, and the summaries of the rest. It sees PyTorch's ops
+    too, if PyTorch has been imported. The default budget is 64 MiB, or from the first of those on
+    a quarter of the memory.
     """
-    recorder = _core.Recorder(checked_budget("record", budget))
-    return Recording(recorder.recording(), origins.RECORD, recorder)
+    chosen = _core.DEFAULT_BUDGET if budget is None else checked_budget("record", budget)
+    recorder = _core.Recorder(chosen)
+    recording = Recording(recorder.recording(), origins.RECORD, recorder)
+    recording._has_default_budget = budget is None
+    return recording
 
 
 def recent() -> list[Recording]:
@@ -301,6 +347,13 @@ def checked_budget(caller: str, budget: int) -> int:
 
 _alive: WeakKeys[Recording, None] = WeakKeys()  # The oldest first.
 _PARTS = _core.Part.__members__  # pybind11 builds it anew at each access.
+
+
+def _place_in_code(code: CodeType | Frames | Site | None, offset: int) -> tuple[int, int]:
+    """A number for the function or the file, and how far into that it is."""
+    if isinstance(code, Site):
+        return hash(code.innermost.file), code.innermost.line or 0
+    return (id(code.code), code.offset) if isinstance(code, Frames) else (id(code), offset)
 
 
 def native_part(name: Part) -> _core.Part:

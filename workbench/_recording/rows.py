@@ -7,9 +7,13 @@ from typing import Any, Literal, NamedTuple
 from workbench._base.sites import Site
 
 Part = Literal["value", "gradient", "tangent"]
-Phase = Literal["forward", "backward"]
+Phase = Literal["forward", "backward", "update"]
 Role = Literal["constant", "variable", "watched", "computed", "detached"]
 Reason = Literal["requested", "implicit", "fallback", "gradient", "upload", "read"]
+Standing = Literal[
+    "connected", "unconnected", "unwatched", "frozen", "watched_late", "non_leaf", "unasked", "held"
+]
+"""How a source fared. cpp/dispatch/request.h says what each means."""
 
 
 class Scope(NamedTuple):
@@ -18,6 +22,8 @@ class Scope(NamedTuple):
     id: int
     name: str
     site: Site
+    path: str | None = None
+    """A module's, as `named_modules` gives it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +91,8 @@ class Value:
     has_tangent: bool
     scope: int | None
     """For a constant, the id of the scope that it was made in."""
+    note: str | None = None
+    """What it really is, if its elements are not simply those of a dense tensor of `dtype`."""
 
     @property
     def least_size(self) -> int:
@@ -121,6 +129,22 @@ class Transfer(_Located):
     """What the user's code calls the tensor that was copied."""
 
 
+class ModuleResult(NamedTuple):
+    """The first tensor that one call of a module gave."""
+
+    path: str
+    value: int
+
+
+class Pullback(NamedTuple):
+    """The gradients around one node, as positions in `values`, or None where there was none."""
+
+    seeds: tuple[int | None, ...]
+    """By output, what came in."""
+    terms: tuple[int | None, ...]
+    """By input, what the node added to that one's gradient."""
+
+
 class Target(NamedTuple):
     value: int | None
     outside: bool  # Whether it was made while the tape's block was not open.
@@ -128,7 +152,7 @@ class Target(NamedTuple):
 
 class Source(NamedTuple):
     value: int | None
-    standing: Literal["connected", "unconnected", "unwatched", "frozen", "watched_late"]
+    standing: Standing
     name: str | None
 
 

@@ -45,7 +45,8 @@ class Module(Composite):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not self.__called:
             self.__before_first_call()
-        return _core.call_in_scope(self.__scope or type(self).__name__, self.forward, args, kwargs)
+        label = self.__scope or type(self).__name__
+        return _core.call_module(label, self.forward, args, kwargs, self.__path)
 
     def __setattr__(self, name: str, value: object) -> None:
         if isinstance(vars(self).get(name), Variable) and not isinstance(value, Variable | None):

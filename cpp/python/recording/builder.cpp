@@ -56,10 +56,23 @@ class Builder {
             budget, keeps_all ? Recording::Excess::kept : Recording::Excess::summarized)) {}
 
   uint64_t add_scope(py::handle site, std::string name, std::optional<uint64_t> parent,
-                     std::optional<uint64_t> id) {
-    const auto added = std::make_shared<const Scope>(
-        Scope{id.value_or(fresh_id()), std::move(name), scope(parent), position_of(site)});
+                     std::optional<uint64_t> id, std::optional<std::string> path) {
+    const auto added =
+        std::make_shared<const Scope>(Scope{id.value_or(fresh_id()), std::move(name), scope(parent),
+                                            position_of(site), std::move(path)});
     return (scopes_[added->id] = added)->id;
+  }
+
+  void move_to_scope(NodeIndex node, uint64_t id) {
+    recording->graph.nodes[checked_node(node)].scope = scope(id);
+  }
+
+  void name_value(int64_t index, std::string name) {
+    recording->names.try_emplace(recording->graph.values[checked(index)].id, std::move(name));
+  }
+
+  void add_module_result(std::string path, int64_t value) {
+    recording->module_results.push_back({std::move(path), checked(value)});
   }
 
   size_t add_value(const std::optional<StoredSizes>& sizes, py::handle dtype,
@@ -144,7 +157,8 @@ class Builder {
 
   void add_request(
       py::handle site, const std::vector<std::pair<Index, bool>>& targets,
-      const std::vector<std::tuple<Index, std::string, std::optional<std::string>>>& sources) {
+      const std::vector<std::tuple<Index, std::string, std::optional<std::string>>>& sources,
+      bool replaces) {
     Request request{position_of(site), {}, {}};
     for (const auto& [value, outside] : targets) {
       request.targets.push_back({kNoValue, outside, checked(value)});
@@ -154,16 +168,27 @@ class Builder {
                                  named<Request::Source::Standing>(kStandingNames, standing),
                                  shared(name), checked(value)});
     }
+    std::erase_if(recording->requests, [&](const Request& earlier) {
+      return replaces && earlier.position.code.get() == request.position.code.get();
+    });
     recording->requests.push_back(std::move(request));
   }
 
-  void keep(Part part, int64_t index, py::handle tensor) {
+  void keep(Part part, int64_t index, py::handle tensor, Part charged) {
     const Tensor elements = expect_handle(tensor, "a value").peek();
     const Shape shape = recording->graph.values[checked(index)].type.shape;
     if (elements.shape() != shape) {
       fail(ErrorKind::value, "value ", index, " has the shape ", shape, ", not ", elements.shape());
     }
-    recording->keep(part, checked(index), elements);
+    recording->keep(part, checked(index), elements, charged, 0);
+  }
+
+  void share_as_gradient(int64_t index, int64_t gradient) {
+    const std::vector<ValueInfo>& values = recording->graph.values;
+    if (values[checked(index)].type.shape != values[checked(gradient)].type.shape) {
+      fail(ErrorKind::value, "value ", gradient, " has another shape than value ", index);
+    }
+    recording->share_as_gradient(checked(index), checked(gradient));
   }
 
   using Numbers = std::tuple<double, double, double, double, int64_t, int64_t, int64_t, int64_t>;
@@ -212,6 +237,10 @@ void bind_builder(py::module_& module) {
       .def(py::init<std::shared_ptr<Recording>>())
       .def(py::init<int64_t, bool>())
       .def("add_scope", &Builder::add_scope)
+      .def("move_to_scope", &Builder::move_to_scope)
+      .def("name_value", &Builder::name_value)
+      .def("add_module_result", &Builder::add_module_result)
+      .def("share_as_gradient", &Builder::share_as_gradient)
       .def("add_value", &Builder::add_value)
       .def("add_node", &Builder::add_node)
       .def("add_escape", &Builder::add_escape)

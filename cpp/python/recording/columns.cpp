@@ -43,6 +43,7 @@ class Table {
       producer_.push_back(value.producer);
       nbytes_.push_back(value.type.nbytes());
       count_.push_back(value.type.nbytes() / itemsize(value.type.dtype));
+      detached_.push_back(value.role == ValueInfo::Role::detached);
       inexact_.push_back(is_inexact(value.type.dtype));
     }
   }
@@ -51,19 +52,21 @@ class Table {
     using namespace py::literals;
     py::list sites;
     for (const host::SourcePosition& position : sites_.items) sites.append(to_python(position));
-    return py::dict(
-        "op"_a = array(op_), "site"_a = array(site_), "scope"_a = array(scope_),
-        "device"_a = array(device_), "backward"_a = array(backward_).view("bool"),
-        "for_tangent"_a = array(for_tangent_).view("bool"), "forward"_a = array(forward_),
-        "start"_a = array(start_), "duration"_a = array(duration_), "memory"_a = array(memory_),
-        "transfers"_a = transfers_.to_dict(), "failed"_a = array(failed_),
-        "input_starts"_a = array(input_starts_), "inputs"_a = array(inputs_),
-        "output_starts"_a = array(output_starts_), "outputs"_a = array(outputs_),
-        "producer"_a = array(producer_), "nbytes"_a = array(nbytes_), "count"_a = array(count_),
-        "inexact"_a = array(inexact_).view("bool"), "scope_id"_a = array(scope_id_),
-        "scope_parent"_a = array(scope_parent_), "scope_label"_a = array(scope_label_),
-        "scope_site"_a = array(scope_site_), "ops"_a = ops_.items, "devices"_a = devices_.items,
-        "labels"_a = labels_.items, "sites"_a = sites);
+    return py::dict("op"_a = array(op_), "site"_a = array(site_), "scope"_a = array(scope_),
+                    "device"_a = array(device_), "backward"_a = array(backward_).view("bool"),
+                    "for_tangent"_a = array(for_tangent_).view("bool"),
+                    "forward"_a = array(forward_), "start"_a = array(start_),
+                    "duration"_a = array(duration_), "memory"_a = array(memory_),
+                    "transfers"_a = transfers_.to_dict(), "failed"_a = array(failed_),
+                    "input_starts"_a = array(input_starts_), "inputs"_a = array(inputs_),
+                    "output_starts"_a = array(output_starts_), "outputs"_a = array(outputs_),
+                    "producer"_a = array(producer_), "nbytes"_a = array(nbytes_),
+                    "count"_a = array(count_), "inexact"_a = array(inexact_).view("bool"),
+                    "scope_id"_a = array(scope_id_), "scope_parent"_a = array(scope_parent_),
+                    "scope_label"_a = array(scope_label_), "scope_site"_a = array(scope_site_),
+                    "ops"_a = ops_.items, "devices"_a = devices_.items, "labels"_a = labels_.items,
+                    "scope_paths"_a = scope_paths_, "update"_a = array(update_).view("bool"),
+                    "detached"_a = array(detached_).view("bool"), "sites"_a = sites);
   }
 
  private:
@@ -106,6 +109,7 @@ class Table {
     scope_.push_back(scope_of(node.scope.get()));
     device_.push_back(devices_.of(node.device->name()));
     backward_.push_back(node.phase == Phase::backward);
+    update_.push_back(node.phase == Phase::update);
     for_tangent_.push_back(node.for_tangent);
     forward_.push_back(node.forward);
     start_.push_back(node.start_ns * 1e-9);
@@ -135,6 +139,7 @@ class Table {
       scopes_[scope.id] = static_cast<int32_t>(scope_id_.size());
       scope_id_.push_back(scope.id);
       scope_label_.push_back(labels_.of(scope.name));
+      scope_paths_.push_back(scope.path);
       scope_site_.push_back(site_of(scope.position));
     }
     return number(innermost);
@@ -143,7 +148,8 @@ class Table {
   Indices op_, site_, scope_, device_, forward_, failed_, producer_;
   Indices input_starts_{0}, inputs_, output_starts_{0}, outputs_;
   Indices scope_parent_, scope_label_, scope_site_;
-  std::vector<uint8_t> backward_, for_tangent_, inexact_;
+  std::vector<uint8_t> backward_, update_, for_tangent_, inexact_, detached_;
+  std::vector<std::optional<std::string>> scope_paths_;
   std::vector<double> start_, duration_;
   std::vector<int64_t> memory_, nbytes_, count_, scope_id_;
   Transfers transfers_;

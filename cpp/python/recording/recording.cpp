@@ -32,7 +32,8 @@ py::tuple node_at(Recording& recording, size_t index) {
   const Node node = recording.graph.nodes.at(index);
   py::list scopes;
   for (const Scope* scope = node.scope.get(); scope; scope = scope->parent.get()) {
-    scopes.insert(0, py::make_tuple(scope->id, scope->name, to_python(scope->position)));
+    scopes.insert(0,
+                  py::make_tuple(scope->id, scope->name, to_python(scope->position), scope->path));
   }
   return py::make_tuple(to_python(node.position), scopes, node.op->name,
                         by_name(*node.op, node.attrs), indices(node.inputs), indices(node.outputs),
@@ -164,10 +165,11 @@ void bind_recording(py::module_& module) {
       .value("tangent", Part::tangent);
 
   py::class_<Recording, std::shared_ptr<Recording>>(module, "Recording")
-      .def_readonly("budget", &Recording::budget)
+      .def_readwrite("budget", &Recording::budget)
       .def_readwrite("dropped_nodes", &Recording::dropped_nodes)
       .def_readonly("pass_count", &Recording::pass_count)
       .def("is_full", &Recording::is_full)
+      .def("room_for", &Recording::room_for)
       .def("nbytes", &Recording::bytes)
       .def("node_count", [](const Recording& self) { return self.graph.nodes.size(); })
       .def("value_count", [](const Recording& self) { return self.graph.values.size(); })
@@ -181,6 +183,11 @@ void bind_recording(py::module_& module) {
       // From a copy, as in `node_at`.
       .def("handovers",
            [](const Recording& self) { return tuple_of(std::vector(self.handovers), fields_of); })
+      .def("module_results",
+           [](const Recording& self) {
+             return tuple_of(std::vector(self.module_results),
+                             [](const ModuleResult& x) { return py::make_tuple(x.path, x.value); });
+           })
       .def("op_at",
            [](const Recording& self, size_t index) -> py::object {
              const Op& op = *self.graph.nodes.at(index).op;
@@ -206,6 +213,7 @@ void bind_recording(py::module_& module) {
 
   module.attr("DEFAULT_BUDGET") = Recording::kDefaultBudget;
   module.attr("KEPT_OVERHEAD") = Recording::kOverheadBytes;
+  module.def("model_budget", Recording::model_budget);
   module.def("report_failure", report_failure);
   module.def("inspection_bytes", Recording::total_bytes);
 }

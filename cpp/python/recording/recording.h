@@ -9,11 +9,12 @@
 
 namespace wb::python {
 
-inline constexpr const char* kPhaseNames[] = {"forward", "backward"};
+inline constexpr const char* kPhaseNames[] = {"forward", "backward", "update"};
 inline constexpr const char* kRoleNames[] = {"constant", "variable", "watched", "computed",
                                              "detached"};
-inline constexpr const char* kStandingNames[] = {"connected", "unconnected", "unwatched", "frozen",
-                                                 "watched_late"};
+inline constexpr const char* kStandingNames[] = {"connected", "unconnected",  "unwatched",
+                                                 "frozen",    "watched_late", "non_leaf",
+                                                 "unasked",   "held"};
 
 // (code, offset)
 py::tuple to_python(const host::SourcePosition& position);

@@ -74,7 +74,7 @@ OPS = {
 
 
 class ToyDialect(Dialect):
-    namespace = "toy"
+    namespaces = ("toy",)
     library_folders = (str(Path(__file__).parent),)
     api = Api(*(f"toy.{name}" for name in Api._fields))._replace(
         parameter="Weight", upload='toy.array(data, on="{device}")', move="send"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from workbench import _core
 from workbench._adapters.native import formulas, wording
+from workbench._adapters.native.costs import COSTS
 from workbench._adapters.native.rules import NativeRule
 from workbench._recording.dialect import Dialect
 from workbench._recording.dialect.ops import Meaning, OperandRole, OpInfo
@@ -98,7 +99,8 @@ _OPS = {name: _described(name) for name in _BUILT_IN}
 
 
 class NativeDialect(Dialect):
-    namespace = ""
+    namespaces = ()
+    costs = COSTS
     api, missing_gradients = wording.API, wording.MISSING_GRADIENTS
     describe_escape = staticmethod(wording.describe_escape)
     rule = NativeRule

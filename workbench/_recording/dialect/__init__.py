@@ -3,21 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from workbench._recording.dialect.costs import Costs
 from workbench._recording.dialect.ops import OpInfo
 from workbench._recording.dialect.rules import Rule, call_text
-from workbench._recording.dialect.wording import Api, EscapeInfo, MissingGradients
+from workbench._recording.dialect.wording import Api, Diagnosis, EscapeInfo, MissingGradients
 from workbench._recording.rows import Node
 
 
 class Dialect(ABC):
     """It works from names alone, so a saved recording opens where its framework is missing."""
 
-    namespace: str
+    namespaces: tuple[str, ...]
     """What the names of its ops have before their first dot, as "aten" in "aten.addmm"."""
     library_folders: tuple[str, ...] = ()
     """The framework's own source. An op's site is the innermost frame outside it."""
     api: Api
     missing_gradients: MissingGradients
+    costs = Costs()
     rule: type[Rule] | None = None
     """None if its ops cannot be run again."""
 
@@ -28,6 +30,13 @@ class Dialect(ABC):
     @abstractmethod
     def describe_escape(self, how: str) -> EscapeInfo | None:
         """None if what leaves that way, such as a truth value, cannot come back as a tensor."""
+
+    def describe_detach(self, op: str) -> Diagnosis:
+        """Of a `DETACH` op that is the only way from a source to the target."""
+        return Diagnosis(
+            "No gradient passes it, and no other path leads to the target.",
+            "Remove it here, or leave what comes before it out of the sources.",
+        )
 
     def notation(self, node: Node, operands: Sequence[str]) -> str:
         """A node on operands of these names, as in `a @ b`."""

@@ -1,0 +1,61 @@
+// Another framework's host memory as our tensors, for an adapter that knows who can write to it.
+// DLPack would cost several times as much for each value, and knows no views.
+#include <pybind11/stl.h>
+
+#include <algorithm>
+
+#include "devices/cpu/cpu_device.h"
+#include "devices/execute.h"
+#include "ops/ops.h"
+#include "python/bindings.h"
+#include "python/tensor/dtypes.h"
+#include "python/tensor/handle.h"
+
+namespace wb::python {
+namespace {
+
+// Of bytes that nothing else will write, and that `owner` keeps alive. With no owner, a copy.
+class ForeignMemory {
+ public:
+  ForeignMemory(uintptr_t address, int64_t nbytes, py::handle owner) {
+    auto storage =
+        std::make_shared<Storage>(reinterpret_cast<std::byte*>(address), nbytes, hold(owner));
+    storage->exposed = false;
+    bytes_ = {{DType::uint8, Shape{nbytes}}, cpu::host_device(), storage, Layout{Dims{1}}};
+    // Memory that is mapped from a file may start anywhere.
+    if (owner.is_none() || address % alignof(double)) bytes_ = copied(bytes_);
+  }
+
+  py::object view(py::handle dtype, const std::vector<int64_t>& sizes,
+                  const std::vector<int64_t>& strides, int64_t byte_offset) const {
+    TensorType type{parse_dtype(dtype), checked_shape({sizes.data(), sizes.data() + sizes.size()})};
+    if (type.shape.count() == 0) return wrap(cpu::allocate(type));
+    const int64_t width = itemsize(type.dtype);
+    int64_t last = byte_offset / width;
+    for (size_t axis = 0; axis < sizes.size(); ++axis) last += (sizes[axis] - 1) * strides.at(axis);
+    if (byte_offset < 0 || byte_offset % width || (last + 1) * width > bytes_.count()) {
+      fail(ErrorKind::value, "the view does not lie within its memory");
+    }
+    Layout layout{Dims(strides.data(), strides.data() + sizes.size()), byte_offset / width};
+    return wrap(
+        Tensor(std::move(type), bytes_.device(), bytes_.value()->payload, std::move(layout)));
+  }
+
+ private:
+  static Tensor copied(const Tensor& x) {
+    const Call call{ops::copy, {&x, 1}, {}};
+    return run_kernel(x.device(), call, infer(call))[0];
+  }
+
+  Tensor bytes_;
+};
+
+}  // namespace
+
+void bind_foreign_memory(py::module_& module) {
+  py::class_<ForeignMemory>(module, "ForeignMemory")
+      .def(py::init<uintptr_t, int64_t, py::handle>())
+      .def("view", &ForeignMemory::view);
+}
+
+}  // namespace wb::python
