@@ -137,7 +137,7 @@ def test_a_target_and_a_source_that_are_swapped():
 
 def test_several_sources_are_spoken_of_in_the_plural():
     (finding,) = wb.explain(taped(lambda a, b, c: c * 2, *(wb.ones(1) for _ in range(3))))
-    assert "No op on the tape used them." in finding.message
+    assert "No recorded op used them." in finding.message
 
 
 def test_it_says_that_a_jacobian_leaves_no_gradients_to_check():

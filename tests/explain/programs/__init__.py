@@ -20,18 +20,24 @@ BROKEN: list[Broken] = []
 HEALTHY: list[Callable] = []
 
 
-def broken(kind, op=None, cause=None, index=None):
-    def register(program):
-        BROKEN.append(Broken(program, kind, op, cause, index))
+def registrars(broken_cases, healthy_programs):
+    """The decorators `broken` and `healthy`, which add to these lists."""
+
+    def broken(kind, op=None, cause=None, index=None):
+        def register(program):
+            broken_cases.append(Broken(program, kind, op, cause, index))
+            return program
+
+        return register
+
+    def healthy(program):
+        healthy_programs.append(program)
         return program
 
-    return register
+    return broken, healthy
 
 
-def healthy(program):
-    HEALTHY.append(program)
-    return program
-
+broken, healthy = registrars(BROKEN, HEALTHY)
 
 # The module `healthy` comes last, since importing it takes over the decorator's name.
 for _module in ("nonfinite", "disconnected", "gain", "units", "healthy"):

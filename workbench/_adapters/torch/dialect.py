@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from workbench._adapters.torch import wording
+from workbench._adapters.torch.costs import COSTS
 from workbench._adapters.torch.ops import OPS
 from workbench._recording.dialect import Dialect
 from workbench._recording.dialect.ops import Meaning, OpInfo
@@ -17,7 +18,9 @@ _SPECIAL = {
 
 class TorchDialect(Dialect):
     namespaces = ("aten", "torch")
+    costs = COSTS
     api, missing_gradients = wording.API, wording.MISSING_GRADIENTS
+    describe_detach = staticmethod(wording.describe_detach)
     describe_escape = staticmethod(wording.describe_escape)
 
     def describe(self, name: str) -> OpInfo:

@@ -113,7 +113,7 @@ _OTHER = {
         nll_loss2d_forward""",
     Meaning.BINARY_CROSS_ENTROPY: "binary_cross_entropy",
     Meaning.LOGISTIC_LOSS: "binary_cross_entropy_with_logits",
-    Meaning.REGRESSION_LOSS: "mse_loss l1_loss smooth_l1_loss huber_loss",
+    Meaning.REGRESSION_LOSS: "mse_loss smooth_l1_loss huber_loss",
     Meaning.NORMALIZATION: """layer_norm native_layer_norm group_norm native_group_norm batch_norm
         native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_no_training
         _batch_norm_with_update _batch_norm_no_update cudnn_batch_norm miopen_batch_norm
@@ -132,7 +132,7 @@ _OTHER = {
         adaptive_max_pool2d adaptive_max_pool3d max_unpool2d max_unpool3d grid_sampler
         grid_sampler_2d grid_sampler_3d affine_grid_generator embedding_bag _embedding_bag
         _embedding_bag_forward_only embedding_renorm scatter_reduce index_reduce _weight_norm
-        _weight_norm_interface kl_div ctc_loss _ctc_loss soft_margin_loss multi_margin_loss
+        _weight_norm_interface l1_loss kl_div ctc_loss _ctc_loss soft_margin_loss multi_margin_loss
         multilabel_margin_loss_forward margin_ranking_loss hinge_embedding_loss poisson_nll_loss
         cosine_embedding_loss triplet_margin_loss _nested_tensor_from_mask to_padded_tensor""",
 }

@@ -9,7 +9,7 @@ API = Api(
     clip="torch.clamp",
     clip_grad_norm="nn.utils.clip_grad_norm_",
     cross_entropy="F.cross_entropy",
-    detach="torch.detach",
+    detach="({}).detach()",
     eye="torch.eye",
     inf="torch.inf",
     isfinite="torch.isfinite",
@@ -26,10 +26,12 @@ API = Api(
     tanh="torch.tanh",
     vector_norm="torch.linalg.vector_norm",
     where="torch.where",
+    autodiff="autograd",
     parameter="parameter",
     seeds="grad_outputs",
     upload='torch.tensor(data, device="{device}")',
     move="to",
+    no_grad="no_grad",
 )
 
 _FROZEN = Diagnosis(
@@ -44,6 +46,17 @@ MISSING_GRADIENTS = MissingGradients(
     watched_late=Diagnosis(
         "`requires_grad` was set on {it} only after the forward pass had used {it}.",
         "Call `requires_grad_()` before the first use.",
+    ),
+    non_leaf=Diagnosis(
+        "Autograd fills in `.grad` only for leaves, and takes {it} for the result of an op, which "
+        "`* 0.1`, `.to(device)` and `w = w - step` all are.",
+        "To train {it}, call `.detach().requires_grad_()` after the last such op. Only to look at "
+        "the gradient, call `.retain_grad()` before `backward()`.",
+    ),
+    disabled=Diagnosis(
+        "It ran under `torch.no_grad()` or `torch.inference_mode()`, where autograd is off.",
+        "Move it out of that block, and look for such a decorator too. To freeze {it} on purpose, "
+        "call `requires_grad_(False)`.",
     ),
     swapped=Diagnosis(
         "The target was used to compute {it}, and not the other way round.",
@@ -64,6 +77,26 @@ MISSING_GRADIENTS = MissingGradients(
         "Use {it} in the forward pass. If only other batches use {it}, nothing is wrong.",
     ),
 )
+
+
+_DETACHES = {
+    "torch.data": Diagnosis(
+        "`.data` gives the same numbers, but hidden from autograd.",
+        "Use the tensor itself.",
+    ),
+    "torch.tensor": Diagnosis(
+        "`torch.tensor(t)` copies the numbers into a new leaf, even with `requires_grad=True`.",
+        "Use the tensor itself, or `t.clone()`. To join tensors, use `torch.stack`.",
+    ),
+}
+_DETACH = Diagnosis(
+    "No gradient passes it, and no other path leads to the target.",
+    "Remove it here. To freeze {it} on purpose, call `requires_grad_(False)`.",
+)
+
+
+def describe_detach(op: str) -> Diagnosis:
+    return _DETACHES.get(op, _DETACH)
 
 
 def describe_escape(how: str) -> EscapeInfo | None:

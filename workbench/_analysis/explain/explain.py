@@ -4,27 +4,35 @@ import math
 import sys
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from workbench import _core
+from workbench._adapters.dialects import describe
 from workbench._analysis.explain import duplicates
 from workbench._analysis.explain.findings import Finding, Report
 from workbench._analysis.explain.flow import blocked, disconnected, experts, units
 from workbench._analysis.explain.flow.gains import Gains
 from workbench._analysis.explain.flow.layers import Layers
+from workbench._analysis.explain.flow.loss import Loss
 from workbench._analysis.explain.graph_index import GraphIndex
 from workbench._analysis.explain.names import learn_names
 from workbench._analysis.explain.nonfinite import search as nonfinite
-from workbench._analysis.explain.words import listed
+from workbench._analysis.explain.words import listed, quoted
 from workbench._base.formats import brief, counted
 from workbench._devices.placement import devices
+from workbench._recording.dialect.ops import Meaning
 from workbench._recording.recording import NOT_RUN, Recorded, Recording, recording_of
 from workbench._recording.statistics import Summary
+
+MAX_UNKNOWN_LISTED = 12
 
 
 def explain(tape_or_recording: Recorded | Recording) -> Report:
     """Why a gradient is NaN, None, vanishing or exploding, and which units are dead or saturated.
 
-    It reads what the tape kept, so call it after `tape.gradient`; nothing needs to be switched on
-    beforehand. The result is a sequence of findings, root causes first, and displays as a report.
+    It reads what the tape or the recording kept, so call it after `tape.gradient`, or after a
+    `record` block with PyTorch's `backward()` in it. The result is a sequence of findings, root
+    causes first, and displays as a report.
     """
     if (recording := recording_of(tape_or_recording)) is None:
         given = type(tape_or_recording).__name__
@@ -55,11 +63,11 @@ def report_on(
 
 def _findings(graph: GraphIndex) -> list[Finding]:
     layers = Layers(graph)
-    gains = Gains(graph, layers)
+    gains, loss = Gains(graph, layers), Loss(graph, layers)
     bad = duplicates.without_second_half_of_softmax(graph, [*nonfinite.search(graph)])
     bad, exploding = duplicates.fold_growth_into_overflow(graph, bad, [*gains.exploding()])
-    stuck = [*units.search(graph, layers)]
-    faded = [*blocked.search(graph, layers), *gains.vanishing()]
+    stuck = [*units.search(graph, layers, loss)]
+    faded = [*blocked.search(graph, layers, loss), *gains.vanishing()]
     faded = [*duplicates.not_due_to(graph, stuck, faded)]
     return [*bad, *disconnected.search(graph), *exploding, *stuck, *faded]
 
@@ -77,7 +85,7 @@ def _headline(graph: GraphIndex, findings: list[Finding]) -> str:
     checked = ", for ".join(checks)
     return (
         f"Nothing wrong was found in {_extent(graph)}. The check was for {checked}, and for dead "
-        f"and saturated units.{_idle_experts(graph)}"
+        f"and saturated units.{_idle_experts(graph)}{_held(graph)}"
     )
 
 
@@ -87,6 +95,14 @@ def _idle_experts(graph: GraphIndex) -> str:
         return ""
     names = listed(graph.name_of_source(source) or "an unnamed source" for source in idle)
     return f" No sample was routed to {names}, so no gradient was due there."
+
+
+def _held(graph: GraphIndex) -> str:
+    held = [x for asked in graph.requests for x in asked.sources if x.standing == "held"]
+    if not held:
+        return ""
+    names = listed(graph.name_of_source(source) or "an unnamed source" for source in held)
+    return f" No gradient was due for what is frozen: {names}."
 
 
 def _extent(graph: GraphIndex) -> str:
@@ -113,6 +129,11 @@ def _unchecked(graph: GraphIndex) -> str | None:
     for node in graph.table.failed[:1].tolist():
         error = graph.recording.nodes[node].error
         notes.append(f"An op raised at {graph.site(node).place} ({error}), and gave no result.")
+    if unknown := _unknown_ops(graph):
+        notes.append(
+            f"The meaning of {listed(unknown, MAX_UNKNOWN_LISTED)} is not known, so only NaN, "
+            "infinity and missing gradients are traced through there."
+        )
     if not graph.has_backward_pass:
         if not graph.requests:
             notes.append("No gradient has been asked for yet, so only the values were checked.")
@@ -122,6 +143,19 @@ def _unchecked(graph: GraphIndex) -> str | None:
                 "to have those checked too."
             )
     return " ".join(notes) or None
+
+
+def _unknown_ops(graph: GraphIndex) -> list[str]:
+    """Of a framework's. Users know what their own ops mean."""
+    table = graph.table
+    is_forward = ~table.backward & ~table.update
+    is_forward[table.failed] = False
+    ops = (describe(table.ops[op]) for op in np.unique(table.op[is_forward]))
+    return sorted(
+        quoted(op.name)
+        for op in ops
+        if op.meaning is Meaning.OTHER and op.derivative == "unknown" and not op.is_users
+    )
 
 
 def _absent_workers(graph: GraphIndex) -> list[str]:

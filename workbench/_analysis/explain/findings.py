@@ -64,6 +64,8 @@ class Finding:
     """The nodes that the trouble passed through, in that order."""
     gains: tuple[float, ...] = ()
     """For "vanishing" and "exploding", what each node of `path` multiplied the norm by."""
+    module: str | None = None
+    """The path of the innermost module that called `op`: "" for the outermost, and None if none."""
     _factors: tuple[Factor, ...] = ()
     """What each of those gains is due to."""
     _exhibit: Exhibit | None = None
@@ -95,9 +97,12 @@ class Finding:
 
     def _paragraphs(self) -> list[str]:
         headline, lead, detail, fix, route = self._text
-        source = self._site.source
+        source, library = self._site.source, self._site.library
         opening = f"{headline} {lead}{':' if source else '.'}" if lead else headline
-        return [x for x in (opening, source and f"    {source}", f"{detail} {fix}", route) if x]
+        quoted = [source and f"    {source}"]
+        if library and library.source:
+            quoted += [f"That runs {library.place}:", f"    {library.source}"]
+        return [x for x in (opening, *quoted, f"{detail} {fix}".strip(), route) if x]
 
 
 class Report(Sequence[Finding]):

@@ -18,11 +18,12 @@ from workbench._recording.columns import Columns, Indices
 from workbench._recording.dialect import Dialect
 from workbench._recording.dialect.ops import Meaning, OperandRole, OpInfo
 from workbench._recording.recording import Recording
-from workbench._recording.rows import Part, Source
+from workbench._recording.rows import Part, Pullback, Source
 from workbench._recording.statistics import Summary
 
 MAX_ROUTE_LENGTH = 8
 _LEAF_MAKERS = (None, Meaning.READ, Meaning.FILL)
+_COPIES = (Meaning.VIEW, Meaning.CAST, Meaning.TRANSFER)
 
 
 class GraphIndex:
@@ -75,14 +76,14 @@ class GraphIndex:
 
     def operands(self, node: int, *roles: OperandRole) -> list[int]:
         """Its inputs in those of the roles that it has."""
-        own, inputs = self.ops[node].roles, self.inputs[node]
-        return [inputs[own.index(role)] for role in roles if role in own]
+        by_role = dict(zip(self.ops[node].roles, self.inputs[node], strict=False))
+        return [by_role[role] for role in roles if role in by_role]
 
     def main_input(self, node: int) -> int:
         return self.inputs[node][self.ops[node].main_input]
 
     def axis(self, node: int) -> int:
-        return int(self.recording.nodes[node].attrs[self.ops[node].axis])
+        return int(self.recording.nodes[node].attrs.get(self.ops[node].axis, -1))
 
     def users(self, value: int) -> list[int]:
         users, starts = self._users
@@ -116,6 +117,12 @@ class GraphIndex:
         """That of the node which made it."""
         return None if self.producer[value] < 0 else self.meaning[self.producer[value]]
 
+    def behind_views(self, value: int) -> int:
+        """What it is a view, a cast or a copy of, or else itself."""
+        while self.meaning_of(value) in _COPIES:
+            value = self.inputs[self.producer[value]][0]
+        return value
+
     def is_leaf(self, value: int) -> bool:
         """Whether it came from outside the recording, or from a parameter."""
         return self.meaning_of(value) in _LEAF_MAKERS
@@ -132,8 +139,11 @@ class GraphIndex:
         if self.has_backward_pass:
             candidates[table.inputs[self.making(candidates)[table.input_users]]] = False
         elif not self.requests:
-            candidates = table.inexact & table.made_by(~dialects.has_meaning(table, Meaning.UPDATE))
-            candidates[table.inputs[~np.isin(table.input_users, table.failed)]] = False
+            is_used = np.zeros(len(candidates), bool)
+            is_used[table.inputs[~np.isin(table.input_users, table.failed)]] = True
+            is_update = table.update | dialects.has_meaning(table, Meaning.UPDATE)
+            # Not the by-products of an op whose result is used, such as the means of a layer norm.
+            candidates = table.inexact & table.made_by(~is_update & ~self.making(is_used))
         return sorted({*asked, *np.flatnonzero(candidates).tolist()})
 
     @cached_property
@@ -190,7 +200,13 @@ class GraphIndex:
         return self._line_by_site[self._sites[node]], self.called[node].name
 
     def where(self, node: int) -> str:
-        return f"{self.called[node].name}, {self.site(node).place}"
+        module = f" in {words.quoted(path)}" if (path := self.module(node)) else ""
+        return f"{self.called[node].name}{module}, {self.site(node).place}"
+
+    def module(self, node: int) -> str | None:
+        """The path of the innermost one around it."""
+        paths = (scope.path for scope in reversed(self.recording.nodes[node].scope))
+        return next((path for path in paths if path is not None), None)
 
     def name(self, value: int) -> str | None:
         """What the user's code calls it, in backticks."""
@@ -221,8 +237,8 @@ class GraphIndex:
     def finding(
         self, kind: Kind, node: int, text: Text, exhibit: Exhibit | None = None, **fields: Any
     ) -> Finding:
-        op = self.called[node].name
-        return Finding(kind, text, op, self.site(node), node, _exhibit=exhibit, **fields)
+        op, site, module = self.called[node].name, self.site(node), self.module(node)
+        return Finding(kind, text, op, site, node, module=module, _exhibit=exhibit, **fields)
 
     # Elements.
 
@@ -242,6 +258,17 @@ class GraphIndex:
         return summary.max if summary else None
 
     @cached_property
+    def pullbacks(self) -> Mapping[int, Pullback]:
+        return self.recording.pullbacks()
+
+    def terms(self, node: int, value: int) -> list[int] | None:
+        """The values that a node added to an input's gradient. None if those were not seen."""
+        if (pullback := self.pullbacks.get(node)) is None:
+            return None
+        pairs = zip(self.inputs[node], pullback.terms, strict=False)
+        return [term for operand, term in pairs if operand == value and term is not None]
+
+    @cached_property
     def _users(self) -> tuple[list[int], list[int]]:
         order = np.argsort(self.table.inputs, kind="stable")
         starts = self.table.inputs[order].searchsorted(np.arange(len(self.producer) + 1))
@@ -252,9 +279,10 @@ class GraphIndex:
         table, found = self.table, list[OpInfo | None]()
         named = [self._describe(dialect, label) for label in table.labels]
         sites, labels = table.scope_site.tolist(), table.scope_label.tolist()
-        for parent, site, label in zip(table.scope_parent.tolist(), sites, labels, strict=True):
-            around = found[parent] if parent >= 0 and sites[parent] == site else None
-            found.append(around or (named[label] if named[label].is_function else None))
+        for scope, parent in enumerate(table.scope_parent.tolist()):
+            around = found[parent] if parent >= 0 and sites[parent] == sites[scope] else None
+            own, is_module = named[labels[scope]], table.scope_paths[scope] is not None
+            found.append(around or (own if own.is_function and not is_module else None))
         return found
 
     def _is_inner(self, value: int) -> bool:

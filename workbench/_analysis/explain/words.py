@@ -8,11 +8,11 @@ MAX_LISTED = 4
 MAX_NAME_LENGTH = 80
 
 
-def listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str], limit: int = MAX_LISTED) -> str:
     """As "a, b and c", or with the count of those that do not fit."""
     names = list(dict.fromkeys(items))
-    if len(names) > MAX_LISTED:
-        names[MAX_LISTED - 1 :] = [f"{len(names) - MAX_LISTED + 1:,} more"]
+    if len(names) > limit:
+        names[limit - 1 :] = [f"{len(names) - limit + 1:,} more"]
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 

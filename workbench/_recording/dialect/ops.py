@@ -77,10 +77,10 @@ class Meaning(IntEnum):
     SOFTMAX = auto()
     LOG_SOFTMAX = auto()
 
-    CROSS_ENTROPY = auto()
+    CROSS_ENTROPY = auto()  # As one node, of the log-probabilities x and the labels y.
     BINARY_CROSS_ENTROPY = auto()  # Of the probabilities x and the labels y.
     LOGISTIC_LOSS = auto()  # The same, of logits.
-    REGRESSION_LOSS = auto()  # A function of x - y, such as its mean square.
+    REGRESSION_LOSS = auto()  # Grows as the square of x - y, at least while that is small.
 
 
 OperandRole = Literal["x", "y", "divisor", "condition", "bias", "replaced"]

@@ -17,7 +17,7 @@ class Api(NamedTuple):
     clip: str
     clip_grad_norm: str
     cross_entropy: str
-    detach: str
+    detach: str  # Stops the gradient of the expression "{}".
     eye: str
     inf: str
     isfinite: str
@@ -34,14 +34,16 @@ class Api(NamedTuple):
     tanh: str
     vector_norm: str
     where: str
+    autodiff: str  # What follows the ops, and loses sight of a value that leaves.
     parameter: str  # The class of what is trained.
     seeds: str  # The argument that gives a backward pass its first gradients.
     upload: str  # Makes a tensor of `data` on "{device}".
     move: str  # The method that copies a tensor to a device.
+    no_grad: str = ""  # What switches gradients off, if anything does.
 
 
 class MissingGradients(NamedTuple):
-    """Why a source got None, where no op is to blame. "{it}" stands for the source."""
+    """Why a source got None, where no one op is to blame. "{it}" stands for the source."""
 
     unwatched: Diagnosis
     frozen: Diagnosis
@@ -50,6 +52,9 @@ class MissingGradients(NamedTuple):
     target_outside: Diagnosis  # "{place}" is where the gradient was asked for.
     path_outside: Diagnosis  # Only a part of the path was recorded.
     unused: Diagnosis  # It follows a sentence that says how far the path goes.
+    # Only some frameworks have these.
+    non_leaf: Diagnosis | None = None  # It was computed, and only leaves keep their gradients.
+    disabled: Diagnosis | None = None  # An op that used it ran while gradients were switched off.
 
 
 class EscapeInfo(NamedTuple):

@@ -69,6 +69,9 @@ def _finding(finding: Finding) -> Iterator[_Row]:
     yield from _paragraph(lead and lead + (":" if source else "."), TEXT)
     if source:
         yield _line(shorten(source, COLUMNS), BELOW, INDENT)
+    if (library := finding["place"] and finding["place"].get("library")) and library["source"]:
+        yield from _paragraph(f"That runs {library['where']}:", TEXT)
+        yield _line(shorten(library["source"], COLUMNS), BELOW, INDENT)
     yield from _paragraph(finding["detail"], TEXT)
     yield from _paragraph(finding["fix"], TEXT)
     yield from _paragraph(finding["route"], MUTED)

@@ -8,6 +8,7 @@ from workbench._analysis.explain import words
 from workbench._analysis.explain.findings import Exhibit, Finding, Text
 from workbench._analysis.explain.flow import experts
 from workbench._analysis.explain.flow.layers import PRODUCTS, Layers
+from workbench._analysis.explain.flow.loss import Loss
 from workbench._analysis.explain.graph_index import GraphIndex
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.wording import Diagnosis
@@ -15,7 +16,7 @@ from workbench._recording.dialect.wording import Diagnosis
 _EXTREMA = (Meaning.MAXIMUM, Meaning.MINIMUM)
 
 
-def search(graph: GraphIndex, layers: Layers) -> Iterator[Finding]:
+def search(graph: GraphIndex, layers: Layers, loss: Loss) -> Iterator[Finding]:
     statistics = graph.gradients
     is_zero = statistics.known & (statistics.zeros == graph.table.count) & (graph.table.count > 0)
     starved = [source for source in graph.sources if is_zero[source]]
@@ -26,7 +27,7 @@ def search(graph: GraphIndex, layers: Layers) -> Iterator[Finding]:
     behind = {source: 1 << bit for bit, source in enumerate(starved)}
     """By value, the starved sources that it was made from through zeros alone, as bits."""
     blockers: dict[object, tuple[int, Diagnosis, int]] = {}
-    for node in np.flatnonzero(~graph.table.backward).tolist():
+    for node in np.flatnonzero(~graph.table.backward & ~graph.table.update).tolist():
         sources = 0
         for value in graph.inputs[node]:
             sources |= behind.get(value, 0)
@@ -34,7 +35,7 @@ def search(graph: GraphIndex, layers: Layers) -> Iterator[Finding]:
             continue
         if all(is_empty[output] for output in graph.outputs[node]):
             behind |= dict.fromkeys(graph.outputs[node], sources)
-        elif diagnosis := _diagnosis(graph, layers, node, is_empty):
+        elif diagnosis := _diagnosis(graph, layers, loss, node, is_empty):
             first, diagnosis, earlier = blockers.get(graph.call_of(node), (node, diagnosis, 0))
             blockers[graph.call_of(node)] = first, diagnosis, earlier | sources
 
@@ -47,7 +48,7 @@ def search(graph: GraphIndex, layers: Layers) -> Iterator[Finding]:
 
 
 def _diagnosis(
-    graph: GraphIndex, layers: Layers, node: int, is_empty: list[bool]
+    graph: GraphIndex, layers: Layers, loss: Loss, node: int, is_empty: list[bool]
 ) -> Diagnosis | None:
     """None where zero is the right answer: at a minimum, or behind a branch not taken."""
     meaning, called, api = graph.meaning[node], graph.called[node].meaning, graph.dialect(node).api
@@ -55,7 +56,7 @@ def _diagnosis(
         return Diagnosis(
             f"{graph.ops[node].name} is flat between its steps, so its slope is always 0.",
             "Use a smooth function, or pass the gradient straight through with "
-            f"`x + {api.detach}(stepped - x)`.",
+            f"`x + {api.detach.format('stepped - x')}`.",
         )
     x = graph.recording.values[graph.main_input(node)]
     if meaning in (Meaning.SOFTMAX, Meaning.LOG_SOFTMAX) and x.shape[graph.axis(node)] == 1:
@@ -69,7 +70,7 @@ def _diagnosis(
             f"A gradient of about {size} comes in, and float16 holds nothing below 6e-8.",
             "Multiply the loss by a large number and divide the gradients by it, or use bfloat16.",
         )
-    if layers.is_fitted:
+    if loss.is_fitted:
         return None
     if layers.activation_meaning(node) is Meaning.RELU:
         if layers.is_hinge(node):

@@ -4,8 +4,9 @@ A set of sources is an integer with a bit for each, so one sweep of the graph se
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from workbench._adapters.dialects import has_meaning
 from workbench._analysis.explain import words
 from workbench._analysis.explain.findings import Cause, Exhibit, Finding, Text
 from workbench._analysis.explain.flow import experts
@@ -14,6 +15,8 @@ from workbench._base.sites import Site
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.wording import Diagnosis
 from workbench._recording.rows import Escape, Request, Source
+
+_CONTENT = ("connected", "held")
 
 
 @dataclass(frozen=True)
@@ -26,19 +29,23 @@ class _Reason:
     site: Site | None = None
     node: int | None = None
     value: int | None = None
+    stretch: int | None = None
+    """Tells apart the stretches of ops that ran with gradients off. Each is one cause."""
 
 
 def search(graph: GraphIndex) -> Iterator[Finding]:
     for request in graph.requests:
         idle = set(map(id, experts.idle_sources(graph, request)))
-        missing = [x for x in request.sources if x.standing != "connected" and id(x) not in idle]
+        missing = [x for x in request.sources if x.standing not in _CONTENT and id(x) not in idle]
         if not missing:
             continue
         paths = _Paths(graph, request, missing)
         groups: dict[object, tuple[_Reason, list[str]]] = {}
         for bit, source in enumerate(missing):
+            if source.standing == "unasked" and not paths.cuts_of(1 << bit):
+                continue
             reason = _reason(graph, request, paths, 1 << bit, source)
-            key = reason.cause, reason.site or reason.diagnosis.detail
+            key = reason.cause, reason.stretch or reason.site or reason.diagnosis.detail
             groups.setdefault(key, (reason, []))[1].append(
                 graph.name_of_source(source) or _numbered(request, source)
             )
@@ -53,6 +60,7 @@ def search(graph: GraphIndex) -> Iterator[Finding]:
                 reason.site or Site(),
                 reason.node,
                 reason.cause,
+                module=None if reason.node is None else graph.module(reason.node),
                 _exhibit=None if reason.value is None else Exhibit(reason.value),
             )
 
@@ -94,6 +102,10 @@ class _Paths:
                 wanted[value] = wanted.get(value, 0) | sources & ~smooth[value]
         return cuts[::-1]
 
+    def cuts_of(self, bit: int) -> list[int]:
+        """The nodes that cut a source off from the targets."""
+        return [node for node, sources in self.cuts if sources & bit]
+
     def comes_after_a_target(self, source: Source) -> bool:
         graph = self._graph
         if source.value is None or graph.is_leaf(source.value):
@@ -106,7 +118,9 @@ class _Paths:
 
     def _spread(self) -> None:
         graph, smooth, made_from = self._graph, self.smooth, self.made_from
-        inexact = graph.table.inexact.tolist()
+        table = graph.table
+        is_read = table.made_by(has_meaning(table, Meaning.READ))
+        can_pass = (table.inexact & (is_read | ~table.detached)).tolist()
         for node, inputs in enumerate(graph.inputs):
             passed = used = 0
             for value in inputs:
@@ -117,7 +131,7 @@ class _Paths:
             self.nodes.append(node)
             for output in graph.outputs[node]:
                 made_from[output] |= used
-                if inexact[output] and graph.ops[node].derivative != "none":
+                if can_pass[output] and graph.ops[node].derivative != "none":
                     smooth[output] |= passed
 
 
@@ -128,13 +142,15 @@ def _reason(
     if source.standing in ("unwatched", "frozen"):
         is_frozen = source.standing == "frozen"
         return _Reason("not_watched", advice.frozen if is_frozen else advice.unwatched)
+    if source.standing == "non_leaf" and advice.non_leaf:
+        return _non_leaf(graph, source, advice.non_leaf)
     if paths.comes_after_a_target(source):
         return _Reason("unused", advice.swapped)
     if all(target.outside for target in request.targets):
         detail, fix = advice.target_outside
         detail = detail.replace("{place}", request.site.place)
         return _Reason("outside_tape", Diagnosis(detail, fix))
-    if cuts := [node for node, sources in paths.cuts if sources & bit]:
+    if cuts := paths.cuts_of(bit):
         return _cut(graph, min(cuts, key=lambda node: graph.meaning[node] is not Meaning.DETACH))
     if escaped := _escape(graph, paths, bit):
         return escaped
@@ -144,31 +160,63 @@ def _reason(
         # There is a whole path, so either a user's rule gave None or only a part was recorded.
         return _ended_by_rule(graph, paths, bit) or _Reason("outside_tape", advice.path_outside)
     detail, fix = advice.unused
-    return _Reason("unused", Diagnosis(f"{_last_use(graph, paths, bit)} {detail}", fix))
+    return _Reason("unused", Diagnosis(f"{_last_use(graph, paths, bit)} {detail}".strip(), fix))
+
+
+def _non_leaf(graph: GraphIndex, source: Source, diagnosis: Diagnosis) -> _Reason:
+    if source.value is None or graph.is_leaf(source.value):  # It was made before the recording.
+        return _Reason("not_watched", diagnosis)
+    node = graph.producer[source.value]
+    lead, op = f"The tensor is no leaf, but comes from {graph.where(node)}", graph.called[node].name
+    return _Reason("not_watched", diagnosis, lead, op, graph.site(node), node, source.value)
 
 
 def _cut(graph: GraphIndex, node: int) -> _Reason:
-    op, api = graph.called[node], graph.dialect(node).api
-    cause: Cause = "not_differentiable"
-    if op.meaning is Meaning.DETACH:
-        cause = "stop_gradient"
-        detail = "No gradient passes it, and no other path leads to the target."
-        fix = "Remove it here, or leave what comes before it out of the sources."
-    elif op.meaning is Meaning.CAST:
-        dtype = graph.recording.values[graph.outputs[node][0]].dtype
-        detail = f"A cast to {dtype} has no gradient."
-        fix = f"Stay in floating point. To round as well, use `x + {api.detach}(x.round() - x)`."
-    elif op.meaning is Meaning.ARG_EXTREMUM:
-        detail = "It gives a position, which does not move when the scores change a little."
-        fix = f"Train on the scores, with `{api.cross_entropy}`, and count hits only to report."
-    elif op.meaning is Meaning.COMPARISON:
-        detail = "A comparison gives true or false, which has no slope."
-        fix = f"Use a smooth stand-in, such as `{api.sigmoid}(a - b)` for `a > b`."
-    else:
-        detail = f"The result of {op.name} has no gradient."
-        fix = "Compute the target from the values themselves."
+    op, dialect = graph.called[node], graph.dialect(node)
     lead, site = f"The path is cut at {graph.where(node)}", graph.site(node)
-    return _Reason(cause, Diagnosis(detail, fix), lead, op.name, site, node, graph.inputs[node][0])
+    reason = _Reason("not_differentiable", _no_slope(graph, node), lead, op.name, site, node)
+    reason = replace(reason, value=graph.inputs[node][0])
+    if graph.meaning[node] is Meaning.DETACH:
+        diagnosis = dialect.describe_detach(graph.table.ops[graph.table.op[node]])
+        return replace(reason, cause="stop_gradient", diagnosis=diagnosis)
+    if (disabled := dialect.missing_gradients.disabled) and _ran_without_gradients(graph, node):
+        followed = graph.making(graph.table.inexact & ~graph.table.detached)
+        followed[graph.nodes_of(Meaning.READ, Meaning.FILL)] = False
+        reason = replace(reason, op=dialect.api.no_grad, stretch=1 + int(followed[:node].sum()))
+        return replace(reason, cause="stop_gradient", diagnosis=disabled)
+    return reason
+
+
+def _ran_without_gradients(graph: GraphIndex, node: int) -> bool:
+    """Whether its result has a slope, which the framework did not follow."""
+    table, outputs = graph.table, graph.outputs[node]
+    is_detached = (table.inexact[outputs] & table.detached[outputs]).any()
+    return bool(is_detached) and graph.ops[node].derivative != "none"
+
+
+def _no_slope(graph: GraphIndex, node: int) -> Diagnosis:
+    op, api = graph.called[node], graph.dialect(node).api
+    if op.meaning is Meaning.CAST:
+        return Diagnosis(
+            f"A cast to {graph.recording.values[graph.outputs[node][0]].dtype} has no gradient.",
+            "Stay in floating point. To round as well, use "
+            f"`x + {api.detach.format('x.round() - x')}`.",
+        )
+    gives_values_too = graph.table.inexact[graph.outputs[node]].tolist() == [True, False]
+    if op.meaning is Meaning.ARG_EXTREMUM or gives_values_too:
+        return Diagnosis(
+            "It gives a position, which does not move when the scores change a little.",
+            f"Train on the scores, with `{api.cross_entropy}`, and count hits only to report.",
+        )
+    if op.meaning is Meaning.COMPARISON:
+        return Diagnosis(
+            "A comparison gives true or false, which has no slope.",
+            f"Use a smooth stand-in, such as `{api.sigmoid}(a - b)` for `a > b`.",
+        )
+    return Diagnosis(
+        f"The result of {op.name} has no gradient.",
+        "Compute the target from the values themselves.",
+    )
 
 
 def _escape(graph: GraphIndex, paths: _Paths, bit: int) -> _Reason | None:
@@ -196,7 +244,8 @@ def _escape(graph: GraphIndex, paths: _Paths, bit: int) -> _Reason | None:
     detail, fix = exits[chosen].diagnosis
     if others := {x.site.place for x in exits if x.site.line != chosen.site.line}:
         detail += f" Values also left at {words.listed(sorted(others))}."
-    lead = f"The path leaves the tape through {chosen.how}, {chosen.site.place}"
+    autodiff = graph.dialect(graph.producer[chosen.value]).api.autodiff
+    lead = f"The path leaves {autodiff} through {chosen.how}, {chosen.site.place}"
     op, node = chosen.how.removesuffix("()"), graph.recording.values[chosen.value].producer
     return _Reason(
         "left_runtime", Diagnosis(detail, fix), lead, op, chosen.site, node, chosen.value
@@ -217,7 +266,7 @@ def _ended_by_rule(graph: GraphIndex, paths: _Paths, bit: int) -> _Reason | None
 
 def _last_use(graph: GraphIndex, paths: _Paths, bit: int) -> str:
     if (last := next(_users(graph, paths, paths.made_from, bit), None)) is None:
-        return "No op on the tape used {it}."
+        return "No recorded op used {it}."
     return f"The path from {{it}} goes as far as {graph.where(last)}, but not to the target."
 
 

@@ -1,7 +1,6 @@
-"""A recording read as a network: its weights, its layers and the loss on top."""
+"""A recording read as a network: its weights, its layers and their activations."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -12,10 +11,7 @@ PRODUCTS = {Meaning.MATMUL, Meaning.CONVOLUTION}
 RELUS = (Meaning.RELU, Meaning.CAPPED_RELU)
 SIGMOIDS = (Meaning.SIGMOID, Meaning.TANH)
 _ACTIVATIONS = {*RELUS, *SIGMOIDS, Meaning.CLIPPED_ACTIVATION, Meaning.ACTIVATION}
-# The root mean square of a loss's terms, below which the model has learnt its data.
-FITTED = 0.02
-MAX_MOSTLY_FITTED, MIN_SMALL_TERMS = 1, 0.75
-MAX_STEPS_TO_THE_TERMS = 16
+_WHOLE_LAYERS = {Meaning.ATTENTION, Meaning.FUSED_LAYER}
 
 
 class Layers:
@@ -29,7 +25,7 @@ class Layers:
             if graph.has_backward_pass
             else graph.making(table.inexact) & ~table.for_tangent
         ).tolist()
-        self.activation = [op if op.meaning in _ACTIVATIONS else None for op in graph.called]
+        self.activation = list(map(_activation, graph.ops, graph.called))
         """By node, the activation that it is, or is a step of."""
         self.hand_written: dict[int, list[int]] = {}
         """The steps of each hand-written activation, by the last of them."""
@@ -61,15 +57,19 @@ class Layers:
     def count_activations(self, nodes: list[int]) -> int:
         """The steps of one that is composed or hand-written count once."""
         graph, scope = self._graph, self._graph.table.scope
-        composed = {scope[x] for x in nodes if graph.called[x] is not graph.ops[x]}
+        composed = {
+            scope[x] for x in nodes if graph.ops[x] is not self.activation[x] is graph.called[x]
+        }
         whole = sum(graph.ops[x] is self.activation[x] or x in self.hand_written for x in nodes)
         return len(composed) + whole
 
     def product_before(self, activation: int) -> int | None:
         """If there is nothing between them but a bias."""
-        graph, value = self._graph, self.input_of(activation)
+        graph = self._graph
+        value = graph.behind_views(self.input_of(activation))
         if graph.meaning_of(value) is Meaning.ADD:
             value = max(graph.inputs[graph.producer[value]], key=self.is_deep.__getitem__)
+            value = graph.behind_views(value)
         return graph.producer[value] if graph.meaning_of(value) in PRODUCTS else None
 
     def is_hinge(self, relu: int) -> bool:
@@ -80,37 +80,6 @@ class Layers:
             return False
         added = graph.operands(graph.producer[value], "x", "y")[: 2 if is_sum else 1]
         return any((graph.constant(x) or 0) > 0 for x in added)
-
-    @cached_property
-    def is_fitted(self) -> bool:
-        """Whether the loss is small in all its terms, and not by their cancelling."""
-        return self._terms is not None and bool(self._graph.values.size[self._terms] < FITTED)
-
-    @cached_property
-    def is_mostly_fitted(self) -> bool:
-        """Whether what is left of the loss is in a few samples, as it is with noisy labels."""
-        if self.is_fitted or self._terms is None:
-            return self.is_fitted
-        size, terms = self._graph.values.size[self._terms], self._graph.array(self._terms)
-        if terms is None or not terms.size or size >= MAX_MOSTLY_FITTED:
-            return False
-        return bool((abs(terms) < size / 4).mean() >= MIN_SMALL_TERMS)
-
-    @cached_property
-    def _terms(self) -> int | None:
-        """The value that the loss is the sum or the mean of."""
-        graph, count = self._graph, self._graph.table.count
-        value = graph.targets[-1] if graph.targets else -1
-        for _ in range(MAX_STEPS_TO_THE_TERMS):
-            if value < 0 or graph.is_leaf(value) or count[value] > 1:
-                break
-            value = max(graph.inputs[graph.producer[value]], key=self.is_deep.__getitem__)
-        if value < 0 or not self.is_deep[value] or not graph.values.known[value]:
-            return None
-        node = graph.producer[value]
-        activation = self.activation_meaning(node)
-        is_hinge = activation is Meaning.RELU and self.is_hinge(node)
-        return value if is_hinge or not activation else None
 
     def _look_forward(self) -> None:
         graph, is_deep, weight = self._graph, self.is_deep, self.weight
@@ -127,10 +96,11 @@ class Layers:
                 if has_gradient[value] and not has_gradient[main]:
                     main = value
             if meaning in PRODUCTS:
-                roles = graph.ops[node].roles
-                x, y = inputs[roles.index("x")], inputs[roles.index("y")]
+                x, y = graph.operands(node, "x", "y")
                 is_x = (is_deep[x], has_gradient[y]) < (is_deep[y], has_gradient[x])
                 main, deep = x if is_x else y, True
+            elif meaning in _WHOLE_LAYERS or meaning is Meaning.NORMALIZATION:
+                deep = True
             elif not deep:  # One division may only scale a weight.
                 divides = meaning is Meaning.DIVIDE
                 again = divides and graph.meaning_of(*graph.operands(node, "x")) is meaning
@@ -141,15 +111,21 @@ class Layers:
     def _look_back(self) -> None:
         graph, is_hidden = self._graph, self.is_hidden
         for node in reversed(self.nodes):
-            if graph.meaning[node] in PRODUCTS or is_hidden[graph.outputs[node][0]]:
+            is_layer = graph.meaning[node] in PRODUCTS or graph.meaning[node] in _WHOLE_LAYERS
+            if is_layer or any(is_hidden[output] for output in graph.outputs[node]):
                 for value in graph.inputs[node]:
                     is_hidden[value] = True
 
 
+def _activation(op: OpInfo, called: OpInfo) -> OpInfo | None:
+    found = op if called.meaning is Meaning.FUSED_LAYER else called
+    return found if found.meaning in _ACTIVATIONS else None
+
+
 def _hand_written_activations(graph: GraphIndex) -> Iterator[tuple[Meaning, list[int]]]:
     """`max(x, 0)` and `1 / (1 + exp(-x))`, with the nodes of each from the last to the first."""
-    for node in graph.nodes_of(Meaning.MAXIMUM):
-        if graph.called[node] is graph.ops[node] and 0 in map(graph.constant, graph.inputs[node]):
+    for node in graph.nodes_of(Meaning.MAXIMUM, Meaning.CLIP):
+        if graph.called[node] is graph.ops[node] and _is_bounded_below_by_zero(graph, node):
             yield Meaning.RELU, [node]
     for exp in graph.nodes_of(Meaning.EXP):
         if graph.called[exp] is not graph.ops[exp]:
@@ -158,6 +134,15 @@ def _hand_written_activations(graph: GraphIndex) -> Iterator[tuple[Meaning, list
             last = _user_with_one(graph, add, Meaning.DIVIDE, Meaning.RECIPROCAL)
             if last is not None and graph.main_input(last) in graph.outputs[add]:
                 yield Meaning.SIGMOID, [last, add, exp]
+
+
+def _is_bounded_below_by_zero(graph: GraphIndex, node: int) -> bool:
+    inputs = graph.inputs[node]
+    if len(inputs) != 2 or not any(graph.is_zero(x) and not graph.has_gradient[x] for x in inputs):
+        return False
+    # A clip with one bound does not say which it is.
+    result = graph.recording.summary(graph.outputs[node][0])
+    return graph.meaning[node] is Meaning.MAXIMUM or bool(result and (result.min or 0) >= 0)
 
 
 def _user_with_one(graph: GraphIndex, node: int, *meanings: Meaning) -> int | None:

@@ -7,6 +7,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from workbench._analysis.explain import words
 from workbench._analysis.explain.findings import Exhibit, Finding, Text
 from workbench._analysis.explain.flow.layers import RELUS, Layers
+from workbench._analysis.explain.flow.loss import Loss
 from workbench._analysis.explain.graph_index import GraphIndex, first
 from workbench._base.formats import percent
 from workbench._recording.dialect.ops import Meaning
@@ -30,6 +32,7 @@ SATURATED_FRACTION = {Meaning.TANH: 0.7, Meaning.SIGMOID: 0.7, Meaning.SOFTMAX: 
 FLAT_UNDER_A_LOGARITHM = 1 - 2e-7
 MAX_STEPS_TO_A_LOGARITHM = 8
 MAX_STEPS_READ = 256
+_LOGARITHMS = (Meaning.LOG, Meaning.LOG1P, Meaning.BINARY_CROSS_ENTROPY)
 
 
 class _Layer(NamedTuple):
@@ -38,14 +41,15 @@ class _Layer(NamedTuple):
     element: tuple[int, ...] | None
 
 
-def search(graph: GraphIndex, layers: Layers) -> Iterator[Finding]:
-    for found in _by_call(graph, layers, RELUS, _dead_part):
+def search(graph: GraphIndex, layers: Layers, loss: Loss) -> Iterator[Finding]:
+    for found in _by_call(graph, layers, RELUS, partial(_dead_part, graph, layers, loss)):
         yield _finding(graph, layers, "dead", found)
-    for found in _by_call(graph, layers, tuple(SATURATED_FRACTION), _saturated_part):
+    saturated_part = partial(_saturated_part, graph, layers, loss)
+    for found in _by_call(graph, layers, tuple(SATURATED_FRACTION), saturated_part):
         yield _finding(graph, layers, "saturated", found)
 
 
-def _dead_part(graph: GraphIndex, layers: Layers, nodes: list[int]) -> _Layer | None:
+def _dead_part(graph: GraphIndex, layers: Layers, loss: Loss, nodes: list[int]) -> _Layer | None:
     outputs = [graph.outputs[node][0] for node in nodes]
     if graph.values.zeros[outputs].sum() < DEAD_FRACTION * graph.table.count[outputs].sum():
         return None
@@ -64,7 +68,7 @@ def _dead_part(graph: GraphIndex, layers: Layers, nodes: list[int]) -> _Layer | 
     count, samples = int(is_dead.sum()), sum(x.size for x in rows) // units
     # Three standard deviations past the half that are off by chance.
     is_many = count >= max(DEAD_FRACTION * units, units / 2 + 1.5 * math.sqrt(units))
-    is_clear = is_many and samples >= MIN_SAMPLES and not layers.is_fitted
+    is_clear = is_many and samples >= MIN_SAMPLES and not loss.is_fitted
     if not is_clear and (count < units or not is_hidden):
         return None
     index = [0] * arrays[0].ndim
@@ -88,7 +92,9 @@ def _why_dead(graph: GraphIndex, layers: Layers, node: int) -> Diagnosis:
     )
 
 
-def _saturated_part(graph: GraphIndex, layers: Layers, nodes: list[int]) -> _Layer | None:
+def _saturated_part(
+    graph: GraphIndex, layers: Layers, loss: Loss, nodes: list[int]
+) -> _Layer | None:
     meaning = layers.activation_meaning(nodes[0]) or graph.meaning[nodes[0]]
     outputs, flat_from = [graph.outputs[node][0] for node in nodes], FLAT_FROM
     if not layers.is_hidden[outputs[0]]:
@@ -100,7 +106,7 @@ def _saturated_part(graph: GraphIndex, layers: Layers, nodes: list[int]) -> _Lay
     if meaning is Meaning.TANH and graph.values.size[outputs].max() < SATURATED_FRACTION[meaning]:
         return None
     # Training drives units to their ends for the samples that it has learnt.
-    if layers.is_mostly_fitted or not (arrays := _arrays(graph, outputs)):
+    if loss.is_mostly_fitted or not (arrays := _arrays(graph, outputs)):
         return None
     if meaning is Meaning.SOFTMAX:
         axis = graph.axis(nodes[0])
@@ -131,27 +137,27 @@ def _why_saturated(graph: GraphIndex, layers: Layers, node: int) -> Diagnosis:
 
 def _is_under_a_logarithm(graph: GraphIndex, node: int) -> bool:
     nearby = itertools.islice(graph.downstream(node), MAX_STEPS_TO_A_LOGARITHM)
-    return any(graph.meaning[later] in (Meaning.LOG, Meaning.LOG1P) for later in nearby)
+    return any(graph.meaning[later] in _LOGARITHMS for later in nearby)
 
 
 def _by_call(
     graph: GraphIndex,
     layers: Layers,
     meanings: tuple[Meaning, ...],
-    measure: Callable[[GraphIndex, Layers, list[int]], _Layer | None],
+    measure: Callable[[list[int]], _Layer | None],
 ) -> Iterator[list[_Layer]]:
     """The layers that `measure` objects to, grouped by the place in the code."""
     members: dict[tuple[int, int], list[int]] = defaultdict(list)
     sites = graph.table.site.tolist()
     # Not the gate inside another activation, but the softmax inside attention.
     softmaxes = graph.nodes_of(Meaning.SOFTMAX) if Meaning.SOFTMAX in meanings else []
-    whole = (x for x in graph.nodes_of(*meanings) if graph.called[x].meaning in meanings)
+    whole = (x for x in graph.nodes_of(*meanings) if layers.activation_meaning(x) in meanings)
     hand_written = (x for x in layers.hand_written if layers.activation_meaning(x) in meanings)
     for node in sorted({*softmaxes, *whole, *hand_written}.intersection(layers.nodes)):
         members[sites[node], layers.weight[graph.outputs[node][0]]].append(node)
     groups: dict[object, list[_Layer]] = defaultdict(list)
     for nodes in members.values():
-        if layer := measure(graph, layers, nodes):
+        if layer := measure(nodes):
             groups[graph.call_of(nodes[0])].append(layer)
     return iter(groups.values())
 
@@ -173,7 +179,8 @@ def _unit_axis(graph: GraphIndex, layers: Layers, node: int, rank: int) -> int:
     if users and rank > 2 and graph.called[users[0]].meaning in channelwise:
         return 1
     product = layers.product_before(node)
-    is_on_the_left = product is not None and graph.operands(product, "x") == [weight]
+    left = [] if product is None else graph.operands(product, "x")
+    is_on_the_left = weight in map(graph.behind_views, left)
     return -2 if is_on_the_left and rank > 1 else -1
 
 

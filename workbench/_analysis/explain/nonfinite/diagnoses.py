@@ -7,7 +7,14 @@ from workbench import _core
 from workbench._analysis.explain import words
 from workbench._analysis.explain.graph_index import GraphIndex
 from workbench._analysis.explain.nonfinite import elements
-from workbench._analysis.explain.nonfinite.elements import ARCS, DIVISIONS, LOGS, PARTIAL, Element
+from workbench._analysis.explain.nonfinite.elements import (
+    ARCS,
+    DIVISIONS,
+    LOGS,
+    PARTIAL,
+    ROOTS,
+    Element,
+)
 from workbench._analysis.explain.words import listed, number
 from workbench._base.formats import counted, plain_exponents
 from workbench._recording.dialect.ops import Meaning
@@ -27,6 +34,13 @@ TOO_FEW_ELEMENTS = Diagnosis(
     "Check that the selection is not empty, and has more elements than any `correction`.",
 )
 DEVIATIONS = (Meaning.VARIANCE, Meaning.STANDARD_DEVIATION)
+_AVERAGES = (
+    Meaning.MEAN,
+    *DEVIATIONS,
+    Meaning.REGRESSION_LOSS,
+    Meaning.BINARY_CROSS_ENTROPY,
+    Meaning.LOGISTIC_LOSS,
+)
 _SPECTRA = {Meaning.EIGENDECOMPOSITION: "eigenvalues", Meaning.SVD: "singular values"}
 
 
@@ -43,13 +57,27 @@ class Failure:
     def in_forward_pass(self) -> Diagnosis:
         """Of an op whose inputs were finite."""
         graph, element, meaning = self._graph, self._element, self._op.meaning
-        if meaning is Meaning.MEAN and not graph.table.count[graph.main_input(self._node)]:
+        if meaning in _AVERAGES and graph.values.nans[self._value] and self._has_no_spare_element():
             return TOO_FEW_ELEMENTS
+        if meaning is Meaning.CROSS_ENTROPY and graph.values.nans[self._value]:
+            return Diagnosis(
+                "Every label is ignored or has a weight of 0, so the mean over them is 0 / 0.",
+                "Skip such a batch, or check how the labels are padded.",
+            )
+        if meaning is Meaning.NORMALIZATION and self._has_moderate_inputs():
+            return Diagnosis(
+                "It divides by the root of a variance that is 0 or negative.",
+                "Give it an epsilon that its dtype can hold, and check any running variance.",
+            )
         if not self._operands and meaning in PARTIAL:
             return self._from_the_summary()
         if self._called.meaning is Meaning.INVERSE:
             return self._singular()
-        if self._op.derivative == "unknown":
+        is_out_of_domain = meaning is Meaning.OTHER and self._has_moderate_inputs()
+        if self._operands and is_out_of_domain:
+            why = f", where {self._op.name} is not finite."
+            return self._there(why, f"Keep it off there, with `{self._api.clip}`.")
+        if self._op.derivative == "unknown" or is_out_of_domain:
             made = "NaN" if graph.values.nans[self._value] else "an infinity"
             where = f", at element {list(element.index)}" if element and element.index else ""
             return Diagnosis(
@@ -61,6 +89,8 @@ class Failure:
             return self._overflow()
 
         x, clip = element.operands[self._op.main_input], self._api.clip
+        if meaning is Meaning.RECIPROCAL_SQRT and x == 0:
+            return self._there(": a division by zero.", "Add a small constant under the root.")
         if meaning in DIVISIONS and x == 0:
             if self._called.meaning in DEVIATIONS:
                 return TOO_FEW_ELEMENTS
@@ -70,9 +100,9 @@ class Failure:
             return self._there(", and 1 more than that has no finite logarithm.", fix)
         if meaning is Meaning.LOG and cmath.isinf(element.result):
             return self._there(", whose logarithm is -inf.", self._away_from_zero())
-        if meaning in (Meaning.LOG, Meaning.SQRT):
+        if meaning in (Meaning.LOG, *ROOTS):
             return self._there(
-                f", which has no real {'root' if meaning is Meaning.SQRT else 'logarithm'}.",
+                f", which has no real {'root' if meaning in ROOTS else 'logarithm'}.",
                 f"Keep it positive, with `{clip}(x, 1e-12)` or by learning its logarithm.",
             )
         if meaning is Meaning.POWER:
@@ -142,7 +172,7 @@ class Failure:
                 f", and the rule multiplies a gradient of {number(seed)} by that.",
                 "Apply the mask after this op, as the last step before the softmax.",
             )
-        if meaning in (Meaning.SQRT, Meaning.POWER) and x.real == 0:
+        if meaning in (*ROOTS, Meaning.POWER) and x.real == 0:
             return self._there(", where the slope is infinite.", self._off_the_root())
         if meaning is Meaning.POWER and x.real < 0:
             return self._there(
@@ -157,6 +187,18 @@ class Failure:
             why = f": so close to zero that the slope is too large for {self._dtype}."
             return self._there(why, self._away_from_zero())
         return self._gradient_overflow()
+
+    def _has_no_spare_element(self) -> bool:
+        """Of an average that is NaN: whether that is for want of elements, and not an overflow."""
+        is_empty = not self._graph.table.count[self._graph.main_input(self._node)]
+        return is_empty or (self._op.meaning in DEVIATIONS and self._has_moderate_inputs())
+
+    def _has_moderate_inputs(self) -> bool:
+        """Whether they are too small for even a sum of their squares to overflow."""
+        graph, limit = self._graph, self._largest_number() ** 0.25
+        inputs = (x for x in graph.inputs[self._node] if graph.table.inexact[x])
+        sizes = map(abs, self._operands) if self._operands else (_largest(graph, x) for x in inputs)
+        return all(size < limit for size in sizes)
 
     def _there(self, why: str, fix: str) -> Diagnosis:
         return Diagnosis(self._inputs_there() + why, fix)
@@ -196,7 +238,7 @@ class Failure:
         if self._called.meaning is Meaning.STANDARD_DEVIATION:
             return f"Those values are all equal. Use `{self._api.sqrt}(x.var() + 1e-8)`."
         op = self._op
-        is_root = op.meaning is Meaning.SQRT or self._operands[op.roles.index("y")] == 0.5
+        is_root = op.meaning in ROOTS or self._operands[op.roles.index("y")] == 0.5
         if is_root and not self._graph.is_leaf(self._graph.main_input(self._node)):
             return f"Add a small constant under the root, or use `{self._api.vector_norm}`."
         return "Add a small constant under the root."
@@ -274,8 +316,10 @@ class Failure:
         return Diagnosis(detail, in_float16 if self._dtype == "float16" else DIVERGED)
 
     def _range(self) -> str:
-        largest = plain_exponents(f"{finfo(_core.as_dtype(self._dtype)).max:.5g}")
-        return f"{largest}, the largest {self._dtype}"
+        return f"{plain_exponents(f'{self._largest_number():.5g}')}, the largest {self._dtype}"
+
+    def _largest_number(self) -> float:
+        return float(finfo(_core.as_dtype(self._dtype)).max)
 
 
 def _is_in_a_softmax(graph: GraphIndex, node: int) -> bool:

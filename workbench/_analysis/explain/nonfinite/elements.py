@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 from workbench._analysis.backward.rules import is_withheld, rule_of
 from workbench._analysis.explain.graph_index import GraphIndex, first
 from workbench._analysis.tensor.in_place import widened
-from workbench._recording.dialect.ops import Meaning
+from workbench._recording.dialect.ops import Meaning, OpInfo
 
 MAX_STEPS_TO_A_ZERO = 16
 LOGS = (Meaning.LOG, Meaning.LOG1P)
 DIVISIONS = (Meaning.DIVIDE, Meaning.RECIPROCAL, Meaning.FLOOR_DIVIDE, Meaning.REMAINDER)
+ROOTS = (Meaning.SQRT, Meaning.RECIPROCAL_SQRT)
 ARCS = (Meaning.ARC, Meaning.ARCCOSH)
 # These are not finite, or not smooth, everywhere.
-PARTIAL = (Meaning.SQRT, Meaning.POWER, *LOGS, *DIVISIONS, *ARCS)
+PARTIAL = (*ROOTS, Meaning.POWER, *LOGS, *DIVISIONS, *ARCS)
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,7 @@ def in_result(graph: GraphIndex, node: int, value: int) -> Element | None:
 
 def in_rule(graph: GraphIndex, node: int, value: int) -> Element | None:
     """The first element of an input's gradient that the op's rule made not finite, if any is."""
-    can_rerun = graph.dialect(node).rule is not None
-    for term in (_terms if can_rerun else _likely_terms)(graph, node, value):
+    for term in _terms(graph, node, value):
         if (index := first(~np.isfinite(term))) is None:
             continue
         seeds = graph.array(graph.outputs[node][0], "gradient")
@@ -63,6 +63,31 @@ def in_rule(graph: GraphIndex, node: int, value: int) -> Element | None:
 
 
 def _terms(graph: GraphIndex, node: int, value: int) -> list[NDArray[Any]]:
+    """What the node added to the value's gradient, as well as that can be known."""
+    if (recorded := graph.terms(node, value)) is not None:
+        arrays = (x for x in map(graph.array, recorded) if x is not None)
+        return [_before_summing(graph, node, term) for term in arrays]
+    return (_terms_run_again if graph.dialect(node).rule else _likely_terms)(graph, node, value)
+
+
+def _before_summing(graph: GraphIndex, node: int, term: NDArray[Any]) -> NDArray[Any]:
+    """A broadcast operand's term in the shape of the result, bad only where likeliest."""
+    result = graph.array(graph.outputs[node][0]) if graph.ops[node].is_elementwise else None
+    if result is None or result.shape == term.shape:
+        return term
+    spread, operands = np.broadcast_to(term, result.shape), _operands(graph, node, result.shape)
+    if not operands:
+        return spread
+    is_odd = ~np.isfinite([result, *operands]).all(0) | _is_pole(graph.ops[node], operands)
+    return np.where(is_odd, spread, 0) if (is_odd & ~np.isfinite(spread)).any() else spread
+
+
+def _is_pole(op: OpInfo, operands: list[NDArray[Any]]) -> NDArray[np.bool]:
+    pole = 1 if op.meaning in ARCS else 0
+    return np.asarray((abs(operands[op.main_input]) == pole) & (op.meaning in PARTIAL))
+
+
+def _terms_run_again(graph: GraphIndex, node: int, value: int) -> list[NDArray[Any]]:
     """What the rule gives the value when it is run again, if it can be."""
     recording, outputs = graph.recording, graph.outputs[node]
     seeds = [recording.gradient(output) for output in outputs]
@@ -86,10 +111,8 @@ def _likely_terms(graph: GraphIndex, node: int, value: int) -> list[NDArray[Any]
     shape = graph.recording.values[graph.outputs[node][0]].shape
     if total is None or total.shape != shape or not (operands := _operands(graph, node, shape)):
         return []
-    if len({*graph.users(value)}) == 1:
-        return [total]
-    is_pole = abs(operands[op.main_input]) == (op.meaning in ARCS)  # An arc's is at ±1.
-    return [np.where(is_pole, total, 0)] if op.meaning in PARTIAL else []
+    is_alone = len({*graph.users(value)}) == 1
+    return [total if is_alone else np.where(_is_pole(op, operands), total, 0)]
 
 
 def at(graph: GraphIndex, node: int, index: tuple[int, ...]) -> Element | None:

@@ -7,6 +7,7 @@ itself, such as a mask, is no fault until some op turns it into harm.
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -20,7 +21,13 @@ MAX_RULES_RUN = 2000
 RULES_RUN_PER_CALL = 4
 
 _REDUCTIONS = (Meaning.SUM, Meaning.MEAN, Meaning.PRODUCT)
-_COMBINING = (*_REDUCTIONS, Meaning.GATHER, Meaning.MATMUL, Meaning.CONVOLUTION)
+_COMBINING = (
+    *_REDUCTIONS,
+    Meaning.GATHER,
+    Meaning.MATMUL,
+    Meaning.CONVOLUTION,
+    Meaning.CROSS_ENTROPY,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +118,8 @@ class Propagation:
             carriers = [x for x in graph.inputs[node] if self._nan[x] or self._inf[x]]
             if len(carriers) > 1 and graph.meaning[node] is Meaning.WHERE:
                 carriers = elements.selected_branches(graph, node)
+            elif carriers and (replaced := graph.operands(node, "replaced")):
+                carriers = [x for x in carriers if x not in replaced]
             for value in carriers:
                 if value not in self._nans:
                     self._admit(value, node)
@@ -155,7 +164,10 @@ class Propagation:
 
     def _begins_inf(self, node: int, carriers: list[int]) -> bool:
         """Whether an infinite result is more than a mask being handed on."""
-        return self._graph.meaning[node] in _COMBINING or not any(self._inf[x] for x in carriers)
+        infinite = {x for x in carriers if self._inf[x]}
+        if self._graph.meaning[node] not in _COMBINING or not infinite:
+            return not infinite
+        return bool(infinite.difference(self._graph.operands(node, "bias")))
 
     def _began(self, node: int, carriers: list[int], output: int) -> Faults:
         if any(self._lost[value] for value in carriers):
@@ -196,7 +208,7 @@ class Propagation:
                 if carries[output]:
                     arriving, is_clean = _merged(arriving, self._settle_gradient(output)), False
             for value in graph.inputs[node]:
-                if not carries[value]:
+                if not carries[value] or self._gave_only_finite_terms(node, value):
                     continue
                 if not is_clean:
                     self._gradients[value] = _merged(self.of_gradient(value), arriving)
@@ -206,12 +218,30 @@ class Propagation:
             if graph.producer[source] < 0:
                 self._settle_gradient(source)
 
+    def _gave_only_finite_terms(self, node: int, value: int) -> bool:
+        """Whether it is known to have, while another user is known not to have."""
+        return self._has_bad_term(node, value) is False and value in self._given_bad_terms
+
+    def _has_bad_term(self, node: int, value: int) -> bool | None:
+        terms, values = self._graph.terms(node, value), self._graph.values
+        if terms is None or not values.known[terms].all():
+            return None
+        return bool(values.nonfinite[terms].any())
+
+    @cached_property
+    def _given_bad_terms(self) -> set[int]:
+        graph = self._graph
+        return {
+            x for node in graph.pullbacks for x in graph.inputs[node] if self._has_bad_term(node, x)
+        }
+
     def _settle_gradient(self, value: int) -> Faults:
         """The faults in its gradient, to be found after all its users have been visited."""
         found, suspects = self.of_gradient(value), self._suspects.get(value, [])
         is_alone = len(suspects) == 1 and value not in self._gradients
         for node in suspects:
-            found = _merged(found, self._from_rule(node, value, is_alone, is_needed=not found))
+            is_sure = is_alone or bool(self._has_bad_term(node, value))
+            found = _merged(found, self._from_rule(node, value, is_sure, is_needed=not found))
         if self._bad_gradient[value] and not found:
             if suspects and value not in self._gradients:  # Finite terms, whose sum overflowed.
                 found = self._new(Fault("rule", suspects[-1], value))
@@ -226,7 +256,7 @@ class Propagation:
             return self._new(Fault("data", graph.producer[value], value))
         return self._new(Fault("unchecked", graph.producer[value], value))
 
-    def _from_rule(self, node: int, value: int, is_alone: bool, is_needed: bool) -> Faults:
+    def _from_rule(self, node: int, value: int, is_sure: bool, is_needed: bool) -> Faults:
         """What a rule that was given finite gradients added to this value's."""
         graph = self._graph
         around = (*graph.inputs[node], *graph.outputs[node])
@@ -244,11 +274,11 @@ class Propagation:
         is_linear = graph.ops[node].derivative == "linear"
         is_worth_a_run = self._runs[call] < RULES_RUN_PER_CALL and not is_linear
         element = None
-        is_in_doubt = bool(read) or not is_alone
+        is_in_doubt = bool(read) or not is_sure
         if is_in_doubt and (is_worth_a_run or is_needed) and self._runs.total() < MAX_RULES_RUN:
             self._runs[call] += 1
             element = elements.in_rule(graph, node, value)
-        if element is None and not is_alone:
+        if element is None and not is_sure:
             return _NONE
         if read and (element is None or not element.operands_are_finite):
             return read

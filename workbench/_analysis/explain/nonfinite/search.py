@@ -119,13 +119,14 @@ def _brought_in(graph: GraphIndex, fault: Fault) -> tuple[Element | None, Diagno
         detail += f" ({summary.nans + summary.infs:,} of {count:,} elements)"
     if fault.how == "variable":
         fix = (
-            "An earlier update put it there, often through too high a learning rate. Start again "
-            f"under `{api.monitor}`, which explains the first step that goes wrong."
+            "An earlier update put it there, often through too high a learning rate, unless it was "
+            f"loaded so. Start again under `{api.monitor}`, which explains the first step that "
+            "goes wrong."
         )
     else:
         fix = (
-            "It is in the data, or was computed before anything watched came into it. Drop or fill "
-            f"those elements first, with `{api.isfinite}` or `{api.nan_to_num}`."
+            "It is in the data, or was made by an op that was not recorded. Drop or fill those "
+            f"elements first, with `{api.isfinite}` or `{api.nan_to_num}`."
         )
     return Element(summary.first_nonfinite, float("nan")), Diagnosis(f"{detail}.", fix)
 
@@ -155,8 +156,8 @@ def _hidden(graph: GraphIndex, fault: Fault, element: Element | None) -> Diagnos
             "",
         )
     return Diagnosis(
-        f"That element is in the unselected branch of the `where` at {place}. Its gradient is 0, "
-        "but the backward pass still multiplies that by the slope.",
+        f"That element is in the unselected branch of the `{called.name}` at {place}. Its gradient "
+        "is 0, but the backward pass still multiplies that by the slope.",
         "Make the branch safe before it is computed, with a second `where`: "
         f"`{where}(ok, f({where}(ok, x, 1.0)), other)`.",
     )
