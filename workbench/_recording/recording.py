@@ -23,6 +23,7 @@ from workbench._core import Tensor
 from workbench._recording import origins
 from workbench._recording.captures import Capture, Directory, captures_for
 from workbench._recording.columns import Columns, Statistics, TransferColumns
+from workbench._recording.names import Names
 from workbench._recording.rows import (
     Escape,
     ModuleResult,
@@ -62,6 +63,7 @@ class Recording(Block):
         self._was_stopped = False
         self._on_close: list[Callable[[], None]] = []
         self._sites: dict[tuple[int, int], Site] = {}
+        self._known_names: tuple[object, Names] | None = None
         self._has_default_budget = False
         self._notes: dict[int, str] = {}
         self._pullbacks: dict[int, Pullback] = {}
@@ -131,22 +133,31 @@ class Recording(Block):
         """The bytes that it keeps now."""
         return self._flushed.nbytes()
 
-    def value(self, id: int) -> Tensor | None:
-        """The elements of a value, or None if they were past the budget."""
-        return self.kept("value", id)
+    @property
+    def names(self) -> list[str]:
+        """The paths of its modules and parameters, its scopes, and the variables of its code."""
+        return list(self._names.all)
 
-    def gradient(self, id: int) -> Tensor | None:
+    def value(self, id: int | str, call: int = -1) -> Tensor | None:
+        """The elements of a value, or None if they were past the budget.
+
+        `id` is a position in `values`, one of the `names`, or the end of just one of those after a
+        dot. Where a name has had several values, `call` picks among them.
+        """
+        return self.kept("value", self._position_of(id, "value", call))
+
+    def gradient(self, id: int | str, call: int = -1) -> Tensor | None:
         """The gradient of a value in the latest backward pass, or None if none was kept."""
-        return self.kept("gradient", id)
+        return self.kept("gradient", self._position_of(id, "gradient", call))
 
-    def tangent(self, id: int) -> Tensor | None:
+    def tangent(self, id: int | str, call: int = -1) -> Tensor | None:
         """The tangent of a value in forward mode, or None if none was kept."""
-        return self.kept("tangent", id)
+        return self.kept("tangent", self._position_of(id, "tangent", call))
 
-    def summary(self, id: int, part: Part = "value") -> Summary | None:
+    def summary(self, id: int | str, part: Part = "value", call: int = -1) -> Summary | None:
         """The `summary` of a value or a derivative, which `record` keeps even past its budget."""
-        numbers = self.statistics(part, id)
-        return numbers and summary_from(numbers, self.values[id].shape)
+        numbers = self.statistics(part, position := self._position_of(id, part, call))
+        return numbers and summary_from(numbers, self.values[position].shape)
 
     def __repr__(self) -> str:
         return f"<Recording of {len(self.nodes)} ops>"
@@ -255,6 +266,7 @@ class Recording(Block):
 
     def learn_names(self, variables: Mapping[str, Any]) -> None:
         """Names the values that are among the user's variables."""
+        self._known_names = None
         self._native.learn_names(variables if isinstance(variables, dict) else dict(variables))
         for name, held in list(variables.items()) if self._directories else ():
             if (position := self._find(held)) >= 0 and isinstance(name, str) and name[:1] != "_":
@@ -272,6 +284,22 @@ class Recording(Block):
             if (position := directory.position_of(obj)) is not None:
                 return position
         return -1
+
+    @property
+    def _names(self) -> Names:
+        extent = self.state, len(self.nodes), len(self.values)
+        if self._known_names is None or self._known_names[0] != extent:
+            is_cut = self.state == "open" or self.was_stopped
+            names = Names(self.columns(), self.values, self.module_results(), is_cut)
+            self._known_names = extent, names
+        return self._known_names[1]
+
+    def _position_of(self, id: int | str, part: Part, call: int) -> int:
+        if isinstance(id, str):
+            return self._names.position(id, part, call)
+        if operator.index(call) != -1:
+            raise TypeError(f"`call` picks among the values of a name, but {id!r} is a position")
+        return id
 
     def _position(self, id: int) -> int:
         if not 0 <= (position := operator.index(id)) < self._native.value_count():
