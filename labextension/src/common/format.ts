@@ -21,6 +21,11 @@ export function formatBytes(bytes: number): string {
   return withUnit(bytes, 1024, BYTE_UNITS);
 }
 
+/** A count that may run to billions, such as of parameters. */
+export function formatLarge(count: number): string {
+  return withUnit(count, 1000, ["", "k", "M", "G", "T", "P"]).trim();
+}
+
 export function formatSeconds(seconds: number): string {
   return withUnit(seconds * 1e9, 1000, TIME_UNITS);
 }

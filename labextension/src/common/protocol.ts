@@ -8,13 +8,18 @@ export interface LiveSnapshot {
   live?: boolean;
 }
 
-/** A line of the user's code. */
-export interface Place {
+export interface Line {
   where: string;
   source: string | null;
+}
+
+/** A line of the user's code. */
+export interface Place extends Line {
   /** Only for a cell of the kernel that made the output. */
   cell?: number;
   line?: number;
+  /** What ran the op, if the user's line called an installed library. */
+  library?: Line;
 }
 
 /** What a notebook saves, by MIME type. */

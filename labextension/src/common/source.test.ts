@@ -35,7 +35,7 @@ test("a mistake in a request or a reply does not compile", async () => {
   // @ts-expect-error: an argument is missing.
   await graph("inspect", { value: 1 });
   // @ts-expect-error: an argument has the wrong type.
-  await graph("profile", { overlay: true, by: "module" });
+  await graph("profile", { overlay: true, by: "layer" });
   // @ts-expect-error: the reply has no such field.
   (await graph("overlaid", { node: 1 })).result.nodes;
   // @ts-expect-error: that is a method of the graph, and not of the view inside it.

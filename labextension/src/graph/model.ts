@@ -51,7 +51,12 @@ export class GraphModel<Snapshot extends Graph = Graph> {
 
   async toggle(box: Box): Promise<void> {
     if (!(box.id in this.folds.open)) return this.turn(box, box.step ?? 0);
-    const { [box.id]: _closed, ...open } = this.folds.open;
+    await this.close([box.id]);
+  }
+
+  private async close(groups: string[]): Promise<void> {
+    const open = { ...this.folds.open };
+    for (const id of groups) delete open[id];
     this.refold({ ...this.folds, open });
     // The kernel gathers a closed group's many inputs into one box. Without it, they stay apart.
     if (this.graph !== this.snapshot) await this.fetch(this.folds).catch(() => {});
@@ -79,7 +84,21 @@ export class GraphModel<Snapshot extends Graph = Graph> {
     );
   }
 
-  /** The same, for a box in hand. */
+  /** Gives the box of the module's call that a node is in, and opens only what hides that. */
+  async showModule(node: number, path: string): Promise<Box | undefined> {
+    const before = this.folds.open;
+    const opened: string[] = [];
+    const op = await this.show({ node });
+    for (let box = op; box; box = this.box(box.parent)) {
+      if (!(box.id in before)) opened.push(box.id);
+      if (box.path !== path) continue;
+      await this.close(opened);
+      return this.box(box.id);
+    }
+    return op;
+  }
+
+  /** Opens whatever hides a box in hand. */
   uncover(box: Box): Box {
     const closed: Folds["open"] = {};
     for (let outer = this.box(box.parent); outer; outer = this.box(outer.parent)) {

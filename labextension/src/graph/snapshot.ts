@@ -1,6 +1,6 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
-import type { LiveSnapshot, Notice, Place } from "../common/protocol";
+import type { Line, LiveSnapshot, Notice, Place } from "../common/protocol";
 import type { Embedded, NoArgs } from "../common/source";
 import type { PlacementMethods } from "../placement/snapshot";
 import type {
@@ -43,7 +43,7 @@ export type Size = number | "NaN" | "inf";
 
 export type Change = "removed" | "added" | "fused";
 
-export type Grouping = "op" | "line";
+export type Grouping = "op" | "line" | "module";
 
 /** The least that is known of a box, and all that is known of a leaf that shares one. */
 export interface Member {
@@ -75,6 +75,12 @@ export interface Box extends Member {
   node?: number;
   /** What the user's code calls its value. */
   name?: string;
+  /** Of a module's call. */
+  path?: string;
+  /** What its value really is, if not a plain dense tensor. */
+  note?: string;
+  /** Whether it is an optimiser's step, or a part of one. */
+  update?: true;
   /** Its scalars, as text. */
   numbers?: Partial<Record<Part, string>>;
   size?: Size;
@@ -163,19 +169,34 @@ export interface Contents {
   has_gradient: boolean;
 }
 
+/** Like the rest of its row, they include the modules inside it. */
+export interface ModuleCosts {
+  id: number;
+  parent: number | null;
+  /** Null for the ops that no module ran. */
+  path: string | null;
+  parameters: number;
+  flops: number;
+  backward_flops: number;
+}
+
 export interface ProfileRow {
   label: string;
   source?: string;
+  library?: Line;
+  module?: ModuleCosts;
   calls: number;
   seconds: number;
   backward: number;
+  /** The seconds in an optimiser's step. */
+  update?: number;
   nbytes: number;
-  /** The slowest call. */
+  /** The slowest call, or a module's slowest op; -1 if it has none. */
   node: number;
 }
 
 export interface Profile {
-  /** The costliest of `count` rows. */
+  /** The costliest of `count` rows, or the outermost modules. */
   rows: ProfileRow[];
   count: number;
   seconds: number;
@@ -193,7 +214,7 @@ export interface GraphSnapshot extends LiveSnapshot, Graph {
   budget: number;
   /** Small pictures by box, for as many boxes as there was room for. */
   previews: Record<string, Contents>;
-  /** The first few rows of each table. */
+  /** The first few rows of each table. There is none by module unless a module ran. */
   profile?: Partial<Record<Grouping, Profile>>;
 }
 

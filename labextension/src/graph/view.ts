@@ -45,7 +45,9 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
   ) {
     super(snapshot, source, "Only the boxes in hand can be shown.");
     const { model } = this;
-    this.profiler = new Profiler(model, source, (node) => this.pickWhenFound(model.show({ node })));
+    this.profiler = new Profiler(model, source, (node, path) =>
+      this.pickWhenFound(path === null ? model.show({ node }) : model.showModule(node, path)),
+    );
     const followSelection = latestOnly((selection: Selection) => this.followSelection(selection));
     this.placement = new PlacementPanel(
       source,
@@ -120,7 +122,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
 
   private fillTools(): void {
     const { profiler } = this;
-    const profile = toggle("Profile", "Time and memory by op and by source line", (isOn) => {
+    const profile = toggle("Profile", "Time and memory by op, source line and module", (isOn) => {
       profiler.node.hidden = !isOn;
       if (isOn) void profiler.load();
     });

@@ -22,7 +22,7 @@ export function details({ op, copy }: Picked): HTMLElement[] {
   const parts: HTMLElement[] = [hbox("", ...(copy ? ofCopy(copy) : op ? ofOp(op) : []), when)];
   if (copy) parts.push(element("div", "wb-muted", REASONS[copy.reason]));
   if (op?.error) parts.push(element("div", "wb-callout wb-raised", op.error));
-  if (place) parts.push(sourceRow(muted(place.where), place.source, ...cellLink(place)));
+  if (place) parts.push(sourceRow(muted(place.where), place, ...cellLink(place)));
   return parts;
 }
 

@@ -13,7 +13,7 @@ export function note(finding: Finding): HTMLElement {
     "wb-note",
     element("div", "wb-strong wb-note-headline", findingBadge(kind), " ", ...prose(headline)),
     paragraph("wb-note-lead", lead && lead + (place?.source ? ":" : ".")),
-    place?.source ? sourceRow(null, place.source, ...cellLink(place)) : null,
+    place?.source ? sourceRow(null, place, ...cellLink(place)) : null,
     paragraph("wb-note-detail", detail),
     chart && gainChart(chart),
     paragraph("wb-muted", route),

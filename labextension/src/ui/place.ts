@@ -1,4 +1,5 @@
 import { button, type Child, element, hbox, muted } from "../common/dom";
+import type { Place } from "../common/protocol";
 import { type CellLine, reveal } from "../common/selection";
 
 /** A link to a source line, if it is in a cell. */
@@ -15,8 +16,13 @@ export function cellLink(
   return [link];
 }
 
-/** A line of source, after the words that say where it is. */
-export function sourceRow(where: Child, source: string | null, ...after: Child[]): HTMLElement {
-  const line = element("span", "wb-code wb-source", source ?? "");
-  return hbox("wb-place", where, line, ...after);
+/** A line of source, after the words that say where it is. A library's line goes beneath it. */
+export function sourceRow(
+  where: Child,
+  { source, library }: Pick<Place, "source" | "library">,
+  ...after: Child[]
+): HTMLElement {
+  const code = (text: string | null) => element("span", "wb-code wb-source", text ?? "");
+  const inner = library ? hbox("wb-library", muted(library.where), code(library.source)) : null;
+  return hbox("wb-place", where, code(source), inner, ...after);
 }

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench._analysis.graph.blocks import label_of_blocks
 from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.leaves import MAX_LEAVES, Leaves
 from workbench._analysis.graph.outline import Item, Outline
@@ -78,8 +79,11 @@ class _Folder:
             when = "earlier" if item.start == parent.item.start else "later"
             noun = "page" if parent.kind == "pages" else "step"
             box.label = f"{item.count:,} {when} {noun}{'s' * (item.count > 1)}"
-        elif item.kind != "op":
-            box.label = "loop" if item.kind == "repeat" else "pages"
+        elif item.kind == "repeat":
+            ends = (self.outline.labels_in(item, step) for step in (0, item.count - 1))
+            box.label = label_of_blocks(*ends) or "loop"
+        elif item.kind == "pages":
+            box.label = "pages"
         if item.kind not in ("rest", "pages"):
             box.name = self.name_at(position, item) or (box.value.name if box.value else None)
         return box

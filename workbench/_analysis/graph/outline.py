@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._adapters.dialects import has_meaning
+from workbench._analysis.graph.blocks import without_position
+from workbench._analysis.graph.costs import allocated
 from workbench._analysis.graph.repeats import find_repeats, first_seen, mix
 from workbench._base.sites import Site
 from workbench._recording.columns import Columns, Positions
 from workbench._recording.dialect.ops import Meaning
+from workbench._recording.scopes import first_in_scopes
 
 # A loop with fewer iterations and fewer steps in all reads better written out.
 MIN_ITERATIONS = 4
@@ -81,7 +84,7 @@ class Outline:
         count = len(self.nodes)
         totals = [
             table.duration[self.nodes],
-            np.bincount(self.makers, table.nbytes[self.outputs], count),
+            allocated(table)[self.nodes],
             np.bincount(at, minlength=count),
             np.bincount(at, table.duration[guests], count),
         ]
@@ -104,14 +107,20 @@ class Outline:
     @cached_property
     def scope_starts(self) -> Positions:
         """By scope, the position of the first op in it or in those inside it; else `size`."""
-        parents = self.table.scope_parent
-        first = np.full(len(parents) + 1, self.size)  # The last entry is for no scope.
-        np.minimum.at(first, self.table.scope[self.nodes], np.arange(len(self.nodes)))
-        inner = np.arange(len(parents))
-        while len(inner := inner[inner >= 0]):
-            np.minimum.at(first, parents[inner], first[inner])
-            inner = np.unique(parents[inner])
-        return first[:-1]
+        first = first_in_scopes(self.table, self.nodes)
+        return np.where(first < 0, self.size, first)
+
+    @cached_property
+    def _scope_kinds(self) -> Positions:
+        """By scope, a number that its like share: the label, but for a module's position."""
+        table, kinds = self.table, dict[str, int]()
+        either = [
+            [kinds.setdefault(x, len(kinds)) for x in (label, without_position(label))]
+            for label in table.labels
+        ]
+        is_module = np.array([path is not None for path in table.scope_paths], int)
+        found: Positions = np.array(either, int).reshape(-1, 2)[table.scope_label, is_module]
+        return found
 
     def key(self, item: Item) -> str:
         """Names an item in a way that holds as the recording grows."""
@@ -136,6 +145,15 @@ class Outline:
 
     def site_of(self, composed: Item) -> Site:
         return self.table.sites[int(self.table.scope_site[composed.scope])]
+
+    def labels_in(self, repeat: Item, step: int) -> list[str]:
+        """Of the modules that one iteration calls directly."""
+        assert repeat.steps is not None
+        table = self.table
+        start, stop = repeat.steps[step : step + 2].tolist()
+        _, inner = self._parts(start, stop, repeat.scope)
+        modules = (x for x in inner.tolist() if x != repeat.scope and table.scope_paths[x])
+        return [table.labels[table.scope_label[scope]] for scope in modules]
 
     def is_differentiated(self, item: Item) -> bool:
         """Whether an op of a backward pass is overlaid on it."""
@@ -193,21 +211,26 @@ class Outline:
             for first, end, inner in spans
         ]
 
-    def _level(self, start: int, stop: int, scope: int) -> _Level:
-        """Splits a run of ops into those directly in `scope`, the scopes in it, and their loops."""
-        table, nodes = self.table, self.nodes[start:stop]
-        inner = table.scope[nodes]
+    def _parts(self, start: int, stop: int, scope: int) -> tuple[Positions, NDArray[np.int32]]:
+        """Of a run of ops: where each op or scope directly in `scope` starts, and its scope."""
+        table = self.table
+        inner = table.scope[self.nodes[start:stop]]
         deep = np.flatnonzero(inner != scope)
         while len(deep := deep[table.scope_parent[inner[deep]] != scope]):
             inner[deep] = table.scope_parent[inner[deep]]
         firsts = np.flatnonzero((inner == scope) | (np.diff(inner, prepend=-2) != 0))
-        nodes, inner = nodes[firsts], inner[firsts]
+        return firsts + start, inner[firsts]
+
+    def _level(self, start: int, stop: int, scope: int) -> _Level:
+        """Splits a run of ops into those directly in `scope`, the scopes in it, and their loops."""
+        firsts, inner = self._parts(start, stop, scope)
+        table, nodes = self.table, self.nodes[firsts]
 
         # Steps are alike if the same place in the code calls the same thing.
         what, where, nested = table.op[nodes], table.site[nodes], inner != scope
-        what[nested] = len(table.ops) + table.scope_label[inner[nested]]
+        what[nested] = len(table.ops) + self._scope_kinds[inner[nested]]
         where[nested] = table.scope_site[inner[nested]]
-        edges = np.append(firsts + start, stop)
+        edges = np.append(firsts, stop)
         kept, loops = np.ones(len(edges), bool), {}
         tokens = mix(mix(what) + mix(where + 1) * np.uint64(3))
         for steps in find_repeats(tokens, _continues(table, where), table.has_only_lines):
@@ -227,14 +250,19 @@ def _continues(table: Columns, sites: NDArray[np.int32]) -> NDArray[np.bool]:
     return np.append(False, continues)
 
 
-def hosts(table: Columns) -> Positions:
-    """By node: the op of the user's that it helps to differentiate, or else itself."""
+def hosts(table: Columns, own: NDArray[np.bool] | None = None) -> Positions:
+    """By node: the op of the user's that it helps to differentiate, or else itself.
+
+    The nodes that are marked as their `own` hosts count as the user's.
+    """
     every = np.arange(len(table.op))
     host = np.where(table.backward & (table.forward >= 0), table.forward, every)
     # Forward mode runs its ops straight after the one that they are for.
     latest = np.maximum.accumulate(np.where(table.for_tangent, 0, every))
     host = np.where(table.for_tangent, latest, host)
     host[table.failed] = table.failed
+    if own is not None:
+        host[own] = every[own]
     while (host[host] != host).any():  # Derivatives of derivatives.
         host = host[host]
     return host

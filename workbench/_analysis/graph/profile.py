@@ -3,11 +3,11 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from workbench._adapters.dialects import has_meaning
+from workbench._analysis.graph.costs import allocated
 from workbench._analysis.graph.outline import hosts
 from workbench._recording.columns import Columns
-from workbench._recording.dialect.ops import Meaning
 
 
 class Row(NamedTuple):
@@ -16,9 +16,14 @@ class Row(NamedTuple):
     calls: int
     seconds: float
     backward_seconds: float
+    update_seconds: float
     nbytes: int
     slowest: int
     """The node of the call that took longest."""
+
+    @property
+    def total_seconds(self) -> float:
+        return self.seconds + self.backward_seconds + self.update_seconds
 
 
 def profile(table: Columns, by: Literal["op", "line"]) -> list[Row]:
@@ -26,19 +31,22 @@ def profile(table: Columns, by: Literal["op", "line"]) -> list[Row]:
     host = hosts(table)
     group = table.op[host] if by == "op" else table.site_line[table.site[host]]
     own = host == np.arange(len(host))
-    derived = ~own | table.backward
     calls = np.bincount(group, own)
-    forward = np.bincount(group, table.duration * ~derived)
-    backward = np.bincount(group, table.duration * derived)
-    made = table.made_by(~has_meaning(table, Meaning.READ))  # A read has no storage of its own.
-    nbytes = np.bincount(group[table.producer[made]], table.nbytes[made], len(calls))
+    seconds = np.array([np.bincount(group, table.duration * phase) for phase in phases(table)])
+    nbytes = np.bincount(group, allocated(table))
 
     longest, slowest = np.zeros(len(calls)), np.zeros(len(calls), int)
     np.maximum.at(longest, group[own], table.duration[own])
     nodes = np.flatnonzero(own & (table.duration == longest[group]))
     slowest[group[nodes]] = nodes
-    return [
-        Row(int(calls[i]), float(forward[i]), float(backward[i]), int(nbytes[i]), int(slowest[i]))
-        for i in np.argsort(-(forward + backward))
-        if calls[i]
-    ]
+    rows = []
+    for i in np.argsort(-seconds.sum(axis=0)):
+        forward, backward, update = seconds[:, i].tolist()
+        rows.append(Row(int(calls[i]), forward, backward, update, int(nbytes[i]), int(slowest[i])))
+    return [row for row in rows if row.calls]
+
+
+def phases(table: Columns) -> NDArray[np.bool]:
+    """Three masks by node: the forward ops, those that work out a derivative, and the updates."""
+    derived = table.backward | table.for_tangent
+    return np.array([~derived & ~table.update, derived, ~derived & table.update])

@@ -12,13 +12,17 @@ class LiveSnapshot(TypedDict):
     """Whether it could still change, so that JupyterLab should keep the saved output current."""
 
 
-class Place(TypedDict):
-    """A line of the user's code."""
-
+class Line(TypedDict):
     where: str
     source: str | None
+
+
+class Place(Line):
+    """A line of the user's code."""
+
     cell: NotRequired[int]  # Only for a cell of the kernel that made the output.
     line: NotRequired[int]
+    library: NotRequired[Line]  # What ran the op, if the user's line called an installed library.
 
 
 class Output(TypedDict):

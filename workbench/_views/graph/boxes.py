@@ -1,12 +1,12 @@
-"""Boxes and profile rows as the browser reads them."""
+"""Boxes as the browser reads them."""
 
 import math
 import reprlib
 from collections.abc import Mapping
+from dataclasses import replace
 
 from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.outline import Item, Outline
-from workbench._analysis.graph.profile import profile
 from workbench._base.sites import Site
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Part, Value
@@ -14,6 +14,8 @@ from workbench._tensor.digits import number_text, scalar_text
 from workbench._views.base.places import place
 from workbench._views.base.protocol import one_line, shorten
 from workbench._views.graph import schema
+
+MAX_PATH = 200
 
 _BOUNDED = reprlib.Repr()
 _BOUNDED.maxlevel, _BOUNDED.maxtuple, _BOUNDED.maxother = 3, 16, 60
@@ -26,37 +28,20 @@ def encode(recording: Recording, outline: Outline, boxes: list[Box]) -> schema.G
     for box in boxes:
         encoded.append(made := _box(recording, outline, box))
         if (site := box.site) and site.file:
-            line = Site(site.file, site.line, site.source, site.cell)
-            made["place"] = places.setdefault(line, len(places))
+            made["place"] = places.setdefault(_line_of(site), len(places))
         parts = [makers[value] for value in box.results if value in makers]
         if box.kind == "composed" and len(parts) == box.result_count > 1:
             made["results"] = parts
     return {"ops": outline.size, "boxes": encoded, "places": [place(recording, x) for x in places]}
 
 
-def rows(recording: Recording, outline: Outline, by: schema.Grouping, limit: int) -> schema.Profile:
-    table = outline.table
-    found = profile(table, by)
-    encoded = []
-    for row in found[:limit]:
-        made: schema.ProfileRow = {
-            "label": one_line(table.ops[table.op[row.slowest]], 40),
-            "calls": row.calls,
-            "nbytes": row.nbytes,
-            "node": row.slowest,
-            "seconds": _rounded(row.seconds),
-            "backward": _rounded(row.backward_seconds),
-        }
-        if by == "line":
-            line = place(recording, table.sites[table.site[row.slowest]])
-            made |= {"label": line["where"], "source": one_line(line["source"] or "", 80)}
-        encoded.append(made)
-    total = sum(row.seconds + row.backward_seconds for row in found)
-    return {"rows": encoded, "count": len(found), "seconds": _rounded(total)}
-
-
 def attributes(attrs: Mapping[str, object]) -> str:
     return one_line(", ".join(f"{name}={_text(x)}" for name, x in attrs.items()), 120)
+
+
+def _line_of(site: Site) -> Site:
+    """Without what tells apart the calls on one line."""
+    return replace(site, assigns=None, library=site.library and _line_of(site.library))
 
 
 def _box(recording: Recording, outline: Outline, box: Box) -> schema.Box:
@@ -91,6 +76,8 @@ def _box(recording: Recording, outline: Outline, box: Box) -> schema.Box:
     if value is not None and box.gradient is not None:
         made |= {"device": value.device, "nbytes": int(outline.table.nbytes[value.id])}
         _add_numbers(made, recording, value, box.gradient)
+        if note := value.note or box.gradient.note:
+            made["note"] = one_line(note, 80)
     if box.item is not None:
         _add_totals(made, recording, outline, box.item)
         if box.result_count > 1:
@@ -138,13 +125,17 @@ def _add_totals(made: schema.Box, recording: Recording, outline: Outline, item: 
     table = outline.table
     devices = table.device[outline.nodes[item.start : item.stop]]
     made["device"] = table.devices[devices[0]] if (devices == devices[0]).all() else "several"
-    made |= {"seconds": _rounded(seconds), "nbytes": int(nbytes)}
+    made |= {"seconds": rounded(seconds), "nbytes": int(nbytes)}
     if item.kind != "op":
         made["ops"] = item.stop - item.start
+    if item.kind == "composed" and (path := table.scope_paths[item.scope]) is not None:
+        made["path"] = one_line(path, MAX_PATH)
+    if table.update[outline.nodes[item.start : item.stop]].all():
+        made["update"] = True
     if item.steps is not None:
         made["count"] = item.count
     if overlaid:
-        made["overlaid"] = int(overlaid), _rounded(overlaid_seconds)
+        made["overlaid"] = int(overlaid), rounded(overlaid_seconds)
     failed = outline.position[table.failed]
     if len(failed := outline.nodes[failed[(failed >= item.start) & (failed < item.stop)]]):
         made["error"] = shorten(recording.nodes[int(failed[-1])].error or "", 400)
@@ -166,10 +157,10 @@ def _size(recording: Recording, value: Value, part: Part) -> schema.Size | None:
     if summary is None:
         return None
     size = math.hypot(summary.mean or 0, summary.std or 0)
-    return "NaN" if summary.nans else "inf" if summary.infs or not size < 1e308 else _rounded(size)
+    return "NaN" if summary.nans else "inf" if summary.infs or not size < 1e308 else rounded(size)
 
 
-def _rounded(number: float) -> float:
+def rounded(number: float) -> float:
     return float(f"{number:.3g}")
 
 

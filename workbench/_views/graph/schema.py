@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 
 from workbench._analysis.explain.findings import Kind as FindingKind
 from workbench._recording.rows import Part
-from workbench._views.base.schema import LiveSnapshot, Place
+from workbench._views.base.schema import Line, LiveSnapshot, Place
 from workbench._views.tensor.schema import TensorSnapshot
 
 GroupKind = Literal["composed", "repeat", "pages"]
@@ -15,7 +15,7 @@ BoxKind = Literal["op", "rest", GroupKind, LeafKind]
 Size = float | Literal["NaN", "inf"]
 """A root mean square."""
 Change = Literal["removed", "added", "fused"]
-Grouping = Literal["op", "line"]
+Grouping = Literal["op", "line", "module"]
 
 
 class Member(TypedDict):
@@ -43,6 +43,9 @@ class Box(Member):
     place: int | None  # An index into the snapshot's places.
     node: NotRequired[int]  # The node that made its value, or that failed.
     name: NotRequired[str]  # What the user's code calls its value.
+    path: NotRequired[str]  # Of a module's call.
+    note: NotRequired[str]  # What its value really is, if not a plain dense tensor.
+    update: NotRequired[Literal[True]]  # Whether it is an optimiser's step, or a part of one.
     numbers: NotRequired[dict[Part, str]]  # Its scalars, as text.
     size: NotRequired[Size]
     gradient_size: NotRequired[Size]
@@ -116,18 +119,32 @@ class Contents(TypedDict):
     has_gradient: bool
 
 
+class ModuleCosts(TypedDict):
+    """Like the rest of its row, they include the modules inside it."""
+
+    id: int
+    parent: int | None
+    path: str | None  # Null for the ops that no module ran.
+    parameters: int
+    flops: int
+    backward_flops: int
+
+
 class ProfileRow(TypedDict):
     label: str
     source: NotRequired[str]
+    library: NotRequired[Line]
+    module: NotRequired[ModuleCosts]
     calls: int
     seconds: float
     backward: float
+    update: NotRequired[float]  # The seconds in an optimiser's step.
     nbytes: int
-    node: int  # The slowest call.
+    node: int  # The slowest call, or a module's slowest op; -1 if it has none.
 
 
 class Profile(TypedDict):
-    rows: list[ProfileRow]  # The costliest of `count` rows.
+    rows: list[ProfileRow]  # The costliest of `count` rows, or the outermost modules.
     count: int
     seconds: float
 
@@ -139,7 +156,8 @@ class GraphSnapshot(LiveSnapshot, Graph):
     omitted: int  # Always 0: every op is in some box. Version 1 never loses a field.
     budget: int  # The bytes of values and gradients that the recording may keep.
     previews: dict[str, Contents]  # Small pictures by box, for as many boxes as there was room for.
-    profile: NotRequired[dict[Grouping, Profile]]  # The first few rows of each table.
+    profile: NotRequired[dict[Grouping, Profile]]
+    """The first few rows of each table. There is none by module unless a module ran."""
 
 
 class Unfolded(TypedDict):

@@ -18,8 +18,7 @@ from workbench._views.base.prefetch import MAX_ITEMS, Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size, one_line
 from workbench._views.base.recording_view import RecordingView, watch
 from workbench._views.base.schema import LiveSnapshot
-from workbench._views.graph import boxes as graph_boxes
-from workbench._views.graph import findings, live, picture, schema
+from workbench._views.graph import findings, live, picture, profiles, schema
 from workbench._views.graph.folds import outline_of, showing, structure
 from workbench._views.graph.schema import Contents, Folds, GraphSnapshot
 from workbench._views.graph.unfolding import unfold_all
@@ -33,7 +32,6 @@ STRUCTURE_BYTES = 50_000
 SNAPSHOT_BYTES = 70_000  # the PNG needs room too
 PREVIEW_OVERHEAD_BYTES = 600  # what a preview takes apart from its cells
 SMALLEST_PREVIEW_BYTES = 256
-SAVED_ROWS, MAX_ROWS = 10, 500
 MAX_OVERLAID = 24
 
 
@@ -66,7 +64,7 @@ def snapshot(recording: Recording) -> GraphSnapshot:
         "previews": {},
         "budget": recording.budget,
         **_fitted(recording, outline),
-        "profile": {x: graph_boxes.rows(recording, outline, x, SAVED_ROWS) for x in ("op", "line")},
+        "profile": profiles.saved(recording, outline),
     }
     room = SNAPSHOT_BYTES - encoded_size(made)
     return made | {"previews": _previews(recording, made["boxes"], room)}
@@ -148,10 +146,11 @@ def _findings(recording: Recording, /, folds: Folds) -> Reply[schema.Findings]:
 
 def _overlaid(recording: Recording, /, node: int) -> Reply[schema.Overlaid]:
     """The first few of the ops that differentiate one."""
-    guests = np.flatnonzero(outline_of(recording, overlay=True, fresh=False).host == node)
+    outline = outline_of(recording, overlay=True, fresh=False)
+    guests = np.flatnonzero((outline.host == node) & (np.diff(outline.table.output_starts) > 0))
     nodes = [recording.nodes[i] for i in guests[guests != node][:MAX_OVERLAID].tolist()]
     ops: list[schema.OverlaidOp] = [
-        {"label": one_line(x.op, 40), "value": x.outputs[-1], "seconds": x.duration} for x in nodes
+        {"label": one_line(x.op, 60), "value": x.outputs[-1], "seconds": x.duration} for x in nodes
     ]
     return Reply({"ops": ops})
 
@@ -164,7 +163,7 @@ def _search(recording: Recording, /, overlay: bool, text: str, at: int) -> Reply
 
 def _profile(recording: Recording, /, overlay: bool, by: schema.Grouping) -> Reply[schema.Profile]:
     outline = outline_of(recording, overlay, fresh=False)
-    return Reply(graph_boxes.rows(recording, outline, by, MAX_ROWS))
+    return Reply(profiles.table_of(recording, outline, by))
 
 
 def _open(recording: Recording, /) -> Reply[GraphSnapshot]:

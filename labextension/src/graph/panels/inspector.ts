@@ -149,7 +149,7 @@ export class Inspector {
 
 /** A source line. Its cell's count means something only to the kernel that has `answered`. */
 export function placeRow(place: Place, answered: Promise<unknown>): HTMLElement {
-  const row = sourceRow(muted(place.where), place.source);
+  const row = sourceRow(muted(place.where), place);
   answered.then(
     () => row.append(...cellLink(place)),
     () => {},
@@ -160,8 +160,8 @@ export function placeRow(place: Place, answered: Promise<unknown>): HTMLElement 
 export function title(box: Box): HTMLElement {
   const { label, name, attrs, kind, ops, seconds, overlaid, nbytes, device, result_count } = box;
   const facts = [
-    !box.fused &&
-      KIND_NAMES[kind] + (box.backward && kind !== "derivative" ? " of a backward pass" : ""),
+    !box.fused && kindText(box),
+    box.note,
     box.count !== undefined && kind === "repeat" && plural(box.count, "iteration"),
     ops !== undefined && plural(ops, "op"),
     seconds && formatSeconds(seconds),
@@ -176,6 +176,12 @@ export function title(box: Box): HTMLElement {
     attrs !== "" && element("span", "wb-code", attrs),
     ...facts.flatMap((fact) => (fact ? [muted(fact)] : [])),
   );
+}
+
+function kindText({ kind, path, backward, update }: Box): string {
+  const noun = path === undefined ? KIND_NAMES[kind] : `module ${path}`.trim();
+  if (update) return `${noun} of an optimiser's step`;
+  return backward && kind !== "derivative" ? `${noun} of a backward pass` : noun;
 }
 
 export function chooser(heading: string, choices: Choice[], first: number | null): HTMLElement[] {
