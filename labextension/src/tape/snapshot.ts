@@ -1,6 +1,6 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
-import type { LiveSnapshot, Notice } from "../common/protocol";
+import type { Line, LiveSnapshot, Notice } from "../common/protocol";
 import type { Embedded, NoArgs } from "../common/source";
 import type { GraphMethods, GraphSnapshot } from "../graph/snapshot";
 import type { TensorMethods, TensorSnapshot } from "../tensor/snapshot";
@@ -37,6 +37,8 @@ export interface Outgoing {
   formula: string | null;
   /** The formula with numbers for its symbols, if they are all scalars. */
   worked: string | null;
+  /** What the formula's own symbols mean, or what it does in words. */
+  note?: string;
   sum: Sum | null;
   check: Check | null;
 }
@@ -81,6 +83,7 @@ export interface StepSite {
   cell: number | null;
   line: number | null;
   source: string | null;
+  library?: Line;
 }
 
 export interface Step extends Derivation {

@@ -4,6 +4,7 @@ import { reveal } from "../common/selection";
 import type { Source } from "../common/source";
 import type { TensorMethods } from "../tensor/snapshot";
 import { tensorView } from "../tensor/view";
+import { sourceRow } from "../ui/place";
 import { DERIVATIVES, typeset } from "./labels";
 import type { Check, Mode, Outgoing, Quantity, Step, StepReply, StepSite, Sum } from "./snapshot";
 
@@ -84,15 +85,16 @@ function title({ call, definition, results, scopes }: Step, { contents }: Contex
   );
 }
 
-function origin({ file, cell, line, source }: StepSite): HTMLElement {
+function origin(place: StepSite): HTMLElement {
+  const { file, cell, line, source } = place;
   const where = `${cell === null ? file : `Cell In[${cell}]`}, line ${line}`;
   const show = () => {
-    if (cell === null || line === null || reveal(row, { cell, line, source })) return;
-    row.replaceChildren(muted(`${where} (not in this notebook now)`), text);
+    if (cell === null || line === null || reveal(label, { cell, line, source })) return;
+    label.replaceWith(muted(`${where} (not in this notebook now)`));
   };
-  const text = element("span", "wb-code wb-source wb-tape-source", source ?? "");
   const label = cell === null ? muted(where) : button("wb-link", show, where);
-  const row = hbox("wb-place", label, text);
+  const row = sourceRow(label, place);
+  row.querySelector(".wb-source")?.classList.add("wb-tape-source");
   return row;
 }
 
@@ -136,9 +138,10 @@ function equation(
   return made;
 }
 
-function outgoing({ quantity, formula, worked, sum, check }: Outgoing, context: Context) {
+function outgoing({ quantity, formula, worked, note, sum, check }: Outgoing, context: Context) {
   const made = equation([quantity.symbol, formula, worked], quantity, context, sum ? "+=" : "=");
   const isScalar = typeof context.contents[quantity.key] === "string";
+  if (note) made.firstElementChild?.after(element("div", "wb-muted wb-tape-note", note));
   if (check && context.checked) made.firstElementChild?.after(verdict(check, isScalar));
   if (sum) made.append(addition(quantity, sum, isScalar, context));
   return made;
@@ -186,6 +189,6 @@ function addition(
     // Two more pictures under each term would bury it.
     (isScalar || running === null || position + 1 === count) &&
       equation([`${symbol} in all`], { key: total, value }, context),
-    seeded && muted("The rest came straight from the target, or from another pass."),
+    seeded && muted("The rest came straight from the target, from a hook or from another pass."),
   );
 }

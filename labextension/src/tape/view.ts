@@ -8,8 +8,8 @@ import type { PassOutline, TapeMethods, TapeSnapshot } from "./snapshot";
 import { Stepper, type StepperOwner } from "./stepper";
 
 const NO_PASS =
-  "There are no steps yet. Call tape.gradient, or run wb.grad or wb.jvp inside wb.record(), " +
-  "and display this again.";
+  "There are no steps yet. Call tape.gradient, or run wb.grad, wb.jvp or PyTorch's backward() " +
+  "inside wb.record(), and display this again.";
 
 const STILL_OPEN = "The steps will show when the block has ended.";
 

@@ -1,6 +1,5 @@
 """The dialect of our own runtime, and of the ops that users register with it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from workbench import _core
@@ -9,7 +8,6 @@ from workbench._adapters.native.costs import COSTS
 from workbench._adapters.native.rules import NativeRule
 from workbench._recording.dialect import Dialect
 from workbench._recording.dialect.ops import Meaning, OperandRole, OpInfo
-from workbench._recording.rows import Node
 from workbench._tensor import op_table
 
 _NAMES = {
@@ -104,12 +102,10 @@ class NativeDialect(Dialect):
     api, missing_gradients = wording.API, wording.MISSING_GRADIENTS
     describe_escape = staticmethod(wording.describe_escape)
     rule = NativeRule
+    notation = staticmethod(formulas.notation)
 
     def describe(self, name: str) -> OpInfo:
         return _OPS.get(name) or OpInfo(name, is_users=op_table.is_users(name))
-
-    def notation(self, node: Node, operands: Sequence[str]) -> str:
-        return formulas.call(node, list(map(formulas.atom, operands))).text
 
     def definition(self, op: str) -> str | None:
         if (found := op_table.registered.get(op) or _core.ops.get(op)) is None:

@@ -1,18 +1,20 @@
 """Runs one of our ops again, under a tape or a forward accumulator of its own."""
 
 from collections.abc import Sequence
-from typing import Any, get_args
+from typing import Any
 
 from workbench import _core, random
-from workbench._adapters.native.formulas import TracedFormula
+from workbench._adapters.native.formulas import notation
 from workbench._autodiff.forward import ForwardAccumulator
 from workbench._core import Tensor
-from workbench._recording.dialect.rules import Leaf, LeafRole, Rule, UnrepeatableError
+from workbench._recording.dialect.formulas import Formula, Leaf, LeafRole
+from workbench._recording.dialect.rules import Rule, UnrepeatableError
 from workbench._recording.recording import Recording, record
 from workbench._recording.rows import Node
 from workbench._tensor import op_table
 
 MAX_VALUES_TRACED = 1000
+_ROLES: tuple[LeafRole, ...] = ("output", "input", "seed")
 
 
 def rerun(recording: Recording, node: Node, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
@@ -36,7 +38,7 @@ class NativeRule(Rule):
     def derivatives(self, wanted: Sequence[int]) -> list[Tensor | None]:
         return self._differentiate(wanted)[1]
 
-    def formulas(self, wanted: Sequence[int]) -> list[TracedFormula]:
+    def formulas(self, wanted: Sequence[int]) -> list[Formula]:
         if len(self.node.inputs) + len(self.node.outputs) > MAX_VALUES_TRACED:
             raise UnrepeatableError("This op has too many operands or results to write its rule.")
         # With no budget it keeps no tensor, and the summaries give the constants.
@@ -47,7 +49,7 @@ class NativeRule(Rule):
                 return trace.nodes[-1].inputs[0]
 
             outputs, found = self._differentiate(wanted)
-            sides = zip(get_args(LeafRole), (outputs, self.inputs, self.seeds), strict=True)
+            sides = zip(_ROLES, (outputs, self.inputs, self.seeds), strict=True)
             leaves = {
                 position(tensor): Leaf(role, i)
                 for role, tensors in sides
@@ -55,7 +57,7 @@ class NativeRule(Rule):
                 if tensor is not None
             }
             results = [None if tensor is None else position(tensor) for tensor in found]
-        return [TracedFormula(trace, result, leaves) for result in results]
+        return [Formula(trace, result, leaves.get, notation) for result in results]
 
     def _differentiate(self, wanted: Sequence[int]) -> tuple[Sequence[Tensor], list[Tensor | None]]:
         seeded = {i: seed for i, seed in enumerate(self.seeds) if seed is not None}

@@ -1,12 +1,15 @@
 """The dialect of PyTorch. It never imports PyTorch, so a saved recording opens without it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from workbench._adapters.torch import wording
+from workbench._adapters.torch import formulas, wording
 from workbench._adapters.torch.costs import COSTS
 from workbench._adapters.torch.ops import OPS
 from workbench._recording.dialect import Dialect
+from workbench._recording.dialect.expressions import Text
 from workbench._recording.dialect.ops import Meaning, OpInfo
+from workbench._recording.rows import Node
 
 _SPECIAL = {
     "torch.Function": OpInfo("Function", Meaning.CUSTOM_GRADIENT),
@@ -30,6 +33,15 @@ class TorchDialect(Dialect):
         # Modules and autograd Functions label their scopes with the names of classes.
         is_function = name.isidentifier() and name.islower()
         return replace(_known(name) or OpInfo(name), is_function=is_function)
+
+    def notation(self, node: Node, operands: Sequence[Text]) -> Text:
+        return formulas.notation(node, self.describe(node.op).name, operands)
+
+    def definition(self, op: str) -> str | None:
+        return formulas.definition(self.describe(op).name)
+
+    def extra_results(self, op: str) -> tuple[str, ...]:
+        return formulas.extra_results(op)
 
 
 def _known(op: str) -> OpInfo | None:

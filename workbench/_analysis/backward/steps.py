@@ -1,6 +1,5 @@
 """What happened at one step of a pass: what came in, the rule, and what went out."""
 
-import contextlib
 import functools
 import math
 import operator
@@ -9,34 +8,29 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from workbench import _core
-from workbench._adapters.dialects import describe, dialect_of
 from workbench._analysis.backward import finite_differences
-from workbench._analysis.backward.rules import is_withheld, rule_of
-from workbench._analysis.backward.sweeps import PARTS, Sweep
-from workbench._analysis.backward.symbols import Symbols, arguments
-from workbench._analysis.tensor.in_place import fetched_if_small, widened
+from workbench._analysis.backward.local_rules import Kept, LocalRule, Slot
+from workbench._analysis.backward.recorded_rule import RecordedRule
+from workbench._analysis.backward.rerun_rule import RerunRule
+from workbench._analysis.backward.rules import is_withheld
+from workbench._analysis.backward.sweeps import PARTS, Sweep, arguments
+from workbench._analysis.backward.symbols import Symbols, literal, value_at
+from workbench._analysis.tensor.in_place import widened
 from workbench._base.formats import brief
 from workbench._core import Tensor
-from workbench._recording.dialect.ops import Meaning
-from workbench._recording.dialect.rules import MAX_OPERANDS, Formula, Leaf, Rule, UnrepeatableError
+from workbench._recording.dialect.expressions import MAX_OPERANDS
+from workbench._recording.dialect.formulas import Formula, Leaf
+from workbench._recording.dialect.rules import UnrepeatableError
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
 from workbench._tensor.digits import scalar_text
-from workbench._tensor.namespace import finfo, full
+from workbench._tensor.namespace import finfo
 
 MAX_TERMS = 6
-# Each term of a running total takes a run of its op.
+# Each term of a running total may take a run of its op.
 MAX_TERMS_ADDED = 128
 MAX_ELEMENTS_ADDED = 1 << 22
-MAX_STAND_IN_ELEMENTS = 1 << 22
 ELEMENTS_PER_CALL = 1024  # what handling a tensor costs, however small it is
-
-_CUSTOM = (
-    "The rule is your own gradient function. It could do anything, so looking never calls it: "
-    "this step has no formula and no check, and where other gradients add to its own, only their "
-    "total is known. {check_grad} compares such a function with finite differences."
-)
 
 Key = str
 """Names a tensor: "value 7", "gradient 7", "tangent 7", "term <step> <operand>", or
@@ -78,6 +72,8 @@ class Outgoing(TypedDict):
     formula: str | None
     worked: str | None
     """The formula with numbers for its symbols, if they are all scalars."""
+    note: NotRequired[str]
+    """What the formula's own symbols mean, or what it does in words."""
     sum: Sum | None
     check: finite_differences.Check | None
 
@@ -109,105 +105,107 @@ class Stepper:
     def __init__(self, recording: Recording, sweep: Sweep) -> None:
         self.recording, self.sweep = recording, sweep
         self._part, self._reverse = PARTS[sweep.mode], sweep.mode == "reverse"
-        self._terms: dict[tuple[int, int], Tensor | None] = {}
-        self._kept: dict[Key, Tensor | None] = {}
+        self._kept = Kept(recording)
+        self._rules: dict[int, LocalRule] = {}
 
     def derivation(self, number: int, checked: bool = False) -> Derivation:
-        node = self.node(number)
-        inward, outward = self._sides(node)
-        seeded, flowing = self._having(inward), self._having(outward)
-        symbols = Symbols(self.recording, node, self._reverse, len(seeded) > 1)
-        wanted = flowing[:MAX_OPERANDS]
+        rule = self._rule(number)
+        node, outward = rule.node, self.sweep.sides(rule.node)[1]
+        symbols = Symbols(self.recording, node, self._reverse, len(rule.seeds) > 1)
+        wanted = rule.flowing[:MAX_OPERANDS]
         outgoing = [self._outgoing(number, i, outward[i], symbols.outgoing(i)) for i in wanted]
         others = [
             self.node(term["step"]) for x in outgoing if x["sum"] for term in x["sum"]["terms"]
         ]
-        results = [Leaf("output", i) for i in range(min(len(node.outputs), MAX_OPERANDS))]
+        results = [Leaf("output", i) for i in range(len(node.outputs))[:MAX_OPERANDS]]
+        seeds = [Leaf("seed", i) for i in list(rule.seeds)[:MAX_OPERANDS]]
         made = Derivation(
             call=symbols.call(),
             definition=symbols.definition(),
-            results=[self._quantity(node, leaf, symbols) for leaf in results],
-            incoming=[
-                self._quantity(node, Leaf("seed", i), symbols) for i in seeded[:MAX_OPERANDS]
-            ],
+            results=[self._quantity(rule, leaf, symbols) for leaf in results],
+            incoming=[self._quantity(rule, leaf, symbols) for leaf in seeds],
             saved=[],
             outgoing=outgoing,
-            unlisted=len(flowing) - len(wanted),
-            lacking=self._is_lacking(node),
+            unlisted=len(rule.flowing) - len(wanted),
+            lacking=self._is_lacking(rule),
             needs_user_code=any(is_withheld(self.recording, x) for x in (node, *others)),
             problem=None,
             unchecked=None,
         )
         try:
-            rule, missing = self._rule(node)
-            self._add_formulas(made, node, rule.formulas(wanted), symbols)
-        except Exception as error:  # A user's op or rule may raise anything.
-            failure = f"{node.op} cannot be run again to show its rule: {error}"
-            is_refusal = isinstance(error, UnrepeatableError)
-            made["problem"] = made["unchecked"] = str(error) if is_refusal else failure
+            self._add_formulas(made, rule, rule.formulas(wanted), symbols)
+        except UnrepeatableError as refusal:
+            made["problem"] = made["unchecked"] = str(refusal)
             return made
-        if checked and missing:
-            made["unchecked"] = "Not all of this op's values were kept, so it cannot be checked."
-        elif checked:
-            try:
-                for i, each in zip(wanted, outgoing, strict=True):
-                    each["check"] = finite_differences.check(rule, i)
-            except Exception as error:
-                made["unchecked"] = f"{node.op} does not run in double precision: {error}"
+        try:
+            for each, check in zip(outgoing, rule.checks(wanted) if checked else (), strict=False):
+                each["check"] = check
+        except UnrepeatableError as refusal:
+            made["unchecked"] = str(refusal)
         return made
 
     def cost(self, number: int) -> int:
         """Roughly how many elements it takes to explain a step."""
-        node, known = self.node(number), self.recording.values
-        values = (*node.inputs, *node.outputs)
-        return sum(max(known[id].least_size, ELEMENTS_PER_CALL) for id in values)
+        rule, known = self._rule(number), self.recording.values
+        values = (*rule.node.inputs, *rule.node.outputs)
+        return sum(max(int(known[id].least_size * rule.effort), ELEMENTS_PER_CALL) for id in values)
 
     def tensor(self, key: Key) -> Tensor | None:
         """None if it was not kept, or cannot be found from what was."""
         match key.split():
             case "value" | "gradient" | "tangent" as part, value:
-                if key not in self._kept:
-                    kept = getattr(self.recording, part)(int(value))
-                    self._kept[key] = None if kept is None else fetched_if_small(kept)
-                # A new identity each time, or the two operands of `a * a` would share a term.
-                return None if (found := self._kept[key]) is None else _core.peek(found)
+                return self._kept[part, int(value)]
             case "term", number, operand:
-                return self._term(int(number), int(operand))
+                return self._rule(int(number)).term(int(operand))
             case "sum", value, count:
                 terms = self._first_terms(int(value), int(count))
                 return None if terms is None else functools.reduce(operator.add, terms)
         raise ValueError(f"no tensor is called {key!r}")
 
     def node(self, number: int) -> Node:
+        return self._rule(number).node
+
+    def _rule(self, number: int) -> LocalRule:
         if not 0 <= number < len(self.sweep.nodes):
             raise IndexError(f"there is no step {number} in a pass of {len(self.sweep.nodes)}")
-        return self.recording.nodes[int(self.sweep.nodes[number])]
+        if number not in self._rules:
+            kind = RecordedRule if self.sweep.pullbacks else RerunRule
+            node = self.recording.nodes[int(self.sweep.nodes[number])]
+            self._rules[number] = kind(self._kept, self.sweep, node)
+        return self._rules[number]
 
-    def _sides(self, node: Node) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """The values where derivatives come in, and those where they go out."""
-        return (node.outputs, arguments(node)) if self._reverse else (arguments(node), node.outputs)
-
-    def _is_lacking(self, node: Node) -> bool:
+    def _is_lacking(self, rule: LocalRule) -> bool:
+        node, outward = rule.node, self.sweep.sides(rule.node)[1]
         values = [*arguments(node)[:MAX_OPERANDS], *node.outputs[:MAX_OPERANDS]]
-        keys = [f"{self._part} {values[i]}" for i in self._having(values)]
-        return any(self.tensor(key) is None for key in keys + [f"value {id}" for id in values])
+        slots: list[Slot] = [("value", id) for id in values]
+        slots += list(rule.seeds.values())[:MAX_OPERANDS]
+        slots += [
+            rule.term_slot(i) or (self._part, outward[i]) for i in rule.flowing[:MAX_OPERANDS]
+        ]
+        return any(self._kept[slot] is None for slot in slots)
 
-    def _having(self, values: Sequence[int]) -> list[int]:
-        known = self.recording.values
-        return [i for i, id in enumerate(values) if getattr(known[id], f"has_{self._part}")]
-
-    def _quantity(self, node: Node, leaf: Leaf, symbols: Symbols) -> Quantity:
-        among = {"input": node.inputs, "output": node.outputs, "seed": self._sides(node)[0]}
-        value = among[leaf.role][leaf.position]
-        part = self._part if leaf.role == "seed" else "value"
-        return Quantity(symbol=symbols.of(leaf), value=value, key=f"{part} {value}")
+    def _quantity(self, rule: LocalRule, leaf: Leaf, symbols: Symbols) -> Quantity:
+        if leaf.role == "seed":
+            value, slot = self.sweep.sides(rule.node)[0][leaf.position], rule.seeds[leaf.position]
+        else:
+            value = value_at(rule.node, leaf)
+            slot = "value", value
+        return Quantity(symbol=symbols.of(leaf), value=value, key=_key(slot))
 
     def _add_formulas(
-        self, made: Derivation, node: Node, formulas: Sequence[Formula], symbols: Symbols
+        self,
+        made: Derivation,
+        rule: LocalRule,
+        formulas: Sequence[Formula | None],
+        symbols: Symbols,
     ) -> None:
-        reads = sorted({leaf for formula in formulas for leaf in formula.reads})
-        quantities = {leaf: self._quantity(node, leaf, symbols) for leaf in reads}
-        saved = {x["key"]: x for leaf, x in quantities.items() if leaf.role != "seed"}
+        reads = sorted({leaf for formula in formulas if formula for leaf in formula.mentions})
+        quantities = {leaf: self._quantity(rule, leaf, symbols) for leaf in reads}
+        saved = {
+            x["key"]: x
+            for leaf, x in quantities.items()
+            if leaf.role != "seed" and literal(self.recording, x["value"]) is None
+        }
         made["saved"] = list(saved.values())[:MAX_OPERANDS]
         numbers = {
             leaf: scalar_text(found)
@@ -215,44 +213,63 @@ class Stepper:
             if (found := self.tensor(quantity["key"])) is not None and found.ndim == 0
         }
         for outgoing, formula in zip(made["outgoing"], formulas, strict=True):
-            outgoing["formula"] = formula.written(symbols.of)
-            if formula.reads <= numbers.keys():
-                outgoing["worked"] = formula.written(numbers.__getitem__)
+            if formula is None:
+                continue
+            written = formula.written(symbols.of)
+            outgoing["formula"] = written.text
+            if written.note:
+                outgoing["note"] = written.note
+            if formula.mentions <= numbers.keys():
+                outgoing["worked"] = formula.written(lambda leaf: numbers.get(leaf, "")).text
 
     def _outgoing(self, number: int, position: int, value: int, symbol: str) -> Outgoing:
         added = self._sum(number, position, value) if self._reverse else None
-        is_term = self._reverse and (added or self._total(value) is None)
-        key = f"term {number} {position}" if is_term else f"{self._part} {value}"
+        if slot := self._rule(number).term_slot(position):
+            key = _key(slot)
+        elif self._reverse and (added or self._total(value) is None):
+            key = f"term {number} {position}"
+        else:
+            key = _key((self._part, value))
         quantity = Quantity(symbol=symbol, value=value, key=key)
         return Outgoing(quantity=quantity, formula=None, worked=None, sum=added, check=None)
 
     def _sum(self, number: int, operand: int, value: int) -> Sum | None:
-        uses, total = self.sweep.uses(value), self._total(value)
+        uses, whole = self.sweep.uses(value), self._total_slot(value)
         count, position = len(uses), int((uses == (number, operand)).all(axis=1).argmax())
+        if count == 1 and whole is not None and whole == self._rule(number).term_slot(operand):
+            return None
         so_far = f"sum {value} {position + 1}" if position < self._affordable(value) else None
         every = self._first_terms(value, count) if so_far and position + 1 == count else None
+        total = self._total(value)
         seeded = every is not None and total is not None and _fall_short(every, total)
         if count == 1 and not seeded:
             return None
         skipped = max(0, min(position - MAX_TERMS // 2, count - MAX_TERMS))
         terms = [
-            Term(step=step, op=self.node(step).op, size=_size(self._term(step, i)))
+            Term(step=step, op=self.node(step).op, size=self._term_size(step, i))
             for step, i in uses[skipped : skipped + MAX_TERMS].tolist()
         ]
-        whole = f"sum {value} {count}" if value in self.sweep.replaced else f"gradient {value}"
         return Sum(
             count=count,
             position=position,
             terms=terms,
             skipped=skipped,
             so_far=so_far,
-            total=whole,
+            total=_key(whole) if whole else f"sum {value} {count}",
             seeded=seeded,
         )
 
+    def _total_slot(self, value: int) -> Slot | None:
+        """Where the recording holds its gradient from this pass, if it does."""
+        producer = self.recording.values[value].producer
+        if producer is not None and (pullback := self.sweep.pullbacks.get(producer)):
+            seed = pullback.seeds[self.recording.nodes[producer].outputs.index(value)]
+            if seed is not None:
+                return "value", seed
+        return None if value in self.sweep.replaced else ("gradient", value)
+
     def _total(self, value: int) -> Tensor | None:
-        """The gradient that the recording holds, if it is this pass's."""
-        return None if value in self.sweep.replaced else self.tensor(f"gradient {value}")
+        return None if (slot := self._total_slot(value)) is None else self._kept[slot]
 
     def _affordable(self, value: int) -> int:
         size = self.recording.values[value].least_size
@@ -262,54 +279,18 @@ class Stepper:
         if count > self._affordable(value):
             return None
         terms = []
-        for use in self.sweep.uses(value)[:count].tolist():
-            if (term := self._term(*use)) is None:
+        for step, operand in self.sweep.uses(value)[:count].tolist():
+            if (term := self._rule(step).term(operand)) is None:
                 return None
             terms.append(term)
         return terms
 
-    def _term(self, number: int, operand: int) -> Tensor | None:
-        if (number, operand) not in self._terms:
-            self._terms[number, operand] = None
-            with contextlib.suppress(Exception):  # That op's own step says what is wrong with it.
-                rule, missing = self._rule(self.node(number))
-                if not (missing and missing & rule.formulas([operand])[0].reads):
-                    found, x = rule.derivatives([operand])[0], rule.inputs[operand]
-                    zero = full(x.shape, 0, x.dtype) if found is None else found
-                    self._terms[number, operand] = zero
-        return self._terms[number, operand]
+    def _term_size(self, number: int, operand: int) -> str | None:
+        return _size(self._rule(number).term(operand))
 
-    def _rule(self, node: Node) -> tuple[Rule, set[Leaf]]:
-        """Stand-ins take the place of what was not kept. They still give the right formula, but
-        wrong numbers at the leaves that come with the rule."""
-        if describe(node.op).meaning is Meaning.CUSTOM_GRADIENT:
-            raise UnrepeatableError(_CUSTOM.format(check_grad=dialect_of(node.op).api.check_grad))
-        inward = self._sides(node)[0]
-        missing: set[Leaf] = set()
-        room = MAX_STAND_IN_ELEMENTS
 
-        def kept(leaf: Leaf, value: int) -> Tensor:
-            nonlocal room
-            found = self.tensor(f"{self._part if leaf.role == 'seed' else 'value'} {value}")
-            if found is not None:
-                return found
-            missing.add(leaf)
-            if leaf.role == "input":
-                missing.update(Leaf("output", i) for i in range(len(node.outputs)))
-            like = self.recording.values[value]
-            if like.device.startswith("parallel:"):
-                raise UnrepeatableError(
-                    "This op ran on a parallel device, so only figures are kept."
-                )
-            if (room := room - math.prod(like.shape)) < 0:
-                raise UnrepeatableError("This op's values were too large to keep or to run again.")
-            dtype = _core.as_dtype(like.dtype)
-            return full(like.shape, int(dtype._kind in "fc"), dtype)  # Zero is a safe index.
-
-        seeded = set(self._having(inward))
-        inputs = [kept(Leaf("input", i), value) for i, value in enumerate(node.inputs)]
-        seeds = [kept(Leaf("seed", i), x) if i in seeded else None for i, x in enumerate(inward)]
-        return rule_of(self.recording, node, self.sweep.mode, inputs, seeds), missing
+def _key(slot: Slot) -> Key:
+    return f"{slot[0]} {slot[1]}"
 
 
 def _size(term: Tensor | None) -> str | None:

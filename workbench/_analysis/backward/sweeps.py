@@ -1,20 +1,22 @@
 """The order in which a derivative travelled through a recording."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+import heapq
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._adapters.dialects import has_meaning
+from workbench._adapters.dialects import describe, dialect_of, has_meaning
 from workbench._analysis.backward.grouping import Group, groups
 from workbench._recording.columns import Columns, Positions
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.rules import Mode
 from workbench._recording.recording import Recording
+from workbench._recording.rows import Node, Pullback
 
 PARTS: dict[Mode, Literal["gradient", "tangent"]] = {"reverse": "gradient", "forward": "tangent"}
 
@@ -43,6 +45,8 @@ class Sweep:
     """The inputs that a later pass reached too. The recording holds that one's gradient."""
     mixed: bool
     """Whether it is really several passes, which went through the same ops."""
+    pullbacks: Mapping[int, Pullback] = field(default_factory=dict)
+    """By node, the seeds and terms of this very pass, if they were recorded."""
 
     @cached_property
     def depths(self) -> Positions:
@@ -52,6 +56,11 @@ class Sweep:
         for earlier, later in links[np.argsort(links[:, 1])].tolist():
             depths[later] = max(depths[later], depths[earlier] + 1)
         return np.array(depths)
+
+    def sides(self, node: Node) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The values where derivatives come in, and those where they go out."""
+        inputs = arguments(node)
+        return (node.outputs, inputs) if self.mode == "reverse" else (inputs, node.outputs)
 
     def uses(self, value: int) -> Positions:
         """Rows of step and operand: where the terms of a value's gradient come from, in order."""
@@ -76,19 +85,81 @@ class Sweep:
 
 def sweeps(recording: Recording) -> dict[Mode, list[Sweep]]:
     """The backward passes in the order they ran, and forward mode as one, if it has them."""
-    table = recording.columns()
+    table, passes = recording.columns(), [recording.pullbacks()]
+    # A framework that records its passes leaves none to infer.
+    recorded = {dialect_of(table.ops[table.op[node]]) for x in passes for node in list(x)[:1]}
+    is_inferred = np.array([dialect_of(op) not in recorded for op in table.ops], bool)[table.op]
+    found = _inferred(recording, table, is_inferred)
+    both = found.pop("reverse", []), _recorded(recording, table, passes)
+    merged = heapq.merge(*both, key=lambda sweep: sweep.nodes.max())
+    backward = [replace(sweep, index=index) for index, sweep in enumerate(merged)]
+    return {"reverse": backward, **found} if backward else found
+
+
+def arguments(node: Node) -> tuple[int, ...]:
+    """Its inputs, without the function's results that a custom gradient also takes."""
+    is_custom = describe(node.op).meaning is Meaning.CUSTOM_GRADIENT
+    return node.inputs[: -len(node.outputs)] if is_custom else node.inputs
+
+
+def _recorded(
+    recording: Recording, table: Columns, passes: Sequence[Mapping[int, Pullback]]
+) -> list[Sweep]:
+    if not any(passes):
+        return []
+    is_read, sizes = has_meaning(table, Meaning.READ), recording.sizes("value")
+    made: list[Sweep] = []
+    reached_later: set[int] = set()
+    for pullbacks in reversed(passes):
+        nodes = [node for node, x in pullbacks.items() if _present(x.terms) and not is_read[node]]
+        if not nodes:
+            continue
+        edges = sorted(
+            (int(table.inputs[table.input_starts[node] + operand]), step, operand)
+            for step, node in enumerate(nodes)
+            for operand, term in enumerate(pullbacks[node].terms)
+            if term is not None
+        )
+        step_of = {node: step for step, node in enumerate(nodes)}
+        pairs = ((step, step_of.get(int(table.producer[value]))) for value, step, _ in edges)
+        values = {value for value, _, _ in edges}
+        made.append(
+            Sweep(
+                "reverse",
+                -1,
+                np.array(nodes),
+                np.array([sizes[_present(pullbacks[x].seeds)].max(initial=-1) for x in nodes]),
+                np.asfortranarray(edges),
+                np.array([x for x in pairs if x[1] is not None], int).reshape(-1, 2),
+                replaced=frozenset(values & reached_later),
+                mixed=False,
+                pullbacks=pullbacks,
+            )
+        )
+        reached_later |= values
+    return made[::-1]
+
+
+def _present(values: Sequence[int | None]) -> list[int]:
+    return [value for value in values if value is not None]
+
+
+def _inferred(
+    recording: Recording, table: Columns, among: NDArray[np.bool]
+) -> dict[Mode, list[Sweep]]:
+    """The passes through some nodes, from which of their values have derivatives."""
     users, makers = table.input_users, table.output_makers
     operands = np.arange(len(users)) - table.input_starts[users]
     # A read only hands a variable's value on.
-    is_op = ~has_meaning(table, Meaning.READ) & ~table.for_tangent
+    is_op = among & ~has_meaning(table, Meaning.READ) & ~table.for_tangent
     # The last operands of a custom gradient are its function's results, which get nothing from it.
-    arguments = np.diff(table.input_starts) - np.diff(table.output_starts)
+    counts = np.diff(table.input_starts) - np.diff(table.output_starts)
     is_custom = has_meaning(table, Meaning.CUSTOM_GRADIENT)[users]
-    is_argument = ~is_custom | (operands < arguments[users])
+    is_argument = ~is_custom | (operands < counts[users])
 
     found: dict[Mode, list[Sweep]] = {}
     for mode, part in PARTS.items():
-        if part == "tangent" and recording.origin.is_selective:
+        if not is_op.any() or (part == "tangent" and recording.origin.is_selective):
             continue
         sizes = recording.sizes(part)[: len(table.producer)]
         has = sizes != -1

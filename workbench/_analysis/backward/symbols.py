@@ -1,10 +1,12 @@
 """What the values around one op are called in its formulas."""
 
 from workbench._adapters.dialects import describe, dialect_of
+from workbench._analysis.backward.sweeps import arguments
+from workbench._recording.dialect.expressions import MAX_OPERANDS, Text, applied, atom
+from workbench._recording.dialect.formulas import Leaf, constant_text, shortened
 from workbench._recording.dialect.ops import Meaning
-from workbench._recording.dialect.rules import MAX_OPERANDS, Leaf, call_text
 from workbench._recording.recording import Recording
-from workbench._recording.rows import Node
+from workbench._recording.rows import Node, Scope, Value
 
 MAX_SYMBOL_LENGTH = 24
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -14,23 +16,17 @@ class Symbols:
     """The user's names for an op's operands and results, or numbers where those fail."""
 
     def __init__(self, recording: Recording, node: Node, reverse: bool, several: bool) -> None:
-        self._node, self._reverse, self._several = node, reverse, several
-        values = dict.fromkeys([*arguments(node)[:MAX_OPERANDS], *node.outputs[:MAX_OPERANDS]])
-        self._names = {id: _numbered(id) for id in (*node.inputs, *node.outputs)}
-        # In `h = tanh(h)` two values have one name, so primes tell them apart.
-        taken = {"g"} if reverse else set()
-        for value in values:
-            name = _name(recording, value) or self._names[value]
-            while name in taken:
-                name += "\N{PRIME}"
-            taken.add(name)
-            self._names[value] = name
+        self._recording, self._node = recording, node
+        self._reverse, self._several = reverse, several
+        self._names: dict[int, str] = {}
+        self._taken = {"g"} if reverse else set()
+        for value in [*arguments(node)[:MAX_OPERANDS], *node.outputs[:MAX_OPERANDS]]:
+            self._symbol(value)
 
     def of(self, leaf: Leaf) -> str:
         if leaf.role == "seed" and self._reverse:
             return f"g{leaf.position}" if self._several else "g"
-        among = self._node.outputs if leaf.role == "output" else self._node.inputs
-        return "d" * (leaf.role == "seed") + self._names[among[leaf.position]]
+        return "d" * (leaf.role == "seed") + self._symbol(value_at(self._node, leaf))
 
     def outgoing(self, position: int) -> str:
         if self._reverse:
@@ -39,26 +35,54 @@ class Symbols:
 
     def call(self) -> str:
         node = self._node
-        results = [self._names[value] for value in node.outputs[:MAX_OPERANDS]]
+        results = [self._symbol(value) for value in node.outputs[:MAX_OPERANDS]]
         results += ["…"] * (len(node.outputs) > MAX_OPERANDS)
-        operands = [self._names[value] for value in arguments(node)]
-        if describe(node.op).meaning is Meaning.CUSTOM_GRADIENT:
-            name = node.scope[-1].name[:MAX_SYMBOL_LENGTH] if node.scope else ""
-            made = call_text(name if name.isidentifier() else node.op, operands)
-        else:
-            made = dialect_of(node.op).notation(node, operands)
-        return f"{', '.join(results)} = {made}"
+        return " = ".join(dict.fromkeys([", ".join(results), self._expression().text]))
 
     def definition(self) -> str | None:
         """The op's own formula, unless the call says as much."""
         op = self._node.op
-        return dialect_of(op).definition(op) if f"{op}(" in self.call() else None
+        is_call = f"{describe(op).name}(" in self._expression().text
+        return dialect_of(op).definition(op) if is_call else None
+
+    def _expression(self) -> Text:
+        node = self._node
+        operands = [atom(self._names.get(id) or _numbered(id)) for id in arguments(node)]
+        if describe(node.op).meaning is Meaning.CUSTOM_GRADIENT:
+            name = node.scope[-1].name[:MAX_SYMBOL_LENGTH] if node.scope else ""
+            return applied(name if name.isidentifier() else describe(node.op).name, operands)
+        return shortened(node, dialect_of(node.op).notation(node, operands))
+
+    def _symbol(self, id: int) -> str:
+        if id in self._names:
+            return self._names[id]
+        if (name := literal(self._recording, id)) is None:
+            name = _name(self._recording, id, module_around(self._node)) or _numbered(id)
+            name = name if len(name) <= MAX_SYMBOL_LENGTH else f"…{name[1 - MAX_SYMBOL_LENGTH :]}"
+            while name in self._taken:  # In `h = tanh(h)` two values have one name.
+                name += "\N{PRIME}"
+            self._taken.add(name)
+        return self._names.setdefault(id, name)
 
 
-def arguments(node: Node) -> tuple[int, ...]:
-    """Its inputs, without the function's results that a custom gradient also takes."""
-    is_custom = describe(node.op).meaning is Meaning.CUSTOM_GRADIENT
-    return node.inputs[: -len(node.outputs)] if is_custom else node.inputs
+def value_at(node: Node, leaf: Leaf) -> int:
+    """For a seed, that of forward mode: the input that it is the tangent of."""
+    if leaf.role == "other":
+        return leaf.position
+    return (node.outputs if leaf.role == "output" else node.inputs)[leaf.position]
+
+
+def literal(recording: Recording, id: int) -> str | None:
+    """The number, if it is just one that was written in the code, as the 2 in `x * 2` is."""
+    value = recording.values[id]
+    is_plain = value.role == "constant" and not (value.has_gradient or value.has_tangent)
+    is_number = is_plain and value.shape == () and value.name is None and value.producer is None
+    return constant_text(recording, id) if is_number else None
+
+
+def module_around(node: Node) -> Scope | None:
+    """The innermost."""
+    return next((scope for scope in reversed(node.scope) if scope.path is not None), None)
 
 
 def _numbered(id: int) -> str:
@@ -66,19 +90,40 @@ def _numbered(id: int) -> str:
     return "v" + str(id).translate(_SUBSCRIPTS)
 
 
-def _name(recording: Recording, id: int) -> str | None:
+def _name(recording: Recording, id: int, module: Scope | None) -> str | None:
     value = recording.values[id]
-    name = value.name
-    if value.producer is not None:
-        node = recording.nodes[value.producer]
-        if describe(node.op).meaning is Meaning.READ:
-            name = recording.values[node.inputs[0]].name or name
-        elif name is None and node.phase == "forward" and _ends_its_call(recording, node):
-            names = (node.site.assigns or "").split(", ")
-            name = names[node.outputs.index(id)] if len(names) == len(node.outputs) else None
-    return name and (
-        name if len(name) <= MAX_SYMBOL_LENGTH else f"…{name[1 - MAX_SYMBOL_LENGTH :]}"
-    )
+    if value.producer is None:
+        return value.name
+    node = recording.nodes[value.producer]
+    if _is_read(recording, value):
+        name = recording.values[node.inputs[0]].name or value.name
+        return name.removeprefix(f"{module.path}.") if name and module else name
+    return value.name or _assigned(recording, node, id) or _transposed(recording, node, module)
+
+
+def _is_read(recording: Recording, value: Value) -> bool:
+    index = value.producer
+    return index is not None and describe(recording.nodes[index].op).meaning is Meaning.READ
+
+
+def _assigned(recording: Recording, node: Node, id: int) -> str | None:
+    """The variable that its line assigns it to, or else what its op calls it."""
+    position, extras = node.outputs.index(id), dialect_of(node.op).extra_results(node.op)
+    if node.phase == "forward" and node.site.assigns and _ends_its_call(recording, node):
+        names = node.site.assigns.split(", ")
+        if len(names) == len(node.outputs) or (extras and len(names) == 1 and position == 0):
+            return names[position]
+    return extras[position - 1] if 0 < position <= len(extras) else None
+
+
+def _transposed(recording: Recording, node: Node, module: Scope | None) -> str | None:
+    """A linear layer multiplies by `weightᵀ`, which says more than a number would."""
+    if len(node.inputs) != 1 or not _is_read(recording, recording.values[node.inputs[0]]):
+        return None
+    if (name := _name(recording, node.inputs[0], module)) is None:
+        return None
+    written = dialect_of(node.op).notation(node, [atom(name)])
+    return written.text if written == atom(name).T else None
 
 
 def _ends_its_call(recording: Recording, node: Node) -> bool:

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from workbench._recording.dialect.costs import Costs
+from workbench._recording.dialect.expressions import Text, applied
 from workbench._recording.dialect.ops import OpInfo
-from workbench._recording.dialect.rules import Rule, call_text
+from workbench._recording.dialect.rules import Rule
 from workbench._recording.dialect.wording import Api, Diagnosis, EscapeInfo, MissingGradients
 from workbench._recording.rows import Node
 
@@ -38,9 +39,13 @@ class Dialect(ABC):
             "Remove it here, or leave what comes before it out of the sources.",
         )
 
-    def notation(self, node: Node, operands: Sequence[str]) -> str:
-        """A node on operands of these names, as in `a @ b`."""
-        return call_text(node.op, operands)
+    def notation(self, node: Node, operands: Sequence[Text]) -> Text:
+        """A node on these operands, as in `a @ b`. Formulas are put together from these."""
+        return applied(node.op, operands)
+
+    def extra_results(self, op: str) -> tuple[str, ...]:
+        """Names for the results after the first, which a kernel gives for its derivative's sake."""
+        return ()
 
     def definition(self, op: str) -> str | None:
         """Such as "relu(x) = max(x, 0)"."""

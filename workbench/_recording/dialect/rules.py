@@ -1,39 +1,24 @@
 """Running one node and its derivative rule again, which a dialect may offer.
 
-Recordings hold totals. What one op contributed, and by what formula, is found by giving its kept
-operands to the real rule, so that it cannot differ from what the framework does.
+Where a recording holds only totals, what one op contributed, and by what formula, is found by
+giving its kept operands to the real rule, so that it cannot differ from what the framework does.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal
 
 from workbench._core import Tensor
+from workbench._recording.dialect.formulas import Formula
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
 
 Mode = Literal["reverse", "forward"]
-LeafRole = Literal["output", "input", "seed"]
-
-MAX_OPERANDS = 6  # That a formula lists.
 
 
 class UnrepeatableError(Exception):
     """Says why an op is not run again."""
-
-
-class Leaf(NamedTuple):
-    """What a formula starts from."""
-
-    role: LeafRole
-    position: int
-
-
-class Formula(Protocol):
-    reads: set[Leaf]
-
-    def written(self, spell: Callable[[Leaf], str]) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -58,8 +43,3 @@ class Rule(ABC):
     @abstractmethod
     def formulas(self, wanted: Sequence[int]) -> Sequence[Formula]:
         """How `derivatives` are computed."""
-
-
-def call_text(function: str, operands: Sequence[str], settings: Sequence[str] = ()) -> str:
-    listed = [*operands[:MAX_OPERANDS], *["…"] * (len(operands) > MAX_OPERANDS), *settings]
-    return f"{function}({', '.join(listed)})"

@@ -23,6 +23,8 @@ Rows = Sequence[Sequence[str]]
 _PLAIN = str.maketrans(
     {"∂": "d", "−": "-", "·": "*", "ᵀ": ".T", "²": "^2", "≠": "!=", "≤": "<=", "≥": ">=", "→": "->"}
     | {"σ": "sigmoid", "Φ": "Phi", "φ": "phi", "µ": "u", "\N{PRIME}": "'", "`": ""}
+    | {"μ": "mu", "τ": "tau", "κ": "kappa", "Δ": "Delta", "³": "^3", "Â": "A_hat", "ĝ": "g_hat"}
+    | {"π": "pi", "\N{COMBINING CIRCUMFLEX ACCENT}": "_hat"}
 )
 _FONT = ImageFont.load_default(12 * DENSITY)
 

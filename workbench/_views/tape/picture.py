@@ -50,6 +50,8 @@ def _rows(walk: PassOutline) -> list[tuple[str, str]]:
             rule = " = ".join(side for side in sides if isinstance(side, str))
             rule = rule.replace(" = ", " += ", 1) if outgoing["sum"] else rule
             rows.append(("" if i else shorten(plain(step["call"]), 40), shorten(plain(rule), 72)))
+            if note := outgoing.get("note"):
+                rows.append(("", shorten(f"    {plain(note)}", 72)))
     whole = len(rows) <= MAX_LINES and len(walk["steps"]) == walk["length"]
     return rows if whole else [*rows[: MAX_LINES - 1], ("...", "")]
 

@@ -9,7 +9,7 @@ from workbench._analysis.backward.steps import Quantity as Quantity
 from workbench._analysis.backward.steps import Sum as Sum
 from workbench._analysis.backward.steps import Term as Term
 from workbench._recording.dialect.rules import Mode
-from workbench._views.base.schema import LiveSnapshot
+from workbench._views.base.schema import Line, LiveSnapshot
 from workbench._views.graph.schema import GraphSnapshot
 from workbench._views.tensor.schema import TensorSnapshot
 
@@ -24,6 +24,7 @@ class StepSite(TypedDict):
     cell: int | None
     line: int | None
     source: str | None
+    library: NotRequired[Line]
 
 
 class Step(Derivation):

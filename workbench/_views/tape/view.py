@@ -8,6 +8,7 @@ from workbench._analysis.backward.depths import bins
 from workbench._analysis.backward.rules import without_user_code
 from workbench._analysis.backward.steps import Key, Stepper
 from workbench._analysis.backward.sweeps import Sweep, sweeps, values_read
+from workbench._analysis.backward.symbols import module_around
 from workbench._base.formats import brief, counted
 from workbench._base.weak import WeakKeys
 from workbench._core import KEPT_OVERHEAD, Tensor
@@ -17,6 +18,7 @@ from workbench._recording.rows import Node
 from workbench._tensor.digits import scalar_text
 from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Embedded, Forwarded, Handlers, Reply
+from workbench._views.base.places import library_line
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size, shorten
 from workbench._views.base.recording_view import RecordingView, watch
@@ -153,7 +155,7 @@ def _described(stepper: Stepper, number: int, checked: bool) -> schema.Step:
         "depth": int(stepper.sweep.depths[number]),
         "node": node.index,
         "op": shorten(node.op, 80),
-        "scopes": [shorten(scope.name, 40) for scope in node.scope[-4:]],
+        "scopes": _scopes(node),
         "place": _place(node),
         "definition": found["definition"] and shorten(found["definition"], 240),
         "problem": found["problem"] and shorten(found["problem"], 400),
@@ -161,17 +163,30 @@ def _described(stepper: Stepper, number: int, checked: bool) -> schema.Step:
     }
 
 
+def _scopes(node: Node) -> list[str]:
+    """A module's whole path says as much as all the scopes around it."""
+    names = [shorten(scope.name, 40) for scope in node.scope]
+    if (module := module_around(node)) and module.path:
+        kind = module.name.rpartition(": ")[2]
+        inner = names[node.scope.index(module) + 1 :]
+        return [shorten(f"{module.path}: {kind}", 120), *inner[-3:]]
+    return names[-4:]
+
+
 def _place(node: Node) -> schema.StepSite | None:
     site = node.site
     if site.file is None:
         return None
-    return {
+    place: schema.StepSite = {
         # Folders would be of no use in a shared notebook.
         "file": shorten(PurePath(site.file).name, 80) if site.cell is None else None,
         "cell": site.cell,
         "line": site.line,
         "source": site.source and shorten(site.source, 240),
     }
+    if library := library_line(site):
+        place["library"] = library
+    return place
 
 
 def _in_pass(recording: Recording, /, mode: Mode, stamp: str, index: int = -1) -> Stepper:
