@@ -66,7 +66,15 @@ def test_blocks_fold_into_one_repeat_that_can_be_stepped_through(output_of, is_l
     inside = [
         (x["label"], x.get("path")) for x in boxes if x["parent"] == repeat["id"] and "ops" in x
     ]
-    assert inside == [("10 earlier steps", None), ("h.10: Block", "h.10"), ("1 later step", None)]
+    assert inside == [("10 earlier blocks", None), ("h.10: Block", "h.10"), ("1 later block", None)]
+
+
+def test_a_large_model_starts_open_at_its_blocks(output_of):
+    recording = recorded_step(nn.Sequential(Model(30), nn.Linear(8, 1)), wb.ones((2, 8)))
+    graph = output_of(recording).snapshot
+    open_paths = [box["path"] for box in graph["boxes"] if box["id"] in graph["folds"]["open"]]
+    assert open_paths == ["", "0"]
+    assert repeats(graph) == [("h.0-29: Block", 30)]
 
 
 def test_a_repeat_names_its_kinds_of_block_unless_it_calls_the_same_ones(output_of):

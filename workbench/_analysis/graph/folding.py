@@ -21,6 +21,7 @@ MAX_USERS = 8
 # More results of one op than this share a box.
 MAX_RESULTS = 8
 MAX_UNUSED_RESULTS = 4
+LOOP = "loop"
 
 
 def fold(
@@ -64,7 +65,8 @@ class _Folder:
 
     def box_of(self, item: Item, parent: Box | None) -> Box:
         box = Box(self.outline.key(item), item.kind, "", parent, item)
-        results = self.results_of(item)
+        blocks = self.blocks_in(item)
+        results = self.results_of(item, is_call=item.kind == "composed" or blocks is not None)
         box.results, box.result_count = results[-MAX_RESULTS:].tolist(), len(results)
         position = item.stop - 1
         if box.results:
@@ -77,21 +79,26 @@ class _Folder:
             box.site = self.outline.site_of(item)
         elif item.kind == "rest" and parent and parent.item:
             when = "earlier" if item.start == parent.item.start else "later"
-            noun = "page" if parent.kind == "pages" else "step"
+            noun = "page" if parent.kind == "pages" else "step" if parent.label == LOOP else "block"
             box.label = f"{item.count:,} {when} {noun}{'s' * (item.count > 1)}"
         elif item.kind == "repeat":
-            ends = (self.outline.labels_in(item, step) for step in (0, item.count - 1))
-            box.label = label_of_blocks(*ends) or "loop"
+            box.label = blocks or LOOP
         elif item.kind == "pages":
             box.label = "pages"
         if item.kind not in ("rest", "pages"):
             box.name = self.name_at(position, item) or (box.value.name if box.value else None)
         return box
 
-    def results_of(self, item: Item) -> NDArray[np.int32]:
+    def blocks_in(self, item: Item) -> str | None:
+        """The label of a repeat whose steps are a model's blocks."""
+        if item.kind != "repeat":
+            return None
+        return label_of_blocks(*(self.outline.labels_in(item, x) for x in (0, item.count - 1)))
+
+    def results_of(self, item: Item, is_call: bool) -> NDArray[np.int32]:
         """A call's by-products, such as running statistics, count only if it gives nothing else."""
         results = self.outline.results_of(item)
-        if item.kind != "composed" or len(results) < 2:
+        if not is_call or len(results) < 2:
             return results
         wanted = self.outline.last_user[results] >= 0
         for i in np.flatnonzero(~wanted)[-MAX_RESULTS:].tolist():

@@ -19,6 +19,8 @@ from workbench._recording.scopes import first_in_scopes
 # A loop with fewer iterations and fewer steps in all reads better written out.
 MIN_ITERATIONS = 4
 MIN_STEPS = 25
+# A module with this many ops, and this share of those in the modules beside it, starts open.
+MIN_MODEL_OPS, MIN_MODEL_SHARE = 100, 0.75
 
 ItemKind = Literal["op", "composed", "repeat", "pages", "rest"]
 
@@ -146,6 +148,10 @@ class Outline:
     def site_of(self, composed: Item) -> Site:
         return self.table.sites[int(self.table.scope_site[composed.scope])]
 
+    def path_of(self, item: Item) -> str | None:
+        """If it is the call of a module."""
+        return self.table.scope_paths[item.scope] if item.kind == "composed" else None
+
     def labels_in(self, repeat: Item, step: int) -> list[str]:
         """Of the modules that one iteration calls directly."""
         assert repeat.steps is not None
@@ -195,6 +201,18 @@ class Outline:
         while (item := next(x for x in items if x.start <= position < x.stop)).kind != "op":
             path[self.key(item)] = step = item.step_at(position)
             items = self.children(item, step, page)
+        return path
+
+    def path_to_blocks(self, page: int) -> dict[str, int]:
+        """The modules to open so that a large model shows its parts, and is not just one box."""
+        path, items = {}, self.roots(page)
+        while parts := [x for x in items if x.kind == "repeat" or self.path_of(x) is not None]:
+            sizes = [x.stop - x.start for x in parts]
+            largest = parts[sizes.index(size := max(sizes))]
+            if largest.kind == "repeat" or size < max(MIN_MODEL_OPS, MIN_MODEL_SHARE * sum(sizes)):
+                break
+            path[self.key(largest)] = 0
+            items = self.children(largest, 0, page)
         return path
 
     def _items(self, start: int, stop: int, scope: int, depth: int, page: int) -> list[Item]:

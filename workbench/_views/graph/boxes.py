@@ -128,7 +128,7 @@ def _add_totals(made: schema.Box, recording: Recording, outline: Outline, item: 
     made |= {"seconds": rounded(seconds), "nbytes": int(nbytes)}
     if item.kind != "op":
         made["ops"] = item.stop - item.start
-    if item.kind == "composed" and (path := table.scope_paths[item.scope]) is not None:
+    if (path := outline.path_of(item)) is not None:
         made["path"] = one_line(path, MAX_PATH)
     if table.update[outline.nodes[item.start : item.stop]].all():
         made["update"] = True

@@ -75,10 +75,10 @@ def _title(recording: Recording) -> str:
 
 
 def _fitted(recording: Recording, outline: Outline) -> schema.Graph:
-    """As much as fits, opened at the latest failure unless that lies too deep."""
+    """As much as fits, opened at a model's blocks and, unless too deep, the latest failure."""
     for failure in [*outline.table.failed[-1:].tolist(), None]:
         for page, ahead in ALLOWANCES:
-            folds = Folds(open={}, page=page, overlay=outline.overlay)
+            folds = Folds(open=outline.path_to_blocks(page), page=page, overlay=outline.overlay)
             made = structure(recording, outline, showing(outline, folds, failure, None), ahead)
             if encoded_size(made) <= STRUCTURE_BYTES:
                 return made

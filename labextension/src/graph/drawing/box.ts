@@ -21,6 +21,8 @@ export const KIND_NAMES: Record<BoxKind, string> = {
 // In pixels. Boxes are set in a monospaced font, so their text need not be measured.
 const BOX = { height: 40, line: 14, padding: 20, toggle: 20, large: 7.3, small: 6.1 };
 const LONGEST_LINE = 32;
+// A module's has its variable, its attribute and its class.
+const LONGEST_GROUP_TITLE = 52;
 const FEW_RESULTS = 8;
 
 export interface BoxActions {
@@ -45,7 +47,8 @@ export function sizeOf(box: Box): { width: number; height: number } {
   const lines = smallLines(box);
   const title = [nameText(box), box.label, countText(box)].join("");
   const widths = lines.map(([, text]) => Math.min(text.length, LONGEST_LINE) * BOX.small);
-  const text = Math.max(Math.min(title.length, LONGEST_LINE) * BOX.large, ...widths);
+  const longest = folds(box) ? LONGEST_GROUP_TITLE : LONGEST_LINE;
+  const text = Math.max(Math.min(title.length, longest) * BOX.large, ...widths);
   return {
     width: Math.ceil(text) + BOX.padding + (folds(box) ? BOX.toggle : 0),
     height: BOX.height + Math.max(lines.length - 1, 0) * BOX.line,
@@ -54,7 +57,8 @@ export function sizeOf(box: Box): { width: number; height: number } {
 
 /** Of an open group's title and toggle. */
 export function headingWidth(box: Box): number {
-  return Math.min((nameText(box) + box.label).length, LONGEST_LINE) * BOX.large + BOX.toggle;
+  const title = nameText(box) + box.label;
+  return Math.min(title.length, LONGEST_GROUP_TITLE) * BOX.large + BOX.toggle;
 }
 
 export function isLeaf({ kind }: Box): boolean {
