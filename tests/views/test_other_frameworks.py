@@ -1,14 +1,10 @@
-"""The monitor and the explorer on frameworks that they know only through their protocols."""
-
-import contextlib
-from types import SimpleNamespace
+"""The monitor on a framework that it knows only through its protocol."""
 
 import numpy as np
 import pytest
 
 import workbench as wb
-from workbench._adapters import libraries, training
-from workbench._analysis.explorer import code
+from workbench._adapters import training
 
 
 class Weight:
@@ -61,53 +57,3 @@ def test_the_monitor_follows_a_model_that_is_updated_in_place(monkeypatch):
     assert m._history.layers == ["first.weight", "first.unused"]
     first = m._history.frames[0]
     assert (first.norms.tolist(), first.updates.tolist()) == ([10, -1], [pytest.approx(0.2), 0])
-
-
-@pytest.fixture
-def torch():
-    torch = pytest.importorskip("torch")
-
-    def vjp(function, *primals):
-        results = function(*(x.requires_grad_() for x in primals))
-        return results, lambda seeds: torch.autograd.grad(
-            list(results.values()), primals, list(seeds.values()), retain_graph=True
-        )
-
-    library = SimpleNamespace(
-        PACKAGE="torch",
-        ALIAS="torch",
-        MODULE_TYPE=torch.nn.Module,
-        TENSOR_TYPE=torch.Tensor,
-        ops=lambda: {"torch.nn.functional.silu": torch.nn.functional.silu},
-        example_arguments=lambda op: {},
-        operands=lambda function: None,
-        formula=lambda op: "x * sigmoid(x)",
-        constant_code=lambda value: None,
-        to_tensor=lambda x: (x if torch.is_tensor(x) else torch.tensor(x)).clone(),
-        to_numpy=lambda x: x.detach().numpy(),
-        vjp=vjp,
-        with_rollback=lambda work: work(),
-        own_random_numbers=contextlib.nullcontext,
-    )
-    libraries.LIBRARIES.append(library)
-    yield torch
-    libraries.LIBRARIES.remove(library)
-
-
-def test_the_explorer_runs_another_librarys_op_and_writes_its_code(torch):
-    explorer = wb.explore("functional.silu")
-    snapshot, namespace = explorer._snapshot(), {"torch": torch}
-    assert snapshot["call"] == "y = torch.nn.functional.silu(input)"
-    assert (snapshot["formula"], snapshot["error"]) == ("x * sigmoid(x)", None)
-    ours = wb.explore(wb.nn.silu)._snapshot()
-    assert snapshot["curves"][0]["slopes"] == pytest.approx(ours["curves"][0]["slopes"], abs=1e-3)
-    exec(code.script(explorer._session.call), namespace)
-    np.testing.assert_array_equal(namespace["y"], explorer._session.figure._results["y"])
-
-
-def test_the_explorer_runs_another_librarys_module_on_its_own_buffers(torch):
-    norm = torch.nn.BatchNorm1d(3)
-    snapshot = wb.explore(norm, torch.rand(4, 3))._snapshot()
-    assert snapshot["error"] is None
-    assert len(snapshot["inputs"][0]["gradient"]) == 12
-    assert norm.running_mean.tolist() == [0, 0, 0]

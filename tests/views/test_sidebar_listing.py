@@ -96,7 +96,22 @@ def test_searching_runs_no_code_of_the_users_and_ends():
     many = [wb.ones(2) for _ in range(300)]
     inventory = listing(touchy=Touchy(x=wb.ones(3)), loop=loop, numbers=[0.5] * 10**6, many=many)
     assert inventory["tensors"][0]["name"] == "touchy['x']"
-    assert (len(inventory["tensors"]), inventory["omitted"]) == (200, 102)
+    assert (len(inventory["tensors"]), inventory["omitted"]) == (2, 0)
+
+
+def test_a_variable_of_many_tensors_is_folded_and_buries_no_other():
+    many = [wb.ones(size) for size in range(2, 1202)]
+    inventory = listing(many=many, x=wb.ones(1))
+    (group,) = inventory["groups"]
+    assert (group["name"], group["tensors"], len(group["shown"])) == ("many", 1200, 1000)
+    assert group["nbytes"] == sum(each.nbytes for each in many)
+    assert group["shown"][0]["name"] == "many[1199]"
+    assert list(held_by(inventory)) == ["x"]
+
+
+def test_only_the_largest_of_many_variables_are_listed():
+    inventory = listing(**{f"x{size}": wb.ones(size) for size in range(300)})
+    assert (inventory["tensors"][-1]["name"], inventory["omitted"]) == ("x100", 100)
 
 
 def test_metrics_list_the_users_first_and_only_their_largest_series(request):

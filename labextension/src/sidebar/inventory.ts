@@ -21,6 +21,8 @@ export interface Entry {
 export interface TensorEntry extends Entry {
   shape: (number | null)[];
   dtype: string;
+  /** Such as "sparse COO", if it is not plain and dense. */
+  kind: string | null;
   device: string;
   /** The bytes of the storage that it lies in, and whether another listed tensor does too. */
   storage: number;
@@ -36,10 +38,16 @@ export interface RecordingEntry extends Entry {
 }
 
 /** Of the tensors that were found, with shared storage counted once. */
-export interface DeviceEntry {
+export interface Total {
   name: string;
   tensors: number;
   nbytes: number;
+}
+
+/** The tensors that one variable names, where they are many. */
+export interface Group extends Total {
+  /** The largest first. */
+  shown: TensorEntry[];
 }
 
 /** Host memory, whatever holds it. The smallest tensors take none of it. */
@@ -83,7 +91,9 @@ export interface Inventory {
   /** The largest first. */
   tensors: TensorEntry[];
   omitted: number;
-  devices: DeviceEntry[];
+  /** Their tensors are not among those above. */
+  groups: Group[];
+  devices: Total[];
   allocator: Allocator;
   metrics: Metrics;
   /** The newest first. */

@@ -1,6 +1,6 @@
 import { button, type Child, element, muted, notice, vbox } from "../common/dom";
 import { formatBytes, formatCount, formatShape, plural } from "../common/format";
-import type { Entry, Inventory, MetricEntry, RecordingEntry, TensorEntry } from "./inventory";
+import type { Entry, Group, Inventory, RecordingEntry, TensorEntry, Total } from "./inventory";
 import { metricRow } from "./metrics";
 import { breakable, line } from "./row";
 
@@ -16,7 +16,7 @@ export class Panel {
   private readonly filter = element("input", "wb-field wb-side-filter");
   private readonly failure = notice();
   private readonly body = element("div", "wb-side-body");
-  /** The names of the metrics that stay unfolded from one listing to the next. */
+  /** The metrics and groups that stay unfolded from one listing to the next. */
   private readonly unfolded = new Set<string>();
   private inventory: Inventory | null = null;
 
@@ -46,11 +46,11 @@ export class Panel {
   }
 
   show(inventory: Inventory): void {
-    const { tensors, omitted, recordings, metrics } = inventory;
+    const { tensors, omitted, groups, recordings, metrics } = inventory;
     const focused = this.body.querySelector<HTMLElement>(":focus")?.dataset.key;
-    const wanted = this.filter.value.trim().toLowerCase();
+    const wanted = dotted(this.filter.value.trim());
     const matches = ({ name, holders = [] }: { name: string; holders?: string[] }) =>
-      [name, ...holders].some((text) => text.toLowerCase().includes(wanted));
+      [name, ...holders].some((text) => dotted(text).includes(wanted));
     const none = muted(wanted ? "None match." : "None yet.");
     const list = (rows: HTMLElement[]) => (rows.length > 0 ? rows : [none.cloneNode(true)]);
 
@@ -61,14 +61,17 @@ export class Panel {
       section("Memory", ...memory(inventory)),
       section(
         "Metrics",
-        ...list(metrics.shown.filter(matches).map((metric) => this.metric(metric))),
+        ...list(metrics.shown.filter(matches).map((m) => this.remembered(m.name, metricRow(m)))),
         metrics.omitted > 0 && muted(`and ${formatCount(metrics.omitted)} more of yours`),
       ),
       section("Recordings", ...list(recordings.filter(matches).map((r) => this.recording(r)))),
       section(
         "Tensors",
-        ...list(tensors.filter(matches).map((entry) => this.tensor(entry))),
-        omitted > 0 && muted(`and ${formatCount(omitted)} more, none larger`),
+        ...list([
+          ...groups.flatMap((group) => this.group(group, wanted ? matches : null)),
+          ...tensors.filter(matches).map((entry) => this.tensor(entry)),
+        ]),
+        smaller(omitted),
       ),
     );
     for (const row of this.body.querySelectorAll<HTMLElement>("[data-key]")) {
@@ -76,18 +79,35 @@ export class Panel {
     }
   }
 
-  private metric(metric: MetricEntry): HTMLElement {
-    const row = metricRow(metric);
-    row.open = this.unfolded.has(metric.name);
-    row.addEventListener("toggle", () => this.unfolded[row.open ? "add" : "delete"](metric.name));
-    return row;
+  private remembered(key: string, fold: HTMLDetailsElement): HTMLDetailsElement {
+    fold.open = this.unfolded.has(key);
+    fold.addEventListener("toggle", () => this.unfolded[fold.open ? "add" : "delete"](key));
+    return fold;
+  }
+
+  /** Under a filter it is unfolded, or left out if nothing in it matches. */
+  private group(group: Group, matches: ((entry: Entry) => boolean) | null): HTMLElement[] {
+    const entries = matches ? group.shown.filter(matches) : group.shown;
+    if (entries.length === 0) return [];
+    const key = `group ${group.name}`;
+    const summary = element("summary", "wb-disclosure", total(group, "wb-name"));
+    summary.dataset.key = key;
+    const fold = element(
+      "details",
+      "wb-side-group",
+      summary,
+      ...entries.map((entry) => this.tensor(entry)),
+      smaller(group.tensors - group.shown.length),
+    );
+    fold.open = matches !== null;
+    return [matches ? fold : this.remembered(key, fold)];
   }
 
   private tensor(entry: TensorEntry): HTMLElement {
-    const { shape, dtype, device, nbytes, storage, shared } = entry;
-    const sharing = storage > nbytes ? `in ${formatBytes(storage)}` : "";
+    const { shape, dtype, kind, device, nbytes, storage, shared } = entry;
+    const sharing = storage !== nbytes && storage > 0 ? `in ${formatBytes(storage)}` : "";
     const note = `${sharing}${shared ? `${sharing && " of "}shared storage` : ""}`;
-    return this.row(entry, [`${formatShape(shape)} ${dtype}`, device, note]);
+    return this.row(entry, [`${formatShape(shape)} ${dtype}`, kind ?? "", device, note]);
   }
 
   private recording(entry: RecordingEntry): HTMLElement {
@@ -109,13 +129,25 @@ export class Panel {
   }
 }
 
+function smaller(omitted: number): Child {
+  return omitted > 0 && muted(`and ${formatCount(omitted)} more, none larger`);
+}
+
+/** So that `h.0.attn`, as a model names its own layers, finds `h[0].attn`. */
+function dotted(text: string): string {
+  return text.toLowerCase().replaceAll("[", ".").replaceAll("]", "");
+}
+
+function total({ name, tensors, nbytes }: Total, nameClass = ""): HTMLElement {
+  const count = muted(` · ${plural(tensors, "tensor")}`);
+  return line(element("span", "", element("span", nameClass, name), count), formatBytes(nbytes));
+}
+
 function memory({ devices, allocator }: Inventory): HTMLElement[] {
   const figure = (label: Child, bytes: number) =>
     element("div", "wb-side-figure", line(label, formatBytes(bytes)));
   return [
-    ...devices.map(({ name, tensors, nbytes }) =>
-      figure(element("span", "", name, muted(` · ${plural(tensors, "tensor")}`)), nbytes),
-    ),
+    ...devices.map((device) => element("div", "wb-side-figure", total(device))),
     figure(muted("Allocator, in use"), allocator.live),
     figure(muted("Allocator, cached"), allocator.cached),
   ];

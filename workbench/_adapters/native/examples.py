@@ -5,54 +5,52 @@ from typing import Any
 
 import numpy as np
 
-from workbench._adapters.samples import Array, Sample, Shape, cycle, reals
+from workbench._adapters.samples import (
+    PAIR,
+    SQUARE,
+    Array,
+    Sample,
+    Shape,
+    by_name,
+    cycle,
+    flags,
+    fractions,
+    labels,
+    positive,
+    reals,
+    uneven,
+)
 
-_positive = cycle("float32", 1.5, 2, 4, 1.25, 3, 2.5, 5)
-_fractions = cycle("float32", 0.1, 0.7, 0.2, 0.5, 0.25, 0.9, 0.4)
-_uneven = cycle("float32", 1.25, -1.75, 2.5, 0.5, -0.25, 3.75, -2.5)
 _ties = cycle("float32", 3, 1, 0, 3, 2, 1, 0)
 _special = cycle("float32", 1, math.nan, -2, math.inf, 0, -math.inf, 3)
 _complex = cycle("complex64", 1 + 2j, -1j, 3, 2 - 1j, -2 + 1j)
 _integers = cycle("int64", 5, 3, 12, 1, 6, 2, 7)
-_labels = cycle("int64", 2, 0, 1, 2, 1)
-_flags = cycle("bool", True, False, True, True, False)
-
-
-def _positive_definite(shape: Shape) -> Array:
-    if len(shape) < 2:
-        return reals().fill(shape)
-    rows, columns = np.indices(shape[-2:])
-    matrix = np.where(rows == columns, 4 + rows, 0.5 ** (abs(rows - columns) - 1.0))
-    return np.broadcast_to(matrix, shape).astype("float32")
 
 
 def _ascending(shape: Shape) -> Array:
     return np.arange(math.prod(shape), dtype="float32").reshape(shape)
 
 
-_SQUARE = Sample((3, 3), _positive_definite)
-_PAIR = [reals(2, 3), reals(2, 3, skip=6)]
-
 # By parameter. The others get `samples.filler`.
 _ROWS: dict[str, dict[str, Any]] = {
-    "acosh log log10 log1p log2 sqrt": {"x": _positive(2, 3)},
-    "acos asin atanh": {"x": _fractions(2, 3)},
-    "ceil floor round trunc": {"x": _uneven(2, 3)},
+    "acosh log log10 log1p log2 sqrt": {"x": positive(2, 3)},
+    "acos asin atanh": {"x": fractions(2, 3)},
+    "ceil floor round trunc": {"x": uneven(2, 3)},
     "isfinite isinf isnan nan_to_num": {"x": _special(2, 3)},
     "conj imag real": {"x": _complex(2, 3)},
     "nonzero unique_all unique_counts unique_inverse unique_values": {"x": _ties(6)},
     "count_nonzero": {"x": _ties(2, 3), "axis": 1},
-    "pow": {"x1": _positive(2, 3)},
+    "pow": {"x1": positive(2, 3)},
     "bitwise_invert": {"x": _integers(2, 3)},
     "bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift": {
         "x1": _integers(2, 3),
-        "x2": _labels(3),
+        "x2": labels(3),
     },
-    "logical_not": {"x": _flags(2, 3)},
-    "logical_and logical_or logical_xor": {"x1": _flags(2, 3), "x2": _flags(3, skip=1)},
-    "all any": {"x": _flags(2, 3, skip=3), "axis": 0},
+    "logical_not": {"x": flags(2, 3)},
+    "logical_and logical_or logical_xor": {"x1": flags(2, 3), "x2": flags(3, skip=1)},
+    "all any": {"x": flags(2, 3, skip=3), "axis": 0},
     "allclose array_equal equal isclose isin not_equal": {"x2": reals(3)},
-    "where": {"condition": _flags(2, 3), "x1": reals(2, 3)},
+    "where": {"condition": flags(2, 3), "x1": reals(2, 3)},
     "argmax argmin logsumexp max mean median min prod std sum var vector_norm": {"axis": 1},
     "cumprod cumsum cumulative_prod cumulative_sum flip": {"axis": 1},
     "clip": {"min": -1.0, "max": 2.5},
@@ -63,7 +61,7 @@ _ROWS: dict[str, dict[str, Any]] = {
     "broadcast_to": {"x": reals(3), "shape": (2, 3)},
     "broadcast_arrays": {"arrays": (reals(2, 1), reals(3, skip=2))},
     "meshgrid": {"arrays": (reals(3), reals(2, skip=3))},
-    "concat hstack stack vstack": {"arrays": _PAIR},
+    "concat hstack stack vstack": {"arrays": PAIR},
     "diag": {"x": reals(3)},
     "diagonal trace tril triu": {"x": reals(3, 3)},
     "moveaxis": {"source": 0, "destination": 1},
@@ -77,17 +75,17 @@ _ROWS: dict[str, dict[str, Any]] = {
     "squeeze": {"x": reals(2, 1, 3)},
     "tile": {"repetitions": (2, 1)},
     "top_k": {"k": 2},
-    "take": {"indices": _labels(4), "axis": 1},
-    "take_along_axis": {"indices": _labels(2, 2)},
-    "scatter_add": {"x": reals(3), "indices": _labels(4), "values": reals(4, skip=3)},
+    "take": {"indices": labels(4), "axis": 1},
+    "take_along_axis": {"indices": labels(2, 2)},
+    "scatter_add": {"x": reals(3), "indices": labels(4), "values": reals(4, skip=3)},
     "searchsorted": {"x1": Sample((5,), _ascending)},
     "matmul": {"x2": reals(3, 2, skip=6)},
     "tensordot": {"x2": reals(3, 2, skip=6), "axes": 1},
     "cross dot outer": {"x1": reals(3)},
     "einsum": {"subscripts": "ik,kj->ij", "operands": (reals(2, 3), reals(3, 2, skip=6))},
-    "cholesky det eig eigh eigvals eigvalsh inv slogdet": {"x": _SQUARE},
+    "cholesky det eig eigh eigvals eigvalsh inv slogdet": {"x": SQUARE},
     "matrix_power": {"x": reals(2, 2), "n": 2},
-    "solve": {"x1": _SQUARE},
+    "solve": {"x1": SQUARE},
     "lstsq": {"a": reals(3, 2)},
     "qr svd": {"x": reals(3, 3)},
     "fft fftshift hfft ifft ifftshift ihfft irfft rfft": {"x": reals(4)},
@@ -99,17 +97,17 @@ _ROWS: dict[str, dict[str, Any]] = {
     "batch_norm": {"x": reals(4, 2), "training": True},
     "glu": {"x": reals(2, 4)},
     "linear": {"weight": reals(2, 3, skip=6), "bias": reals(2, skip=3)},
-    "embedding": {"indices": _labels(4), "weight": reals(3, 2)},
-    "one_hot": {"labels": _labels(4)},
-    "cross_entropy": {"labels": _labels(2)},
-    "nll_loss": {"target": _labels(2)},
+    "embedding": {"indices": labels(4), "weight": reals(3, 2)},
+    "one_hot": {"labels": labels(4)},
+    "cross_entropy": {"labels": labels(2)},
+    "nll_loss": {"target": labels(2)},
     "huber_loss l1_loss mse_loss smooth_l1_loss": {"target": reals(2, 3, skip=6)},
-    "binary_cross_entropy": {"input": _fractions(2, 3), "target": _fractions(2, 3, skip=3)},
-    "binary_cross_entropy_with_logits kl_div": {"target": _fractions(2, 3)},
+    "binary_cross_entropy": {"input": fractions(2, 3), "target": fractions(2, 3, skip=3)},
+    "binary_cross_entropy_with_logits kl_div": {"target": fractions(2, 3)},
     "scaled_dot_product_attention": {
-        "query": _fractions(3, 2),
+        "query": fractions(3, 2),
         "key": reals(3, 2),
         "value": reals(3, 2, skip=6),
     },
 }
-ARGUMENTS = {name: row for names, row in _ROWS.items() for name in names.split()}
+ARGUMENTS = by_name(_ROWS)

@@ -1,8 +1,9 @@
 """Our own ops and autodiff, for the explorer."""
 
+import copy
 import inspect
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 from workbench import _core, fft, linalg, nn, random
@@ -19,13 +20,12 @@ PACKAGE, ALIAS = "workbench", "wb"
 FIRST_OP = "matmul"  # Where browsing starts.
 MODULE_TYPE: type[Any] = nn.Module
 TENSOR_TYPE: type[Any] = Tensor
+UNINTERESTING = frozenset({"copy", "device", "dim", "optimize", "stable"})  # `dim` spells `axis`.
 
 # They accept a tensor, but what they give is not computed from it by an op.
 _NOT_OPS = ("array", "asarray", "can_cast", "empty_like", "finfo", "iinfo")
 
 own_random_numbers = random._apart
-vjp = transforms.vjp
-with_rollback = rollback.with_rollback
 
 
 @cache
@@ -42,8 +42,15 @@ def ops() -> dict[str, Function]:
     }
 
 
-def example_arguments(op: Function) -> Mapping[str, Any]:
-    return ARGUMENTS.get(op.__name__, {})
+def signature(
+    function: Function, inputs: Sequence[Any], attributes: Mapping[str, Any]
+) -> inspect.Signature | None:
+    return None
+
+
+def example_arguments(function: Function) -> Mapping[str, Any]:
+    is_op = any(op is function for op in ops().values())
+    return ARGUMENTS.get(function.__name__, {}) if is_op else {}
 
 
 def operands(function: Function) -> list[str] | None:
@@ -61,9 +68,29 @@ def constant_code(value: object) -> str | None:
     return f"wb.{value}" if isinstance(value, _core.DType) else None
 
 
-def to_tensor(value: Any) -> Tensor:
+def constant_named(text: str) -> object:
+    return text
+
+
+def device_of(objects: Iterable[object]) -> str | None:
+    """Our ops copy their operands to where they are needed."""
+    return None
+
+
+def to_tensor(value: Any, device: str | None = None) -> Tensor:
     return _core.read(value) if isinstance(value, Tensor) else namespace.asarray(value)
 
 
 def to_numpy(value: Any) -> Array:
     return _core.peek(namespace.asarray(value)).numpy()
+
+
+def vjp(f: Function, /, *primals: Any) -> tuple[Any, Function]:
+    return transforms.vjp(lambda *xs: rollback.with_rollback(partial(f, *xs)), *primals)
+
+
+def stand_in(module: nn.Module) -> nn.Module:
+    """It may update its running statistics, so a copy runs, which shares its parameters."""
+    if not module.buffers():
+        return module
+    return copy.deepcopy(module, {id(each): each for each in module.parameters()})

@@ -12,17 +12,14 @@ from typing import Any, Literal, get_args, get_origin
 import numpy as np
 
 from workbench._adapters.libraries import Function, library_of
-from workbench._adapters.samples import Array, Sample, Shape, filler
+from workbench._adapters.samples import Array, Sample, Shape, filler, is_array
 from workbench._analysis import notebook
-from workbench._analysis.explorer import catalogue
-from workbench._analysis.explorer.isolation import with_own_buffers
+from workbench._analysis.explorer import catalogue, mentions
+from workbench._analysis.explorer.isolation import with_stand_ins
 from workbench._analysis.explorer.naming import Expression
 
 MAX_ELEMENTS = 1_000_000  # every edit runs the function and its backward pass again
 MAX_INPUTS = 16
-
-# Other spellings of a parameter, and parameters that change no element.
-_UNINTERESTING = frozenset({"copy", "device", "dim", "optimize", "stable"})
 
 
 @dataclass(eq=False)
@@ -85,7 +82,9 @@ class Call:
         written: Expression | None = None,
     ) -> None:
         self.function, self.written = function, written
-        self.library = library_of(function, *inputs)
+        mentioned, arguments = mentions.mentioned_by(function), [*inputs, *attributes.values()]
+        library = self.library = mentions.library_for(mentioned, arguments)
+        self.device = library.device_of([*arguments, *mentioned])
         public = catalogue.name_of(function)
         own = notebook.variable_for(function) or getattr(
             function, "__name__", type(function).__name__
@@ -94,13 +93,14 @@ class Call:
         self.positional: list[Slot] = []
         self.named: dict[str, Slot] = {}
 
-        signature = catalogue.signature_of(function)
+        overload = library.signature(function, inputs, attributes)
+        signature = overload or catalogue.signature_of(function)
         try:
             given = signature.bind_partial(*inputs, **attributes).arguments
         except TypeError as error:
             raise TypeError(f"explore: {self.name}: {error}") from None
-        offered = self.library.example_arguments(function) if public else {}
-        declared = catalogue.tensor_parameters(function)
+        offered = library.example_arguments(function)
+        declared = catalogue.tensor_parameters(function, signature)
         for position, parameter in enumerate(signature.parameters.values()):
             name, required = parameter.name, parameter.default is Parameter.empty
             if name in given:
@@ -112,7 +112,7 @@ class Call:
                 self._add(parameter, () if self.inputs else (filler(0),))
             elif required and parameter.kind is not Parameter.VAR_KEYWORD:
                 self._add(parameter, filler(position))
-            elif not required and not (public and name in _UNINTERESTING):
+            elif not required and not (public and name in library.UNINTERESTING):
                 self._add(parameter, parameter.default)
         if len(self.inputs) > MAX_INPUTS:
             raise ValueError(f"explore: takes up to {MAX_INPUTS} tensors, not {len(self.inputs)}")
@@ -139,12 +139,16 @@ class Call:
             if isinstance(slot, list):
                 return list(map(convert, slot))
             if isinstance(slot, Attribute):
-                return with_own_buffers(slot.value)
-            return self.library.to_tensor(tensors[slot])  # Which the function is free to write to.
+                return with_stand_ins(slot.value)
+            return self.library.to_tensor(tensors[slot], self.device)  # It may be written to.
 
         positional, named = self.arguments(convert)
-        function = with_own_buffers(self.function)
-        return self.library.with_rollback(lambda: function(*positional, **named))
+        return with_stand_ins(self.function)(*positional, **named)
+
+    def setting(self, text: str) -> Any:
+        """What a user means by typing this for an attribute."""
+        value = parse(text)
+        return self.library.constant_named(value) if isinstance(value, str) else value
 
     def _parts(self) -> Iterator[Input | Attribute]:
         for slot in (*self.positional, *self.named.values()):
@@ -186,19 +190,13 @@ def parse(text: str) -> Any:
 
 
 def _slot(name: str, value: Any, wants_tensor: bool = False) -> Slot:
-    if _is_array(value):
+    if is_array(value):
         return _input(name, value)
-    if isinstance(value, list | tuple) and value and all(map(_is_array, value)):
+    if isinstance(value, list | tuple) and value and all(map(is_array, value)):
         return [_input(_numbered(name, i), item) for i, item in enumerate(value)]
     if wants_tensor and isinstance(value, list | float | complex):
         return _input(name, value)
     return Attribute(name, value)
-
-
-def _is_array(value: object) -> bool:
-    return isinstance(value, Sample) or (
-        hasattr(value, "__array__") and not isinstance(value, np.generic | type)
-    )
 
 
 def _input(name: str, value: Any) -> Input:

@@ -1,38 +1,36 @@
-"""The public ops that take tensors, of every library."""
+"""The libraries' ops by name, and what they take."""
 
 import inspect
 from functools import cache
 from typing import Any
 
-from workbench._adapters.libraries import LIBRARIES, Function, is_module, library_of
-
-
-def ops() -> dict[str, Function]:
-    """Each once, by its own name with its namespace."""
-    found: dict[Function, str] = {}
-    for library in LIBRARIES:
-        for name, op in library.ops().items():
-            if _is_listed(name, op):
-                found.setdefault(op, name)
-    return {name: op for op, name in found.items()}
+from workbench._adapters.libraries import Function, is_module, libraries, library_of
+from workbench._adapters.native import library as native
 
 
 @cache
-def _is_listed(name: str, op: Function) -> bool:
-    return name.endswith(f".{op.__name__}") and bool(tensor_parameters(op))
+def ops() -> dict[str, Function]:
+    """Those to browse: ours that take tensors, each once, by its own name with its namespace."""
+    return {
+        name: op
+        for name, op in native.ops().items()
+        if name == name_of(op) and tensor_parameters(op)
+    }
 
 
 def find(name: str) -> Function:
-    """The op of any of its names, with or without the namespace."""
-    for library in LIBRARIES:
+    """One of ours by any of its names, with or without the namespace, or another's in full."""
+    for library in libraries():
         for path, op in library.ops().items():
-            if f".{path}".endswith(f".{name}") and name_of(op):
+            is_ours = f".{path}".endswith(f".{name}") and name_of(op) in ops()
+            if is_ours or (path == name and library is not native):
                 return op
     raise ValueError(f"explore: there is no op named {name!r}; wb.explore() lists them all")
 
 
-def name_of(function: object) -> str | None:
-    return next((name for name, op in ops().items() if op is function), None)
+def name_of(function: Any) -> str | None:
+    paths = [path for each in libraries() for path, op in each.ops().items() if op is function]
+    return min(paths, key=lambda path: not path.endswith(f".{function.__name__}"), default=None)
 
 
 def search(words: str) -> list[str]:
@@ -51,11 +49,11 @@ def signature_of(function: Any) -> inspect.Signature:
         return inspect.signature(lambda *x, **attributes: None)
 
 
-def tensor_parameters(function: Function) -> list[str]:
+def tensor_parameters(function: Function, signature: inspect.Signature | None = None) -> list[str]:
     """Those that are declared to take tensors."""
     if (operands := library_of(function).operands(function)) is not None:
         return operands
-    parameters = signature_of(function).parameters.values()
+    parameters = (signature or signature_of(function)).parameters.values()
     return [p.name for p in parameters if "Tensor" in str(p.annotation)]
 
 

@@ -29,10 +29,10 @@ def script(call: Call, name_for: Namer = naming.new_variable) -> str:
     """Makes the function and the inputs as they now are, and calls the one on the others."""
     variables, package, alias = notebook.namespace(), call.library.PACKAGE, call.library.ALIAS
     is_imported = variables is None or variables.get(alias) is sys.modules[package]
-    lines = [] if is_imported else [f"import {package} as {alias}"]
+    lines = [] if is_imported else [f"import {package}" + f" as {alias}" * (alias != package)]
     function, definition = _function(call, name_for)
     lines += definition
-    lines += [f"{each.name} = {_tensor(alias, each.array)}" for each in call.inputs]
+    lines += [f"{each.name} = {_tensor(alias, each.array, call.device)}" for each in call.inputs]
     return "\n".join([*lines, f"{result_name(call)} = {function}({_arguments(call, name_for)})"])
 
 
@@ -108,11 +108,12 @@ def _attribute(call: Call, value: Any, name_for: Namer) -> str:
     return _name_of(value) or name_for(value)
 
 
-def _tensor(alias: str, array: Array) -> str:
+def _tensor(alias: str, array: Array, device: str | None = None) -> str:
+    place = f", device={device!r}" if device else ""
     if array.size == 0:
-        return f"{alias}.zeros({array.shape}, dtype={alias}.{array.dtype})"
+        return f"{alias}.zeros({array.shape}, dtype={alias}.{array.dtype}{place})"
     dtype = "" if array.dtype.name in _INFERRED else f", dtype={alias}.{array.dtype}"
-    return f"{alias}.asarray({_literal(array)}{dtype})"
+    return f"{alias}.asarray({_literal(array)}{dtype}{place})"
 
 
 def _literal(value: Any) -> str:

@@ -30,6 +30,8 @@ class Evaluation:
         def differentiable(*watched: Any) -> dict[str, Any]:
             returned = call.run(tensors | dict(zip(self._sources, watched, strict=True)))
             results = dict(self._named(result_name(call), returned))
+            if not results and not isinstance(returned, list | tuple | dict):
+                raise TypeError(f"the function must return tensors, not {type(returned).__name__}")
             if not 0 < len(results) <= MAX_RESULTS:
                 raise ValueError(f"shows 1 to {MAX_RESULTS} results, and got {len(results)}")
             self.results = {name: library.to_numpy(y) for name, y in results.items()}
@@ -60,17 +62,18 @@ class Evaluation:
         return dict(zip(self._sources, map(library.to_numpy, gradients), strict=True))
 
     def _named(self, name: str, result: Any) -> Iterator[tuple[str, Any]]:
-        """Each tensor in what a function returned, after the expression that picks it out."""
-        if hasattr(result, "_fields"):
-            for field, item in zip(result._fields, result, strict=True):
+        """Each tensor in what a function returned, after the expression that picks it out.
+
+        A model's output may hold other things beside them, such as a cache.
+        """
+        if isinstance(result, tuple) and (fields := getattr(result, "__match_args__", None)):
+            for field, item in zip(fields, result, strict=True):
                 yield from self._named(f"{name}.{field}", item)
         elif isinstance(result, list | tuple | dict):
             for key, item in result.items() if isinstance(result, dict) else enumerate(result):
                 yield from self._named(f"{name}[{key!r}]", item)
         elif isinstance(result, (self._library.TENSOR_TYPE, *_NUMERIC)):
             yield name, self._library.to_tensor(result)
-        else:
-            raise TypeError(f"the function must return tensors, not {type(result).__name__}")
 
 
 def _is_inexact(array: Array) -> bool:

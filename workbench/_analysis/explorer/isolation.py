@@ -1,19 +1,19 @@
 """Running the user's function without changing the notebook's random numbers or modules."""
 
-import copy
 import random
 import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from types import CellType, CodeType, FunctionType, MethodType
+from types import CellType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 from IPython.core.getipython import get_ipython
 
-from workbench._adapters.libraries import Library, is_module
+from workbench._adapters.libraries import Library, is_module, library_of
+from workbench._analysis.explorer.mentions import enclosed_by, globals_read
 
 
 @contextmanager
@@ -25,6 +25,8 @@ def own_random_numbers(library: Library) -> Iterator[None]:
     ]
     if torch := sys.modules.get("torch"):
         generators.append((torch.get_rng_state, torch.set_rng_state))
+        if torch.cuda.is_initialized():
+            generators.append((torch.cuda.get_rng_state_all, torch.cuda.set_rng_state_all))
     with library.own_random_numbers(), ExitStack() as restoring:
         if not _is_beside_a_cell():  # whose own draws would be undone too
             for get_state, set_state in generators:
@@ -32,30 +34,25 @@ def own_random_numbers(library: Library) -> Iterator[None]:
         yield
 
 
-def with_own_buffers(function: Any) -> Any:
-    """A module may update its running statistics, so a copy runs, which shares its parameters.
+def with_stand_ins(function: Any) -> Any:
+    """A module may update its state, so its library gives another to run in its place.
 
     That goes too for a module that the function is a method of, is given, or names.
     """
     if is_module(function):
-        if not function.buffers():
-            return function
-        return copy.deepcopy(function, {id(each): each for each in function.parameters()})
+        return library_of(function).stand_in(function)
     if isinstance(function, MethodType) and is_module(function.__self__):
-        return MethodType(function.__func__, with_own_buffers(function.__self__))
+        return MethodType(function.__func__, with_stand_ins(function.__self__))
     if type(function) is partial:
-        inner, *arguments = map(with_own_buffers, (function.func, *function.args))
-        keywords = {name: with_own_buffers(x) for name, x in function.keywords.items()}
+        inner, *arguments = map(with_stand_ins, (function.func, *function.args))
+        keywords = {name: with_stand_ins(x) for name, x in function.keywords.items()}
         return partial(inner, *arguments, **keywords)
     return _rebound(function) if isinstance(function, FunctionType) else function
 
 
 def _rebound(function: FunctionType) -> FunctionType:
     code, cells = function.__code__, function.__closure__ or ()
-    named = _copies({name: function.__globals__.get(name) for name in _names(code)})
-    enclosed = _copies(
-        {i: cell.cell_contents for i, cell in enumerate(cells) if cell != CellType()}
-    )
+    named, enclosed = _stand_ins(globals_read(function)), _stand_ins(enclosed_by(function))
     if not named and not enclosed:
         return function
     closure = tuple(CellType(enclosed[i]) if i in enclosed else x for i, x in enumerate(cells))
@@ -64,14 +61,9 @@ def _rebound(function: FunctionType) -> FunctionType:
     return made
 
 
-def _copies(values: Mapping[Any, Any]) -> dict[Any, Any]:
-    modules = {key: x for key, x in values.items() if is_module(x) and x.buffers()}
-    return {key: with_own_buffers(module) for key, module in modules.items()}
-
-
-def _names(code: CodeType) -> set[str]:
-    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
-    return set(code.co_names).union(*inner)
+def _stand_ins(values: Mapping[Any, Any]) -> dict[Any, Any]:
+    made = {key: with_stand_ins(x) for key, x in values.items() if is_module(x)}
+    return {key: x for key, x in made.items() if x is not values[key]}
 
 
 def _is_beside_a_cell() -> bool:

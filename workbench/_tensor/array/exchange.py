@@ -45,9 +45,12 @@ def from_dlpack(x: Any, *, device: DeviceLike | None = None, copy: bool | None =
 
 
 def _resolved(x: Any) -> Any:
-    """PyTorch may leave a conjugate or a sign to be applied later, which DLPack cannot say."""
-    is_lazy = hasattr(x, "resolve_neg") and (x.is_conj() or x.is_neg())
-    return x.resolve_conj().resolve_neg() if is_lazy else x
+    """PyTorch may leave a conjugate, a sign or zeros to be made later, which DLPack cannot say."""
+    if not hasattr(x, "resolve_neg"):
+        return x
+    if x._is_zerotensor():  # It has no memory at all.
+        return x.new_zeros(x.shape)
+    return x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x
 
 
 def _capsule(x: Any, destination: Device | None, copy: bool | None) -> Any:

@@ -122,7 +122,8 @@ class Controls:
             control = _text(name, shorten(str(value), 200))
 
         def assign(new: Any) -> None:
-            attribute.value = parse(new) if isinstance(control, widgets.Text) else new
+            is_typed = isinstance(control, widgets.Text)
+            attribute.value = self._session.call.setting(new) if is_typed else new
 
         return self._wired(control, partial(self._edit, assign))
 

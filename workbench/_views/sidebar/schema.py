@@ -20,6 +20,7 @@ class Entry(TypedDict):
 class TensorEntry(Entry):
     shape: Sequence[int | None]
     dtype: str
+    kind: str | None  # Such as "sparse COO", if it is not plain and dense.
     device: str
     storage: int
     """The bytes of the storage that it lies in, and whether another listed tensor does too."""
@@ -33,12 +34,18 @@ class RecordingEntry(Entry):
     open: bool
 
 
-class DeviceEntry(TypedDict):
+class Total(TypedDict):
     """Of the tensors that were found, with shared storage counted once."""
 
     name: str
     tensors: int
     nbytes: int
+
+
+class Group(Total):
+    """The tensors that one variable names, where they are many."""
+
+    shown: list[TensorEntry]  # The largest first.
 
 
 class Allocator(TypedDict):
@@ -80,7 +87,8 @@ class Metrics(TypedDict):
 class Inventory(TypedDict):
     tensors: list[TensorEntry]  # The largest first.
     omitted: int
-    devices: list[DeviceEntry]
+    groups: list[Group]  # Their tensors are not among those above.
+    devices: list[Total]
     allocator: Allocator
     metrics: Metrics
     recordings: list[RecordingEntry]  # The newest first.

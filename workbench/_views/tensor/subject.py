@@ -86,7 +86,7 @@ class _Foreign:
         except (AttributeError, BufferError, RuntimeError, TypeError, ValueError):
             self.value, self._borrowed = _copy(array), False
         device = shorten(str(getattr(array, "device", "cpu")), 40)
-        self.handle: Handle = {"library": _library(array), "device": device}
+        self.handle: Handle = {"library": _origin(array), "device": device}
         if self._borrowed:
             self.handle["storage"] = storage(self.value)
 
@@ -143,8 +143,19 @@ def _borrow(array: Any) -> Tensor:
 def _copy(array: Any) -> Tensor:
     """For memory that we cannot share: on a GPU without CUDA, unaligned, or byte-swapped."""
     if _library(array) == "PyTorch":
-        return from_dlpack(array.detach().to_dense().cpu())
+        from workbench._adapters.torch.tensors import as_dense
+
+        return from_dlpack(as_dense(array).cpu())
     return asarray(np.asarray(array))
+
+
+def _origin(array: Any) -> str:
+    """Its library, and what it is there if we show it as something else."""
+    if (library := _library(array)) != "PyTorch":
+        return library
+    from workbench._adapters.torch.tensors import before_dense
+
+    return f"{library} ({was})" if (was := before_dense(array)) else library
 
 
 def _library(array: object) -> str:
