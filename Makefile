@@ -57,7 +57,7 @@ generate: build labextension/node_modules  ## Rewrite the type stubs, the op ref
 docs: build  ## Build the manual as a site, in build/docs/html.
 	"$(BIN)/sphinx-build" --quiet --fresh-env --fail-on-warning --doctree-dir build/docs/doctrees docs build/docs/html
 
-peers: .venv/requirements.stamp  ## Install PyTorch, JAX and NVIDIA's packages, too large for `make test` to fetch.
+peers: .venv/requirements.stamp  ## Install PyTorch, Transformers, JAX and NVIDIA's packages, too large for `make test` to fetch.
 	$(PIP) install --quiet --requirement benchmarks/requirements.txt --requirement tests/devices/requirements.txt
 
 bench: build peers  ## Time us beside NumPy, PyTorch and JAX.
