@@ -25,6 +25,7 @@ struct Scope {
   mutable std::shared_ptr<const Scope> parent;
   host::SourcePosition position;
   std::optional<std::string> path{};  // A module's, within its model.
+  bool is_update = false;             // Whether it is an optimiser's step, or inside one.
 
   // In a loop, since a chain of scopes can be of any length.
   ~Scope() {
@@ -67,6 +68,8 @@ struct ValueInfo {
   NodeIndex producer = kNoIndex;
   std::shared_ptr<const std::string> name{};
   uint64_t scope = 0;  // Of a constant: the id of the scope that it was made in, if any.
+
+  bool is_buffer = false;  // Of a variable: whether it is not trainable.
 
   bool differentiable() const { return role != Role::constant && role != Role::detached; }
 };

@@ -14,10 +14,12 @@ std::shared_ptr<const Scope>& current_scope() {
   return scope;
 }
 
-std::shared_ptr<const Scope> nested_scope(std::string name, std::optional<std::string> path) {
+std::shared_ptr<const Scope> nested_scope(std::string name, std::optional<std::string> path,
+                                          bool is_update) {
   return std::make_shared<const Scope>(
       Scope{fresh_id(), std::move(name), current_scope(),
-            context.top ? host::current_position() : host::SourcePosition(), std::move(path)});
+            context.top ? host::current_position() : host::SourcePosition(), std::move(path),
+            is_update || (current_scope() && current_scope()->is_update)});
 }
 
 void Context::insert(Handler** link, std::shared_ptr<Handler> handler) {

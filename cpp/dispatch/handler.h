@@ -118,7 +118,8 @@ class Pushed {
 
 // The innermost scope that is open on this thread, and a new one inside that.
 std::shared_ptr<const Scope>& current_scope();
-std::shared_ptr<const Scope> nested_scope(std::string name, std::optional<std::string> path = {});
+std::shared_ptr<const Scope> nested_scope(std::string name, std::optional<std::string> path = {},
+                                          bool is_update = false);
 
 // Says that a value's elements were read out of the runtime, where no gradient can follow them.
 inline void note_escape(const Tensor& tensor, const char* how) {

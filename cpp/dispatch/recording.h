@@ -23,7 +23,7 @@ struct Escape {
   NodeIndex nodes_before;
 };
 
-// The first tensor that a call of a module gave.
+// The first tensor that a call of a module gave, or kNoIndex if it raised or there is none here.
 struct ModuleResult {
   std::string path;
   ValueIndex value;

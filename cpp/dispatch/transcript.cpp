@@ -20,6 +20,7 @@ bool is_regrouped(const Call& call, const Tensor& output) {
 void note_origin(Node& node, const Graph& graph, const IdMap& index) {
   node.position = host::current_position();
   node.scope = current_scope();
+  if (node.scope && node.scope->is_update) node.phase = Phase::update;
   node.for_tangent = context.pushing_forward;
   if (context.differentiating == kNoValue) return;
   node.phase = Phase::backward;
@@ -59,6 +60,7 @@ ValueIndex Transcript::add_variable(const Variable& variable) {
   if (const ValueIndex known = index_.find(variable.id); known != kNoIndex) return known;
   const ValueIndex index = add_value(variable.id, variable.peek(), Role::variable, kNoIndex);
   graph_.values[index].name = variable.name;
+  graph_.values[index].is_buffer = !variable.trainable;
   return index;
 }
 
@@ -137,8 +139,8 @@ void Transcript::add_request(Request request) {
 }
 
 void Transcript::add_module_result(const std::string& path, ValueId id) {
-  const ValueIndex index = inspectable_ && !recording_->is_full() ? index_.find(id) : kNoIndex;
-  if (index != kNoIndex) recording_->module_results.push_back({path, index});
+  if (!inspectable_ || recording_->module_results.size() >= Recording::kMaxNodes) return;
+  recording_->module_results.push_back({path, id == kNoValue ? kNoIndex : index_.find(id)});
 }
 
 Node Transcript::make_node(const Op& op, Device& device) const {

@@ -85,7 +85,7 @@ class Replay {
   }
 
   ValueId differentiated_by(const Node& node) const {
-    if (node.phase == Phase::forward) return context.differentiating;
+    if (node.phase != Phase::backward) return context.differentiating;
     if (node.forward == kNoIndex) return fresh_id();
     return id_of(trace_.graph.nodes[node.forward].outputs[0]);
   }
@@ -98,7 +98,7 @@ class Replay {
     for (; !missing.empty(); missing.pop_back()) {
       const Scope& next = *missing.back();
       scopes_[&next] = scope = std::make_shared<const Scope>(
-          Scope{fresh_id(), next.name, scope, next.position, next.path});
+          Scope{fresh_id(), next.name, scope, next.position, next.path, next.is_update});
     }
     return scope;
   }

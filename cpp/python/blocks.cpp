@@ -99,11 +99,10 @@ const Handle* first_tensor(py::handle result, int depth = 0) {
 py::object call_module(std::string label, py::handle forward, const py::tuple& args,
                        const py::dict& named, const std::string& path) {
   const Override inside(current_scope(), nested_scope(std::move(label), path));
-  const py::object result = owned(PyObject_Call(forward.ptr(), args.ptr(), named.ptr()));
-  if (const Handle* first = context.top ? first_tensor(result) : nullptr) {
-    context.tell(&Handler::on_module_result, path, first->id());
-  }
-  return result;
+  PyObject* result = PyObject_Call(forward.ptr(), args.ptr(), named.ptr());
+  const Handle* first = result && context.top ? first_tensor(result) : nullptr;
+  context.tell(&Handler::on_module_result, path, first ? first->id() : kNoValue);
+  return owned(result);
 }
 
 // Outermost first, for an adapter whose ops belong inside them.
@@ -153,8 +152,12 @@ void bind_blocks(py::module_& module) {
       .def("__enter__", &TransactionBlock::enter)
       .def("__exit__", &TransactionBlock::exit);
 
-  module.def("open_scope",
-             [](std::string name) { current_scope() = nested_scope(std::move(name)); });
+  module.def(
+      "open_scope",
+      [](std::string name, bool is_update) {
+        current_scope() = nested_scope(std::move(name), {}, is_update);
+      },
+      py::arg("name"), py::arg("is_update") = false);
   module.def("close_scope", [] {
     if (auto& scope = current_scope()) scope = std::shared_ptr(scope->parent);
   });

@@ -106,5 +106,5 @@ def _migrate_from_version_2(document: Json) -> None:
         for node in rows["nodes"]:
             node[6] = "backward" if node[6] else "forward"
         rows.update(scopes=[[*scope, None] for scope in rows["scopes"]])
-        rows.update(module_results=[], pullbacks=[])
+        rows.update(module_results=[], passes=[])
     document.update(version=3)

@@ -26,7 +26,7 @@ def graph_of(recording: Recording) -> Json:
         return sites.setdefault(site, len(sites))
 
     # First, so that a recording that is still growing has every node that they name.
-    transfers, pullbacks = _transfers_of(recording), recording.pullbacks()
+    transfers, passes = _transfers_of(recording), recording.backward_passes()
     for node in recording.nodes[:]:
         innermost = None
         for scope in node.scope:
@@ -50,7 +50,7 @@ def graph_of(recording: Recording) -> Json:
         "sites": list(map(dataclasses.asdict, sites)),
         "scopes": list(scopes.values()),
         "module_results": recording.module_results(),
-        "pullbacks": [[node, *pullback] for node, pullback in pullbacks.items()],
+        "passes": [[[node, *pullback] for node, pullback in x.items()] for x in passes],
         # Last, so that a recording that is still growing has every value that its nodes name.
         "values": [
             [x.shape, x.dtype, x.device, x.name, x.role, x.scope, x.note]
@@ -115,8 +115,10 @@ def restored(document: Json, blocks: list[Tensor]) -> Builder:
         builder.add_node(op, inputs, outputs, attrs, *fields, scope=scope, site=sites[site])
     for path, value in document["module_results"]:
         builder.add_module_result(path, value)
-    for node, *sides in document["pullbacks"]:
-        builder.add_pullback(node, _pullback(document, node, *sides))
+    for pullbacks in document["passes"]:
+        builder.start_pass()
+        for node, *sides in pullbacks:
+            builder.add_pullback(node, _pullback(document, node, *sides))
     for key in ("escapes", "handovers"):
         for site, *fields in document[key]:
             builder.add_escape(*fields, is_handover=key == "handovers", site=sites[site])

@@ -1,6 +1,6 @@
 """The one way into a recording for files and for other frameworks' ops."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from workbench import _core
@@ -24,7 +24,7 @@ class Builder:
     def __init__(self, native: _core.Builder, recording: Recording | None = None) -> None:
         self._native, self._recording = native, recording
         self._notes = recording._notes if recording else {}
-        self._pullbacks = recording._pullbacks if recording else {}
+        self._passes = recording._passes if recording else []
 
     @classmethod
     def new(cls, budget: int = _core.DEFAULT_BUDGET, *, keeps_all: bool = False) -> Self:
@@ -39,7 +39,7 @@ class Builder:
     def finish(self, origin: origins.Origin = origins.RECORD) -> Recording:
         if self._recording is None:
             self._recording = Recording(self.native, origin)
-            self._recording._notes, self._recording._pullbacks = self._notes, self._pullbacks
+            self._recording._notes, self._recording._passes = self._notes, self._passes
         return self._recording
 
     @property
@@ -80,7 +80,7 @@ class Builder:
         """For an op that turns out to be the first of several in one call."""
         self._open().move_to_scope(node, scope)
 
-    def add_module_result(self, path: str, value: int) -> None:
+    def add_module_result(self, path: str, value: int | None) -> None:
         self._open().add_module_result(path, value)
 
     def add_value(
@@ -108,7 +108,7 @@ class Builder:
         op: str,
         inputs: Sequence[int],
         outputs: Sequence[int],
-        attrs: dict[str, Any] | None = None,
+        attrs: Mapping[str, Any] | None = None,
         phase: Phase = "forward",
         forward: int | None = None,
         for_tangent: bool = False,
@@ -168,9 +168,19 @@ class Builder:
         """One from the same `Frames` as an earlier one takes its place."""
         self._open().add_request(site, targets, sources, isinstance(site, Frames))
 
+    def start_pass(self) -> None:
+        """A backward pass, which takes the pullbacks that are added from now on."""
+        self._passes.append({})
+
     def add_pullback(self, node: int, pullback: Pullback) -> None:
-        """It replaces that of an earlier pass."""
-        self._pullbacks[node] = pullback
+        self._passes[-1][node] = pullback
+
+    def kept(self, part: Part, value: int) -> Tensor | None:
+        return self.native.kept(native_part(part), value)
+
+    def summarise(self, part: Part, value: int, tensor: Tensor) -> None:
+        """Keeps only the statistics, of memory that is lent for this call alone."""
+        self._open().summarise(native_part(part), value, tensor)
 
     def keep(self, part: Part, value: int, tensor: Tensor, charged: Part | None = None) -> None:
         """Keeps the elements, or past the budget their statistics. Shared memory is copied.

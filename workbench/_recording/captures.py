@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 # By the package that users import. Until they have, there is nothing to see and nothing is loaded.
-_ADAPTERS: dict[str, str] = {}
+_ADAPTERS = {"torch": "workbench._adapters.torch.capture"}
 
 
 class Directory(Protocol):

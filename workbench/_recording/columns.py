@@ -64,6 +64,8 @@ class Columns:
     nbytes: NDArray[np.int64]
     count: NDArray[np.int64]
     """Of elements."""
+    shape: Indices
+    """A number that equal shapes share."""
     inexact: NDArray[np.bool]
     detached: NDArray[np.bool]
 

@@ -7,6 +7,7 @@ import operator
 import sys
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from types import CodeType, FrameType
 from typing import Any, Literal, Protocol, Self, TypeVar, overload
@@ -66,7 +67,7 @@ class Recording(Block):
         self._known_names: tuple[object, Names] | None = None
         self._has_default_budget = False
         self._notes: dict[int, str] = {}
-        self._pullbacks: dict[int, Pullback] = {}
+        self._passes: list[dict[int, Pullback]] = []
         self._captures: list[Capture] = []
         self._directories: list[Directory] = []
         if recorder is not None:
@@ -233,12 +234,16 @@ class Recording(Block):
         return [next(ours) if isinstance(x, Tensor) else self._find(x) for x in variables]
 
     def module_results(self) -> list[ModuleResult]:
-        """One for each call of a module that gave a tensor, in the order in which they ended."""
+        """One for each call of a module in the order in which they ended."""
         return [ModuleResult(*fields) for fields in self._native.module_results()]
 
     def pullbacks(self) -> Mapping[int, Pullback]:
-        """By node, from the latest pass through it, where its framework lets those be seen."""
-        return self._pullbacks.copy()
+        """By node, from the latest pass through it."""
+        return {node: x for found in self.backward_passes() for node, x in found.items()}
+
+    def backward_passes(self) -> list[dict[int, Pullback]]:
+        """Where a framework lets them be seen: the pullbacks of each, by node, as they ran."""
+        return [found.copy() for found in self._passes.copy() if found]
 
     def all_statistics(self, part: Part) -> Statistics:
         """The statistics of every value as arrays."""
@@ -321,8 +326,8 @@ class Recording(Block):
         return Node(self._site(position), index, scopes, *fields)
 
     def _value(self, id: int) -> Value:
-        fields: Any = *self._native.value_at(id), self._notes.get(id)
-        return Value(id, *fields)
+        value = Value(id, *self._native.value_at(id))
+        return replace(value, note=self._notes[id]) if id in self._notes else value
 
     def _transfer(self, index: int) -> Transfer:
         position, *fields = self._native.transfer_at(index)

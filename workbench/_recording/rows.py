@@ -133,7 +133,8 @@ class ModuleResult(NamedTuple):
     """The first tensor that one call of a module gave."""
 
     path: str
-    value: int
+    value: int | None
+    """None if it raised, or gave no tensor that the recording has."""
 
 
 class Pullback(NamedTuple):

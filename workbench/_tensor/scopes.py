@@ -19,9 +19,17 @@ class scope(Block):
     __module__ = "workbench"
 
     _close = staticmethod(_core.close_scope)
+    _is_update = False
 
     def __init__(self, name: str) -> None:
-        self._open = functools.partial(_core.open_scope, native_text(name, "scope: the name"))
+        name = native_text(name, "scope: the name")
+        self._open = functools.partial(_core.open_scope, name, self._is_update)
+
+
+class update_scope(scope):
+    """Its ops have the phase "update"."""
+
+    _is_update = True
 
 
 def composed(function: Decorated) -> Decorated:

@@ -16,7 +16,7 @@ from workbench._core import DType, Tensor, float32, float64, ops
 from workbench._function.stateful import Stateful
 from workbench._tensor.device_scope import FOLLOWING, device
 from workbench._tensor.namespace import asarray, zeros
-from workbench._tensor.scopes import scope
+from workbench._tensor.scopes import update_scope
 from workbench._tensor.variable import Variable
 from workbench.nn import _state
 from workbench.nn._arguments import not_negative, shaped
@@ -59,7 +59,7 @@ class Optimizer(Stateful, ABC):
         has failed on its device, and not if it is interrupted.
         """
         name = type(self).__name__
-        with scope(name), FOLLOWING:
+        with update_scope(name), FOLLOWING:
             with blaming(f"{name}.step"):
                 checked = self._checked_gradients(gradients)
             work = zip(self._variables, checked, self._slots, strict=True)

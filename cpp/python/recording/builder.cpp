@@ -71,7 +71,7 @@ class Builder {
     recording->names.try_emplace(recording->graph.values[checked(index)].id, std::move(name));
   }
 
-  void add_module_result(std::string path, int64_t value) {
+  void add_module_result(std::string path, std::optional<int64_t> value) {
     recording->module_results.push_back({std::move(path), checked(value)});
   }
 
@@ -164,9 +164,11 @@ class Builder {
       request.targets.push_back({kNoValue, outside, checked(value)});
     }
     for (const auto& [value, standing, name] : sources) {
-      request.sources.push_back({kNoValue,
+      // It goes by whatever name its value has, or comes to have.
+      const ValueInfo* known = value ? &recording->graph.values[checked(value)] : nullptr;
+      request.sources.push_back({known ? known->id : kNoValue,
                                  named<Request::Source::Standing>(kStandingNames, standing),
-                                 shared(name), checked(value)});
+                                 name || !known ? shared(name) : known->name, checked(value)});
     }
     std::erase_if(recording->requests, [&](const Request& earlier) {
       return replaces && earlier.position.code.get() == request.position.code.get();
@@ -181,6 +183,11 @@ class Builder {
       fail(ErrorKind::value, "value ", index, " has the shape ", shape, ", not ", elements.shape());
     }
     recording->keep(part, checked(index), elements, charged, 0);
+  }
+
+  void summarise(Part part, int64_t index, py::handle tensor) {
+    const auto statistics = Statistics::of(expect_handle(tensor, "a value").peek());
+    recording->keep_statistics(part, checked(index), statistics);
   }
 
   void share_as_gradient(int64_t index, int64_t gradient) {
@@ -246,6 +253,7 @@ void bind_builder(py::module_& module) {
       .def("add_escape", &Builder::add_escape)
       .def("add_transfer", &Builder::add_transfer)
       .def("add_request", &Builder::add_request)
+      .def("summarise", &Builder::summarise)
       .def("keep", &Builder::keep)
       .def("keep_statistics", &Builder::keep_statistics)
       .def_readonly("recording", &Builder::recording);

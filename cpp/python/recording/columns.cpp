@@ -43,6 +43,7 @@ class Table {
       producer_.push_back(value.producer);
       nbytes_.push_back(value.type.nbytes());
       count_.push_back(value.type.nbytes() / itemsize(value.type.dtype));
+      shape_.push_back(shapes_.of({value.type.shape.begin(), value.type.shape.end()}));
       detached_.push_back(value.role == ValueInfo::Role::detached);
       inexact_.push_back(is_inexact(value.type.dtype));
     }
@@ -52,21 +53,21 @@ class Table {
     using namespace py::literals;
     py::list sites;
     for (const host::SourcePosition& position : sites_.items) sites.append(to_python(position));
-    return py::dict("op"_a = array(op_), "site"_a = array(site_), "scope"_a = array(scope_),
-                    "device"_a = array(device_), "backward"_a = array(backward_).view("bool"),
-                    "for_tangent"_a = array(for_tangent_).view("bool"),
-                    "forward"_a = array(forward_), "start"_a = array(start_),
-                    "duration"_a = array(duration_), "memory"_a = array(memory_),
-                    "transfers"_a = transfers_.to_dict(), "failed"_a = array(failed_),
-                    "input_starts"_a = array(input_starts_), "inputs"_a = array(inputs_),
-                    "output_starts"_a = array(output_starts_), "outputs"_a = array(outputs_),
-                    "producer"_a = array(producer_), "nbytes"_a = array(nbytes_),
-                    "count"_a = array(count_), "inexact"_a = array(inexact_).view("bool"),
-                    "scope_id"_a = array(scope_id_), "scope_parent"_a = array(scope_parent_),
-                    "scope_label"_a = array(scope_label_), "scope_site"_a = array(scope_site_),
-                    "ops"_a = ops_.items, "devices"_a = devices_.items, "labels"_a = labels_.items,
-                    "scope_paths"_a = scope_paths_, "update"_a = array(update_).view("bool"),
-                    "detached"_a = array(detached_).view("bool"), "sites"_a = sites);
+    return py::dict(
+        "op"_a = array(op_), "site"_a = array(site_), "scope"_a = array(scope_),
+        "device"_a = array(device_), "backward"_a = array(backward_).view("bool"),
+        "for_tangent"_a = array(for_tangent_).view("bool"), "forward"_a = array(forward_),
+        "start"_a = array(start_), "duration"_a = array(duration_), "memory"_a = array(memory_),
+        "transfers"_a = transfers_.to_dict(), "failed"_a = array(failed_),
+        "input_starts"_a = array(input_starts_), "inputs"_a = array(inputs_),
+        "output_starts"_a = array(output_starts_), "outputs"_a = array(outputs_),
+        "producer"_a = array(producer_), "nbytes"_a = array(nbytes_), "count"_a = array(count_),
+        "shape"_a = array(shape_), "inexact"_a = array(inexact_).view("bool"),
+        "scope_id"_a = array(scope_id_), "scope_parent"_a = array(scope_parent_),
+        "scope_label"_a = array(scope_label_), "scope_site"_a = array(scope_site_),
+        "ops"_a = ops_.items, "devices"_a = devices_.items, "labels"_a = labels_.items,
+        "scope_paths"_a = scope_paths_, "update"_a = array(update_).view("bool"),
+        "detached"_a = array(detached_).view("bool"), "sites"_a = sites);
   }
 
  private:
@@ -145,7 +146,7 @@ class Table {
     return number(innermost);
   }
 
-  Indices op_, site_, scope_, device_, forward_, failed_, producer_;
+  Indices op_, site_, scope_, device_, forward_, failed_, producer_, shape_;
   Indices input_starts_{0}, inputs_, output_starts_{0}, outputs_;
   Indices scope_parent_, scope_label_, scope_site_;
   std::vector<uint8_t> backward_, update_, for_tangent_, inexact_, detached_;
@@ -155,6 +156,7 @@ class Table {
   Transfers transfers_;
   Numbering<std::string_view> ops_, devices_;
   Numbering<std::string> labels_;
+  Numbering<std::vector<int64_t>> shapes_;
   Numbering<std::pair<void*, int>, host::SourcePosition> sites_;
   std::unordered_map<uint64_t, int32_t> scopes_;
 };

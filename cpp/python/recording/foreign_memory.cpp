@@ -2,7 +2,7 @@
 // DLPack would cost several times as much for each value, and knows no views.
 #include <pybind11/stl.h>
 
-#include <algorithm>
+#include <cstring>
 
 #include "devices/cpu/cpu_device.h"
 #include "devices/execute.h"
@@ -41,6 +41,11 @@ class ForeignMemory {
         Tensor(std::move(type), bytes_.device(), bytes_.value()->payload, std::move(layout)));
   }
 
+  bool equals(uintptr_t address) const {
+    return std::memcmp(host_data(bytes_), reinterpret_cast<const void*>(address), bytes_.count()) ==
+           0;
+  }
+
  private:
   static Tensor copied(const Tensor& x) {
     const Call call{ops::copy, {&x, 1}, {}};
@@ -55,6 +60,7 @@ class ForeignMemory {
 void bind_foreign_memory(py::module_& module) {
   py::class_<ForeignMemory>(module, "ForeignMemory")
       .def(py::init<uintptr_t, int64_t, py::handle>())
+      .def("equals", &ForeignMemory::equals)
       .def("view", &ForeignMemory::view);
 }
 

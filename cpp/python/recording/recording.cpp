@@ -50,7 +50,8 @@ py::tuple value_at(const Recording& recording, ValueIndex index) {
       value.name ? py::cast(*value.name) : text_or_none(recording.names, value.id),
       index_or_none(value.producer), kRoleNames[static_cast<size_t>(value.role)],
       recording.has(Part::gradient, index), recording.has(Part::tangent, index),
-      value.scope ? py::cast(value.scope) : py::none());
+      value.scope ? py::cast(value.scope) : py::none(),
+      value.is_buffer ? py::cast("buffer") : py::none());
 }
 
 py::tuple fields_of(const Escape escape) {
@@ -185,8 +186,9 @@ void bind_recording(py::module_& module) {
            [](const Recording& self) { return tuple_of(std::vector(self.handovers), fields_of); })
       .def("module_results",
            [](const Recording& self) {
-             return tuple_of(std::vector(self.module_results),
-                             [](const ModuleResult& x) { return py::make_tuple(x.path, x.value); });
+             return tuple_of(std::vector(self.module_results), [](const ModuleResult& x) {
+               return py::make_tuple(x.path, index_or_none(x.value));
+             });
            })
       .def("op_at",
            [](const Recording& self, size_t index) -> py::object {

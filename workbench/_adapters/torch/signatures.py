@@ -1,75 +1,78 @@
-"""Signatures for PyTorch's built-in functions, which have none, from the schemas of their ops."""
+"""What an ATen op's schema says of its arguments, read once for each overload."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
-from inspect import Parameter, Signature
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from workbench._adapters.samples import is_array
+_UNINITIALISED = {"empty", "empty_like", "empty_strided", "empty_permuted", "resize_", "resize_as_"}
+_UNINITIALISED |= {"new_empty", "new_empty_strided"}
+# Normalisation writes to these while it trains, though its schemas do not admit it.
+_RUNNING_STATISTICS = ("running_mean", "running_var")
+_TRAINING_FLAGS = ("training", "use_input_stats")
 
-_TENSORS = ("Tensor", "Optional[Tensor]", "List[Tensor]")
 
-
-def overloads(function: Callable[..., Any]) -> list[Signature]:
-    """Without those that write to `out`, take named dimensions or are only TorchScript's."""
-    schemas = torch._C._jit_get_schemas_for_operator(f"aten::{function.__name__}")
-    return [
-        _signature(schema)
-        for schema in schemas
-        if torch._C._dispatch_has_kernel(f"{schema.name}.{schema.overload_name}".rstrip("."))
-        and not any(
-            x.is_out or (x.name == "dim" and "str" in str(x.type)) for x in schema.arguments
+class Signature:
+    def __init__(self, op: Any) -> None:
+        # A higher-order op, such as `torch.cond`, has a name and no schema.
+        schema = getattr(op, "_schema", None)
+        namespace, _, name = (
+            schema.name.partition("::") if schema else ("higher_order", "", op.name())
         )
-    ]
+        arguments = schema.arguments if schema else []
+        types = {x.name: str(x.type) for x in arguments}
+        takes_tensors = any("Tensor" in kind for kind in types.values())
+
+        self.name = f"aten.{name}" if namespace == "aten" else f"torch.ops.{namespace}.{name}"
+        self.arguments = [x.name for x in arguments]
+        self.operands = {
+            x.name
+            for x in arguments
+            if takes_tensors and not x.kwarg_only
+            if types[x.name] in ("Tensor", "number", "Optional[Tensor]", "Optional[number]")
+        }
+        """The arguments for which a Python number is an operand, and not a setting."""
+        self.results = {x.name for x in arguments if x.is_out}
+        """The arguments that only receive a result, as `out` does."""
+        self.changed = [x.name for x in arguments if x.alias_info and x.alias_info.is_write]
+        self.writes_elements = torch.Tag.inplace_view not in getattr(op, "tags", ())
+        """As opposed to only a shape or strides, as `t_` does."""
+        self.leaves_uninitialised = namespace == "aten" and name in _UNINITIALISED
+        self.has_statistics = _RUNNING_STATISTICS[0] in types and "backward" not in name
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        names = self.arguments or [f"argument{i}" for i in range(len(args))]
+        bound = dict(zip(names, args, strict=False))
+        return bound | kwargs if kwargs else bound  # type: ignore[operator]
+
+    def changed_in(self, bound: Mapping[str, Any]) -> list[Tensor]:
+        return [x for name in self.changed for x in tensors_in(bound.get(name))]
+
+    def statistics_in(self, bound: Mapping[str, Any]) -> list[Tensor]:
+        """Those that the call will write to."""
+        is_training = all(bound.get(flag, True) for flag in _TRAINING_FLAGS)
+        return list(tensors_in([bound.get(x) for x in _RUNNING_STATISTICS if is_training]))
 
 
-def best_fit(
-    signatures: Sequence[Signature], inputs: Sequence[Any], attributes: Mapping[str, Any]
-) -> Signature | None:
-    """Of those that take these arguments, the one that lacks least and then offers most."""
-    fits = []
-    for signature in signatures:
-        try:
-            given = signature.bind_partial(*inputs, **attributes).arguments
-        except TypeError:
-            continue
-        parameters = signature.parameters.values()
-        wrong = sum(
-            _is_tensor(given[x.name]) != takes_tensor(x) for x in parameters if x.name in given
-        )
-        lacking = [x for x in parameters if x.name not in given and x.default is Parameter.empty]
-        settings = sum(not takes_tensor(x) for x in lacking)
-        fits.append(((wrong, settings, len(lacking), -len(parameters)), signature))
-    return min(fits, key=lambda fit: fit[0])[1] if fits else None
+signature_of = cache(Signature)
 
 
-def names_its_parameters(function: Callable[..., Any]) -> bool:
-    """False for a built-in function, and for a wrapper that only passes on `*args`."""
-    if not inspect.isfunction(function):
-        return False
-    return function.__code__.co_argcount > 0 or hasattr(function, "__wrapped__")
+def tensors_in(nest: object) -> Iterator[Tensor]:
+    if isinstance(nest, Tensor):
+        yield nest
+    elif isinstance(nest, list | tuple):
+        for item in nest:
+            yield from tensors_in(item)
 
 
-def takes_tensor(parameter: Parameter) -> bool:
-    return parameter.annotation in _TENSORS
-
-
-def _is_tensor(value: object) -> bool:
-    return is_array(value) or (isinstance(value, list | tuple) and any(map(is_array, value)))
-
-
-def _signature(schema: torch.FunctionSchema) -> Signature:
-    parameters = []
-    for argument in schema.arguments:
-        annotation = str(argument.type)
-        default = argument.default_value if argument.has_default_value() else Parameter.empty
-        # With no `dim`, Python's binding picks the overload that reduces everything.
-        if argument.name == "dim" and annotation.startswith("Optional"):
-            default = None if default is Parameter.empty else default
-        kind = Parameter.KEYWORD_ONLY if argument.kwarg_only else Parameter.POSITIONAL_OR_KEYWORD
-        name = {"self": "input", "from": "from_"}.get(argument.name, argument.name)
-        parameters.append(Parameter(name, kind, default=default, annotation=annotation))
-    # A schema, unlike a Python function, may have a required argument after an optional one.
-    return Signature(parameters, __validate_parameters__=False)
+def attribute(setting: object) -> object:
+    """As plain data, which holds nothing of PyTorch's and reads the same from a file."""
+    if setting is None or isinstance(setting, int | float | complex | str):
+        return setting
+    if isinstance(setting, list | tuple):
+        return tuple(map(attribute, setting))
+    if isinstance(setting, torch.dtype | torch.device | torch.layout | torch.memory_format):
+        return str(setting).removeprefix("torch.")
+    return type(setting).__name__

@@ -1,0 +1,226 @@
+"""Backward passes. A hook on each of autograd's nodes says which recorded value is whose gradient."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import BackwardCFunction
+
+from workbench._adapters.torch.capture import kinds
+from workbench._adapters.torch.capture.context import Context, Made
+from workbench._adapters.torch.capture.modes import Modes
+from workbench._adapters.torch.capture.ops import Ops
+from workbench._adapters.torch.capture.sources import Sources
+from workbench._adapters.torch.capture.values import Origin, Values
+from workbench._recording.rows import Pullback
+
+Gradients = Sequence[Tensor | None]
+
+_current_node: Callable[[], Any] = getattr(torch._C, "_current_autograd_node", lambda: None)
+_ACCUMULATE: type[Any] = torch._C._functions.AccumulateGrad  # type: ignore[attr-defined]
+
+
+class Backward:
+    def __init__(
+        self, context: Context, values: Values, ops: Ops, modes: Modes, sources: Sources
+    ) -> None:
+        self._context, self._values, self._ops, self._modes = context, values, ops, modes
+        self.sources = sources
+        self._hooks: list[Any] = []
+        # Of the pass that is running.
+        self._totals: set[int] = set()
+        self._reads: dict[int, set[int]] = defaultdict(set)
+
+    def run(
+        self,
+        differentiate: Callable[[], Any],
+        targets: list[Tensor],
+        sources: list[Tensor] | None,
+        returns_gradients: bool,
+        keeps_graph: bool,
+    ) -> Any:
+        __tracebackhide__ = True
+        context, values = self._context, self._values
+        # A transform of `torch.func` wraps its tensors, and the ops show only what is inside.
+        is_followed = not (torch._C._are_functorch_transforms_active() or context.builder.is_full)
+        is_outermost, hook_count = not context.passes, len(self._hooks)
+        site, scope, request = context.site, context.scope, None
+        if is_followed:
+            positions = list(map(values.operand, targets))
+            named = [self._position(x) for x in sources or ()]
+            nodes = list(_reachable(targets))
+            if is_outermost:
+                request = self.sources.begin(targets, positions, sources, named)
+                request.reachable = (
+                    {x for node in nodes for x in self._receivers(node)} if sources else set()
+                )
+        try:
+            context.passes += 1
+            if is_outermost:
+                context.builder.start_pass()
+            for node in nodes if is_followed else ():
+                self._watch(node)
+            result = differentiate()
+            if is_followed and returns_gradients:
+                self._resume()
+                for position, gradient in zip(named, result, strict=False):
+                    self._deliver(position, gradient)
+            if request is not None:
+                request.is_finished = True
+            return result
+        finally:
+            context.passes -= 1
+            self.remove_hooks(hook_count)
+            if is_outermost:
+                context.site, context.scope, context.forward = site, scope, None
+                context.phase, self._ops.log = "backward", None
+                context.add_node("torch.backward", [], [], kinds.HOST)
+                values.epoch += not keeps_graph
+                self._totals.clear()
+                self._reads.clear()
+
+    def remove_hooks(self, keep: int = 0) -> None:
+        while len(self._hooks) > keep:
+            self._hooks[-1].remove()
+            del self._hooks[-1]
+
+    def follow(self) -> None:
+        """Notes which op the ops that come next differentiate."""
+        origin = None if (node := _current_node()) is None else self._values.origin_of(node)
+        maker = origin and origin.maker
+        self._context.forward = maker.node if maker else None
+
+    def _receivers(self, node: Any, number: int | None = None) -> list[int]:
+        """Where the gradient of one of a node's outputs is filed, or of any."""
+        if type(node) is _ACCUMULATE:
+            return [self._values.leaf_of(node.variable)]
+        entries = origin.entries if (origin := self._values.origin_of(node)) else ()
+        return [value for at, value in entries if number in (at, None)]
+
+    def _resume(self) -> None:
+        """For a hook, which may add a node to bring a gradient up to date."""
+        self._context.phase = "backward"
+        self.follow()
+
+    def _position(self, x: Tensor) -> int:
+        is_leaf = x.requires_grad and x.is_leaf
+        return self._values.leaf_of(x) if is_leaf else self._values.operand(x)
+
+    def _watch(self, node: Any) -> None:
+        if type(node) is _ACCUMULATE:
+            self._hooks.append(node.register_prehook(partial(self._accumulate, node.variable)))
+            return
+        origin, seeds = self._values.origin_of(node), list[int | None]()
+        if origin is None:
+            return
+        # A Python rule may write to its gradients, so those are noted before it runs.
+        if isinstance(node, BackwardCFunction) or origin.is_write_to_view:
+            self._hooks.append(node.register_prehook(partial(self._before, origin, seeds)))
+        self._hooks.append(node.register_hook(partial(self._after, node, origin, seeds)))
+
+    def _accumulate(self, leaf: Tensor, gradients: Gradients) -> None:
+        with torch._C.DisableTorchFunction():
+            self._resume()
+            self._deliver(self._values.leaf_of(leaf), gradients[0])
+
+    def _deliver(self, position: int, gradient: Tensor | None) -> None:
+        if (value := self._value_of(gradient)) is not None:
+            self.sources.note_received(position)
+            for receiver in (position, *self._reads.pop(position, ())):
+                self._values.elements.share_as_gradient(receiver, value)
+
+    def _before(self, origin: Origin, seeds: list[int | None], incoming: Gradients) -> None:
+        self._resume()
+        seeds[:] = map(self._value_of, incoming)
+        if origin.is_write_to_view:
+            self._ops.log = []
+        else:  # So that a pass inside it, as a checkpoint runs, is seen. The engine undoes this.
+            self._modes.resume_calls()
+
+    def _after(
+        self,
+        node: Any,
+        origin: Origin,
+        seeds: list[int | None],
+        outgoing: Gradients,
+        incoming: Gradients,
+    ) -> None:
+        with torch._C.DisableTorchFunction():
+            self._resume()
+            seeds = seeds or list(map(self._value_of, incoming))
+            by_value = {value: seeds[number] for number, value in origin.entries}
+            terms = list(map(self._value_of, outgoing))
+            if origin.maker is None:
+                return self._add_all(by_value)
+            placed = self._placed(origin.maker, node.next_functions, terms)
+            if origin.is_write_to_view:
+                self._through_view(origin.maker, by_value, placed)
+            self._add_all(by_value)
+            outputs = origin.maker.outputs
+            # An op's results that have no gradient have no number among its node's, either.
+            is_aligned = len(seeds) == len(outputs) and not origin.is_write_to_view
+            ordered = seeds if is_aligned else list(map(by_value.get, outputs))
+            self._context.builder.add_pullback(
+                origin.maker.node, Pullback(tuple(ordered), tuple(placed))
+            )
+        return None
+
+    def _placed(
+        self, maker: Made, edges: Sequence[Any], terms: Sequence[int | None]
+    ) -> list[int | None]:
+        """The terms by the op's inputs, of which autograd's edges leave some out."""
+        values, placed = self._values, list[int | None]([None] * len(maker.inputs))
+        positions: dict[int, list[int]] = defaultdict(list)
+        for position, value in enumerate(maker.inputs):
+            positions[values.variable_of.get(value, value)].append(position)
+        for (node, number), term in zip(edges, terms, strict=True):
+            if term is None or node is None:
+                continue
+            receivers = self._receivers(node, number)
+            if (receiver := next(filter(positions.get, receivers), None)) is not None:
+                placed[position := positions[receiver].pop(0)] = term
+                if receiver != maker.inputs[position]:
+                    self._reads[receiver].add(maker.inputs[position])
+        return placed
+
+    def _through_view(
+        self, write: Made, by_value: dict[int, int | None], placed: list[int | None]
+    ) -> None:
+        """Autograd has one node for the whole base. It clones the view's part of the gradient,
+        runs the op's own rule on that, and copies the answer back."""
+        log, self._ops.log = self._ops.log or [], None
+        clone = next((i for i, (op, _) in enumerate(log) if op == "aten.clone"), None)
+        if clone is None:
+            return
+        self._totals.discard(write.outputs[0])  # This holds what came through the view itself.
+        by_value[write.outputs[0]] = log[clone][1].outputs[0]
+        if log[-1][0] == "aten.copy_":
+            placed[0] = by_value[write.inputs[0]] = log[-1][1].inputs[1]
+
+    def _add_all(self, gradients: dict[int, int | None]) -> None:
+        for value, gradient in gradients.items():
+            if gradient is None:
+                continue
+            # A write to its base gives a view a new autograd node, though its value may stay.
+            self._values.elements.share_as_gradient(value, gradient, value in self._totals)
+            self._totals.add(value)
+            self.sources.note_received(value)
+
+    def _value_of(self, gradient: Tensor | None) -> int | None:
+        # The gradients of a batched `grad` are wrappers, with an axis that no value has.
+        if gradient is None or not kinds.is_unwrapped(gradient):
+            return None
+        return self._values.operand(gradient)
+
+
+def _reachable(targets: Sequence[Tensor]) -> Iterator[Any]:
+    stack = [x.grad_fn for x in targets]
+    seen = {None}
+    while stack:
+        if (node := stack.pop()) not in seen:
+            seen.add(node)
+            yield node
+            stack += [later for later, _ in node.next_functions]

@@ -1,0 +1,121 @@
+"""Where the program stands: in which phase, and inside which modules, steps and Functions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, NamedTuple
+
+from workbench import _core
+from workbench._adapters.torch.capture import stack
+from workbench._base.sites import Frames
+from workbench._recording.builder import Builder
+from workbench._recording.rows import Phase
+
+
+class Made(NamedTuple):
+    """A node, with what it took and gave."""
+
+    node: int
+    inputs: Sequence[int]
+    outputs: Sequence[int]
+
+
+@dataclass(slots=True)
+class Span:
+    """It lasts while its frame runs, which is known even where an error skips the closing hook."""
+
+    frame: FrameType
+    scope: int | None
+    phase: Phase
+    native_depth: int
+    """How many of our own scopes, such as `wb.scope`, were open around it."""
+    on_close: list[Callable[[], object]] = field(default_factory=list)
+
+
+class Context:
+    def __init__(self, builder: Builder) -> None:
+        self.builder, self.sites = builder, stack.Sites()
+        self.spans: list[Span] = []
+        self.passes = 0
+        """How many backward passes are running, one inside another."""
+        self.call_count = 0
+        self._mirrored: dict[int, int] = {}
+        # Those of the nodes that are added next.
+        self.site = Frames(None, 0)
+        self.scope: int | None = None
+        self.phase: Phase = "forward"
+        self.forward: int | None = None
+
+    def locate(self) -> bool:
+        """Catches up with the running line. False if that is our own, and so not to be recorded."""
+        if (site := self.sites.here()) is None:
+            return False
+        spans = self.spans
+        # A backward pass may have a thread, and so a stack, of its own.
+        while spans and not self.passes and not stack.is_running(spans[-1].frame):
+            self.close_span()
+        self.forward = None
+        self.site, self.scope = site, self._innermost_scope()
+        self.phase = "backward" if self.passes else spans[-1].phase if spans else "forward"
+        self.call_count += 1
+        return True
+
+    def open_span(
+        self,
+        frame: FrameType,
+        label: str | None,
+        path: str | None = None,
+        phase: Phase | None = None,
+    ) -> Span:
+        """Without a label, it leaves the scope of the span around it."""
+        if label is None:
+            self.scope = self.spans[-2].scope if len(self.spans) > 1 else None
+        else:
+            self.scope = self.builder.add_scope(label, self.scope, self.site, path=path)
+        self.spans.append(Span(frame, self.scope, phase or self.phase, len(_core.open_scopes())))
+        return self.spans[-1]
+
+    def close_span(self) -> None:
+        for callback in self.spans.pop().on_close:
+            callback()
+
+    def add_node(
+        self,
+        op: str,
+        inputs: Sequence[int],
+        outputs: Sequence[int],
+        device: str,
+        attrs: Mapping[str, Any] | None = None,
+        start_ns: int = 0,
+        duration_ns: int = 0,
+        error: str | None = None,
+    ) -> Made | None:
+        node = self.builder.add_node(
+            op,
+            inputs,
+            outputs,
+            attrs,
+            self.phase,
+            self.forward,
+            False,
+            device,
+            start_ns or _core.now_ns(),
+            duration_ns,
+            error,
+            scope=self.scope,
+            site=self.site,
+        )
+        return None if node is None else Made(node, inputs, outputs)
+
+    def _innermost_scope(self) -> int | None:
+        scope, depth = (
+            (self.spans[-1].scope, self.spans[-1].native_depth) if self.spans else (None, 0)
+        )
+        for id, name, code, offset, path in _core.open_scopes()[depth:]:
+            if id not in self._mirrored:
+                # At the top level it keeps its id, and so is one box with our own ops in it.
+                own_id = None if self.spans else id
+                site = Frames(code, offset)
+                self._mirrored[id] = self.builder.add_scope(name, scope, site, own_id, path)
+            scope = self._mirrored[id]
+        return scope

@@ -1,0 +1,181 @@
+"""Keeps tensors' elements within the budget: by reference, until something could write to them."""
+
+import threading
+from collections import deque
+
+import torch
+from torch import Tensor
+
+from workbench import _core
+from workbench._adapters.torch.capture import kinds
+from workbench._adapters.torch.capture.memory import Block, Loan, Memory, Region, unobserved
+from workbench._adapters.torch.capture.statistics import DeviceStatistics
+from workbench._core import KEPT_OVERHEAD, DType, ForeignMemory
+from workbench._recording.builder import Builder
+from workbench._recording.rows import Part, Phase
+
+# A batch that is cut from a data set is copied, so that the rest of the set is not.
+MAX_SLACK = 4
+DEVICE_SHARE = 4  # Of the memory that was free on an accelerator, what is held there is 1 in this.
+
+
+class Elements:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._room: dict[Part, int] = {}
+        self._room_on: dict[torch.device, int] = {}
+        self._reserved = 0
+        # A view's thread may flush while the user's is about to write.
+        self._lock = threading.RLock()
+        self._views: deque[tuple[int, Block, DType, Region]] = deque()
+        self._loans: deque[Loan] = deque()
+        self._statistics: deque[tuple[int, DeviceStatistics]] = deque()
+        self._gradients: deque[tuple[int, int, bool]] = deque()
+
+    def hold(self, value: int, x: Tensor, memory: Memory, phase: Phase) -> None:
+        """Of a plain tensor."""
+        if not self._room:
+            self._measure_room()
+        charged: Part = "gradient" if phase == "backward" else "value"
+        room = self._room[charged] - KEPT_OVERHEAD - (self._reserved if phase == "update" else 0)
+        self._room[charged] -= KEPT_OVERHEAD
+        if not kinds.is_on_host(x):
+            return self._lend(value, x, memory, charged, room)
+        region = Region.of(x)
+        if (block := self._block_for(x, region, memory, charged, room)) is not None:
+            return self._views.append((value, block, kinds.DTYPES[x.dtype], region))
+        if x.nbytes > room:
+            return self._summarise(value, x, region)
+        with unobserved():
+            copy = x.clone(memory_format=torch.contiguous_format)
+        return self.hold(value, copy, Memory(copy), phase)
+
+    def hold_converted(self, value: int, x: Tensor, phase: Phase) -> None:
+        """Of a tensor that is not plain, but has elements."""
+        self._measure_room()
+        if x.layout is not torch.strided and x.numel() * x.itemsize > self._room["value"]:
+            return self._builder.keep_statistics("value", value, None)
+        with unobserved():
+            plain = kinds.made_plain(x)
+        return self.hold(value, plain, Memory(plain), phase)
+
+    def share_as_gradient(self, value: int, gradient: int, adds: bool = False) -> None:
+        """With `adds`, on top of the gradient that it has."""
+        self._gradients.append((value, gradient, adds))
+
+    def protect(self, memory: Memory) -> None:
+        """Before something may write to it."""
+        with self._lock:
+            for borrower in memory.borrowers:
+                borrower.freeze()
+
+    def has_changed(self, memory: Memory, x: Tensor) -> bool | None:
+        """Whether exposed memory differs from our copies of it. None if we have none."""
+        blocks = [x for x in memory.borrowers if isinstance(x, Block)]
+        storage = x.untyped_storage()
+        same = [
+            x.stop <= storage.nbytes() and x.frozen.equals(storage.data_ptr() + x.start)
+            for x in blocks
+            if x.frozen is not None
+        ]
+        return not all(same) if same else None
+
+    def flush(self) -> None:
+        builder = self._builder
+        with self._lock:
+            gradients = len(self._gradients)  # Each of these is among the values that are queued.
+            for _ in range(len(self._loans)):
+                self._fetch(self._loans[0])
+                self._loans.popleft()
+            for _ in range(len(self._statistics)):
+                value, statistics = self._statistics[0]
+                builder.keep_statistics("value", value, statistics.read())
+                self._statistics.popleft()
+            for _ in range(len(self._views)):
+                self._hand_over(*self._views[0])
+                self._views.popleft()
+            for _ in range(gradients):
+                self._give_gradient(*self._gradients[0])
+                self._gradients.popleft()
+
+    def _measure_room(self) -> None:
+        if not self._room:
+            self._builder.make_room_for_a_model()
+            self._room = {x: self._builder.room_for(x) for x in ("value", "gradient")}
+            # An optimiser makes several copies of the weights, which must not crowd out the next
+            # step's forward pass.
+            self._reserved = self._room["value"] // 2
+
+    def _block_for(
+        self, x: Tensor, region: Region, memory: Memory, charged: Part, room: int
+    ) -> Block | None:
+        storage = x.untyped_storage()
+        start, stop = 0, storage.nbytes()
+        if memory.borrowers or stop != x.nbytes:
+            start, stop = region.offset, region.stop
+            for block in memory.borrowers[:1] + memory.borrowers[-1:]:
+                if isinstance(block, Block) and block.start <= start and stop <= block.stop:
+                    return block if room >= 0 else None
+            if stop - start > MAX_SLACK * x.nbytes:
+                return None
+        if stop - start > room:
+            return None
+        self._room[charged] -= stop - start
+        memory.borrowers.append(block := Block(storage, start, stop, charged))
+        if memory.is_exposed:
+            block.freeze()
+        return block
+
+    def _hand_over(self, value: int, block: Block, dtype: DType, region: Region) -> None:
+        block.freeze()
+        if block.frozen is not None:
+            view = block.frozen.view(
+                dtype, region.shape, region.strides, region.offset - block.start
+            )
+            self._builder.keep("value", value, view, block.charged)
+
+    def _give_gradient(self, value: int, gradient: int, adds: bool) -> None:
+        builder = self._builder
+        if not adds:
+            return builder.share_as_gradient(value, gradient)
+        terms = builder.kept("gradient", value), builder.kept("value", gradient)
+        if terms[0] is None or terms[1] is None:
+            return builder.keep_statistics("gradient", value, None)
+        return builder.keep("gradient", value, _core.unobserved(lambda: terms[0] + terms[1]))
+
+    def _summarise(self, value: int, x: Tensor, region: Region) -> None:
+        storage = x.untyped_storage()
+        if storage.data_ptr() and storage.nbytes() >= region.stop:
+            address, nbytes = storage.data_ptr() + region.offset, region.stop - region.offset
+            borrowed = ForeignMemory(address, nbytes, storage)
+            view = borrowed.view(kinds.DTYPES[x.dtype], region.shape, region.strides, 0)
+            self._builder.summarise("value", value, view)
+
+    def _lend(self, value: int, x: Tensor, memory: Memory, charged: Part, room: int) -> None:
+        if x.device not in self._room_on:
+            self._room_on[x.device] = _free_bytes(x.device) // DEVICE_SHARE
+        with unobserved():
+            if x.nbytes > min(room, self._room_on[x.device]):
+                return self._statistics.append((value, DeviceStatistics(x)))
+            loan = Loan(value, x.detach(), charged)
+        self._room[charged] -= x.nbytes
+        self._room_on[x.device] -= x.nbytes
+        memory.borrowers.append(loan)
+        return self._loans.append(loan)
+
+    def _fetch(self, loan: Loan) -> None:
+        self._room_on[loan.tensor.device] += loan.tensor.nbytes
+        with unobserved():
+            x = loan.tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
+            fetched = ForeignMemory(x.data_ptr(), x.nbytes, x)
+            view = fetched.view(kinds.DTYPES[x.dtype], x.shape, x.stride(), 0)
+        self._builder.keep("value", loan.value, view, loan.charged)
+        loan.tensor, loan.is_frozen = x, True
+
+
+def _free_bytes(device: torch.device) -> int:
+    """Where the device does not tell, the budget alone decides."""
+    try:
+        return torch.accelerator.get_memory_info(device)[0]
+    except (RuntimeError, ValueError):
+        return DEVICE_SHARE * _core.model_budget()

@@ -1,0 +1,119 @@
+"""Hooks the capture into PyTorch for the length of a block, and takes it out again."""
+
+import sys
+import threading
+from collections.abc import Callable
+from types import TracebackType
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
+from torch.optim import Optimizer
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+from workbench._adapters.torch.capture.backward import Backward
+from workbench._adapters.torch.capture.calls import Calls
+from workbench._adapters.torch.capture.context import Context
+from workbench._adapters.torch.capture.modes import Modes
+from workbench._adapters.torch.capture.ops import Ops
+from workbench._adapters.torch.capture.sources import Sources
+from workbench._adapters.torch.capture.spans import Spans
+from workbench._adapters.torch.capture.values import Values
+from workbench._recording.builder import Builder
+from workbench._recording.recording import Recording
+
+# For inference these have fused kernels, which they give up if any function mode is on.
+_FUSED = (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
+
+
+class TorchCapture:
+    def __init__(self, recording: Recording) -> None:
+        self._context = context = Context(Builder.extending(recording))
+        self._modes = Modes()
+        self._values = values = Values(context)
+        self._spans = Spans(context, values)
+        self._sources = Sources(context, values, self._spans)
+        self._ops = Ops(context, values, self._locate)
+        self._backward = Backward(context, values, self._ops, self._modes, self._sources)
+        self._thread = threading.get_ident()
+        self._undo: list[Callable[[], object]] = []
+        self.directory = values.directory
+
+    def open(self) -> None:
+        hooks = [
+            (register_module_forward_pre_hook, self._before_module, {}),
+            (register_module_forward_hook, self._after_module, {"always_call": True}),
+            (register_optimizer_step_pre_hook, self._before_step, {}),
+        ]
+        for register, hook, options in hooks:
+            self._undo.append(register(hook, **options).remove)
+        self._run_compiled_models_eagerly()
+        self._modes.open(self._ops.run, Calls(self._ops, self._values, self._backward).run)
+
+    def flush(self) -> None:
+        self._values.elements.flush()
+        with torch._C.DisableTorchFunction():
+            self._sources.flush()
+
+    def close(self, error: BaseException | None) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            _finish_context_managers(error.__traceback__)
+        self._modes.close()
+        self._backward.remove_hooks()
+        while self._undo:
+            self._undo[-1]()
+            del self._undo[-1]
+        self._context.passes = 0
+        while self._context.spans:
+            self._context.close_span()
+        self.flush()
+        self.directory.close()
+
+    def _locate(self) -> bool:
+        is_recorded = self._spans.locate()
+        if self._context.passes:
+            self._backward.follow()
+        return is_recorded
+
+    def _before_module(self, module: nn.Module, args: object) -> None:
+        if threading.get_ident() != self._thread:
+            return
+        with torch._C.DisableTorchFunction():
+            span = self._spans.enter_module(module, sys._getframe(1))
+            is_fused = span is not None and isinstance(module, _FUSED) and _is_inference(module)
+        if span and is_fused and self._modes.suspend_calls():
+            span.on_close.append(self._modes.resume_calls)
+
+    def _after_module(self, module: nn.Module, args: object, result: object) -> None:
+        if threading.get_ident() == self._thread:
+            with torch._C.DisableTorchFunction():
+                self._spans.leave_module(module, result)
+
+    def _before_step(self, optimiser: Optimizer, args: Any, kwargs: Any) -> Any:
+        if threading.get_ident() != self._thread:
+            return None
+        with torch._C.DisableTorchFunction():
+            return self._spans.enter_step(optimiser, args, kwargs, sys._getframe(1))
+
+    def _run_compiled_models_eagerly(self) -> None:
+        """A compiled graph shows no ops, and the compiler must not trace our hooks."""
+        if "torch._dynamo" in sys.modules:
+            stance = torch.compiler.set_stance("force_eager")
+            self._undo.append(lambda: stance.__exit__(None, None, None))
+
+
+def _is_inference(module: nn.Module) -> bool:
+    is_learning = torch.is_grad_enabled() and any(x.requires_grad for x in module.parameters())
+    return not module.training and not is_learning
+
+
+def _finish_context_managers(traceback: TracebackType | None) -> None:
+    """PyTorch takes a mode off its stack with a generator. One that Stop left suspended would put
+    ours back whenever the traceback is dropped."""
+    while traceback is not None:
+        frame, traceback = traceback.tb_frame, traceback.tb_next
+        if frame.f_code.co_filename.endswith("contextlib.py"):
+            generator = getattr(frame.f_locals.get("self"), "gen", None)
+            if getattr(generator, "__name__", None) == "_pop_mode_temporarily":
+                generator.close()

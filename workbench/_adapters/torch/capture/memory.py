@@ -1,0 +1,125 @@
+"""One of PyTorch's storages over time: what was written to it, and who still needs it as it was."""
+
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor, UntypedStorage
+
+from workbench._core import ForeignMemory
+from workbench._recording.rows import Part
+
+MAX_OVERLAP_WORK = 1000  # Past it, NumPy takes two regions to overlap.
+
+_use_count = getattr(torch._C, "_storage_Use_Count", None)
+
+
+@contextmanager
+def unobserved() -> Iterator[None]:
+    """For our own ops, which neither a recording nor autograd may see."""
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), torch.no_grad():
+        yield
+
+
+class Region(NamedTuple):
+    """Where a tensor lies in its storage. The offset is in bytes and the strides in elements."""
+
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    itemsize: int
+
+    @classmethod
+    def of(cls, x: Tensor) -> Self:
+        return cls(x.storage_offset() * x.itemsize, x.shape, x.stride(), x.itemsize)  # type: ignore[arg-type]
+
+    @property
+    def stop(self) -> int:
+        reach = sum((size - 1) * step for size, step in zip(self.shape, self.strides, strict=True))
+        return self.offset + (0 if 0 in self.shape else (reach + 1) * self.itemsize)
+
+    def overlaps(self, other: "Region") -> bool:
+        """Exactly, so that the gates of an LSTM, which are columns of one matrix, stay apart."""
+        return bool(np.may_share_memory(self._outline(), other._outline(), MAX_OVERLAP_WORK))  # type: ignore[call-arg]
+
+    def _outline(self) -> np.ndarray:
+        """An array at an address that is never read."""
+        interface = {
+            "version": 3,
+            "data": (self.offset + 4096, True),
+            "shape": tuple(self.shape),
+            "strides": tuple(step * self.itemsize for step in self.strides),
+            "typestr": f"|V{self.itemsize}",
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+class Block:
+    """Some bytes of a storage in host memory, which it only refers to until it is frozen."""
+
+    __slots__ = "charged", "frozen", "start", "stop", "storage"
+
+    def __init__(self, storage: UntypedStorage, start: int, stop: int, charged: Part) -> None:
+        self.storage: UntypedStorage | None = storage
+        self.start, self.stop, self.charged = start, stop, charged
+        self.frozen: ForeignMemory | None = None
+
+    def freeze(self) -> None:
+        """Takes the storage over if no tensor has it any more, and otherwise copies it."""
+        if (storage := self.storage) is None:
+            return
+        # Sharded training frees a storage under its tensors.
+        if (address := storage.data_ptr()) and storage.nbytes() >= self.stop:
+            is_ours = (
+                _use_count is not None
+                and _use_count(storage._cdata) == 1
+                and storage.resizable()
+                and storage.nbytes() == self.stop - self.start
+            )
+            owner = storage if is_ours else None
+            self.frozen = ForeignMemory(address + self.start, self.stop - self.start, owner)
+        self.storage = None
+
+
+class Loan:
+    """A tensor on an accelerator. It stays there until someone looks, so that nothing waits."""
+
+    __slots__ = "charged", "is_frozen", "tensor", "value"
+
+    def __init__(self, value: int, tensor: Tensor, charged: Part) -> None:
+        self.value, self.tensor, self.charged, self.is_frozen = value, tensor, charged, False
+
+    def freeze(self) -> None:
+        if not self.is_frozen:
+            with unobserved():
+                self.tensor, self.is_frozen = self.tensor.clone(), True
+
+
+@dataclass(slots=True)
+class Write:
+    region: Region | None
+    """None if it could be anywhere."""
+    value: int | None = None
+    """What was written, if a recorded op gave it."""
+
+
+class Memory:
+    __slots__ = "borrowers", "checked_at", "is_exposed", "is_parameter", "latest", "ref", "writes"
+
+    def __init__(self, owner: object) -> None:
+        self.ref = weakref.ref(owner)
+        self.writes: list[Write] = []
+        self.borrowers: list[Block | Loan] = []
+        """Those that have it as it is since the last write."""
+        self.is_exposed = False
+        """Whether NumPy or the like can write to it, which PyTorch would not tell us of."""
+        self.checked_at = -1
+        """The call in which we last looked for such a write."""
+        self.is_parameter = False
+        self.latest: int | None = None
+        """The last value that an op left in it."""

@@ -1,0 +1,71 @@
+"""The paths of modules and of their parameters, as the user's own variables lead to them."""
+
+from collections.abc import Callable, Iterator
+
+from torch import Tensor
+from torch.nn import Module
+
+from workbench._adapters.torch.capture import stack
+
+
+class Paths:
+    """The first model's are as `named_modules` gives them. Any other's start with its variable."""
+
+    def __init__(self, on_named: Callable[[Tensor, str], None]) -> None:
+        self._on_named = on_named
+        # Each holds its object, so that no other can come to have that id.
+        self._modules: dict[int, tuple[Module, str | None]] = {}
+        self._tensors: dict[int, tuple[Tensor, str, bool]] = {}
+        self._contents: dict[int, tuple[Module, dict[int, tuple[Module, str]]]] = {}
+        self._has_model = False
+
+    def of_module(self, module: Module, is_outermost: bool) -> str | None:
+        """None for one that is made on the spot inside another."""
+        if id(module) not in self._modules:
+            holders = [x for x in self._variables() if id(module) in self._inside(x[1])]
+            if holders:
+                self._register(*max(holders, key=lambda x: len(self._inside(x[1]))))
+            elif is_outermost or next(module.parameters(), None) is not None:
+                self._register(type(module).__name__, module)
+            else:
+                return None
+        return self._modules[id(module)][1]
+
+    def of_tensor(self, x: Tensor) -> str | None:
+        return self._tensors[id(x)][1] if id(x) in self._tensors else None
+
+    def is_buffer(self, x: Tensor) -> bool:
+        return id(x) in self._tensors and self._tensors[id(x)][2]
+
+    def look_for(self, parameter: Tensor) -> None:
+        """For one that is used before any module that has it is called."""
+        for _, holder in self._variables():
+            for module, _ in self._inside(holder).values():
+                if any(x is parameter for x in module._parameters.values()):
+                    self.of_module(module, True)
+                    return
+
+    def _variables(self) -> list[tuple[str, Module]]:
+        found = stack.users_variables((Module,)).items()
+        return [(type(x).__name__ if name == "self" else name, x) for name, x in found]
+
+    def _inside(self, root: Module) -> dict[int, tuple[Module, str]]:
+        if id(root) not in self._contents:
+            self._contents[id(root)] = root, {id(x): (x, path) for path, x in root.named_modules()}
+        return self._contents[id(root)][1]
+
+    def _register(self, name: str, root: Module) -> None:
+        is_first = not self._has_model and bool(root._modules)
+        self._has_model |= is_first
+        for module, path in self._inside(root).values():
+            path = path if is_first else f"{name}.{path}".rstrip(".")
+            self._modules.setdefault(id(module), (module, path))
+            for key, tensor, is_buffer in _own_tensors(module):
+                if id(tensor) not in self._tensors:
+                    self._tensors[id(tensor)] = tensor, f"{path}.{key}".lstrip("."), is_buffer
+                    self._on_named(tensor, self._tensors[id(tensor)][1])
+
+
+def _own_tensors(module: Module) -> Iterator[tuple[str, Tensor, bool]]:
+    for is_buffer, tensors in enumerate([module._parameters, module._buffers]):
+        yield from ((key, x, bool(is_buffer)) for key, x in tensors.items() if x is not None)

@@ -1,0 +1,149 @@
+"""The calls that ops run inside: a module's, an optimiser's step and a custom Function's."""
+
+import re
+import sys
+from collections.abc import Callable, Mapping
+from types import FrameType
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import BackwardCFunction
+from torch.optim import Optimizer
+
+from workbench._adapters.torch.capture import kinds, stack
+from workbench._adapters.torch.capture.context import Context, Span
+from workbench._adapters.torch.capture.values import Entry, Values
+
+MAX_DEPTH = 8
+
+# The last name in a path, with any positions after it: "mlp.2" of "blocks.0.mlp.2".
+_LAST_NAME = re.compile(r"[^.]*(\.\d+)*$")
+_APPLY = torch.autograd.Function.apply.__func__.__code__  # type: ignore[attr-defined]
+
+
+class Spans:
+    def __init__(self, context: Context, values: Values) -> None:
+        self._context, self._values, self._paths = context, values, values.paths
+        self._modules: list[tuple[nn.Module, str | None, Span]] = []
+        self.outermost: dict[int, nn.Module] = {}
+        """The modules that the program called itself."""
+        self.optimisers: dict[int, Optimizer] = {}
+        """Those that took a step."""
+
+    def locate(self) -> bool:
+        """As `Context.locate`, and notices a custom Function, for which PyTorch has no hook."""
+        context, values = self._context, self._values
+        if not context.locate():
+            return False
+        values.link_written_views()
+        # `no_grad` leaves forward mode on, and a Function's `forward` does not.
+        may_be_inside = (
+            not torch._C._is_fwd_grad_enabled() and not torch.is_inference_mode_enabled()
+        )
+        if may_be_inside and values.made is None and not context.passes:
+            if calls := [frame for frame in stack.frames() if frame.f_code is _APPLY]:
+                self._open_function(calls[-1])
+        return True
+
+    def enter_module(self, module: nn.Module, frame: FrameType) -> Span | None:
+        context = self._context
+        if context.passes or not self.locate():  # A checkpoint's second run is not a call.
+            return None
+        path, kind = self._paths.of_module(module, not self._modules), type(module).__name__
+        if not self._modules:
+            self.outermost[id(module)] = module
+        name = path and _LAST_NAME.search(path)[0]  # type: ignore[index]
+        span = context.open_span(frame, f"{name}: {kind}" if name and name != kind else kind, path)
+        span.on_close.append(self._modules.pop)
+        self._modules.append((module, path, span))
+        return span
+
+    def leave_module(self, module: nn.Module, result: object) -> None:
+        context = self._context
+        if context.passes or not self._modules:
+            return
+        # If the module raised, its frame has ended, and this closes it.
+        _, path, span = next(
+            (x for x in reversed(self._modules) if x[0] is module), (0, None, None)
+        )
+        if span is None or not self.locate():
+            return
+        if path is not None and not context.builder.is_full:
+            first = _first_tensor(result)
+            context.builder.add_module_result(
+                path, None if first is None else self._values.operand(first)
+            )
+        if context.spans and context.spans[-1] is span:
+            context.close_span()
+
+    def enter_step(
+        self, optimiser: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType
+    ) -> tuple[tuple[Any, ...], dict[str, Any]] | None:
+        """Gives the step's arguments, if it has a closure: what that runs is no update."""
+        if self._context.passes or not self.locate():
+            return None
+        self.optimisers[id(optimiser)] = optimiser
+        self._context.open_span(frame, type(optimiser).__name__, phase="update")
+        if callable(kwargs.get("closure")):
+            return args, kwargs | {"closure": self._apart(kwargs["closure"])}
+        if len(args) > 1 and callable(args[1]):
+            return (args[0], self._apart(args[1]), *args[2:]), kwargs
+        return None
+
+    def _apart(self, closure: Callable[..., Any]) -> Callable[..., Any]:
+        def run(*args: Any, **kwargs: Any) -> Any:
+            with torch._C.DisableTorchFunction():
+                if self.locate():
+                    self._context.open_span(sys._getframe(), None, phase="forward")
+            return closure(*args, **kwargs)
+
+        return run
+
+    def _open_function(self, frame: FrameType) -> None:
+        context, values, given = self._context, self._values, frame.f_locals
+        inputs = [values.operand(x) for x in given["args"] if isinstance(x, Tensor)]
+        inner, context.site = context.site, context.sites.here(frame) or context.site
+        span = context.open_span(frame, given["cls"].__name__)
+        site, context.site, made = context.site, inner, list[Entry]()
+
+        def close() -> None:
+            values.made = None
+            context.site, context.scope, context.phase = site, span.scope, span.phase
+            self._add_function(inputs, made)
+
+        values.made = made
+        span.on_close.append(close)
+
+    def _add_function(self, arguments: list[int], made: list[Entry]) -> None:
+        """Its results are known only now, by the node that autograd has given them."""
+        values, found = self._values, {id(x): x for entry in made if (x := entry.ref()) is not None}
+        results = [x for x in found.values() if isinstance(x.grad_fn, BackwardCFunction)]
+        results = [x for x in results if values.origin_of(x.grad_fn) is None]
+        if not results:
+            return
+        results.sort(key=lambda x: x.output_nr)
+        inputs: list[Any] = arguments + [values.entry_of(x).value for x in results]
+        entries = list(map(values.result, results))
+        outputs: list[Any] = [entry.value for entry in entries]
+        node = self._context.add_node(
+            "torch.Function", inputs, outputs, kinds.device_of(results[0])
+        )
+        for entry in entries:
+            entry.maker = node
+
+
+def _first_tensor(result: object, depth: int = 0) -> Tensor | None:
+    if isinstance(result, Tensor):
+        return result
+    if hasattr(type(result), "__dataclass_fields__") and not isinstance(result, Mapping):
+        result = [getattr(result, name, None) for name in type(result).__dataclass_fields__]  # type: ignore[attr-defined]
+    items = (
+        result.values()
+        if isinstance(result, Mapping)
+        else result
+        if isinstance(result, list | tuple)
+        else ()
+    )
+    found = (_first_tensor(item, depth + 1) for item in items if depth < MAX_DEPTH)
+    return next((x for x in found if x is not None), None)
