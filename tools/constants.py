@@ -19,7 +19,7 @@ SHARED = {
     tensor_view: "REPLY_TILE_BYTES",
     tensor_picture: """NUMBERED_ROWS NUMBERED_COLUMNS MAP_WIDTH MAP_HEIGHT LARGEST_CELL THINNEST_MAP
         LINE_PLOT_HEIGHT MAX_RINGS""",
-    layer_statistics: "ABSENT NOT_KEPT",
+    layer_statistics: "ABSENT NOT_KEPT UNCOUNTED",
     monitor_picture: "FLOAT64",
     report_picture: "FACTOR_NAMES",
 }

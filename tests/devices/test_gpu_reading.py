@@ -7,7 +7,7 @@ import pytest
 
 import workbench as wb
 from workbench import _core
-from workbench._analysis.monitor import layer_statistics
+from workbench._analysis.monitor.native_meter import NATIVE
 from workbench._analysis.tensor import search, tiles
 from workbench._analysis.tensor.histogram import histogram
 from workbench._analysis.tensor.in_place import elements_of
@@ -110,9 +110,7 @@ def test_nothing_finite_has_no_range(gpu):
     x = wb.asarray(np.full(20_000, np.nan, np.float32), device=gpu)
     assert wb.summary(x) == wb.summary(x.cpu())
     assert search.find(elements_of(x), "min") is None
-    assert np.isnan(
-        layer_statistics.frame(0, [x], None, [layer_statistics.Gradient(0)]).ranges
-    ).all()
+    assert np.isnan(NATIVE.distribution(x).low)
 
 
 def test_a_view_and_its_requests(gpu):
@@ -139,10 +137,8 @@ def test_a_saved_recording_keeps_each_value_apart(gpu, tmp_path):
 
 def test_a_monitors_figures(gpu):
     ours, theirs = pair("float32", gpu)
-    found, expected = (
-        layer_statistics.frame(0, [x], None, [layer_statistics.Gradient(0)]) for x in (ours, theirs)
-    )
-    np.testing.assert_array_equal(found.ranges, expected.ranges)
-    assert layer_statistics.norm(ours[0]) == pytest.approx(layer_statistics.norm(theirs[0]))
-    assert np.isnan(layer_statistics.norm(ours[1]))
-    assert layer_statistics.norm(ours[2]) == np.inf
+    found, expected = map(NATIVE.distribution, (ours, theirs))
+    assert found[:4] == expected[:4]  # The counts and the range.
+    assert NATIVE.norm(ours[0]) == pytest.approx(NATIVE.norm(theirs[0]))
+    assert np.isnan(NATIVE.norm(ours[1]))
+    assert NATIVE.norm(ours[2]) == np.inf

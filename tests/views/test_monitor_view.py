@@ -15,9 +15,9 @@ import pytest
 import workbench as wb
 from workbench import _core
 from workbench._adapters.native.training import NativeTraining
-from workbench._analysis.monitor import history, layer_statistics
-from workbench._analysis.monitor import monitor as _monitor
+from workbench._analysis.monitor import history, measuring
 from workbench._analysis.monitor.layer_statistics import ABSENT, BINS, NOT_KEPT
+from workbench._analysis.monitor.native_meter import NATIVE
 from workbench._views.base.protocol import MIME_TYPE
 from workbench._views.monitor import picture
 
@@ -91,11 +91,12 @@ def test_the_figures_are_numpys_on_either_side_of_the_optimiser(output_of, logs_
             assert (bins[-1, part] / 255) ** 2 == pytest.approx(counts / counts.max(), abs=0.01)
 
 
-def test_a_large_histogram_samples_every_column():
+def test_a_large_histogram_samples_every_column(output_of):
     striped = wb.asarray(np.tile(np.arange(64, dtype="f4") % 2, (4096, 1)))
-    bins = layer_statistics.frame(1, [striped], None, [layer_statistics.Gradient(ABSENT)]).bins[
-        0, 0
-    ]
+    with wb.monitor(wb.Variable(striped)) as m:
+        m.step(1.0)
+    bins = np.frombuffer(base64.b64decode(output_of(m).snapshot["layers"][0]["bins"]), np.uint8)
+    bins = bins[:BINS]
     assert min(bins[0], bins[-1]) > 245
     assert not bins[1:-1].any()
 
@@ -131,7 +132,7 @@ def test_a_norm_is_right_in_any_layout(dtype):
     stretched = wb.broadcast_to(x[0, 0], (5, 103))
     for view in [x, x.mT, x[::-1, 1::2], stretched, x[0, 0, 0], x[:0]]:
         expected = np.linalg.norm(view.numpy().astype(complex).ravel())
-        assert layer_statistics.norm(view) == pytest.approx(expected, rel=1e-6)
+        assert NATIVE.norm(view) == pytest.approx(expected, rel=1e-6)
 
 
 def test_results_and_random_numbers_are_the_same_bits():
@@ -220,7 +221,7 @@ def test_the_steps_that_lead_up_to_the_first_nonfinite_one_stay_single(output_of
 
 
 def test_frames_thin_evenly_and_keep_the_nonfinite_step(output_of, monkeypatch):
-    monkeypatch.setattr(_monitor, "MEASURING_SHARE", math.inf)
+    monkeypatch.setattr(measuring, "MEASURING_SHARE", math.inf)
     with wb.monitor([wb.Variable([1.0])]) as m:
         for step in range(1, 1001):
             m.step(math.nan if step == 333 else 1.0)
@@ -231,7 +232,7 @@ def test_frames_thin_evenly_and_keep_the_nonfinite_step(output_of, monkeypatch):
 
 
 def test_a_nonfinite_gradient_is_caught_on_a_step_that_is_not_measured(output_of, monkeypatch):
-    monkeypatch.setattr(_monitor, "MEASURING_SHARE", -math.inf)
+    monkeypatch.setattr(measuring, "MEASURING_SHARE", -math.inf)
     w, tapes = wb.Variable([4.0, 1.0], name="w"), {}
     with wb.monitor([w], steps=30) as m:
         for step in range(1, 31):
@@ -246,6 +247,109 @@ def test_a_nonfinite_gradient_is_caught_on_a_step_that_is_not_measured(output_of
     assert norms == pytest.approx([math.hypot(0.25, 0.5)] * 2 + [math.inf])
     assert snapshot["nonfinite"]["symptom"] == "The gradient of w is infinite at step 20."
     assert [curve["nonfinite"] for curve in snapshot["curves"]] == [[], [19, 24]]
+
+
+class Root(wb.nn.Module):
+    def forward(self, x):
+        x += 0  # Which must not change what was held of the module before.
+        return wb.sqrt(x)
+
+
+def test_activations_are_numpys_and_leave_out_validation(output_of):
+    model, _, _ = small_problem()
+    model = wb.nn.Sequential(model, wb.nn.ReLU())
+    x = wb.random.normal((2, 900, 6))
+    with wb.monitor(model) as m:
+        model(x * 9)
+        with wb.GradientTape():
+            model(x[0]), model(x[1])
+        model(x * 9)
+        m.step(1.0)
+    rows = output_of(m).snapshot["activations"]
+    assert [row["name"] for row in rows] == ["0.0", "0.1", "0.2", "0.3", "0", "1", ""]
+    assert [row["kind"] for row in rows[-2:]] == ["ReLU", "Sequential"]
+    for row, y in [(rows[0], model[0][0](x).numpy()), (rows[-2], model(x).numpy())]:
+        found = [floats(row[key])[0] for key in ("means", "deviations", "zeros")]
+        assert found == pytest.approx([y.mean(), y.std(), (y == 0).mean()], abs=1e-6)
+        assert floats(row["ranges"]) == pytest.approx([y.min(), y.max()])
+        counts = np.histogram(y, BINS)[0]
+        bins = np.frombuffer(base64.b64decode(row["bins"]), np.uint8)
+        assert (bins / 255) ** 2 == pytest.approx(counts / counts.max(), abs=0.1)
+    assert wb.nn._watchers.active == []
+
+
+@pytest.mark.parametrize(
+    ("bias", "x", "module", "words"),
+    [
+        ([-1, 1], 0, "1", "It began in `1` (Root), which gave NaN from finite inputs."),
+        ([math.nan, 1], 0, "0", "It began in `0` (Linear): `0.bias` held NaN."),
+        ([1, 1], math.nan, "", "The input of `Sequential` already held NaN."),
+    ],
+)
+def test_it_names_the_module_without_a_tape(output_of, monkeypatch, bias, x, module, words):
+    monkeypatch.setattr(measuring, "MEASURING_SHARE", -math.inf)
+    model = wb.nn.Sequential(wb.nn.Linear(2, 2), Root(), wb.nn.Linear(2, 2))
+    with wb.monitor(model) as m:
+        for step in range(1, 12):
+            model[0].bias.assign(bias if step == 11 else [1, 1])
+            loss = model(wb.full(2, x if step == 11 else 0.0)).sum()
+            model[0].weight.assign(model[0].weight * loss / loss)
+            m.step(loss)
+    output = output_of(m)
+    assert (m.nonfinite_step, m.nonfinite_module) == (11, module)
+    assert output.snapshot["nonfinite"]["finding"] == words
+    assert floats(output.snapshot["activations"][2]["nonfinite"])[-1] == 1
+    assert picture._module_rows(output.snapshot)[3][-1] == "100% NaN or inf"
+
+
+@pytest.mark.parametrize("is_inside", [False, True])
+def test_a_recording_serves_as_a_tape_does(is_inside):
+    model = wb.nn.Sequential(wb.nn.Linear(2, 2), wb.nn.ReLU(), Root())
+    model[0].bias.assign([0, 1])
+    with wb.monitor({"net": model}) as m:
+        with wb.record() as rec:
+            with wb.GradientTape() as tape:
+                loss = model[2](model[0](wb.zeros(2))).sum()
+            tape.gradient(loss, model.parameters())
+            if is_inside:
+                m.step(loss, rec)
+        if not is_inside:
+            m.step(loss, rec)
+    assert (m.tape, m.report[0].op, m.nonfinite_module) == (rec, "sqrt", "net.2")
+
+
+def test_a_traced_step_trains_and_says_what_it_hides(output_of):
+    model, optimizer, backward = small_problem()
+    runs = []
+
+    @wb.function
+    def step():
+        loss, _, found = backward()
+        optimizer.step(found)
+        return loss
+
+    with wb.monitor(model) as m:
+        for _ in range(5):
+            m.step(loss := step())
+            runs.append(loss.item())
+    snapshot = output_of(m).snapshot
+    assert runs == sorted(set(runs), reverse=True)
+    assert (snapshot["activations"], floats(snapshot["layers"][0]["updates"])[-1] > 0) == ([], True)
+    assert "inside a wb.function" in snapshot["notes"][0]
+
+
+def test_modules_are_paged_and_the_output_stays_bounded(output_of, monkeypatch):
+    monkeypatch.setattr(measuring, "FIRST_STEPS", 20)
+    blocks = {f"{i}{'😀' * 99}": wb.nn.Sequential(wb.nn.Linear(9, 9), Root()) for i in range(24)}
+    with wb.monitor(blocks) as m:
+        for _ in range(20):
+            for block in blocks.values():
+                block(wb.random.normal(9))
+            m.step(1.0)
+    output = output_of(m)
+    assert output.size <= 100_000
+    last = output.ask("poll", page=2, seen=None)[0]["result"]["snapshot"]
+    assert (last["page"]["modules"], len(last["activations"]), last["layers"]) == (72, 8, [])
 
 
 def test_a_script_is_warned_with_the_report():
@@ -373,7 +477,7 @@ def test_weights_that_are_not_finite_are_marked_on_any_page(output_of):
 
 @pytest.mark.parametrize("scale", [1, 1e300])
 def test_a_noisy_run_that_breaks_late_is_bounded(output_of, monkeypatch, scale):
-    monkeypatch.setattr(_monitor, "FIRST_STEPS", 64)
+    monkeypatch.setattr(measuring, "FIRST_STEPS", 64)
     rng = np.random.default_rng(0)
     model = [wb.Variable(np.append(rng.normal(size=50) * scale, np.nan)) for _ in range(32)]
     with wb.monitor(model) as m:
@@ -385,7 +489,7 @@ def test_a_noisy_run_that_breaks_late_is_bounded(output_of, monkeypatch, scale):
 
 @pytest.mark.parametrize(("layers", "scalars", "letter"), [(6, 3, "x"), (100, 100, "😀")])
 def test_the_output_is_bounded(output_of, monkeypatch, layers, scalars, letter):
-    monkeypatch.setattr(_monitor, "FIRST_STEPS", 64)
+    monkeypatch.setattr(measuring, "FIRST_STEPS", 64)
     rng = np.random.default_rng(0)
     model = {f"{i}{letter * 99}": wb.Variable(rng.normal(size=50)) for i in range(layers)}
     with wb.monitor(model) as m:
@@ -439,7 +543,7 @@ def test_bad_input_is_named_and_logs_nothing():
             m.step(wb.ones(2))
         with pytest.raises(TypeError, match="phase must be a real number, not str"):
             m.step(1.0, phase="3")
-        with pytest.raises(TypeError, match="needs the GradientTape, not list"):
+        with pytest.raises(TypeError, match="needs the GradientTape or a Recording, not list"):
             m.step(1.0, [wb.ones(2)])
     assert m.count == 0
     with pytest.raises(RuntimeError, match="call it inside"):

@@ -20,18 +20,20 @@ class Layer:
     def __init__(self):
         self.weight, self.unused = Weight(3.0, 4.0), Weight(1.0)
 
-    def named_parameters(self):
-        return vars(self).items()
-
 
 class InPlaceTraining:
     module_type, parameter_type = Layer, Weight
     no_tape_advice = "Record the step too."
+    meter, needs_tape = None, False
 
-    def __init__(self, named):
+    def __init__(self, named, modules):
         self.parameters = [parameter for _, parameter in named]
 
-    def open(self):
+    @staticmethod
+    def contents(module):
+        return vars(module).items()
+
+    def open(self, log):
         pass
 
     def close(self):
@@ -40,7 +42,7 @@ class InPlaceTraining:
     def weights(self):
         return [wb.asarray(x.data) for x in self.parameters]
 
-    def take_gradients(self, tape):
+    def end_step(self, tape):
         return {i: wb.asarray(x.grad) for i, x in enumerate(self.parameters) if x.grad is not None}
 
 

@@ -24,6 +24,11 @@ class GradientLog:
         entries, self._entries = self._entries, []
         return next((given for owner, given in entries if tape is not None and owner() is tape), {})
 
+    def take_all(self) -> dict[int, Tensor]:
+        """The latest that any tape gave. It empties the log."""
+        entries, self._entries = self._entries, []
+        return {i: gradient for _, given in entries for i, gradient in given.items()}
+
     def _add(
         self, tape: object, sources: Sequence[object], gradients: Sequence[Tensor | None]
     ) -> None:

@@ -5,6 +5,7 @@ import reprlib
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, Self, TypeAlias, TypeVar
 
 from workbench import _core
@@ -16,7 +17,7 @@ from workbench._function.stateful import Composite
 from workbench._tensor.device_scope import find_device
 from workbench._tensor.replicas import components
 from workbench._tensor.variable import Variable
-from workbench.nn import _holders, _state
+from workbench.nn import _holders, _state, _watchers
 
 _Member: TypeAlias = "Module | Variable"
 _Named: TypeAlias = tuple[str, _Member]
@@ -46,7 +47,10 @@ class Module(Composite):
         if not self.__called:
             self.__before_first_call()
         label = self.__scope or type(self).__name__
-        return _core.call_module(label, self.forward, args, kwargs, self.__path)
+        if not _watchers.active:
+            return _core.call_module(label, self.forward, args, kwargs, self.__path)
+        call = partial(_core.call_module, label, self.forward, args, kwargs, self.__path)
+        return _watchers.watched(self, args, kwargs, call)
 
     def __setattr__(self, name: str, value: object) -> None:
         if isinstance(vars(self).get(name), Variable) and not isinstance(value, Variable | None):

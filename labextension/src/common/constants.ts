@@ -55,6 +55,7 @@ export const MAX_RINGS = 48;
 // workbench._analysis.monitor.layer_statistics
 export const ABSENT = -1.0;
 export const NOT_KEPT = -2.0;
+export const UNCOUNTED = -1.0;
 
 // workbench._views.monitor.picture
 export const FLOAT64 = "f8:";

@@ -1,5 +1,6 @@
 import { bytesOf } from "../common/base64";
 import { BELOW, css } from "../common/colours";
+import { UNCOUNTED } from "../common/constants";
 import { element } from "../common/dom";
 import { formatPercent, formatRough } from "../common/format";
 import { Chart, type Point } from "../ui/chart/chart";
@@ -7,6 +8,7 @@ import { type Extent, extentOf, linearScale } from "../ui/chart/scale";
 import type { StepAxis } from "./axis";
 import { floatsOf } from "./floats";
 import type { Layer } from "./snapshot";
+import type { Cell } from "./table";
 import { Track } from "./track";
 
 const [WIDTH, HEIGHT] = [256, 56];
@@ -22,18 +24,23 @@ interface Histogram {
   bins: Uint8Array;
 }
 
-/** A layer's weights or gradients: their histograms over time, and that of one frame. */
-export function distribution(layer: Layer, part: "weights" | "gradients", axis: StepAxis) {
-  const [ranges, bins] = [floatsOf(layer.ranges), bytesOf(layer.bins)];
-  const offset = part === "weights" ? 0 : 1;
-  const length = bins.length / (2 * axis.frames.length);
+/** What a row has of each frame. A layer has two of everything, and a module has one. */
+type Counted = Pick<Layer, "ranges" | "bins" | "nonfinite">;
+
+const PLACES = { weights: [0, 2], gradients: [1, 2], activations: [0, 1] } as const;
+
+/** Weights, gradients or activations: their histograms over time, and that of one frame. */
+export function distribution(row: Counted, part: keyof typeof PLACES, axis: StepAxis): Cell {
+  const [ranges, bins] = [floatsOf(row.ranges), bytesOf(row.bins)];
+  const [offset, parts] = PLACES[part];
+  const length = bins.length / (parts * axis.frames.length);
   const histograms = axis.frames.map((_, frame): Histogram | null => {
-    const i = 2 * frame + offset;
+    const i = parts * frame + offset;
     const [low = NaN, high = NaN] = ranges.slice(2 * i, 2 * i + 2);
     return low <= high ? { low, high, bins: bins.subarray(i * length, (i + 1) * length) } : null;
   });
   // By frame, the share of the elements that are NaN or infinite, and so in no histogram.
-  const nonfinite = floatsOf(layer.nonfinite ?? "").filter((_, i) => i % 2 === offset);
+  const nonfinite = floatsOf(row.nonfinite ?? "").filter((_, i) => i % parts === offset);
 
   const track = densityTrack(histograms, axis);
   const broken = axis.visibleFrames().filter((frame) => nonfinite[frame]);
@@ -49,7 +56,8 @@ export function distribution(layer: Layer, part: "weights" | "gradients", axis: 
       const range = [...new Set(ends.map(formatRough))].join(" to ");
       const share = nonfinite[frame];
       if (share) {
-        const flag = element("span", "wb-monitor-flag", `${formatPercent(share)} NaN or inf`);
+        const amount = share === UNCOUNTED ? "some" : formatPercent(share);
+        const flag = element("span", "wb-monitor-flag", `${amount} NaN or inf`);
         caption.replaceChildren(flag, range && `, rest ${range}`);
       } else caption.textContent = range || "–";
       caption.title = caption.textContent;

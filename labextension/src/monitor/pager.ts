@@ -1,6 +1,7 @@
 import { button, element, hbox } from "../common/dom";
 import { formatCount } from "../common/format";
 import type { MonitorSnapshot } from "./snapshot";
+import { rowsOf, type Tab, totalOf } from "./tabs";
 
 export const FEW_LAYERS = 8;
 
@@ -19,17 +20,19 @@ export class Pager {
     private readonly onTurn: (page: number) => void,
   ) {}
 
-  place({ page, layers, frames }: MonitorSnapshot, isOpen: boolean): void {
-    [this.index, this.pages] = [page.index, Math.ceil(page.total / page.size)];
+  place(snapshot: MonitorSnapshot, isOpen: boolean, tab: Tab): void {
+    const { page, frames } = snapshot;
+    const [rows, total] = [rowsOf(snapshot, tab).length, totalOf(snapshot, tab)];
+    [this.index, this.pages] = [page.index, Math.ceil(total / page.size)];
     const first = page.index * page.size;
-    const last = first + (isOpen ? layers.length : Math.min(layers.length, FEW_LAYERS));
-    const [from, to, total] = [first + 1, last, page.total].map(formatCount);
-    this.label.textContent = `Layers ${from}–${to} of ${total}`;
+    const last = first + (isOpen ? rows : Math.min(rows, FEW_LAYERS));
+    const [from, to, all] = [first + 1, last, total].map(formatCount);
+    this.label.textContent = `${tab === "layers" ? "Layers" : "Modules"} ${from}–${to} of ${all}`;
     this.toggle.textContent = isOpen ? "Show fewer" : "Show more";
     this.previous.ariaDisabled = String(this.index === 0);
     this.next.ariaDisabled = String(this.index === this.pages - 1);
     this.previous.hidden = this.next.hidden = !isOpen || this.pages === 1;
-    this.node.hidden = page.total <= FEW_LAYERS || frames.length === 0;
+    this.node.hidden = total <= FEW_LAYERS || frames.length === 0;
   }
 
   private turn(direction: number): void {

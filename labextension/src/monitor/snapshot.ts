@@ -51,10 +51,27 @@ export interface Layer {
   nonfinite?: Floats;
 }
 
+/** Of a module's results. All but the names go by frame, and are NaN where none was measured. */
+export interface Activation {
+  name: string;
+  /** The module's class. */
+  kind: string;
+  means: Floats;
+  deviations: Floats;
+  /** Their share of the elements. */
+  zeros: Floats;
+  ranges: Floats;
+  bins: string;
+  /** As a layer's. It is `UNCOUNTED` where there were some, but the step was not measured. */
+  nonfinite: Floats;
+}
+
 export interface LayerPage {
   index: number;
   size: number;
   total: number;
+  /** How many have activations. They are paged in step with the layers. */
+  modules?: number;
 }
 
 export interface Layers {
@@ -63,6 +80,7 @@ export interface Layers {
   /** The steps at which the layers were measured. */
   frames: number[];
   layers: Layer[];
+  activations?: Activation[];
 }
 
 export interface Progress extends LiveSnapshot {

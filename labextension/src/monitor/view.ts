@@ -6,6 +6,7 @@ import { onRewrite } from "../common/rewrite";
 import { reason, type Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { prose } from "../ui/finding";
+import { activationTable } from "./activations";
 import { StepAxis, type Steps } from "./axis";
 import { curveChart } from "./curve";
 import { layerTable } from "./layers";
@@ -14,6 +15,7 @@ import { FEW_LAYERS, Pager } from "./pager";
 import { progress } from "./progress";
 import { Scrubber } from "./scrubber";
 import type { MonitorMethods, MonitorSnapshot } from "./snapshot";
+import { rowsOf, type Tab, Tabs } from "./tabs";
 import { atLatest, leadUpTo, magnified } from "./zoom";
 
 const PAUSE_MS = 250;
@@ -45,6 +47,8 @@ class MonitorView {
     () => this.toggleLayers(),
     (page) => void this.turnTo(page),
   );
+  private readonly tabs = new Tabs((tab) => this.switchTo(tab));
+  private tab: Tab = "layers";
   private axis: StepAxis;
   /** Null follows the latest. */
   private step: number | null = null;
@@ -59,8 +63,8 @@ class MonitorView {
     private readonly source: Source<MonitorMethods>,
   ) {
     this.axis = new StepAxis(snapshot, null);
-    this.node.append(this.header, this.trouble, this.curves, this.scrubber.node, this.layers);
-    this.node.append(this.pager.node, this.legend, this.notes, this.failure);
+    this.node.append(this.header, this.trouble, this.curves, this.scrubber.node, this.tabs.node);
+    this.node.append(this.layers, this.pager.node, this.legend, this.notes, this.failure);
     this.show(snapshot);
     onRewrite<MonitorSnapshot>(this.node, "monitor", (rewritten) => {
       const canFollow = rewritten.id === snapshot.id && this.failure.textContent === "";
@@ -104,7 +108,7 @@ class MonitorView {
       this.failure.textContent = "";
       void this.refine(null);
     } catch (error) {
-      this.failure.textContent = `${reason(error)} The other layers are not in the saved output.`;
+      this.failure.textContent = `${reason(error)} The other rows are not in the saved output.`;
     }
   }
 
@@ -125,6 +129,13 @@ class MonitorView {
     if (isCurrent && (state === "running" || finer.state === state)) this.show(finer);
   });
 
+  /** The two tables share their pages, so the other one may have nothing on this page. */
+  private switchTo(tab: Tab): void {
+    this.tab = tab;
+    this.show(this.snapshot);
+    if (this.snapshot.page.index > 0) void this.turnTo(0);
+  }
+
   private toggleLayers(): void {
     this.isOpen = !this.isOpen;
     this.show(this.snapshot);
@@ -134,20 +145,30 @@ class MonitorView {
     const { step, isOpen } = this;
     if (this.window && step === null) this.window = atLatest(this.window, snapshot.count);
     [this.snapshot, this.axis] = [snapshot, new StepAxis(snapshot, this.window)];
-    const layers = isOpen ? snapshot.layers : snapshot.layers.slice(0, FEW_LAYERS);
-    const hasLayers = layers.length > 0 && snapshot.frames.length > 0;
+    // A model without parameters has only activations.
+    if (snapshot.page.total === 0 && snapshot.page.modules) this.tab = "activations";
     const charts = snapshot.curves.map((curve) => curveChart(curve, this.axis));
-    const tables = hasLayers ? [layerTable(layers, this.axis)] : [];
+    const hasRows = rowsOf(snapshot, this.tab).length > 0 && snapshot.frames.length > 0;
+    const tables = hasRows ? [this.table()] : [];
     this.readouts = [...charts, ...tables];
 
     this.header.replaceChildren(...progress(snapshot, true));
     this.curves.replaceChildren(...charts.map((chart) => chart.node));
     this.layers.replaceChildren(...tables.map((table) => table.node));
-    this.legend.replaceChildren(...legend(snapshot, this.axis.span));
+    this.legend.replaceChildren(...legend(snapshot, this.axis.span, this.tab));
     this.notes.replaceChildren(...snapshot.notes.map((note) => notice(note)));
-    this.pager.place(snapshot, isOpen);
+    this.tabs.place(snapshot);
+    this.pager.place(snapshot, isOpen, this.tab);
     this.showTrouble();
     this.pick(step);
+  }
+
+  private table() {
+    const { layers, activations = [] } = this.snapshot;
+    const count = this.isOpen ? Infinity : FEW_LAYERS;
+    return this.tab === "layers"
+      ? layerTable(layers.slice(0, count), this.axis)
+      : activationTable(activations.slice(0, count), this.axis);
   }
 
   private showTrouble(): void {
@@ -163,8 +184,9 @@ class MonitorView {
       this.trouble.append(hbox("", symptom, go), this.finding);
     }
     // The explanation takes a while, and can come after the symptom.
-    if (this.finding.hasChildNodes() || nonfinite.finding === null) return;
-    this.finding.append(...prose(nonfinite.finding));
+    const parts = prose(nonfinite.finding ?? "");
+    const text = parts.map((part) => (typeof part === "string" ? part : part.textContent)).join("");
+    if (text !== this.finding.textContent) this.finding.replaceChildren(...parts);
   }
 
   private pick(step: number | null): void {

@@ -19,7 +19,7 @@ def learn_names(recording: Recording, frame: FrameType) -> dict[int, str]:
     """
     variables = {**frame.f_globals, **local_variables(frame)}
     found = {x: held for x, held in variables.items() if x != "Out" and not x.startswith("_")}
-    kinds = [kind for x in training.FRAMEWORKS for kind in (x.module_type, x.parameter_type)]
+    kinds = [kind for x in training.frameworks() for kind in (x.module_type, x.parameter_type)]
     for name, held in list(found.items()):
         if type(held) in (list, tuple, dict):
             items = held.items() if isinstance(held, dict) else enumerate(held)
@@ -31,7 +31,7 @@ def learn_names(recording: Recording, frame: FrameType) -> dict[int, str]:
     recording.learn_names(found)
 
     fuller: dict[int, str] = {}
-    for framework in training.FRAMEWORKS:
+    for framework in training.frameworks():
         modules = {
             name: x for name, x in found.items() if issubclass(type(x), framework.module_type)
         }

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._analysis.monitor.layer_statistics import Frame
+from workbench._analysis.monitor.model import ModuleName
 
 MAX_COLUMNS = 4096
 MAX_FRAMES = 64
@@ -92,6 +93,9 @@ class Curve:
 @dataclass
 class History:
     layers: list[str]
+    modules: list[ModuleName] = field(default_factory=list)
+    active: dict[int, None] = field(default_factory=dict)
+    """The modules that have activations, in the order in which they first gave one."""
     count: int = 0
     loss: Curve = field(default_factory=Curve)
     gradient: Curve = field(default_factory=Curve)  # The norm of all the gradients together.

@@ -1,34 +1,34 @@
-"""What a monitor measures of a model's parameters at one step."""
+"""What a monitor measures of a model's parameters and activations at one step."""
 
 import math
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench import _core
-from workbench._analysis.tensor.in_place import fetched_if_small, is_read_in_place, sample
+from workbench._adapters.meter import Distribution, Meter, Reading, read
+from workbench._adapters.step_log import Gradient
+from workbench._analysis.monitor.native_meter import NATIVE, norm_from
 from workbench._analysis.tensor.summary import summary
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.statistics import Summary
-from workbench._tensor.namespace import from_dlpack
 from workbench._tensor.replicas import is_packed
 
 BINS = 24
-# What stands in place of a norm or a ratio, which are never negative.
+# What stands in place of a norm, a ratio or a share, which are never negative.
 ABSENT, NOT_KEPT = -1.0, -2.0
-
-# A histogram counts this many elements. Steps of the golden ratio fall in line with no axis.
-_SAMPLE = np.sort(np.arange(4096) * (math.sqrt(5) - 1) / 2 % 1)
-_MIN_SAFE_SQUARES = 1e-24  # Below it, squares that underflowed in float32 could matter.
+UNCOUNTED = -1.0  # In place of a share of non-finite elements that is known only not to be zero.
 
 
-class Gradient(NamedTuple):
-    norm: float
-    tensor: Tensor | None = None
+class Activations(NamedTuple):
+    """Each array has a row per module. Those that were not measured have NaN and empty bins."""
+
+    moments: NDArray[np.float64]  # The mean and deviation of the finite elements; the share of 0.
+    ranges: NDArray[np.float64]
+    bins: NDArray[np.uint8]
+    nonfinite: NDArray[np.float64]
 
 
 class Frame(NamedTuple):
@@ -41,114 +41,101 @@ class Frame(NamedTuple):
     ranges: NDArray[np.float64]  # The least and greatest finite element; NaN if there is none.
     bins: NDArray[np.uint8]  # The root of each count, out of 255 for the tallest.
     nonfinite: NDArray[np.float64]  # The share of the elements that are NaN or infinite.
+    activations: Activations
 
 
-class _Histogram(NamedTuple):
-    ends: tuple[float, float] = math.nan, math.nan
-    bins: NDArray[Any] | int = 0
-    nonfinite: float = 0.0
+class LayerReadings(NamedTuple):
+    weights: Reading[Distribution]
+    gradient: Reading[Distribution] | None
+    update: tuple[Reading[float], Reading[float]] | None
 
 
-def measured(gradient: Tensor) -> Gradient:
-    if is_packed(gradient):
-        return Gradient(_norm_from(summary(gradient), gradient.size))
-    return Gradient(norm(gradient), gradient)
+def measured(meter: Meter, gradient: Any) -> Gradient:
+    return Gradient(meter.norm(gradient), None, None if is_packed(gradient) else gradient)
 
 
 def recorded(recording: Recording, position: int) -> Gradient:
     if position < 0 or not (value := recording.values[position]).has_gradient:
         return Gradient(ABSENT)
     if (tensor := recording.gradient(position)) is not None:
-        return measured(tensor)
+        return measured(NATIVE, tensor)
     statistics = recording.summary(position, "gradient")
-    return Gradient(_norm_from(statistics, math.prod(value.shape)) if statistics else NOT_KEPT)
+    return Gradient(norm_from(statistics, math.prod(value.shape)) if statistics else NOT_KEPT)
 
 
 def nonfinite_gradients(positions: Sequence[int], found: Sequence[Gradient]) -> dict[int, Summary]:
     """By the position of the parameter in the recording."""
     return {
-        position: summary(tensor)
-        for position, (size, tensor) in zip(positions, found, strict=True)
-        if tensor is not None and not math.isfinite(size)
+        position: summary(each.tensor)
+        for position, each in zip(positions, found, strict=True)
+        if isinstance(each.tensor, Tensor) and not math.isfinite(read(each.norm))
     }
 
 
-def frame(
-    step: int, weights: Sequence[Tensor], before: Sequence[Tensor] | None, found: Sequence[Gradient]
-) -> Frame:
-    """`before` is the weights of one step earlier, if they were held."""
-    made = frame_of_norms(step, [each.norm for each in found])
-    for i, (weight, gradient) in enumerate(zip(weights, found, strict=True)):
-        for part, tensor in enumerate([weight, gradient.tensor]):
-            if tensor is not None:
-                counted = _histogram(fetched_if_small(tensor))
-                made.ranges[i, part], made.bins[i, part], made.nonfinite[i, part] = counted
-    if before is not None:
-        made.updates[:] = list(map(_update_ratio, before, weights))
-    return made
+def take_readings(meter: Meter, weights: Any, snapshot: Any, gradient: Gradient) -> LayerReadings:
+    """Of one layer. The `snapshot` is its weights of one step earlier, if they were held."""
+    counted = gradient.distribution
+    if gradient.tensor is not None:  # One that a recording kept is ours, whoever made it.
+        its_meter = NATIVE if isinstance(gradient.tensor, Tensor) else meter
+        counted = its_meter.distribution(gradient.tensor)
+    update = None if snapshot is None else meter.update(snapshot, weights)
+    return LayerReadings(meter.distribution(weights), counted, update)
 
 
-def frame_of_norms(step: int, norms: Sequence[float]) -> Frame:
+def empty_frame(step: int, norms: Sequence[float], modules: int) -> Frame:
     """Of a step at which the gradients were checked, but nothing else was measured."""
-    count = len(norms)
-    ranges, bins = np.full((count, 2, 2), np.nan), np.zeros((count, 2, BINS), np.uint8)
-    return Frame(step, np.array(norms), np.full(count, ABSENT), ranges, bins, np.zeros((count, 2)))
+
+    def histograms(*shape: int) -> tuple[Any, Any, Any]:
+        return np.full((*shape, 2), np.nan), np.zeros((*shape, BINS), np.uint8), np.zeros(shape)
+
+    activations = Activations(np.full((modules, 3), np.nan), *histograms(modules))
+    updates = np.full(len(norms), ABSENT)
+    return Frame(step, np.array(norms), updates, *histograms(len(norms), 2), activations)
 
 
-def norm(x: Tensor) -> float:
-    """The root of the sum of squares. It is NaN or infinite only if an element is."""
-    squares = _core.sum_of_squares(x)
-    if _MIN_SAFE_SQUARES < squares < math.inf or math.isnan(squares):
-        return math.sqrt(squares)
-    # Several times slower, but it cannot overflow or underflow.
-    return _norm_from(summary(x), x.size)
+def fill_layers(frame: Frame, layers: Sequence[LayerReadings], loss_scale: float) -> None:
+    for i, (weights, gradient, update) in enumerate(layers):
+        for part, reading in enumerate([weights, None if frame.norms[i] == ABSENT else gradient]):
+            if reading is not None:
+                counted = _histogram([read(reading)])
+                frame.ranges[i, part], frame.bins[i, part], frame.nonfinite[i, part] = counted
+        if update is not None and (size := read(update[1])):
+            frame.updates[i] = read(update[0]) / size
+    frame.ranges[:, 1] /= loss_scale
 
 
-def _norm_from(statistics: Summary, count: int) -> float:
-    if statistics.nans:
-        return math.nan
-    if statistics.infs:
-        return math.inf
-    size = math.hypot(statistics.mean or 0, statistics.std or 0)
-    return min(size * math.sqrt(count), sys.float_info.max)
+def fill_activations(frame: Frame, found: Mapping[int, Sequence[Reading[Distribution]]]) -> None:
+    """The calls of one module are taken together."""
+    made = frame.activations
+    for i, readings in found.items():
+        if calls := [each for each in map(read, readings) if each.size]:
+            made.ranges[i], made.bins[i], made.nonfinite[i] = _histogram(calls)
+            made.moments[i] = _moments(calls)
 
 
-def _update_ratio(before: Tensor, after: Tensor) -> float:
-    before, after = fetched_if_small(before), fetched_if_small(after)
-    size = norm(before)
-    return norm(after - before) / size if size else ABSENT
+def _moments(calls: Sequence[Distribution]) -> tuple[float, float, float]:
+    zeros = sum(each.zeros for each in calls) / sum(each.size for each in calls)
+    if not (total := sum(each.size - each.nonfinite for each in calls)):
+        return math.nan, math.nan, zeros
+    parts = [((x.size - x.nonfinite) / total, x) for x in calls if x.size > x.nonfinite]
+    mean = sum(share * x.mean for share, x in parts)
+    spreads = (math.sqrt(share) * math.hypot(x.std, x.mean - mean) for share, x in parts)
+    return mean, math.hypot(*spreads), zeros
 
 
-def _levels(x: Tensor) -> Tensor:
-    """The elements as real numbers of 32 bits or more."""
-    if x.dtype._kind == "c":
-        return abs(x)
-    return x.astype(_core.float32) if x.dtype.itemsize < 4 else x
-
-
-def _histogram_in_place(x: Tensor) -> _Histogram:
-    """Of a tensor on a GPU or a worker, from a sample that is given the same finite range."""
-    statistics = summary(x)
-    elements = sample(x, (_SAMPLE * x.size).astype(np.intp)).copy()
-    elements[:2] = [np.nan] * 2 if statistics.min is None else [statistics.min, statistics.max]
-    counted = _histogram(from_dlpack(elements))
-    return counted._replace(nonfinite=(statistics.nans + statistics.infs) / x.size)
-
-
-def _histogram(x: Tensor) -> _Histogram:
-    if not x.size:
-        return _Histogram()
-    if is_read_in_place(x):
-        return _histogram_in_place(_levels(x))
-    elements = _levels(x).numpy().ravel("K")
-    low, high = float(elements.min()), float(elements.max())
-    if not (math.isfinite(low) and math.isfinite(high)):
-        finite = _core.new_tensor(elements[np.isfinite(elements)], None)
-        return _histogram(finite)._replace(nonfinite=1 - finite.size / x.size)
-    if elements.size > _SAMPLE.size:
-        elements = elements[(_SAMPLE * elements.size).astype(np.intp)]
-    # In halves, since the width of a float64 range can overflow.
-    width = high / 2 - low / 2
-    shares = (elements.astype(np.float64) / 2 - low / 2) / width if width else np.array([0.5])
-    counts = np.bincount(np.minimum(shares * BINS, BINS - 1).astype(np.intp), minlength=BINS)
-    return _Histogram((low, high), np.ceil(255 * np.sqrt(counts / counts.max())))
+def _histogram(parts: Sequence[Distribution]) -> tuple[tuple[float, float], Any, float]:
+    """The range, the bins and the share that is not finite."""
+    nonfinite = sum(x.nonfinite for x in parts) / max(sum(x.size for x in parts), 1)
+    if not (parts := [x for x in parts if x.low <= x.high]):
+        return (math.nan, math.nan), 0, nonfinite
+    low, high = min(x.low for x in parts), max(x.high for x in parts)
+    width = high / 2 - low / 2  # In halves, since the width of a float64 range can overflow.
+    counts = np.zeros(BINS)
+    for part in parts:
+        elements = part.sample[np.isfinite(part.sample)].astype(np.float64)
+        if not elements.size:  # The sample missed the few that are finite.
+            elements = np.array([part.low, part.high])
+        shares = (elements / 2 - low / 2) / width if width else np.full(elements.size, 0.5)
+        bins = np.minimum(shares * BINS, BINS - 1).astype(np.intp)
+        counts += np.bincount(bins, minlength=BINS) * ((part.size - part.nonfinite) / bins.size)
+    return (low, high), np.ceil(255 * np.sqrt(counts / counts.max())), nonfinite

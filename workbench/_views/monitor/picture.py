@@ -1,4 +1,4 @@
-"""A still of a monitor's snapshot: its progress, its curves, and a table of its first layers."""
+"""A still of a monitor's snapshot: its progress, its curves, and its first layers and modules."""
 
 import base64
 import textwrap
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from workbench._analysis.monitor.layer_statistics import ABSENT, NOT_KEPT
+from workbench._analysis.monitor.layer_statistics import ABSENT, NOT_KEPT, UNCOUNTED
 from workbench._base.formats import brief, percent, rough
 from workbench._views.base.drawing import LINE_HEIGHT, RULE, Point, Sheet, heights
 from workbench._views.base.palette import ACCENT, MUTED, NAN, TEXT, Colour
@@ -29,7 +29,10 @@ NONFINITE = "NaN or inf"
 
 
 def draw(snapshot: MonitorSnapshot) -> Image.Image:
-    lines, curves, rows = _lines(snapshot), snapshot["curves"][:MAX_CHARTS], _rows(snapshot)
+    lines, curves = _lines(snapshot), snapshot["curves"][:MAX_CHARTS]
+    layers, modules = _layer_rows(snapshot), _module_rows(snapshot)
+    rows = [*layers, *([[]] if layers and modules else []), *modules]
+    headings = {0, len(rows) - len(modules)}
     charts_top = len(lines) * LINE_HEIGHT
     table_top = charts_top + -(-len(curves) // CHARTS_ACROSS) * CHART_HEIGHT
     sheet = Sheet(WIDTH, table_top + len(rows) * LINE_HEIGHT)
@@ -42,7 +45,7 @@ def draw(snapshot: MonitorSnapshot) -> Image.Image:
         _draw_chart(sheet, curve, _across(snapshot), corner, width)
 
     def colour_at(row: int, column: int) -> Colour:
-        return NAN if rows[row][column].endswith(NONFINITE) else TEXT if row else MUTED
+        return MUTED if row in headings else NAN if rows[row][column].endswith(NONFINITE) else TEXT
 
     sheet.table(table_top, rows, TABLE_COLUMNS, colour_at)
     return sheet.image
@@ -60,7 +63,7 @@ def _lines(snapshot: MonitorSnapshot) -> list[tuple[str, Colour]]:
     return [(line, ink) for text, ink in texts for line in textwrap.wrap(text, LINE_LENGTH)]
 
 
-def _rows(snapshot: MonitorSnapshot) -> list[list[str]]:
+def _layer_rows(snapshot: MonitorSnapshot) -> list[list[str]]:
     if not snapshot["frames"] or not snapshot["layers"]:
         return []
     at = f"At step {snapshot['frames'][-1]:,}"
@@ -71,13 +74,32 @@ def _rows(snapshot: MonitorSnapshot) -> list[list[str]]:
         shares = _floats(layer["nonfinite"])[-2:] if layer.get("nonfinite") else [0, 0]
         spreads = map(_spread, ranges, shares)
         rows.append([shorten(layer["name"], 26), *sizes, *spreads])
-    more = snapshot["page"]["total"] - MAX_LAYERS
-    return [*rows, [f"and {more:,} more"]] if more > 0 else rows
+    return [*rows, *_more(snapshot["page"]["total"])]
+
+
+def _module_rows(snapshot: MonitorSnapshot) -> list[list[str]]:
+    if not (modules := snapshot.get("activations")):
+        return []
+    rows = [["Activations", "mean", "standard deviation", "zeros", "range"]]
+    for module in modules[:MAX_LAYERS]:
+        mean, std, zeros = (_floats(module[key])[-1] for key in ("means", "deviations", "zeros"))
+        numbers = ["-" if np.isnan(x) else brief(float(x)) for x in (mean, std)]
+        nonfinite = _floats(module["nonfinite"])[-1] if module["nonfinite"] else 0
+        spread = _spread(_floats(module["ranges"])[-2:], nonfinite)
+        name = f"{module['name']} {module['kind']}".strip()
+        rows.append(
+            [shorten(name, 26), *numbers, "-" if np.isnan(zeros) else percent(zeros), spread]
+        )
+    return [*rows, *_more(snapshot["page"].get("modules", 0))]
+
+
+def _more(total: int) -> list[list[str]]:
+    return [[f"and {total - MAX_LAYERS:,} more"]] if total > MAX_LAYERS else []
 
 
 def _spread(ends: NDArray[Any], nonfinite: float) -> str:
     if nonfinite:
-        return f"{percent(nonfinite)} {NONFINITE}"
+        return f"{'some' if nonfinite == UNCOUNTED else percent(nonfinite)} {NONFINITE}"
     return "-" if np.isnan(ends[0]) else " to ".join(map(rough, ends))
 
 

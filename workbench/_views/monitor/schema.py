@@ -49,16 +49,32 @@ class Layer(TypedDict):
     """The share of the elements that are NaN or infinite. It is empty if there never were any."""
 
 
+class Activation(TypedDict):
+    """Of a module's results. All but the names go by frame, and are NaN where none was measured."""
+
+    name: str
+    kind: str  # The module's class.
+    means: Floats
+    deviations: Floats
+    zeros: Floats  # Their share of the elements.
+    ranges: Floats
+    bins: str
+    nonfinite: Floats
+    """As a layer's. It is `UNCOUNTED` where there were some, but the step was not measured."""
+
+
 class LayerPage(TypedDict):
     index: int
     size: int
     total: int
+    modules: NotRequired[int]  # How many have activations. They are paged in step with the layers.
 
 
 class Layers(TypedDict):
     page: LayerPage  # Which of all the layers `layers` holds.
     frames: list[int]  # The steps at which the layers were measured.
     layers: list[Layer]
+    activations: NotRequired[list[Activation]]
 
 
 class Progress(LiveSnapshot):

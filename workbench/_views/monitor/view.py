@@ -24,6 +24,7 @@ from workbench._analysis.monitor.history import (
     thinned,
 )
 from workbench._analysis.monitor.layer_statistics import BINS, Frame
+from workbench._analysis.monitor.model import ModuleName
 from workbench._analysis.monitor.monitor import Monitor
 from workbench._views.base import changes, registry
 from workbench._views.base.dispatch import shows
@@ -46,7 +47,8 @@ MIN_FRAMES = 3  # the two ends, and the first non-finite step
 # What each takes in base64: three floats, and six floats with two histograms. It can be up to twice
 # that, with numbers that need float64.
 _COLUMN_BYTES, _LAYER_FRAME_BYTES = 3 * 4 * 4 // 3, (6 * 4 + 2 * BINS) * 4 // 3
-_LAYER_FIELDS_BYTES = 100
+_MODULE_FRAME_BYTES = (5 * 4 + BINS) * 4 // 3  # Five floats and a histogram.
+_ROW_FIELDS_BYTES = 100
 
 
 @shows(Monitor)
@@ -111,7 +113,7 @@ def _watch(monitor: Monitor, /, seen: str | None) -> Reply[Notice]:
 
 @prefetches("monitor")
 def _prefetch(page: Prefetcher, made: MonitorSnapshot) -> None:
-    if (total := made["page"]["total"]) > LAYERS_ON_A_PAGE:
+    if (total := max(made["page"]["total"], made["page"].get("modules", 0))) > LAYERS_ON_A_PAGE:
         for index in range(math.ceil(total / LAYERS_ON_A_PAGE)):
             page.fetch("poll", page=index, seen=None)
 
@@ -126,10 +128,11 @@ def _has_ended(monitor: Monitor) -> bool:
 def _nonfinite(monitor: Monitor) -> schema.Nonfinite | None:
     if monitor._symptom is None or monitor.nonfinite_step is None:
         return None
+    finding = _headline(monitor.report[0]) if monitor.report else monitor._where()
     return {
         "step": monitor.nonfinite_step,
         "symptom": shorten(monitor._symptom, NOTE_LENGTH),
-        "finding": shorten(_headline(monitor.report[0]), NOTE_LENGTH) if monitor.report else None,
+        "finding": finding and shorten(finding, NOTE_LENGTH),
     }
 
 
@@ -182,16 +185,28 @@ def _curve(name: str, curve: Curve, ends: Steps) -> schema.Curve:
 
 def _layers(history: History, page: int, room: int) -> schema.Layers:
     first = page * LAYERS_ON_A_PAGE
-    if page and not 0 < first < len(history.layers):
+    if page and not 0 < first < max(len(history.layers), len(history.active)):
         raise IndexError(f"there is no page {page} of {len(history.layers)} layers")
     names = [_name(name) for name in history.layers[first:][:LAYERS_ON_A_PAGE]]
-    room -= encoded_size(names) + _LAYER_FIELDS_BYTES * len(names)
-    fitting = room // (_LAYER_FRAME_BYTES * len(names)) if names else MAX_FRAMES
+    modules = {
+        i: _module_names(history.modules[i]) for i in [*history.active][first:][:LAYERS_ON_A_PAGE]
+    }
+    room -= encoded_size([*names, *modules.values()]) + _ROW_FIELDS_BYTES * (
+        len(names) + len(modules)
+    )
+    frame_bytes = _LAYER_FRAME_BYTES * len(names) + _MODULE_FRAME_BYTES * len(modules)
+    fitting = room // frame_bytes if frame_bytes else MAX_FRAMES
     frames = thinned(history.frames, max(fitting, MIN_FRAMES), history.nonfinite_step)
     return {
-        "page": {"index": page, "size": LAYERS_ON_A_PAGE, "total": len(history.layers)},
+        "page": {
+            "index": page,
+            "size": LAYERS_ON_A_PAGE,
+            "total": len(history.layers),
+            "modules": len(history.active),
+        },
         "frames": [frame.step for frame in frames],
         "layers": [_layer(name, first + i, frames) for i, name in enumerate(names)],
+        "activations": [_activation(*named, i, frames) for i, named in modules.items()],
     }
 
 
@@ -205,6 +220,25 @@ def _layer(name: str, index: int, frames: Sequence[Frame]) -> schema.Layer:
         "bins": _base64(np.array([frame.bins[index] for frame in frames], np.uint8)),
         "nonfinite": _floats(nonfinite if nonfinite.any() else []),
     }
+
+
+def _activation(name: str, kind: str, index: int, frames: Sequence[Frame]) -> schema.Activation:
+    by_part = zip(*(frame.activations for frame in frames), strict=True)
+    moments, ranges, bins, nonfinite = (np.array([x[index] for x in part]) for part in by_part)
+    return {
+        "name": name,
+        "kind": kind,
+        "means": _floats(moments[:, 0]),
+        "deviations": _floats(moments[:, 1]),
+        "zeros": _floats(moments[:, 2]),
+        "ranges": _floats(ranges),
+        "bins": _base64(bins),
+        "nonfinite": _floats(nonfinite if nonfinite.any() else []),
+    }
+
+
+def _module_names(module: ModuleName) -> tuple[str, str]:
+    return _name(module.path), _name(module.kind, NAME_LENGTH // 2)
 
 
 def _name(text: str, length: int = NAME_LENGTH) -> str:
