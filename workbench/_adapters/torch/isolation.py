@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from workbench._adapters.torch.tensors import written_by
+from workbench._adapters.torch.signatures import signature_of
 
 
 def stand_in(module: nn.Module) -> nn.Module:
@@ -61,7 +61,10 @@ class Journal(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        for key, storage in _storages(written_by(func, args, kwargs)).items():
+        signature = signature_of(func)
+        bound = signature.bind(args, kwargs)
+        written = [*signature.changed_in(bound), *signature.statistics_in(bound)]
+        for key, storage in _storages(written).items():
             if key not in self._new and key not in self._saved:
                 self._saved[key] = storage, storage.clone()  # type: ignore[no-untyped-call]
         result = func(*args, **kwargs)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from workbench._adapters.samples import Array, Sample
-from workbench._adapters.torch import examples, isolation, signatures
+from workbench._adapters.torch import examples, isolation, overloads
 from workbench._adapters.torch.tensors import as_dense, dtype_name
 from workbench._tensor.namespace import from_dlpack
 
@@ -53,13 +53,13 @@ def ops() -> dict[str, Function]:
 def signature(
     function: Function, inputs: Sequence[Any], attributes: Mapping[str, Any]
 ) -> inspect.Signature | None:
-    if not _is_op(function) or signatures.names_its_parameters(function):
+    if not _is_op(function) or overloads.names_its_parameters(function):
         return None
     offered = {} if inputs else example_arguments(function)
-    candidates = signatures.overloads(function)
-    return signatures.best_fit(
-        candidates, inputs, {**offered, **attributes}
-    ) or signatures.best_fit(candidates, inputs, attributes)
+    candidates = overloads.signatures_of(function)
+    return overloads.best_fit(candidates, inputs, {**offered, **attributes}) or overloads.best_fit(
+        candidates, inputs, attributes
+    )
 
 
 def example_arguments(function: Function) -> Mapping[str, Any]:

@@ -1,8 +1,5 @@
 """PyTorch's tensors that are not plain and dense: what each is, and how to read its elements."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 import torch
 
 MAX_DENSE_ELEMENTS = 2**28
@@ -61,12 +58,3 @@ def before_dense(tensor: torch.Tensor) -> str:
 
 def _is_float8(tensor: torch.Tensor) -> bool:
     return tensor.is_floating_point() and tensor.dtype.itemsize == 1
-
-
-def written_by(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
-    """The arguments that a call of an ATen op writes to: tensors, lists of them, or None."""
-    arguments = op._schema.arguments
-    given = {x.name: value for x, value in zip(arguments, args, strict=False)} | dict(kwargs)
-    # The schemas of batch normalisation do not own up to writing its running statistics.
-    hidden = ("running_mean", "running_var") if given.get("training") else ()
-    return [given.get(x.name) for x in arguments if x.is_write or x.name in hidden]
