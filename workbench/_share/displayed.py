@@ -95,9 +95,20 @@ def _in_recording(recording: Recording) -> Named:
         last = recording.nodes[int(forward[-1])]
         for result in last.outputs[:1]:
             wanted += [("the last result", "value", result), ("its tangent", "tangent", result)]
+    if recording.backward_passes():
+        wanted += _of_a_training_step(recording)
+    results = len(wanted)
     inputs = (recording.values[id] for id in np.flatnonzero(table.producer < 0).tolist())
     for source in (x for x in inputs if x.has_gradient):
         wanted.append((f"the gradient of {source.name or 'an input'}", "gradient", source.id))
-    for name, part, id in wanted[:2] + wanted[2:][-MAX_OF_A_RECORDING:]:
+    for name, part, id in wanted[:results] + wanted[results:][-MAX_OF_A_RECORDING:]:
         if (kept := recording.kept(part, id)) is not None:
             yield from _in_tensor(name, kept)
+
+
+def _of_a_training_step(recording: Recording) -> Iterator[tuple[str, Part, int]]:
+    """Another framework's step is recorded whole, so its last result may be only a tidying up."""
+    for request in recording.requests()[-1:]:
+        yield from (("the loss", "value", x.value) for x in request.targets if x.value is not None)
+    for node in np.flatnonzero(recording.columns().update)[-1:].tolist():
+        yield from (("the last update", "value", x) for x in recording.nodes[node].outputs[-1:])

@@ -9,13 +9,16 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from workbench import random as our_random
+from workbench._share.importing import after_import
 
 MAX_SEEDS = 16
+
+_SEEDING = {"numpy.random.default_rng": "numpy.random.default_rng", "torch": "torch.manual_seed"}
 
 
 class Draws:
@@ -25,10 +28,11 @@ class Draws:
         self._seeds: list[dict[str, Any]] = []
         self._unseeded: list[str] = []
         self._generators = [
-            _Generator(self, "wb.random", our_random, lambda: our_random._state.numpy().tobytes()),
-            _Generator(self, "numpy.random", np.random, _numpy_state),
-            _Generator(self, "random", random, random.getstate),
+            _Generator(self, "wb.random", _our_state).seeded_by(our_random),
+            _Generator(self, "numpy.random", _numpy_state).seeded_by(np.random),
+            _Generator(self, "random", random.getstate).seeded_by(random),
         ]
+        after_import("torch", self._watch_pytorch)
         make, home = np.random.default_rng, f"{Path.cwd()}{os.sep}"
 
         @functools.wraps(make)
@@ -40,6 +44,20 @@ class Draws:
             return make(seed)
 
         np.random.default_rng = default_rng
+
+    def _watch_pytorch(self, torch: ModuleType) -> None:
+        if not hasattr(torch, "default_generator"):  # A file of the user's may have its name.
+            return
+
+        def state() -> object:
+            # An open recording or a mode of the user's would take this for the program's work.
+            with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+                return torch.default_generator.get_state().tolist()
+
+        generator = _Generator(self, "torch", state)
+        for module in (torch, torch.random):
+            generator.seeded_by(module, "manual_seed").seeded_by(module)
+        self._generators.append(generator)
 
     def note(self, generator: str, seed: object) -> None:
         """None stands for a draw that had no seed."""
@@ -61,28 +79,35 @@ class Draws:
 class _Generator:
     """A module's global generator. It has been drawn from if its state has moved."""
 
-    def __init__(
-        self, draws: Draws, name: str, module: ModuleType, state: Callable[[], object]
-    ) -> None:
+    def __init__(self, draws: Draws, name: str, state: Callable[[], object]) -> None:
         self._draws, self._name, self._state = draws, name, state
         self._last, self._is_seeded = state(), False
-        reseed = module.seed
+
+    def seeded_by(self, module: ModuleType, function: str = "seed") -> Self:
+        """Follows the calls of a function that takes a seed, or that makes one up without."""
+        reseed = getattr(module, function)
 
         @functools.wraps(reseed)
-        def seed(*args: Any, **named: Any) -> None:
+        def seed(*args: Any, **named: Any) -> Any:
             self.check()
-            reseed(*args, **named)
+            result = reseed(*args, **named)
             given = next(iter([*args, *named.values()]), None)
-            self._last, self._is_seeded = state(), given is not None
+            self._last, self._is_seeded = self._state(), given is not None
             if self._is_seeded:
-                draws.note(name, given)
+                self._draws.note(self._name, given)
+            return result
 
-        module.seed = seed  # type: ignore[attr-defined]
+        setattr(module, function, seed)
+        return self
 
     def check(self) -> None:
         if not self._is_seeded and (now := self._state()) != self._last:
             self._last = now
             self._draws.note(self._name, None)
+
+
+def _our_state() -> bytes:
+    return our_random._state.numpy().tobytes()
 
 
 def _numpy_state() -> bytes:
@@ -91,7 +116,7 @@ def _numpy_state() -> bytes:
 
 def unseeded(generator: str) -> str:
     """Follows the name of the cell that drew."""
-    call = generator if generator.endswith("rng") else f"{generator}.seed"
+    call = _SEEDING.get(generator, f"{generator}.seed")
     return (
         f"makes an unseeded random draw from {generator}, so its numbers change with each run; "
         f"use {call}(0)"
