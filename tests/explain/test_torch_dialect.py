@@ -35,7 +35,7 @@ def test_advice_names_functions_that_exist():
 @pytest.mark.parametrize(
     ("op", "name", "meaning"),
     [
-        ("aten.relu_", "relu_", Meaning.RELU),
+        ("aten.relu_", "relu", Meaning.RELU),
         ("aten.native_layer_norm", "layer_norm", Meaning.NORMALIZATION),
         ("aten.linalg_inv_ex", "inv", Meaning.INVERSE),
         ("aten.__and__", "__and__", Meaning.OTHER),

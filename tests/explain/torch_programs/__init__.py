@@ -25,6 +25,7 @@ _OP_NAMES = {
     "Variable": "Parameter",
     "astype": "to",
     "clip": "clamp",
+    "conv2d": "convolution",
     "divide": "div",
     "greater": "gt",
     "less": "lt",

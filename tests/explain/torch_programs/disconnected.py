@@ -187,7 +187,7 @@ def branches_joined_by_numpy_concatenate():
     left, right, head = nn.Linear(3, 4), nn.Linear(3, 4), nn.Linear(8, 1)
     with wb.record() as recording:
         a, b = left(x), right(x)
-        joined = np.concatenate([a.detach().numpy(), b.detach().numpy()], dim=1)  # <- here
+        joined = np.concatenate([a.detach().numpy(), b.detach().numpy()], axis=1)  # <- here
         loss = F.mse_loss(head(torch.from_numpy(joined)), y)
         loss.backward()
     return recording

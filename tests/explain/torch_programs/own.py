@@ -226,7 +226,7 @@ def root_at_zero_of_a_value_with_other_uses():
     return recording
 
 
-@broken("nonfinite", op="addcdiv_")
+@broken("nonfinite", op="addcdiv")
 def adam_on_half_precision_weights():
     embed = nn.Embedding(4, 2, dtype=torch.float16)
     opt = torch.optim.Adam(embed.parameters())

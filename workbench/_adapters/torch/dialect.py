@@ -48,8 +48,8 @@ def _known(op: str) -> OpInfo | None:
     if found := OPS.get(op):
         return found
     if op.endswith("_") and (found := OPS.get(op[:-1])):
-        return replace(found, name=f"{found.name}_")
+        return replace(found, is_in_place=True)
     # Derivative rules, and the ops that an optimiser runs on whole lists of tensors.
     if "_backward" in op or op.startswith("_foreach_"):
-        return OpInfo(op.lstrip("_"), derivative="other")
+        return OpInfo(op.strip("_"), derivative="other", is_in_place=op.endswith("_"))
     return None

@@ -151,6 +151,7 @@ _ROLES: dict[tuple[OperandRole, ...], str] = {
 # What users call the kernels that have other names.
 _FUNCTIONS = {
     "to": "_to_copy",
+    "matmul": "mm bmm mv",
     "softmax": "_safe_softmax",
     "prelu": "_prelu_kernel",
     "logsigmoid": "log_sigmoid log_sigmoid_forward",

@@ -48,8 +48,8 @@ MISSING_GRADIENTS = MissingGradients(
         "Call `requires_grad_()` before the first use.",
     ),
     non_leaf=Diagnosis(
-        "Autograd fills in `.grad` only for leaves, and takes {it} for the result of an op, which "
-        "`* 0.1`, `.to(device)` and `w = w - step` all are.",
+        "Autograd fills in `.grad` only for leaves. The result of any op is no leaf, even that of "
+        "`* 0.1`, `.to(device)` or `w = w - step`.",
         "To train {it}, call `.detach().requires_grad_()` after the last such op. Only to look at "
         "the gradient, call `.retain_grad()` before `backward()`.",
     ),
@@ -74,7 +74,8 @@ MISSING_GRADIENTS = MissingGradients(
     ),
     unused=Diagnosis(
         "",
-        "Use {it} in the forward pass. If only other batches use {it}, nothing is wrong.",
+        "Compute the loss from {it}, or make a new optimiser if the model was made again. If only "
+        "other batches use {it}, nothing is wrong.",
     ),
 )
 

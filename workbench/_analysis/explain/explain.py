@@ -183,7 +183,8 @@ def _past_the_budget(graph: GraphIndex) -> Iterator[str]:
     if absent := _absent_workers(graph):
         yield f"What was on {' and '.join(absent)} is out of reach."
     elif needed <= recording.budget:
-        yield "Newer tapes have taken the room. Run it again, and explain it at once."
+        newer = f"Newer {recording.origin.noun}s"
+        yield f"{newer} have taken the room. Run it again, and explain it at once."
     else:
         call, budget = recording.origin.call, recording.budget
         amount = counted(budget, "byte") if budget < 2**20 else f"{brief(budget / 2**20)} MiB"

@@ -164,6 +164,19 @@ class GraphIndex:
         inner = (x for x in asked if self.has_gradient[x] and not self.is_leaf(x))
         return sorted({*inner} - {*self.sources})
 
+    @cached_property
+    def updated(self) -> dict[int, int]:
+        """By each value that an optimiser wrote into a variable, that variable."""
+        found: dict[int, int] = {}
+        for node in np.flatnonzero(self.table.update).tolist():
+            written = self.outputs[node] if self.ops[node].is_in_place else []
+            for old, new in zip(self.inputs[node], written, strict=False):
+                if self.producer[old] in self.reads:
+                    found[new] = self.inputs[self.producer[old]][0]
+                elif old in found:
+                    found[new] = found[old]
+        return found
+
     # What the user calls things.
 
     def dialect(self, node: int) -> Dialect:
@@ -200,8 +213,10 @@ class GraphIndex:
         return self._line_by_site[self._sites[node]], self.called[node].name
 
     def where(self, node: int) -> str:
-        module = f" in {words.quoted(path)}" if (path := self.module(node)) else ""
-        return f"{self.called[node].name}{module}, {self.site(node).place}"
+        name, path = self.called[node].name, self.module(node)
+        op = words.quoted(name) if len(name) <= 2 else name  # Or "to" would read as English.
+        module = f" in {'module ' * path.isdigit()}{words.quoted(path)}" if path else ""
+        return f"{op}{module}, {self.site(node).place}"
 
     def module(self, node: int) -> str | None:
         """The path of the innermost one around it."""
@@ -213,6 +228,8 @@ class GraphIndex:
         node = self.producer[value]
         if node in self.reads:
             return self.name(self.inputs[node][0])
+        if value in self.updated:
+            return self.name(self.updated[value])
         name = self._names.get(value) or self.recording.values[value].name
         if name is None and node >= 0 and not self._is_inner(value):
             name = self.site(node).assigns

@@ -104,6 +104,8 @@ class OpInfo:
     """The attribute that holds a softmax's axis."""
     input_count: int | None = None
     """None if it varies."""
+    is_in_place: bool = False
+    """Whether its results are the new values of its first inputs."""
     is_function: bool = False
     """Whether a scope with this label, all from one site, is a call of one library function."""
     is_users: bool = False

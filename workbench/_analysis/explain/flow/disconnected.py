@@ -167,7 +167,7 @@ def _non_leaf(graph: GraphIndex, source: Source, diagnosis: Diagnosis) -> _Reaso
     if source.value is None or graph.is_leaf(source.value):  # It was made before the recording.
         return _Reason("not_watched", diagnosis)
     node = graph.producer[source.value]
-    lead, op = f"The tensor is no leaf, but comes from {graph.where(node)}", graph.called[node].name
+    lead, op = f"It is the result of {graph.where(node)}", graph.called[node].name
     return _Reason("not_watched", diagnosis, lead, op, graph.site(node), node, source.value)
 
 
@@ -180,9 +180,8 @@ def _cut(graph: GraphIndex, node: int) -> _Reason:
         diagnosis = dialect.describe_detach(graph.table.ops[graph.table.op[node]])
         return replace(reason, cause="stop_gradient", diagnosis=diagnosis)
     if (disabled := dialect.missing_gradients.disabled) and _ran_without_gradients(graph, node):
-        followed = graph.making(graph.table.inexact & ~graph.table.detached)
-        followed[graph.nodes_of(Meaning.READ, Meaning.FILL)] = False
-        reason = replace(reason, op=dialect.api.no_grad, stretch=1 + int(followed[:node].sum()))
+        is_followed = graph.making(graph.gradients.exists) & ~has_meaning(graph.table, Meaning.READ)
+        reason = replace(reason, op=dialect.api.no_grad, stretch=1 + int(is_followed[:node].sum()))
         return replace(reason, cause="stop_gradient", diagnosis=disabled)
     return reason
 

@@ -1,5 +1,6 @@
 """A recording read as a network: its weights, its layers and their activations."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,7 @@ RELUS = (Meaning.RELU, Meaning.CAPPED_RELU)
 SIGMOIDS = (Meaning.SIGMOID, Meaning.TANH)
 _ACTIVATIONS = {*RELUS, *SIGMOIDS, Meaning.CLIPPED_ACTIVATION, Meaning.ACTIVATION}
 _WHOLE_LAYERS = {Meaning.ATTENTION, Meaning.FUSED_LAYER}
+MAX_STEPS_TO_A_SKIP = 32
 
 
 class Layers:
@@ -80,6 +82,22 @@ class Layers:
             return False
         added = graph.operands(graph.producer[value], "x", "y")[: 2 if is_sum else 1]
         return any((graph.constant(x) or 0) > 0 for x in added)
+
+    def is_in_residual_block(self, activation: int) -> bool:
+        """Whether its input is a sum of branches, or a skip connection goes around it."""
+        graph, own = self._graph, self.input_of(activation)
+        if graph.meaning_of(own) is Meaning.ADD and len(self._branches(graph.producer[own])) > 1:
+            return True
+        before = {x for node in graph.upstream([own]) for x in graph.inputs[node]}
+        nearby = itertools.islice(graph.downstream(activation), MAX_STEPS_TO_A_SKIP)
+        sums = (node for node in nearby if graph.meaning[node] is Meaning.ADD)
+        return any(before.intersection(self._branches(node)) for node in sums)
+
+    def _branches(self, addition: int) -> list[int]:
+        """Its operands, but for any bias."""
+        count = self._graph.table.count
+        sizes = count[self._graph.outputs[addition]]
+        return [x for x in self._graph.inputs[addition] if count[x] in sizes]
 
     def _look_forward(self) -> None:
         graph, is_deep, weight = self._graph, self.is_deep, self.weight

@@ -69,6 +69,10 @@ def _dead_part(graph: GraphIndex, layers: Layers, loss: Loss, nodes: list[int]) 
     # Three standard deviations past the half that are off by chance.
     is_many = count >= max(DEAD_FRACTION * units, units / 2 + 1.5 * math.sqrt(units))
     is_clear = is_many and samples >= MIN_SAMPLES and not loss.is_fitted
+    # The wide layers of a trained transformer or ResNet are sparse: a sample wakes few units. The
+    # positions of one image wake much the same ones.
+    distinct = sum(map(len, rows)) if axis == 1 else samples
+    is_clear = is_clear and not (distinct < units and layers.is_in_residual_block(nodes[0]))
     if not is_clear and (count < units or not is_hidden):
         return None
     index = [0] * arrays[0].ndim

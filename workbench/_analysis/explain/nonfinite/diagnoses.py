@@ -188,6 +188,21 @@ class Failure:
             return self._there(why, self._away_from_zero())
         return self._gradient_overflow()
 
+    def in_update(self) -> Diagnosis:
+        """Of one of an optimiser's ops, whose inputs were finite."""
+        if self._dtype == "float16":
+            return Diagnosis(
+                "The step ran in float16, where an epsilon below 6e-8 is 0, and a square is soon "
+                "too small or too large.",
+                "Keep the weights in float32, and run only the forward pass in half precision.",
+            )
+        if not self._has_moderate_inputs():
+            return self._overflow()
+        return Diagnosis(
+            "The gradients were finite, but the step was not.",
+            "Check that the optimiser's epsilon is above 0.",
+        )
+
     def _has_no_spare_element(self) -> bool:
         """Of an average that is NaN: whether that is for want of elements, and not an overflow."""
         is_empty = not self._graph.table.count[self._graph.main_input(self._node)]

@@ -52,6 +52,7 @@ class Propagation:
         self._nan: list[bool] = (graph.values.nans > 0).tolist()
         self._inf: list[bool] = (graph.values.infs > 0).tolist()
         self._lost: list[bool] = graph.values.lost.tolist()
+        self._is_backward: list[bool] = [*graph.table.backward.tolist(), False]
         self._counts: list[int] = graph.table.count.tolist()
         self._nans: dict[int, Faults] = {}
         self._infs: dict[int, Faults] = {}
@@ -74,7 +75,7 @@ class Propagation:
         return self._gradients.get(value, _NONE)
 
     def repeats(self, cause: object, fault: Fault) -> int:
-        return self._repeats[cause, fault.how]
+        return self._repeats[cause, fault.how, self._is_backward[fault.node]]
 
     def path_to_value(self, cause: object, value: int) -> list[int]:
         """The nodes that carried a cause from its fault to a value."""
@@ -105,7 +106,7 @@ class Propagation:
     def _new(self, fault: Fault) -> Faults:
         shared = fault.how in ("variable", "unchecked")
         cause = fault.how if shared else self._graph.call_of(fault.node)
-        self._repeats[cause, fault.how] += 1
+        self._repeats[cause, fault.how, self._is_backward[fault.node]] += 1
         return {cause: fault}
 
     # Forward, with the values.
@@ -179,7 +180,7 @@ class Propagation:
     def _behind_zero(self, node: int) -> Faults:
         """A zero that breaks an op may be what an earlier overflow left, as in `log(1 / inf)`."""
         call = self._graph.call_of(node)
-        if not self._repeats or self._repeats[call, "made"] or self._repeats[call, "rule"]:
+        if not self._repeats or any(self._repeats[call, how, False] for how in ("made", "rule")):
             return _NONE
         found, maker = _NONE, elements.maker_of_zero(self._graph, node)
         for value in () if maker is None else self._graph.inputs[maker]:

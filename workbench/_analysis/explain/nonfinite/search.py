@@ -23,13 +23,18 @@ def search(graph: GraphIndex) -> Iterator[Finding]:
     propagation = Propagation(graph)
     faults = dict(propagation.in_targets)
     affected: dict[object, list[int]] = {}
+    written: dict[object, list[int]] = {}
     for source in (*graph.sources, *graph.inner_sources):
         for cause, fault in propagation.of_gradient(source).items():
             if graph.gradients.nonfinite[source] or graph.gradients.lost[source]:
                 faults.setdefault(cause, fault)
                 affected.setdefault(cause, []).append(source)
-    if len(faults) > 1:
-        faults.pop("unchecked", None)
+    for value in graph.updated:
+        for cause, fault in propagation.of_value(value).items():
+            if graph.table.update[fault.node] and cause not in faults:
+                written.setdefault(cause, []).append(value)
+    faults |= {cause: propagation.of_value(values[0])[cause] for cause, values in written.items()}
+    faults = {x: fault for x, fault in faults.items() if not _is_in_doubt(graph, fault)} or faults
 
     def time(cause: object) -> tuple[bool, int]:
         is_backward = faults[cause].how == "rule"
@@ -38,11 +43,30 @@ def search(graph: GraphIndex) -> Iterator[Finding]:
     # Values that have grown too large are one cause, in however many ops they overflow.
     has_diverged = False
     for cause in sorted(faults, key=time)[:MAX_FINDINGS]:
-        finding = _finding(graph, propagation, cause, faults[cause], affected.get(cause, []))
+        if cause in written:
+            finding = _in_update(graph, faults[cause], written[cause])
+        else:
+            finding = _finding(graph, propagation, cause, faults[cause], affected.get(cause, []))
         diverges = finding._text.fix == diagnoses.DIVERGED
         if not (has_diverged and diverges):
             yield finding
         has_diverged |= diverges
+
+
+def _is_in_doubt(graph: GraphIndex, fault: Fault) -> bool:
+    """A tensor that is filled with NaN is usually a placeholder, and was overwritten."""
+    is_filled = fault.how == "data" and graph.meaning_of(fault.value) is Meaning.FILL
+    is_all_nan = graph.values.nans[fault.value] == graph.table.count[fault.value] > 1
+    return fault.how == "unchecked" or bool(is_filled and is_all_nan)
+
+
+def _in_update(graph: GraphIndex, fault: Fault, weights: list[int]) -> Finding:
+    """Of an optimiser's step that no later pass shows the harm of."""
+    names = words.listed(map(graph.source_name, weights))
+    lead, element, (detail, fix) = _diagnosed(graph, fault)
+    text = Text(f"The update made {names} {_state(graph.values, weights)}.", lead, detail, fix)
+    index = element and element.index
+    return graph.finding("nonfinite", fault.node, text, Exhibit(fault.value), index=index)
 
 
 def _finding(
@@ -92,6 +116,8 @@ def _diagnosed(graph: GraphIndex, fault: Fault) -> tuple[str, Element | None, Di
         element = element and elements.at(graph, forward, element.index)
         node, value = forward, graph.outputs[node][0]
     failure = diagnoses.Failure(graph, node, value, element)
+    if graph.table.update[node]:
+        return f"It began in the optimiser's {where}", element, failure.in_update()
     if fault.how == "rule" or forward != fault.node:
         return f"It began in the backward pass of {where}", element, failure.in_backward_pass()
     diagnosis = failure.of_a_mask() if fault.how == "unmasked" else failure.in_forward_pass()
@@ -117,7 +143,9 @@ def _brought_in(graph: GraphIndex, fault: Fault) -> tuple[Element | None, Diagno
     detail = f"{words.element(summary.first_nonfinite, name)} was already {state}"
     if count > 1:
         detail += f" ({summary.nans + summary.infs:,} of {count:,} elements)"
-    if fault.how == "variable":
+    if fault.how == "variable" and _is_a_buffer(graph, value):
+        fix = "An earlier batch put it there, unless it was loaded so. Reset it, or load it again."
+    elif fault.how == "variable":
         fix = (
             "An earlier update put it there, often through too high a learning rate, unless it was "
             f"loaded so. Start again under `{api.monitor}`, which explains the first step that "
@@ -129,6 +157,10 @@ def _brought_in(graph: GraphIndex, fault: Fault) -> tuple[Element | None, Diagno
             f"elements first, with `{api.isfinite}` or `{api.nan_to_num}`."
         )
     return Element(summary.first_nonfinite, float("nan")), Diagnosis(f"{detail}.", fix)
+
+
+def _is_a_buffer(graph: GraphIndex, read: int) -> bool:
+    return graph.recording.values[graph.inputs[graph.producer[read]][0]].note == "buffer"
 
 
 def _hidden(graph: GraphIndex, fault: Fault, element: Element | None) -> Diagnosis | None:
