@@ -326,7 +326,39 @@ def test_a_compiled_model_stays_one_graph(given):
     assert m._history.layers == [name for name, _ in model.named_parameters()]
     assert last_frame(m).norms == pytest.approx([size(x.grad) for x in model.parameters()])
     assert activations(m) == ({} if given == "compiled in place" else {"": figures(y)})
-    assert "inside torch.compile are not watched" in m._notes()[0]
+    assert "inside torch.compile or TorchScript are not watched" in m._notes()[0]
+
+
+def test_a_whole_step_may_be_compiled():
+    model = mlp()
+
+    @torch.compile(backend="eager")
+    def step(x):
+        (loss := model(x).sum()).backward()
+        return loss
+
+    with warnings.catch_warnings(action="ignore"), wb.monitor(model) as m:
+        m.step(step(torch.randn(4, 6)))
+    assert last_frame(m).norms == pytest.approx([size(x.grad) for x in model.parameters()])
+    assert "inside torch.compile" in m._notes()[0]
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda x: torch.complex(x, x).conj().imag,
+        lambda x: torch._efficientzerotensor(3),
+        lambda x: x.to(torch.float8_e4m3fn),
+        lambda x: x.to(torch.bfloat16).T,
+        torch.Tensor.to_sparse,
+        torch.sum,
+    ],
+)
+def test_a_result_need_not_be_plain(convert, waits):
+    with wb.monitor(model := Apply(convert)) as m:
+        y = model(torch.randn(3, 4).relu())
+        m.step(1.0)
+    assert activations(m)[""] == figures(y.to_dense().clone())
 
 
 def test_function_transforms_and_a_call_that_raises_do_no_harm():

@@ -59,7 +59,7 @@ export function distribution(row: Counted, part: keyof typeof PLACES, axis: Step
         const amount = share === UNCOUNTED ? "some" : formatPercent(share);
         const flag = element("span", "wb-monitor-flag", `${amount} NaN or inf`);
         caption.replaceChildren(flag, range && `, rest ${range}`);
-      } else caption.textContent = range || "–";
+      } else caption.textContent = range || (part === "activations" ? "not measured" : "–");
       caption.title = caption.textContent;
       bars.replaceChildren(barsOf(histogram?.bins ?? []));
     },

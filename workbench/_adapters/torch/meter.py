@@ -6,6 +6,7 @@ needed, and then all come in one copy.
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -29,6 +30,7 @@ _Arguments = ParamSpec("_Arguments")
 _Numbers = NDArray[np.float64]
 
 _PLAIN = (torch.float32, torch.float64, torch.bfloat16, torch.float16)
+_PACKED = getattr(torch, "float4_e2m1fn_x2", None)  # PyTorch itself cannot convert it.
 # Their ratio is the golden one, so a sample falls in line with no axis.
 _STRIDE, _PERIOD = 14_930_352, 24_157_817
 _MAX_READINGS = 2**16  # In a batch, so that those which are never read do not pile up.
@@ -103,7 +105,7 @@ class TorchMeter:
         spare = self._snapshots.pop(id(weights), None)
         if not weights.requires_grad:
             return None
-        with torch.inference_mode():  # So that it may be written to in that mode and out of it.
+        with _in_any_mode():
             x = _dense(weights)
             made = spare.copy_(x) if spare is not None and _is_like(spare, x) else x.clone()
         self._snapshots[id(weights)] = made
@@ -116,7 +118,7 @@ class TorchMeter:
         if not _is_like(snapshot, weights):
             return None
         size = self.norm(snapshot)
-        with torch.inference_mode():
+        with _in_any_mode():
             return self.norm(snapshot.sub_(_dense(weights))), size
 
     def _later(
@@ -170,7 +172,12 @@ def to_host(x: torch.Tensor) -> _Numbers:
 def is_readable(x: torch.Tensor) -> bool:
     """A subclass that handles its own ops, such as DTensor, has no elements of its own."""
     is_wrapper = type(x).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
-    return not (is_wrapper or x.is_meta or torch.nn.parameter.is_lazy(x))
+    return not (is_wrapper or x.dtype is _PACKED or x.is_meta or torch.nn.parameter.is_lazy(x))
+
+
+def _in_any_mode() -> AbstractContextManager[None]:
+    """Inference mode may write to a tensor of any mode. Stop cannot leave its native guard open."""
+    return torch._C._InferenceMode(True)
 
 
 def _is_like(a: torch.Tensor, b: torch.Tensor) -> bool:
@@ -179,15 +186,21 @@ def _is_like(a: torch.Tensor, b: torch.Tensor) -> bool:
 
 def _joined(parts: list[torch.Tensor]) -> torch.Tensor:
     widest = torch.float32 if parts[0].is_mps else torch.float64
-    with torch.autocast(parts[0].device.type, enabled=False):
-        return torch.cat([part.reshape(-1).to(widest) for part in parts])
+    return torch.cat([part.reshape(-1).to(widest) for part in parts])
 
 
 def _dense(x: torch.Tensor) -> torch.Tensor:
     x = x.detach()
     if x.is_nested:
         return torch.cat([part.reshape(-1) for part in x.unbind()])
+    if _is_implicit(x):
+        return x.clone()
     return x.to_dense() if x.is_sparse else as_dense(x)
+
+
+def _is_implicit(x: torch.Tensor) -> bool:
+    """Whether a sign is yet to be applied, or its zeros have no memory. DLPack can say neither."""
+    return x.is_neg() or x._is_zerotensor()
 
 
 def _levels(x: torch.Tensor) -> torch.Tensor:
@@ -202,7 +215,7 @@ def _widened(x: torch.Tensor) -> torch.Tensor:
 
 def _squares(x: torch.Tensor) -> float:
     """By our own kernel, since PyTorch's norm of a large float32 tensor loses several digits."""
-    if x.dtype not in _PLAIN or x.layout != torch.strided or x.is_nested:
+    if x.dtype not in _PLAIN or x.layout != torch.strided or x.is_nested or _is_implicit(x):
         x = _levels(x)
     return _core.sum_of_squares(_shared(x))
 

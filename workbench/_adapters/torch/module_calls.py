@@ -12,6 +12,7 @@ from torch.utils.hooks import RemovableHandle
 
 from workbench._adapters.step_log import MAX_CALLS, Probe, StepLog, tensors_in
 from workbench._adapters.torch.meter import is_readable
+from workbench._adapters.torch.monitor_hooks import outside_compile
 
 
 class ModuleCalls:
@@ -23,7 +24,10 @@ class ModuleCalls:
         # By id, the tensors of this step with the versions at which they were read.
         self._probes: dict[int, tuple[weakref.ref[torch.Tensor], int, Probe]] = {}
         self._hooks: deque[RemovableHandle] = deque(maxlen=MAX_CALLS)
-        self.was_compiled = any(module._compiled_call_impl for module in modules)
+        self.was_compiled = any(
+            module._compiled_call_impl or isinstance(module, torch.jit.ScriptModule)
+            for module in modules
+        )
 
     def reset(self) -> None:
         self._probes.clear()
@@ -39,6 +43,8 @@ class ModuleCalls:
 
     def on_return(self, module: torch.nn.Module, kwargs: object, result: object) -> None:
         if (position := self._position(module)) is not None and (call := self._log.leave(position)):
+            # Had the compiled module run eagerly, its own return would have ended this call.
+            self.was_compiled |= module is not self._modules[position]
             if kwargs:  # No global hook is shown them before the call.
                 call.inputs += (probe for probe, _ in self._probed(kwargs))
             self._log.add_results(
@@ -46,10 +52,7 @@ class ModuleCalls:
             )
 
     def _position(self, module: torch.nn.Module) -> int | None:
-        position = self._positions.get(id(module))
-        if position is None and (inner := uncompiled(module)) is not module:
-            position = self._positions.get(id(inner))
-            self.was_compiled |= position is not None
+        position = self._positions.get(id(uncompiled(module)))
         is_wanted = position is not None and (self._log.is_checking or self._log.is_measuring)
         return position if is_wanted and threading.get_ident() == self._thread else None
 
@@ -84,10 +87,10 @@ class ModuleCalls:
 
 def uncompiled(module: torch.nn.Module) -> torch.nn.Module:
     """What `torch.compile` was given, if this is what it returned."""
-    inner = module._modules.get("_orig_mod")
-    return module if inner is None else inner
+    return module.get_submodule("_orig_mod") if "_orig_mod" in module._modules else module
 
 
+@outside_compile
 def _on_gradients(log: StepLog, probe: Probe, output: int, gradients: Sequence[Any]) -> None:
     if gradients[output] is not None and is_readable(gradients[output]):
         log.add_backward(probe, log.meter.norm(gradients[output]))

@@ -10,10 +10,12 @@ import contextlib
 import re
 import warnings
 from functools import wraps
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import torch
 from torch.nn.modules import module as modules
+
+from workbench._base.typing import Decorated
 
 _KEY = -0x6D6F6E  # PyTorch's own count up from zero.
 # It warns that hooks fire for the wrapper too, which is how we see a compiled module.
@@ -28,6 +30,11 @@ class Listener(Protocol):
 
 
 _listeners: list[Listener] = []
+
+
+def outside_compile(hook: Decorated) -> Decorated:
+    """`torch.compile` would otherwise compile a hook that fires inside a compiled function."""
+    return cast(Decorated, torch.compiler.disable(hook))
 
 
 def add(listener: Listener, has_modules: bool) -> None:
@@ -64,16 +71,21 @@ def _entries() -> list[tuple[dict[int, Any], object]]:
 
 
 def _on_call(module: torch.nn.Module, args: tuple[Any, ...]) -> None:
-    if not torch.compiler.is_compiling() and _is_plain_call():
-        for listener in _listeners:
-            listener.on_call(module, args)
+    if not torch.compiler.is_compiling():  # Which adds nothing to the graph, and does not break it.
+        _tell("on_call", module, args)
 
 
 def _on_return(module: torch.nn.Module, args: tuple[Any, ...], *rest: Any) -> None:
     """The result comes last. Versions that can give the keyword arguments put them before it."""
-    if not torch.compiler.is_compiling() and _is_plain_call():
+    if not torch.compiler.is_compiling():
+        _tell("on_return", module, rest[0] if len(rest) > 1 else None, rest[-1])
+
+
+@outside_compile
+def _tell(method: str, *args: object) -> None:
+    if _is_plain_call():
         for listener in _listeners:
-            listener.on_return(module, rest[0] if len(rest) > 1 else None, rest[-1])
+            getattr(listener, method)(*args)
 
 
 def _is_plain_call() -> bool:
@@ -92,9 +104,8 @@ def _watched(scale: Any) -> Any:
     @wraps(scale)
     def watched(scaler: torch.amp.GradScaler, outputs: Any) -> Any:
         scaled = scale(scaler, outputs)
-        if not torch.compiler.is_compiling() and scaler.is_enabled() and scaler._scale is not None:
-            for listener in _listeners:
-                listener.on_loss_scale(scaler._scale)
+        if scaler.is_enabled() and scaler._scale is not None:
+            _tell("on_loss_scale", scaler._scale)
         return scaled
 
     watched._unwatched = scale  # type: ignore[attr-defined]

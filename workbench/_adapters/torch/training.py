@@ -17,10 +17,7 @@ from workbench._base.formats import counted
 from workbench._recording.recording import Recording
 
 _ANY_VERSION = -1
-_COMPILED = (
-    "Modules that run inside torch.compile are not watched, and have no activations. To see them, "
-    'call torch.compiler.set_stance("force_eager").'
-)
+_COMPILED = "Modules inside torch.compile or TorchScript are not watched, and have no activations."
 
 
 class TorchTraining:
@@ -30,8 +27,8 @@ class TorchTraining:
     parameter_type: type[Any] = torch.Tensor
     needs_tape = False
     no_tape_advice = (
-        "To learn at which op and line it began, run the step in `with wb.record() as rec:` and "
-        "call m.step(loss, rec)."
+        "To learn at which op and line it began, run the step under wb.record(), and pass that "
+        "too: m.step(loss, rec)."
     )
     no_gradient_advice = "No gradient has reached these parameters. Call step after backward()."
     late_gradient_advice = "Call backward() inside the block, after the previous m.step."
@@ -92,9 +89,13 @@ class TorchTraining:
 
     def end_step(self, tape: object) -> dict[int, torch.Tensor]:
         """Gives the gradients that were assigned to `.grad`, as from `autograd.grad`."""
+        assert self._log is not None
         assert self._calls is not None
         self._calls.reset()
-        self._frozen, self._was_compiled = self._count_frozen(), self._calls.was_compiled
+        self._frozen = self._count_frozen()
+        # A function that is compiled around the model shows only in that no module seems to run.
+        is_unseen = bool(self._modules and self._log.gradients) and not self._log.has_seen_modules
+        self._was_compiled = self._calls.was_compiled or is_unseen
         return {
             position: x.grad
             for position, x in enumerate(self._parameters)
@@ -136,6 +137,7 @@ class TorchTraining:
         if self._log is not None:
             self._log.loss_scale = self._meter.number(scale)
 
+    @monitor_hooks.outside_compile
     def _on_gradient(self, position: int, parameter: torch.Tensor) -> None:
         if self._log is not None and (gradient := parameter.grad) is not None:
             self._log.add_gradient(position, gradient)
@@ -161,7 +163,8 @@ def _check(name: str, parameter: torch.Tensor) -> None:
     if parameter.is_meta:
         raise ValueError(f"monitor: {name} is on the meta device, and has no elements to watch")
     if not is_readable(parameter):
-        raise TypeError(f"monitor: cannot read {name}, which is a {type(parameter).__name__}")
+        kind = f"{type(parameter).__name__} of {parameter.dtype}"
+        raise TypeError(f"monitor: cannot read {name}, which is a {kind}")
     if not parameter.is_leaf:
         raise ValueError(
             f"monitor: {name} is computed from other tensors, so it gets no .grad; "

@@ -114,9 +114,9 @@ def fill_activations(frame: Frame, found: Mapping[int, Sequence[Reading[Distribu
 
 
 def _moments(calls: Sequence[Distribution]) -> tuple[float, float, float]:
-    zeros = sum(each.zeros for each in calls) / sum(each.size for each in calls)
     if not (total := sum(each.size - each.nonfinite for each in calls)):
-        return math.nan, math.nan, zeros
+        return math.nan, math.nan, math.nan
+    zeros = sum(each.zeros for each in calls) / sum(each.size for each in calls)
     parts = [((x.size - x.nonfinite) / total, x) for x in calls if x.size > x.nonfinite]
     mean = sum(share * x.mean for share, x in parts)
     spreads = (math.sqrt(share) * math.hypot(x.std, x.mean - mean) for share, x in parts)

@@ -80,7 +80,7 @@ def _layer_rows(snapshot: MonitorSnapshot) -> list[list[str]]:
 def _module_rows(snapshot: MonitorSnapshot) -> list[list[str]]:
     if not (modules := snapshot.get("activations")):
         return []
-    rows = [["Activations", "mean", "standard deviation", "zeros", "range"]]
+    rows = [["Activations", "mean", "deviation", "zeros", "range"]]
     for module in modules[:MAX_LAYERS]:
         mean, std, zeros = (_floats(module[key])[-1] for key in ("means", "deviations", "zeros"))
         numbers = ["-" if np.isnan(x) else brief(float(x)) for x in (mean, std)]
