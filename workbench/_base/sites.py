@@ -44,6 +44,7 @@ class Site:
 
     @property
     def innermost(self) -> "Site":
+        """The library's line if there is one, and otherwise this one."""
         return self.library or self
 
     @property

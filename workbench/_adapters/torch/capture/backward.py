@@ -1,4 +1,4 @@
-"""Backward passes. A hook on each of autograd's nodes says which recorded value is whose gradient."""
+"""Backward passes. A hook on each of autograd's nodes says which value is whose gradient."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,10 +11,13 @@ from torch.autograd.function import BackwardCFunction
 
 from workbench._adapters.torch.capture import kinds
 from workbench._adapters.torch.capture.context import Context, Made
+from workbench._adapters.torch.capture.memory import unobserved
 from workbench._adapters.torch.capture.modes import Modes
 from workbench._adapters.torch.capture.ops import Ops
+from workbench._adapters.torch.capture.sensitive import is_sensitive_rule
 from workbench._adapters.torch.capture.sources import Sources
 from workbench._adapters.torch.capture.values import Origin, Values
+from workbench._core import now_ns
 from workbench._recording.rows import Pullback
 
 Gradients = Sequence[Tensor | None]
@@ -32,6 +35,7 @@ class Backward:
         self._hooks: list[Any] = []
         # Of the pass that is running.
         self._totals: set[int] = set()
+        self._left_at = 0
         self._reads: dict[int, set[int]] = defaultdict(set)
 
     def run(
@@ -47,7 +51,7 @@ class Backward:
         # A transform of `torch.func` wraps its tensors, and the ops show only what is inside.
         is_followed = not (torch._C._are_functorch_transforms_active() or context.builder.is_full)
         is_outermost, hook_count = not context.passes, len(self._hooks)
-        site, scope, request = context.site, context.scope, None
+        site, scope, depth, request = context.site, context.scope, len(context.spans), None
         if is_followed:
             positions = list(map(values.operand, targets))
             named = [self._position(x) for x in sources or ()]
@@ -73,6 +77,7 @@ class Backward:
             return result
         finally:
             context.passes -= 1
+            context.close_spans(depth)
             self.remove_hooks(hook_count)
             if is_outermost:
                 context.site, context.scope, context.forward = site, scope, None
@@ -116,10 +121,31 @@ class Backward:
         origin, seeds = self._values.origin_of(node), list[int | None]()
         if origin is None:
             return
+        if is_sensitive_rule(node):
+            self._hooks.append(node.register_prehook(self._leave_alone))
+            self._hooks.append(node.register_hook(partial(self._add_whole_rule, node, origin)))
         # A Python rule may write to its gradients, so those are noted before it runs.
         if isinstance(node, BackwardCFunction) or origin.is_write_to_view:
             self._hooks.append(node.register_prehook(partial(self._before, origin, seeds)))
         self._hooks.append(node.register_hook(partial(self._after, node, origin, seeds)))
+
+    def _leave_alone(self, incoming: Gradients) -> None:
+        self._modes.ops.off()
+        self._left_at = now_ns()
+
+    def _add_whole_rule(
+        self, node: Any, origin: Origin, outgoing: Gradients, incoming: Gradients
+    ) -> None:
+        times = self._left_at, now_ns() - self._left_at
+        self._modes.ops.on()
+        seeds, terms = ([x for x in side if x is not None] for side in (incoming, outgoing))
+        if terms:
+            self._resume()
+            inputs = [
+                *map(self._values.operand, seeds),
+                *(origin.maker.inputs if origin.maker else ()),
+            ]
+            self._ops.add_results(f"torch.{node.name()}", inputs, terms, None, *times)
 
     def _accumulate(self, leaf: Tensor, gradients: Gradients) -> None:
         with torch._C.DisableTorchFunction():
@@ -138,7 +164,7 @@ class Backward:
         if origin.is_write_to_view:
             self._ops.log = []
         else:  # So that a pass inside it, as a checkpoint runs, is seen. The engine undoes this.
-            self._modes.resume_calls()
+            self._modes.calls.on()
 
     def _after(
         self,
@@ -157,7 +183,7 @@ class Backward:
                 return self._add_all(by_value)
             placed = self._placed(origin.maker, node.next_functions, terms)
             if origin.is_write_to_view:
-                self._through_view(origin.maker, by_value, placed)
+                self._through_view(origin, seeds[0], terms[0], by_value, placed)
             self._add_all(by_value)
             outputs = origin.maker.outputs
             # An op's results that have no gradient have no number among its node's, either.
@@ -187,16 +213,25 @@ class Backward:
         return placed
 
     def _through_view(
-        self, write: Made, by_value: dict[int, int | None], placed: list[int | None]
+        self,
+        origin: Origin,
+        seed: int | None,
+        term: int | None,
+        by_value: dict[int, int | None],
+        placed: list[int | None],
     ) -> None:
         """Autograd has one node for the whole base. It clones the view's part of the gradient,
         runs the op's own rule on that, and copies the answer back."""
         log, self._ops.log = self._ops.log or [], None
         clone = next((i for i, (op, _) in enumerate(log) if op == "aten.clone"), None)
-        if clone is None:
+        if clone is None or (write := origin.maker) is None:
             return
-        self._totals.discard(write.outputs[0])  # This holds what came through the view itself.
-        by_value[write.outputs[0]] = log[clone][1].outputs[0]
+        written, part = write.outputs[0], log[clone][1].outputs[0]
+        if origin.overwrite is not None and origin.overwrite.inputs[1:] == [written]:
+            terms = term, None if written in self._totals else part
+            self._context.builder.add_pullback(origin.overwrite.node, Pullback((seed,), terms))
+        self._totals.discard(written)  # The part holds what came through the view itself, too.
+        by_value[written] = part
         if log[-1][0] == "aten.copy_":
             placed[0] = by_value[write.inputs[0]] = log[-1][1].inputs[1]
 
@@ -216,8 +251,18 @@ class Backward:
         return self._values.operand(gradient)
 
 
+def _accumulator(leaf: Tensor) -> Any:
+    with unobserved(), torch.enable_grad():
+        return torch.autograd.graph.get_gradient_edge(leaf).node
+
+
+def is_in_a_pass() -> bool:
+    """On this thread."""
+    return _current_node() is not None
+
+
 def _reachable(targets: Sequence[Tensor]) -> Iterator[Any]:
-    stack = [x.grad_fn for x in targets]
+    stack = [x.grad_fn or _accumulator(x) for x in targets if x.requires_grad]
     seen = {None}
     while stack:
         if (node := stack.pop()) not in seen:

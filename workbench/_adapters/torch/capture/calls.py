@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from workbench._adapters.torch.capture import kinds
+from workbench._adapters.torch.capture import kinds, sensitive
 from workbench._adapters.torch.capture.backward import Backward
 from workbench._adapters.torch.capture.ops import Call, Ops
 from workbench._adapters.torch.capture.values import Values
@@ -16,7 +16,6 @@ from workbench._adapters.torch.signatures import tensors_in
 Run = Callable[[], Any]
 Arguments = Sequence[Any]
 Keywords = Mapping[str, Any]
-_Handler = Callable[[Run, Arguments, Keywords], Any]
 
 _Base: Any = torch._C.TensorBase
 
@@ -58,6 +57,25 @@ class Calls:
         data = args[at] if len(args) > at else kwargs.get("data")
         sources = list(_tensors_among(data)) if copies or not isinstance(data, Tensor) else []
         return self._ops.add_whole_call("torch.tensor", sources, run) if sources else run()
+
+    def _keep_route(self, run: Run, args: Arguments, kwargs: Keywords, *, function: Any) -> Any:
+        __tracebackhide__ = True
+        if not sensitive.is_sensitive_call(function, args, kwargs):
+            return run()
+
+        def unseen() -> Any:
+            with torch._C._DisableTorchDispatch():
+                return run()
+
+        sources = list(tensors_in([*args, *kwargs.values()]))
+        return self._ops.add_whole_call(f"aten.{function.__name__}", sources, unseen, is_cut=False)
+
+    def _assign(self, run: Run, args: Arguments, kwargs: Keywords) -> None:
+        """The tensor takes its new value on this line, and not where it is next used."""
+        __tracebackhide__ = True
+        run()
+        if self._ops.is_recorded():
+            self._values.catch_up(args[0])
 
     def _share(self, run: Run, args: Arguments, kwargs: Keywords, *, how: str | None) -> Any:
         """Its memory goes to NumPy or the like, which can write to it unseen."""
@@ -132,6 +150,8 @@ _HANDLERS: dict[object, Callable[..., Any]] = {
     torch.tensor: partial(Calls._rebuild, at=0, copies=True),
     torch.as_tensor: partial(Calls._rebuild, at=0, copies=False),
     Tensor.new_tensor: partial(Calls._rebuild, at=1, copies=True),
+    **{x: partial(Calls._keep_route, function=x) for x in (*sensitive.SPECTRA, *sensitive.NORMS)},
+    Tensor.__setitem__: Calls._assign,
     Tensor.tolist: partial(Calls._escape, how="tolist()"),
     Tensor.numpy: partial(Calls._share, how="numpy()"),
     Tensor.__array__: partial(Calls._share, how="numpy()"),

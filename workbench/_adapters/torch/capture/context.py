@@ -53,7 +53,7 @@ class Context:
         spans = self.spans
         # A backward pass may have a thread, and so a stack, of its own.
         while spans and not self.passes and not stack.is_running(spans[-1].frame):
-            self.close_span()
+            self.close_spans(len(spans) - 1)
         self.forward = None
         self.site, self.scope = site, self._innermost_scope()
         self.phase = "backward" if self.passes else spans[-1].phase if spans else "forward"
@@ -75,9 +75,11 @@ class Context:
         self.spans.append(Span(frame, self.scope, phase or self.phase, len(_core.open_scopes())))
         return self.spans[-1]
 
-    def close_span(self) -> None:
-        for callback in self.spans.pop().on_close:
-            callback()
+    def close_spans(self, depth: int) -> None:
+        """All but that many."""
+        while len(self.spans) > depth:
+            for callback in self.spans.pop().on_close:
+                callback()
 
     def add_node(
         self,

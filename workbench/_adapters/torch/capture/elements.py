@@ -39,6 +39,9 @@ class Elements:
         charged: Part = "gradient" if phase == "backward" else "value"
         room = self._room[charged] - KEPT_OVERHEAD - (self._reserved if phase == "update" else 0)
         self._room[charged] -= KEPT_OVERHEAD
+        if 0 in x.shape:  # It has no address.
+            nothing = ForeignMemory(0, 0, None).view(kinds.DTYPES[x.dtype], x.shape, x.stride(), 0)
+            return self._builder.keep("value", value, nothing, charged)
         if not kinds.is_on_host(x):
             return self._lend(value, x, memory, charged, room)
         region = Region.of(x)

@@ -2,7 +2,10 @@
 
 import sys
 import threading
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from types import TracebackType
 from typing import Any
 
@@ -12,7 +15,8 @@ from torch.nn.modules.module import register_module_forward_hook, register_modul
 from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from workbench._adapters.torch.capture.backward import Backward
+from workbench._adapters.torch.capture import stack
+from workbench._adapters.torch.capture.backward import Backward, is_in_a_pass
 from workbench._adapters.torch.capture.calls import Calls
 from workbench._adapters.torch.capture.context import Context
 from workbench._adapters.torch.capture.modes import Modes
@@ -25,6 +29,7 @@ from workbench._recording.recording import Recording
 
 # For inference these have fused kernels, which they give up if any function mode is on.
 _FUSED = (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
+_HOOKS_FIRE_TWICE = r"Using `torch.compile\(module\)` when there are global hooks"
 
 
 class TorchCapture:
@@ -65,8 +70,8 @@ class TorchCapture:
             self._undo[-1]()
             del self._undo[-1]
         self._context.passes = 0
-        while self._context.spans:
-            self._context.close_span()
+        self._context.close_spans(0)
+        self._values.catch_up_all(partial(stack.users_variables, (torch.Tensor,)))
         self.flush()
         self.directory.close()
 
@@ -76,22 +81,28 @@ class TorchCapture:
             self._backward.follow()
         return is_recorded
 
+    def _is_our_thread(self) -> bool:
+        """Hooks are the whole process's. An accelerator's backward pass has a thread of its own."""
+        return threading.get_ident() == self._thread or (
+            self._context.passes > 0 and is_in_a_pass()
+        )
+
     def _before_module(self, module: nn.Module, args: object) -> None:
-        if threading.get_ident() != self._thread:
+        if not self._is_our_thread():
             return
         with torch._C.DisableTorchFunction():
             span = self._spans.enter_module(module, sys._getframe(1))
             is_fused = span is not None and isinstance(module, _FUSED) and _is_inference(module)
-        if span and is_fused and self._modes.suspend_calls():
-            span.on_close.append(self._modes.resume_calls)
+        if span and is_fused and self._modes.calls.off():
+            span.on_close.append(self._modes.calls.on)
 
     def _after_module(self, module: nn.Module, args: object, result: object) -> None:
-        if threading.get_ident() == self._thread:
+        if self._is_our_thread():
             with torch._C.DisableTorchFunction():
                 self._spans.leave_module(module, result)
 
     def _before_step(self, optimiser: Optimizer, args: Any, kwargs: Any) -> Any:
-        if threading.get_ident() != self._thread:
+        if not self._is_our_thread():
             return None
         with torch._C.DisableTorchFunction():
             return self._spans.enter_step(optimiser, args, kwargs, sys._getframe(1))
@@ -101,6 +112,13 @@ class TorchCapture:
         if "torch._dynamo" in sys.modules:
             stance = torch.compiler.set_stance("force_eager")
             self._undo.append(lambda: stance.__exit__(None, None, None))
+            warnings.filterwarnings("ignore", _HOOKS_FIRE_TWICE)
+            self._undo.append(partial(_remove_filter, warnings.filters[0]))
+
+
+def _remove_filter(entry: Any) -> None:
+    with suppress(ValueError):
+        warnings.filters.remove(entry)  # type: ignore[attr-defined]
 
 
 def _is_inference(module: nn.Module) -> bool:

@@ -1,7 +1,8 @@
 """Our two modes, and their places on PyTorch's stacks of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -10,6 +11,27 @@ from torch.utils._python_dispatch import TorchDispatchMode
 Handler = Callable[[Any, Sequence[Any], Mapping[str, Any]], Any]
 
 _C: Any = torch._C
+
+
+class _Stack(NamedTuple):
+    length: Callable[[], int]
+    at: Callable[[int], object]
+    push: Callable[[object], None]
+    pop: Callable[[], object]
+
+
+_OP_STACK = _Stack(
+    _C._len_torch_dispatch_stack,
+    _C._get_dispatch_stack_at,
+    _C._push_on_torch_dispatch_stack,
+    partial(_C._pop_torch_dispatch_stack, None),
+)
+_CALL_STACK = _Stack(
+    _C._len_torch_function_stack,
+    _C._get_function_stack_at,
+    _C._push_on_torch_function_stack,
+    _C._pop_torch_function_stack,
+)
 
 
 def _plainly(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -39,47 +61,39 @@ class _CallMode(TorchFunctionMode):
         return self.handler(func, args, kwargs or {})
 
 
-class Modes:
-    """They come off in any order, and as often as asked, which a `with` block would not allow."""
+class Switch:
+    """Turns a mode on and off in any order, and as often as asked, which `with` would not allow."""
 
+    def __init__(self, mode: _OpMode | _CallMode, stack: _Stack) -> None:
+        self.mode, self._stack = mode, stack
+
+    def on(self) -> None:
+        if self.mode.handler is not _plainly and self.mode not in self._modes():
+            self._stack.push(self.mode)
+
+    def off(self) -> bool:
+        """False if it was off already."""
+        if self.mode not in (modes := self._modes()):
+            return False
+        above = [self._stack.pop() for _ in modes[modes.index(self.mode) :]]
+        for other in reversed(above[:-1]):
+            self._stack.push(other)
+        return True
+
+    def _modes(self) -> list[object]:
+        return list(map(self._stack.at, range(self._stack.length())))
+
+
+class Modes:
     def __init__(self) -> None:
-        self._ops, self._calls = _OpMode(), _CallMode()
+        self.ops, self.calls = Switch(_OpMode(), _OP_STACK), Switch(_CallMode(), _CALL_STACK)
 
     def open(self, on_op: Handler, on_call: Handler) -> None:
-        self._ops.handler, self._calls.handler = on_op, on_call
-        _C._push_on_torch_dispatch_stack(self._ops)
-        self.resume_calls()
+        for switch, handler in [(self.ops, on_op), (self.calls, on_call)]:
+            switch.mode.handler = handler
+            switch.on()
 
     def close(self) -> None:
-        self._ops.handler = self._calls.handler = _plainly
-        self.suspend_calls()
-        pop = lambda: _C._pop_torch_dispatch_stack(None)  # noqa: E731
-        modes = map(_C._get_dispatch_stack_at, range(_C._len_torch_dispatch_stack()))
-        _remove(self._ops, list(modes), pop, _C._push_on_torch_dispatch_stack)
-
-    def suspend_calls(self) -> bool:
-        """False if they were suspended already."""
-        return _remove(
-            self._calls,
-            _function_modes(),
-            _C._pop_torch_function_stack,
-            _C._push_on_torch_function_stack,
-        )
-
-    def resume_calls(self) -> None:
-        if self._calls.handler is not _plainly and self._calls not in _function_modes():
-            _C._push_on_torch_function_stack(self._calls)
-
-
-def _function_modes() -> list[object]:
-    return list(map(_C._get_function_stack_at, range(_C._len_torch_function_stack())))
-
-
-def _remove(
-    mode: object, stack: list[object], pop: Callable[[], object], push: Callable[[object], None]
-) -> bool:
-    if mode in stack:
-        above = [pop() for _ in range(len(stack) - stack.index(mode))]
-        for other in reversed(above[:-1]):
-            push(other)
-    return mode in stack
+        for switch in (self.calls, self.ops):
+            switch.mode.handler = _plainly
+            switch.off()

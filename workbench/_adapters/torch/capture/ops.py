@@ -1,6 +1,6 @@
 """ATen ops as nodes. A dispatch mode sees each one, forward and backward, below autograd."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -89,7 +89,10 @@ class Ops:
         phase = self._context.phase
         if phase == "forward" and changed and self._is_update(changed[0]):
             self._context.phase = "update"
-        made = self._add(signature, inputs, attrs, results, bound, *times)
+        role, is_initialised = self._role(bound.values()), not signature.leaves_uninitialised
+        made = self.add_results(
+            signature.name, inputs, results, attrs, *times, role, is_initialised
+        )
         self._context.phase = phase
         if made is not None:
             for x, write in zip(written, writes, strict=True):
@@ -109,7 +112,9 @@ class Ops:
             call.is_recorded = is_recorded
         return is_recorded
 
-    def add_whole_call(self, name: str, sources: Sequence[Tensor], run: Callable[[], Any]) -> Any:
+    def add_whole_call(
+        self, name: str, sources: Sequence[Tensor], run: Callable[[], Tensor], is_cut: bool = True
+    ) -> Tensor:
         """One node, in place of whatever ops the call runs."""
         __tracebackhide__ = True
         assert self.call is not None
@@ -122,14 +127,35 @@ class Ops:
         finally:
             self.call.is_recorded = True
         times = start, now_ns() - start
-        entry = self._values.result(result)
-        assert entry.value is not None
-        made = self._context.add_node(
-            name, inputs, [entry.value], kinds.device_of(result), None, *times
-        )
-        entry.maker, entry.is_own_leaf = made, True
+        role = "computed" if is_cut else self._role(sources)
+        made = self.add_results(name, inputs, [result], None, *times, role)
+        self._values.entry_of(result).is_own_leaf = is_cut
         self._copied(sources[0], result, inputs[0], made and made.node, *times)
         return result
+
+    def add_results(
+        self,
+        name: str,
+        inputs: Sequence[int],
+        results: Sequence[Tensor],
+        attrs: Mapping[str, Any] | None = None,
+        start: int = 0,
+        duration: int = 0,
+        role: Role = "computed",
+        is_initialised: bool = True,
+    ) -> Made | None:
+        entries = [self._values.result(x, role, is_initialised) for x in results]
+        outputs: list[Any] = [entry.value for entry in entries]
+        self._join_call()
+        device = kinds.device_of(results[0])
+        made = self._context.add_node(name, inputs, outputs, device, attrs, start, duration)
+        for entry in entries:
+            entry.maker = made
+        if made is not None and self.log is not None:
+            self.log.append((name, made))
+        if made is not None and self.call is not None and self.call.first is None:
+            self.call.first = made.node
+        return made
 
     def fail(
         self,
@@ -156,6 +182,7 @@ class Ops:
         self, signature: Signature, bound: Mapping[str, Any]
     ) -> tuple[list[int], dict[str, Any]]:
         values, inputs, attrs = self._values, list[int](), {}
+        self._join_call()
         for name, argument in bound.items():
             if name in signature.results:
                 continue
@@ -169,35 +196,11 @@ class Ops:
                 attrs[name] = attribute(argument)
         return inputs, attrs
 
-    def _add(
-        self,
-        signature: Signature,
-        inputs: Sequence[int],
-        attrs: Mapping[str, Any],
-        results: Sequence[Tensor],
-        bound: Mapping[str, Any],
-        start: int,
-        duration: int,
-    ) -> Made | None:
-        role: Role = "computed"
-        if self._context.phase == "forward" and not torch.is_grad_enabled():
-            is_cut = any(x.requires_grad for x in tensors_in(list(bound.values())))
-            role = "detached" if is_cut else role
-        is_initialised = not signature.leaves_uninitialised
-        entries = [self._values.result(x, role, is_initialised) for x in results]
-        outputs: list[Any] = [entry.value for entry in entries]
-        self._join_call()
-        device = kinds.device_of(results[0])
-        made = self._context.add_node(
-            signature.name, inputs, outputs, device, attrs, start, duration
-        )
-        for entry in entries:
-            entry.maker = made
-        if made is not None and self.log is not None:
-            self.log.append((signature.name, made))
-        if made is not None and self.call is not None and self.call.first is None:
-            self.call.first = made.node
-        return made
+    def _role(self, arguments: Iterable[object]) -> Role:
+        if self._context.phase != "forward" or torch.is_grad_enabled():
+            return "computed"
+        is_cut = any(x.requires_grad for x in tensors_in(list(arguments)))
+        return "detached" if is_cut else "computed"
 
     def _join_call(self) -> None:
         """At its second op, a call becomes a scope."""

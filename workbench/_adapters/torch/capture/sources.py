@@ -46,6 +46,7 @@ class Sources:
         self._latest: Request | None = None
         self._received: set[int] = set()
         self._optimisers: dict[int, Optimizer] = {}
+        self._optimiser_names: dict[int, str] = {}
         self._missed: dict[int, Standing] = {}
         """Those whose `.grad` the program looked for in vain, or is bound to."""
         self._used_count = self._module_count = 0
@@ -79,6 +80,7 @@ class Sources:
         for name, held in stack.users_variables((Optimizer, Tensor)).items():
             if isinstance(held, Optimizer):
                 self._optimisers[id(held)] = held
+                self._optimiser_names.setdefault(id(held), name)
             elif (position := values.directory.position_of(held)) is not None:
                 self._context.builder.name_value(position, name)
                 if sources is None and not any(held is x for x in targets):
@@ -136,7 +138,12 @@ class Sources:
             elif position in request.received or self._may_be_reached(request, position):
                 yield Source(position, "connected", None)
             else:
-                yield Source(position, "unconnected", None)
+                yield self._unconnected(position)
+
+    def _unconnected(self, position: int | None, name: str | None = None) -> Source:
+        if position in self._values.late:
+            return Source(self._values.late[position], "watched_late", name)
+        return Source(position, "unconnected", name)
 
     def _may_be_reached(self, request: Request, position: int) -> bool:
         """A pass that raised gives nothing, even to the sources that it has a path to."""
@@ -163,6 +170,7 @@ class Sources:
             wanted = [x for module in modules for x in module.parameters()]
             wanted += [x for _, x in self._used() if x.requires_grad]
             wanted = [x for x in wanted if id(x) not in copies]
+        listed = {id(x): name for y in optimisers for name, x in self._entries_of(y)}
         by_hand = {id(x) for x in wanted if optimisers and not self._values.name_of(x)}
         stuck = {id(x) for module in modules for x in _frozen_beside_its_bias(module)}
 
@@ -176,8 +184,19 @@ class Sources:
                 standing = "frozen" if id(x) in by_hand | stuck else "held"
             elif _is_librarys(owners.get(id(x))) or (is_evaluated and not optimisers):
                 standing = "unasked"
-            sources.append(Source(position, standing, self._values.name_of(x)))
+            name = self._values.name_of(x) or (listed.get(id(x)) if position is None else None)
+            is_plain = standing == "unconnected"
+            sources.append(
+                self._unconnected(position, name) if is_plain else Source(position, standing, name)
+            )
         return sources
+
+    def _entries_of(self, optimiser: Optimizer) -> Iterator[tuple[str, Tensor]]:
+        """Its parameters, each after the expression that picks it out."""
+        name = self._optimiser_names.get(id(optimiser), type(optimiser).__name__)
+        for i, group in enumerate(optimiser.param_groups):
+            for j, x in enumerate(group["params"]):
+                yield f"{name}.param_groups[{i}]['params'][{j}]", x
 
     def _used(self) -> Iterator[tuple[int, Tensor]]:
         for position, (entry, _) in list(self._values.used.items())[: self._used_count]:

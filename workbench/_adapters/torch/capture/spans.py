@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Mapping
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -22,10 +22,17 @@ _LAST_NAME = re.compile(r"[^.]*(\.\d+)*$")
 _APPLY = torch.autograd.Function.apply.__func__.__code__  # type: ignore[attr-defined]
 
 
+class _ModuleCall(NamedTuple):
+    module: nn.Module
+    path: str | None
+    depth: int
+    """Of its span."""
+
+
 class Spans:
     def __init__(self, context: Context, values: Values) -> None:
         self._context, self._values, self._paths = context, values, values.paths
-        self._modules: list[tuple[nn.Module, str | None, Span]] = []
+        self._modules: list[_ModuleCall] = []
         self.outermost: dict[int, nn.Module] = {}
         """The modules that the program called itself."""
         self.optimisers: dict[int, Optimizer] = {}
@@ -48,34 +55,28 @@ class Spans:
 
     def enter_module(self, module: nn.Module, frame: FrameType) -> Span | None:
         context = self._context
-        if context.passes or not self.locate():  # A checkpoint's second run is not a call.
+        if not self.locate():
             return None
         path, kind = self._paths.of_module(module, not self._modules), type(module).__name__
-        if not self._modules:
+        if not self._modules and not context.passes:
             self.outermost[id(module)] = module
         name = path and _LAST_NAME.search(path)[0]  # type: ignore[index]
         span = context.open_span(frame, f"{name}: {kind}" if name and name != kind else kind, path)
         span.on_close.append(self._modules.pop)
-        self._modules.append((module, path, span))
+        self._modules.append(_ModuleCall(module, path, len(context.spans) - 1))
         return span
 
     def leave_module(self, module: nn.Module, result: object) -> None:
         context = self._context
-        if context.passes or not self._modules:
+        call = next((x for x in reversed(self._modules) if x.module is module), None)
+        if call is None:
             return
-        # If the module raised, its frame has ended, and this closes it.
-        _, path, span = next(
-            (x for x in reversed(self._modules) if x[0] is module), (0, None, None)
-        )
-        if span is None or not self.locate():
-            return
-        if path is not None and not context.builder.is_full:
-            first = _first_tensor(result)
-            context.builder.add_module_result(
-                path, None if first is None else self._values.operand(first)
-            )
-        if context.spans and context.spans[-1] is span:
-            context.close_span()
+        # A checkpoint's second run is no call of its own.
+        if self.locate() and call.path is not None and not context.passes:
+            first = None if context.builder.is_full else _first_tensor(result)
+            value = None if first is None else self._values.operand(first)
+            context.builder.add_module_result(call.path, value)
+        context.close_spans(call.depth)
 
     def enter_step(
         self, optimiser: Optimizer, args: tuple[Any, ...], kwargs: dict[str, Any], frame: FrameType

@@ -5,7 +5,7 @@ over that storage catches up when it is next used.
 """
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -32,7 +32,7 @@ class Entry:
 
     __slots__ = (
         "epoch", "is_linked", "is_own_leaf", "is_quietly_detached", "maker", "memory", "ref",
-        "value", "variable", "writes_seen",
+        "value", "variable", "was_used", "writes_seen",
     )  # fmt: skip
 
     def __init__(self, x: Tensor, memory: Memory, value: int | None) -> None:
@@ -41,6 +41,7 @@ class Entry:
         """None for a variable that has yet to be read."""
         self.maker: Made | None = None
         self.variable: int | None = None
+        self.was_used = False
         self.epoch = -1
         """That of the variable's latest read."""
         self.is_linked = False
@@ -54,10 +55,12 @@ class Entry:
 class Origin:
     """What an autograd node stands for. The node keeps it, so that we keep no graph alive."""
 
-    __slots__ = "entries", "is_write_to_view", "maker"
+    __slots__ = "entries", "is_write_to_view", "maker", "overwrite"
 
     def __init__(self, maker: Made | None) -> None:
         self.maker, self.is_write_to_view = maker, False
+        self.overwrite: Made | None = None
+        """After a write to a view, the node that gave the base its new value."""
         self.entries: list[tuple[int, int]] = []
         """Pairs of the number of one of the node's outputs and a value that it had."""
 
@@ -98,12 +101,15 @@ class Values:
         self._sweep_at = MIN_SWEPT
         self._key = object()  # Of our origins, among the metadata of autograd's nodes.
         self._rebased: list[tuple[weakref.ref[Tensor], Made]] = []
+        self._has_written_to_a_view = False
         self.epoch = 0
         """Each backward pass starts one, so that a parameter's reads have a gradient each."""
         self.variable_of: dict[int, int] = {}
         """By the value of a read."""
         self.used: dict[int, tuple[Entry, bool]] = {}
         """The leaves that the forward pass took, each with whether grad mode was ever on then."""
+        self.late: dict[int, int] = {}
+        """By variable, the value that ops took before it came to require grad."""
         self.constants: list[int] = []
         """The floating-point tensors that came from outside and do not require grad."""
         self.made: list[Entry] | None = None
@@ -135,7 +141,23 @@ class Values:
             is_forward and entry.epoch != self.epoch and entry.variable is not None
         ):
             return self._read(x, entry)
+        entry.was_used = True
         return entry.value
+
+    def catch_up(self, x: Tensor) -> None:
+        """With what was written to it through its views."""
+        entry = self.find(x)
+        is_behind = entry is not None and entry.writes_seen != len(entry.memory.writes)
+        if entry and is_behind and entry.variable is None and not self._builder.is_full:
+            self._catch_up(x, entry)
+
+    def catch_up_all(self, variables: Callable[[], Mapping[str, Any]]) -> None:
+        """So that the user's names go to the values that their tensors end with."""
+        if self._has_written_to_a_view:
+            self._context.phase, self._context.scope = "forward", None
+            for x in variables().values():
+                if x._base is None:
+                    self.catch_up(x)
 
     def number(self, x: complex) -> int:
         x = float(x) if type(x) is int and not -(2**63) <= x < 2**63 else x
@@ -180,6 +202,7 @@ class Values:
         if (entry := self.find(x)) is None or entry.maker is not made:
             return  # Running statistics are no result of their op.
         write.value = entry.value
+        self._has_written_to_a_view |= x._base is not None and self._context.phase == "forward"
         if (base := x._base) is not None and torch.is_grad_enabled():
             self._rebased.append((weakref.ref(base), made))  # Autograd is about to give it a node.
 
@@ -219,6 +242,8 @@ class Values:
         entry = self.entry_of(x)
         if entry.variable is None and not entry.is_own_leaf:
             self._make_variable(x, entry)
+            if entry.was_used and entry.variable is not None and entry.value is not None:
+                self.late[entry.variable] = entry.value
         position = _position(entry)
         assert position is not None
         return position
@@ -325,7 +350,11 @@ class Values:
             origin = self.origin_of(node) or node.metadata.setdefault(
                 self._key, Origin(entry.maker)
             )
-            origin.entries.append((x.output_nr, entry.value))
+            # What a backward pass unpacks has the node of a value that is known already.
+            if is_forward or all(number != x.output_nr for number, _ in origin.entries):
+                origin.entries.append((x.output_nr, entry.value))
+            if origin.is_write_to_view and origin.overwrite is None:
+                origin.overwrite = entry.maker
             entry.is_linked = True
 
     def _look_for_writes(self, x: Tensor, entry: Entry) -> None:
