@@ -202,6 +202,9 @@ def test_a_monitor_turns_its_pages_of_layers(saved):
     for link, layers in [("Next", "33.40"), ("Previous", "1.32")]:
         page.get_by_text(link, exact=True).click()
         expect(page.locator(".wb-monitor")).to_contain_text(re.compile(f"Layers {layers} of 40"))
+    page.get_by_text("Next", exact=True).click()
+    page.get_by_role("button", name="Activations").click()
+    expect(page.locator(".wb-monitor")).to_contain_text(re.compile("Modules 1.21 of 21"))
     expect(page.locator(".wb-notice:visible")).to_have_count(0)
 
 

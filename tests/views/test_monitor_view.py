@@ -1,6 +1,7 @@
 """`wb.monitor` in a plain script, and what its snapshot holds."""
 
 import base64
+import contextlib
 import gc
 import json
 import math
@@ -286,13 +287,15 @@ def test_activations_are_numpys_and_leave_out_validation(output_of):
         ([1, 1], math.nan, "", "The input of `Sequential` already held NaN."),
     ],
 )
-def test_it_names_the_module_without_a_tape(output_of, monkeypatch, bias, x, module, words):
+@pytest.mark.parametrize("around", [contextlib.nullcontext, wb.GradientTape])
+def test_it_names_the_module_without_a_tape(output_of, monkeypatch, around, bias, x, module, words):
     monkeypatch.setattr(measuring, "MEASURING_SHARE", -math.inf)
     model = wb.nn.Sequential(wb.nn.Linear(2, 2), Root(), wb.nn.Linear(2, 2))
     with wb.monitor(model) as m:
         for step in range(1, 12):
             model[0].bias.assign(bias if step == 11 else [1, 1])
-            loss = model(wb.full(2, x if step == 11 else 0.0)).sum()
+            with around():
+                loss = model(wb.full(2, x if step == 11 else 0.0)).sum()
             model[0].weight.assign(model[0].weight * loss / loss)
             m.step(loss)
     output = output_of(m)

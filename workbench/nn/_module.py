@@ -46,11 +46,10 @@ class Module(Composite):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not self.__called:
             self.__before_first_call()
-        label = self.__scope or type(self).__name__
-        if not _watchers.active:
-            return _core.call_module(label, self.forward, args, kwargs, self.__path)
-        call = partial(_core.call_module, label, self.forward, args, kwargs, self.__path)
-        return _watchers.watched(self, args, kwargs, call)
+        call: Callable[..., Any] = _core.call_module
+        for watcher in _watchers.active:
+            call = partial(watcher, self, call)
+        return call(self.__scope or type(self).__name__, self.forward, args, kwargs, self.__path)
 
     def __setattr__(self, name: str, value: object) -> None:
         if isinstance(vars(self).get(name), Variable) and not isinstance(value, Variable | None):

@@ -2,15 +2,20 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from workbench import _core
-from workbench._adapters.step_log import Probe, StepLog, tensors_in
+from workbench._adapters.step_log import MAX_CALLS, Probe, StepLog, tensors_in
 from workbench._core import Tensor
 from workbench._tensor.replicas import components, is_packed
 from workbench.nn import Module
+
+MAX_HELD_EVENTS = 1024
+
+# Whether it is a return, the module's position, and its inputs or its results.
+_Event = tuple[bool, int, list[Tensor]]
 
 
 class ModuleCalls:
@@ -20,63 +25,68 @@ class ModuleCalls:
     def __init__(self, modules: Sequence[Module], log: StepLog) -> None:
         self._modules, self._log, self._thread = modules, log, threading.get_ident()
         self._positions = {id(module): i for i, module in enumerate(modules)}
-        self.was_traced = False
-        self.reset()
+        self.was_traced = self._is_inside = self._is_trained = False
+        self._events: list[_Event] | None = None  # None while they are not wanted.
+        self._probes: dict[int, Probe] = {}  # By value.
 
-    def reset(self) -> None:
-        self._depth = 0
-        # Whether it is a return, the module, and its inputs or results. None while not wanted.
-        self._events: list[tuple[bool, int, list[Tensor]]] | None = None
-
-    def on_call(self, module: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        if (position := self._position(module)) is None:
-            return
-        if not self._depth:
-            log = self._log
-            is_wanted = log.is_checking or log.is_measuring
-            self._events = [] if is_wanted and log.admits(position, _core.is_observed()) else None
-        self._depth += 1
-        if self._events is not None:
-            self._events.append((False, position, _held((*args, *kwargs.values()))))
-
-    def on_return(self, module: object, result: object) -> None:
-        if (position := self._position(module)) is None or not self._depth:
-            return
-        self._depth -= 1
-        if (events := self._events) is None:
-            return
-        events.append((True, position, results := _held((result,))))
-        if self._depth:
-            return
-        self._events, squares = None, sum(map(_squares, results))
-        if math.isnan(squares):
-            self._log.alarm()
-        if self._log.is_measuring or not math.isfinite(squares) or not results:
-            _core.unobserved(partial(self._replay, events, _core.is_observed()))
-
-    def _position(self, module: object) -> int | None:
+    def around(self, module: Module, call: Callable[..., Any], *arguments: Any) -> Any:
         position = self._positions.get(id(module))
         if position is None or threading.get_ident() != self._thread:
-            return None
+            return call(*arguments)
         if _core.is_tracing():
             self.was_traced = True
-            return None
-        return position
+            return call(*arguments)
+        if not self._is_inside:
+            return self._outermost(module, position, call, arguments)
+        if (events := self._events) is None:
+            return call(*arguments)
+        _, _, args, kwargs, _ = arguments
+        events.append((False, position, _held((*args, *kwargs.values()))))
+        result = call(*arguments)
+        events.append((True, position, _held((result,))))
+        # A tape holds them anyway. Without one, that could cost much memory.
+        if len(events) > MAX_HELD_EVENTS or not self._is_trained:
+            _core.unobserved(partial(self._replay, events))
+        return result
 
-    def _replay(self, events: list[tuple[bool, int, list[Tensor]]], is_trained: bool) -> None:
-        log, probes = self._log, dict[int, Probe]()
+    def _outermost(
+        self, module: Module, position: int, call: Callable[..., Any], arguments: tuple[Any, ...]
+    ) -> Any:
+        log, self._is_trained = self._log, _core.is_observed()
+        is_wanted = (log.is_checking or log.is_measuring) and log.admits(position, self._is_trained)
+        try:
+            self._is_inside = True
+            events = self._events = [] if is_wanted else None
+            result = self.around(module, call, *arguments)
+            if events:
+                self._settle(events)
+            return result
+        finally:
+            self._is_inside, self._events, self._probes = False, None, {}
 
-        def probe(x: Tensor) -> Probe:
-            if (key := _core.value_id(x)) not in probes:
-                probes[key] = Probe(log.meter.health(x))
-            return probes[key]
+    def _settle(self, events: list[_Event]) -> None:
+        log, results = self._log, events[-1][2]
+        if math.isnan(squares := sum(map(_squares, results))):
+            log.alarm()
+        if log.is_measuring or log.stack or not results or not math.isfinite(squares):
+            _core.unobserved(partial(self._replay, events))
 
+    def _replay(self, events: list[_Event]) -> None:
+        log = self._log
         for is_return, module, tensors in events:
+            probed = [(self._probe(x), x) for x in tensors if _is_read(x)]
             if not is_return:
-                log.enter(module, is_trained).inputs += map(probe, filter(_is_read, tensors))
+                log.enter(module, self._is_trained).inputs += (probe for probe, _ in probed)
             elif call := log.leave(module):
-                results = [(probe(x), x) for x in tensors if _is_read(x)]
-                log.add_results(call, results, partial(_weights, self._modules[module]))
+                log.add_results(call, probed, partial(_weights, self._modules[module]))
+        events.clear()
+        if len(self._probes) > MAX_CALLS:
+            self._probes.clear()
+
+    def _probe(self, x: Tensor) -> Probe:
+        if (key := _core.value_id(x)) not in self._probes:
+            self._probes[key] = Probe(self._log.meter.health(x))
+        return self._probes[key]
 
 
 def _held(parts: tuple[object, ...]) -> list[Tensor]:

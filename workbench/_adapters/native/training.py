@@ -44,11 +44,11 @@ class NativeTraining:
         self._log = GradientLog(self._variables)
         if self._modules:
             self._calls = ModuleCalls(self._modules, log)
-            _watchers.active.append(self._calls)
+            _watchers.active.append(self._calls.around)
 
     def close(self) -> None:
-        if self._calls is not None and self._calls in _watchers.active:
-            _watchers.active.remove(self._calls)
+        if self._calls is not None and self._calls.around in _watchers.active:
+            _watchers.active.remove(self._calls.around)
         self._variables, self._modules, self._log, self._calls = [], [], None, None
 
     def weights(self) -> list[Tensor]:
@@ -65,7 +65,6 @@ class NativeTraining:
         assert self._log is not None
         if self._calls is not None:
             self._was_traced = self._calls.was_traced
-            self._calls.reset()
         return self._log.take_all() if isinstance(tape, Recording) else self._log.take(tape)
 
     def notes(self) -> list[str]:

@@ -20,6 +20,8 @@ _SAMPLE = np.sort(np.arange(SAMPLE_SIZE) * (math.sqrt(5) - 1) / 2 % 1)
 
 class NativeMeter:
     def number(self, x: Tensor) -> Any:
+        if not is_packed(x):
+            return x.item()
         parts = components(x)
         return sum(part.item() for part in parts) / len(parts)
 
