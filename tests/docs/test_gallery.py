@@ -1,7 +1,8 @@
-"""Every example runs on one core within 1 GB, and the lessons show what they say."""
+"""Every example runs on one core in little memory, and the lessons show what they say."""
 
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import nbformat
@@ -14,6 +15,8 @@ from workbench._share.observing import observe
 pytestmark = pytest.mark.slow
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.ipynb"))
+
+PYTORCH = "12_debug_your_pytorch_model"
 
 # The other examples are checked beside the tests of their subjects.
 CLAIMS = {
@@ -45,7 +48,22 @@ assert (wb.triu(masked, k=1) == 0).all()
 assert after.argmax(axis=1).tolist() == [7, 6, 5, 4, 3, 2, 1, 0]
 assert (logits.argmax(axis=-1) == example[:, ::-1]).all()
 """,
+    PYTORCH: """
+assert ((rec.gradient("embed.weight") == 0).all(axis=0).numpy() == (x == 0).all(0).numpy()).all()
+assert "backward pass of sqrt" in str(not_a_number) and len(mended) == 0
+assert "cut at .data" in str(missing) and loss < 1
+assert (before, after) == (" Thursday", "!")
+assert "[17, 5]" in str(planted) and "h.3.mlp.c_fc.weight" in str(planted)
+""",
 }
+
+
+@pytest.fixture(params=EXAMPLES, ids=lambda example: example.stem)
+def example(request):
+    missing = [name for name in ("torch", "transformers") if find_spec(name) is None]
+    if request.param.stem == PYTORCH and missing and not os.environ.get("CI"):
+        pytest.skip(f"needs {' and '.join(missing)}; run `make peers`")
+    return request.param
 
 
 @pytest.fixture
@@ -58,18 +76,16 @@ def one_core():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can set the cores")
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.stem)
 def test_an_example_runs(example, one_core, tmp_path):
     notebook = notebooks.read(example)
     notebook.cells.append(nbformat.v4.new_code_cell(CLAIMS.get(example.stem, "")))
     run = observe(notebook, example.name, tmp_path, seed=0, timeout=None)
     assert run.failure is None, str(run.failure)
     assert run.record["machine"]["threads"] == "1"
-    assert max(run.memory) < 10**9
+    assert max(run.memory) < (1.5 if example.stem == PYTORCH else 1) * 10**9
     assert [cell["number"] for cell in run.record["cells"] if cell["unseeded"]] == []
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.stem)
 def test_an_example_verifies_on_an_older_processor(example, tmp_path, monkeypatch):
     assert cli.run(["share", str(example), "--to", str(tmp_path / "shared")]) == 0
     oldest = "import workbench._core as core\ncore.use_instruction_set(core.instruction_sets()[0])"

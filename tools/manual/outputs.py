@@ -26,9 +26,14 @@ MARK = "<!-- The site shows this page's outputs. -->"
 CELL = re.compile(r"(?ms)^(```i?python3?\n(.*?)^```\n)(\n```text\n.*?^```\n|\n!\[[^\n]*\n)?")
 RUN_ALL = re.compile(r"Choose\s+\*\*Run\s[^*]+\*\*\s+to\s+begin\.")  # Meant for JupyterLab.
 BUDGET_MB = 8
+# The second is how Transformers words the first.
+MISSING = re.compile(
+    r"LocalEntryNotFoundError|couldn't find them in the cached files"
+    r"|No module named '(torch|transformers)'"
+)
 NOT_RUN = """
 ```{note}
-This page shows no outputs, because its model had not been downloaded when the site was built.
+This page shows no outputs, because its model or PyTorch was missing when the site was built.
 ```
 """
 
@@ -87,7 +92,7 @@ def append_script(app: Sphinx, name: str, template: str, context: dict[str, Any]
 
 
 def export(name: str, cells: list[str], cache: Path) -> Export | None:
-    """None if the code needs a model that has yet to be downloaded."""
+    """None if the code needs PyTorch, or a model, that is not on this machine."""
     folder = cache / hashlib.sha256(repr(cells).encode()).hexdigest()[:16]
     notebook, page = folder / "page.ipynb", folder / "page.html"
     if not page.exists() or page.stat().st_mtime < last_change_to_package():
@@ -102,7 +107,7 @@ def export(name: str, cells: list[str], cache: Path) -> Export | None:
             capture_output=True,
             text=True,
         )
-        if "LocalEntryNotFoundError" in done.stderr:
+        if done.returncode and MISSING.search(done.stderr):
             return None
         if done.returncode:
             raise ExtensionError(f"the code of {name} failed:\n{done.stderr}")
