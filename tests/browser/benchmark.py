@@ -3,6 +3,7 @@
 import statistics
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 RNN = """\
@@ -24,6 +25,17 @@ with wb.GradientTape() as tape:
 tape.gradient(h, w)
 wb.show(tape, view="tape")"""
 
+GPT2 = """\
+import time, torch, transformers, workbench as wb
+model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+ids = torch.randint(50_000, (2, 64))"""
+
+GPT2_STEP = """\
+with wb.record() as recording:
+    model(ids, labels=ids).loss.backward()
+    ended = time.time()
+recording"""
+
 TENSOR = "x = wb.random.normal((4096, 4096))\nx"
 BUSY = "import time\nend = time.monotonic() + 600\nwhile time.monotonic() < end:\n    pass"
 TRIES = 15
@@ -38,6 +50,17 @@ TIME_TO_ANSWER = """async (control, [answer, key]) => {
         await new Promise(requestAnimationFrame);
     }
     return performance.now() - start;
+}"""
+
+
+# The time of day at the first frame that has a model's blocks, from the one run that is to come.
+TIME_OF_BLOCKS = """cell => {
+    const blocks = () => cell.querySelector(".wb-box[data-kind=repeat]"), before = blocks();
+    window.shown = (async () => {
+        while ([before, null].includes(blocks())) await new Promise(requestAnimationFrame);
+        await new Promise(requestAnimationFrame);
+        return Date.now() / 1000;
+    })();
 }"""
 
 
@@ -79,3 +102,20 @@ def test_time_a_long_recording(open_notebook):
     )
     assert notebook.cells()[6]["execution_count"] is None  # It is still running.
     notebook.command("notebook:interrupt-kernel")
+
+
+def test_time_a_pretrained_model(open_notebook):
+    pytest.importorskip("transformers")
+    notebook = open_notebook(GPT2, GPT2_STEP)
+    notebook.run(0)
+    times = []
+    for _ in range(5):
+        notebook.cell(1).evaluate(TIME_OF_BLOCKS)
+        notebook.run(1)
+        times.append(notebook.page.evaluate("window.shown") - notebook.evaluate("ended"))
+        notebook.page.wait_for_timeout(3000)  # The search for findings goes on meanwhile.
+    print(
+        f"\nFrom the end of the block to distilgpt2's graph on screen: {times[0]:.2f} s at first, "
+        f"and then {statistics.median(times[1:]):.2f} s",
+        end="",
+    )

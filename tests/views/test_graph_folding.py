@@ -222,7 +222,7 @@ def test_pages_inside_a_closed_group_are_drawn_as_that_group(output_of):
     output = output_of(recording)
     boxes = {box["id"]: box for box in output.snapshot["boxes"]}
     assert only(output.snapshot, kind="pages")["parent"] is not None
-    assert [boxes[key]["label"] for key in picture._outermost_inputs(boxes)] == ["long", "y"]
+    assert [boxes[key]["label"] for key in picture.edges_of(output.snapshot)] == ["long", "y"]
 
 
 def test_a_name_goes_to_the_op_or_group_that_ends_its_call(output_of):

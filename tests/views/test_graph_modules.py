@@ -4,6 +4,7 @@ import pytest
 
 import workbench as wb
 from workbench import nn
+from workbench._views.graph import picture
 
 
 class Block(nn.Module):
@@ -60,6 +61,8 @@ def test_blocks_fold_into_one_repeat_that_can_be_stepped_through(output_of, is_l
     output = output_of(recording)
     graph = opened(output)
     assert repeats(graph) == [("h.0-11: Block", 12)]
+    match = output.ask("search", overlay=True, text="h.7.mix", at=1)[0]["result"]
+    assert recording.nodes[match["node"]].scope[2].path == "h.7.mix"
     repeat = next(box for box in graph["boxes"] if box["kind"] == "repeat")
     folds = graph["folds"] | {"open": {repeat["parent"]: 0, repeat["id"]: 10}}
     boxes = output.ask("unfold", folds=folds)[0]["result"]["graph"]["boxes"]
@@ -75,6 +78,24 @@ def test_a_large_model_starts_open_at_its_blocks(output_of):
     open_paths = [box["path"] for box in graph["boxes"] if box["id"] in graph["folds"]["open"]]
     assert open_paths == ["", "0"]
     assert repeats(graph) == [("h.0-29: Block", 30)]
+    labels = {box["id"]: box["label"] for box in graph["boxes"]}
+    drawn = {labels[id]: [labels[x] for x in xs] for id, xs in picture.edges_of(graph).items()}
+    assert drawn["1: Linear"] == ["h.0-29: Block"]
+    assert set(drawn) == {"x", "h.0-29: Block", "1: Linear", "sum"}
+
+
+def test_a_snapshot_leaves_the_largest_tensors_unread_until_asked(output_of, monkeypatch):
+    monkeypatch.setattr("workbench._views.graph.boxes.MAX_ELEMENTS_READ", 500)
+    x = wb.ones((100, 10))
+    with wb.record() as recording:
+        x.sum(axis=0)
+    output = output_of(recording)
+    large, small = output.snapshot["boxes"]
+    assert (large["unmeasured"], "size" in large, small["size"]) == (True, False, 100)
+    assert list(output.snapshot["previews"]) == [small["id"]]
+    folds = output.snapshot["folds"] | {"measure": True}
+    large, _ = output.ask("unfold", folds=folds)[0]["result"]["graph"]["boxes"]
+    assert ("unmeasured" in large, large["size"]) == (False, 1)
 
 
 def test_a_repeat_names_its_kinds_of_block_unless_it_calls_the_same_ones(output_of):

@@ -271,7 +271,7 @@ def test_an_edge_into_a_scope_is_blue_if_any_of_its_parts_passed_a_gradient(outp
         w.argmax()
     tape.gradient(loss, w)
     snapshot = output_of(tape).snapshot
-    edges = picture._outermost_inputs({b["id"]: b for b in snapshot["boxes"]})
+    edges = picture.edges_of(snapshot)
     assert edges[box(snapshot, "step")["id"]] == {box(snapshot, "w")["id"]: True}
 
 

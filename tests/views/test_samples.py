@@ -32,6 +32,7 @@ def sample(name):
         ("recording", picture.draw, [picture.ACCENT, picture.FAILED]),
         ("graph", picture.draw, [picture.ACCENT, picture.FILLS["variable"]]),
         ("findings", picture.draw, [tensor_picture.NAN, palette.AMBER]),
+        ("modules", picture.draw, [picture.ACCENT, picture.FILLS["derivative"]]),
         ("stopped", picture.draw, [picture.FILLS["constant"]]),
         ("placement", placement_picture.draw, [placement_picture.REPEATED, placement_picture.HELD]),
         ("report", report_picture.draw, [tensor_picture.NAN]),
@@ -81,6 +82,7 @@ def fields_of(hint):
 
 def test_the_graph_samples_have_every_field_that_the_browser_reads():
     names = ["graph", "results", "recording", "findings", "unexplained", "function", "stopped"]
+    names += ["modules"]
     stored = "".join(json.dumps(sample(name)) for name in names)
     fields = list(fields_of(GraphSnapshot))
     assert "members" in fields

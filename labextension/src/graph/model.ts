@@ -74,6 +74,13 @@ export class GraphModel<Snapshot extends Graph = Graph> {
     await this.fetch({ ...this.folds, overlay });
   }
 
+  /** A graph leaves out the sizes of large tensors until they are wanted, so that it comes quickly. */
+  async measure(measure: boolean): Promise<void> {
+    if (measure === (this.folds.measure ?? false)) return;
+    this.folds = { ...this.folds, measure };
+    if (measure && this.graph.boxes.some((box) => box.unmeasured)) await this.reload();
+  }
+
   /** Opens whatever hides a target, and gives its box. */
   async show(target: Target): Promise<Box | undefined> {
     const box = this.find(target);

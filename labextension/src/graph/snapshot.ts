@@ -85,6 +85,8 @@ export interface Box extends Member {
   numbers?: Partial<Record<Part, string>>;
   size?: Size;
   gradient_size?: Size;
+  /** Whether it is too large to have those until asked. */
+  unmeasured?: true;
   device?: string;
   /** Of the values that its ops make. */
   nbytes?: number;
@@ -116,6 +118,8 @@ export interface Folds {
   page: number;
   /** Whether the ops of derivatives are counted on their forward ops, and have no boxes. */
   overlay: boolean;
+  /** Whether even the largest tensors are to have their sizes. */
+  measure?: boolean;
 }
 
 export interface Failure {

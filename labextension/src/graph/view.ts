@@ -6,6 +6,7 @@ import { announce, follow, isPickIn, type Selection } from "../common/selection"
 import { reason, type Source } from "../common/source";
 import { toggle, tool } from "../ui/toolbar";
 import { GraphBrowser } from "./browser";
+import { COLOURINGS } from "./drawing/colouring";
 import { awaitFindings, FindingKeys } from "./findings";
 import { keepUp } from "./live";
 import { Inspector } from "./panels/inspector";
@@ -98,20 +99,34 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     return this.diagram.boxes.findLast((box) => box.error !== undefined);
   }
 
+  /** Where a model that starts open is best looked at. */
+  private get blocks(): Box | undefined {
+    const isInModule = (box: Box) => this.model.box(box.parent)?.path !== undefined;
+    return this.diagram.boxes.find((box) => box.kind === "repeat" && isInModule(box));
+  }
+
   /** The block has ended, and what was shown of its gradients and times is out of date. */
   private async finish(final: GraphSnapshot): Promise<void> {
     this.stalled = false;
+    const isUntouched = this.selected === null && this.model.open.size === 0;
     await this.attempt(this.model.finish(final));
     if (final.failure) this.diagram.bringIntoSight(this.failed?.id);
+    else if (isUntouched && this.blocks) this.diagram.bringIntoSight(this.blocks.id);
     await this.refresh();
   }
 
   /** Brings what is beneath the diagram into line with a newer graph. */
   private async refresh(): Promise<void> {
     this.fetchFindings();
+    this.measure();
     const box = this.model.box(this.selected);
     if (box) this.select(box);
     if (!this.profiler.node.hidden) await this.profiler.load();
+  }
+
+  private measure(): void {
+    const colouring = COLOURINGS[this.colourBy]?.([]);
+    void this.attempt(this.model.measure(colouring?.readsElements ?? false));
   }
 
   private fetchFindings(): void {
@@ -129,6 +144,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     const colours = colourMenu((name) => {
       this.colourBy = name;
       this.mark();
+      this.measure();
     });
     // The oldest snapshots have no measurements to colour or to list.
     profile.hidden = colours.hidden = this.snapshot.profile === undefined;
@@ -138,7 +154,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
   }
 
   protected onSight(): void {
-    this.diagram.bringIntoSight(this.selected ?? this.failed?.id);
+    this.diagram.bringIntoSight(this.selected ?? (this.failed ?? this.blocks)?.id);
   }
 
   protected override draw(): void {

@@ -6,6 +6,7 @@ The work done in Python grows with the boxes, and not with the ops that are fold
 from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -102,8 +103,16 @@ class _Folder:
             return results
         wanted = self.outline.last_user[results] >= 0
         for i in np.flatnonzero(~wanted)[-MAX_RESULTS:].tolist():
-            wanted[i] = self.recording.values[int(results[i])].name is not None
+            value = self.recording.values[int(results[i])]
+            wanted[i] = value.name is not None or value.has_gradient
+        if not wanted.any():
+            wanted = np.isin(results, self.returned)
         return results[wanted] if wanted.any() else results
+
+    @cached_property
+    def returned(self) -> list[int]:
+        """The first result of each call of a module."""
+        return [x.value for x in self.recording.module_results() if x.value is not None]
 
     def name_at(self, position: int, item: Item) -> str | None:
         """What the user's line assigns, if the op at this position ends that call within `item`."""
@@ -112,7 +121,9 @@ class _Folder:
         if table.backward[node] or table.for_tangent[node]:
             return None
         site, scope = table.site[node], table.scope[node]
-        if item.kind == "composed" and self.outline.site_of(item).assigns:
+        # What a library's module calls its own result would say nothing to its caller.
+        is_librarys = self.outline.path_of(item) is not None and table.sites[int(site)].library
+        if item.kind == "composed" and (self.outline.site_of(item).assigns or is_librarys):
             site, scope = table.scope_site[item.scope], table.scope_parent[item.scope]
         if item.kind in ("op", "composed") and scope >= 0 and table.scope_site[scope] == site:
             return None  # It is a part of a composed op, which has the name.
@@ -162,9 +173,12 @@ class _Folder:
         used = np.flatnonzero(self.outline.last_user[list(outputs)] >= 0).tolist()
         if len(used) > MAX_RESULTS:
             return [box]
+        # A loss is used only by its backward pass, and its op may give a by-product too.
+        first_few = range(min(len(outputs), MAX_UNUSED_RESULTS))
+        used = used or [i for i in first_few if self.recording.values[outputs[i]].has_gradient]
         names = (box.name or "").split(", ")
         parts = []
-        for i in used or range(min(len(outputs), MAX_UNUSED_RESULTS)):
+        for i in used or first_few:
             value = self.recording.values[outputs[i]]
             part = replace(box, id=f"{box.id}[{i}]", label=f"{box.label}[{i}]", result_count=1)
             part.value, part.gradient, part.results = value, value, [value.id]

@@ -125,10 +125,11 @@ class Leaves:
         loss = None
         for _ in range(MAX_CANDIDATES):
             outputs = table.outputs[table.output_starts[node] : table.output_starts[node + 1]]
-            reached = [x for x in outputs[-1:].tolist() if self.recording.values[x].has_gradient]
+            candidates = outputs[-MAX_LEAVES:].tolist()
+            reached = [x for x in candidates if self.recording.values[x].has_gradient]
             if not reached or node > backward.index:
                 break
-            if (user := outline.last_user[loss := reached[0]]) < 0:
+            if (user := outline.last_user[loss := reached[-1]]) < 0:
                 break
             node = outline.nodes[user]
         return loss

@@ -12,7 +12,8 @@ MAX_VARIABLES = 10_000
 def search(recording: Recording, outline: Outline, text: str) -> Positions:
     """In order, the nodes whose op or assigned name holds the text, in any case.
 
-    A scope is found at its first op, and a variable at its first read.
+    A scope is found at its first op, a module also by the end of its path, and a variable at its
+    first read.
     """
     table, nodes, text = outline.table, outline.nodes, text.casefold()
 
@@ -26,7 +27,9 @@ def search(recording: Recording, outline: Outline, text: str) -> Positions:
     continued = (np.diff(sites, append=-1) == 0) & (np.diff(ops, append=-1) != 0)
     hit |= np.isin(sites, named) & ~continued & ~table.backward[nodes]
 
-    scopes = outline.scope_starts[np.isin(table.scope_label, holding(table.labels))]
+    ends_path = [x is not None and x.casefold().endswith(text) for x in table.scope_paths]
+    is_scope = np.isin(table.scope_label, holding(table.labels)) | np.array(ends_path, bool)
+    scopes = outline.scope_starts[is_scope]
 
     reads = np.flatnonzero(outline.is_read)
     variables, firsts = np.unique(table.inputs[table.input_starts[reads]], return_index=True)

@@ -4,6 +4,7 @@ import math
 import reprlib
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import accumulate
 
 from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.outline import Item, Outline
@@ -16,23 +17,45 @@ from workbench._views.base.protocol import one_line, shorten
 from workbench._views.graph import schema
 
 MAX_PATH = 200
+# What a graph may read of values and gradients. It takes some hundredths of a second.
+MAX_ELEMENTS_READ = 2**24
 
+_PAIR: tuple[Part, Part] = "value", "gradient"
 _BOUNDED = reprlib.Repr()
 _BOUNDED.maxlevel, _BOUNDED.maxtuple, _BOUNDED.maxother = 3, 16, 60
 
 
-def encode(recording: Recording, outline: Outline, boxes: list[Box]) -> schema.Graph:
+def encode(
+    recording: Recording, outline: Outline, boxes: list[Box], measure: bool = False
+) -> schema.Graph:
+    """The largest tensors take long to read, and have no size unless it is to `measure` them."""
+    tensors = [(x.value.id, x.gradient.id) for x in boxes if x.value and x.gradient]
+    largest = math.inf if measure else _largest_to_read(recording, outline, tensors)
     places: dict[Site, int] = {}
     makers = {box.value.id: box.id for box in boxes if box.kind == "op" and box.value}
     encoded = []
     for box in boxes:
-        encoded.append(made := _box(recording, outline, box))
+        encoded.append(made := _box(recording, outline, box, largest))
         if (site := box.site) and site.file:
             made["place"] = places.setdefault(_line_of(site), len(places))
         parts = [makers[value] for value in box.results if value in makers]
         if box.kind == "composed" and len(parts) == box.result_count > 1:
             made["results"] = parts
     return {"ops": outline.size, "boxes": encoded, "places": [place(recording, x) for x in places]}
+
+
+def _largest_to_read(
+    recording: Recording, outline: Outline, tensors: list[tuple[int, int]]
+) -> float:
+    """The most elements that a value may have, if all such and their gradients are to be read."""
+    counts = sorted(
+        int(outline.table.count[id])
+        for value, gradient in tensors
+        for part, id in zip(_PAIR, (value, gradient), strict=True)
+        if recording.kept(part, id) is not None
+    )
+    totals = zip(counts, accumulate(counts), strict=True)
+    return next((count - 1 for count, total in totals if total > MAX_ELEMENTS_READ), math.inf)
 
 
 def attributes(attrs: Mapping[str, object]) -> str:
@@ -44,7 +67,7 @@ def _line_of(site: Site) -> Site:
     return replace(site, assigns=None, library=site.library and _line_of(site.library))
 
 
-def _box(recording: Recording, outline: Outline, box: Box) -> schema.Box:
+def _box(recording: Recording, outline: Outline, box: Box, largest: float) -> schema.Box:
     value, node, label = box.value, box.node, box.label
     if box.kind == "constant" and value and not value.name:
         label = _number(recording, value, "value") or label
@@ -76,6 +99,10 @@ def _box(recording: Recording, outline: Outline, box: Box) -> schema.Box:
     if value is not None and box.gradient is not None:
         made |= {"device": value.device, "nbytes": int(outline.table.nbytes[value.id])}
         _add_numbers(made, recording, value, box.gradient)
+        if outline.table.count[value.id] > largest:
+            made["unmeasured"] = True
+        else:
+            _add_sizes(made, recording, value, box.gradient)
         if note := value.note or box.gradient.note:
             made["note"] = one_line(note, 80)
     if box.item is not None:
@@ -102,6 +129,9 @@ def _add_numbers(made: schema.Box, recording: Recording, value: Value, gradient:
     texts = {part: _number(recording, x, part) for part, x in parts.items()}
     if numbers := {part: text for part, text in texts.items() if text}:
         made["numbers"] = numbers
+
+
+def _add_sizes(made: schema.Box, recording: Recording, value: Value, gradient: Value) -> None:
     if (size := _size(recording, value, "value")) is not None:
         made["size"] = size
     if (size := _size(recording, gradient, "gradient")) is not None:

@@ -32,7 +32,7 @@ def structure(recording: Recording, outline: Outline, folds: Folds, ahead: int =
     """The fields of a snapshot that change as a recording grows or its groups open."""
     table = outline.table
     boxes = fold(recording, outline, folds["open"], folds["page"], ahead)
-    made = graph_boxes.encode(recording, outline, boxes) | {
+    made = graph_boxes.encode(recording, outline, boxes, folds.get("measure", False)) | {
         "dropped": recording.dropped,
         "live": outline.growing,
         "derived": int((table.backward | table.for_tangent).sum()),

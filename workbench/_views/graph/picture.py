@@ -19,20 +19,22 @@ FILLS = {
 FAILED, FUSED = ERROR, mix(GREEN, 0.18)
 LEAVES = ("variable", "watched", "input", "constant", "derivative", "more")
 
-MAX_COLUMNS, MAX_BOXES, MAX_KEYS = 10, 24, 6
+MAX_COLUMNS, MAX_BOXES, MAX_KEYS, MAX_LABEL = 10, 24, 6, 28
 BOX_HEIGHT, ROW_GAP, COLUMN_GAP, PADDING = 38, 14, 30, 20
 TOP = LINE_HEIGHT + 8
 
 
 def draw(snapshot: GraphSnapshot | Graph, title: str | None = None) -> Image.Image:
     boxes = {box["id"]: box for box in snapshot["boxes"]}
-    inputs = _outermost_inputs(boxes)
+    inputs = edges_of(snapshot)
     columns = _columns(inputs)
     title = title or f"{snapshot.get('title', 'Tape')} of {counted(snapshot['ops'], 'op')}"
     if snapshot.get("stopped"):
         title += " (stopped)"
     if sum(map(len, columns)) < len(inputs):
         title += ", of which only the last are drawn"
+    elif _open_models(snapshot):
+        title += ", drawn by module"
     if any(box["has_gradient"] for box in boxes.values()):
         title += ". Gradients flowed back along the blue edges."
     if "failure" in snapshot:
@@ -82,11 +84,17 @@ def _headline(finding: Mention) -> str:
     return "  " + shorten(plain(finding["headline"]), 90)
 
 
-def _outermost_inputs(boxes: dict[str, Box]) -> dict[str, dict[str, bool]]:
-    """The edges that remain when every composed op is folded, and whether a gradient took each."""
+def edges_of(graph: Graph) -> dict[str, dict[str, bool]]:
+    """By box that is drawn, its inputs, and whether a gradient went back to each.
+
+    Every group is folded but a model that starts open, of which only the groups are drawn.
+    """
+    boxes = {box["id"]: box for box in graph["boxes"]}
+    models = _open_models(graph)
     outermost: dict[str, str] = {}
     for key, box in boxes.items():
-        if box["kind"] != "pages" or box["parent"] in outermost:  # Pages in sight are always open.
+        is_open = box["kind"] == "pages" or key in models  # Pages in sight are always open.
+        if not is_open or box["parent"] in outermost:
             outermost[key] = outermost.get(box["parent"] or "", key)
     inputs: dict[str, dict[str, bool]] = {key: {} for key in outermost.values()}
     for key, box in boxes.items():
@@ -95,7 +103,30 @@ def _outermost_inputs(boxes: dict[str, Box]) -> dict[str, dict[str, bool]]:
             if start != end:
                 flows = box["has_gradient"] and boxes[source]["has_gradient"]
                 inputs[end][start] = inputs[end].get(start) or flows
+    if not models:
+        return inputs
+
+    marked = {key for finding in graph.get("findings", []) for key in finding["boxes"]}
+    for key in list(TopologicalSorter(inputs).static_order()):
+        box = boxes[key]
+        is_detail = box["kind"] == "variable" or (box["parent"] in models and "ops" not in box)
+        if is_detail and "error" not in box and key not in marked:
+            _bypass(inputs, key)
     return inputs
+
+
+def _open_models(graph: Graph) -> set[str]:
+    opened = graph["folds"]["open"] if "folds" in graph else {}
+    return {box["id"] for box in graph["boxes"] if "path" in box and box["id"] in opened}
+
+
+def _bypass(inputs: dict[str, dict[str, bool]], key: str) -> None:
+    """Takes a box out, and gives its inputs to its users."""
+    own = inputs.pop(key)
+    for sources in inputs.values():
+        if key in sources:
+            flows = sources.pop(key)
+            sources |= {x: sources.get(x) or (flows and own[x]) for x in own}
 
 
 def _columns(inputs: dict[str, dict[str, bool]]) -> list[list[str]]:
@@ -119,12 +150,15 @@ def _lines(box: Box) -> tuple[str, str]:
         shape = counted(box["ops"], "op")
     if box["value"] < 0:
         shape = "failed" if "error" in box else ""
-    label = f"{box['name']} = {box['label']}" if "name" in box else box["label"]
+    label = box["label"]
     if box["kind"] == "repeat":
         label += f" x{box['count']:,}"
     if "fused" in box:
         label += f" {box['ops']} ops"
-    return shorten(label, 28), shorten(shape, 20)
+    # A module's own label says more than the variable that takes its result.
+    if "name" in box and (len(box["name"] + label) + 3 <= MAX_LABEL or ": " not in label):
+        label = f"{box['name']} = {label}"
+    return shorten(label, MAX_LABEL), shorten(shape, 20)
 
 
 def _arrow(start: Point, end: Point) -> list[Point]:

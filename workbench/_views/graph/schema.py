@@ -49,6 +49,7 @@ class Box(Member):
     numbers: NotRequired[dict[Part, str]]  # Its scalars, as text.
     size: NotRequired[Size]
     gradient_size: NotRequired[Size]
+    unmeasured: NotRequired[Literal[True]]  # Whether it is too large to have those until asked.
     device: NotRequired[str]
     nbytes: NotRequired[int]  # Of the values that its ops make.
     overlaid: NotRequired[tuple[int, float]]
@@ -74,6 +75,7 @@ class Folds(TypedDict):
     page: int  # The most siblings that are drawn at once.
     overlay: bool
     """Whether the ops of derivatives are counted on their forward ops, and have no boxes."""
+    measure: NotRequired[bool]  # Whether even the largest tensors are to have their sizes.
 
 
 class Failure(TypedDict):

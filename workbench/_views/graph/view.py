@@ -67,7 +67,7 @@ def snapshot(recording: Recording) -> GraphSnapshot:
         "profile": profiles.saved(recording, outline),
     }
     room = SNAPSHOT_BYTES - encoded_size(made)
-    return made | {"previews": _previews(recording, made["boxes"], room)}
+    return made | {"previews": _previews(recording, made, room)}
 
 
 def _title(recording: Recording) -> str:
@@ -78,20 +78,24 @@ def _fitted(recording: Recording, outline: Outline) -> schema.Graph:
     """As much as fits, opened at a model's blocks and, unless too deep, the latest failure."""
     for failure in [*outline.table.failed[-1:].tolist(), None]:
         for page, ahead in ALLOWANCES:
-            folds = Folds(open=outline.path_to_blocks(page), page=page, overlay=outline.overlay)
+            folds = Folds(
+                open=outline.path_to_blocks(page), page=page, overlay=outline.overlay, measure=False
+            )
             made = structure(recording, outline, showing(outline, folds, failure, None), ahead)
             if encoded_size(made) <= STRUCTURE_BYTES:
                 return made
     return made
 
 
-def _previews(recording: Recording, boxes: list[schema.Box], room: int) -> dict[str, Contents]:
+def _previews(recording: Recording, graph: schema.Graph, room: int) -> dict[str, Contents]:
     """Fills the room with small pictures, starting from the boxes in sight and the latest."""
     # A click on a box with several results shows those, in place of a preview of its own.
-    tops = {None} | {box["id"] for box in boxes if box["kind"] == "pages"}
-    outermost = [box for box in boxes if box["parent"] in tops]
+    boxes, opened = graph["boxes"], graph["folds"]["open"]
+    tops = {None, *opened, *(box["id"] for box in boxes if box["kind"] == "pages")}
+    outermost = [box for box in boxes if box["parent"] in tops and box["id"] not in opened]
     sight = {key for box in outermost for key in box.get("results", [box["id"]])}
     queue = [box for box in boxes if "results" not in box and box["value"] >= 0]
+    queue = [box for box in queue if "unmeasured" not in box]
     queue.sort(key=lambda box: box["id"] in sight)
     previews = {}
     for position, box in enumerate(reversed(queue)):

@@ -6,6 +6,8 @@ export interface Colouring {
   fill(box: Box): string;
   describe(box: Box): string;
   keys: HTMLElement[];
+  /** Whether the kernel has to read the tensors for it. */
+  readsElements?: boolean;
 }
 
 /** Each is scaled to the boxes in sight. */
@@ -13,8 +15,8 @@ export const COLOURINGS: Record<string, (boxes: Box[]) => Colouring> = {
   time: ramp((box) => (box.seconds ?? NaN) + (box.overlaid?.[1] ?? 0), formatSeconds),
   memory: ramp((box) => box.nbytes, formatBytes),
   device: byDevice,
-  "value size": ramp((box) => box.size, formatBrief),
-  "gradient size": ramp((box) => box.gradient_size, formatBrief),
+  "value size": ramp((box) => box.size, formatBrief, true),
+  "gradient size": ramp((box) => box.gradient_size, formatBrief, true),
 };
 
 const BLANK = "var(--wb-paper)";
@@ -31,7 +33,11 @@ function key(background: string, text: string): HTMLElement {
 }
 
 /** A logarithmic scale, since these measurements span orders of magnitude. */
-function ramp(measure: (box: Box) => Size | undefined, format: (amount: number) => string) {
+function ramp(
+  measure: (box: Box) => Size | undefined,
+  format: (amount: number) => string,
+  readsElements = false,
+) {
   return (boxes: Box[]): Colouring => {
     const sizes = boxes.map(measure);
     const isPositive = (size?: Size): size is number => typeof size === "number" && size > 0;
@@ -53,8 +59,10 @@ function ramp(measure: (box: Box) => Size | undefined, format: (amount: number) 
     const keys = [];
     if (amounts.length > 0) keys.push(legendKey(format(low), bar, format(high)));
     if (sizes.some((size) => typeof size === "string")) keys.push(key(NOT_FINITE, "NaN or inf"));
-    if (boxes.some((box) => fill(box) === BLANK)) keys.push(key(BLANK, "zero or none"));
-    return { fill, describe, keys };
+    const isPartial = readsElements && boxes.some((box) => box.unmeasured);
+    const blank = isPartial ? "zero, none or not measured" : "zero or none";
+    if (boxes.some((box) => fill(box) === BLANK)) keys.push(key(BLANK, blank));
+    return { fill, describe, keys, readsElements };
   };
 }
 

@@ -37,8 +37,10 @@ export class Search {
     });
   }
 
-  readonly matches = ({ label, name = "" }: Box): boolean =>
-    this.text !== "" && [label, name].some((text) => text.toLowerCase().includes(this.text));
+  readonly matches = ({ label, name = "", path = "" }: Box): boolean =>
+    this.text !== "" &&
+    ([label, name].some((text) => text.toLowerCase().includes(this.text)) ||
+      path.toLowerCase().endsWith(this.text));
 
   private get text(): string {
     return this.field.value.trim().toLowerCase();

@@ -1,0 +1,105 @@
+"""The graph of a PyTorch program: live, by module, and from a finding to a pretrained weight."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+pytest.importorskip("torch")
+
+SET_UP = """\
+import time, torch, workbench as wb
+from pathlib import Path
+def wait_for(name):
+    while not Path(f"by_module.{name}").exists():
+        time.sleep(0.01)
+layers = [layer for _ in range(4) for layer in (torch.nn.Linear(4, 4), torch.nn.Tanh())]
+model, x = torch.nn.Sequential(*layers), torch.ones(2, 4)
+adam = torch.optim.Adam(model.parameters())"""
+
+STEP = """\
+%%record
+loss = model(x).sum()
+wait_for("forward")
+loss.backward()
+adam.step()"""
+
+BROKEN = """\
+%%record
+hidden = model(x)
+hidden @ x"""
+
+PLANTED = """\
+import torch, transformers, workbench as wb
+model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+model.transformer.h[4].mlp.c_fc.weight.data[17, 301] = torch.nan
+ids = torch.arange(32).reshape(2, 16)"""
+
+RECORDED = """\
+%%record rec
+loss = model(ids, labels=ids).loss
+loss.backward()"""
+
+
+def test_a_model_grows_live_and_is_profiled_by_module(open_notebook):
+    notebook = open_notebook(SET_UP, STEP, BROKEN, name="by_module.ipynb", height=1400)
+    notebook.run(0)
+    notebook.run(1, wait=False)
+    view = notebook.cell(1)
+    expect(notebook.box(view, "aten.sum")).to_contain_text("loss = ")
+    view.get_by_label("Expand Sequential").click()
+    expect(notebook.box(view, "0-7: Linear, Tanh")).to_contain_text("×4")
+    expect(view.locator(".wb-live")).to_be_visible()
+    notebook.path.with_suffix(".forward").touch()
+    expect(notebook.box(view, "Adam")).to_be_visible()
+    expect(view.locator(".wb-live")).to_have_count(0)
+
+    def open_profile():
+        view.get_by_role("button", name="Profile").click()
+        view.get_by_role("button", name="By module").click()
+        # Its parameters, its FLOPs and those of its backward pass.
+        cells = view.locator(".wb-profile tr", has_text="4: Linear").locator("td")
+        expect(cells).to_contain_text(["4: Linear", "1", "20", "64", "128"])
+        expect(view.locator(".wb-profile tr").last).to_contain_text("Optimiser's step")
+
+    open_profile()
+    view.locator(".wb-profile").get_by_role("button", name="4: Linear").click()
+    expect(notebook.box(view, "4: Linear")).to_have_attribute("aria-pressed", "true")
+    expect(view.get_by_label("Go to iteration")).to_have_value("3")
+    expect(view.locator(".wb-inspector")).to_contain_text("module 4")
+    view.get_by_label("Hide the parts of Sequential").press("Enter")
+    expect(view.locator(".wb-profile tbody tr")).to_have_count(3)
+
+    notebook.run(2)
+    failed = notebook.cell(2)
+    expect(failed.locator(".wb-graph > .wb-raised")).to_contain_text("(2x4 and 2x4)")
+    expect(failed.locator(".wb-box.wb-operand", has_text="hidden = Sequential")).to_be_visible()
+
+    notebook.command("docmanager:save")
+    notebook.shut_down_kernel()
+    notebook.load(kernel=False)
+    notebook.cell(1)
+    open_profile()
+
+
+@pytest.mark.slow
+def test_a_nan_in_distilgpt2_leads_to_its_module_and_its_element(open_notebook):
+    transformers = pytest.importorskip("transformers")
+    try:
+        transformers.AutoConfig.from_pretrained("distilbert/distilgpt2")
+    except OSError as error:
+        pytest.skip(f"distilgpt2 cannot be fetched: {error}")
+    notebook = open_notebook(PLANTED, RECORDED, "wb.explain(rec)", height=1800)
+    notebook.run_all()
+    graph, finding = notebook.cell(1), notebook.cell(2).locator(".wb-finding")
+    expect(notebook.box(graph, "h.0-5: GPT2Block")).to_be_visible()
+    graph.get_by_role("button", name="non-finite").click()
+    expect(graph.get_by_label("Go to iteration")).to_have_value("5")
+    for module in ["h.4: GPT2Block", "mlp: GPT2MLP", "c_fc: Conv1D"]:
+        expect(graph.locator(".wb-open", has_text=module)).to_have_count(1)
+    expect(graph.locator(".wb-place")).to_contain_text("loss = model(ids, labels=ids).loss")
+    expect(graph.locator(".wb-library")).to_contain_text("torch.addmm(")
+
+    expect(finding).to_contain_text("transformer.h.4.mlp.c_fc.weight")
+    finding.get_by_role("button", name=re.compile(r"Element \[17, 301\]")).click()
+    expect(finding.locator(".wb-tooltip")).to_have_text("[17, 301] NaN")
