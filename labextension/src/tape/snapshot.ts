@@ -48,6 +48,8 @@ export interface Quantity {
   /** The id of the value that it is, or is a derivative of. */
   value: number;
   key: string;
+  /** What the tensor really is, if not a plain dense one. */
+  note?: string;
 }
 
 /** How a gradient adds up at a value that is used several times. */

@@ -25,6 +25,8 @@ const VERDICTS: Record<Check["verdict"], string> = {
   nonfinite: "Not finite",
 };
 
+const REST = "The rest came straight from the target, or from a hook, a view or another pass.";
+
 const TERM_WITHHELD =
   "A term marked ? comes from your own code, which runs only for “Check with finite differences”.";
 
@@ -41,7 +43,7 @@ export function stepView(context: Context): HTMLElement {
   const derivative = DERIVATIVES[context.mode];
   const list = (quantities: Quantity[]) =>
     quantities.map((quantity) => equation([quantity.symbol], quantity, context));
-  const unsaved = step.problem ? "unknown" : "none needed";
+  const unsaved = step.outgoing.some(({ formula }) => formula === null) ? "unknown" : "none needed";
   const parts = element(
     "div",
     "wb-tape-parts",
@@ -115,7 +117,7 @@ function incoming({ incoming, results }: Step, context: Context): HTMLElement[] 
 /** Equal things in a row, ending in a number or standing over a tensor. */
 function equation(
   sides: (string | null)[],
-  { key, value }: Omit<Quantity, "symbol">,
+  { key, value, note }: Omit<Quantity, "symbol">,
   context: Context,
   sign = "=",
 ) {
@@ -129,7 +131,8 @@ function equation(
   // After "+=" the number is the term, so it equals the formula and not the total.
   const link = rest.length > 0 ? "=" : sign;
   if (number !== null) line.append(` ${link} `, element("b", "wb-tape-number", number));
-  else if (!content) line.append(" ", element("span", "wb-tape-absent", absence));
+  const remark = note ?? (content ? null : absence);
+  if (remark !== null) line.append(" ", element("span", "wb-tape-absent", remark));
   const made = vbox("wb-tight wb-tape-item", line);
   if (content && typeof content !== "string") {
     const of = { recording, node: step.node, value };
@@ -189,6 +192,6 @@ function addition(
     // Two more pictures under each term would bury it.
     (isScalar || running === null || position + 1 === count) &&
       equation([`${symbol} in all`], { key: total, value }, context),
-    seeded && muted("The rest came straight from the target, from a hook or from another pass."),
+    seeded && muted(REST),
   );
 }

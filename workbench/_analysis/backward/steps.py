@@ -1,7 +1,6 @@
 """What happened at one step of a pass: what came in, the rule, and what went out."""
 
 import functools
-import math
 import operator
 from collections.abc import Sequence
 from typing import NotRequired, TypedDict
@@ -13,9 +12,10 @@ from workbench._analysis.backward.local_rules import Kept, LocalRule, Slot
 from workbench._analysis.backward.recorded_rule import RecordedRule
 from workbench._analysis.backward.rerun_rule import RerunRule
 from workbench._analysis.backward.rules import is_withheld
-from workbench._analysis.backward.sweeps import PARTS, Sweep, arguments
+from workbench._analysis.backward.sweeps import PARTS, Sweep, arguments, root_mean_square
 from workbench._analysis.backward.symbols import Symbols, literal, value_at
 from workbench._analysis.tensor.in_place import widened
+from workbench._analysis.tensor.summary import summary
 from workbench._base.formats import brief
 from workbench._core import Tensor
 from workbench._recording.dialect.expressions import MAX_OPERANDS
@@ -23,14 +23,18 @@ from workbench._recording.dialect.formulas import Formula, Leaf
 from workbench._recording.dialect.rules import UnrepeatableError
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
+from workbench._recording.statistics import Summary
 from workbench._tensor.digits import scalar_text
 from workbench._tensor.namespace import finfo
 
 MAX_TERMS = 6
+MAX_NOTE_LENGTH = 80
 # Each term of a running total may take a run of its op.
 MAX_TERMS_ADDED = 128
 MAX_ELEMENTS_ADDED = 1 << 22
 ELEMENTS_PER_CALL = 1024  # what handling a tensor costs, however small it is
+
+_UNTRACED = "It has no formula, since this step's recorded ops do not lead to it from the gradient."
 
 Key = str
 """Names a tensor: "value 7", "gradient 7", "tangent 7", "term <step> <operand>", or
@@ -42,6 +46,8 @@ class Quantity(TypedDict):
     value: int
     """The id of the value that it is, or is a derivative of."""
     key: Key
+    note: NotRequired[str]
+    """What the tensor really is, if not a plain dense one."""
 
 
 class Term(TypedDict):
@@ -182,7 +188,8 @@ class Stepper:
         slots += [
             rule.term_slot(i) or (self._part, outward[i]) for i in rule.flowing[:MAX_OPERANDS]
         ]
-        return any(self._kept[slot] is None for slot in slots)
+        # A value with a note, such as a meta tensor, may have had no elements to keep.
+        return any(self._kept[x] is None and not self.recording.values[x[1]].note for x in slots)
 
     def _quantity(self, rule: LocalRule, leaf: Leaf, symbols: Symbols) -> Quantity:
         if leaf.role == "seed":
@@ -190,7 +197,13 @@ class Stepper:
         else:
             value = value_at(rule.node, leaf)
             slot = "value", value
-        return Quantity(symbol=symbols.of(leaf), value=value, key=_key(slot))
+        return self._held(symbols.of(leaf), value, slot)
+
+    def _held(self, symbol: str, value: int, slot: Slot) -> Quantity:
+        made = Quantity(symbol=symbol, value=value, key=_key(slot))
+        if slot[0] == "value" and (note := self.recording.values[slot[1]].note):
+            made["note"] = note[:MAX_NOTE_LENGTH]
+        return made
 
     def _add_formulas(
         self,
@@ -214,6 +227,7 @@ class Stepper:
         }
         for outgoing, formula in zip(made["outgoing"], formulas, strict=True):
             if formula is None:
+                outgoing["note"] = _UNTRACED
                 continue
             written = formula.written(symbols.of)
             outgoing["formula"] = written.text
@@ -225,21 +239,25 @@ class Stepper:
     def _outgoing(self, number: int, position: int, value: int, symbol: str) -> Outgoing:
         added = self._sum(number, position, value) if self._reverse else None
         if slot := self._rule(number).term_slot(position):
-            key = _key(slot)
+            quantity = self._held(symbol, value, slot)
         elif self._reverse and (added or self._total(value) is None):
-            key = f"term {number} {position}"
+            quantity = Quantity(symbol=symbol, value=value, key=f"term {number} {position}")
         else:
-            key = _key((self._part, value))
-        quantity = Quantity(symbol=symbol, value=value, key=key)
+            quantity = self._held(symbol, value, (self._part, value))
         return Outgoing(quantity=quantity, formula=None, worked=None, sum=added, check=None)
 
     def _sum(self, number: int, operand: int, value: int) -> Sum | None:
         uses, whole = self.sweep.uses(value), self._total_slot(value)
         count, position = len(uses), int((uses == (number, operand)).all(axis=1).argmax())
-        if count == 1 and whole is not None and whole == self._rule(number).term_slot(operand):
+        own, is_last = self._rule(number).term_slot(operand), position + 1 == count
+        if count == 1 and own and (whole is None or self._summary(own) == self._summary(whole)):
             return None
         so_far = f"sum {value} {position + 1}" if position < self._affordable(value) else None
-        every = self._first_terms(value, count) if so_far and position + 1 == count else None
+        if own and position == 0:
+            so_far = _key(own)
+        elif own and is_last and self.recording.values[value].least_size > MAX_ELEMENTS_ADDED:
+            so_far = None  # The recorded total says as much.
+        every = self._first_terms(value, count) if so_far and is_last else None
         total = self._total(value)
         seeded = every is not None and total is not None and _fall_short(every, total)
         if count == 1 and not seeded:
@@ -286,18 +304,19 @@ class Stepper:
         return terms
 
     def _term_size(self, number: int, operand: int) -> str | None:
-        return _size(self._rule(number).term(operand))
+        term, slot = (rule := self._rule(number)).term(operand), rule.term_slot(operand)
+        if term is not None and term.ndim == 0:
+            return scalar_text(term)
+        # A recorded term has statistics even past the budget.
+        found = self._summary(slot) if slot else None if term is None else summary(term)
+        return None if found is None else brief(root_mean_square(found))
+
+    def _summary(self, slot: Slot) -> Summary | None:
+        return self.recording.summary(slot[1], slot[0])
 
 
 def _key(slot: Slot) -> Key:
     return f"{slot[0]} {slot[1]}"
-
-
-def _size(term: Tensor | None) -> str | None:
-    if term is None or term.ndim == 0:
-        return None if term is None else scalar_text(term)
-    with np.errstate(all="ignore"):
-        return brief(float(np.linalg.norm(widened(term))) / math.sqrt(max(term.size, 1)))
 
 
 def _fall_short(terms: Sequence[Tensor], total: Tensor) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import heapq
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.rules import Mode
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Pullback
+from workbench._recording.statistics import Summary
 
 PARTS: dict[Mode, Literal["gradient", "tangent"]] = {"reverse": "gradient", "forward": "tangent"}
 
@@ -47,6 +49,8 @@ class Sweep:
     """Whether it is really several passes, which went through the same ops."""
     pullbacks: Mapping[int, Pullback] = field(default_factory=dict)
     """By node, the seeds and terms of this very pass, if they were recorded."""
+    first_reads: Mapping[int, int] = field(default_factory=dict)
+    """If it has one gradient for all of a variable's reads, `edges` know them as the first."""
 
     @cached_property
     def depths(self) -> Positions:
@@ -64,6 +68,7 @@ class Sweep:
 
     def uses(self, value: int) -> Positions:
         """Rows of step and operand: where the terms of a value's gradient come from, in order."""
+        value = self.first_reads.get(value, value)
         start, stop = np.searchsorted(self.edges[:, 0], [value, value + 1])
         return self.edges[start:stop, 1:]
 
@@ -85,7 +90,7 @@ class Sweep:
 
 def sweeps(recording: Recording) -> dict[Mode, list[Sweep]]:
     """The backward passes in the order they ran, and forward mode as one, if it has them."""
-    table, passes = recording.columns(), [recording.pullbacks()]
+    table, passes = recording.columns(), recording.backward_passes()
     # A framework that records its passes leaves none to infer.
     recorded = {dialect_of(table.ops[table.op[node]]) for x in passes for node in list(x)[:1]}
     is_inferred = np.array([dialect_of(op) not in recorded for op in table.ops], bool)[table.op]
@@ -102,42 +107,56 @@ def arguments(node: Node) -> tuple[int, ...]:
     return node.inputs[: -len(node.outputs)] if is_custom else node.inputs
 
 
+def root_mean_square(summary: Summary) -> float:
+    if summary.nans or summary.infs:
+        return math.nan if summary.nans else math.inf
+    return math.hypot(summary.mean or 0, summary.std or 0)
+
+
 def _recorded(
     recording: Recording, table: Columns, passes: Sequence[Mapping[int, Pullback]]
 ) -> list[Sweep]:
     if not any(passes):
         return []
-    is_read, sizes = has_meaning(table, Meaning.READ), recording.sizes("value")
+    is_read = has_meaning(table, Meaning.READ)
+    variable_of = table.first_inputs(is_read)
     made: list[Sweep] = []
     reached_later: set[int] = set()
     for pullbacks in reversed(passes):
         nodes = [node for node, x in pullbacks.items() if _present(x.terms) and not is_read[node]]
         if not nodes:
             continue
-        edges = sorted(
+        uses = [
             (int(table.inputs[table.input_starts[node] + operand]), step, operand)
             for step, node in enumerate(nodes)
             for operand, term in enumerate(pullbacks[node].terms)
             if term is not None
-        )
+        ]
+        values, firsts = {value for value, _, _ in uses}, dict[int, int]()
+        first_reads = {x: firsts.setdefault(variable_of[x], x) for x in sorted(values)}
         step_of = {node: step for step, node in enumerate(nodes)}
-        pairs = ((step, step_of.get(int(table.producer[value]))) for value, step, _ in edges)
-        values = {value for value, _, _ in edges}
-        made.append(
-            Sweep(
-                "reverse",
-                -1,
-                np.array(nodes),
-                np.array([sizes[_present(pullbacks[x].seeds)].max(initial=-1) for x in nodes]),
-                np.asfortranarray(edges),
-                np.array([x for x in pairs if x[1] is not None], int).reshape(-1, 2),
-                replaced=frozenset(values & reached_later),
-                mixed=False,
-                pullbacks=pullbacks,
-            )
+        links = ((step, step_of.get(table.producer[value])) for value, step, _ in uses)
+        sweep = Sweep(
+            "reverse",
+            -1,
+            np.array(nodes),
+            np.array([_largest(recording, _present(pullbacks[node].seeds)) for node in nodes]),
+            np.asfortranarray(sorted((first_reads[value], *rest) for value, *rest in uses)),
+            np.array([link for link in links if link[1] is not None], int).reshape(-1, 2),
+            replaced=frozenset(values & reached_later),
+            mixed=False,
+            pullbacks=pullbacks,
+            first_reads=first_reads,
         )
+        made.append(sweep)
         reached_later |= values
     return made[::-1]
+
+
+def _largest(recording: Recording, values: Sequence[int]) -> float:
+    """One by one, since measuring all of a model's values would take seconds."""
+    sizes = [root_mean_square(x) for x in map(recording.summary, values) if x is not None]
+    return float(np.max(sizes, initial=-1))
 
 
 def _present(values: Sequence[int | None]) -> list[int]:

@@ -109,11 +109,18 @@ def _is_read(recording: Recording, value: Value) -> bool:
 def _assigned(recording: Recording, node: Node, id: int) -> str | None:
     """The variable that its line assigns it to, or else what its op calls it."""
     position, extras = node.outputs.index(id), dialect_of(node.op).extra_results(node.op)
-    if node.phase == "forward" and node.site.assigns and _ends_its_call(recording, node):
+    if node.site.assigns and _is_written_there(recording, node) and _ends_its_call(recording, node):
         names = node.site.assigns.split(", ")
         if len(names) == len(node.outputs) or (extras and len(names) == 1 and position == 0):
             return names[position]
     return extras[position - 1] if 0 < position <= len(extras) else None
+
+
+def _is_written_there(recording: Recording, node: Node) -> bool:
+    """A backward op only borrows its line, unless it is in a rule that was written in Python."""
+    if node.forward is None:
+        return node.phase == "forward"
+    return describe(recording.nodes[node.forward].op).meaning is Meaning.CUSTOM_GRADIENT
 
 
 def _transposed(recording: Recording, node: Node, module: Scope | None) -> str | None:
@@ -129,5 +136,7 @@ def _transposed(recording: Recording, node: Node, module: Scope | None) -> str |
 def _ends_its_call(recording: Recording, node: Node) -> bool:
     """All the parts of a composed op share a place in the code, but only the last is assigned."""
     call = next((scope for scope in node.scope if scope.site == node.site), None)
-    following = recording.nodes[node.index + 1 : node.index + 2]
-    return not any(call in later.scope and not later.for_tangent for later in following)
+    following = (recording.nodes[index] for index in range(node.index + 1, len(recording.nodes)))
+    # A call's later parts may come after reads of their operands, which need not be in its scope.
+    later = next((x for x in following if describe(x.op).meaning is not Meaning.READ), None)
+    return later is None or call not in later.scope or later.for_tangent

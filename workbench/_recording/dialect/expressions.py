@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from workbench._tensor.digits import number_text
+
 MAX_OPERANDS = 6  # That a call lists.
 
 _TRANSPOSE = "ᵀ"
@@ -36,6 +38,7 @@ class Text:
     binding: Binding = Binding.ATOM
     shape: tuple[int, ...] | None = None
     """Of the recorded value that it stands for, if it stands for one."""
+    is_constant: bool = False
     note: str | None = None
     """What its own symbols mean, or what it does in words."""
     results: tuple["Text", ...] = ()
@@ -65,7 +68,11 @@ class Text:
         return Text(f"−{self.at(Binding.PRODUCT)}", Binding.SUM)
 
     def __mul__(self, other: "Operand") -> "Text":
-        return self if lifted(other).text == "1" else infix(self, "·", other)
+        if (factor := lifted(other)).text == "1":
+            return self
+        # Only a matrix product is changed by where the brackets go.
+        bracketed = Binding.PRODUCT + ("@" in factor.text)
+        return Text(f"{self.at(Binding.PRODUCT)} · {factor.at(bracketed)}", Binding.PRODUCT)
 
     def __truediv__(self, other: "Operand") -> "Text":
         return self if lifted(other).text == "1" else infix(self, "/", other)
@@ -99,7 +106,7 @@ def atom(text: str) -> Text:
 
 
 def lifted(x: Operand) -> Text:
-    return x if isinstance(x, Text) else atom(str(x).removesuffix(".0"))
+    return x if isinstance(x, Text) else atom(number_text(x, "float64"))
 
 
 def infix(left: Operand, sign: str, right: Operand) -> Text:

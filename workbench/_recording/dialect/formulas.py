@@ -43,7 +43,8 @@ class Formula:
             if leaf := leaf_at(value := waiting.pop()):
                 self._leaves[value] = leaf
             elif (producer := trace.values[value].producer) is None:
-                self._constants[value] = atom(constant_text(trace, value) or "constant")
+                number = atom(constant_text(trace, value) or "constant")
+                self._constants[value] = replace(number, is_constant=True)
             elif producer not in nodes:
                 nodes[producer] = trace.nodes[producer]
                 waiting += nodes[producer].inputs

@@ -12,6 +12,7 @@ WRITERS = arithmetic.WRITERS | fused.WRITERS
 
 # They say how a result is stored, or which ones are wanted, and not what it is.
 _UNWRITTEN = {"layout", "pin_memory", "memory_format", "non_blocking", "half_to_float", "implicit"}
+_MISFITS = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError)
 
 
 def notation(node: Node, name: str, operands: Sequence[Text]) -> Text:
@@ -20,8 +21,8 @@ def notation(node: Node, name: str, operands: Sequence[Text]) -> Text:
     attrs = {key: x for key, x in node.attrs.items() if key not in _UNWRITTEN}
     if writer := WRITERS.get(op):
         # A file may hold any attributes, and another version of PyTorch may have other operands.
-        with contextlib.suppress(TypeError, ValueError, LookupError, ArithmeticError):
-            if (written := write(writer, operands, attrs)) is not None:
+        with contextlib.suppress(*_MISFITS):
+            if isinstance(written := write(writer, operands, attrs), Text):
                 return written
     if "_backward" in op:  # Its settings are those of the forward op, which the step shows.
         return call(name, *operands).noting(words.of_derivative(op))
@@ -29,7 +30,7 @@ def notation(node: Node, name: str, operands: Sequence[Text]) -> Text:
 
 
 def definition(name: str) -> str | None:
-    return words.DEFINITIONS.get(name.removesuffix("_"))
+    return words.DEFINITIONS.get(name)
 
 
 def extra_results(op: str) -> tuple[str, ...]:

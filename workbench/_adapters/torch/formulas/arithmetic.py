@@ -96,6 +96,14 @@ def _to(x: Text, *, dtype: str | None = None, device: str | None = None) -> Text
     return call("to", x, *(Text(setting("to", part)) for part in (device, dtype) if part))
 
 
+def _as_strided(x: Text, **layout: Any) -> Text | None:
+    """The gradient of a view goes back to its base this way. The numbers would bury that."""
+    if x.shape is None:
+        return None
+    note = "as_strided reads the same memory as a view, or as that view's base."
+    return x if x.text == "0" else call("as_strided", x).noting(note)
+
+
 def _compared(sign: str) -> Writer:
     return lambda x, y: infix(x, sign, y)
 
@@ -106,7 +114,7 @@ WRITERS = {name: _compared(sign) for name, sign in _SIGNS.items()} | by_name(
         "sub": lambda x, y, alpha=1: x - _scaled(alpha, y),
         "rsub": lambda x, y, alpha=1: y - _scaled(alpha, x),
         "neg": lambda x: -x,
-        "mul": lambda x, y: x * y,
+        "mul": lambda x, y: y * x if y.is_constant and y.text != "1" else x * y,
         "div": lambda x, y, *, rounding_mode=None: None if rounding_mode else x / y,
         "reciprocal": lambda x: lifted(1) / x,
         "pow": lambda x, y: x**y,
@@ -120,10 +128,12 @@ WRITERS = {name: _compared(sign) for name, sign in _SIGNS.items()} | by_name(
         "permute": lambda x, *, dims: x.T if swaps_last_two(dims) else None,
         "view _unsafe_view": functools.partial(_resized, "reshape"),
         "expand": functools.partial(_resized, "expand"),
+        "as_strided": _as_strided,
+        "copy": lambda old, new: new if old.shape is not None and old.shape == new.shape else None,
         "alias clone detach lift_fresh read": lambda x: x,
         "_to_copy": _to,
         "masked_fill": lambda x, mask, value: call("where", mask, value, x),
-        "scalar_tensor": lambda number, **_: lifted(number),
+        "scalar_tensor": lambda s, **_: lifted(s),
         "zeros zeros_like new_zeros _efficientzerotensor": lambda like=None, **_: lifted(0),
         "mse_loss": _loss("mse_loss"),
         "smooth_l1_loss": _loss("smooth_l1_loss"),

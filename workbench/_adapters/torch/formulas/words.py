@@ -25,6 +25,8 @@ DEFINITIONS = {
     "mse_loss": "mse_loss(x, y) = mean((x − y)²), by default",
     "binary_cross_entropy": "binary_cross_entropy(p, y) = "
     "−mean(y · log(p) + (1 − y) · log(1 − p)), by default",
+    "overwrite": "overwrite(x, new) = x after a write to memory that it shares. If the write was "
+    "to a view of x, the gradient of x includes what the write gives to the elements it replaced",
     "embedding": "embedding(weight, indices) = weight[indices]",
     "layer_norm": f"layer_norm(x, weight, bias) = {_NORMALIZED} over the last axes",
     "batch_norm": f"batch_norm(x, weight, bias) = {_NORMALIZED} for each channel",

@@ -37,7 +37,7 @@ def call(function: str, /, *operands: Operand, **attrs: Any) -> Text:
 def setting(name: str, x: Any) -> str:
     if isinstance(x, str):
         return x.removeprefix("torch.")
-    is_one_axis = name in ("dim", "dims") and isinstance(x, tuple) and len(x) == 1
+    is_one_axis = name == "dim" and isinstance(x, tuple) and len(x) == 1
     return str(x[0] if is_one_axis else x).replace("-", "−")
 
 
