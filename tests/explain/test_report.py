@@ -310,3 +310,20 @@ def test_anything_else_is_refused():
 def test_an_element_is_written_as_the_tensor_view_writes_it(value, text):
     (finding,) = wb.explain(taped(lambda x: wb.sqrt(x).sum(), wb.asarray([1.0, value])))
     assert f"Element [1] of its input is {text}," in finding.message
+
+
+def test_a_finding_names_its_module():
+    model = wb.nn.Sequential(wb.nn.Linear(2, 2), wb.nn.Sequential(wb.nn.Linear(2, 1)))
+    model[1][0].bias[0] = wb.nan
+    with wb.GradientTape() as tape:
+        loss = model(wb.ones((1, 2))).sum()
+    tape.gradient(loss, model.parameters())
+    (finding,) = wb.explain(tape)
+    assert finding.module == "1.0"
+    assert "It came in at linear in `1.0`" in finding.message
+
+
+def test_a_nan_that_ends_in_an_argmax_is_found():
+    with wb.record() as recording:
+        wb.argmax(wb.log(wb.asarray([-1.0, 2.0])))
+    assert [(x.op, x.index) for x in wb.explain(recording)] == [("log", (0,))]

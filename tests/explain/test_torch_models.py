@@ -84,6 +84,15 @@ def test_a_pretrained_model_raises_no_alarm(pretrained, is_training, with_backwa
 
 
 @pytest.mark.slow
+def test_a_sum_of_logits_is_no_exploding_gradient(pretrained):
+    model, batch = pretrained
+    with wb.record() as recording:
+        model.eval()(**batch).logits.sum().backward()
+    model.zero_grad()
+    assert not (report := wb.explain(recording)), report
+
+
+@pytest.mark.slow
 def test_a_nan_in_a_pretrained_weight_is_traced(pretrained):
     model, batch = pretrained
     # Only some rows of a table of embeddings are used.

@@ -12,6 +12,8 @@ torch = pytest.importorskip("torch")
 
 from torch_programs import BROKEN, HEALTHY, INEXPRESSIBLE  # noqa: E402
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # PyTorch's, about the mistakes.
+
 OUR_WORDS = re.compile(r"\btapes?\b|Variable|watch|\bwb\.(?!record|monitor)")
 
 

@@ -251,8 +251,8 @@ def loss_rewrapped_in_a_new_variable():
     model = nn.Linear(3, 1)
     with wb.record() as recording:
         error = F.mse_loss(model(x), y)
-        loss = nn.Parameter(error)  # <- here
-        loss.backward()
+        loss = nn.Parameter(error)  # PyTorch lets nobody see this call.
+        loss.backward()  # <- here
     return recording
 
 

@@ -1,7 +1,6 @@
 """Programs with no original: mistakes and fused ops that only PyTorch has."""
 
 import math
-import warnings
 
 import torch
 import torch.nn.functional as F
@@ -83,7 +82,7 @@ def weights_used_through_data():
 @broken("disconnected", op="torch.tensor", cause="stop_gradient")
 def loss_copied_to_make_it_require_grad():
     model = mlp(4, 8, 1)
-    with warnings.catch_warnings(action="ignore"), wb.record() as recording:
+    with wb.record() as recording:
         error = model(torch.randn(16, 4)).square().mean()
         loss = torch.tensor(error, requires_grad=True)  # <- here
         loss.backward()
@@ -101,7 +100,7 @@ def loss_on_the_indices_of_max():
 
 @broken("disconnected", op="mul", cause="not_watched")
 def scaled_weights_are_no_leaf():
-    with warnings.catch_warnings(action="ignore"), wb.record() as recording:
+    with wb.record() as recording:
         w = torch.randn(4, requires_grad=True) * 0.1  # <- here
         (torch.randn(16, 4) @ w).square().mean().backward()
         assert w.grad is None
@@ -198,6 +197,30 @@ def running_variance_spoilt_by_an_earlier_batch():
     return recording
 
 
+@broken("nonfinite", op="linear", index=(1, 2))
+def prediction_whose_nan_ends_in_an_argmax():
+    model = mlp(4, 8, 3)
+    model[0].weight.data[1, 2] = math.nan
+    with wb.record() as recording, torch.inference_mode():
+        model(torch.randn(4)).argmax().item()  # <- here
+    return recording
+
+
+@broken("nonfinite", op="log", index=(0,))
+def ranking_of_scores_that_are_nan():
+    with wb.record() as recording:
+        scores = torch.tensor([-1.0, 2.0, 3.0]).log()  # <- here
+        scores.topk(2).indices.tolist()
+    return recording
+
+
+@broken("nonfinite", op="embedding", index=(7, 1))
+def nan_in_a_row_that_no_token_looks_up():
+    embed = nn.Embedding(10, 2)
+    embed.weight.data[7, 1] = math.nan
+    return step(lambda: embed(torch.tensor([0, 3])).sum())  # <- here
+
+
 @broken("nonfinite", op="multi_head_attention_forward")
 def attention_module_over_a_sequence_that_is_all_padding():
     attention, x = nn.MultiheadAttention(8, 2, batch_first=True), torch.randn(2, 4, 8)
@@ -245,6 +268,12 @@ def dead_layer_over_a_sequence_under_autocast():
             y = model(torch.randn(4, 8, 8))  # <- here
         (y.float() - 1).square().mean().backward()
     return recording
+
+
+@broken("vanishing", op="rnn_tanh")
+def plain_recurrent_module_judged_by_its_last_step():
+    rnn = nn.RNN(6, 8)
+    return step(lambda: rnn(torch.randn(80, 4, 6))[0][-1].square().mean())  # <- here
 
 
 # Healthy

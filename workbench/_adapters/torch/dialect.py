@@ -50,6 +50,6 @@ def _known(op: str) -> OpInfo | None:
     if op.endswith("_") and (found := OPS.get(op[:-1])):
         return replace(found, is_in_place=True)
     # Derivative rules, and the ops that an optimiser runs on whole lists of tensors.
-    if "_backward" in op or op.startswith("_foreach_"):
+    if "_backward" in op or "Backward" in op or op.startswith("_foreach_"):
         return OpInfo(op.strip("_"), derivative="other", is_in_place=op.endswith("_"))
     return None

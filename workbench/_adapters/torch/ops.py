@@ -68,8 +68,9 @@ _LINEAR = {
         _upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d
         upsample_linear1d upsample_bilinear2d _upsample_bilinear2d_aa upsample_bicubic2d
         _upsample_bicubic2d_aa upsample_trilinear3d im2col col2im dropout feature_dropout
-        native_dropout _fft_r2c _fft_c2r _fft_c2c _pack_padded_sequence _pad_packed_sequence
-        _to_dense _to_sparse""",
+        broadcast_tensors meshgrid fft_fft fft_ifft fft_rfft fft_irfft fft_fft2 fft_ifft2 fft_rfft2
+        fft_irfft2 stft native_dropout _fft_r2c _fft_c2r _fft_c2c _pack_padded_sequence
+        _pad_packed_sequence _to_dense _to_sparse""",
 }
 
 _WITHOUT_DERIVATIVE = {
@@ -96,7 +97,8 @@ _OTHER = {
     Meaning.PRODUCT: "prod cumprod",
     Meaning.VARIANCE: "var var_mean",
     Meaning.STANDARD_DEVIATION: "std std_mean",
-    Meaning.MATMUL: "mm bmm mv dot vdot matmul linear addmm addmv addbmm baddbmm _addmm_activation",
+    Meaning.MATMUL: """mm bmm mv dot vdot matmul linear addmm addmv addbmm baddbmm _addmm_activation
+        _grouped_mm""",
     Meaning.CONVOLUTION: """convolution _convolution conv1d conv2d conv3d conv_transpose1d
         conv_transpose2d conv_transpose3d""",
     Meaning.INVERSE: """linalg_inv linalg_inv_ex inverse inv linalg_solve _linalg_solve_ex solve
@@ -127,6 +129,7 @@ _OTHER = {
     Meaning.OTHER: """max min amax amin aminmax median nanmedian mode kthvalue topk sort cummax
         cummin logsumexp logcumsumexp norm linalg_norm linalg_vector_norm linalg_matrix_norm renorm
         dist cdist _cdist_forward _euclidean_dist _pdist_forward pairwise_distance cosine_similarity
+        linalg_svdvals linalg_eigvals linalg_eigvalsh linalg_cond linalg_matrix_rank quantile
         linalg_cross linalg_matrix_exp einsum tensordot outer addr glu max_pool1d max_pool2d
         max_pool3d max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool1d
         adaptive_max_pool2d adaptive_max_pool3d max_unpool2d max_unpool3d grid_sampler

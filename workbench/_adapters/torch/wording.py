@@ -104,7 +104,7 @@ def describe_escape(how: str) -> EscapeInfo | None:
     if how == "Parameter()":
         detail = "A Parameter takes over the numbers, but not how they were computed."
         fix = "Go on with the tensor itself; `nn.Parameter` is only for what is trained."
-        return EscapeInfo(Diagnosis(detail, fix), is_assignment=True)
+        return EscapeInfo(Diagnosis(detail, fix), is_assignment=True, is_seen_late=True)
     if how in ("item()", "float()", "int()", "complex()"):
         detail = "It became a Python number, and autograd cannot follow what is done with that."
         fix = "Keep it a tensor, use `torch` functions in place of `math`, and convert only to log."

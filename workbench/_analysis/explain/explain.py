@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench import _core
-from workbench._adapters.dialects import describe
+from workbench._adapters.dialects import describe, has_meaning
 from workbench._analysis.explain import duplicates
 from workbench._analysis.explain.findings import Finding, Report
 from workbench._analysis.explain.flow import blocked, disconnected, experts, units
@@ -25,6 +26,7 @@ from workbench._recording.recording import NOT_RUN, Recorded, Recording, recordi
 from workbench._recording.statistics import Summary
 
 MAX_UNKNOWN_LISTED = 12
+_WITHOUT_ARITHMETIC = (Meaning.FILL, Meaning.READ, Meaning.VIEW, Meaning.DETACH)
 
 
 def explain(tape_or_recording: Recorded | Recording) -> Report:
@@ -121,6 +123,10 @@ def _unchecked(graph: GraphIndex) -> str | None:
         graph.recording.nodes[node].outputs for node in graph.table.failed.tolist()
     )
     notes = [] if failed_in_queue else [*_past_the_budget(graph)]
+    is_computed = graph.table.made_by(~has_meaning(graph.table, *_WITHOUT_ARITHMETIC))
+    if (unreadable := np.flatnonzero(_unreadable(graph) & is_computed)).size:
+        note = graph.recording.values[int(unreadable[0])].note
+        notes.append(f"Not checked: {counted(unreadable.size, 'value')}, starting with {note}.")
     if graph.recording.dropped:
         notes.append(
             f"The last {counted(graph.recording.dropped, 'op')} came after the recording was "
@@ -143,6 +149,13 @@ def _unchecked(graph: GraphIndex) -> str | None:
                 "to have those checked too."
             )
     return " ".join(notes) or None
+
+
+def _unreadable(graph: GraphIndex) -> NDArray[np.bool]:
+    """By value, whether its framework has no elements to show, as for a meta tensor."""
+    found = ~graph.values.exists
+    found[found] = [bool(graph.recording.values[x].note) for x in np.flatnonzero(found)]
+    return found
 
 
 def _unknown_ops(graph: GraphIndex) -> list[str]:
@@ -168,13 +181,14 @@ def _absent_workers(graph: GraphIndex) -> list[str]:
 def _past_the_budget(graph: GraphIndex) -> Iterator[str]:
     recording = graph.recording
     parts = {"value": graph.values, "gradient": graph.gradients}
-    missing = {name: x.exists & ~x.kept for name, x in parts.items()}
+    missing = {name: x.exists & ~x.kept & ~_unreadable(graph) for name, x in parts.items()}
     if not (counts := [counted(x.sum(), name) for name, x in missing.items() if x.any()]):
         return
     nodes = graph.making(missing["value"]).nonzero()[0]
     start = f", from {graph.site(nodes[0]).place} on" if nodes.size else ""
     if any(x.lost.any() for x in parts.values()):
-        yield f"Not checked: {' and '.join(counts)} that were not kept{start}."
+        verb = "was" if sum(x.sum() for x in missing.values()) == 1 else "were"
+        yield f"Not checked: {' and '.join(counts)} that {verb} not kept{start}."
     else:
         yield f"Only summaries were kept of {' and '.join(counts)}{start}, so no element was read."
 

@@ -139,12 +139,21 @@ class GraphIndex:
         if self.has_backward_pass:
             candidates[table.inputs[self.making(candidates)[table.input_users]]] = False
         elif not self.requests:
-            is_used = np.zeros(len(candidates), bool)
-            is_used[table.inputs[~np.isin(table.input_users, table.failed)]] = True
-            is_update = table.update | dialects.has_meaning(table, Meaning.UPDATE)
-            # Not the by-products of an op whose result is used, such as the means of a layer norm.
-            candidates = table.inexact & table.made_by(~is_update & ~self.making(is_used))
+            candidates = self._results()
         return sorted({*asked, *np.flatnonzero(candidates).tolist()})
+
+    def _results(self) -> NDArray[np.bool]:
+        """By value, whether nothing uses it, or it holds NaN that only an argmax or such takes."""
+        table = self.table
+        reads = ~dialects.has_meaning(table, Meaning.FILL)
+        reads[table.failed] = False
+        is_used, is_passed_on = np.zeros((2, len(self.producer)), bool)
+        is_used[table.inputs[reads[table.input_users]]] = True
+        is_passed_on[table.inputs[(reads & self.making(table.inexact))[table.input_users]]] = True
+        is_update = table.update | dialects.has_meaning(table, Meaning.UPDATE)
+        # Not the by-products of an op whose result is used, such as the means of a layer norm.
+        is_last = table.made_by(~is_update & ~self.making(is_passed_on & table.inexact))
+        return table.inexact & is_last & (~is_used | (self.values.nans > 0))
 
     @cached_property
     def sources(self) -> list[int]:
@@ -243,8 +252,11 @@ class GraphIndex:
         return self.name(value) or f"a tensor of shape {self.recording.values[value].shape}"
 
     def route(self, path: Sequence[int]) -> str:
-        """The calls along a path, with the middle of a long one left out."""
-        nodes = itertools.filterfalse(self.reads.__contains__, path)
+        """The calls along a path, with the views and the middle of a long one left out."""
+        skipped = (
+            (Meaning.READ, Meaning.VIEW) if len(path) > 2 * MAX_ROUTE_LENGTH else (Meaning.READ,)
+        )
+        nodes = (node for node in path if self.meaning[node] not in skipped)
         calls = [name for (_, name), _ in itertools.groupby(nodes, self.call_of)]
         if len(calls) > MAX_ROUTE_LENGTH:
             half = MAX_ROUTE_LENGTH // 2

@@ -63,3 +63,5 @@ class EscapeInfo(NamedTuple):
     diagnosis: Diagnosis
     is_assignment: bool = False
     """Whether it goes into another tensor, and so is not merely being logged."""
+    is_seen_late: bool = False
+    """Whether its site is where that tensor was first used, since the call itself is hidden."""

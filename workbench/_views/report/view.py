@@ -4,6 +4,7 @@ import weakref
 
 import numpy as np
 
+from workbench._adapters.dialects import describe
 from workbench._analysis.explain.findings import Digests, Exhibit, Finding, Report, is_current
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
@@ -111,7 +112,7 @@ def _encode(report: Report, finding: Finding) -> schema.Finding:
         "detail": detail,
         "fix": fix,
         "route": route,
-        "op": one_line(node.op, 40) if node else None,
+        "op": one_line(describe(node.op).name, 40) if node else None,
         "called": finding.op and one_line(finding.op, 40),
         "place": places.place(recording, site) if site.file else None,
         "node": finding.node,

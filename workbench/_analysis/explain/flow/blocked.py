@@ -59,7 +59,10 @@ def _diagnosis(
             f"`x + {api.detach.format('stepped - x')}`.",
         )
     x = graph.recording.values[graph.main_input(node)]
-    if meaning in (Meaning.SOFTMAX, Meaning.LOG_SOFTMAX) and x.shape[graph.axis(node)] == 1:
+    is_softmax = meaning in (Meaning.SOFTMAX, Meaning.LOG_SOFTMAX)
+    if is_softmax and (x.shape or (1,))[graph.axis(node)] == 1:
+        if called is Meaning.ATTENTION:  # To a single token.
+            return None
         return Diagnosis(
             "The softmax runs along an axis of length 1, so it is always 1.",
             f"Pick the axis of the classes; for one score, use `{api.sigmoid}`.",

@@ -244,7 +244,8 @@ def _escape(graph: GraphIndex, paths: _Paths, bit: int) -> _Reason | None:
     if others := {x.site.place for x in exits if x.site.line != chosen.site.line}:
         detail += f" Values also left at {words.listed(sorted(others))}."
     autodiff = graph.dialect(graph.producer[chosen.value]).api.autodiff
-    lead = f"The path leaves {autodiff} through {chosen.how}, {chosen.site.place}"
+    first_use = "whose result is first used at " if exits[chosen].is_seen_late else ""
+    lead = f"The path leaves {autodiff} through {chosen.how}, {first_use}{chosen.site.place}"
     op, node = chosen.how.removesuffix("()"), graph.recording.values[chosen.value].producer
     return _Reason(
         "left_runtime", Diagnosis(detail, fix), lead, op, chosen.site, node, chosen.value

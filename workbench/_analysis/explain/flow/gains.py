@@ -7,14 +7,17 @@ path multiply to the whole change. All are kept as powers of ten.
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench._analysis.explain.findings import Exhibit, Factor, Finding, Text
 from workbench._analysis.explain.flow.attribution import Attribution, Edge, Trend
 from workbench._analysis.explain.flow.layers import PRODUCTS, Layers
 from workbench._analysis.explain.graph_index import GraphIndex
 from workbench._base.formats import power
+from workbench._recording.columns import Statistics
 from workbench._recording.dialect.ops import Meaning
 
 EXPLODED = 3
@@ -29,15 +32,19 @@ _HALF_THE_SQUARE = math.log10(2) / 2
 _SCALINGS = (Meaning.MULTIPLY, Meaning.DIVIDE)
 
 
+class _User(NamedTuple):
+    share: float
+    norm: float  # Of its result's gradient, which decides among the results of one op.
+    result: int
+
+
 class Gains:
     def __init__(self, graph: GraphIndex, layers: Layers) -> None:
         self._graph, self._layers = graph, layers
         statistics, table = graph.gradients, graph.table
-        is_plain = statistics.known & ~statistics.nonfinite & (statistics.size > MIN_SIZE)
-        with np.errstate(divide="ignore"):
-            norms = np.log10(statistics.size) + np.log10(table.count) / 2
-        norms[~is_plain] = -np.inf
+        norms = _log_norms(statistics, table.count)
         self._norms: list[float] = norms.tolist()
+        self._term_norms: list[float] = _log_norms(graph.values, table.count).tolist()
         self._uses: list[int] = np.bincount(
             table.inputs[graph.making(statistics.exists)[table.input_users]], minlength=len(norms)
         ).tolist()
@@ -50,14 +57,15 @@ class Gains:
         self._end: dict[int, int] = {}
         """By weight or input, the result of the op that it goes into."""
         self._in_loss = set(graph.targets)
-        self._grow_tree(np.flatnonzero(graph.making(is_plain)).tolist())
+        self._grow_tree(np.flatnonzero(graph.making(norms > -np.inf)).tolist())
 
     def exploding(self) -> Iterator[Finding]:
         values = [x for x, change in self._compounded.items() if change >= EXPLODED]
         worst = max(values, key=self._change, default=None)
         if worst is not None and self._change(worst) >= EXPLODED:
             edges = self._path(worst)
-            if self._is_a_chain(edges) and not _only_adds_up(edges):
+            has_grown = self._change(worst) - self._in_the_head(edges) >= EXPLODED
+            if has_grown and self._is_a_chain(edges) and not _only_adds_up(edges):
                 yield self._finding("exploding", worst, edges, self._goal(worst))
 
     def vanishing(self) -> Iterator[Finding]:
@@ -86,6 +94,14 @@ class Gains:
         is_shared = self._uses[weight] > 1
         return is_shared and self._norms[weight] - self._norms[self._start[value]] <= VANISHED
 
+    def _in_the_head(self, edges: list[Edge]) -> float:
+        """The gain of a normalised network's last layer, which depends on the choice of loss: it is
+        large for a sum of logits, whose gradients all point one way."""
+        graph = self._graph
+        if not any(graph.called[edge.node].meaning is Meaning.NORMALIZATION for edge in edges):
+            return 0
+        return next((edge.gain for edge in edges if graph.meaning[edge.node] in PRODUCTS), 0)
+
     def _is_a_chain(self, edges: list[Edge]) -> bool:
         """Of layers or of a loop's steps, unlike a formula with a few large or small factors."""
         graph = self._graph
@@ -98,9 +114,9 @@ class Gains:
         graph, norms = self._graph, self._norms
         for target in graph.targets:
             self._start[target], self._compounded[target] = target, 0.0
-        # By value, the largest result among its users: those that add, and the others.
-        sums: dict[int, int] = {}
-        others: dict[int, int] = {}
+        # By value, the user that gives it the most: among those that add, and among the others.
+        sums: dict[int, _User] = {}
+        others: dict[int, _User] = {}
         additions = set(graph.nodes_of(Meaning.ADD))
         for node in reversed(nodes):
             largest = sums if node in additions else others
@@ -109,19 +125,26 @@ class Gains:
                 if output not in self._start or norms[output] == -math.inf:
                     continue
                 for value in graph.inputs[node]:
-                    if norms[output] >= norms[largest.get(value, output)]:
-                        largest[value] = output
+                    user = _User(self._share(node, value, output), norms[output], output)
+                    if user[:2] >= largest.get(value, user)[:2]:
+                        largest[value] = user
         for source in graph.sources:
             if graph.producer[source] < 0:
                 self._attach(source, sums.get(source), others.get(source))
 
-    def _attach(self, value: int, added: int | None, other: int | None) -> None:
+    def _share(self, node: int, value: int, result: int) -> float:
+        """The norm of what a node gave to an input. If that was not seen, of what it was given."""
+        terms = self._graph.terms(node, value)
+        return max(self._term_norms[x] for x in terms) if terms else self._norms[result]
+
+    def _attach(self, value: int, added: _User | None, other: _User | None) -> None:
         norms, start, compounded = self._norms, self._start, self._compounded
         # A sum hands its gradient on as it is, so we know whether that is most of the whole.
-        is_mostly_added = added is not None and norms[value] - norms[added] < _HALF_THE_SQUARE
-        above = added if is_mostly_added or other is None else other
-        if above is None or norms[value] == -math.inf:
+        is_mostly_added = added is not None and norms[value] - added.share < _HALF_THE_SQUARE
+        main = added if is_mostly_added or other is None or other.share == -math.inf else other
+        if main is None or norms[value] == -math.inf:
             return
+        above = main.result
         start[value], compounded[value] = start[above], compounded[above]
         node, gain = self._graph.producer[above], norms[value] - norms[above]
         if not self._layers.is_deep[value] and not self._begins_a_chain(value, above):
@@ -194,6 +217,13 @@ class Gains:
             gains=tuple(10 ** min(edge.gain, 300) for edge in edges),
             _factors=tuple(edge.factor for edge in edges),
         )
+
+
+def _log_norms(statistics: Statistics, counts: NDArray[np.int64]) -> NDArray[np.float64]:
+    """By value. They are -inf where they are not known, not finite or too small to mean much."""
+    is_plain = statistics.known & ~statistics.nonfinite & (statistics.size > MIN_SIZE)
+    with np.errstate(divide="ignore"):
+        return np.where(is_plain, np.log10(statistics.size) + np.log10(counts) / 2, -np.inf)
 
 
 def _only_adds_up(edges: list[Edge]) -> bool:

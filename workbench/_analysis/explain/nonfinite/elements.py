@@ -79,6 +79,8 @@ def _before_summing(graph: GraphIndex, node: int, term: NDArray[Any]) -> NDArray
     if not operands:
         return spread
     is_odd = ~np.isfinite([result, *operands]).all(0) | _is_pole(graph.ops[node], operands)
+    if graph.meaning[node] is Meaning.POWER:  # The slope in the exponent needs the base's log.
+        is_odd |= operands[graph.ops[node].main_input].real < 0
     return np.where(is_odd, spread, 0) if (is_odd & ~np.isfinite(spread)).any() else spread
 
 
@@ -139,6 +141,7 @@ def empty_row(graph: GraphIndex, node: int) -> str | None:
     is_softmax = graph.meaning[node] in (Meaning.SOFTMAX, Meaning.LOG_SOFTMAX)
     if not is_softmax or (scores := graph.array(graph.main_input(node))) is None:
         return None
+    scores = np.atleast_1d(scores)
     axis = graph.axis(node) % scores.ndim
     if (index := first(np.isneginf(scores).all(axis, keepdims=True))) is None:
         return None

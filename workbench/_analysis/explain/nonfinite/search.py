@@ -36,6 +36,9 @@ def search(graph: GraphIndex) -> Iterator[Finding]:
     faults |= {cause: propagation.of_value(values[0])[cause] for cause, values in written.items()}
     faults = {x: fault for x, fault in faults.items() if not _is_in_doubt(graph, fault)} or faults
 
+    if not faults:
+        yield from itertools.islice(_in_weights(graph), 1)
+
     def time(cause: object) -> tuple[bool, int]:
         is_backward = faults[cause].how == "rule"
         return is_backward, -faults[cause].node if is_backward else faults[cause].node
@@ -60,12 +63,27 @@ def _is_in_doubt(graph: GraphIndex, fault: Fault) -> bool:
     return fault.how == "unchecked" or bool(is_filled and is_all_nan)
 
 
+def _in_weights(graph: GraphIndex) -> Iterator[Finding]:
+    """A NaN in a weight is a fault even if it did no harm, as in a row that no token looked up."""
+    for read in (graph.outputs[node][0] for node in sorted(graph.reads)):
+        if graph.values.nans[read] and not _is_a_buffer(graph, read):
+            for user in graph.users(read)[:1]:
+                name = words.capitalized(graph.source_name(read))
+                headline = f"{name} holds NaN, which has yet to spread."
+                yield _where_it_stays(graph, Fault("variable", user, read), headline)
+
+
 def _in_update(graph: GraphIndex, fault: Fault, weights: list[int]) -> Finding:
     """Of an optimiser's step that no later pass shows the harm of."""
     names = words.listed(map(graph.source_name, weights))
+    return _where_it_stays(
+        graph, fault, f"The update made {names} {_state(graph.values, weights)}."
+    )
+
+
+def _where_it_stays(graph: GraphIndex, fault: Fault, headline: str) -> Finding:
     lead, element, (detail, fix) = _diagnosed(graph, fault)
-    text = Text(f"The update made {names} {_state(graph.values, weights)}.", lead, detail, fix)
-    index = element and element.index
+    text, index = Text(headline, lead, detail, fix), element and element.index
     return graph.finding("nonfinite", fault.node, text, Exhibit(fault.value), index=index)
 
 
