@@ -86,7 +86,10 @@ def parts_of(recording: Recording, count: int, blocks: Blocks) -> Json:
     kept, summaries = [], []
     for part, index in _existing_parts(recording, count):
         if (tensor := recording.kept(part, index)) is None:
-            summaries.append([part, index, recording.statistics(part, index)])
+            statistics = recording.statistics(part, index)
+            # A note may say that it has no elements, and then none are missing.
+            if statistics or part != "value" or not recording.values[index].note:
+                summaries.append([part, index, statistics])
         else:
             kept.append([part, index, blocks.add(tensor)])
     return {"kept": kept, "summaries": summaries}

@@ -25,6 +25,8 @@ class Signature:
         types = {x.name: str(x.type) for x in arguments}
         takes_tensors = any("Tensor" in kind for kind in types.values())
 
+        self.call = getattr(op, "_op", op)
+        """Past a frame of Python."""
         self.name = f"aten.{name}" if namespace == "aten" else f"torch.ops.{namespace}.{name}"
         self.arguments = [x.name for x in arguments]
         self.operands = {

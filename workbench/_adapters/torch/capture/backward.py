@@ -14,15 +14,15 @@ from workbench._adapters.torch.capture.context import Context, Made
 from workbench._adapters.torch.capture.memory import unobserved
 from workbench._adapters.torch.capture.modes import Modes
 from workbench._adapters.torch.capture.ops import Ops
+from workbench._adapters.torch.capture.origins import Origin
 from workbench._adapters.torch.capture.sensitive import is_sensitive_rule
-from workbench._adapters.torch.capture.sources import Sources
-from workbench._adapters.torch.capture.values import Origin, Values
+from workbench._adapters.torch.capture.sources import Request, Sources
+from workbench._adapters.torch.capture.values import Values
 from workbench._core import now_ns
-from workbench._recording.rows import Pullback
+from workbench._recording.rows import Pullback, Target
 
 Gradients = Sequence[Tensor | None]
 
-_current_node: Callable[[], Any] = getattr(torch._C, "_current_autograd_node", lambda: None)
 _ACCUMULATE: type[Any] = torch._C._functions.AccumulateGrad  # type: ignore[attr-defined]
 
 
@@ -57,10 +57,8 @@ class Backward:
             named = [self._position(x) for x in sources or ()]
             nodes = list(_reachable(targets))
             if is_outermost:
-                request = self.sources.begin(targets, positions, sources, named)
-                request.reachable = (
-                    {x for node in nodes for x in self._receivers(node)} if sources else set()
-                )
+                request = self._request(targets, positions, sources, named, nodes)
+                self.sources.begin(request, targets)
         try:
             context.passes += 1
             if is_outermost:
@@ -92,23 +90,35 @@ class Backward:
             self._hooks[-1].remove()
             del self._hooks[-1]
 
-    def follow(self) -> None:
-        """Notes which op the ops that come next differentiate."""
-        origin = None if (node := _current_node()) is None else self._values.origin_of(node)
-        maker = origin and origin.maker
-        self._context.forward = maker.node if maker else None
+    def _request(
+        self,
+        targets: Sequence[Tensor],
+        positions: Sequence[int],
+        sources: Sequence[Tensor] | None,
+        named: Sequence[int],
+        nodes: Sequence[Any],
+    ) -> Request:
+        is_outside = [self._values.entry_of(x).maker is None for x in targets]
+        flags = [x.requires_grad for x in sources or ()]
+        return Request(
+            self._context.site,
+            list(map(Target, positions, is_outside)),
+            has_graph=all(x.requires_grad for x in targets),
+            named=None if sources is None else dict(zip(named, flags, strict=True)),
+            reachable={x for node in nodes for x in self._receivers(node)} if sources else set(),
+        )
 
     def _receivers(self, node: Any, number: int | None = None) -> list[int]:
         """Where the gradient of one of a node's outputs is filed, or of any."""
         if type(node) is _ACCUMULATE:
             return [self._values.leaf_of(node.variable)]
-        entries = origin.entries if (origin := self._values.origin_of(node)) else ()
+        entries = origin.values if (origin := self._values.origins.of(node)) else ()
         return [value for at, value in entries if number in (at, None)]
 
     def _resume(self) -> None:
         """For a hook, which may add a node to bring a gradient up to date."""
         self._context.phase = "backward"
-        self.follow()
+        self._context.forward = self._values.origins.running()
 
     def _position(self, x: Tensor) -> int:
         is_leaf = x.requires_grad and x.is_leaf
@@ -118,7 +128,7 @@ class Backward:
         if type(node) is _ACCUMULATE:
             self._hooks.append(node.register_prehook(partial(self._accumulate, node.variable)))
             return
-        origin, seeds = self._values.origin_of(node), list[int | None]()
+        origin, seeds = self._values.origins.of(node), list[int | None]()
         if origin is None:
             return
         if is_sensitive_rule(node):
@@ -177,7 +187,7 @@ class Backward:
         with torch._C.DisableTorchFunction():
             self._resume()
             seeds = seeds or list(map(self._value_of, incoming))
-            by_value = {value: seeds[number] for number, value in origin.entries}
+            by_value = {value: seeds[number] for number, value in origin.values}
             terms = list(map(self._value_of, outgoing))
             if origin.maker is None:
                 return self._add_all(by_value)
@@ -254,11 +264,6 @@ class Backward:
 def _accumulator(leaf: Tensor) -> Any:
     with unobserved(), torch.enable_grad():
         return torch.autograd.graph.get_gradient_edge(leaf).node
-
-
-def is_in_a_pass() -> bool:
-    """On this thread."""
-    return _current_node() is not None
 
 
 def _reachable(targets: Sequence[Tensor]) -> Iterator[Any]:

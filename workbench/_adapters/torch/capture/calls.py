@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 
 from workbench._adapters.torch.capture import kinds, sensitive
 from workbench._adapters.torch.capture.backward import Backward
@@ -31,22 +32,30 @@ class Calls:
         try:
             if (handler := _HANDLERS.get(function)) is None:
                 return function(*args, **kwargs)
-            return handler(self, partial(function, *args, **kwargs), args, kwargs)
+            # A tensor subclass should see the user's call, and none of ours.
+            run = partial(_as_called, torch._C._get_torch_function_state(), function, args, kwargs)
+            with torch._C.DisableTorchFunction():
+                return handler(self, run, args, kwargs)
         except Exception as error:
             # A check above the ops failed. Python also raises to find that an attribute is absent.
-            is_news = not call.has_failed and not isinstance(error, AttributeError)
-            if is_news and ops.is_recorded():
-                tensors = list(tensors_in([*args, *kwargs.values()]))
-                inputs = list(map(self._values.operand, tensors))
-                ops.fail(f"torch.{call.name}", inputs, tensors, error)
+            if not call.has_failed and not isinstance(error, AttributeError):
+                with torch._C.DisableTorchFunction():
+                    self._fail(call, list(tensors_in([*args, *kwargs.values()])), error)
             raise
         finally:
             ops.call = outer
 
+    def _fail(self, call: Call, tensors: list[Tensor], error: Exception) -> None:
+        if self._ops.is_recorded():
+            inputs = list(map(self._values.operand, tensors))
+            self._ops.fail(f"torch.{call.name}", inputs, tensors, error)
+
     def _cut(self, run: Run, args: Arguments, kwargs: Keywords, *, name: str) -> Any:
         __tracebackhide__ = True
         x = _first(args, kwargs)
-        is_cut = isinstance(x, Tensor) and x.requires_grad and kinds.is_unwrapped(x)
+        is_cut = (
+            isinstance(x, Tensor) and x.requires_grad and kinds.is_unwrapped(x) and not is_lazy(x)
+        )
         return self._ops.add_whole_call(name, [x], run) if is_cut else run()
 
     def _rebuild(
@@ -93,10 +102,10 @@ class Calls:
 
     def _repoint(self, run: Run, args: Arguments, kwargs: Keywords) -> None:
         __tracebackhide__ = True
-        is_same = self._values.is_same_data(*args)  # As in the second half of `w.data -= step`.
+        is_same = kinds.is_same_data(*args)  # As in the second half of `w.data -= step`.
         run()
         if not is_same:
-            self._values.forget(args[0])
+            self._values.repoint(args[0])
 
     def _read_gradient(self, run: Run, args: Arguments, kwargs: Keywords) -> Any:
         __tracebackhide__ = True
@@ -122,6 +131,13 @@ class Calls:
             return self._backward.run(run, targets, sources, returns, keeps_graph)
         finally:
             self._ops.call, call.is_recorded = call, None
+
+
+def _as_called(state: Any, function: Callable[..., Any], args: Arguments, kwargs: Keywords) -> Any:
+    __tracebackhide__ = True
+    with torch._C.DisableTorchFunction():  # Which puts the state back, however the call ends.
+        torch._C._set_torch_function_state(state)
+        return function(*args, **kwargs)
 
 
 def _first(args: Arguments, kwargs: Keywords) -> object:

@@ -32,26 +32,25 @@ class Elements:
         self._statistics: deque[tuple[int, DeviceStatistics]] = deque()
         self._gradients: deque[tuple[int, int, bool]] = deque()
 
-    def hold(self, value: int, x: Tensor, memory: Memory, phase: Phase) -> None:
+    def hold(self, value: int, x: Tensor, region: Region, memory: Memory, phase: Phase) -> None:
         """Of a plain tensor."""
         if not self._room:
             self._measure_room()
         charged: Part = "gradient" if phase == "backward" else "value"
         room = self._room[charged] - KEPT_OVERHEAD - (self._reserved if phase == "update" else 0)
         self._room[charged] -= KEPT_OVERHEAD
-        if 0 in x.shape:  # It has no address.
+        if 0 in region.shape:  # It has no address.
             nothing = ForeignMemory(0, 0, None).view(kinds.DTYPES[x.dtype], x.shape, x.stride(), 0)
             return self._builder.keep("value", value, nothing, charged)
         if not kinds.is_on_host(x):
             return self._lend(value, x, memory, charged, room)
-        region = Region.of(x)
         if (block := self._block_for(x, region, memory, charged, room)) is not None:
             return self._views.append((value, block, kinds.DTYPES[x.dtype], region))
         if x.nbytes > room:
             return self._summarise(value, x, region)
         with unobserved():
             copy = x.clone(memory_format=torch.contiguous_format)
-        return self.hold(value, copy, Memory(copy), phase)
+        return self.hold(value, copy, Region.of(copy), Memory(copy), phase)
 
     def hold_converted(self, value: int, x: Tensor, phase: Phase) -> None:
         """Of a tensor that is not plain, but has elements."""
@@ -60,7 +59,7 @@ class Elements:
             return self._builder.keep_statistics("value", value, None)
         with unobserved():
             plain = kinds.made_plain(x)
-        return self.hold(value, plain, Memory(plain), phase)
+        return self.hold(value, plain, Region.of(plain), Memory(plain), phase)
 
     def share_as_gradient(self, value: int, gradient: int, adds: bool = False) -> None:
         """With `adds`, on top of the gradient that it has."""
@@ -114,11 +113,12 @@ class Elements:
     ) -> Block | None:
         storage = x.untyped_storage()
         start, stop = 0, storage.nbytes()
-        if memory.borrowers or stop != x.nbytes:
-            start, stop = region.offset, region.stop
-            for block in memory.borrowers[:1] + memory.borrowers[-1:]:
-                if isinstance(block, Block) and block.start <= start and stop <= block.stop:
+        for block in memory.borrowers[:1] + memory.borrowers[-1:]:
+            if type(block) is Block and block.start <= region.offset:
+                if block.stop == stop or region.stop <= block.stop:
                     return block if room >= 0 else None
+        if stop != x.nbytes or not x.is_contiguous():
+            start, stop = region.offset, region.stop
             if stop - start > MAX_SLACK * x.nbytes:
                 return None
         if stop - start > room:

@@ -4,19 +4,18 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
 from types import TracebackType
 from typing import Any
 
 import torch
 from torch import nn
-from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
+from torch.nn.modules import module as modules
 from torch.optim import Optimizer
+from torch.optim.optimizer import _global_optimizer_pre_hooks as _STEP_HOOKS
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from workbench._adapters.torch.capture import stack
-from workbench._adapters.torch.capture.backward import Backward, is_in_a_pass
+from workbench._adapters.torch.capture import origins
+from workbench._adapters.torch.capture.backward import Backward
 from workbench._adapters.torch.capture.calls import Calls
 from workbench._adapters.torch.capture.context import Context
 from workbench._adapters.torch.capture.modes import Modes
@@ -39,21 +38,20 @@ class TorchCapture:
         self._values = values = Values(context)
         self._spans = Spans(context, values)
         self._sources = Sources(context, values, self._spans)
-        self._ops = Ops(context, values, self._locate)
+        self._ops = Ops(context, values, self._spans.locate)
         self._backward = Backward(context, values, self._ops, self._modes, self._sources)
         self._thread = threading.get_ident()
         self._undo: list[Callable[[], object]] = []
         self.directory = values.directory
 
     def open(self) -> None:
-        hooks = [
-            (register_module_forward_pre_hook, self._before_module, {}),
-            (register_module_forward_hook, self._after_module, {"always_call": True}),
-            (register_optimizer_step_pre_hook, self._before_step, {}),
-        ]
-        for register, hook, options in hooks:
-            self._undo.append(register(hook, **options).remove)
-        self._run_compiled_models_eagerly()
+        # Stop may come between any two calls, so each thing can be undone before it is done.
+        self._undo.append(self._remove_hooks)
+        modules.register_module_forward_pre_hook(self._before_module)
+        modules.register_module_forward_hook(self._after_module, always_call=True)
+        register_optimizer_step_pre_hook(self._before_step)
+        if "torch._dynamo" in sys.modules:
+            self._run_compiled_models_eagerly()
         self._modes.open(self._ops.run, Calls(self._ops, self._values, self._backward).run)
 
     def flush(self) -> None:
@@ -70,21 +68,16 @@ class TorchCapture:
             self._undo[-1]()
             del self._undo[-1]
         self._context.passes = 0
-        self._context.close_spans(0)
-        self._values.catch_up_all(partial(stack.users_variables, (torch.Tensor,)))
+        with torch._C.DisableTorchFunction():
+            self._context.close_spans(0)
+            self._values.catch_up_users_variables()
         self.flush()
         self.directory.close()
-
-    def _locate(self) -> bool:
-        is_recorded = self._spans.locate()
-        if self._context.passes:
-            self._backward.follow()
-        return is_recorded
 
     def _is_our_thread(self) -> bool:
         """Hooks are the whole process's. An accelerator's backward pass has a thread of its own."""
         return threading.get_ident() == self._thread or (
-            self._context.passes > 0 and is_in_a_pass()
+            self._context.passes > 0 and origins.current_node() is not None
         )
 
     def _before_module(self, module: nn.Module, args: object) -> None:
@@ -107,18 +100,29 @@ class TorchCapture:
         with torch._C.DisableTorchFunction():
             return self._spans.enter_step(optimiser, args, kwargs, sys._getframe(1))
 
+    def _remove_hooks(self) -> None:
+        for table in (
+            modules._global_forward_pre_hooks,
+            modules._global_forward_hooks,
+            _STEP_HOOKS,
+        ):
+            for key, hook in list(table.items()):
+                if getattr(hook, "__self__", None) is self:
+                    modules._global_forward_hooks_always_called.pop(key, None)
+                    del table[key]
+
     def _run_compiled_models_eagerly(self) -> None:
         """A compiled graph shows no ops, and the compiler must not trace our hooks."""
-        if "torch._dynamo" in sys.modules:
-            stance = torch.compiler.set_stance("force_eager")
-            self._undo.append(lambda: stance.__exit__(None, None, None))
+        frames = sys.modules["torch._dynamo.eval_frame"]
+        if (stance := frames._stance).stance != "force_eager":  # As it is inside another recording.
+            self._undo += [lambda: frames._set_stance(stance), _restore_warning]
+            torch.compiler.set_stance("force_eager")
             warnings.filterwarnings("ignore", _HOOKS_FIRE_TWICE)
-            self._undo.append(partial(_remove_filter, warnings.filters[0]))
 
 
-def _remove_filter(entry: Any) -> None:
-    with suppress(ValueError):
-        warnings.filters.remove(entry)  # type: ignore[attr-defined]
+def _restore_warning() -> None:
+    filters: Any = warnings.filters
+    filters[:] = [x for x in filters if getattr(x[1], "pattern", None) != _HOOKS_FIRE_TWICE]
 
 
 def _is_inference(module: nn.Module) -> bool:

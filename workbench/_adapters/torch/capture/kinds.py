@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.parameter import is_lazy
 
 from workbench import _core
 from workbench._adapters.torch import tensors
@@ -30,7 +31,8 @@ def is_plain(x: Tensor) -> bool:
     return (
         x.dtype in DTYPES
         and has_storage(x)
-        and not (x.is_nested or x.is_meta or x.is_conj() or x.is_neg() or _is_wrapper(x))
+        and not (x.is_nested or x.is_meta or x.is_conj() or x.is_neg() or x._is_zerotensor())
+        and (type(x) is Tensor or not (_is_wrapper(x) or is_lazy(x)))
     )
 
 
@@ -48,6 +50,8 @@ def device_of(x: Tensor) -> str:
 
 
 def kind_of(x: Tensor) -> Kind:
+    if is_plain(x):
+        return Kind(x.shape, DTYPES[x.dtype], None, True)
     dtype = DTYPES.get(x.dtype) or (_core.complex64 if x.is_complex() else _core.float32)
     kind, hidden = tensors.kind_of(x), tensors.before_dense(x)
     if kind == "uninitialised":  # A lazy module's parameter.
@@ -65,6 +69,13 @@ def kind_of(x: Tensor) -> Kind:
     else:
         return Kind(shape, dtype, f"{hidden}, shown as dense {dtype}" if hidden else None, True)
     return Kind(shape, dtype, f"{what}, whose elements are not shown", False)
+
+
+def is_same_data(x: Tensor, other: object) -> bool:
+    if not (isinstance(other, Tensor) and is_plain(x) and is_plain(other)):
+        return False
+    places = [(y.dtype, y.storage_offset(), y.shape, y.stride()) for y in (x, other)]
+    return x.untyped_storage() is other.untyped_storage() and places[0] == places[1]
 
 
 def made_plain(x: Tensor) -> Tensor:

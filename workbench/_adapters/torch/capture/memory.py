@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, UntypedStorage
 
+from workbench._adapters.torch.capture.context import Made
 from workbench._core import ForeignMemory
 from workbench._recording.rows import Part
 
@@ -36,7 +37,8 @@ class Region(NamedTuple):
 
     @classmethod
     def of(cls, x: Tensor) -> Self:
-        return cls(x.storage_offset() * x.itemsize, x.shape, x.stride(), x.itemsize)  # type: ignore[arg-type]
+        size = x.itemsize
+        return tuple.__new__(cls, (x.storage_offset() * size, x.shape, x.stride(), size))
 
     @property
     def stop(self) -> int:
@@ -107,19 +109,30 @@ class Write:
     value: int | None = None
     """What was written, if a recorded op gave it."""
 
+    def reaches(self, region: Region | None) -> bool:
+        if region is None or self.region is None:
+            return True
+        return region == self.region or region.overlaps(self.region)
+
 
 class Memory:
-    __slots__ = "borrowers", "checked_at", "is_exposed", "is_parameter", "latest", "ref", "writes"
+    # Most storages keep these defaults.
+    is_initialised = True
+    is_parameter = False
+    is_exposed = False
+    """Whether NumPy or the like can write to it, which PyTorch would not tell us of."""
+    checked_at = -1
+    """The call in which we last looked for such a write."""
 
     def __init__(self, owner: object) -> None:
         self.ref = weakref.ref(owner)
         self.writes: list[Write] = []
         self.borrowers: list[Block | Loan] = []
         """Those that have it as it is since the last write."""
-        self.is_exposed = False
-        """Whether NumPy or the like can write to it, which PyTorch would not tell us of."""
-        self.checked_at = -1
-        """The call in which we last looked for such a write."""
-        self.is_parameter = False
-        self.latest: int | None = None
-        """The last value that an op left in it."""
+        self.results: dict[Region, tuple[int, Made | None]] = {}
+        """The values that ops have given in it since then, with their nodes."""
+
+    def note_write(self, region: Region | None) -> Write:
+        self.borrowers, self.results, self.is_initialised = [], {}, True
+        self.writes.append(write := Write(region))
+        return write

@@ -74,7 +74,7 @@ class Ops:
 
         start = now_ns()
         try:
-            result = op(*args, **kwargs)
+            result = signature.call(*args, **kwargs)
         except Exception as error:
             if is_recorded:
                 self.fail(signature.name, inputs, list(bound.values()), error, attrs)
@@ -150,7 +150,7 @@ class Ops:
         device = kinds.device_of(results[0])
         made = self._context.add_node(name, inputs, outputs, device, attrs, start, duration)
         for entry in entries:
-            entry.maker = made
+            entry.made_by(made)
         if made is not None and self.log is not None:
             self.log.append((name, made))
         if made is not None and self.call is not None and self.call.first is None:

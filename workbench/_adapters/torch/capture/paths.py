@@ -1,18 +1,20 @@
 """The paths of modules and of their parameters, as the user's own variables lead to them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from torch import Tensor
 from torch.nn import Module
 
 from workbench._adapters.torch.capture import stack
+from workbench._adapters.torch.capture.entries import Directory
+from workbench._recording.builder import Builder
 
 
 class Paths:
     """The first model's are as `named_modules` gives them. Any other's start with its variable."""
 
-    def __init__(self, on_named: Callable[[Tensor, str], None]) -> None:
-        self._on_named = on_named
+    def __init__(self, builder: Builder, directory: Directory) -> None:
+        self._builder, self._directory = builder, directory
         # Each holds its object, so that no other can come to have that id.
         self._modules: dict[int, tuple[Module, str | None]] = {}
         self._tensors: dict[int, tuple[Tensor, str, bool]] = {}
@@ -37,6 +39,10 @@ class Paths:
     def is_buffer(self, x: Tensor) -> bool:
         return id(x) in self._tensors and self._tensors[id(x)][2]
 
+    def parameters_of(self, root: Module) -> Iterator[Tensor]:
+        modules = self._inside(root).values()
+        return (x for module, _ in modules for x in module._parameters.values() if x is not None)
+
     def look_for(self, parameter: Tensor) -> None:
         """For one that is used before any module that has it is called."""
         for _, holder in self._variables():
@@ -60,12 +66,12 @@ class Paths:
         for module, path in self._inside(root).values():
             path = path if is_first else f"{name}.{path}".rstrip(".")
             self._modules.setdefault(id(module), (module, path))
-            for key, tensor, is_buffer in _own_tensors(module):
-                if id(tensor) not in self._tensors:
-                    self._tensors[id(tensor)] = tensor, f"{path}.{key}".lstrip("."), is_buffer
-                    self._on_named(tensor, self._tensors[id(tensor)][1])
+            for is_buffer, tensors in [(False, module._parameters), (True, module._buffers)]:
+                for key, x in tensors.items():
+                    if x is not None and id(x) not in self._tensors:
+                        self._name(x, f"{path}.{key}" if path else key, is_buffer)
 
-
-def _own_tensors(module: Module) -> Iterator[tuple[str, Tensor, bool]]:
-    for is_buffer, tensors in enumerate([module._parameters, module._buffers]):
-        yield from ((key, x, bool(is_buffer)) for key, x in tensors.items() if x is not None)
+    def _name(self, x: Tensor, path: str, is_buffer: bool) -> None:
+        self._tensors[id(x)] = x, path, is_buffer
+        if (position := self._directory.position_of(x)) is not None:  # Its initialiser has run.
+            self._builder.name_value(position, path)

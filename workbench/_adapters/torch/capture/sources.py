@@ -1,99 +1,70 @@
-"""Whose gradients a backward pass was for.
+"""Each line that asked for gradients, and how its sources fared."""
 
-`backward()` is not told, and programs leave parameters out on purpose: a frozen backbone, a target
-network, the generator in a critic's step. So a missing gradient counts only where the program
-shows that it wants one.
-"""
-
-import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
-import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.nn import Parameter
 from torch.optim import Optimizer
 
 from workbench._adapters.torch.capture import stack
 from workbench._adapters.torch.capture.context import Context
-from workbench._adapters.torch.capture.memory import unobserved
+from workbench._adapters.torch.capture.intent import Intent, unreachable_leaf
 from workbench._adapters.torch.capture.spans import Spans
 from workbench._adapters.torch.capture.values import Values
 from workbench._base.sites import Frames
 from workbench._recording.rows import Source, Standing, Target
 
 MAX_GUESSED = 4
-MAX_STEPS_FROM_A_LEAF = 4
 
 
 @dataclass
 class Request:
     site: Frames
     targets: list[Target]
-    named: list[tuple[int, bool]] | None
-    """The sources that it was given, each with whether it requires grad."""
     has_graph: bool
+    named: dict[int, bool] | None
+    """The sources that it was given, each with whether it requires grad."""
+    reachable: set[int]
+    """What it has a path to, if it was given sources."""
     received: set[int] = field(default_factory=set)
-    reachable: set[int] = field(default_factory=set)
     is_finished: bool = False
 
 
 class Sources:
     def __init__(self, context: Context, values: Values, spans: Spans) -> None:
         self._context, self._values, self._spans = context, values, spans
+        self._position_of, self._inputs = values.directory.position_of, values.inputs
         self._requests: dict[int, Request] = {}
         self._latest: Request | None = None
         self._received: set[int] = set()
-        self._optimisers: dict[int, Optimizer] = {}
-        self._optimiser_names: dict[int, str] = {}
-        self._missed: dict[int, Standing] = {}
-        """Those whose `.grad` the program looked for in vain, or is bound to."""
-        self._used_count = self._module_count = 0
-        """Of the leaves and the modules that were used before the latest pass."""
-        self._orphans: dict[int, tuple[Any, int]] = {}
-        self._is_stale = False
-        self._step_count = 0
+        self._optimisers: dict[Optimizer, str] = {}
+        self._sought: dict[int, Standing] = {}
+        """Those whose `.grad` the program looked for in vain."""
+        self._stand_ins: dict[Any, int] = {}
+        """By the accumulator of a leaf that nobody has, the first value that was made from it."""
+        self._leaf_count = self._module_count = 0
+        """Of those that were used before the latest pass."""
+        self._version, self._flushed = 0, (0, 0)
 
-    def begin(
-        self,
-        targets: Sequence[Tensor],
-        positions: Sequence[int],
-        sources: Sequence[Tensor] | None,
-        named: Sequence[int],
-    ) -> Request:
-        values, site = self._values, self._context.site
-        is_outside = [values.entry_of(x).maker is None for x in targets]
-        request = Request(
-            site,
-            list(map(Target, positions, is_outside)),
-            None
-            if sources is None
-            else [(at, x.requires_grad) for at, x in zip(named, sources, strict=True)],
-            all(x.requires_grad for x in targets),
-        )
-        self._requests.pop(id(site), None)
-        self._requests[id(site)] = self._latest = request
-        self._used_count, self._module_count = len(values.used), len(self._spans.outermost)
-        self._is_stale = True
+    def begin(self, request: Request, targets: Sequence[Tensor]) -> None:
+        self._requests.pop(id(request.site), None)
+        self._requests[id(request.site)] = self._latest = request
+        self._leaf_count, self._module_count = len(self._inputs.leaves), len(self._spans.outermost)
+        self._version += 1
 
-        for name, held in stack.users_variables((Optimizer, Tensor)).items():
-            if isinstance(held, Optimizer):
-                self._optimisers[id(held)] = held
-                self._optimiser_names.setdefault(id(held), name)
-            elif (position := values.directory.position_of(held)) is not None:
+        held = [entry.ref() for entry in self._inputs.non_leaves]
+        self._inputs.non_leaves.clear()
+        for name, x in stack.users_variables((Optimizer, Tensor)).items():
+            if isinstance(x, Optimizer):
+                self._optimisers.setdefault(x, name)
+            elif (position := self._position_of(x)) is not None:
                 self._context.builder.name_value(position, name)
-                if sources is None and not any(held is x for x in targets):
-                    self._note_if_orphan(held, position)
-        for module in self._spans.outermost.values() if sources is None else ():
-            for part in module.modules():
-                for held in vars(part).values():
-                    if (
-                        type(held) is Tensor
-                        and (position := values.directory.position_of(held)) is not None
-                    ):
-                        self._note_if_orphan(held, position)
-        return request
+                held.append(x)
+        for x in held if request.named is None else ():
+            if x is not None and not any(x is target for target in targets):
+                self._note_stand_in(x)
 
     def note_received(self, position: int) -> None:
         if self._latest is not None:
@@ -101,181 +72,85 @@ class Sources:
             self._received.add(position)
 
     def note_missing(self, x: Tensor) -> None:
-        """The program read a `.grad` that is None."""
-        position = self._values.directory.position_of(x)
-        if self._latest is None or position is None or not stack.is_called_by_user():
+        """The program read a `.grad` that is None. Loops over parameters skip the frozen so."""
+        if self._latest is None or (x.is_leaf and (x.requires_grad or isinstance(x, Parameter))):
             return
-        if not x.is_leaf and not x.retains_grad:
-            self._missed[position], self._is_stale = "non_leaf", True
-        elif not x.requires_grad and not isinstance(x, nn.Parameter):
-            self._missed[position], self._is_stale = "unwatched", True
+        position = self._position_of(x)
+        if position is not None and not x.retains_grad and stack.is_called_by_user():
+            self._sought[position] = "unwatched" if x.is_leaf else "non_leaf"
+            self._version += 1
 
     def flush(self) -> None:
-        stepped = len(self._spans.optimisers)
-        if self._context.passes or not (self._is_stale or stepped != self._step_count):
+        state = self._version, len(self._spans.optimisers)
+        if self._context.passes or state == self._flushed:
             return
-        self._is_stale, self._step_count = False, stepped
-        implicit = [x for x in self._requests.values() if x.named is None and x.is_finished]
-        for request in list(self._requests.values()):
-            if request.named is not None:
-                sources = list(self._as_named(request))
-            elif not request.has_graph:
-                sources = list(self._of_a_missing_graph())
-            else:
-                leaves = (x for x in self._values.used if x in request.received)
-                sources = [Source(position, "connected", None) for position in leaves]
+        requests = list(self._requests.values())
+        implicit = [x for x in requests if x.named is None and x.is_finished]
+        for request in requests:
+            sources = list(self._sources_of(request))
             if implicit and request is implicit[-1]:
                 sources += self._left_out()
             self._context.builder.add_request(request.targets, sources, site=request.site)
+        self._flushed = state
 
-    def _as_named(self, request: Request) -> Iterator[Source]:
-        assert request.named is not None
-        for position, requires_grad in request.named:
-            if not requires_grad:
-                is_variable = position in self._values.variable_of
-                variable = self._values.variable_of.get(position, position)
-                yield Source(variable, "frozen" if is_variable else "unwatched", None)
-            elif position in request.received or self._may_be_reached(request, position):
-                yield Source(position, "connected", None)
-            else:
-                yield self._unconnected(position)
+    def _sources_of(self, request: Request) -> Iterator[Source]:
+        if request.named is not None:
+            return (self._as_named(request, *source) for source in request.named.items())
+        if not request.has_graph:
+            return self._of_a_missing_graph()
+        leaves = (x for x in list(self._inputs.leaves) if x in request.received)
+        return (Source(position, "connected", None) for position in leaves)
 
-    def _unconnected(self, position: int | None, name: str | None = None) -> Source:
-        if position in self._values.late:
-            return Source(self._values.late[position], "watched_late", name)
-        return Source(position, "unconnected", name)
-
-    def _may_be_reached(self, request: Request, position: int) -> bool:
-        """A pass that raised gives nothing, even to the sources that it has a path to."""
-        return not request.is_finished and position in request.reachable
+    def _as_named(self, request: Request, position: int, requires_grad: bool) -> Source:
+        if not requires_grad:
+            variable = self._values.variable_of.get(position)
+            return Source(
+                *(position, "unwatched") if variable is None else (variable, "frozen"), None
+            )
+        # A pass that raised gives nothing, even to the sources that it has a path to.
+        if position in (request.received if request.is_finished else request.reachable):
+            return Source(position, "connected", None)
+        return self._source(position, "unconnected", None)
 
     def _of_a_missing_graph(self) -> Iterator[Source]:
         """`backward()` raised, since its target does not require grad."""
-        used = list(self._used())
-        if trainable := [position for position, x in used if x.requires_grad]:
+        leaves = self._leaves().items()
+        if trainable := [position for position, x in leaves if x.requires_grad]:
             return (Source(position, "unconnected", None) for position in trainable)
-        if frozen := [position for position, x in used if isinstance(x, nn.Parameter)]:
+        if frozen := [position for position, x in leaves if isinstance(x, Parameter)]:
             return (Source(position, "frozen", None) for position in frozen)
-        return (Source(x, "unwatched", None) for x in self._values.constants[:MAX_GUESSED])
+        return (Source(x, "unwatched", None) for x in self._inputs.constants[:MAX_GUESSED])
 
-    def _left_out(self) -> list[Source]:
-        """Those that no pass of the recording gave a gradient."""
-        sources = [Source(position, standing, None) for position, standing in self._missed.items()]
-        modules = list(self._spans.outermost.values())[: self._module_count]
-        owners = {id(x): owner for module in modules for x, owner in _owned(module, None)}
-        if optimisers := self._optimisers_at_work():
-            wanted = [x for optimiser in optimisers for x in _parameters_of(optimiser)]
-        else:
-            copies = {id(x) for module in self._copies(modules) for x in module.parameters()}
-            wanted = [x for module in modules for x in module.parameters()]
-            wanted += [x for _, x in self._used() if x.requires_grad]
-            wanted = [x for x in wanted if id(x) not in copies]
-        listed = {id(x): name for y in optimisers for name, x in self._entries_of(y)}
-        by_hand = {id(x) for x in wanted if optimisers and not self._values.name_of(x)}
-        stuck = {id(x) for module in modules for x in _frozen_beside_its_bias(module)}
+    def _left_out(self) -> Iterator[Source]:
+        sought = dict.fromkeys(list(self._stand_ins.values()), "non_leaf") | self._sought
+        yield from (Source(position, standing, None) for position, standing in sought.items())
+        inputs, position_of = self._inputs, self._position_of
+        evaluated = inputs.leaves.keys() - inputs.differentiated
+        intent = Intent(
+            self._values.paths,
+            modules=list(self._spans.outermost.values())[: self._module_count],
+            leaves=list(self._leaves().values()),
+            in_sight=self._optimisers.copy(),
+            stepped=list(self._spans.optimisers.values()),
+            has_received=lambda x: position_of(x) in self._received,
+            was_only_evaluated=lambda x: position_of(x) in evaluated,
+        )
+        for x, standing in intent.left_out():
+            position, name = position_of(x), intent.paths.of_tensor(x)
+            if position is None and name is None:
+                name = intent.listed_names.get(id(x))
+            yield self._source(position, standing, name)
 
-        for x in {id(x): x for x in wanted}.values():
-            position = self._values.directory.position_of(x)
-            if position in self._received:
-                continue
-            standing: Standing = "unconnected"
-            is_evaluated = not self._values.used.get(position, (None, True))[1]
-            if not x.requires_grad:
-                standing = "frozen" if id(x) in by_hand | stuck else "held"
-            elif _is_librarys(owners.get(id(x))) or (is_evaluated and not optimisers):
-                standing = "unasked"
-            name = self._values.name_of(x) or (listed.get(id(x)) if position is None else None)
-            is_plain = standing == "unconnected"
-            sources.append(
-                self._unconnected(position, name) if is_plain else Source(position, standing, name)
-            )
-        return sources
+    def _source(self, position: int | None, standing: Standing, name: str | None) -> Source:
+        if standing == "unconnected" and position in self._inputs.late:
+            return Source(self._inputs.late[position], "watched_late", name)
+        return Source(position, standing, name)
 
-    def _entries_of(self, optimiser: Optimizer) -> Iterator[tuple[str, Tensor]]:
-        """Its parameters, each after the expression that picks it out."""
-        name = self._optimiser_names.get(id(optimiser), type(optimiser).__name__)
-        for i, group in enumerate(optimiser.param_groups):
-            for j, x in enumerate(group["params"]):
-                yield f"{name}.param_groups[{i}]['params'][{j}]", x
+    def _leaves(self) -> dict[int, Tensor]:
+        entries = list(self._inputs.leaves.items())[: self._leaf_count]
+        return {position: x for position, entry in entries if (x := entry.ref()) is not None}
 
-    def _used(self) -> Iterator[tuple[int, Tensor]]:
-        for position, (entry, _) in list(self._values.used.items())[: self._used_count]:
-            if (x := entry.ref()) is not None:
-                yield position, x
-
-    def _has_received(self, parameters: Iterable[Tensor]) -> bool:
-        return any(self._values.directory.position_of(x) in self._received for x in parameters)
-
-    def _optimisers_at_work(self) -> list[Optimizer]:
-        """Those that stepped, and those in sight that will have a gradient to step with."""
-        ready = {
-            key: x for key, x in self._optimisers.items() if self._has_received(_parameters_of(x))
-        }
-        return list((ready | self._spans.optimisers).values())
-
-    def _copies(self, modules: Sequence[nn.Module]) -> list[nn.Module]:
-        """Target networks and teachers: models with no gradient, each built like one that has."""
-
-        def build(module: nn.Module) -> object:
-            return type(module), tuple(x.shape for x in module.parameters())
-
-        trained = [x for x in modules if self._has_received(x.parameters())]
-        others = [x for x in modules if x._modules and not any(x is y for y in trained)]
-        return [x for x in others if build(x) in map(build, trained)]
-
-    def _note_if_orphan(self, x: Tensor, position: int) -> None:
-        """In `w = torch.randn(3, requires_grad=True) * 0.1`, the gradient goes to a leaf that nobody
-        has. So `w` must be what it was meant for."""
-        node = None if x.retains_grad else x.grad_fn
-        for _ in range(MAX_STEPS_FROM_A_LEAF):
-            earlier = [later for later, _ in node.next_functions if later] if node else []
-            if len(earlier) != 1:
-                return
-            node = earlier[0]
-            if hasattr(node, "variable"):
-                break
-        else:
-            return
-        if _references(node) <= _of_an_orphan() and node.variable.numel() == x.numel():
-            # Of several that come from one leaf, the first.
-            first = self._orphans.setdefault(id(node.variable), (node, position))[1]
-            self._missed.pop(max(first, position), None)
-            self._missed[min(first, position)] = "non_leaf"
-            self._orphans[id(node.variable)] = node, min(first, position)
-
-
-def _references(accumulator: Any) -> int:
-    return sys.getrefcount(accumulator.variable)
-
-
-@cache
-def _of_an_orphan() -> int:
-    with unobserved(), torch.enable_grad():
-        x = -torch.ones((), requires_grad=True)
-        return _references(x.grad_fn.next_functions[0][0])  # type: ignore[union-attr]
-
-
-def _parameters_of(optimiser: Optimizer) -> Iterator[Tensor]:
-    return (x for group in optimiser.param_groups for x in group["params"])
-
-
-def _owned(module: nn.Module, owner: type | None) -> Iterator[tuple[Tensor, type | None]]:
-    """Each parameter, with the class whose `forward` is to use it: the nearest that is not PyTorch's."""
-    owner = owner if type(module).__module__.startswith("torch.") else type(module)
-    yield from ((x, owner) for x in module.parameters(recurse=False))
-    for child in module.children():
-        yield from _owned(child, owner)
-
-
-def _is_librarys(owner: type | None) -> bool:
-    """A library's model may have parts, such as a pooler, that a program is free not to use."""
-    file = owner and getattr(sys.modules.get(owner.__module__), "__file__", None)
-    return bool(file) and stack.author_of(file) is stack.Author.LIBRARY
-
-
-def _frozen_beside_its_bias(model: nn.Module) -> list[Tensor]:
-    """The one frozen weight of a model, in a layer that is otherwise trained, is a slip."""
-    frozen = [x for x in model.parameters() if not x.requires_grad]
-    layers = (dict(x.named_parameters()) for x in model.modules() if len(frozen) == 1)
-    is_slip = any(x.keys() == {"weight", "bias"} and x["weight"] is frozen[0] for x in layers)
-    return frozen if is_slip else []
+    def _note_stand_in(self, x: Tensor) -> None:
+        leaf, position = unreachable_leaf(x), self._position_of(x)
+        if leaf is not None and position is not None:
+            self._stand_ins[leaf] = min(position, self._stand_ins.get(leaf, position))

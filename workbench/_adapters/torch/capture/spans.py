@@ -1,5 +1,6 @@
 """The calls that ops run inside: a module's, an optimiser's step and a custom Function's."""
 
+import dataclasses
 import re
 import sys
 from collections.abc import Callable, Mapping
@@ -13,7 +14,8 @@ from torch.optim import Optimizer
 
 from workbench._adapters.torch.capture import kinds, stack
 from workbench._adapters.torch.capture.context import Context, Span
-from workbench._adapters.torch.capture.values import Entry, Values
+from workbench._adapters.torch.capture.entries import Entry
+from workbench._adapters.torch.capture.values import Values
 
 MAX_DEPTH = 8
 
@@ -43,13 +45,14 @@ class Spans:
         context, values = self._context, self._values
         if not context.locate():
             return False
-        values.link_written_views()
+        if values.origins.written_views:
+            values.origins.link_written_views()
+        if context.passes:
+            context.forward = values.origins.running()
         # `no_grad` leaves forward mode on, and a Function's `forward` does not.
-        may_be_inside = (
-            not torch._C._is_fwd_grad_enabled() and not torch.is_inference_mode_enabled()
-        )
-        if may_be_inside and values.made is None and not context.passes:
-            if calls := [frame for frame in stack.frames() if frame.f_code is _APPLY]:
+        elif not torch._C._is_fwd_grad_enabled() and values.made is None:
+            frames = () if torch.is_inference_mode_enabled() else stack.frames()
+            if calls := [frame for frame in frames if frame.f_code is _APPLY]:
                 self._open_function(calls[-1])
         return True
 
@@ -60,7 +63,7 @@ class Spans:
         path, kind = self._paths.of_module(module, not self._modules), type(module).__name__
         if not self._modules and not context.passes:
             self.outermost[id(module)] = module
-        name = path and _LAST_NAME.search(path)[0]  # type: ignore[index]
+        name = found[0] if path and (found := _LAST_NAME.search(path)) else None
         span = context.open_span(frame, f"{name}: {kind}" if name and name != kind else kind, path)
         span.on_close.append(self._modules.pop)
         self._modules.append(_ModuleCall(module, path, len(context.spans) - 1))
@@ -120,7 +123,7 @@ class Spans:
         """Its results are known only now, by the node that autograd has given them."""
         values, found = self._values, {id(x): x for entry in made if (x := entry.ref()) is not None}
         results = [x for x in found.values() if isinstance(x.grad_fn, BackwardCFunction)]
-        results = [x for x in results if values.origin_of(x.grad_fn) is None]
+        results = [x for x in results if values.origins.of(x.grad_fn) is None]
         if not results:
             return
         results.sort(key=lambda x: x.output_nr)
@@ -131,20 +134,17 @@ class Spans:
             "torch.Function", inputs, outputs, kinds.device_of(results[0])
         )
         for entry in entries:
-            entry.maker = node
+            entry.made_by(node)
 
 
-def _first_tensor(result: object, depth: int = 0) -> Tensor | None:
+def _first_tensor(result: Any, depth: int = 0) -> Tensor | None:
     if isinstance(result, Tensor):
         return result
-    if hasattr(type(result), "__dataclass_fields__") and not isinstance(result, Mapping):
-        result = [getattr(result, name, None) for name in type(result).__dataclass_fields__]  # type: ignore[attr-defined]
-    items = (
-        result.values()
-        if isinstance(result, Mapping)
-        else result
-        if isinstance(result, list | tuple)
-        else ()
-    )
-    found = (_first_tensor(item, depth + 1) for item in items if depth < MAX_DEPTH)
-    return next((x for x in found if x is not None), None)
+    if isinstance(result, Mapping):
+        result = list(result.values())
+    elif dataclasses.is_dataclass(result):
+        result = [getattr(result, x.name, None) for x in dataclasses.fields(result)]
+    for item in result if isinstance(result, list | tuple) and depth < MAX_DEPTH else ():
+        if (found := _first_tensor(item, depth + 1)) is not None:
+            return found
+    return None
