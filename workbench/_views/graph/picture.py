@@ -87,7 +87,7 @@ def _headline(finding: Mention) -> str:
 def edges_of(graph: Graph) -> dict[str, dict[str, bool]]:
     """By box that is drawn, its inputs, and whether a gradient went back to each.
 
-    Every group is folded but a model that starts open, of which only the groups are drawn.
+    Every group is folded but a model that starts open, of which only the modules are drawn.
     """
     boxes = {box["id"]: box for box in graph["boxes"]}
     models = _open_models(graph)
@@ -107,12 +107,16 @@ def edges_of(graph: Graph) -> dict[str, dict[str, bool]]:
         return inputs
 
     marked = {key for finding in graph.get("findings", []) for key in finding["boxes"]}
-    for key in list(TopologicalSorter(inputs).static_order()):
-        box = boxes[key]
-        is_detail = box["kind"] == "variable" or (box["parent"] in models and "ops" not in box)
-        if is_detail and "error" not in box and key not in marked:
+    for key in list(inputs)[:-1]:  # The last is the result.
+        if key not in marked and _is_detail(boxes[key], models):
             _bypass(inputs, key)
     return inputs
+
+
+def _is_detail(box: Box, models: set[str]) -> bool:
+    if "error" in box or "path" in box or box["kind"] == "repeat":
+        return False
+    return box["parent"] in models or box["kind"] == "variable" or box["label"] == "constant"
 
 
 def _open_models(graph: Graph) -> set[str]:
