@@ -119,7 +119,7 @@ def test_stepping_playing_and_picking(open_notebook):
     press(view, "Forward mode")
     press(view, "Next step")
     expect(lines(view, "incoming")).to_have_text("dv₁₁ = 2")
-    expect(lines(view, "outgoing")).to_have_text("dv₁₅ = dv₁₁ · v₁₄ = 2 · 3 = 6")
+    expect(lines(view, "outgoing")).to_have_text("dv₁₅ = dv₁₁ · 3 = 2 · 3 = 6")
 
     view = notebook.cell(3)
     press(view, "Next step")
