@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from workbench import _core
 from workbench import random as our_random
 from workbench._share.importing import after_import
 
@@ -50,9 +51,7 @@ class Draws:
             return
 
         def state() -> object:
-            # An open recording or a mode of the user's would take this for the program's work.
-            with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
-                return torch.default_generator.get_state().tolist()
+            return _core.unobserved(lambda: torch.default_generator.get_state().tolist())
 
         generator = _Generator(self, "torch", state)
         for module in (torch, torch.random):

@@ -1,13 +1,12 @@
 """PyTorch's tensors, for the sidebar. Only their descriptions are read, which are on the host."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import nn
 
 from workbench._adapters.footprint import Footprint
+from workbench._adapters.torch.capture.memory import unobserved
 from workbench._adapters.torch.tensors import dtype_name, kind_of
 
 _TABLES = ("_parameters", "_buffers", "_modules")
@@ -42,13 +41,13 @@ def members(x: Any) -> list[tuple[str | None, Any]] | None:
         return _in_module(x)
     if not is_tensor(x):
         return None
-    with _unobserved():
+    with unobserved():
         has_gradient = _read(x, "is_leaf") or _read(x, "retains_grad")  # Otherwise `grad` warns.
         return [(".grad", _read(x, "grad"))] if has_gradient else []
 
 
 def footprint(tensor: torch.Tensor) -> Footprint:
-    with _unobserved():
+    with unobserved():
         if type(tensor) in (nn.UninitializedParameter, nn.UninitializedBuffer):
             return _described(tensor, (None,), 0, {})
         # A subclass may override any method, so the questions go to a plain alias.
@@ -104,10 +103,3 @@ def _step(kind: type, name: str) -> str | None:
 
 def _read(tensor: torch.Tensor, attribute: str) -> Any:
     return getattr(torch._C.TensorBase, attribute).__get__(tensor)
-
-
-@contextmanager
-def _unobserved() -> Iterator[None]:
-    """No subclass and no mode, such as an open recording's, hears of what is called inside."""
-    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
-        yield
