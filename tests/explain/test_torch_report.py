@@ -59,8 +59,9 @@ def test_the_words_tell_the_causes_apart_and_are_the_same_from_a_file(name, word
 
 def test_a_finding_names_the_innermost_module():
     model = nn.Sequential(nn.Linear(2, 2), nn.Sequential(nn.Tanh(), nn.Linear(2, 1)))
-    model[1][1].bias.data[0] = math.nan
-    (finding,) = explained(lambda: model(torch.ones(2)).sum())
+    model[1][1].weight.data[0, 1] = math.nan
+    (finding,) = report = explained(lambda: model(torch.ones(3, 2)).sum())
+    assert report._recording.nodes[finding.node].op == "aten.addmm"
     assert finding.module == "1.1"
     assert "It came in at linear in `1.1`" in finding.message
     (finding,) = explained(lambda: torch.zeros(1, requires_grad=True).log())

@@ -213,6 +213,14 @@ class GraphIndex:
             node = self._forward[node]
         return node
 
+    def main_step(self, node: int) -> int:
+        """Past the views and casts that a composed op begins with, as `linear` with a transpose."""
+        while self.meaning[node] in _COPIES and self.outputs[node]:
+            if not self._is_inner(result := self.outputs[node][0]):
+                break
+            node = self.users(result)[0]
+        return node
+
     def site(self, node: int) -> Site:
         return self.table.sites[self._sites[node]]
 

@@ -7,8 +7,9 @@ import numpy as np
 from workbench._adapters.dialects import describe
 from workbench._analysis.explain.findings import Digests, Exhibit, Finding, Report, is_current
 from workbench._core import Tensor
+from workbench._recording.dialect.ops import Meaning
 from workbench._recording.recording import Recording
-from workbench._recording.rows import Node, Part
+from workbench._recording.rows import Node, Part, Value
 from workbench._views.base import places, registry
 from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, bound
@@ -134,14 +135,22 @@ def _describe(
     value = report._recording.values[exhibit.value]
     fits = len(index) == len(value.shape) and np.less(index, value.shape).all()
     is_input, is_result = (node and value.id in node.inputs), (node and value.id in node.outputs)
+    name = value.name or _variable_name(report._recording, value)
     return {
         "id": value.id,
         "part": exhibit.part,
         "stamp": report._digests[value.id],
-        "name": value.name and one_line(value.name, 40),
+        "name": name and one_line(name, 80),
         "role": "input" if is_input else "result" if is_result else None,
         "index": list(map(int, index)) if index and fits else None,
     }
+
+
+def _variable_name(recording: Recording, value: Value) -> str | None:
+    """That of the variable which the value is a read of, if it is one."""
+    maker = None if value.producer is None else recording.nodes[value.producer]
+    is_read = maker is not None and describe(maker.op).meaning is Meaning.READ
+    return recording.values[maker.inputs[0]].name if maker and is_read else None
 
 
 def _is_as_explained(recording: Recording, part: Part, id: int, stamp: int) -> bool:
@@ -165,7 +174,8 @@ def _exhibit(_: Digests, recording: Recording, /, part: Part, id: int, stamp: in
     if not _is_as_explained(recording, part, id, stamp):
         raise UnavailableError(OUTDATED)
     if (kept := recording.kept(part, id)) is None:
-        raise UnavailableError(f"This {part} was past the budget, or made room for newer tapes.")
+        newer = f"newer {recording.origin.noun}s"
+        raise UnavailableError(f"This {part} was past the budget, or made room for {newer}.")
     return kept
 
 

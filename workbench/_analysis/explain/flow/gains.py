@@ -98,7 +98,7 @@ class Gains:
         """The gain of a normalised network's last layer, which depends on the choice of loss: it is
         large for a sum of logits, whose gradients all point one way."""
         graph = self._graph
-        if not any(graph.called[edge.node].meaning is Meaning.NORMALIZATION for edge in edges):
+        if not any(self._layers.normalizes(edge.node) for edge in edges):
             return 0
         return next((edge.gain for edge in edges if graph.meaning[edge.node] in PRODUCTS), 0)
 

@@ -13,6 +13,7 @@ RELUS = (Meaning.RELU, Meaning.CAPPED_RELU)
 SIGMOIDS = (Meaning.SIGMOID, Meaning.TANH)
 _ACTIVATIONS = {*RELUS, *SIGMOIDS, Meaning.CLIPPED_ACTIVATION, Meaning.ACTIVATION}
 _WHOLE_LAYERS = {Meaning.ATTENTION, Meaning.FUSED_LAYER}
+_SCALING_ROOTS = {Meaning.MULTIPLY: Meaning.RECIPROCAL_SQRT, Meaning.DIVIDE: Meaning.SQRT}
 MAX_STEPS_TO_A_SKIP = 32
 
 
@@ -73,6 +74,14 @@ class Layers:
             value = max(graph.inputs[graph.producer[value]], key=self.is_deep.__getitem__)
             value = graph.behind_views(value)
         return graph.producer[value] if graph.meaning_of(value) in PRODUCTS else None
+
+    def normalizes(self, node: int) -> bool:
+        """Whether it is a step of a normalisation, or scales by a root, as one by hand does."""
+        graph = self._graph
+        if graph.called[node].meaning is Meaning.NORMALIZATION:
+            return True
+        root = _SCALING_ROOTS.get(graph.meaning[node])
+        return root is not None and root in map(graph.meaning_of, graph.inputs[node])
 
     def is_hinge(self, relu: int) -> bool:
         """Whether it is a term of the loss that is 0 once a margin is met, as `relu(1 - score)`."""

@@ -105,7 +105,8 @@ def _finding(
         text = Text(headline, "", detail, "Raise the budget and run it again.")
         return Finding("nonfinite", text)
 
-    node = graph.forward_of(fault.node)
+    came_in = fault.how in ("data", "variable")
+    node = graph.forward_of(graph.main_step(fault.node) if came_in else fault.node)
     path = path if fault.node in path else [fault.node, *path]
     lead, element, (detail, fix) = _diagnosed(graph, fault)
     if target is None and (hidden := _hidden(graph, fault, element)):
