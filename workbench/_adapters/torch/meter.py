@@ -107,7 +107,7 @@ class TorchMeter:
             return None
         with _in_any_mode():
             x = _dense(weights)
-            made = (spare if spare is not None and _is_like(spare, x) else _empty_like(x)).copy_(x)
+            made = spare.copy_(x) if spare is not None and _is_like(spare, x) else x.clone()
         self._snapshots[id(weights)] = made
         return made
 
@@ -178,13 +178,6 @@ def is_readable(x: torch.Tensor) -> bool:
 def _in_any_mode() -> AbstractContextManager[None]:
     """Inference mode may write to a tensor of any mode. Stop cannot leave its native guard open."""
     return torch._C._InferenceMode(True)
-
-
-def _empty_like(x: torch.Tensor) -> torch.Tensor:
-    if not (x.is_cpu and x.numel()):
-        return torch.empty_like(x)
-    # NumPy asks for huge pages, which take a fifth of the time to fill.
-    return torch.from_numpy(np.empty(x.nbytes, np.uint8)).view(x.dtype).view(x.shape)
 
 
 def _is_like(a: torch.Tensor, b: torch.Tensor) -> bool:
