@@ -224,6 +224,23 @@ def test_past_its_budget_a_page_says_so(saved):
     expect(page.locator(".wb-notice:visible")).to_contain_text("did not save that")
 
 
+def test_the_profile_by_module_has_every_row_and_leads_to_the_boxes(saved):
+    model, x = (
+        wb.nn.Sequential(*(wb.nn.Linear(2, 3 if i == 29 else 2) for i in range(30))),
+        wb.ones(2),
+    )
+    with wb.record() as recording:
+        model(x)
+    page = saved(wb.show(recording))
+    page.get_by_role("button", name="Profile").click()
+    page.get_by_role("button", name="By module").click()
+    rows = page.locator(".wb-profile tbody tr")
+    expect(rows).to_have_count(31)
+    page.get_by_role("button", name="Parameters").click()
+    rows.nth(1).get_by_role("button", name="29: Linear").click()
+    expect(page.locator(".wb-face[aria-pressed=true] .wb-label")).to_have_text("29: Linear")
+
+
 def test_a_graph_folds_turns_and_shows_values(saved):
     y = wb.zeros(())
     with wb.record() as recording:

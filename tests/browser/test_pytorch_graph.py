@@ -93,6 +93,11 @@ def test_a_nan_in_distilgpt2_leads_to_its_module_and_its_element(open_notebook):
     notebook.run_all()
     graph, finding = notebook.cell(1), notebook.cell(2).locator(".wb-finding")
     expect(notebook.box(graph, "h.0-5: GPT2Block")).to_be_visible()
+    # The embeddings are too large for the snapshot to have measured.
+    graph.get_by_label("Colour by").select_option("value size")
+    embeddings = graph.locator(".wb-box", has_text="transformer.wte.weight")
+    expect(embeddings).to_have_attribute("title", re.compile(r"^0\.1\d+$"))
+
     graph.get_by_role("button", name="non-finite").click()
     expect(graph.get_by_label("Go to iteration")).to_have_value("5")
     for module in ["h.4: GPT2Block", "mlp: GPT2MLP", "c_fc: Conv1D"]:

@@ -50,8 +50,10 @@ def place(recording: Recording, site: Site) -> Place | None:
     if site.file is None:
         return None
     found = places.place(recording, site)
-    source = found["source"] and bounded(found["source"], SOURCE_BYTES)
-    return found | {"where": bounded(found["where"], SOURCE_BYTES), "source": source}
+    for line in filter(None, [found, found.get("library")]):
+        line["where"] = bounded(line["where"], SOURCE_BYTES)
+        line["source"] = line["source"] and bounded(line["source"], SOURCE_BYTES)
+    return found
 
 
 def _window(recording: Recording, timeline: Timeline, span: Span, columns: int) -> schema.Window:
