@@ -11,7 +11,7 @@ JOBS ?= auto
 PYTEST := "$(BIN)/pytest" --numprocesses=$(JOBS) --maxprocesses=4 --dist=loadfile
 CXX_FILES = $(shell find cpp tests -name '*.cpp' -o -name '*.h' -o -name '*.cl')
 
-.PHONY: lab test test-front-end check-full fuzz sanitize build lint format generate docs peers bench bench-views gpu-check clean
+.PHONY: lab test test-front-end check-full fuzz sanitize build lint format generate docs peers bench bench-pytorch bench-views gpu-check clean
 
 lab: build  ## Open JupyterLab on the tour.
 	"$(BIN)/jupyter" lab --LabApp.default_url=/lab/tree/examples/01_tour.ipynb --allow-root $(LAB_FLAGS)
@@ -38,7 +38,7 @@ build: .venv/requirements.stamp  ## Compile and install, editable.
 	$(PIP) install --quiet --no-build-isolation --no-deps --editable . \
 		-Cbuild-dir=build/editable -Ccmake.define.WORKBENCH_WERROR=$(WERROR)
 
-lint: build labextension/node_modules  ## Check formatting, lint and types.
+lint: build peers labextension/node_modules  ## Check formatting, lint and types.
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
@@ -66,6 +66,11 @@ bench: build peers  ## Time us beside NumPy, PyTorch and JAX.
 	"$(BIN)/python" -m benchmarks.cluster
 	"$(BIN)/python" -m benchmarks.footprint
 	"$(BIN)/python" -m benchmarks.scaling
+
+bench-pytorch: build peers  ## Time recording and monitoring PyTorch's models, beside TorchLens.
+	$(PIP) install --quiet torchlens==2.36.1
+	"$(BIN)/python" -m benchmarks.pytorch_recording
+	"$(BIN)/python" -m benchmarks.pytorch_monitor
 
 bench-views: build  ## Time looking: in the kernel, and then on screen.
 	"$(BIN)/python" -m benchmarks.looking

@@ -50,10 +50,19 @@ def test_a_page_runs_from_top_to_bottom(page, tmp_path):
 
 def test_what_needs_a_batch_system_at_least_compiles():
     """Such blocks are marked "py". They would ask Slurm or Kubernetes for machines."""
-    found = {page.name: code for page in PAGES if (code := blocks(page, "py"))}
+    found = {page.name: code for page in PAGES[1:] if (code := blocks(page, "py"))}
     assert list(found) == ["cluster.md"]
     for block in found["cluster.md"]:
         compile(block, "cluster.md", "exec")
+
+
+def test_the_readmes_three_lines_run_on_a_model(tmp_path):
+    pytest.importorskip("torch")
+    (lines,) = blocks(PAGES[0], "py")
+    model = "import torch\nmodel, loss_fn = torch.nn.Linear(2, 1), torch.nn.MSELoss()"
+    data = "x, y = torch.full((3, 2), torch.nan), torch.ones(3, 1)"
+    done = run_blocks([model, data, lines], tmp_path)
+    assert "Element [0, 0] of `x` was already NaN" in done.stdout, done.stderr
 
 
 def test_a_block_that_cannot_be_displayed_fails(tmp_path):

@@ -1,6 +1,5 @@
 """A recorded program gives the same bits, and PyTorch is left as it was found."""
 
-import subprocess
 import sys
 import warnings
 
@@ -158,9 +157,9 @@ def test_stop_at_any_point_leaves_no_hook_and_a_recording_that_shows():
             wb.explain(rec)
 
 
-def test_we_never_import_pytorch_first_nor_its_compiler():
+def test_we_never_import_pytorch_first_nor_its_compiler(run_python):
     program = """
-import sys, workbench as wb
+import sys
 with wb.record() as rec:
     wb.grad(wb.exp)(1.0)
 wb.explain(rec), wb.show(rec)._repr_mimebundle_()
@@ -168,9 +167,29 @@ assert "torch" not in sys.modules
 import torch
 with wb.record() as rec:
     torch.ones(2, requires_grad=True).sum().backward()
-assert rec.nodes[0].op == "aten.ones" and "torch._dynamo" not in sys.modules
+print(rec.nodes[0].op, "torch._dynamo" in sys.modules)
 """
-    subprocess.run([sys.executable, "-c", program], check=True)
+    assert run_python(program) == "aten.ones False"
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict", "recorded"),
+    [
+        ("torch.__version__ = '2.99.0'", "has not been tested", ["aten.ones", "exp"]),
+        ("del torch._C._is_fwd_grad_enabled", "it has no _is_fwd_grad_enabled", ["exp"]),
+    ],
+)
+def test_another_version_is_named_and_costs_none_of_our_ops(change, verdict, recorded, run_python):
+    printed = run_python(f"""
+        import torch, warnings
+        {change}
+        x = wb.ones(2)
+        with warnings.catch_warnings(record=True) as said, wb.record() as rec:
+            torch.ones(2), wb.exp(x)
+        print(said[0].filename, said[0].message, [node.op for node in rec.nodes])
+    """)
+    assert printed.startswith("<string> wb.record supports PyTorch 2.13. This is 2.")
+    assert printed.endswith(f"{verdict} {recorded}")
 
 
 def test_without_the_private_link_to_autograd_gradients_are_still_recorded(monkeypatch):

@@ -109,6 +109,18 @@ def test_version_2_opens():
     assert [recording.nodes[x.node].memory for x in recording.transfers] == [400, 800]
 
 
+def test_version_3_opens():
+    recording = wb.load(SAMPLE.with_name("pytorch.v3.wb"))
+    assert [recording.value(path).tolist() for path in "01"] == [[1, -1], [1, 0]]
+    assert recording.gradient("0.bias").tolist() == pytest.approx([1 - np.tanh(1) ** 2, 0])
+    tanh = next(node for node in recording.nodes if node.op == "aten.tanh")
+    assert (tanh.line, tanh.site.library.source) == (10, "bent = x.tanh()")
+    (term,) = recording.pullbacks()[tanh.index].terms
+    assert recording.value(term).tolist() == recording.gradient("hidden").tolist()
+    assert [x.note for x in recording.values if x.note] == ["float8_e5m2, shown as dense float32"]
+    assert recording.nodes[-1].phase == "update"
+
+
 def rewritten(path, change):
     with zipfile.ZipFile(SAMPLE) as old, zipfile.ZipFile(path, "w") as new:
         change(document := json.loads(old.read("recording.json")))
@@ -119,9 +131,9 @@ def rewritten(path, change):
 
 def test_wrong_files_name_the_cause(tmp_path):
     with pytest.raises(
-        ValueError, match=r"new\.wb': it has format version 3; open it with a newer"
+        ValueError, match=r"new\.wb': it has format version 4; open it with a newer"
     ):
-        wb.load(rewritten(tmp_path / "new.wb", lambda document: document.update(version=3)))
+        wb.load(rewritten(tmp_path / "new.wb", lambda document: document.update(version=4)))
     (tmp_path / "cut.wb").write_bytes(SAMPLE.read_bytes()[:-30])
     with pytest.raises(ValueError, match=r"cut\.wb': it is truncated, damaged or not \.wb"):
         wb.load(tmp_path / "cut.wb")

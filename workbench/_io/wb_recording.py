@@ -147,7 +147,7 @@ def _pullback(document: Json, node: int, seeds: list[Any], terms: list[Any]) -> 
 
 def _site(fields: Json) -> Site:
     library = fields.get("library")
-    site = Site(**fields | {"library": None if library is None else _site(library)})
+    site = dataclasses.replace(Site(**fields), library=None if library is None else _site(library))
     texts, numbers = (site.file, site.source, site.assigns), (site.line, site.cell)
     if not all(isinstance(x, str | None) for x in texts) or not all(
         isinstance(x, int | None) for x in numbers

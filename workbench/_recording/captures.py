@@ -19,7 +19,8 @@ class Directory(Protocol):
 class Capture(Protocol):
     """Adds one framework's ops to a recording, for the length of one `with` block."""
 
-    directory: Directory
+    @property
+    def directory(self) -> Directory: ...
 
     def open(self) -> None: ...
 
@@ -32,5 +33,6 @@ class Capture(Protocol):
 
 def captures_for(recording: Any) -> Iterator[Capture]:
     for package, adapter in _ADAPTERS.items():
-        if sys.modules.get(package) is not None:
-            yield importlib.import_module(adapter).capture(recording)
+        is_imported = sys.modules.get(package) is not None
+        if is_imported and (capture := importlib.import_module(adapter).capture(recording)):
+            yield capture

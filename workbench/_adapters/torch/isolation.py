@@ -51,7 +51,7 @@ class Journal(TorchDispatchMode):
     """Copies memory that is older than itself before an op writes to it, to undo the write."""
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self._new: set[int] = set()
         self._saved: dict[int, tuple[torch.UntypedStorage, torch.UntypedStorage]] = {}
 
@@ -66,7 +66,7 @@ class Journal(TorchDispatchMode):
         written = [*signature.changed_in(bound), *signature.statistics_in(bound)]
         for key, storage in _storages(written).items():
             if key not in self._new and key not in self._saved:
-                self._saved[key] = storage, storage.clone()  # type: ignore[no-untyped-call]
+                self._saved[key] = storage, storage.clone()
         result = func(*args, **kwargs)
         # `torch.tensor` makes its memory out of sight, and then passes it through `lift_fresh`.
         given = {} if func is torch.ops.aten.lift_fresh.default else _storages((args, kwargs))
@@ -93,7 +93,7 @@ class Journal(TorchDispatchMode):
 
     def _exchange(self) -> None:
         for key, (storage, other) in self._saved.items():
-            self._saved[key] = storage, storage.clone()  # type: ignore[no-untyped-call]
+            self._saved[key] = storage, storage.clone()
             size = min(storage.nbytes(), other.nbytes())  # An op may have resized it.
             storage[:size].copy_(other[:size])
 

@@ -62,6 +62,7 @@ class Backward:
         try:
             context.passes += 1
             if is_outermost:
+                context.pass_site = site
                 context.builder.start_pass()
             for node in nodes if is_followed else ():
                 self._watch(node)
@@ -80,7 +81,9 @@ class Backward:
             if is_outermost:
                 context.site, context.scope, context.forward = site, scope, None
                 context.phase, self._ops.log = "backward", None
-                context.add_node("torch.backward", [], [], kinds.HOST)
+                context.add_node(
+                    "torch.backward", [], [], kinds.device_of(targets[0]) if targets else kinds.HOST
+                )
                 values.epoch += not keeps_graph
                 self._totals.clear()
                 self._reads.clear()
@@ -268,7 +271,7 @@ def _accumulator(leaf: Tensor) -> Any:
 
 def _reachable(targets: Sequence[Tensor]) -> Iterator[Any]:
     stack = [x.grad_fn or _accumulator(x) for x in targets if x.requires_grad]
-    seen = {None}
+    seen: set[Any] = {None}
     while stack:
         if (node := stack.pop()) not in seen:
             seen.add(node)

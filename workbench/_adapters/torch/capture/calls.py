@@ -18,7 +18,8 @@ Run = Callable[[], Any]
 Arguments = Sequence[Any]
 Keywords = Mapping[str, Any]
 
-_Base: Any = torch._C.TensorBase
+_C: Any = torch._C
+_Base = _C.TensorBase
 
 
 class Calls:
@@ -33,7 +34,7 @@ class Calls:
             if (handler := _HANDLERS.get(function)) is None:
                 return function(*args, **kwargs)
             # A tensor subclass should see the user's call, and none of ours.
-            run = partial(_as_called, torch._C._get_torch_function_state(), function, args, kwargs)
+            run = partial(_as_called, _C._get_torch_function_state(), function, args, kwargs)
             with torch._C.DisableTorchFunction():
                 return handler(self, run, args, kwargs)
         except Exception as error:
@@ -136,11 +137,11 @@ class Calls:
 def _as_called(state: Any, function: Callable[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     __tracebackhide__ = True
     with torch._C.DisableTorchFunction():  # Which puts the state back, however the call ends.
-        torch._C._set_torch_function_state(state)
+        _C._set_torch_function_state(state)
         return function(*args, **kwargs)
 
 
-def _first(args: Arguments, kwargs: Keywords) -> object:
+def _first(args: Arguments, kwargs: Keywords) -> Any:
     return args[0] if args else kwargs.get("input")
 
 

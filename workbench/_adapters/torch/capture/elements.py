@@ -114,9 +114,8 @@ class Elements:
         storage = x.untyped_storage()
         start, stop = 0, storage.nbytes()
         for block in memory.borrowers[:1] + memory.borrowers[-1:]:
-            if type(block) is Block and block.start <= region.offset:
-                if block.stop == stop or region.stop <= block.stop:
-                    return block if room >= 0 else None
+            if isinstance(block, Block) and block.covers(region, stop):
+                return block if room >= 0 else None
         if stop != x.nbytes or not x.is_contiguous():
             start, stop = region.offset, region.stop
             if stop - start > MAX_SLACK * x.nbytes:
@@ -141,10 +140,10 @@ class Elements:
         builder = self._builder
         if not adds:
             return builder.share_as_gradient(value, gradient)
-        terms = builder.kept("gradient", value), builder.kept("value", gradient)
-        if terms[0] is None or terms[1] is None:
+        total, term = builder.kept("gradient", value), builder.kept("value", gradient)
+        if total is None or term is None:
             return builder.keep_statistics("gradient", value, None)
-        return builder.keep("gradient", value, _core.unobserved(lambda: terms[0] + terms[1]))
+        return builder.keep("gradient", value, _core.unobserved(lambda: total + term))
 
     def _summarise(self, value: int, x: Tensor, region: Region) -> None:
         storage = x.untyped_storage()

@@ -136,6 +136,6 @@ def _finish_context_managers(traceback: TracebackType | None) -> None:
     while traceback is not None:
         frame, traceback = traceback.tb_frame, traceback.tb_next
         if frame.f_code.co_filename.endswith("contextlib.py"):
-            generator = getattr(frame.f_locals.get("self"), "gen", None)
+            generator: Any = getattr(frame.f_locals.get("self"), "gen", None)
             if getattr(generator, "__name__", None) == "_pop_mode_temporarily":
                 generator.close()

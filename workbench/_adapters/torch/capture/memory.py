@@ -47,7 +47,7 @@ class Region(NamedTuple):
 
     def overlaps(self, other: "Region") -> bool:
         """Exactly, so that the gates of an LSTM, which are columns of one matrix, stay apart."""
-        return bool(np.may_share_memory(self._outline(), other._outline(), MAX_OVERLAP_WORK))  # type: ignore[call-arg]
+        return bool(np.may_share_memory(self._outline(), other._outline(), MAX_OVERLAP_WORK))  # type: ignore[arg-type]
 
     def _outline(self) -> np.ndarray:
         """An array at an address that is never read."""
@@ -70,6 +70,11 @@ class Block:
         self.storage: UntypedStorage | None = storage
         self.start, self.stop, self.charged = start, stop, charged
         self.frozen: ForeignMemory | None = None
+
+    def covers(self, region: Region, storage_size: int) -> bool:
+        return self.start <= region.offset and (
+            self.stop == storage_size or region.stop <= self.stop
+        )
 
     def freeze(self) -> None:
         """Takes the storage over if no tensor has it any more, and otherwise copies it."""

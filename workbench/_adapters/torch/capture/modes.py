@@ -42,6 +42,9 @@ class _OpMode(TorchDispatchMode):
     supports_higher_order_operators = True
     handler: Handler = staticmethod(_plainly)
 
+    def __init__(self) -> None:
+        super().__init__()
+
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         """Which would import it, for a second or two, and wrap each op."""

@@ -224,12 +224,8 @@ class Ops:
             return result
         if op is _DETACH:
             self._values.alias(result, x)
-        elif op is _FRESH:  # Python's data has become a tensor.
-            value = (
-                self._values.operand(result)
-                if self._values.made is not None or not x.is_cpu
-                else None
-            )
+        elif op is _FRESH:
+            value = self._values.literal(result)
             self._transfer(kinds.HOST, kinds.device_of(x), x, "upload", value, None, *times)
         else:
             name = "item" if self.call is None else self.call.name

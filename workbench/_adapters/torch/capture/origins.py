@@ -57,7 +57,7 @@ class Origins:
     def link_written_views(self) -> None:
         while self.written_views:
             ref, write = self.written_views.pop()
-            node = None if (base := ref()) is None else base.grad_fn
+            node: Any = None if (base := ref()) is None else base.grad_fn
             if node is not None and self.of(node) is None:
                 node.metadata[self._key] = origin = Origin(write)
                 origin.is_write_to_view = True

@@ -66,10 +66,9 @@ class Paths:
         for module, path in self._inside(root).values():
             path = path if is_first else f"{name}.{path}".rstrip(".")
             self._modules.setdefault(id(module), (module, path))
-            for is_buffer, tensors in [(False, module._parameters), (True, module._buffers)]:
-                for key, x in tensors.items():
-                    if x is not None and id(x) not in self._tensors:
-                        self._name(x, f"{path}.{key}" if path else key, is_buffer)
+            for key, x in [*module._parameters.items(), *module._buffers.items()]:
+                if x is not None and id(x) not in self._tensors:
+                    self._name(x, f"{path}.{key}" if path else key, key in module._buffers)
 
     def _name(self, x: Tensor, path: str, is_buffer: bool) -> None:
         self._tensors[id(x)] = x, path, is_buffer

@@ -122,7 +122,8 @@ class Sources:
         return (Source(x, "unwatched", None) for x in self._inputs.constants[:MAX_GUESSED])
 
     def _left_out(self) -> Iterator[Source]:
-        sought = dict.fromkeys(list(self._stand_ins.values()), "non_leaf") | self._sought
+        sought: dict[int, Standing] = dict.fromkeys(list(self._stand_ins.values()), "non_leaf")
+        sought |= self._sought
         yield from (Source(position, standing, None) for position, standing in sought.items())
         inputs, position_of = self._inputs, self._position_of
         evaluated = inputs.leaves.keys() - inputs.differentiated

@@ -3,10 +3,11 @@
 import itertools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from functools import lru_cache
 from types import FrameType
+from typing import Any
 
 import torch
 
@@ -89,12 +90,12 @@ def is_called_by_user() -> bool:
     return author_of(caller.f_code.co_filename) is Author.USER
 
 
-def users_variables(kinds: tuple[type, ...]) -> dict[str, object]:
+def users_variables(kinds: tuple[type, ...]) -> dict[str, Any]:
     """Those that hold one of these kinds, or a list or dict of them. Outer names come first."""
     nearest = list(itertools.islice(_users_frames(sys._getframe(1)), MAX_FRAMES_SEARCHED))
-    namespaces = [frame.f_globals for frame in nearest[:1]]
+    namespaces: list[Mapping[str, Any]] = [frame.f_globals for frame in nearest[:1]]
     namespaces += [local_variables(x) for x in reversed(nearest) if x.f_locals is not x.f_globals]
-    found: dict[str, object] = {}
+    found: dict[str, Any] = {}
     for name, held in itertools.chain.from_iterable([list(x.items()) for x in namespaces]):
         if issubclass(kind := type(held), kinds):
             if name[:1] != "_":

@@ -91,6 +91,16 @@ class Values:
         self._builder.keep("value", value, _core.new_tensor(x, dtype))
         return value
 
+    def literal(self, x: Tensor) -> int:
+        """One that has just been made from Python's or NumPy's data, by no op."""
+        memory = self._memory_of(x)
+        value = self._add_value(x, memory, "constant", scope=self._context.scope)
+        memory.checked_at = self._context.call_count
+        self._enter(x, memory, value)
+        if x.is_floating_point():
+            self.inputs.constants.append(value)
+        return value
+
     def result(self, x: Tensor, role: Role = "computed", is_initialised: bool = True) -> Entry:
         """Gives it a new value. The caller says which node made that."""
         old, memory = self.find(x), self._memory_of(x)
@@ -218,7 +228,7 @@ class Values:
         if memory is None or memory.ref() is not owner:
             memory = self._memories[id(owner)] = Memory(owner)
             # PyTorch cannot resize what it shares with NumPy, or has from a file.
-            if type(owner) is UntypedStorage and not owner.resizable():
+            if type(owner) is UntypedStorage and not owner.resizable() and x.is_cpu:
                 memory.is_exposed = True
         return memory
 
@@ -265,19 +275,26 @@ class Values:
         return entry.variable
 
     def _add_value(
-        self, x: Tensor, memory: Memory, role: Role, region: Region | None = None
+        self,
+        x: Tensor,
+        memory: Memory,
+        role: Role,
+        region: Region | None = None,
+        scope: int | None = None,
     ) -> int:
         builder, device = self._builder, kinds.device_of(x)
         if region is None and kinds.is_plain(x):
             region = Region.of(x)
         if region is not None and memory.is_initialised:
-            value = builder.add_value(region.shape, kinds.DTYPES[x.dtype], device, None, role)
+            value = builder.add_value(
+                region.shape, kinds.DTYPES[x.dtype], device, None, role, scope
+            )
             self.elements.hold(value, x, region, memory, self._context.phase)
             return value
         shape, dtype, note, has_elements = kinds.kind_of(x)
         if has_elements and not memory.is_initialised:
             note, has_elements = "uninitialised, so its elements mean nothing", False
-        value = builder.add_value(shape, dtype, device, None, role, note=note)
+        value = builder.add_value(shape, dtype, device, None, role, scope, note)
         if has_elements:
             self.elements.hold_converted(value, x, self._context.phase)
         return value
