@@ -154,7 +154,7 @@ def _unchecked(graph: GraphIndex) -> str | None:
 def _unreadable(graph: GraphIndex) -> NDArray[np.bool]:
     """By value, whether its framework has no elements to show, as for a meta tensor."""
     found = ~graph.values.exists
-    found[found] = [bool(graph.recording.values[x].note) for x in np.flatnonzero(found)]
+    found[found] = [bool(graph.recording.values[x].note) for x in found.nonzero()[0].tolist()]
     return found
 
 
