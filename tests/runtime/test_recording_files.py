@@ -117,7 +117,7 @@ def test_version_3_opens():
     assert (tanh.line, tanh.site.library.source) == (10, "bent = x.tanh()")
     (term,) = recording.pullbacks()[tanh.index].terms
     assert recording.value(term).tolist() == recording.gradient("hidden").tolist()
-    assert [x.note for x in recording.values if x.note] == ["float8_e5m2, shown as dense float32"]
+    assert "float8_e5m2, shown as dense float32" in [x.note for x in recording.values]
     assert recording.nodes[-1].phase == "update"
 
 

@@ -34,7 +34,7 @@ _listeners: list[Listener] = []
 
 def outside_compile(hook: Decorated) -> Decorated:
     """`torch.compile` would otherwise compile a hook that fires inside a compiled function."""
-    return cast(Decorated, torch.compiler.disable(hook))  # type: ignore[no-untyped-call]
+    return cast(Decorated, torch.compiler.disable(hook))
 
 
 def add(listener: Listener, has_modules: bool) -> None:
