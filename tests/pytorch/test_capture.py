@@ -305,6 +305,26 @@ def test_another_thread_is_not_recorded(model):
     assert rec.module_results() == []
 
 
+def test_a_whole_program_in_one_block_still_shows_what_got_no_gradient():
+    class Forgetful(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.used, self.forgotten = nn.Linear(2, 2), nn.Linear(2, 2, bias=False)
+
+        def forward(self, x):
+            return self.used(x)
+
+    def train():
+        net, scale = Forgetful(), torch.tensor(2.0, requires_grad=True)
+        (net(torch.ones(2)) / scale.detach()).sum().backward()
+
+    with wb.record() as rec:
+        train()
+    (request,) = rec.requests()
+    left_out = {x.name: x.standing for x in request.sources if x.standing != "connected"}
+    assert left_out == {"forgotten.weight": "unconnected", "scale": "unconnected"}
+
+
 def test_escapes_have_their_lines():
     x = torch.ones(2, requires_grad=True)
     with wb.record() as rec:

@@ -54,8 +54,9 @@ class Signature:
 
     def statistics_in(self, bound: Mapping[str, Any]) -> list[Tensor]:
         """Those that the call will write to."""
-        is_training = all(bound.get(flag, True) for flag in _TRAINING_FLAGS)
-        return list(tensors_in([bound.get(x) for x in _RUNNING_STATISTICS if is_training]))
+        if not (self.has_statistics and all(bound.get(flag, True) for flag in _TRAINING_FLAGS)):
+            return []
+        return list(tensors_in([bound.get(name) for name in _RUNNING_STATISTICS]))
 
 
 signature_of = cache(Signature)

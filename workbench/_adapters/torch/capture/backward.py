@@ -84,6 +84,7 @@ class Backward:
                 context.add_node(
                     "torch.backward", [], [], kinds.device_of(targets[0]) if targets else kinds.HOST
                 )
+                self.sources.end()
                 values.epoch += not keeps_graph
                 self._totals.clear()
                 self._reads.clear()
@@ -158,7 +159,7 @@ class Backward:
                 *map(self._values.operand, seeds),
                 *(origin.maker.inputs if origin.maker else ()),
             ]
-            self._ops.add_results(f"torch.{node.name()}", inputs, terms, None, *times)
+            self._ops.add_results(f"torch.{node.name()}", inputs, terms, None, times)
 
     def _accumulate(self, leaf: Tensor, gradients: Gradients) -> None:
         with torch._C.DisableTorchFunction():

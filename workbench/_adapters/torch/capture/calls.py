@@ -10,7 +10,8 @@ from torch.nn.parameter import is_lazy
 
 from workbench._adapters.torch.capture import kinds, sensitive
 from workbench._adapters.torch.capture.backward import Backward
-from workbench._adapters.torch.capture.ops import Call, Ops
+from workbench._adapters.torch.capture.call import Call
+from workbench._adapters.torch.capture.ops import Ops
 from workbench._adapters.torch.capture.values import Values
 from workbench._adapters.torch.signatures import tensors_in
 

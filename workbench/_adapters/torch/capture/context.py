@@ -11,6 +11,9 @@ from workbench._base.sites import Frames
 from workbench._recording.builder import Builder
 from workbench._recording.rows import Phase
 
+Times = tuple[int, int]
+"""When something began and how long it took, in nanoseconds."""
+
 
 class Made(NamedTuple):
     """A node, with what it took and gave."""
@@ -90,25 +93,14 @@ class Context:
         outputs: Sequence[int],
         device: str,
         attrs: Mapping[str, Any] | None = None,
-        start_ns: int = 0,
-        duration_ns: int = 0,
+        times: Times | None = None,
         error: str | None = None,
     ) -> Made | None:
+        start, duration = times or (_core.now_ns(), 0)
         node = self.builder.add_node(
-            op,
-            inputs,
-            outputs,
-            attrs,
-            self.phase,
-            self.forward,
-            False,
-            device,
-            start_ns or _core.now_ns(),
-            duration_ns,
-            error,
-            scope=self.scope,
-            site=self.site,
-        )
+            op, inputs, outputs, attrs, self.phase, self.forward, False, device, start, duration,
+            error, scope=self.scope, site=self.site,
+        )  # fmt: skip
         return None if node is None else Made(node, inputs, outputs)
 
     def _innermost_scope(self) -> int | None:

@@ -5,102 +5,116 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import Parameter
 
 from workbench._adapters.torch.capture import kinds
-from workbench._adapters.torch.capture.context import Context, Made
+from workbench._adapters.torch.capture.call import Call
+from workbench._adapters.torch.capture.context import Context, Made, Times
+from workbench._adapters.torch.capture.transfers import Transfers
 from workbench._adapters.torch.capture.values import Values
 from workbench._adapters.torch.signatures import Signature, attribute, signature_of, tensors_in
 from workbench._core import now_ns
-from workbench._recording.rows import Reason, Role
+from workbench._recording.rows import Role
 
 _aten = torch.ops.aten
 _DETACH, _FRESH, _ITEM = (
     x.default for x in (_aten.detach, _aten.lift_fresh, _aten._local_scalar_dense)
 )
-_COPIES = {"aten._to_copy": 0, "aten.to": 0, "aten.copy_": 1}  # With the position of the source.
+_COPIES = {"aten._to_copy": (0, "self"), "aten.to": (0, "self"), "aten.copy_": (1, "src")}
+"""With the position and the name of what is copied."""
 _NUMBERS = (bool, int, float, complex)
 _CONVERSIONS = {"float", "int", "bool", "complex"}
-
-
-class Call:
-    """One call of PyTorch's Python interface, which may run any number of ops."""
-
-    __slots__ = "first", "function", "has_failed", "is_recorded", "scope"
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.has_failed = function, False
-        self.is_recorded: bool | None = None
-        """None until its first op, since most calls only ask for a shape or the like."""
-        self.first: int | None = None
-        self.scope: int | None = None
-
-    @property
-    def name(self) -> str:
-        """Such as "matmul" for `a @ b`, and "div" for `1 / a`."""
-        function = self.function
-        name: str = getattr(function, "__name__", type(function).__name__)
-        if name in ("__get__", "__set__"):
-            return str(getattr(function.__self__, "__name__", name))  # type: ignore[attr-defined]
-        if not name.startswith("__"):
-            return name.partition(".")[0].lstrip("_").lower()
-        name = name.strip("_")
-        return name[1:] if name[0] in "ri" and hasattr(Tensor, f"__{name[1:]}__") else name
 
 
 class Ops:
     def __init__(self, context: Context, values: Values, locate: Callable[[], bool]) -> None:
         self._context, self._builder, self._values = context, context.builder, values
-        self._locate = locate
+        self._locate, self._transfers = locate, Transfers(context)
         self.call: Call | None = None
         self.log: list[tuple[str, Made]] | None = None
         """If it is a list, each op is added to it."""
 
     def run(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         __tracebackhide__ = True
-        signature, values = signature_of(op), self._values
-        bound = signature.bind(args, kwargs)
-        changed = signature.changed_in(bound) if signature.changed else []
         is_recorded = self.is_recorded()
         if op is _DETACH or op is _FRESH or op is _ITEM:
             return self._run_without_node(op, args[0], is_recorded)
         if is_recorded and self._builder.is_full:
             self._builder.count_dropped()
             is_recorded = False
-        inputs, attrs = self._operands(signature, bound) if is_recorded else ([], {})
-        written = changed if signature.writes_elements else []
-        if signature.has_statistics:
-            written = written + signature.statistics_in(bound)
-        memories = [values.before_write(x) for x in written]
+        signature = signature_of(op)
+        bound = signature.bind(args, kwargs)
+        if signature.changed or signature.has_statistics:
+            return self._run_writing(signature, args, kwargs, bound, is_recorded)
+        if not is_recorded:
+            return signature.call(*args, **kwargs)
+        inputs, attrs = self._operands(signature, bound)
+        result, times = self._timed(signature, args, kwargs, inputs, attrs)
+        if results := [result] if type(result) is Tensor else list(tensors_in(result)):
+            self._add(signature, bound, inputs, attrs, results, times)
+        return result
 
+    def _run_writing(
+        self,
+        signature: Signature,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        bound: Mapping[str, Any],
+        is_recorded: bool,
+    ) -> Any:
+        """What it writes to is protected even if the op itself is not recorded."""
+        __tracebackhide__ = True
+        context, values, changed = self._context, self._values, signature.changed_in(bound)
+        written = (changed if signature.writes_elements else []) + signature.statistics_in(bound)
+        phase = context.phase
+        if phase == "forward" and changed and self._is_weight(changed[0]):
+            context.phase = "update"  # As in `w -= step`, or an initialiser.
+        inputs, attrs = self._operands(signature, bound) if is_recorded else (None, {})
+        memories = list(map(values.before_write, written))
+        result, times = self._timed(signature, args, kwargs, inputs, attrs)
+        writes = list(map(values.after_write, written, memories))
+        results = list(tensors_in(result))
+        returned = set(map(id, results))
+        results += [x for x in changed if id(x) not in returned]
+        if inputs is not None and results:
+            made = self._add(signature, bound, inputs, attrs, results, times)
+            for x, write in zip(written, writes, strict=True) if made else ():
+                values.credit_write(x, write)
+        context.phase = phase
+        return result
+
+    def _timed(
+        self,
+        signature: Signature,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        inputs: Sequence[int] | None,
+        attrs: Mapping[str, Any],
+    ) -> tuple[Any, Times]:
+        __tracebackhide__ = True
         start = now_ns()
         try:
-            result = signature.call(*args, **kwargs)
+            return signature.call(*args, **kwargs), (start, now_ns() - start)
         except Exception as error:
-            if is_recorded:
-                self.fail(signature.name, inputs, list(bound.values()), error, attrs)
+            if inputs is not None:
+                self.fail(signature.name, inputs, args, error, attrs)
             raise
-        times = start, now_ns() - start
 
-        results = [result] if type(result) is Tensor else list(tensors_in(result))
-        results += [x for x in changed if not any(x is y for y in results)]
-        writes = list(map(values.after_write, written, memories))
-        if not (is_recorded and results):
-            return result
-        phase = self._context.phase
-        if phase == "forward" and changed and self._is_update(changed[0]):
-            self._context.phase = "update"
+    def _add(
+        self,
+        signature: Signature,
+        bound: Mapping[str, Any],
+        inputs: Sequence[int],
+        attrs: Mapping[str, Any],
+        results: Sequence[Tensor],
+        times: Times,
+    ) -> Made | None:
         role, is_initialised = self._role(bound.values()), not signature.leaves_uninitialised
-        made = self.add_results(
-            signature.name, inputs, results, attrs, *times, role, is_initialised
-        )
-        self._context.phase = phase
-        if made is not None:
-            for x, write in zip(written, writes, strict=True):
-                values.credit_write(x, write, made)
-            if signature.name in _COPIES:
-                source = _COPIES[signature.name]
-                self._copied(args[source], results[0], inputs[source], made.node, *times)
-        return result
+        made = self.add_results(signature.name, inputs, results, attrs, times, role, is_initialised)
+        if made is not None and signature.name in _COPIES:
+            position, name = _COPIES[signature.name]
+            self._transfers.copied(bound[name], results[0], inputs[position], made.node, times)
+        return made
 
     def is_recorded(self) -> bool:
         """Whether the op at hand is the program's, and not one of our views'."""
@@ -128,9 +142,9 @@ class Ops:
             self.call.is_recorded = True
         times = start, now_ns() - start
         role = "computed" if is_cut else self._role(sources)
-        made = self.add_results(name, inputs, [result], None, *times, role)
+        made = self.add_results(name, inputs, [result], None, times, role)
         self._values.entry_of(result).is_own_leaf = is_cut
-        self._copied(sources[0], result, inputs[0], made and made.node, *times)
+        self._transfers.copied(sources[0], result, inputs[0], made.node if made else None, times)
         return result
 
     def add_results(
@@ -139,16 +153,14 @@ class Ops:
         inputs: Sequence[int],
         results: Sequence[Tensor],
         attrs: Mapping[str, Any] | None = None,
-        start: int = 0,
-        duration: int = 0,
+        times: Times | None = None,
         role: Role = "computed",
         is_initialised: bool = True,
     ) -> Made | None:
         entries = [self._values.result(x, role, is_initialised) for x in results]
         outputs: list[Any] = [entry.value for entry in entries]
-        self._join_call()
         device = kinds.device_of(results[0])
-        made = self._context.add_node(name, inputs, outputs, device, attrs, start, duration)
+        made = self._context.add_node(name, inputs, outputs, device, attrs, times)
         for entry in entries:
             entry.made_by(made)
         if made is not None and self.log is not None:
@@ -210,10 +222,10 @@ class Ops:
             context.scope = call.scope
             self._builder.move_to_scope(call.first, call.scope)
 
-    def _is_update(self, changed: Tensor) -> bool:
-        """As in `w -= step` under `no_grad`, or `w.data -= step`."""
-        entry = self._values.find(changed)
-        return entry is not None and entry.memory.is_parameter
+    def _is_weight(self, x: Tensor) -> bool:
+        """Or a view of one, as `w.data` is."""
+        entry = self._values.find(x)
+        return isinstance(x, Parameter) or (entry is not None and entry.memory.is_parameter)
 
     def _run_without_node(self, op: Any, x: Tensor, is_recorded: bool) -> Any:
         __tracebackhide__ = True
@@ -225,36 +237,11 @@ class Ops:
         if op is _DETACH:
             self._values.alias(result, x)
         elif op is _FRESH:
-            value = self._values.literal(result)
-            self._transfer(kinds.HOST, kinds.device_of(x), x, "upload", value, None, *times)
+            self._transfers.uploaded(x, self._values.literal(result), times)
         else:
             name = "item" if self.call is None else self.call.name
             if name != "format":
                 self.escape(x, f"{name if name in _CONVERSIONS else 'item'}()")
             if not x.is_cpu:
-                value = self._values.operand(x)
-                self._transfer(kinds.device_of(x), kinds.HOST, x, "read", value, None, *times)
+                self._transfers.read(x, self._values.operand(x), times)
         return result
-
-    def _copied(
-        self, source: object, copy: Tensor, value: int, node: int | None, start: int, duration: int
-    ) -> None:
-        if isinstance(source, Tensor):
-            reason: Reason = "gradient" if self._context.phase == "backward" else "requested"
-            route = kinds.device_of(source), kinds.device_of(copy)
-            self._transfer(*route, copy, reason, value, node, start, duration)
-
-    def _transfer(
-        self,
-        source: str,
-        destination: str,
-        x: Tensor,
-        reason: Reason,
-        value: int | None,
-        node: int | None,
-        start: int,
-        duration: int,
-    ) -> None:
-        if source != destination and value is not None:
-            what = source, destination, x.numel() * x.itemsize, reason, start, duration
-            self._builder.add_transfer(*what, value, node, None, value, site=self._context.site)

@@ -1,5 +1,6 @@
 """Each line that asked for gradients, and how its sources fared."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,6 +45,8 @@ class Sources:
         """Those whose `.grad` the program looked for in vain."""
         self._stand_ins: dict[Any, int] = {}
         """By the accumulator of a leaf that nobody has, the first value that was made from it."""
+        self._leaves: dict[int, Tensor] = {}
+        """Those that passes have left out, which may be gone by the time that anyone asks."""
         self._leaf_count = self._module_count = 0
         """Of those that were used before the latest pass."""
         self._version, self._flushed = 0, (0, 0)
@@ -51,7 +54,7 @@ class Sources:
     def begin(self, request: Request, targets: Sequence[Tensor]) -> None:
         self._requests.pop(id(request.site), None)
         self._requests[id(request.site)] = self._latest = request
-        self._leaf_count, self._module_count = len(self._inputs.leaves), len(self._spans.outermost)
+        self._module_count = len(self._spans.outermost)
         self._version += 1
 
         held = [entry.ref() for entry in self._inputs.non_leaves]
@@ -65,6 +68,17 @@ class Sources:
         for x in held if request.named is None else ():
             if x is not None and not any(x is target for target in targets):
                 self._note_stand_in(x)
+
+    def end(self) -> None:
+        leaves = self._inputs.leaves
+        # A pass that finds no graph misses even those that an earlier pass served.
+        is_whole = self._latest is not None and not self._latest.has_graph
+        for position, entry in itertools.islice(
+            leaves.items(), 0 if is_whole else self._leaf_count, None
+        ):
+            if (is_whole or position not in self._received) and (x := entry.ref()) is not None:
+                self._leaves[position] = x
+        self._leaf_count = len(leaves)
 
     def note_received(self, position: int) -> None:
         if self._latest is not None:
@@ -114,7 +128,7 @@ class Sources:
 
     def _of_a_missing_graph(self) -> Iterator[Source]:
         """`backward()` raised, since its target does not require grad."""
-        leaves = self._leaves().items()
+        leaves = list(self._leaves.items())
         if trainable := [position for position, x in leaves if x.requires_grad]:
             return (Source(position, "unconnected", None) for position in trainable)
         if frozen := [position for position, x in leaves if isinstance(x, Parameter)]:
@@ -130,7 +144,7 @@ class Sources:
         intent = Intent(
             self._values.paths,
             modules=list(self._spans.outermost.values())[: self._module_count],
-            leaves=list(self._leaves().values()),
+            leaves=list(self._leaves.values()),
             in_sight=self._optimisers.copy(),
             stepped=list(self._spans.optimisers.values()),
             has_received=lambda x: position_of(x) in self._received,
@@ -146,10 +160,6 @@ class Sources:
         if standing == "unconnected" and position in self._inputs.late:
             return Source(self._inputs.late[position], "watched_late", name)
         return Source(position, standing, name)
-
-    def _leaves(self) -> dict[int, Tensor]:
-        entries = list(self._inputs.leaves.items())[: self._leaf_count]
-        return {position: x for position, entry in entries if (x := entry.ref()) is not None}
 
     def _note_stand_in(self, x: Tensor) -> None:
         leaf, position = unreachable_leaf(x), self._position_of(x)

@@ -144,14 +144,15 @@ class Values:
     def after_write(self, x: Tensor, memory: Memory) -> Write:
         return memory.note_write(Region.of(x) if kinds.is_plain(x) else None)
 
-    def credit_write(self, x: Tensor, write: Write, made: Made) -> None:
-        if (entry := self.find(x)) is None or entry.maker is not made:
+    def credit_write(self, x: Tensor, write: Write) -> None:
+        entry = self.find(x)
+        if entry is None or entry.writes_seen != len(entry.memory.writes) or entry.maker is None:
             return  # Running statistics are no result of their op.
         write.value = entry.value
         if (base := x._base) is not None:
             self._has_written_to_a_view |= self._context.phase == "forward"
             if torch.is_grad_enabled():
-                self.origins.written_views.append((weakref.ref(base), made))
+                self.origins.written_views.append((weakref.ref(base), entry.maker))
 
     def expose(self, x: Tensor) -> None:
         """NumPy or the like has been given its memory."""
