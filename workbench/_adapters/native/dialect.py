@@ -60,6 +60,7 @@ _NAMES = {
     Meaning.DETERMINANT: "det",
     Meaning.EIGENDECOMPOSITION: "eig eigh",
     Meaning.SVD: "svd",
+    Meaning.NORMALIZATION: "layer_norm batch_norm rms_norm",
     Meaning.RELU: "relu",
     Meaning.CAPPED_RELU: "relu6",
     Meaning.SIGMOID: "sigmoid",
