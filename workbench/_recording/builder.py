@@ -50,7 +50,7 @@ class Builder:
     @property
     def is_full(self) -> bool:
         """Whether further ops are only counted, so that their values need not be added."""
-        return self.native.is_full()
+        return self._native.is_full()
 
     def make_room_for_a_model(self) -> None:
         """Raises a budget that the user did not choose, which suits only a lesson."""
@@ -199,6 +199,6 @@ class Builder:
 
     def _open(self) -> _core.Builder:
         # Views and analysis keep what they find in a closed recording.
-        if self._recording is not None and self._recording.state == "closed":
+        if self._recording is not None and self._recording._state == "closed":
             raise RuntimeError("the recording is closed, so nothing can be added to it")
         return self._native

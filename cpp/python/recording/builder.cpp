@@ -254,6 +254,7 @@ void bind_builder(py::module_& module) {
       .def("add_transfer", &Builder::add_transfer)
       .def("add_request", &Builder::add_request)
       .def("summarise", &Builder::summarise)
+      .def("is_full", [](const Builder& self) { return self.recording->is_full(); })
       .def("keep", &Builder::keep)
       .def("keep_statistics", &Builder::keep_statistics)
       .def_readonly("recording", &Builder::recording);

@@ -4,9 +4,8 @@
 
 #include <cstring>
 
+#include "core/parallel.h"
 #include "devices/cpu/cpu_device.h"
-#include "devices/execute.h"
-#include "ops/ops.h"
 #include "python/bindings.h"
 #include "python/tensor/dtypes.h"
 #include "python/tensor/handle.h"
@@ -15,15 +14,25 @@ namespace wb::python {
 namespace {
 
 // Of bytes that nothing else will write, and that `owner` keeps alive. With no owner, a copy.
+// That should be `in_parallel` only if the framework's own threads are not spinning for work.
 class ForeignMemory {
  public:
-  ForeignMemory(uintptr_t address, int64_t nbytes, py::handle owner) {
-    auto storage =
-        std::make_shared<Storage>(reinterpret_cast<std::byte*>(address), nbytes, hold(owner));
-    storage->exposed = false;
-    bytes_ = {{DType::uint8, Shape{nbytes}}, cpu::host_device(), storage, Layout{Dims{1}}};
+  ForeignMemory(uintptr_t address, int64_t nbytes, py::handle owner, bool in_parallel) {
+    auto* data = reinterpret_cast<std::byte*>(address);
+    const TensorType type{DType::uint8, Shape{nbytes}};
     // Memory that is mapped from a file may start anywhere.
-    if (owner.is_none() || address % alignof(double)) bytes_ = copied(bytes_);
+    if (!owner.is_none() && address % alignof(double) == 0) {
+      const auto storage = std::make_shared<Storage>(data, nbytes, hold(owner));
+      storage->exposed = false;
+      bytes_ = {type, cpu::host_device(), storage, Layout{Dims{1}}};
+      return;
+    }
+    bytes_ = cpu::allocate(type);
+    constexpr int64_t kChunk = int64_t{1} << 20;
+    const auto copy = [&](int64_t begin, int64_t end) {
+      std::memcpy(host_data(bytes_) + begin, data + begin, end - begin);
+    };
+    in_parallel ? parallel_for(nbytes, kChunk, copy) : serial_for(nbytes, kChunk, copy);
   }
 
   py::object view(py::handle dtype, const std::vector<int64_t>& sizes,
@@ -47,11 +56,6 @@ class ForeignMemory {
   }
 
  private:
-  static Tensor copied(const Tensor& x) {
-    const Call call{ops::copy, {&x, 1}, {}};
-    return run_kernel(x.device(), call, infer(call))[0];
-  }
-
   Tensor bytes_;
 };
 
@@ -59,7 +63,8 @@ class ForeignMemory {
 
 void bind_foreign_memory(py::module_& module) {
   py::class_<ForeignMemory>(module, "ForeignMemory")
-      .def(py::init<uintptr_t, int64_t, py::handle>())
+      .def(py::init<uintptr_t, int64_t, py::handle, bool>(), py::arg("address"), py::arg("nbytes"),
+           py::arg("owner"), py::arg("in_parallel") = false)
       .def("equals", &ForeignMemory::equals)
       .def("view", &ForeignMemory::view);
 }

@@ -1,7 +1,6 @@
 """What an ATen op's schema says of its arguments, read once for each overload."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import torch
@@ -59,7 +58,14 @@ class Signature:
         return list(tensors_in([bound.get(name) for name in _RUNNING_STATISTICS]))
 
 
-signature_of = cache(Signature)
+_signatures: dict[int, tuple[object, Signature]] = {}
+
+
+def signature_of(op: object) -> Signature:
+    """By its id, since its hash is computed in Python. It is held, so that the id stays its own."""
+    if (known := _signatures.get(id(op))) is None:
+        known = _signatures[id(op)] = op, Signature(op)
+    return known[1]
 
 
 def tensors_in(nest: object) -> Iterator[Tensor]:

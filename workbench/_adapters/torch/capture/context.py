@@ -42,7 +42,7 @@ class Context:
         self.passes = 0
         """How many backward passes are running, one inside another."""
         self.pass_site = Frames(None, 0)
-        """Of the latest, for the ops that an accelerator runs on a thread with no Python in it."""
+        """Of the outermost."""
         self.call_count = 0
         self._mirrored: dict[int, int] = {}
         # Those of the nodes that are added next.
@@ -53,14 +53,14 @@ class Context:
 
     def locate(self) -> bool:
         """Catches up with the running line. False if that is our own, and so not to be recorded."""
-        if (site := self.sites.here()) is None:
+        if (site := self.sites.here(None, self.pass_site if self.passes else None)) is None:
             return False
         spans = self.spans
         # A backward pass may have a thread, and so a stack, of its own.
         while spans and not self.passes and not stack.is_running(spans[-1].frame):
             self.close_spans(len(spans) - 1)
         self.forward = None
-        self.site, self.scope = site if site.code else self.pass_site, self._innermost_scope()
+        self.site, self.scope = site, self._innermost_scope()
         self.phase = "backward" if self.passes else spans[-1].phase if spans else "forward"
         self.call_count += 1
         return True

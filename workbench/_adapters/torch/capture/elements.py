@@ -113,7 +113,7 @@ class Elements:
     ) -> Block | None:
         storage = x.untyped_storage()
         start, stop = 0, storage.nbytes()
-        for block in memory.borrowers[:1] + memory.borrowers[-1:]:
+        for block in memory.borrowers and (memory.borrowers[0], memory.borrowers[-1]):
             if isinstance(block, Block) and block.covers(region, stop):
                 return block if room >= 0 else None
         if stop != x.nbytes or not x.is_contiguous():
@@ -123,13 +123,13 @@ class Elements:
         if stop - start > room:
             return None
         self._room[charged] -= stop - start
-        memory.borrowers.append(block := Block(storage, start, stop, charged))
+        memory.lend_to(block := Block(storage, start, stop, charged))
         if memory.is_exposed:
             block.freeze()
         return block
 
     def _hand_over(self, value: int, block: Block, dtype: DType, region: Region) -> None:
-        block.freeze()
+        block.freeze(in_parallel=True)
         if block.frozen is not None:
             view = block.frozen.view(
                 dtype, region.shape, region.strides, region.offset - block.start
@@ -162,7 +162,7 @@ class Elements:
             loan = Loan(value, x.detach(), charged)
         self._room[charged] -= x.nbytes
         self._room_on[x.device] -= x.nbytes
-        memory.borrowers.append(loan)
+        memory.lend_to(loan)
         return self._loans.append(loan)
 
     def _fetch(self, loan: Loan) -> None:

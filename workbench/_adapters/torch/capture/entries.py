@@ -7,6 +7,8 @@ from torch import Tensor
 from workbench._adapters.torch.capture.context import Made
 from workbench._adapters.torch.capture.memory import Memory, Region
 
+MAX_RESULTS = 64  # Of one storage, such as the parts of a split.
+
 
 class Entry:
     # Most tensors keep these defaults.
@@ -32,7 +34,8 @@ class Entry:
     def made_by(self, maker: Made | None) -> None:
         self.maker = maker
         if self.region is not None and self.value is not None:
-            self.memory.results[self.region] = self.value, maker
+            memory = self.memory
+            memory.results = (self.region, self.value, maker), *memory.results[:MAX_RESULTS]
 
     @property
     def position(self) -> int | None:
@@ -58,4 +61,4 @@ class Directory:
         """It stays with the recording, for names, and so must let go of the elements."""
         self.entries = {key: x for key, x in self.entries.items() if x.ref() is not None}
         for entry in self.entries.values():
-            entry.memory.borrowers = []
+            entry.memory.borrowers = ()

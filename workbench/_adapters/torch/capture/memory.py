@@ -76,7 +76,7 @@ class Block:
             self.stop == storage_size or region.stop <= self.stop
         )
 
-    def freeze(self) -> None:
+    def freeze(self, in_parallel: bool = False) -> None:
         """Takes the storage over if no tensor has it any more, and otherwise copies it."""
         if (storage := self.storage) is None:
             return
@@ -89,7 +89,9 @@ class Block:
                 and storage.nbytes() == self.stop - self.start
             )
             owner = storage if is_ours else None
-            self.frozen = ForeignMemory(address + self.start, self.stop - self.start, owner)
+            self.frozen = ForeignMemory(
+                address + self.start, self.stop - self.start, owner, in_parallel
+            )
         self.storage = None
 
 
@@ -128,16 +130,21 @@ class Memory:
     """Whether NumPy or the like can write to it, which PyTorch would not tell us of."""
     checked_at = -1
     """The call in which we last looked for such a write."""
+    writes: list[Write] | tuple[()] = ()
+    borrowers: list[Block | Loan] | tuple[()] = ()
+    """Those that have it as it is since the last write."""
+    results: tuple[tuple[Region, int, Made | None], ...] = ()
+    """The latest values that ops have given in it since then, with their nodes."""
 
     def __init__(self, owner: object) -> None:
         self.ref = weakref.ref(owner)
-        self.writes: list[Write] = []
-        self.borrowers: list[Block | Loan] = []
-        """Those that have it as it is since the last write."""
-        self.results: dict[Region, tuple[int, Made | None]] = {}
-        """The values that ops have given in it since then, with their nodes."""
+
+    def lend_to(self, borrower: Block | Loan) -> None:
+        self.borrowers = self.borrowers or []
+        self.borrowers.append(borrower)
 
     def note_write(self, region: Region | None) -> Write:
-        self.borrowers, self.results, self.is_initialised = [], {}, True
+        self.borrowers, self.results, self.is_initialised = (), (), True
+        self.writes = self.writes or []
         self.writes.append(write := Write(region))
         return write

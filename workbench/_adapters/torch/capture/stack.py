@@ -32,6 +32,9 @@ class Author(Enum):
     USER = auto()
 
 
+_PYTORCH = Author.PYTORCH  # Looking up a member takes as long as a step of the walk.
+
+
 @lru_cache(maxsize=4096)
 def author_of(file: str) -> Author:
     if file.startswith(_PASSED_OVER):
@@ -47,13 +50,18 @@ class Sites:
     def __init__(self) -> None:
         self._known: dict[tuple[int, int, int], Frames] = {}
 
-    def here(self, start: FrameType | None = None) -> Frames | None:
-        """None if a view or a summary of ours is calling, which no recording should see."""
+    def here(
+        self, start: FrameType | None = None, pass_site: Frames | None = None
+    ) -> Frames | None:
+        """None if a view or a summary of ours is calling, which no recording should see.
+
+        In a backward pass, the engine's own ops have `pass_site`, on whichever thread they run.
+        """
         frame: FrameType | None = start or sys._getframe(2)
-        while frame and (author := author_of(frame.f_code.co_filename)) is Author.PYTORCH:
-            frame = frame.f_back
+        while frame and (author := author_of((code := frame.f_code).co_filename)) is _PYTORCH:
+            frame = None if pass_site and code.co_name == "_engine_run_backward" else frame.f_back
         if frame is None:
-            return _NOWHERE
+            return pass_site or _NOWHERE
         if author is Author.WORKBENCH:
             return None
         caller = next(_users_frames(frame), None) if author is Author.LIBRARY else None

@@ -239,7 +239,8 @@ class Values:
         if memory.is_exposed:
             self._look_for_writes(x, memory, is_from_outside=False)
         entry, is_parameter = self._enter(x, memory, None), isinstance(x, Parameter)
-        twin = memory.results.get(Region.of(x)) if memory.results and kinds.is_plain(x) else None
+        region = Region.of(x) if memory.results and kinds.is_plain(x) else None
+        twin = next((made[1:] for made in memory.results if made[0] == region), None)
         if twin and is_parameter:
             self._builder.add_escape(twin[0], "Parameter()", is_handover=True, site=context.site)
         if twin and not is_parameter and (x.grad_fn is not None or not memory.writes):
