@@ -51,7 +51,7 @@ class Journal(TorchDispatchMode):
     """Copies memory that is older than itself before an op writes to it, to undo the write."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._new: set[int] = set()
         self._saved: dict[int, tuple[torch.UntypedStorage, torch.UntypedStorage]] = {}
 

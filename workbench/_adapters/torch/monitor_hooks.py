@@ -6,21 +6,17 @@ leaves its `with_kwargs` flag behind, an interrupt can lose it, and each new key
 `torch.compile` compile again.
 """
 
-import contextlib
-import re
-import warnings
 from functools import wraps
 from typing import Any, Protocol, cast
 
 import torch
 from torch.nn.modules import module as modules
 
+from workbench._adapters.torch.hook_warning import HookWarning
 from workbench._base.typing import Decorated
 
 _KEY = -0x6D6F6E  # PyTorch's own count up from zero.
-# It warns that hooks fire for the wrapper too, which is how we see a compiled module.
-_WARNING = re.compile(r"Using `torch\.compile\(module\)` when there are global hooks")
-_FILTER: Any = ("ignore", _WARNING, UserWarning, None, 0)
+_warning = HookWarning()
 
 
 class Listener(Protocol):
@@ -44,8 +40,7 @@ def add(listener: Listener, has_modules: bool) -> None:
     if has_modules:
         for table, entry in _entries():
             table[_KEY] = entry
-        if _FILTER not in warnings.filters:
-            warnings.filters.insert(0, _FILTER)  # type: ignore[attr-defined]
+        _warning.hide()
 
 
 def remove(listener: Listener) -> None:
@@ -58,8 +53,7 @@ def remove(listener: Listener) -> None:
         table.pop(_KEY, None)
     scale = torch.amp.GradScaler.scale
     torch.amp.GradScaler.scale = getattr(scale, "_unwatched", scale)  # type: ignore[method-assign]
-    with contextlib.suppress(ValueError):
-        warnings.filters.remove(_FILTER)  # type: ignore[attr-defined]
+    _warning.show()
 
 
 def _entries() -> list[tuple[dict[int, Any], object]]:

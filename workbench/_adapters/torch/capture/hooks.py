@@ -2,7 +2,6 @@
 
 import sys
 import threading
-import warnings
 from collections.abc import Callable
 from types import TracebackType
 from typing import Any
@@ -23,12 +22,12 @@ from workbench._adapters.torch.capture.ops import Ops
 from workbench._adapters.torch.capture.sources import Sources
 from workbench._adapters.torch.capture.spans import Spans
 from workbench._adapters.torch.capture.values import Values
+from workbench._adapters.torch.hook_warning import HookWarning
 from workbench._recording.builder import Builder
 from workbench._recording.recording import Recording
 
 # For inference these have fused kernels, which they give up if any function mode is on.
 _FUSED = (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
-_HOOKS_FIRE_TWICE = r"Using `torch.compile\(module\)` when there are global hooks"
 
 
 class TorchCapture:
@@ -115,14 +114,10 @@ class TorchCapture:
         """A compiled graph shows no ops, and the compiler must not trace our hooks."""
         frames = sys.modules["torch._dynamo.eval_frame"]
         if (stance := frames._stance).stance != "force_eager":  # As it is inside another recording.
-            self._undo += [lambda: frames._set_stance(stance), _restore_warning]
+            warning = HookWarning()
+            self._undo += [lambda: frames._set_stance(stance), warning.show]
             torch.compiler.set_stance("force_eager")
-            warnings.filterwarnings("ignore", _HOOKS_FIRE_TWICE)
-
-
-def _restore_warning() -> None:
-    filters: Any = warnings.filters
-    filters[:] = [x for x in filters if getattr(x[1], "pattern", None) != _HOOKS_FIRE_TWICE]
+            warning.hide()
 
 
 def _is_inference(module: nn.Module) -> bool:

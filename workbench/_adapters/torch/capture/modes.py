@@ -42,9 +42,6 @@ class _OpMode(TorchDispatchMode):
     supports_higher_order_operators = True
     handler: Handler = staticmethod(_plainly)
 
-    def __init__(self) -> None:
-        super().__init__()
-
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         """Which would import it, for a second or two, and wrap each op."""
@@ -89,7 +86,8 @@ class Switch:
 
 class Modes:
     def __init__(self) -> None:
-        self.ops, self.calls = Switch(_OpMode(), _OP_STACK), Switch(_CallMode(), _CALL_STACK)
+        self.ops = Switch(_OpMode(), _OP_STACK)  # type: ignore[no-untyped-call]
+        self.calls = Switch(_CallMode(), _CALL_STACK)
 
     def open(self, on_op: Handler, on_call: Handler) -> None:
         for switch, handler in [(self.ops, on_op), (self.calls, on_call)]:
