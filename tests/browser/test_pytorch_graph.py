@@ -29,6 +29,20 @@ BROKEN = """\
 hidden = model(x)
 hidden @ x"""
 
+# Enough small ops come before and after its two large parts to fill the window at either end.
+TRANSLATOR = """\
+import torch, workbench as wb
+class Translator(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder, self.decoder = (
+            torch.nn.Sequential(*(torch.nn.Linear(4, 4) for _ in range(n))) for n in (30, 50)
+        )
+    def forward(self, x):
+        x = x.sin().cos().exp().log().tanh().neg().abs().sqrt()
+        return self.decoder(self.encoder(x)).sin().cos().exp().log().tanh().neg().abs().sqrt()
+model, x = Translator(), torch.ones(2, 4)"""
+
 PLANTED = """\
 import torch, transformers, workbench as wb
 model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
@@ -67,6 +81,8 @@ def test_a_model_grows_live_and_is_profiled_by_module(open_notebook):
     expect(notebook.box(view, "4: Linear")).to_have_attribute("aria-pressed", "true")
     expect(view.get_by_label("Go to iteration")).to_have_value("3")
     expect(view.locator(".wb-inspector")).to_contain_text("module 4")
+    notebook.box(view, "x").click()
+    expect(view.locator(".wb-gradient-pane")).to_contain_text("no gradient is tracked")
     view.get_by_label("Hide the parts of Sequential").press("Enter")
     expect(view.locator(".wb-profile tbody tr")).to_have_count(3)
 
@@ -80,6 +96,38 @@ def test_a_model_grows_live_and_is_profiled_by_module(open_notebook):
     notebook.load(kernel=False)
     notebook.cell(1)
     open_profile()
+
+
+def test_a_model_opens_at_its_main_parts_under_its_heading(open_notebook):
+    cells = "%%record rec\ny = model(x)", "rec"
+    notebook = open_notebook(TRANSLATOR, *cells, height=1400)
+    notebook.run_all()
+    for view in notebook.cell(1), notebook.cell(2):
+        for label in "encoder: Sequential", "decoder: Sequential", "Translator":
+            expect(notebook.box(view, label)).to_be_in_viewport(ratio=0.99)
+
+    view.get_by_role("button", name="Zoom in").click()
+    view.locator(".wb-diagram").evaluate("node => node.scrollTo(node.scrollWidth, 0)")
+    expect(notebook.box(view, "encoder: Sequential")).not_to_be_in_viewport()
+    expect(view.get_by_label("Fold Translator")).to_be_in_viewport(ratio=0.99)
+
+
+def test_boxes_say_that_they_hold_nan_even_without_a_kernel(open_notebook):
+    cell = "%%record\nh = (-torch.ones(3, requires_grad=True)).sqrt()\nh.tanh().sum().backward()"
+    notebook = open_notebook("import torch, workbench as wb", cell)
+    notebook.run_all()
+    notebook.command("docmanager:save")
+    notebook.shut_down_kernel()
+    notebook.load(kernel=False)
+    view = notebook.cell(1)
+    marks = {
+        "aten.neg": ["grad has NaN"],
+        "aten.sqrt": ["has NaN", "grad has NaN"],
+        "aten.tanh": ["has NaN"],
+        "aten.sum": [],  # A scalar shows its number.
+    }
+    for label, texts in marks.items():
+        expect(notebook.box(view, label).locator(".wb-has-nan")).to_have_text(texts)
 
 
 @pytest.mark.slow

@@ -15,6 +15,9 @@ import { Profiler } from "./panels/profiler";
 import { colourMenu, viewportTools } from "./panels/toolbar";
 import type { Box, Contents, GraphMethods, GraphSnapshot } from "./snapshot";
 
+// Of the ops of a model's largest part. An encoder has about half as many as its decoder.
+const MAIN_PART_SHARE = 1 / 4;
+
 /** A view that embeds the graph, and shows the selection in its own way, wants no `inspector`. */
 export function graphView(
   snapshot: GraphSnapshot,
@@ -99,10 +102,12 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     return this.diagram.boxes.findLast((box) => box.error !== undefined);
   }
 
-  /** Where a model that starts open is best looked at. */
-  private get blocks(): Box | undefined {
+  /** Where a model that starts open is best looked at: its blocks, or its encoder and decoder. */
+  private get mainParts(): Box[] {
     const isInModule = (box: Box) => this.model.box(box.parent)?.path !== undefined;
-    return this.diagram.boxes.find((box) => box.kind === "repeat" && isInModule(box));
+    const parts = this.diagram.boxes.filter(isInModule);
+    const most = Math.max(...parts.map(({ ops = 0 }) => ops));
+    return parts.filter(({ ops }) => ops !== undefined && ops >= most * MAIN_PART_SHARE);
   }
 
   /** The block has ended, and what was shown of its gradients and times is out of date. */
@@ -111,7 +116,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     const isUntouched = this.selected === null && this.model.open.size === 0;
     await this.attempt(this.model.finish(final));
     if (final.failure) this.diagram.bringIntoSight(this.failed?.id);
-    else if (isUntouched && this.blocks) this.diagram.bringIntoSight(this.blocks.id);
+    else if (isUntouched) this.diagram.centre(this.mainParts);
     await this.refresh();
   }
 
@@ -154,7 +159,9 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
   }
 
   protected onSight(): void {
-    this.diagram.bringIntoSight(this.selected ?? (this.failed ?? this.blocks)?.id);
+    const id = this.selected ?? this.failed?.id;
+    this.diagram.bringIntoSight(id);
+    if (id === undefined) this.diagram.centre(this.mainParts);
   }
 
   protected override draw(): void {

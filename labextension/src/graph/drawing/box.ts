@@ -135,7 +135,9 @@ function smallLines(box: Box): [string, string][] {
       ? ["wb-shape wb-scalar", text]
       : ["wb-shape", text === box.label ? "scalar" : text],
   ];
+  if (box.size === "NaN" && text !== value) lines.push(["wb-shape wb-has-nan", "has NaN"]);
   if (gradient !== undefined) lines.push(["wb-slope", `grad ${gradient}`]);
+  else if (box.gradient_size === "NaN") lines.push(["wb-shape wb-has-nan", "grad has NaN"]);
   if (tangent !== undefined) lines.push(["wb-tangent", `tangent ${tangent}`]);
   return lines;
 }

@@ -3,7 +3,7 @@ import type { Box, Graph } from "../snapshot";
 import { type BoxActions, drawBox } from "./box";
 import type { Colouring } from "./colouring";
 import { drawEdges } from "./edges";
-import { arrange, type Edge, type Rect } from "./layout";
+import { arrange, boundsOf, type Edge, type Rect } from "./layout";
 import { type Direction, trace } from "./trace";
 import { Viewport } from "./viewport";
 
@@ -27,7 +27,7 @@ export interface Marks {
 
 /** The boxes and their edges. It is one stop for the Tab key, and the arrows move within it. */
 export class Diagram {
-  readonly viewport = new Viewport();
+  readonly viewport = new Viewport(() => this.slideHeadings());
   readonly node = this.viewport.node;
   private drawn = new Map<string, { box: Box; frame: Rect; node: HTMLElement }>();
   private paths = new Map<Edge, SVGElement>();
@@ -116,6 +116,20 @@ export class Diagram {
   bringIntoSight(id?: string): void {
     const found = id === undefined ? [...this.drawn.values()].at(-1) : this.drawn.get(id);
     if (found) this.viewport.bringIntoSight(found.frame);
+  }
+
+  centre(boxes: Box[]): void {
+    const frames = boxes.flatMap(({ id }) => this.drawn.get(id)?.frame ?? []);
+    if (frames.length > 0) this.viewport.centre(boundsOf(frames));
+  }
+
+  /** A wide frame's heading names it and folds it, so it slides along to stay in sight. */
+  private slideHeadings(): void {
+    const { left } = this.viewport;
+    for (const { frame, node } of this.drawn.values()) {
+      if (!node.matches(".wb-open")) continue;
+      node.style.setProperty("--wb-scrolled-past", `${Math.max(left - frame.x, 0)}px`);
+    }
   }
 
   /** An open group is traced from all of its parts. */

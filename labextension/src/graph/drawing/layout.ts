@@ -61,6 +61,14 @@ export function arrange(all: Box[], open: ReadonlySet<string>): Layout {
   };
 }
 
+export function boundsOf(rects: Rect[]): Rect {
+  const x = Math.min(...rects.map((rect) => rect.x));
+  const y = Math.min(...rects.map((rect) => rect.y));
+  const right = Math.max(...rects.map((rect) => rect.x + rect.width));
+  const bottom = Math.max(...rects.map((rect) => rect.y + rect.height));
+  return { x, y, width: right - x, height: bottom - y };
+}
+
 function skeleton({ boxes, links }: Scene, open: ReadonlySet<string>) {
   const graph = new Graph({ compound: true }).setGraph({ ...SPACING });
   const steps = [...boxes.keys()].filter((box) => !isLeaf(box) && !open.has(box.id));

@@ -17,8 +17,10 @@ export class Viewport {
   /** While it fits each drawing, the least scale that it goes to. */
   private fitting: number | null = null;
 
-  constructor() {
+  /** `onMove` is called whenever another part of the drawing may have come into sight. */
+  constructor(private readonly onMove: () => void) {
     this.node.style.maxHeight = `${TALLEST}px`;
+    this.node.addEventListener("scroll", onMove);
     onGestures(this.node, {
       accepts: (event) => event instanceof WheelEvent || isBackgroundPress(event),
       wheel: (notches, { clientX: x, clientY: y }) =>
@@ -72,6 +74,21 @@ export class Viewport {
     );
   }
 
+  /** Of what is too large for the window, it shows the top left corner. */
+  centre(rect: Rect): void {
+    const { clientWidth, clientHeight } = this.node;
+    this.node.scrollTo(
+      (rect.x + rect.width / 2) * this.scale - clientWidth / 2,
+      (rect.y + rect.height / 2) * this.scale - clientHeight / 2,
+    );
+    this.bringIntoSight(rect);
+  }
+
+  /** Where the window's left edge is in the drawing. */
+  get left(): number {
+    return this.node.scrollLeft / this.scale;
+  }
+
   get isAtEnd(): boolean {
     return this.node.scrollLeft + this.node.clientWidth >= this.node.scrollWidth - MARGIN;
   }
@@ -81,6 +98,7 @@ export class Viewport {
     this.canvas.style.transform = `scale(${scale})`;
     this.extent.style.width = `${this.size.width * scale}px`;
     this.extent.style.height = `${this.size.height * scale}px`;
+    this.onMove();
   }
 }
 

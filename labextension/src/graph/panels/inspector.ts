@@ -136,7 +136,7 @@ export class Inspector {
 
   private whyNoGradient(box: Box): string {
     if (box.kind === "derivative") return "None: this is itself a derivative.";
-    if (box.kind === "constant") return "None: no tape watches this tensor.";
+    if (box.kind === "constant") return "None: no gradient is tracked for this tensor.";
     if (box.detached) return "None: this value is off the differentiable path.";
     if (this.graph.boxes.some((other) => other.has_gradient)) {
       return "None reached this value in the latest backward pass.";
