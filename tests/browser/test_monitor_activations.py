@@ -24,6 +24,34 @@ with wb.monitor(model) as m:
         m.step(x.sum())
 """
 
+# The spare weights take so long to measure that only the first two steps are.
+LARGE = """
+import torch, workbench as wb
+
+model = torch.nn.Sequential(torch.nn.Identity(), torch.nn.Linear(2, 1))
+model.spare = torch.nn.Parameter(torch.zeros(2**24))
+with wb.monitor(model) as m:
+    for step in range(1, 6):
+        if step == 5:
+            model[1].bias.data[0] = torch.nan
+        loss = model(torch.tensor([0.0, step])).sum()
+        loss.backward()
+        m.step(loss)
+"""
+
+
+def test_a_module_that_was_not_measured_shows_its_last_activations(open_notebook):
+    notebook = open_notebook(LARGE, height=1200)
+    notebook.run_all()
+    view = notebook.cell(0).locator(".wb-monitor")
+    view.get_by_role("button", name="Activations").click()
+    rows = view.locator(".wb-monitor-layer")
+    sound, broken = (rows.nth(i).locator(".wb-monitor-caption") for i in range(2))
+    names = view.locator(".wb-monitor-layer-name")
+    expect(names).to_have_text(["0Identityat step 2", "1Linear", "Sequential"])
+    expect(sound).to_have_text(["1", "1", "50%", "0 to 2"])
+    expect(broken.last).to_have_text("100% NaN or inf")
+
 
 def test_activations_are_shown_by_module_with_or_without_a_kernel(open_notebook):
     notebook = open_notebook(LOOP, height=1200)
