@@ -143,6 +143,11 @@ def test_a_module_gets_an_input_that_suits_it(make):
     assert_its_code_gives_its_results(explorer, **{type(module).__name__: module})
 
 
+def test_so_does_a_linear_layer_of_gpt2():
+    layer = pytest.importorskip("transformers.pytorch_utils").Conv1D(nf=2, nx=5)
+    assert wb.explore(layer)._snapshot()["error"] is None
+
+
 class Stateful(nn.Module):
     def __init__(self):
         super().__init__()

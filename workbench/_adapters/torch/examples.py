@@ -101,7 +101,8 @@ def input_for(module: nn.Module) -> Sample | None:
             return reals(2, layer.num_features, 2, 2)
         if isinstance(layer, nn.LayerNorm):
             return reals(1, 2, *layer.normalized_shape)  # A sequence, for a transformer's block.
-        for name in ("in_features", "num_features", "input_size"):
+        # `nx` is that of the linear layers of GPT-2, which `transformers` calls Conv1D.
+        for name in ("in_features", "num_features", "input_size", "nx"):
             if isinstance(size := settings.get(name), int) and size > 0:
                 return reals(2, size)
     return None
