@@ -68,6 +68,35 @@ def test_a_finding_names_the_innermost_module():
     assert finding.module is None
 
 
+@pytest.mark.parametrize("hooked", ["weight", "hidden", "loss"])
+@pytest.mark.parametrize(
+    ("op", "hook"),
+    [
+        ("div", lambda g: g / 0),
+        ("div_", lambda g: g.clone().div_(0)),
+        ("log", lambda g: 2 * (g - g).log()),
+        ("mul", lambda g: g * torch.tensor(math.nan)),
+    ],
+)
+def test_a_gradient_hook_is_blamed_for_what_it_makes(hooked, op, hook):
+    def loss():
+        weight = torch.ones(3, requires_grad=True)
+        hidden = weight.sin() + weight
+        total = (hidden.exp() * hidden).sum()
+        {"weight": weight, "hidden": hidden, "loss": total}[hooked].register_hook(hook)
+        return total
+
+    (finding,) = explained(loss)
+    assert (finding.op, finding.line) == (op.rstrip("_"), hook.__code__.co_firstlineno)
+    assert f"a gradient hook's {finding.op}" in finding.message
+
+
+def test_a_hook_that_only_hands_on_a_nan_is_not_blamed():
+    x = torch.zeros(3, requires_grad=True)
+    x.register_hook(lambda g: g / g.norm())
+    assert [finding.op for finding in explained(lambda: x.sqrt().sum())] == ["sqrt"]
+
+
 def test_the_element_of_a_broadcast_operand_is_found_in_the_result():
     exponent = torch.tensor(2.0, requires_grad=True)
     (finding,) = explained(lambda: (torch.tensor([[1.0, 2.0], [3.0, -4.0]]) ** exponent).sum())

@@ -329,6 +329,18 @@ def truncated_backpropagation_through_fused_recurrent_layers():
 
 
 @healthy
+def gradient_normalised_by_a_hook():
+    model, x = mlp(4, 8, 1), torch.randn(16, 4)
+
+    def loss():
+        h = model[0](x)
+        h.register_hook(lambda g: g / g.norm())
+        return model[1:](h).square().mean()
+
+    return step(loss)
+
+
+@healthy
 def checkpointed_blocks():
     blocks, x = [mlp(4, 8, 4), mlp(4, 8, 4)], torch.randn(16, 4)
 

@@ -209,9 +209,22 @@ class GraphIndex:
 
     def forward_of(self, node: int) -> int:
         """The forward node that a backward one works for, or else the node itself."""
-        while self._forward[node] >= 0:
+        while self._forward[node] >= 0 and node not in self.hook_ops:
             node = self._forward[node]
         return node
+
+    @cached_property
+    def hook_ops(self) -> set[int]:
+        """Those that ran for a node, but before its rule: they made the seeds that it took."""
+        found = set[int]()
+        for node, pullback in self.pullbacks.items():
+            stack = [x for x in pullback.seeds if x is not None]
+            while stack:
+                maker = self.producer[stack.pop()]
+                if maker >= 0 and self._forward[maker] == node and maker not in found:
+                    found.add(maker)
+                    stack += self.inputs[maker]
+        return found
 
     def main_step(self, node: int) -> int:
         """Past the views and casts that a composed op begins with, as `linear` with a transpose."""

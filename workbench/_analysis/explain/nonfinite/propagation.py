@@ -6,7 +6,7 @@ itself, such as a mask, is no fault until some op turns it into harm.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -39,6 +39,7 @@ class Fault:
     node: int
     value: int
     """The result; or the input that was bad already, or whose gradient became so."""
+    is_in_hook: bool = False
 
 
 Faults = dict[object, Fault]
@@ -239,6 +240,9 @@ class Propagation:
     def _settle_gradient(self, value: int) -> Faults:
         """The faults in its gradient, to be found after all its users have been visited."""
         found, suspects = self.of_gradient(value), self._suspects.get(value, [])
+        if self._bad_gradient[value] and not found and (hooked := self._from_hook(value)):
+            self._gradients[value] = hooked
+            return hooked
         is_alone = len(suspects) == 1 and value not in self._gradients
         for node in suspects:
             is_sure = is_alone or bool(self._has_bad_term(node, value))
@@ -250,6 +254,46 @@ class Propagation:
                 found = self.in_targets or self._from_nowhere(value)
         self._gradients[value] = found
         return found
+
+    def _from_hook(self, value: int) -> Faults:
+        """What spoilt a gradient after the rules had given it only finite terms."""
+        graph = self._graph
+        if any(self._has_bad_term(user, value) for user in graph.users(value)):
+            return _NONE
+        hooked = self._hooked_at_leaf(value) if graph.is_leaf(value) else self._hooked_seed(value)
+        return {
+            cause: replace(fault, is_in_hook=self._is_outside_rules(fault.node))
+            for cause, fault in (_NONE if hooked is None else self.of_value(hooked)).items()
+        }
+
+    def _hooked_seed(self, value: int) -> int | None:
+        graph, node = self._graph, self._graph.producer[value]
+        seeds = graph.pullbacks[node].seeds if node in graph.pullbacks else ()
+        seed = dict(zip(graph.outputs[node], seeds, strict=False)).get(value)
+        return seed if seed is not None and graph.producer[seed] in graph.hook_ops else None
+
+    def _hooked_at_leaf(self, leaf: int) -> int | None:
+        """A leaf has no pullback to say what it was given, so its terms are followed on."""
+        graph = self._graph
+        order = [term for user in graph.users(leaf) for term in graph.terms(user, leaf) or ()]
+        seen = set(order)
+        for value in order:
+            for node in graph.users(value):
+                is_hook = self._is_outside_rules(node) and node not in graph.hook_ops
+                is_sum = self._is_backward[node] and graph.meaning[node] is Meaning.ADD
+                if not is_hook and not is_sum:
+                    continue
+                for output in graph.outputs[node]:
+                    is_bad = self._nan[output] or self._inf[output]
+                    if is_bad and is_hook:
+                        return output
+                    if not is_bad and output not in seen:
+                        seen.add(output)
+                        order.append(output)
+        return None
+
+    def _is_outside_rules(self, node: int) -> bool:
+        return self._is_backward[node] and self._graph.forward_of(node) == node
 
     def _from_nowhere(self, value: int) -> Faults:
         graph = self._graph

@@ -125,6 +125,8 @@ def _finding(
 def _diagnosed(graph: GraphIndex, fault: Fault) -> tuple[str, Element | None, Diagnosis]:
     node, value, forward = fault.node, fault.value, graph.forward_of(fault.node)
     where, is_deviation = graph.where(forward), graph.called[node].meaning in diagnoses.DEVIATIONS
+    if fault.is_in_hook:
+        where = f"a gradient hook's {where}"
     if fault.how == "data" and is_deviation and _is_its_own(graph, fault):
         return f"It began in {where}", None, diagnoses.TOO_FEW_ELEMENTS
     if fault.how in ("data", "variable"):
