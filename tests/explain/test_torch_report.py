@@ -97,6 +97,30 @@ def test_a_hook_that_only_hands_on_a_nan_is_not_blamed():
     assert [finding.op for finding in explained(lambda: x.sqrt().sum())] == ["sqrt"]
 
 
+@pytest.mark.parametrize("seeds_by_hand", [False, True])
+def test_the_seed_of_an_inner_derivative_is_no_cut(seeds_by_hand):
+    model = nn.Sequential(nn.Linear(2, 4), nn.Tanh(), nn.Linear(4, 1))
+
+    def penalty():
+        y = model(x := torch.randn(8, 2, requires_grad=True))
+        y, seeds = (y, torch.ones_like(y)) if seeds_by_hand else (y.sum(), None)
+        return torch.autograd.grad(y, x, seeds, create_graph=True)[0].square().sum()
+
+    (finding,) = report = explained(penalty)
+    assert (finding.cause, finding.op) == ("unused", None)
+    assert "`2.bias` is None. The target is made from a derivative" in text_of(report)
+
+
+@pytest.mark.parametrize("options", [{}, {"check_forward_ad": True, "check_batched_grad": True}])
+@pytest.mark.parametrize("function", [lambda x, y: x.sin() @ y, lambda x, y: (x.sin(), y.exp())])
+def test_a_gradcheck_that_passes_is_no_finding(function, options):
+    inputs = [torch.randn(3, dtype=torch.double, requires_grad=True) for _ in range(2)]
+    with wb.record() as recording:
+        assert torch.autograd.gradcheck(function, inputs, **options)
+    report = wb.explain(recording)
+    assert not report, report
+
+
 def test_the_element_of_a_broadcast_operand_is_found_in_the_result():
     exponent = torch.tensor(2.0, requires_grad=True)
     (finding,) = explained(lambda: (torch.tensor([[1.0, 2.0], [3.0, -4.0]]) ** exponent).sum())

@@ -5,6 +5,7 @@ A set of sources is an integer with a bit for each, so one sweep of the graph se
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from workbench._adapters.dialects import has_meaning
 from workbench._analysis.explain import words
@@ -17,6 +18,12 @@ from workbench._recording.dialect.wording import Diagnosis
 from workbench._recording.rows import Escape, Request, Source
 
 _CONTENT = ("connected", "held")
+_NOT_IN_THE_DERIVATIVE = Diagnosis(
+    "The target is made from a derivative that does not depend on {it}, as no slope depends on a "
+    "constant that is added last.",
+    "To train {it}, add a term on the result itself, such as a boundary condition. Otherwise "
+    "nothing is wrong.",
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ def search(graph: GraphIndex) -> Iterator[Finding]:
         groups: dict[object, tuple[_Reason, list[str]]] = {}
         for bit, source in enumerate(missing):
             if source.standing == "unasked" and not paths.cuts_of(1 << bit):
+                continue
+            if any(_is_a_probe(graph, node) for node in paths.cuts_of(1 << bit)):
                 continue
             reason = _reason(graph, request, paths, 1 << bit, source)
             key = reason.cause, reason.stretch or reason.site or reason.diagnosis.detail
@@ -106,6 +115,16 @@ class _Paths:
         """The nodes that cut a source off from the targets."""
         return [node for node, sources in self.cuts if sources & bit]
 
+    def has_derivative_after(self, bit: int) -> bool:
+        """Whether the targets are made from the derivative of an op that the source fed."""
+        graph = self._graph
+        return any(self.smooth[x] & bit for op in self._differentiated for x in graph.inputs[op])
+
+    @cached_property
+    def _differentiated(self) -> set[int]:
+        before = self._graph.upstream(self.targets)
+        return {op for node in before if (op := self._graph.forward_of(node)) != node}
+
     def comes_after_a_target(self, source: Source) -> bool:
         graph = self._graph
         if source.value is None or graph.is_leaf(source.value):
@@ -121,18 +140,33 @@ class _Paths:
         table = graph.table
         is_read = table.made_by(has_meaning(table, Meaning.READ))
         can_pass = (table.inexact & (is_read | ~table.detached)).tolist()
+        seeding = _seed_makers(graph)
         for node, inputs in enumerate(graph.inputs):
             passed = used = 0
             for value in inputs:
                 passed |= smooth[value]
                 used |= made_from[value]
-            if not used:
+            if not used or node in seeding:
                 continue
             self.nodes.append(node)
             for output in graph.outputs[node]:
                 made_from[output] |= used
                 if can_pass[output] and graph.ops[node].derivative != "none":
                     smooth[output] |= passed
+
+
+def _seed_makers(graph: GraphIndex) -> set[int]:
+    """The fills that start a pass or serve a rule. They take only a shape from their input."""
+    seeds = {
+        x for found in graph.recording.backward_passes() for y in found.values() for x in y.seeds
+    }
+    fills = graph.nodes_of(Meaning.FILL)
+    return {x for x in fills if graph.table.backward[x] or not seeds.isdisjoint(graph.outputs[x])}
+
+
+def _is_a_probe(graph: GraphIndex, cut: int) -> bool:
+    """A detach that a pass went through: so a gradient check tries the rules with no gradient."""
+    return graph.meaning[cut] is Meaning.DETACH and cut in graph.pullbacks
 
 
 def _reason(
@@ -159,6 +193,8 @@ def _reason(
     if any(paths.smooth[target] & bit for target in paths.targets):
         # There is a whole path, so either a user's rule gave None or only a part was recorded.
         return _ended_by_rule(graph, paths, bit) or _Reason("outside_tape", advice.path_outside)
+    if paths.has_derivative_after(bit):
+        return _Reason("unused", _NOT_IN_THE_DERIVATIVE)
     detail, fix = advice.unused
     return _Reason("unused", Diagnosis(f"{_last_use(graph, paths, bit)} {detail}".strip(), fix))
 
