@@ -43,6 +43,14 @@ class Translator(torch.nn.Module):
         return self.decoder(self.encoder(x)).sin().cos().exp().log().tanh().neg().abs().sqrt()
 model, x = Translator(), torch.ones(2, 4)"""
 
+SLOW_SESSIONS = """{
+    const { fetch } = window;
+    window.fetch = async (request, ...rest) => {
+        if (request.url?.includes("api/sessions")) await new Promise((go) => setTimeout(go, 1000));
+        return fetch(request, ...rest);
+    };
+}"""
+
 PLANTED = """\
 import torch, transformers, workbench as wb
 model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
@@ -81,8 +89,6 @@ def test_a_model_grows_live_and_is_profiled_by_module(open_notebook):
     expect(notebook.box(view, "4: Linear")).to_have_attribute("aria-pressed", "true")
     expect(view.get_by_label("Go to iteration")).to_have_value("3")
     expect(view.locator(".wb-inspector")).to_contain_text("module 4")
-    notebook.box(view, "x").click()
-    expect(view.locator(".wb-gradient-pane")).to_contain_text("no gradient is tracked")
     view.get_by_label("Hide the parts of Sequential").press("Enter")
     expect(view.locator(".wb-profile tbody tr")).to_have_count(3)
 
@@ -110,6 +116,8 @@ def test_a_model_opens_at_its_main_parts_under_its_heading(open_notebook):
     view.locator(".wb-diagram").evaluate("node => node.scrollTo(node.scrollWidth, 0)")
     expect(notebook.box(view, "encoder: Sequential")).not_to_be_in_viewport()
     expect(view.get_by_label("Fold Translator")).to_be_in_viewport(ratio=0.99)
+    notebook.box(view, "x").click()
+    expect(view.locator(".wb-gradient-pane")).to_contain_text("no gradient is tracked")
 
 
 def test_boxes_say_that_they_hold_nan_even_without_a_kernel(open_notebook):
@@ -128,6 +136,18 @@ def test_boxes_say_that_they_hold_nan_even_without_a_kernel(open_notebook):
     }
     for label, texts in marks.items():
         expect(notebook.box(view, label).locator(".wb-has-nan")).to_have_text(texts)
+
+
+def test_a_large_graph_fetches_its_badges_again_after_a_reload(open_notebook):
+    cell = "import torch, workbench as wb\nwith wb.record() as rec:\n"
+    notebook = open_notebook(cell + "    h = (-torch.ones(2**22)).sqrt()\nrec")
+    notebook.run_all()
+    notebook.command("docmanager:save")
+    # The output is on screen well before the page learns of its kernel.
+    notebook.page.add_init_script(SLOW_SESSIONS)
+    notebook.load()
+    expect(notebook.cell(0).get_by_role("button", name="non-finite")).to_be_visible()
+    expect(notebook.cell(0)).not_to_contain_text("not connected")
 
 
 @pytest.mark.slow

@@ -25,24 +25,37 @@ export function rendererFactory(context?: ISessionContext): IRenderMime.IRendere
 class Renderer extends Widget implements IRenderMime.IRenderer {
   private outputId: string | null = null;
   private liveModel: IRenderMime.IMimeModel | null = null;
-  private readonly source: Transport = (method, args) =>
-    sourceOf(this.context?.session?.kernel, this.outputId)(method, args);
+  private snapshot: Snapshot | null = null;
+  private hasAskedTooSoon = false;
+  private readonly source: Transport = (method, args) => {
+    const kernel = this.context?.session?.kernel;
+    this.hasAskedTooSoon ||= !kernel && !this.context?.isReady;
+    return sourceOf(kernel, this.outputId)(method, args);
+  };
 
   constructor(private readonly context?: ISessionContext) {
     super();
     // A reloaded page shows its outputs before it has connected, so the live ones start again.
+    // So do those that were refused, such as a large graph that asked for its findings.
     context?.kernelChanged.connect((_, { newValue }) => {
-      if (newValue && this.liveModel) void this.renderModel(this.liveModel);
+      if (!newValue) return;
+      if (this.liveModel) void this.renderModel(this.liveModel);
+      else if (this.hasAskedTooSoon) this.draw();
+      this.hasAskedTooSoon = false;
     }, this);
   }
 
   async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
     const snapshot = model.data[MIME_TYPE] as unknown as Snapshot;
+    this.snapshot = snapshot;
     this.outputId = snapshot.id ?? null;
     this.liveModel = "live" in snapshot && snapshot.live ? model : null;
     if (this.liveModel) void this.keepCurrent(null);
-    if (offerRewrite(this.node, snapshot)) return;
-    this.node.replaceChildren(render(snapshot, this.source));
+    if (!offerRewrite(this.node, snapshot)) this.draw();
+  }
+
+  private draw(): void {
+    if (this.snapshot) this.node.replaceChildren(render(this.snapshot, this.source));
   }
 
   private readonly keepCurrent = latestOnly(() =>
