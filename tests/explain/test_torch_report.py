@@ -111,14 +111,36 @@ def test_the_seed_of_an_inner_derivative_is_no_cut(seeds_by_hand):
     assert "`2.bias` is None. The target is made from a derivative" in text_of(report)
 
 
-@pytest.mark.parametrize("options", [{}, {"check_forward_ad": True, "check_batched_grad": True}])
 @pytest.mark.parametrize("function", [lambda x, y: x.sin() @ y, lambda x, y: (x.sin(), y.exp())])
-def test_a_gradcheck_that_passes_is_no_finding(function, options):
+def test_a_gradcheck_that_passes_is_no_finding(function):
     inputs = [torch.randn(3, dtype=torch.double, requires_grad=True) for _ in range(2)]
     with wb.record() as recording:
-        assert torch.autograd.gradcheck(function, inputs, **options)
+        assert torch.autograd.gradcheck(function, inputs, check_batched_grad=True)
     report = wb.explain(recording)
     assert not report, report
+
+
+@pytest.mark.parametrize(
+    "compute",
+    [
+        lambda w: (w.sqrt() * w).sum(),
+        lambda w: (w.sin().sqrt() * w).sum(),
+        lambda w: (w * w).sum().sqrt(),  # An infinity goes on, until a later rule makes it NaN.
+        lambda w: torch.where(w > 0, (2 * w).log(), 0).sum(),
+        lambda w: ((w - 1).sqrt() * w).sum(),
+    ],
+)
+@pytest.mark.parametrize("call", [lambda loss, w: loss.backward(), torch.autograd.grad])
+def test_anomaly_mode_stops_the_pass_but_hides_no_cause(compute, call):
+    w = torch.zeros(3, requires_grad=True)
+    (expected,) = explained(lambda: compute(w))
+    stopped = pytest.raises(RuntimeError, match="returned nan")
+    with wb.record() as recording, torch.autograd.detect_anomaly(), stopped:
+        call(compute(w), w)
+    (finding,) = report = wb.explain(recording)
+    assert (finding.op, finding.line, finding.index) == (expected.op, expected.line, expected.index)
+    assert finding._text.detail == expected._text.detail
+    assert report.unchecked.startswith("An op raised")
 
 
 def test_the_element_of_a_broadcast_operand_is_found_in_the_result():

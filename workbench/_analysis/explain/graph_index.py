@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from functools import cache, cached_property
 from typing import Any
 
@@ -46,6 +47,9 @@ class GraphIndex:
         self.inputs = _split(table.inputs, table.input_starts)
         self.outputs = _split(table.outputs, table.output_starts)
         self.producer: list[int] = table.producer.tolist()
+        self.undelivered = self._undelivered_terms()
+        """By value, a bad term for its gradient, which stands in for the one that it never got."""
+        self._count_as_gradients(self.undelivered)
         self.has_gradient: list[bool] = self.gradients.exists.tolist()
         self._forward: list[int] = table.forward.tolist()
         self._sites: list[int] = table.site.tolist()
@@ -59,6 +63,22 @@ class GraphIndex:
         known.known[lost], known.size[lost] = True, math.hypot(summary.mean or 0, summary.std or 0)
         known.nans[lost], known.infs[lost] = summary.nans, summary.infs
         known.zeros[lost] = summary.zeros
+
+    def _undelivered_terms(self) -> dict[int, int]:
+        """A pass that raises, as at a NaN in anomaly mode, drops the terms that were under way."""
+        if not self.table.failed.size:
+            return {}
+        return {
+            value: term
+            for node, pullback in self.pullbacks.items()
+            for value, term in zip(self.inputs[node], pullback.terms, strict=False)
+            if term is not None and self.values.nonfinite[term] and not self.gradients.exists[value]
+        }
+
+    def _count_as_gradients(self, terms: Mapping[int, int]) -> None:
+        for field in fields(self.gradients):
+            column = getattr(self.gradients, field.name)
+            column[list(terms)] = getattr(self.values, field.name)[list(terms.values())]
 
     # The shape of the graph.
 
@@ -294,6 +314,8 @@ class GraphIndex:
 
     def array(self, value: int, part: Part = "value") -> NDArray[Any] | None:
         """In double precision. None if it was not kept."""
+        if part == "gradient" and value in self.undelivered:
+            part, value = "value", self.undelivered[value]
         kept = self.recording.kept(part, value)
         return None if kept is None else widened(kept)
 
@@ -309,7 +331,13 @@ class GraphIndex:
 
     @cached_property
     def pullbacks(self) -> Mapping[int, Pullback]:
-        return self.recording.pullbacks()
+        """Without those that another thread has added since the index was made."""
+        return {
+            node: found
+            for node, found in self.recording.pullbacks().items()
+            if node < len(self.ops)
+            and all(x is None or x < len(self.producer) for x in found.seeds + found.terms)
+        }
 
     def terms(self, node: int, value: int) -> list[int] | None:
         """The values that a node added to an input's gradient. None if those were not seen."""

@@ -224,6 +224,8 @@ def _exhibit(graph: GraphIndex, fault: Fault, element: Element | None) -> Exhibi
         divisors = graph.operands(node, "divisor") if graph.meaning[node] is Meaning.DIVIDE else []
         candidates = (*divisors, *graph.inputs[node], graph.outputs[node][0])
         return Exhibit(next(x for x in candidates if values[x].shape == shape))
+    if fault.how == "rule" and fault.value in graph.undelivered:
+        return Exhibit(graph.undelivered[fault.value])
     return Exhibit(fault.value, "gradient" if fault.how == "rule" else "value")
 
 
