@@ -45,6 +45,8 @@ Allowance within_cgroup(Allowance host, const std::string& root) {
   return host;
 }
 
+int64_t resident_bytes() { return read_limit("/proc/self/statm", 1) * sysconf(_SC_PAGESIZE); }
+
 const Allowance& allowance() {
   static const Allowance granted =
       within_cgroup({schedulable_cpus(), int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE)},

@@ -27,12 +27,16 @@ bool is_at_hand(const Tensor& x) {
 
 int64_t Recording::total_bytes() { return holders.bytes; }
 
-int64_t Recording::model_budget() { return std::max(allowance().memory_bytes / 4, kDefaultBudget); }
+int64_t Recording::model_budget() {
+  const int64_t memory = allowance().memory_bytes;
+  const int64_t left = memory - resident_bytes() + total_bytes();  // Older ones give theirs up.
+  return std::max(std::min(memory / 4, left / 2), kDefaultBudget);
+}
 
 int64_t Recording::shared_budget() {
   int64_t largest = 0;
   for (const Recording* holder : holders.oldest_first) largest = std::max(largest, holder->budget);
-  return std::max(std::min(largest, model_budget()), kSharedBudget);
+  return std::max(std::min(largest, allowance().memory_bytes / 4), kSharedBudget);
 }
 
 void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, Part charged,

@@ -33,7 +33,7 @@ class Recording {
  public:
   static constexpr int64_t kDefaultBudget = int64_t{64} << 20;
   // Shared by all recordings, since a notebook's `Out` keeps whatever was displayed. One with a
-  // larger budget raises it to that, up to `model_budget`.
+  // larger budget raises it to that, up to a quarter of the memory.
   static constexpr int64_t kSharedBudget = int64_t{256} << 20;
   // What a kept value costs beside its elements, so that a million scalars are bounded too.
   static constexpr int64_t kOverheadBytes = 320;
@@ -47,7 +47,7 @@ class Recording {
     kept,        // A file opens whole, whatever limits it was recorded under.
   };
 
-  // Room for a step of a real model: a share of the memory that the process may use.
+  // Room for a step of a real model: a quarter of the memory, or half of what is left of it.
   static int64_t model_budget();
 
   Recording(int64_t budget, Excess excess) : budget(budget), excess_(excess) {}

@@ -84,6 +84,24 @@ def test_a_pretrained_model_raises_no_alarm(pretrained, is_training, with_backwa
 
 
 @pytest.mark.slow
+def test_a_pretrained_model_changes_no_bit_and_shows_in_every_view(pretrained):
+    model, batch = pretrained
+
+    def step():
+        torch.manual_seed(0)
+        model.train().zero_grad()
+        (loss := model(**batch).loss).backward()
+        return [loss, *(x.grad for x in model.parameters() if x.grad is not None)]
+
+    plain = step()
+    with wb.record() as recording:
+        recorded = step()
+    assert all(torch.equal(a, b) for a, b in zip(plain, recorded, strict=True))
+    for view in ("graph", "tape", "placement"):
+        assert "image/png" in wb.show(recording, view)._repr_mimebundle_()[0]
+
+
+@pytest.mark.slow
 def test_a_sum_of_logits_is_no_exploding_gradient(pretrained):
     model, batch = pretrained
     with wb.record() as recording:
