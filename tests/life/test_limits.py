@@ -163,7 +163,7 @@ def archive_of(members, claimed=None):
 
 VAST_NPY = npy_with(b"{'descr': '<f4', 'fortran_order': False, 'shape': (1000000, 1000000)}")
 ENDLESS_NPY = b"\x93NUMPY\x02\x00\xff\xff\xff\xff"
-EMPTY_WB = b'{"kind": "tensor-workbench recording", "version": 2, "blocks": []}'
+EMPTY_WB = b'{"kind": "tensor-workbench recording", "version": 3, "blocks": []}'
 FILES = {
     "shape.npy": (lambda: VAST_NPY, "takes 4,000,000,000,000 bytes, and it has 0"),
     "header.npy": (lambda: ENDLESS_NPY, "no valid header"),

@@ -62,6 +62,7 @@ def test_summaries_rows_of_recordings_and_findings_open():
     root = next(node for node in saved["nodes"] if node.op == "sqrt")
     assert (root.file, root.line, root.scope[0].name) == ("train.py", 4, "head")
     assert saved["values"][root.outputs[0]].shape == (3,)
+    assert saved["values"][root.outputs[0]].note is root.site.library is None
     assert (saved["escapes"][0].how, saved["transfers"][0].destination) == ("item()", "cpu:1")
     (finding,) = saved["findings"]
     assert (finding.kind, finding.op, finding.line, finding.index) == ("nonfinite", "sqrt", 4, (1,))

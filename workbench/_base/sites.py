@@ -13,6 +13,8 @@ from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+from workbench._base.pickling import opens_shorter_pickles
+
 _STORES = ("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")
 # What can stand between an op and the store of its result.
 _PASSING = ("COPY", "EXTENDED_ARG")
@@ -27,6 +29,7 @@ _LIBRARIES = (
 _PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/")
 
 
+@opens_shorter_pickles
 @dataclass(frozen=True, slots=True)
 class Site:
     """A place in the user's code."""

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from workbench._base.pickling import opens_shorter_pickles
 from workbench._base.sites import Site
 
 Part = Literal["value", "gradient", "tangent"]
@@ -75,6 +76,7 @@ class Node(_Quoted):
     """The bytes that tensors held on its device once it had run."""
 
 
+@opens_shorter_pickles
 @dataclass(frozen=True, slots=True)
 class Value:
     """What is known of a value, whether or not its elements were kept."""
