@@ -377,3 +377,54 @@ def test_the_default_budget_grows_only_for_pytorch():
         large = torch.zeros(2**24)
     assert ours.budget == 2**26 < theirs.budget
     assert theirs.value("large").shape == large.shape
+
+
+def test_a_weight_in_two_checkpoints_gets_both_terms():
+    layer, x = nn.Linear(3, 3), torch.randn(2, 3, requires_grad=True)
+    with wb.record() as rec:
+        for _ in range(2):
+            x = torch.utils.checkpoint.checkpoint(layer, x, use_reentrant=True)
+        x.square().sum().backward()
+    assert same(rec.gradient("layer.weight"), layer.weight.grad)
+
+
+def test_a_batch_of_gradients_is_given_to_no_value():
+    x = torch.randn(3, requires_grad=True)
+    with wb.record() as rec:
+        jacobian = torch.autograd.functional.jacobian(torch.sin, x, vectorize=True)
+    assert torch.equal(jacobian, x.cos().diag())
+    assert "aten.sin" in ops(rec)
+    assert not wb.explain(rec)
+
+
+def test_an_edge_among_the_sources_does_not_shift_their_gradients():
+    w = torch.ones(3, requires_grad=True)
+    with wb.record() as rec:
+        y = 2 * w
+        torch.autograd.grad((3 * y).sum(), [torch.autograd.graph.get_gradient_edge(y), w])
+    assert rec.gradient("w").tolist() == [6, 6, 6]
+
+
+def test_a_conditional_is_differentiated_through_the_branch_that_it_takes():
+    x = torch.ones(3, requires_grad=True)
+    with wb.record() as rec:
+        torch.cond(x.sum() > 0, lambda x: x.sin(), lambda x: x.cos(), (x,)).sum().backward()
+    assert same(rec.gradient("x"), x.detach().cos())
+
+
+def test_a_functionalised_model(model):
+    x = torch.randn(2, model[0].in_features)
+    with wb.record() as rec:
+        y = torch.func.functionalize(model)(x)
+    assert torch.equal(y, model(x))
+    assert "aten.addmm" in ops(rec)
+
+
+def test_a_detach_in_place_is_named_as_the_cut():
+    w, v = (torch.ones(3, requires_grad=True) for _ in range(2))
+    with wb.record() as rec:
+        y = w * 2
+        y.detach_()
+        (y * v).sum().backward()
+    (finding,) = wb.explain(rec)
+    assert rec.nodes[finding.node].op == "aten.detach"

@@ -1,5 +1,6 @@
 """A recorded program gives the same bits, and PyTorch is left as it was found."""
 
+import subprocess
 import sys
 import warnings
 
@@ -159,6 +160,7 @@ def test_stop_at_any_point_leaves_no_hook_and_a_recording_that_shows():
 
 def test_we_never_import_pytorch_first_nor_its_compiler(run_python):
     program = """
+import subprocess
 import sys
 with wb.record() as rec:
     wb.grad(wb.exp)(1.0)
@@ -203,3 +205,35 @@ def test_without_the_private_link_to_autograd_gradients_are_still_recorded(monke
     assert rec.gradient("x").tolist() == x.grad.tolist()
     assert {node.forward for node in rec.nodes} == {None}
     assert "image/png" in wb.show(rec)._repr_mimebundle_()[0]
+
+
+class Hooks(torch.utils.data.Dataset):
+    def __getitem__(self, index):
+        return hooks()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*")
+def test_a_data_loaders_worker_does_not_go_on_recording():
+    loader = torch.utils.data.DataLoader(
+        Hooks(), None, sampler=[0], num_workers=1, multiprocessing_context="fork"
+    )
+    before = hooks()
+    with wb.record():
+        (in_worker,) = loader
+    assert tuple(in_worker[:5]) == before[:5]
+
+
+@pytest.mark.slow
+def test_the_compiler_can_be_first_imported_inside_the_block():
+    program = """if True:
+        import sys, torch, workbench as wb
+        finders, x = list(sys.meta_path), torch.ones(2)
+        with wb.record():
+            assert "torch._dynamo" not in sys.modules
+        assert sys.meta_path == finders
+        with wb.record() as rec:
+            torch.compile(torch.nn.Tanh(), fullgraph=True)(x)
+        assert "aten.tanh" in [node.op for node in rec.nodes]
+        assert torch._dynamo.eval_frame._stance.stance == "default"
+    """
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,6 +1,7 @@
 """PyTorch writes in place, and nothing that was recorded may change when it does."""
 
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -181,3 +182,75 @@ def test_every_op_of_a_random_program_has_the_operands_and_result_that_it_really
     negations = [x for x in rec.nodes if x.op == "aten.neg"]
     found = [tuple(rec.value(i).tolist() for i in (*x.inputs, *x.outputs)) for x in negations]
     assert found == expected
+
+
+def test_a_gradient_that_numpy_fills_in_a_backward_pass():
+    class Square(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            context.save_for_backward(x)
+            return x * x
+
+        @staticmethod
+        def backward(context, gradient):
+            filled = torch.zeros_like(gradient)
+            filled.numpy()[:] = 2 * context.saved_tensors[0].detach().numpy()
+            return filled
+
+    w = torch.tensor([1.0, 2, 3], requires_grad=True)
+    with wb.record() as rec:
+        Square.apply(w).sum().backward()
+    assert rec.gradient("w").tolist() == [2, 4, 6]
+
+
+def test_a_gradient_that_numpy_clips_before_the_step():
+    w = torch.ones(2, requires_grad=True)
+    optimizer = torch.optim.SGD([w], 1)
+    with wb.record() as rec:
+        (w * 5).sum().backward()
+        gradient = w.grad.numpy()
+        w.grad.norm()
+        np.clip(gradient, -1, 1, out=gradient)
+        optimizer.step()
+    (update,) = (x for x in rec.nodes if x.op == "aten.add_")
+    assert rec.value(update.inputs[1]).tolist() == [1, 1]
+    assert rec.gradient("w").tolist() == [5, 5]
+
+
+def test_a_sample_shows_what_numpy_wrote_to_that_part_of_the_data_set():
+    data = np.zeros((3, 2), np.float32)
+    samples = torch.from_numpy(data)
+    with wb.record() as rec:
+        samples[0]
+        data[2] = 7
+        samples[1], samples[2]
+        data[0] = 1
+        samples[1] + samples.sum()
+    assert results(rec, "aten.select") == [[0, 0], [0, 0], [7, 7], [0, 0]]
+    (total,) = (x for x in rec.nodes if x.op == "aten.sum")
+    assert rec.value(total.inputs[0]).tolist() == data.tolist()
+
+
+def test_a_storage_that_is_freed_and_filled_again():
+    with wb.record() as rec:
+        x = torch.arange(1000.0) + 1
+        x.untyped_storage().resize_(0)
+        x.untyped_storage().resize_(4000)
+        x.zero_()
+    assert results(rec, "aten.add") == [list(range(1, 1001))]
+
+
+def test_a_collective_writes_though_its_schema_does_not_say_so(monkeypatch):
+    distributed = torch.distributed
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    try:
+        with wb.record() as rec:
+            gathered = torch.zeros(3)
+            distributed.all_gather([gathered], torch.ones(3))
+            gathered.neg()
+    finally:
+        distributed.destroy_process_group()
+    assert results(rec, "aten.zeros") == [[0, 0, 0]]
+    (negation,) = (x for x in rec.nodes if x.op == "aten.neg")
+    assert rec.value(negation.inputs[0]).tolist() == [1, 1, 1]

@@ -90,7 +90,12 @@ class Recording(Block):
     def _exited(self, error: BaseException | None) -> None:
         self._was_stopped = isinstance(error, KeyboardInterrupt)
         while self._captures:
-            self._captures[-1].close(error)
+            try:
+                self._captures[-1].close(error)
+            except Exception:  # What it has handed over must not be lost too.
+                del self._captures[-1]
+                self._exited(error)
+                raise
             del self._captures[-1]
         self._state = "closed"
         _core.publish_change()

@@ -50,9 +50,12 @@ class ForeignMemory {
         Tensor(std::move(type), bytes_.device(), bytes_.value()->payload, std::move(layout)));
   }
 
-  bool equals(uintptr_t address) const {
-    return std::memcmp(host_data(bytes_), reinterpret_cast<const void*>(address), bytes_.count()) ==
-           0;
+  bool equals(uintptr_t address, int64_t offset, int64_t nbytes) const {
+    if (offset < 0 || nbytes < 0 || nbytes > bytes_.count() - offset) {
+      fail(ErrorKind::value, "the bytes do not lie within its memory");
+    }
+    const auto* other = reinterpret_cast<const void*>(address);
+    return std::memcmp(host_data(bytes_) + offset, other, nbytes) == 0;
   }
 
  private:

@@ -38,9 +38,16 @@ class Signature:
         self.results = {x.name for x in arguments if x.is_out}
         """The arguments that only receive a result, as `out` does."""
         self.changed = [x.name for x in arguments if x.alias_info and x.alias_info.is_write]
+        self.is_collective = namespace == "c10d" and name.endswith("_")
+        if self.is_collective:  # Its schema does not say that it writes to its first argument.
+            self.changed = self.arguments[:1]
+        self.is_view = getattr(op, "is_view", False)
         self.writes_elements = torch.Tag.inplace_view not in getattr(op, "tags", ())
         """As opposed to only a shape or strides, as `t_` does."""
-        self.leaves_uninitialised = namespace == "aten" and name in _UNINITIALISED
+        self.blank = "a result that is still on its way" if self.is_collective else None
+        """What its results are, if their elements mean nothing."""
+        if namespace == "aten" and name in _UNINITIALISED:
+            self.blank = "an uninitialised tensor"
         self.has_statistics = _RUNNING_STATISTICS[0] in types and "backward" not in name
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:

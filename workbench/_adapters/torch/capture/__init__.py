@@ -18,8 +18,8 @@ _PRIVATE = """
     _C._has_storage _C._is_fwd_grad_enabled _C._len_torch_dispatch_stack
     _C._len_torch_function_stack _C._pop_torch_dispatch_stack _C._pop_torch_function_stack
     _C._push_on_torch_dispatch_stack _C._push_on_torch_function_stack _C._set_torch_function_state
-    _C.DisableTorchFunction _C.TensorBase Tensor._is_zerotensor compiler.set_stance
-    nn.modules.module._global_forward_hooks_always_called
+    _C.DisableTorchFunction _C.TensorBase _is_functional_tensor Tensor._is_zerotensor
+    compiler.set_stance nn.modules.module._global_forward_hooks_always_called
 """
 
 

@@ -43,7 +43,7 @@ class Backward:
         differentiate: Callable[[], Any],
         targets: list[Tensor],
         sources: list[Tensor] | None,
-        returns_gradients: bool,
+        gradients_in: Callable[[Any], Gradients] | None,
         keeps_graph: bool,
     ) -> Any:
         __tracebackhide__ = True
@@ -52,10 +52,10 @@ class Backward:
         is_followed = not (torch._C._are_functorch_transforms_active() or context.builder.is_full)
         is_outermost, hook_count = not context.passes, len(self._hooks)
         site, scope, depth, request = context.site, context.scope, len(context.spans), None
+        nodes = list(_reachable(targets)) if is_followed else []
         if is_followed:
             positions = list(map(values.operand, targets))
             named = [self._position(x) for x in sources or ()]
-            nodes = list(_reachable(targets))
             if is_outermost:
                 request = self._request(targets, positions, sources, named, nodes)
                 self.sources.begin(request, targets)
@@ -63,13 +63,14 @@ class Backward:
             context.passes += 1
             if is_outermost:
                 context.pass_site = site
-                context.builder.start_pass()
-            for node in nodes if is_followed else ():
+                if not context.builder.is_full:
+                    context.builder.start_pass()
+            for node in nodes:
                 self._watch(node)
             result = differentiate()
-            if is_followed and returns_gradients:
+            if is_followed and gradients_in:
                 self._resume()
-                for position, gradient in zip(named, result, strict=False):
+                for position, gradient in zip(named, gradients_in(result), strict=True):
                     self._deliver(position, gradient)
             if request is not None:
                 request.is_finished = True
@@ -122,6 +123,7 @@ class Backward:
     def _resume(self) -> None:
         """For a hook, which may add a node to bring a gradient up to date."""
         self._context.phase = "backward"
+        self._context.call_count += 1
         self._context.forward = self._values.origins.running()
 
     def _position(self, x: Tensor) -> int:
@@ -164,13 +166,16 @@ class Backward:
     def _accumulate(self, leaf: Tensor, gradients: Gradients) -> None:
         with torch._C.DisableTorchFunction():
             self._resume()
-            self._deliver(self._values.leaf_of(leaf), gradients[0])
+            self._deliver(self._values.leaf_of(leaf), gradients[0], is_term=True)
 
-    def _deliver(self, position: int, gradient: Tensor | None) -> None:
+    def _deliver(self, position: int, gradient: Tensor | None, is_term: bool = False) -> None:
+        """A leaf gets a term from each pass that runs inside this one, as checkpoints do."""
         if (value := self._value_of(gradient)) is not None:
             self.sources.note_received(position)
             for receiver in (position, *self._reads.pop(position, ())):
-                self._values.elements.share_as_gradient(receiver, value)
+                adds = is_term and receiver in self._totals
+                self._values.elements.share_as_gradient(receiver, value, adds)
+                self._totals.add(receiver)
 
     def _before(self, origin: Origin, seeds: list[int | None], incoming: Gradients) -> None:
         self._resume()

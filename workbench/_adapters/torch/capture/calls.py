@@ -81,6 +81,12 @@ class Calls:
         sources = list(tensors_in([*args, *kwargs.values()]))
         return self._ops.add_whole_call(f"aten.{function.__name__}", sources, unseen, is_cut=False)
 
+    def _branch(self, run: Run, args: Arguments, kwargs: Keywords) -> Any:
+        """`torch.cond` cannot be differentiated unless it is compiled, but its branch can."""
+        __tracebackhide__ = True
+        condition, if_true, if_false, operands = args
+        return (if_true if condition else if_false)(*operands)
+
     def _assign(self, run: Run, args: Arguments, kwargs: Keywords) -> None:
         """The tensor takes its new value on this line, and not where it is next used."""
         __tracebackhide__ = True
@@ -124,13 +130,14 @@ class Calls:
         # PyTorch hands a mode the targets by position, and `grad`'s sources after them.
         sources = args[1] if returns else kwargs.get("inputs")
         keeps_graph = bool(kwargs.get("retain_graph") or kwargs.get("create_graph"))
+        gradients_in = partial(_of_tensors, args[1]) if returns else None
         sources = None if sources is None else _listed(sources)
         targets = _listed(args[0])
         # That there is no graph is no op's failure, and `explain` says why there is none.
         call.has_failed = not all(x.requires_grad for x in targets + (sources or []))
         self._ops.call = None
         try:
-            return self._backward.run(run, targets, sources, returns, keeps_graph)
+            return self._backward.run(run, targets, sources, gradients_in, keeps_graph)
         finally:
             self._ops.call, call.is_recorded = call, None
 
@@ -150,6 +157,11 @@ def _listed(tensors: Any) -> list[Tensor]:
     return list(tensors_in(list(tensors.values()) if isinstance(tensors, dict) else tensors))
 
 
+def _of_tensors(sources: Arguments, gradients: Arguments) -> list[Tensor | None]:
+    """A source may be an edge of autograd's graph, which has no value."""
+    return [y for x, y in zip(sources, gradients, strict=True) if isinstance(x, Tensor)]
+
+
 def _tensors_among(data: object) -> Iterator[Tensor]:
     """Quick for a long list of numbers."""
     if isinstance(data, Tensor):
@@ -161,6 +173,7 @@ def _tensors_among(data: object) -> Iterator[Tensor]:
 
 _HANDLERS: dict[object, Callable[..., Any]] = {
     Tensor.detach: partial(Calls._cut, name="aten.detach"),
+    Tensor.detach_: partial(Calls._cut, name="aten.detach"),
     torch.detach: partial(Calls._cut, name="aten.detach"),
     _Base.data.__get__: partial(Calls._cut, name="torch.data"),
     _Base.data.__set__: Calls._repoint,
@@ -175,6 +188,9 @@ _HANDLERS: dict[object, Callable[..., Any]] = {
     Tensor.__array__: partial(Calls._share, how="numpy()"),
     Tensor.__dlpack__: partial(Calls._share, how=None),
     Tensor.data_ptr: partial(Calls._share, how=None),
+    Tensor.untyped_storage: partial(Calls._share, how=None),
+    Tensor.storage: partial(Calls._share, how=None),
+    torch.ops.higher_order.cond: Calls._branch,
     Tensor.backward: partial(Calls._differentiate, returns=False),
     torch.autograd.backward: partial(Calls._differentiate, returns=False),
     torch.autograd.grad: partial(Calls._differentiate, returns=True),

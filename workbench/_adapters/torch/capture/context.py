@@ -75,7 +75,7 @@ class Context:
         """Without a label, it leaves the scope of the span around it."""
         if label is None:
             self.scope = self.spans[-2].scope if len(self.spans) > 1 else None
-        else:
+        elif not self.builder.is_full:
             self.scope = self.builder.add_scope(label, self.scope, self.site, path=path)
         self.spans.append(Span(frame, self.scope, phase or self.phase, len(_core.open_scopes())))
         return self.spans[-1]
@@ -108,10 +108,10 @@ class Context:
             (self.spans[-1].scope, self.spans[-1].native_depth) if self.spans else (None, 0)
         )
         for id, name, code, offset, path in _core.open_scopes()[depth:]:
-            if id not in self._mirrored:
+            if id not in self._mirrored and not self.builder.is_full:
                 # At the top level it keeps its id, and so is one box with our own ops in it.
                 own_id = None if self.spans else id
                 site = Frames(code, offset)
                 self._mirrored[id] = self.builder.add_scope(name, scope, site, own_id, path)
-            scope = self._mirrored[id]
+            scope = self._mirrored.get(id, scope)
         return scope

@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from contextlib import suppress
 
 import torch
 from torch import Tensor
@@ -16,6 +17,7 @@ from workbench._recording.rows import Part, Phase
 
 # A batch that is cut from a data set is copied, so that the rest of the set is not.
 MAX_SLACK = 4
+MAX_DENSE = 2**25  # The bytes of a sparse tensor's dense form, which each op on it would make.
 DEVICE_SHARE = 4  # Of the memory that was free on an accelerator, what is held there is 1 in this.
 
 
@@ -34,8 +36,7 @@ class Elements:
 
     def hold(self, value: int, x: Tensor, region: Region, memory: Memory, phase: Phase) -> None:
         """Of a plain tensor."""
-        if not self._room:
-            self._measure_room()
+        self._measure_room()
         charged: Part = "gradient" if phase == "backward" else "value"
         room = self._room[charged] - KEPT_OVERHEAD - (self._reserved if phase == "update" else 0)
         self._room[charged] -= KEPT_OVERHEAD
@@ -55,7 +56,8 @@ class Elements:
     def hold_converted(self, value: int, x: Tensor, phase: Phase) -> None:
         """Of a tensor that is not plain, but has elements."""
         self._measure_room()
-        if x.layout is not torch.strided and x.numel() * x.itemsize > self._room["value"]:
+        room = min(self._room["value"], MAX_DENSE)
+        if x.layout is not torch.strided and x.numel() * x.itemsize > room:
             return self._builder.keep_statistics("value", value, None)
         with unobserved():
             plain = kinds.made_plain(x)
@@ -70,17 +72,6 @@ class Elements:
         with self._lock:
             for borrower in memory.borrowers:
                 borrower.freeze()
-
-    def has_changed(self, memory: Memory, x: Tensor) -> bool | None:
-        """Whether exposed memory differs from our copies of it. None if we have none."""
-        blocks = [x for x in memory.borrowers if isinstance(x, Block)]
-        storage = x.untyped_storage()
-        same = [
-            x.stop <= storage.nbytes() and x.frozen.equals(storage.data_ptr() + x.start)
-            for x in blocks
-            if x.frozen is not None
-        ]
-        return not all(same) if same else None
 
     def flush(self) -> None:
         builder = self._builder
@@ -139,11 +130,14 @@ class Elements:
     def _give_gradient(self, value: int, gradient: int, adds: bool) -> None:
         builder = self._builder
         if not adds:
-            return builder.share_as_gradient(value, gradient)
+            with suppress(ValueError):  # A batch of gradients has an axis that the value lacks.
+                builder.share_as_gradient(value, gradient)
+            return
         total, term = builder.kept("gradient", value), builder.kept("value", gradient)
         if total is None or term is None:
-            return builder.keep_statistics("gradient", value, None)
-        return builder.keep("gradient", value, _core.unobserved(lambda: total + term))
+            builder.keep_statistics("gradient", value, None)
+        else:
+            builder.keep("gradient", value, _core.unobserved(lambda: total + term))
 
     def _summarise(self, value: int, x: Tensor, region: Region) -> None:
         storage = x.untyped_storage()

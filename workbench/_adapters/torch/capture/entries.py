@@ -2,10 +2,11 @@
 
 import weakref
 
+import torch
 from torch import Tensor
 
 from workbench._adapters.torch.capture.context import Made
-from workbench._adapters.torch.capture.memory import Memory, Region
+from workbench._adapters.torch.capture.memory import Memory, Region, owner_of
 
 MAX_RESULTS = 64  # Of one storage, such as the parts of a split.
 
@@ -48,17 +49,26 @@ class Directory:
 
     def __init__(self) -> None:
         self.entries: dict[int, Entry] = {}
+        self._left: dict[int, tuple[weakref.ref[object], Region | None, int | None]] = {}
+        """After the block: the memory, the region and the position of those that outlived it."""
 
     def find(self, obj: object) -> Entry | None:
         entry = self.entries.get(id(obj))
         return entry if entry is not None and entry.ref() is obj else None
 
     def position_of(self, obj: object) -> int | None:
-        entry = self.entries.get(id(obj))
-        return entry.position if entry is not None and entry.ref() is obj else None
+        if (entry := self.find(obj)) is not None:
+            return entry.position
+        if id(obj) not in self._left or not isinstance(obj, Tensor):
+            return None
+        ref, region, position = self._left[id(obj)]
+        with torch._C.DisableTorchFunction():
+            return position if ref() is owner_of(obj) and region == Region.if_plain(obj) else None
 
     def close(self) -> None:
-        """It stays with the recording, for names, and so must let go of the elements."""
-        self.entries = {key: x for key, x in self.entries.items() if x.ref() is not None}
-        for entry in self.entries.values():
-            entry.memory.borrowers = ()
+        """It stays with the recording, so it lets go of the elements. From now on it knows a tensor
+        by its memory, since `swap_tensors` refuses one that has a weak reference."""
+        for key, entry in self.entries.items():
+            if (x := entry.ref()) is not None:
+                self._left[key] = weakref.ref(owner_of(x)), Region.if_plain(x), entry.position
+        self.entries.clear()

@@ -1,8 +1,8 @@
 """Hooks the capture into PyTorch for the length of a block, and takes it out again."""
 
+import os
 import sys
 import threading
-from collections.abc import Callable
 from types import TracebackType
 from typing import Any
 
@@ -17,12 +17,12 @@ from workbench._adapters.torch.capture import origins
 from workbench._adapters.torch.capture.backward import Backward
 from workbench._adapters.torch.capture.calls import Calls
 from workbench._adapters.torch.capture.context import Context
+from workbench._adapters.torch.capture.eager import EagerStance
 from workbench._adapters.torch.capture.modes import Modes
 from workbench._adapters.torch.capture.ops import Ops
 from workbench._adapters.torch.capture.sources import Sources
 from workbench._adapters.torch.capture.spans import Spans
 from workbench._adapters.torch.capture.values import Values
-from workbench._adapters.torch.hook_warning import HookWarning
 from workbench._recording.builder import Builder
 from workbench._recording.recording import Recording
 
@@ -40,17 +40,16 @@ class TorchCapture:
         self._ops = Ops(context, values, self._spans.locate)
         self._backward = Backward(context, values, self._ops, self._modes, self._sources)
         self._thread = threading.get_ident()
-        self._undo: list[Callable[[], object]] = []
+        self._stance = EagerStance()
         self.directory = values.directory
 
     def open(self) -> None:
         # Stop may come between any two calls, so each thing can be undone before it is done.
-        self._undo.append(self._remove_hooks)
+        _open.add(self)
         modules.register_module_forward_pre_hook(self._before_module)
         modules.register_module_forward_hook(self._after_module, always_call=True)
         register_optimizer_step_pre_hook(self._before_step)
-        if "torch._dynamo" in sys.modules:
-            self._run_compiled_models_eagerly()
+        self._stance.take()
         self._modes.open(self._ops.run, Calls(self._ops, self._values, self._backward).run)
 
     def flush(self) -> None:
@@ -61,17 +60,21 @@ class TorchCapture:
     def close(self, error: BaseException | None) -> None:
         if isinstance(error, KeyboardInterrupt):
             _finish_context_managers(error.__traceback__)
-        self._modes.close()
-        self._backward.remove_hooks()
-        while self._undo:
-            self._undo[-1]()
-            del self._undo[-1]
+        self.unhook()
         self._context.passes = 0
         with torch._C.DisableTorchFunction():
             self._context.close_spans(0)
             self._values.catch_up_users_variables()
         self.flush()
-        self.directory.close()
+        with torch._C.DisableTorchFunction():
+            self._values.close()
+
+    def unhook(self) -> None:
+        self._modes.close()
+        self._backward.remove_hooks()
+        self._stance.give_up()
+        self._remove_hooks()
+        _open.discard(self)
 
     def _is_our_thread(self) -> bool:
         """Hooks are the whole process's. An accelerator's backward pass has a thread of its own."""
@@ -110,14 +113,18 @@ class TorchCapture:
                     modules._global_forward_hooks_always_called.pop(key, None)
                     del table[key]
 
-    def _run_compiled_models_eagerly(self) -> None:
-        """A compiled graph shows no ops, and the compiler must not trace our hooks."""
-        frames = sys.modules["torch._dynamo.eval_frame"]
-        if (stance := frames._stance).stance != "force_eager":  # As it is inside another recording.
-            warning = HookWarning()
-            self._undo += [lambda: frames._set_stance(stance), warning.show]
-            torch.compiler.set_stance("force_eager")
-            warning.hide()
+
+_open: set[TorchCapture] = set()
+
+
+def _unhook_all() -> None:
+    for capture in list(_open):
+        capture.unhook()
+
+
+# A data loader's worker would go on recording for nobody, until its memory ran out.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unhook_all)
 
 
 def _is_inference(module: nn.Module) -> bool:

@@ -34,6 +34,8 @@ class Intent:
     in_sight: Mapping[Optimizer, str]
     """The optimisers among its variables, with their names."""
     stepped: Sequence[Optimizer]
+    idle: Sequence[Optimizer]
+    """Those that stepped with no gradient at all."""
     has_received: Callable[[Tensor], bool]
     was_only_evaluated: Callable[[Tensor], bool]
     """Whether it was used, but never with grad mode on."""
@@ -67,11 +69,10 @@ class Intent:
 
     @cached_property
     def _optimisers(self) -> list[Optimizer]:
-        """Those that stepped, and those in sight that have a gradient to step with."""
-        ready = (
-            y for y in self.in_sight if any(self.has_received(x) for _, x in self._listed_in(y))
-        )
-        return list(dict.fromkeys([*self.stepped, *ready]))
+        """Not those that had all their gradients from elsewhere, as master weights do."""
+        known = [*self.stepped, *self.in_sight]
+        served = (y for y in known if any(self.has_received(x) for _, x in self._listed_in(y)))
+        return list(dict.fromkeys([*self.idle, *served]))
 
     @cached_property
     def _of_copies(self) -> set[int]:

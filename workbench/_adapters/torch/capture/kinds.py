@@ -16,14 +16,17 @@ DTYPES: dict[torch.dtype, DType] = {
     getattr(torch, x.name): x for x in vars(_core).values() if isinstance(x, DType)
 }
 
-has_storage = torch._C._has_storage
-
 
 class Kind(NamedTuple):
     shape: tuple[int | None, ...]
     dtype: DType
     note: str | None
     has_elements: bool
+
+
+def has_storage(x: Tensor) -> bool:
+    """The wrapper that `functionalize` makes claims one, which has no memory."""
+    return torch._C._has_storage(x) and not torch._is_functional_tensor(x)
 
 
 def is_plain(x: Tensor) -> bool:

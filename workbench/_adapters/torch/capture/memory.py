@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, UntypedStorage
 
+from workbench._adapters.torch.capture import kinds
 from workbench._adapters.torch.capture.context import Made
 from workbench._core import ForeignMemory
 from workbench._recording.rows import Part
@@ -27,6 +28,10 @@ def unobserved() -> Iterator[None]:
         yield
 
 
+def owner_of(x: Tensor) -> object:
+    return x.untyped_storage() if kinds.has_storage(x) else x
+
+
 class Region(NamedTuple):
     """Where a tensor lies in its storage. The offset is in bytes and the strides in elements."""
 
@@ -39,6 +44,10 @@ class Region(NamedTuple):
     def of(cls, x: Tensor) -> Self:
         size = x.itemsize
         return tuple.__new__(cls, (x.storage_offset() * size, x.shape, x.stride(), size))
+
+    @classmethod
+    def if_plain(cls, x: Tensor) -> Self | None:
+        return cls.of(x) if kinds.is_plain(x) else None
 
     @property
     def stop(self) -> int:
@@ -74,6 +83,15 @@ class Block:
     def covers(self, region: Region, storage_size: int) -> bool:
         return self.start <= region.offset and (
             self.stop == storage_size or region.stop <= self.stop
+        )
+
+    def differs_from(self, storage: UntypedStorage, start: int, stop: int) -> bool | None:
+        """Between those bytes. None if it has no copy of any of them."""
+        start, stop = max(start, self.start), min(stop, self.stop)
+        if self.frozen is None or start >= stop:
+            return None
+        return storage.nbytes() < stop or not self.frozen.equals(
+            storage.data_ptr() + start, start - self.start, stop - start
         )
 
     def freeze(self, in_parallel: bool = False) -> None:
@@ -124,12 +142,15 @@ class Write:
 
 class Memory:
     # Most storages keep these defaults.
-    is_initialised = True
+    blank: str | None = None
+    """What it holds, if that means nothing until the next write."""
     is_parameter = False
     is_exposed = False
     """Whether NumPy or the like can write to it, which PyTorch would not tell us of."""
-    checked_at = -1
-    """The call in which we last looked for such a write."""
+    is_handed_out = False
+    """Whether the program has passed it to such code during the block."""
+    checked = -1, 0, 0
+    """The call in which we last looked for such a write, and between which bytes."""
     writes: list[Write] | tuple[()] = ()
     borrowers: list[Block | Loan] | tuple[()] = ()
     """Those that have it as it is since the last write."""
@@ -143,8 +164,19 @@ class Memory:
         self.borrowers = self.borrowers or []
         self.borrowers.append(borrower)
 
+    def has_changed(self, x: Tensor, call: int) -> bool | None:
+        """Whether `x` differs from our copies of it. None if we have none."""
+        storage, region = x.untyped_storage(), Region.if_plain(x)
+        start, stop = (region.offset, region.stop) if region else (0, storage.nbytes())
+        if (last := self.checked)[0] == call and last[1] <= start and stop <= last[2]:
+            return False  # Only Python between calls can write.
+        self.checked = call, start, stop
+        blocks = (each for each in self.borrowers if isinstance(each, Block))
+        verdicts = {block.differs_from(storage, start, stop) for block in blocks} - {None}
+        return any(verdicts) if verdicts else None
+
     def note_write(self, region: Region | None) -> Write:
-        self.borrowers, self.results, self.is_initialised = (), (), True
+        self.borrowers, self.results, self.blank = (), (), None
         self.writes = self.writes or []
         self.writes.append(write := Write(region))
         return write

@@ -48,7 +48,11 @@ class Ops:
             return self._run_writing(signature, args, kwargs, bound, is_recorded)
         if not is_recorded:
             return signature.call(*args, **kwargs)
-        inputs, attrs = self._operands(signature, bound)
+        parts: list[Tensor] = []
+        # A sample that is cut from a data set is compared with our copy, and the rest is not.
+        if signature.is_view and self._values.is_exposed(args[0]):
+            parts += tensors_in(signature.call(*args, **kwargs))
+        inputs, attrs = self._operands(signature, bound, parts)
         result, times = self._timed(signature, args, kwargs, inputs, attrs)
         if results := [result] if type(result) is Tensor else list(tensors_in(result)):
             self._add(signature, bound, inputs, attrs, results, times)
@@ -72,14 +76,23 @@ class Ops:
         inputs, attrs = self._operands(signature, bound) if is_recorded else (None, {})
         memories = list(map(values.before_write, written))
         result, times = self._timed(signature, args, kwargs, inputs, attrs)
+        if inputs is None and self._builder.is_full:
+            context.phase = phase
+            return result
         writes = list(map(values.after_write, written, memories))
         results = list(tensors_in(result))
         returned = set(map(id, results))
         results += [x for x in changed if id(x) not in returned]
-        if inputs is not None and results:
-            made = self._add(signature, bound, inputs, attrs, results, times)
-            for x, write in zip(written, writes, strict=True) if made else ():
+        if (
+            inputs is not None
+            and results
+            and self._add(signature, bound, inputs, attrs, results, times)
+        ):
+            for x, write in zip(written, writes, strict=True):
                 values.credit_write(x, write)
+        if signature.is_collective:  # It goes on writing after it has returned.
+            for x in written:
+                values.expose(x)
         context.phase = phase
         return result
 
@@ -109,8 +122,10 @@ class Ops:
         results: Sequence[Tensor],
         times: Times,
     ) -> Made | None:
-        role, is_initialised = self._role(bound.values()), not signature.leaves_uninitialised
-        made = self.add_results(signature.name, inputs, results, attrs, times, role, is_initialised)
+        role = self._role(bound.values())
+        made = self.add_results(
+            signature.name, inputs, results, attrs, times, role, signature.blank
+        )
         if made is not None and signature.name in _COPIES:
             position, name = _COPIES[signature.name]
             self._transfers.copied(bound[name], results[0], inputs[position], made.node, times)
@@ -155,9 +170,9 @@ class Ops:
         attrs: Mapping[str, Any] | None = None,
         times: Times | None = None,
         role: Role = "computed",
-        is_initialised: bool = True,
+        blank: str | None = None,
     ) -> Made | None:
-        entries = [self._values.result(x, role, is_initialised) for x in results]
+        entries = [self._values.result(x, role, blank) for x in results]
         outputs: list[Any] = [entry.value for entry in entries]
         device = kinds.device_of(results[0])
         made = self._context.add_node(name, inputs, outputs, device, attrs, times)
@@ -191,7 +206,7 @@ class Ops:
             self._builder.add_escape(self._values.operand(x), how, site=self._context.site)
 
     def _operands(
-        self, signature: Signature, bound: Mapping[str, Any]
+        self, signature: Signature, bound: Mapping[str, Any], parts: Sequence[Tensor] = ()
     ) -> tuple[list[int], dict[str, Any]]:
         values, inputs, attrs = self._values, list[int](), {}
         self._join_call()
@@ -199,7 +214,7 @@ class Ops:
             if name in signature.results:
                 continue
             if isinstance(argument, Tensor):
-                inputs.append(values.operand(argument))
+                inputs.append(values.operand(argument, parts))
             elif type(argument) in _NUMBERS and name in signature.operands:
                 inputs.append(values.number(argument))
             elif isinstance(argument, list | tuple) and (tensors := [*tensors_in(argument)]):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from torch import Tensor
-from torch.nn import Module
+from torch.nn import Module, Parameter
 
 from workbench._adapters.torch.capture import stack
 from workbench._adapters.torch.capture.entries import Directory
@@ -16,14 +16,15 @@ class Paths:
     def __init__(self, builder: Builder, directory: Directory) -> None:
         self._builder, self._directory = builder, directory
         # Each holds its object, so that no other can come to have that id.
-        self._modules: dict[int, tuple[Module, str | None]] = {}
+        self._modules: dict[int, tuple[Module, str]] = {}
         self._tensors: dict[int, tuple[Tensor, str, bool]] = {}
         self._contents: dict[int, tuple[Module, dict[int, tuple[Module, str]]]] = {}
-        self._has_model = False
+        self._first: Module | None = None
 
     def of_module(self, module: Module, is_outermost: bool) -> str | None:
         """None for one that is made on the spot inside another."""
         if id(module) not in self._modules:
+            self._contents.clear()  # It may have taken another's place.
             holders = [x for x in self._variables() if id(module) in self._inside(x[1])]
             if holders:
                 self._register(*max(holders, key=lambda x: len(self._inside(x[1]))))
@@ -31,7 +32,11 @@ class Paths:
                 self._register(type(module).__name__, module)
             else:
                 return None
-        return self._modules[id(module)][1]
+        path = self._modules[id(module)][1]
+        for key, x in module._parameters.items():
+            if id(x) not in self._tensors and isinstance(x, Parameter):  # It has been replaced.
+                self._name(x, _joined(path, key), is_buffer=False)
+        return path
 
     def of_tensor(self, x: Tensor) -> str | None:
         return self._tensors[id(x)][1] if id(x) in self._tensors else None
@@ -40,8 +45,8 @@ class Paths:
         return id(x) in self._tensors and self._tensors[id(x)][2]
 
     def parameters_of(self, root: Module) -> Iterator[Tensor]:
-        modules = self._inside(root).values()
-        return (x for module, _ in modules for x in module._parameters.values() if x is not None)
+        """Not those that `functional_call` had swapped out."""
+        return (x for x in root.parameters() if id(x) in self._tensors)
 
     def look_for(self, parameter: Tensor) -> None:
         """For one that is used before any module that has it is called."""
@@ -61,16 +66,20 @@ class Paths:
         return self._contents[id(root)][1]
 
     def _register(self, name: str, root: Module) -> None:
-        is_first = not self._has_model and bool(root._modules)
-        self._has_model |= is_first
+        if self._first is None and root._modules:
+            self._first = root
         for module, path in self._inside(root).values():
-            path = path if is_first else f"{name}.{path}".rstrip(".")
+            path = path if root is self._first else f"{name}.{path}".rstrip(".")
             self._modules.setdefault(id(module), (module, path))
             for key, x in [*module._parameters.items(), *module._buffers.items()]:
                 if x is not None and id(x) not in self._tensors:
-                    self._name(x, f"{path}.{key}" if path else key, key in module._buffers)
+                    self._name(x, _joined(path, key), key in module._buffers)
 
     def _name(self, x: Tensor, path: str, is_buffer: bool) -> None:
         self._tensors[id(x)] = x, path, is_buffer
         if (position := self._directory.position_of(x)) is not None:  # Its initialiser has run.
             self._builder.name_value(position, path)
+
+
+def _joined(path: str, key: str) -> str:
+    return f"{path}.{key}" if path else key

@@ -65,9 +65,10 @@ class Sources:
             elif (position := self._position_of(x)) is not None:
                 self._context.builder.name_value(position, name)
                 held.append(x)
-        for x in held if request.named is None else ():
-            if x is not None and not any(x is target for target in targets):
-                self._note_stand_in(x)
+        if request.named is None:
+            for x in held:
+                if x is not None and not any(x is target for target in targets):
+                    self._note_stand_in(x)
 
     def end(self) -> None:
         leaves = self._inputs.leaves
@@ -95,7 +96,7 @@ class Sources:
             self._version += 1
 
     def flush(self) -> None:
-        state = self._version, len(self._spans.optimisers)
+        state = self._version, len(self._spans.optimisers) + len(self._spans.idle)
         if self._context.passes or state == self._flushed:
             return
         requests = list(self._requests.values())
@@ -147,6 +148,7 @@ class Sources:
             leaves=list(self._leaves.values()),
             in_sight=self._optimisers.copy(),
             stepped=list(self._spans.optimisers.values()),
+            idle=list(self._spans.idle.values()),
             has_received=lambda x: position_of(x) in self._received,
             was_only_evaluated=lambda x: position_of(x) in evaluated,
         )

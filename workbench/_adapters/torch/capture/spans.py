@@ -4,6 +4,8 @@ import dataclasses
 import re
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
+from operator import delitem
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -39,6 +41,8 @@ class Spans:
         """The modules that the program called itself."""
         self.optimisers: dict[int, Optimizer] = {}
         """Those that took a step."""
+        self.idle: dict[int, Optimizer] = {}
+        """Those that began one with no gradient at all."""
 
     def locate(self) -> bool:
         """As `Context.locate`, and notices a custom Function, for which PyTorch has no hook."""
@@ -65,7 +69,7 @@ class Spans:
             self.outermost[id(module)] = module
         name = found[0] if path and (found := _LAST_NAME.search(path)) else None
         span = context.open_span(frame, f"{name}: {kind}" if name and name != kind else kind, path)
-        span.on_close.append(self._modules.pop)
+        span.on_close.append(partial(delitem, self._modules, slice(len(self._modules), None)))
         self._modules.append(_ModuleCall(module, path, len(context.spans) - 1))
         return span
 
@@ -75,8 +79,12 @@ class Spans:
         if call is None:
             return
         # A checkpoint's second run is no call of its own.
-        if self.locate() and call.path is not None and not context.passes:
-            first = None if context.builder.is_full else _first_tensor(result)
+        if (
+            self.locate()
+            and call.path is not None
+            and not (context.passes or context.builder.is_full)
+        ):
+            first = _first_tensor(result)
             value = None if first is None else self._values.operand(first)
             context.builder.add_module_result(call.path, value)
         context.close_spans(call.depth)
@@ -88,6 +96,8 @@ class Spans:
         if self._context.passes or not self.locate():
             return None
         self.optimisers[id(optimiser)] = optimiser
+        if all(x.grad is None for group in optimiser.param_groups for x in group["params"]):
+            self.idle[id(optimiser)] = optimiser
         self._context.open_span(frame, type(optimiser).__name__, phase="update")
         if callable(kwargs.get("closure")):
             return args, kwargs | {"closure": self._apart(kwargs["closure"])}

@@ -4,6 +4,7 @@ Values never change, but tensors do. A write gives its tensor a new value, and e
 over that storage catches up when it is next used.
 """
 
+import sys
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from workbench._adapters.torch.capture import kinds, stack
 from workbench._adapters.torch.capture.context import Context, Made
 from workbench._adapters.torch.capture.elements import Elements
 from workbench._adapters.torch.capture.entries import Directory, Entry
-from workbench._adapters.torch.capture.memory import Memory, Region, Write
+from workbench._adapters.torch.capture.memory import Memory, Region, Write, owner_of
 from workbench._adapters.torch.capture.origins import Origins
 from workbench._adapters.torch.capture.paths import Paths
 from workbench._recording.rows import Role
@@ -50,6 +51,8 @@ class Values:
         self.inputs, self.find = Inputs(), self.directory.find
         self._entries = self.directory.entries
         self._memories: dict[int, Memory] = {}
+        self._types: dict[int, object] = {}
+        """By variable."""
         self._sweep_at, self._has_written_to_a_view = MIN_SWEPT, False
         self.epoch = 0
         """Each backward pass starts one, so that a parameter's reads have a gradient each."""
@@ -58,19 +61,25 @@ class Values:
         self.made: list[Entry] | None = None
         """While a custom Function runs, the tensors that may turn out to be its results."""
 
+    def close(self) -> None:
+        self.directory.close()
+        self.inputs.leaves.clear()
+        self.inputs.non_leaves.clear()
+
     # What ops take and give.
 
     def entry_of(self, x: Tensor) -> Entry:
         return self.find(x) or self._admit(x)
 
-    def operand(self, x: Tensor) -> int:
-        """Its present value. Any nodes that it takes to have one are added."""
-        entry = self._entries.get(id(x))
-        if entry is None or entry.ref() is not x:
-            entry = self._admit(x)
-        is_forward, memory = self._context.phase == "forward", entry.memory
-        if is_forward and memory.is_exposed:
-            self._look_for_writes(x, memory, is_from_outside=entry.maker is None)
+    def operand(self, x: Tensor, parts: Sequence[Tensor] = ()) -> int:
+        """Its present value, or one that has those views of it right. Any nodes that it takes to
+        have one are added."""
+        entry, phase = self.find(x) or self._admit(x), self._context.phase
+        is_forward, memory = phase == "forward", entry.memory
+        # No Python runs between the ops of a backward pass, except that which asks for memory.
+        if memory.is_exposed and (phase != "backward" or memory.is_handed_out):
+            for part in parts or [x]:
+                self._look_for_writes(part, memory, is_input=not parts and entry.maker is None)
         if entry.writes_seen != len(memory.writes):
             self._catch_up(x, entry)
         if is_forward and entry.is_quietly_detached:
@@ -95,20 +104,20 @@ class Values:
         """One that has just been made from Python's or NumPy's data, by no op."""
         memory = self._memory_of(x)
         value = self._add_value(x, memory, "constant", scope=self._context.scope)
-        memory.checked_at = self._context.call_count
+        memory.checked = self._context.call_count, 0, sys.maxsize
         self._enter(x, memory, value)
         if x.is_floating_point():
             self.inputs.constants.append(value)
         return value
 
-    def result(self, x: Tensor, role: Role = "computed", is_initialised: bool = True) -> Entry:
+    def result(self, x: Tensor, role: Role = "computed", blank: str | None = None) -> Entry:
         """Gives it a new value. The caller says which node made that."""
         old, memory = self.find(x), self._memory_of(x)
-        if not is_initialised:
-            memory.is_initialised = False
+        if blank:
+            memory.blank = blank
         if not (x.is_floating_point() or x.is_complex()):
             role = "detached"
-        region = Region.of(x) if kinds.is_plain(x) else None
+        region = Region.if_plain(x)
         entry = self._enter(x, memory, self._add_value(x, memory, role, region))
         entry.region = region
         if old is not None:
@@ -142,7 +151,7 @@ class Values:
         return memory
 
     def after_write(self, x: Tensor, memory: Memory) -> Write:
-        return memory.note_write(Region.of(x) if kinds.is_plain(x) else None)
+        return memory.note_write(Region.if_plain(x))
 
     def credit_write(self, x: Tensor, write: Write) -> None:
         entry = self.find(x)
@@ -154,12 +163,15 @@ class Values:
             if torch.is_grad_enabled():
                 self.origins.written_views.append((weakref.ref(base), entry.maker))
 
+    def is_exposed(self, x: Tensor) -> bool:
+        return self._memory_of(x).is_exposed
+
     def expose(self, x: Tensor) -> None:
         """NumPy or the like has been given its memory."""
         if kinds.is_plain(x):
             memory = self.before_write(x)
-            memory.is_exposed = True
-            if not memory.is_initialised:  # They are about to fill it.
+            memory.is_exposed = memory.is_handed_out = True
+            if memory.blank:  # They are about to fill it.
                 memory.note_write(None)
 
     def repoint(self, x: Tensor) -> None:
@@ -185,7 +197,7 @@ class Values:
                 self.catch_up(x)
 
     def _catch_up(self, x: Tensor, entry: Entry) -> None:
-        writes, region = entry.memory.writes, Region.of(x) if kinds.is_plain(x) else None
+        writes, region = entry.memory.writes, Region.if_plain(x)
         landed = [write for write in writes[entry.writes_seen :] if write.reaches(region)]
         entry.writes_seen, entry.is_linked = len(writes), False
         if not landed:
@@ -198,13 +210,11 @@ class Values:
         else:
             entry.value = self._add_value(x, entry.memory, "constant")
 
-    def _look_for_writes(self, x: Tensor, memory: Memory, is_from_outside: bool) -> None:
+    def _look_for_writes(self, x: Tensor, memory: Memory, is_input: bool) -> None:
         """To exposed memory. Past the budget we cannot tell, and so read an input anew."""
-        if memory.checked_at != self._context.call_count:  # Only Python between calls can write.
-            memory.checked_at = self._context.call_count
-            has_changed = self.elements.has_changed(memory, x)
-            if has_changed or (has_changed is None and is_from_outside):
-                memory.note_write(None)
+        has_changed = memory.has_changed(x, self._context.call_count)
+        if has_changed or (has_changed is None and is_input):
+            memory.note_write(None)
 
     # New entries and values.
 
@@ -224,7 +234,7 @@ class Values:
         self._sweep_at = max(MIN_SWEPT, 2 * len(self._entries))
 
     def _memory_of(self, x: Tensor) -> Memory:
-        owner = x.untyped_storage() if kinds.has_storage(x) else x
+        owner = owner_of(x)
         memory = self._memories.get(id(owner))
         if memory is None or memory.ref() is not owner:
             memory = self._memories[id(owner)] = Memory(owner)
@@ -237,9 +247,9 @@ class Values:
         """A tensor that no recorded op made."""
         memory, context = self._memory_of(x), self._context
         if memory.is_exposed:
-            self._look_for_writes(x, memory, is_from_outside=False)
+            self._look_for_writes(x, memory, is_input=False)
         entry, is_parameter = self._enter(x, memory, None), isinstance(x, Parameter)
-        region = Region.of(x) if memory.results and kinds.is_plain(x) else None
+        region = Region.if_plain(x) if memory.results else None
         twin = next((made[1:] for made in memory.results if made[0] == region), None)
         if twin and is_parameter:
             self._builder.add_escape(twin[0], "Parameter()", is_handover=True, site=context.site)
@@ -274,6 +284,7 @@ class Values:
         entry.memory.is_parameter = x.requires_grad or isinstance(x, Parameter)
         device = kinds.device_of(x)
         entry.variable = self._builder.add_value(shape, dtype, device, name, "variable", note=note)
+        self._types[entry.variable] = shape, dtype, device
         return entry.variable
 
     def _add_value(
@@ -285,27 +296,28 @@ class Values:
         scope: int | None = None,
     ) -> int:
         builder, device = self._builder, kinds.device_of(x)
-        if region is None and kinds.is_plain(x):
-            region = Region.of(x)
-        if region is not None and memory.is_initialised:
+        if (region := region or Region.if_plain(x)) and not memory.blank:
             value = builder.add_value(
                 region.shape, kinds.DTYPES[x.dtype], device, None, role, scope
             )
             self.elements.hold(value, x, region, memory, self._context.phase)
             return value
         shape, dtype, note, has_elements = kinds.kind_of(x)
-        if has_elements and not memory.is_initialised:
-            note, has_elements = "uninitialised, so its elements mean nothing", False
+        if has_elements and memory.blank:
+            note, has_elements = f"{memory.blank}, so its elements mean nothing", False
         value = builder.add_value(shape, dtype, device, None, role, scope, note)
         if has_elements:
             self.elements.hold_converted(value, x, self._context.phase)
         return value
 
     def _read(self, x: Tensor, entry: Entry) -> int:
-        variable = entry.variable
+        variable, device = entry.variable, kinds.device_of(x)
         assert variable is not None
+        # A lazy module, or `w.data = y`, can give it another shape.
+        if self._types[variable] != (*kinds.kind_of(x)[:2], device):
+            variable = self._make_variable(x, entry)
         entry.value = value = self._add_value(x, entry.memory, "computed")
-        entry.maker = self._context.add_node("torch.read", [variable], [value], kinds.device_of(x))
+        entry.maker = self._context.add_node("torch.read", [variable], [value], device)
         entry.epoch, self.variable_of[value] = self.epoch, variable
         if self._context.phase == "forward":
             self.inputs.leaves[variable] = entry
