@@ -294,6 +294,7 @@ def test_explain_names_a_queued_op_that_failed(gated):
             loss = wb.take(w, index).sum()
     threading.Timer(0.01, gated.gate.set).start()
     report = str(wb.explain(tape))
+    assert report.startswith("Apart from an op that raised, nothing wrong")
     assert "An op raised" in report
     assert "Newer tapes" not in report
     with pytest.raises(IndexError):

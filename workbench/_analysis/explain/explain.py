@@ -85,8 +85,9 @@ def _headline(graph: GraphIndex, findings: list[Finding]) -> str:
     checks += ["disconnected sources"] if graph.requests else []
     checks += ["vanishing and exploding gradients"] if graph.has_backward_pass else []
     checked = ", for ".join(checks)
+    nothing = "Apart from an op that raised, nothing" if graph.table.failed.size else "Nothing"
     return (
-        f"Nothing wrong was found in {_extent(graph)}. The check was for {checked}, and for dead "
+        f"{nothing} wrong was found in {_extent(graph)}. The check was for {checked}, and for dead "
         f"and saturated units.{_idle_experts(graph)}{_held(graph)}"
     )
 
