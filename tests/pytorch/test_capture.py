@@ -412,6 +412,19 @@ def test_a_conditional_is_differentiated_through_the_branch_that_it_takes():
     assert same(rec.gradient("x"), x.detach().cos())
 
 
+def test_a_trace_or_a_batch_of_a_conditional_keeps_both_branches():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def f(x):
+        return torch.cond(x.sum() > 0, lambda x: x.sin(), lambda x: x.cos(), (x,))
+
+    x = torch.ones(3)
+    with wb.record():
+        traced, batched = make_fx(f)(x), torch.vmap(f)(torch.stack([x, -x]))
+    assert torch.equal(batched, torch.stack([x.sin(), (-x).cos()]))
+    assert torch.equal(traced(-x), (-x).cos())
+
+
 def test_a_functionalised_model(model):
     x = torch.randn(2, model[0].in_features)
     with wb.record() as rec:

@@ -14,6 +14,7 @@ SUPPORTED = "2.13"
 # The capture cannot do without these, and PyTorch promises none of them.
 _PRIVATE = """
     _C._DisableTorchDispatch _C._are_functorch_transforms_active _C._functions.AccumulateGrad
+    _C._get_dispatch_mode _C._TorchDispatchModeKey
     _C._get_dispatch_stack_at _C._get_function_stack_at _C._get_torch_function_state
     _C._has_storage _C._is_fwd_grad_enabled _C._len_torch_dispatch_stack
     _C._len_torch_function_stack _C._pop_torch_dispatch_stack _C._pop_torch_function_stack

@@ -11,6 +11,7 @@ from torch.nn.parameter import is_lazy
 from workbench._adapters.torch.capture import kinds, sensitive
 from workbench._adapters.torch.capture.backward import Backward
 from workbench._adapters.torch.capture.call import Call
+from workbench._adapters.torch.capture.conditional import COND, cond
 from workbench._adapters.torch.capture.ops import Ops
 from workbench._adapters.torch.capture.values import Values
 from workbench._adapters.torch.signatures import tensors_in
@@ -33,7 +34,7 @@ class Calls:
         outer, ops.call = ops.call, (call := Call(function))
         try:
             if (handler := _HANDLERS.get(function)) is None:
-                return function(*args, **kwargs)
+                return (cond if function is COND else function)(*args, **kwargs)
             # A tensor subclass should see the user's call, and none of ours.
             run = partial(_as_called, _C._get_torch_function_state(), function, args, kwargs)
             with torch._C.DisableTorchFunction():
@@ -80,12 +81,6 @@ class Calls:
 
         sources = list(tensors_in([*args, *kwargs.values()]))
         return self._ops.add_whole_call(f"aten.{function.__name__}", sources, unseen, is_cut=False)
-
-    def _branch(self, run: Run, args: Arguments, kwargs: Keywords) -> Any:
-        """`torch.cond` cannot be differentiated unless it is compiled, but its branch can."""
-        __tracebackhide__ = True
-        condition, if_true, if_false, operands = args
-        return (if_true if condition else if_false)(*operands)
 
     def _assign(self, run: Run, args: Arguments, kwargs: Keywords) -> None:
         """The tensor takes its new value on this line, and not where it is next used."""
@@ -190,7 +185,6 @@ _HANDLERS: dict[object, Callable[..., Any]] = {
     Tensor.data_ptr: partial(Calls._share, how=None),
     Tensor.untyped_storage: partial(Calls._share, how=None),
     Tensor.storage: partial(Calls._share, how=None),
-    torch.ops.higher_order.cond: Calls._branch,
     Tensor.backward: partial(Calls._differentiate, returns=False),
     torch.autograd.backward: partial(Calls._differentiate, returns=False),
     torch.autograd.grad: partial(Calls._differentiate, returns=True),
