@@ -1,6 +1,7 @@
 """Checks the capture on a device that is not the CPU. `test_capture_on_a_device` runs it."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 
 import accelerator
@@ -40,6 +41,15 @@ def test_nothing_waits_in_the_block_and_the_values_are_the_cpus():
         assert rec.value(name).tolist() == expected.value(name).tolist()
         assert rec.gradient(name).tolist() == expected.gradient(name).tolist()
     assert rec.nodes[next(x.forward for x in rec.nodes if "threshold" in x.op)].op == "aten.relu_"
+
+
+def test_what_another_thread_overwrites_is_not_shown():
+    there = x.to("accel")
+    with wb.record() as rec, ThreadPoolExecutor() as pool:
+        kept, lost = there + 1, there + 2
+        pool.submit(lost.zero_).result()
+    assert rec.value("kept").tolist() == kept.cpu().tolist()
+    assert rec.value("lost") is None
 
 
 def test_past_the_budget_nothing_waits_either():

@@ -441,3 +441,19 @@ def test_a_detach_in_place_is_named_as_the_cut():
         (y * v).sum().backward()
     (finding,) = wb.explain(rec)
     assert rec.nodes[finding.node].op == "aten.detach"
+
+
+@pytest.mark.slow
+def test_a_full_recording_stops_growing():
+    model, x, filler = nn.Linear(3, 2), torch.ones(3), wb.ones(1)
+    optimizer, sizes = torch.optim.Adam(model.parameters()), []
+    with wb.record(budget=2**20) as rec:
+        while not rec.dropped:
+            for _ in range(10_000):
+                filler + filler
+        for _ in range(3):
+            model(x).sum().backward()
+            optimizer.step()
+            sizes.append((len(rec.values), len(rec.module_results()), rec.nbytes, rec.dropped))
+    assert sizes[0][:3] == sizes[2][:3]
+    assert sizes[0][3] < sizes[2][3]

@@ -195,10 +195,10 @@ def test_another_version_is_named_and_costs_none_of_our_ops(change, verdict, rec
 
 
 def test_without_the_private_link_to_autograd_gradients_are_still_recorded(monkeypatch):
-    from workbench._adapters.torch.capture import memory, origins
+    from workbench._adapters.torch.capture import borrowers, origins
 
     monkeypatch.setattr(origins, "current_node", lambda: None)
-    monkeypatch.setattr(memory, "_use_count", None)
+    monkeypatch.setattr(borrowers, "_use_count", None)
     x = torch.ones(2, requires_grad=True)
     with wb.record() as rec:
         x.exp().sum().backward()

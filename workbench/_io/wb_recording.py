@@ -12,7 +12,7 @@ from workbench._io import attributes
 from workbench._io.wb_blocks import Blocks
 from workbench._recording.builder import Builder
 from workbench._recording.recording import Recording
-from workbench._recording.rows import Node, Part, Pullback, Transfer
+from workbench._recording.rows import OVERWRITTEN, Node, Part, Pullback, Transfer
 
 Json = dict[str, Any]
 
@@ -88,7 +88,7 @@ def parts_of(recording: Recording, count: int, blocks: Blocks) -> Json:
         if (tensor := recording.kept(part, index)) is None:
             statistics = recording.statistics(part, index)
             # A note may say that it has no elements, and then none are missing.
-            if statistics or part != "value" or not recording.values[index].note:
+            if statistics or part != "value" or recording.values[index].note in (None, OVERWRITTEN):
                 summaries.append([part, index, statistics])
         else:
             kept.append([part, index, blocks.add(tensor)])

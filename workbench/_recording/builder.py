@@ -9,7 +9,16 @@ from workbench._base.typing import DTypeLike
 from workbench._core import Tensor
 from workbench._recording import origins
 from workbench._recording.recording import Recording, checked_budget, native_part
-from workbench._recording.rows import Part, Phase, Pullback, Reason, Role, Source, Target
+from workbench._recording.rows import (
+    OVERWRITTEN,
+    Part,
+    Phase,
+    Pullback,
+    Reason,
+    Role,
+    Source,
+    Target,
+)
 
 AnySite = Site | Frames | None
 
@@ -175,6 +184,9 @@ class Builder:
     def add_pullback(self, node: int, pullback: Pullback) -> None:
         self._passes[-1][node] = pullback
 
+    def shape_of(self, value: int) -> object:
+        return self.native.value_at(value)[0]
+
     def kept(self, part: Part, value: int) -> Tensor | None:
         return self.native.kept(native_part(part), value)
 
@@ -196,6 +208,11 @@ class Builder:
     def keep_statistics(self, part: Part, value: int, statistics: Sequence[Any] | None) -> None:
         """Notes a part whose elements are not to be had, as `Recording.statistics` describes it."""
         self._open().keep_statistics(native_part(part), value, statistics)
+
+    def retract(self, value: int) -> None:
+        """Takes back elements that turn out to have been written to since the value was made."""
+        self.keep_statistics("value", value, None)
+        self._notes[value] = OVERWRITTEN
 
     def _open(self) -> _core.Builder:
         # Views and analysis keep what they find in a closed recording.

@@ -266,6 +266,10 @@ class Recording(Block):
             for at, targets, sources in self._flushed.requests()
         ]
 
+    def has_note(self, note: str) -> bool:
+        """Whether any of its values has."""
+        return note in self._notes.values()
+
     def storages(self) -> set[int]:
         """The identities of the buffers that it keeps alive."""
         return self._native.storages()

@@ -16,6 +16,9 @@ Standing = Literal[
 ]
 """How a source fared. cpp/dispatch/request.h says what each means."""
 
+OVERWRITTEN = "overwritten by another thread or library, so its elements are lost"
+"""The note of a value that had elements. Any other without them never had any to keep."""
+
 
 class Scope(NamedTuple):
     """One call of a composed op or a module, or one `scope` block."""

@@ -2,6 +2,7 @@
 // DLPack would cost several times as much for each value, and knows no views.
 #include <pybind11/stl.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "core/parallel.h"
@@ -12,6 +13,46 @@
 
 namespace wb::python {
 namespace {
+
+constexpr int64_t kChunk = int64_t{1} << 20;
+
+// Fletcher's two running sums, in enough lanes to keep up with memory. The high bits of each word
+// are folded down first, since an even number of flipped signs would cancel there.
+uint64_t fletcher(const std::byte* data, int64_t nbytes) {
+  using Lanes = uint64_t __attribute__((vector_size(16)));
+  Lanes sums[4] = {}, weighted[4] = {};
+  const auto add = [&](const std::byte* line) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      Lanes words;
+      std::memcpy(&words, line + i * sizeof words, sizeof words);
+      weighted[i] += sums[i] += words ^ (words >> 29);
+    }
+  };
+  std::byte tail[sizeof sums] = {};
+  for (; nbytes >= std::ssize(tail); data += sizeof tail, nbytes -= sizeof tail) add(data);
+  std::copy_n(data, nbytes, tail);
+  add(tail);
+  uint64_t total = 0;
+  for (const Lanes* sum : {sums, weighted}) {
+    for (int i = 0; i < 8; ++i) total = total * 0x9e3779b97f4a7c15 + sum[i / 2][i % 2];
+  }
+  return total;
+}
+
+uint64_t checksum(uintptr_t address, int64_t nbytes, bool in_parallel) {
+  const auto* data = reinterpret_cast<const std::byte*>(address);
+  std::atomic<uint64_t> total = 0;
+  const auto add = [&](int64_t begin, int64_t end) {
+    for (int64_t chunk = begin; chunk < end; ++chunk) {
+      const int64_t offset = chunk * kChunk;
+      total += fletcher(data + offset, std::min(kChunk, nbytes - offset)) * (2 * chunk + 1);
+    }
+  };
+  const int64_t chunks = (nbytes + kChunk - 1) / kChunk;
+  in_parallel ? parallel_for(chunks, 1, add) : serial_for(chunks, 1, add);
+  return total;
+}
 
 // Of bytes that nothing else will write, and that `owner` keeps alive. With no owner, a copy.
 // That should be `in_parallel` only if the framework's own threads are not spinning for work.
@@ -28,7 +69,6 @@ class ForeignMemory {
       return;
     }
     bytes_ = cpu::allocate(type);
-    constexpr int64_t kChunk = int64_t{1} << 20;
     const auto copy = [&](int64_t begin, int64_t end) {
       std::memcpy(host_data(bytes_) + begin, data + begin, end - begin);
     };
@@ -65,6 +105,7 @@ class ForeignMemory {
 }  // namespace
 
 void bind_foreign_memory(py::module_& module) {
+  module.def("checksum", &checksum);
   py::class_<ForeignMemory>(module, "ForeignMemory")
       .def(py::init<uintptr_t, int64_t, py::handle, bool>(), py::arg("address"), py::arg("nbytes"),
            py::arg("owner"), py::arg("in_parallel") = false)

@@ -63,7 +63,7 @@ class Journal(TorchDispatchMode):
         kwargs = kwargs or {}
         signature = signature_of(func)
         bound = signature.bind(args, kwargs)
-        written = [*signature.changed_in(bound), *signature.statistics_in(bound)]
+        written = [*signature.changed_in(bound), *signature.undeclared_in(bound)]
         for key, storage in _storages(written).items():
             if key not in self._new and key not in self._saved:
                 self._saved[key] = storage, storage.clone()

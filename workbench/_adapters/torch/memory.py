@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from workbench._adapters.footprint import Footprint
-from workbench._adapters.torch.capture.memory import unobserved
+from workbench._adapters.torch.capture.unobserved import unobserved
 from workbench._adapters.torch.tensors import dtype_name, kind_of
 
 _TABLES = ("_parameters", "_buffers", "_modules")

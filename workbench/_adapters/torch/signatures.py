@@ -8,8 +8,10 @@ from torch import Tensor
 
 _UNINITIALISED = {"empty", "empty_like", "empty_strided", "empty_permuted", "resize_", "resize_as_"}
 _UNINITIALISED |= {"new_empty", "new_empty_strided"}
-# Normalisation writes to these while it trains, though its schemas do not admit it.
+# Normalisation writes to the first while it trains, and a fused recurrent layer's backward op to
+# the second, though their schemas do not admit it.
 _RUNNING_STATISTICS = ("running_mean", "running_var")
+_SCRATCH_SPACE = ("workspace", "reserve")
 _TRAINING_FLAGS = ("training", "use_input_stats")
 
 
@@ -48,7 +50,11 @@ class Signature:
         """What its results are, if their elements mean nothing."""
         if namespace == "aten" and name in _UNINITIALISED:
             self.blank = "an uninitialised tensor"
-        self.has_statistics = _RUNNING_STATISTICS[0] in types and "backward" not in name
+        suspects: tuple[str, ...] = _RUNNING_STATISTICS
+        if "backward" in name:
+            suspects = _SCRATCH_SPACE if "rnn" in name else ()
+        self.undeclared = [x for x in suspects if x in types]
+        """The arguments that it may write to besides."""
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         names = self.arguments or [f"argument{i}" for i in range(len(args))]
@@ -58,11 +64,11 @@ class Signature:
     def changed_in(self, bound: Mapping[str, Any]) -> list[Tensor]:
         return [x for name in self.changed for x in tensors_in(bound.get(name))]
 
-    def statistics_in(self, bound: Mapping[str, Any]) -> list[Tensor]:
+    def undeclared_in(self, bound: Mapping[str, Any]) -> list[Tensor]:
         """Those that the call will write to."""
-        if not (self.has_statistics and all(bound.get(flag, True) for flag in _TRAINING_FLAGS)):
+        if not (self.undeclared and all(bound.get(flag, True) for flag in _TRAINING_FLAGS)):
             return []
-        return list(tensors_in([bound.get(name) for name in _RUNNING_STATISTICS]))
+        return list(tensors_in([bound.get(name) for name in self.undeclared]))
 
 
 _signatures: dict[int, tuple[object, Signature]] = {}

@@ -23,6 +23,7 @@ from workbench._base.formats import brief, counted
 from workbench._devices.placement import devices
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.recording import NOT_RUN, Recorded, Recording, recording_of
+from workbench._recording.rows import OVERWRITTEN
 from workbench._recording.statistics import Summary
 
 MAX_UNKNOWN_LISTED = 12
@@ -197,6 +198,8 @@ def _past_the_budget(graph: GraphIndex) -> Iterator[str]:
     needed = 2 * max(int(sizes[x.exists].sum()) for x in parts.values())
     if absent := _absent_workers(graph):
         yield f"What was on {' and '.join(absent)} is out of reach."
+    elif recording.has_note(OVERWRITTEN):
+        yield "Another thread or library wrote to tensors while they were being recorded."
     elif needed <= recording.budget:
         newer = f"Newer {recording.origin.noun}s"
         yield f"{newer} have taken the room. Run it again, and explain it at once."

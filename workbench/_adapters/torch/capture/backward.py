@@ -11,12 +11,12 @@ from torch.autograd.function import BackwardCFunction
 
 from workbench._adapters.torch.capture import kinds
 from workbench._adapters.torch.capture.context import Context, Made
-from workbench._adapters.torch.capture.memory import unobserved
 from workbench._adapters.torch.capture.modes import Modes
 from workbench._adapters.torch.capture.ops import Ops
 from workbench._adapters.torch.capture.origins import Origin
 from workbench._adapters.torch.capture.sensitive import is_sensitive_rule
 from workbench._adapters.torch.capture.sources import Request, Sources
+from workbench._adapters.torch.capture.unobserved import unobserved
 from workbench._adapters.torch.capture.values import Values
 from workbench._core import now_ns
 from workbench._recording.rows import Pullback, Target

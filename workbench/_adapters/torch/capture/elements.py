@@ -2,15 +2,18 @@
 
 import threading
 from collections import deque
-from contextlib import suppress
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from workbench import _core
 from workbench._adapters.torch.capture import kinds
-from workbench._adapters.torch.capture.memory import Block, Loan, Memory, Region, unobserved
+from workbench._adapters.torch.capture.borrowers import Block, Loan
+from workbench._adapters.torch.capture.memory import Memory
+from workbench._adapters.torch.capture.regions import Region
 from workbench._adapters.torch.capture.statistics import DeviceStatistics
+from workbench._adapters.torch.capture.unobserved import unobserved
 from workbench._core import KEPT_OVERHEAD, DType, ForeignMemory
 from workbench._recording.builder import Builder
 from workbench._recording.rows import Part, Phase
@@ -33,6 +36,9 @@ class Elements:
         self._loans: deque[Loan] = deque()
         self._statistics: deque[tuple[int, DeviceStatistics]] = deque()
         self._gradients: deque[tuple[int, int, bool]] = deque()
+        self._watched: dict[Memory, Any] = {}
+        """With its storage, which must live until it has been verified."""
+        self._verdicts: deque[tuple[list[int], bool | Tensor]] = deque()
 
     def hold(self, value: int, x: Tensor, region: Region, memory: Memory, phase: Phase) -> None:
         """Of a plain tensor."""
@@ -46,12 +52,13 @@ class Elements:
         if not kinds.is_on_host(x):
             return self._lend(value, x, memory, charged, room)
         if (block := self._block_for(x, region, memory, charged, room)) is not None:
+            block.values.append(value)
             return self._views.append((value, block, kinds.DTYPES[x.dtype], region))
         if x.nbytes > room:
             return self._summarise(value, x, region)
         with unobserved():
             copy = x.clone(memory_format=torch.contiguous_format)
-        return self.hold(value, copy, Region.of(copy), Memory(copy), phase)
+        return self.hold(value, copy, Region.of(copy), Memory(copy.untyped_storage()), phase)
 
     def hold_converted(self, value: int, x: Tensor, phase: Phase) -> None:
         """Of a tensor that is not plain, but has elements."""
@@ -61,32 +68,44 @@ class Elements:
             return self._builder.keep_statistics("value", value, None)
         with unobserved():
             plain = kinds.made_plain(x)
-        return self.hold(value, plain, Region.of(plain), Memory(plain), phase)
+        return self.hold(value, plain, Region.of(plain), Memory(plain.untyped_storage()), phase)
 
     def share_as_gradient(self, value: int, gradient: int, adds: bool = False) -> None:
         """With `adds`, on top of the gradient that it has."""
         self._gradients.append((value, gradient, adds))
+
+    def watch(self, memory: Memory) -> None:
+        """For writes that we are not told of. Exposed memory is compared at each use instead."""
+        if not memory.is_exposed:
+            memory.is_verified, self._watched[memory] = False, memory.ref()
 
     def protect(self, memory: Memory) -> None:
         """Before something may write to it."""
         with self._lock:
             for borrower in memory.borrowers:
                 borrower.freeze()
+            self._verify(memory, in_parallel=False)
 
     def flush(self) -> None:
         builder = self._builder
         with self._lock:
             gradients = len(self._gradients)  # Each of these is among the values that are queued.
-            for _ in range(len(self._loans)):
+            loans, views, watched = len(self._loans), len(self._views), list(self._watched)
+            for _ in range(loans):
                 self._fetch(self._loans[0])
                 self._loans.popleft()
             for _ in range(len(self._statistics)):
                 value, statistics = self._statistics[0]
                 builder.keep_statistics("value", value, statistics.read())
                 self._statistics.popleft()
-            for _ in range(len(self._views)):
+            for _ in range(views):
                 self._hand_over(*self._views[0])
                 self._views.popleft()
+            for memory in watched:
+                self._verify(memory, in_parallel=True)
+            for _ in range(len(self._verdicts)):
+                self._retract_unless(*self._verdicts[0])
+                self._verdicts.popleft()
             for _ in range(gradients):
                 self._give_gradient(*self._gradients[0])
                 self._gradients.popleft()
@@ -117,7 +136,24 @@ class Elements:
         memory.lend_to(block := Block(storage, start, stop, charged))
         if memory.is_exposed:
             block.freeze()
+        else:
+            block.checksum = block.checksum_in(storage)
+            self.watch(memory)
         return block
+
+    def _verify(self, memory: Memory, in_parallel: bool) -> None:
+        if (storage := self._watched.get(memory)) is None:
+            return
+        for borrower in memory.borrowers:
+            if (is_intact := borrower.is_intact(storage, in_parallel)) is not True:
+                self._verdicts.append((borrower.values, is_intact))
+        del self._watched[memory]
+        memory.is_verified = True
+
+    def _retract_unless(self, values: list[int], is_intact: bool | Tensor) -> None:
+        with unobserved():
+            for value in () if is_intact else values:
+                self._builder.retract(value)
 
     def _hand_over(self, value: int, block: Block, dtype: DType, region: Region) -> None:
         block.freeze(in_parallel=True)
@@ -130,7 +166,8 @@ class Elements:
     def _give_gradient(self, value: int, gradient: int, adds: bool) -> None:
         builder = self._builder
         if not adds:
-            with suppress(ValueError):  # A batch of gradients has an axis that the value lacks.
+            # A batch of gradients has an axis that the value lacks.
+            if builder.shape_of(value) == builder.shape_of(gradient):
                 builder.share_as_gradient(value, gradient)
             return
         total, term = builder.kept("gradient", value), builder.kept("value", gradient)
@@ -153,20 +190,20 @@ class Elements:
         with unobserved():
             if x.nbytes > min(room, self._room_on[x.device]):
                 return self._statistics.append((value, DeviceStatistics(x)))
-            loan = Loan(value, x.detach(), charged)
         self._room[charged] -= x.nbytes
         self._room_on[x.device] -= x.nbytes
-        memory.lend_to(loan)
+        memory.lend_to(loan := Loan(value, x, charged))
+        self.watch(memory)
         return self._loans.append(loan)
 
     def _fetch(self, loan: Loan) -> None:
-        self._room_on[loan.tensor.device] += loan.tensor.nbytes
+        x = loan.tensor if loan.frozen is None else loan.frozen
         with unobserved():
-            x = loan.tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
+            x = x.to("cpu", copy=True, memory_format=torch.contiguous_format)
             fetched = ForeignMemory(x.data_ptr(), x.nbytes, x)
             view = fetched.view(kinds.DTYPES[x.dtype], x.shape, x.stride(), 0)
-        self._builder.keep("value", loan.value, view, loan.charged)
-        loan.tensor, loan.is_frozen = x, True
+        self._builder.keep("value", loan.values[0], view, loan.charged)
+        loan.frozen = x
 
 
 def _free_bytes(device: torch.device) -> int:

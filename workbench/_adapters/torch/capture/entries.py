@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from workbench._adapters.torch.capture.context import Made
-from workbench._adapters.torch.capture.memory import Memory, Region, owner_of
+from workbench._adapters.torch.capture.memory import Memory, owner_of
+from workbench._adapters.torch.capture.regions import Region
 
 MAX_RESULTS = 64  # Of one storage, such as the parts of a split.
 

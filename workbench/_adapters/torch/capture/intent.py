@@ -17,8 +17,8 @@ from torch.nn import Module
 from torch.optim import Optimizer
 
 from workbench._adapters.torch.capture import stack
-from workbench._adapters.torch.capture.memory import unobserved
 from workbench._adapters.torch.capture.paths import Paths
+from workbench._adapters.torch.capture.unobserved import unobserved
 from workbench._recording.rows import Standing
 
 MAX_STEPS_FROM_A_LEAF = 4

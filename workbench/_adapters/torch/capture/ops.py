@@ -44,12 +44,17 @@ class Ops:
             is_recorded = False
         signature = signature_of(op)
         bound = signature.bind(args, kwargs)
-        if signature.changed or signature.has_statistics:
-            return self._run_writing(signature, args, kwargs, bound, is_recorded)
+        if signature.changed or signature.undeclared:
+            phase = self._context.phase
+            try:
+                return self._run_writing(signature, args, kwargs, bound, is_recorded)
+            finally:
+                self._context.phase = phase
         if not is_recorded:
             return signature.call(*args, **kwargs)
         parts: list[Tensor] = []
         # A sample that is cut from a data set is compared with our copy, and the rest is not.
+        # Making the view is the one way to learn which part that is, and it moves no element.
         if signature.is_view and self._values.is_exposed(args[0]):
             parts += tensors_in(signature.call(*args, **kwargs))
         inputs, attrs = self._operands(signature, bound, parts)
@@ -69,15 +74,13 @@ class Ops:
         """What it writes to is protected even if the op itself is not recorded."""
         __tracebackhide__ = True
         context, values, changed = self._context, self._values, signature.changed_in(bound)
-        written = (changed if signature.writes_elements else []) + signature.statistics_in(bound)
-        phase = context.phase
-        if phase == "forward" and changed and self._is_weight(changed[0]):
+        written = (changed if signature.writes_elements else []) + signature.undeclared_in(bound)
+        if context.phase == "forward" and changed and self._is_weight(changed[0]):
             context.phase = "update"  # As in `w -= step`, or an initialiser.
         inputs, attrs = self._operands(signature, bound) if is_recorded else (None, {})
         memories = list(map(values.before_write, written))
         result, times = self._timed(signature, args, kwargs, inputs, attrs)
         if inputs is None and self._builder.is_full:
-            context.phase = phase
             return result
         writes = list(map(values.after_write, written, memories))
         results = list(tensors_in(result))
@@ -93,7 +96,6 @@ class Ops:
         if signature.is_collective:  # It goes on writing after it has returned.
             for x in written:
                 values.expose(x)
-        context.phase = phase
         return result
 
     def _timed(

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from workbench._adapters.torch.capture.memory import unobserved
+from workbench._adapters.torch.capture.unobserved import unobserved
 
 
 class DeviceStatistics:

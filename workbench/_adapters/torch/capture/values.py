@@ -19,9 +19,10 @@ from workbench._adapters.torch.capture import kinds, stack
 from workbench._adapters.torch.capture.context import Context, Made
 from workbench._adapters.torch.capture.elements import Elements
 from workbench._adapters.torch.capture.entries import Directory, Entry
-from workbench._adapters.torch.capture.memory import Memory, Region, Write, owner_of
+from workbench._adapters.torch.capture.memory import Memory, Write, owner_of
 from workbench._adapters.torch.capture.origins import Origins
 from workbench._adapters.torch.capture.paths import Paths
+from workbench._adapters.torch.capture.regions import Region
 from workbench._recording.rows import Role
 
 MIN_SWEPT = 1024
@@ -80,6 +81,8 @@ class Values:
         if memory.is_exposed and (phase != "backward" or memory.is_handed_out):
             for part in parts or [x]:
                 self._look_for_writes(part, memory, is_input=not parts and entry.maker is None)
+        elif memory.is_verified:
+            self.elements.watch(memory)
         if entry.writes_seen != len(memory.writes):
             self._catch_up(x, entry)
         if is_forward and entry.is_quietly_detached:
