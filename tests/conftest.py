@@ -10,6 +10,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
+def no_disk(monkeypatch):
+    """What is past a recording's budget is then lost."""
+    monkeypatch.setenv("WORKBENCH_SPILL_BYTES", "0")
+
+
+@pytest.fixture
 def run_python():
     """Runs a script in a new process, for what could hang or kill the one that it runs in."""
 

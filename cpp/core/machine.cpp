@@ -1,6 +1,7 @@
 #include "core/machine.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,7 +46,20 @@ Allowance within_cgroup(Allowance host, const std::string& root) {
   return host;
 }
 
-int64_t resident_bytes() { return read_limit("/proc/self/statm", 1) * sysconf(_SC_PAGESIZE); }
+int64_t memory_left() {
+  // 0 where the system does not say.
+  const auto used = [](int field) {
+    return read_limit("/proc/self/statm", field) * sysconf(_SC_PAGESIZE);
+  };
+  constexpr int kMapped = 0, kResident = 1, kData = 5;
+  int64_t left = allowance().memory_bytes - used(kResident);
+  for (const auto& [resource, field] : {std::pair{RLIMIT_AS, kMapped}, {RLIMIT_DATA, kData}}) {
+    if (rlimit limit; getrlimit(resource, &limit) == 0 && limit.rlim_cur < rlim_t{INT64_MAX}) {
+      left = std::min(left, static_cast<int64_t>(limit.rlim_cur) - used(field));
+    }
+  }
+  return left;
+}
 
 const Allowance& allowance() {
   static const Allowance granted =

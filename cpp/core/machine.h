@@ -16,7 +16,7 @@ Allowance within_cgroup(Allowance host, const std::string& root);
 
 const Allowance& allowance();
 
-// What this process has in memory now, or 0 where the system does not say.
-int64_t resident_bytes();
+// What this process may still take, under its allowance and under any `ulimit`.
+int64_t memory_left();
 
 }  // namespace wb

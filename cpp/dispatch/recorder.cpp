@@ -35,6 +35,12 @@ Tensors Recorder::handle(const Call& call) {
     events::publish_change();
     return dispatch(call);
   }
+  if (!recording_->modules.empty() && is_in_selected_module()) {
+    for (const Tensor& input : call.inputs) {
+      const ValueIndex index = index_.find(input.id());
+      if (index != kNoIndex && !selected_.contains(index)) keep(index, input);
+    }
+  }
   Tensors outputs = run_and_add(call, Role::computed, start_stopwatch(call));
   // A rule's closure would hold its tensors outside the budget.
   if (call.op.derivative.attrs_are_saved && !outputs.empty()) {
@@ -66,8 +72,33 @@ void Recorder::on_derivative(Part part, ValueId id, const Tensor& derivative) {
   const ValueIndex index = index_.find(id);
   // The private tape that transposes a rule finds gradients that are not the user's.
   if (index == kNoIndex || (part == Part::gradient && context.pushing_forward)) return;
-  if (part == Part::gradient || !recording_->has(part, index))
-    recording_->keep(part, index, derivative);
+  if (part == Part::gradient || !recording_->has(part, index)) {
+    keep_if(recording_->modules.empty() || selected_.contains(index), part, index, derivative);
+  }
+}
+
+void Recorder::keep(ValueIndex index, const Tensor& tensor) {
+  if (recording_->modules.empty()) return recording_->keep(Part::value, index, tensor);
+  const bool is_wanted = is_in_selected_module();
+  if (is_wanted) {
+    selected_.insert(index);
+    const NodeIndex producer = graph_.values[index].producer;
+    if (producer != kNoIndex && graph_.nodes[producer].op == &read_op) {
+      selected_.insert(graph_.nodes[producer].inputs[0]);
+    }
+  }
+  keep_if(is_wanted, Part::value, index, tensor);
+}
+
+void Recorder::keep_if(bool is_wanted, Part part, ValueIndex index, const Tensor& tensor) {
+  if (is_wanted) return recording_->keep(part, index, tensor);
+  recording_->keep_statistics(part, index, Statistics::of(tensor));
+}
+
+bool Recorder::is_in_selected_module() const {
+  Node node{};
+  note_origin(node, graph_, index_);
+  return recording_->selects(node.scope.get(), node.forward);
 }
 
 // A failure passes up through every composed op around it, and each rewords the message.

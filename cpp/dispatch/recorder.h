@@ -2,14 +2,16 @@
 // is told of the derivatives that the handlers above it find.
 #pragma once
 
+#include <unordered_set>
+
 #include "dispatch/transcript.h"
 
 namespace wb {
 
 class Recorder final : public Handler, public Transcript {
  public:
-  explicit Recorder(int64_t budget)
-      : Transcript(std::make_shared<Recording>(budget, Recording::Excess::summarized), true) {}
+  explicit Recorder(std::optional<int64_t> budget)
+      : Transcript(std::make_shared<Recording>(budget, Recording::Excess::spilled), true) {}
 
   Tensors handle(const Call& call) override;
   Tensor read(const Variable& variable) override;
@@ -23,7 +25,13 @@ class Recorder final : public Handler, public Transcript {
   }
 
  private:
+  void keep(ValueIndex index, const Tensor& tensor) override;
+  void keep_if(bool is_wanted, Part part, ValueIndex index, const Tensor& tensor);
+  bool is_in_selected_module() const;
   bool last_node_failed_inside(const Op& op) const;
+
+  // If the recording is limited to some modules, the values that those took or gave.
+  std::unordered_set<ValueIndex> selected_;
 };
 
 }  // namespace wb

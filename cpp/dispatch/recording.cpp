@@ -1,66 +1,129 @@
 #include "dispatch/recording.h"
 
-#include "core/machine.h"
+#include "core/storage.h"
 #include "devices/execute.h"
 #include "devices/parallel_device.h"
 #include "devices/pending.h"
 #include "ops/ops.h"
 
 namespace wb {
-namespace {
 
-// Guarded by the host's lock.
-struct Holders {
-  std::list<Recording*> oldest_first;
-  int64_t bytes = 0;
-};
+Recording::Recording(std::optional<int64_t> budget, Excess excess)
+    : budget(budget                      ? *budget
+             : excess == Excess::dropped ? kLeanBudget
+                                         : model_budget()),
+      excess_(excess),
+      is_budget_chosen_(budget && excess != Excess::kept) {}
 
-auto& holders = *new Holders;
-
-// Whether its statistics can be had without waiting, and without running the user's code.
-bool is_at_hand(const Tensor& x) {
-  if (!x || is_pending(x) || is_packed(x)) return false;
-  return x.device().kind != Device::Kind::custom && x.device().kind != Device::Kind::remote;
-}
-
-}  // namespace
-
-int64_t Recording::total_bytes() { return holders.bytes; }
-
-int64_t Recording::model_budget() {
-  const int64_t memory = allowance().memory_bytes;
-  const int64_t left = memory - resident_bytes() + total_bytes();  // Older ones give theirs up.
-  return std::max(std::min(memory / 4, left / 2), kDefaultBudget);
-}
-
-int64_t Recording::shared_budget() {
-  int64_t largest = 0;
-  for (const Recording* holder : holders.oldest_first) largest = std::max(largest, holder->budget);
-  return std::max(std::min(largest, allowance().memory_bytes / 4), kSharedBudget);
+bool Recording::is_local(const Device& device) {
+  using enum Device::Kind;
+  return device.kind == host || device.kind == accelerator || device.kind == gpu;
 }
 
 void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, Part charged,
                      int64_t reserved) {
   if (tensor.payload().symbolic) return keep_statistics(part, index, std::nullopt);
-  const int64_t room = room_for(charged) - reserved - kOverheadBytes;
+  has_distant_values |= !is_local(tensor.device());
+  const bool is_on_host = tensor.device().kind == Device::Kind::host;
+  int64_t room = room_for(charged) - reserved - kOverheadBytes;
+  // A budget that follows the host's memory says nothing of a device's.
+  if (!is_on_host && !is_budget_chosen_) room = std::min(room, kLeanBudget - device_bytes_);
   const int64_t pinned = unpinned_bytes(shelf(charged), tensor);
   if (pinned <= room && !tensor.payload().exposed) {
     tensor.payload().counted_by = shelf(charged).id;
-    return store(shelf(part), index, tensor, shelf(charged), pinned);
+    if (!is_on_host) device_bytes_ += pinned;
+    return store(shelf(part), index, tensor, shelf(charged).bytes, pinned);
   }
   // A batch cut from a large data set fits once it no longer pins the rest.
   if (tensor.type().nbytes() <= room && !is_packed(tensor)) {
     return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0], charged, reserved);
   }
-  keep_statistics(part, index, excess_ == Excess::dropped ? std::nullopt : Statistics::of(tensor));
+  keep_past_budget(part, index, tensor);
+}
+
+void Recording::keep_past_budget(Part part, ValueIndex index, const Tensor& tensor) {
+  if (excess_ == Excess::dropped) {
+    has_dropped = true;
+    return keep_statistics(part, index, std::nullopt);
+  }
+  const std::optional<Statistics> statistics = Statistics::of(tensor);
+  keep_statistics(part, index, statistics);
+  if (!statistics || budget == 0 || !is_local(tensor.device())) return;
+  const Tensor elements = ready(tensor);
+  const host::Indivisible indivisible;  // Another thread could take the file away.
+  shelf(part).tensors[index] = spill_file_for(elements.type().nbytes()).write(elements);
+}
+
+void Recording::keep_spilled(Part part, ValueIndex index, const Tensor& spilled) {
+  put(shelf(part), index, spilled);
+}
+
+std::shared_ptr<Payload> Recording::spill(const std::byte* data, int64_t nbytes) {
+  return budget == 0 ? nullptr : spill_file_for(nbytes).write(data, nbytes);
+}
+
+void Recording::anchor(ValueIndex index, const Tensor& tensor) {
+  Shelf& values = shelf(Part::value);
+  const int64_t pinned = unpinned_bytes(values, tensor), size = tensor.type().nbytes();
+  const bool fits = pinned <= room_for(Part::value) - kOverheadBytes;
+  const bool is_batch = !fits && size < pinned / 2 && tensor.is_contiguous();
+  if (tensor.payload().exposed || is_batch) {
+    // A copy at every step must stay cheap.
+    if (size > kLeanBudget) return keep(Part::value, index, tensor);
+    return anchor(index, execute({ops::copy, {&tensor, 1}, {}})[0]);
+  }
+  // A long loop uses the same few numbers at every turn, each time as a new tensor.
+  if (const auto* storage = dynamic_cast<const Storage*>(&tensor.payload());
+      !fits && storage && tensor.rank() == 0) {
+    const std::string bytes(host_data<char>(tensor), size);
+    const auto [known, is_new] =
+        numbers_.try_emplace({bytes, tensor.dtype(), &tensor.device(), storage->unplaced}, tensor);
+    if (!is_new) return put(values, index, known->second);
+  }
+  tensor.payload().counted_by = values.id;
+  store(values, index, tensor, fits ? values.bytes : anchored_bytes_, pinned);
+}
+
+void Recording::keep_everything() {
+  if (std::exchange(excess_, Excess::spilled) == Excess::dropped && !is_budget_chosen_) {
+    budget = model_budget();
+  }
 }
 
 void Recording::share_as_gradient(ValueIndex index, ValueIndex gradient) {
-  const Tensor tensor = kept(Part::value, gradient);
-  if (!tensor || room_for(Part::gradient) < kOverheadBytes) {
-    return keep_statistics(Part::gradient, index, statistics(Part::value, gradient));
+  const Tensor tensor = shelved(Part::value, gradient);
+  if (tensor && !SpillFile::is_spilled(tensor)) {
+    const bool fits = room_for(Part::gradient) >= kOverheadBytes;
+    Shelf& gradients = shelf(Part::gradient);
+    return store(gradients, index, tensor, fits ? gradients.bytes : anchored_bytes_, 0);
   }
-  store(shelf(Part::gradient), index, tensor, shelf(Part::gradient), 0);
+  keep_statistics(Part::gradient, index, statistics(Part::value, gradient));
+  shelf(Part::gradient).tensors[index] = tensor;
+}
+
+Tensor Recording::kept(Part part, ValueIndex index) const {
+  const Tensor tensor = shelved(part, index);
+  return tensor && SpillFile::is_spilled(tensor) ? SpillFile::read(tensor) : tensor;
+}
+
+Tensor Recording::in_memory(Part part, ValueIndex index) const {
+  const Tensor tensor = shelved(part, index);
+  return tensor && SpillFile::is_spilled(tensor) ? Tensor() : tensor;
+}
+
+// As with a value's name, the start of a path may be left out. A list of modules is never called,
+// so its path counts by those of its members.
+bool Recording::selects(const Scope* scope, NodeIndex forward) {
+  if (modules.empty()) return true;
+  if (forward != kNoIndex) scope = graph.nodes[forward].scope.get();
+  bool is_selected = false;
+  for (; scope; scope = scope->parent.get()) {
+    const std::string path = "." + scope->path.value_or(scope->name) + ".";
+    for (auto& [name, has_run] : modules) {
+      if (path.find("." + name + ".") != std::string::npos) is_selected = has_run = true;
+    }
+  }
+  return is_selected;
 }
 
 // Values get half the budget and derivatives the rest, so a long forward pass leaves room.
@@ -70,26 +133,16 @@ int64_t Recording::room_for(Part part) const {
   return budget / 2 - (part == Part::value ? of_values : bytes() - of_values);
 }
 
-void Recording::store(Shelf& on, ValueIndex index, const Tensor& tensor, Shelf& charged,
+void Recording::store(Shelf& on, ValueIndex index, const Tensor& tensor, int64_t& tally,
                       int64_t pinned) {
-  note(on, index);
-  on.tensors[index] = tensor;
-  charged.bytes += pinned + kOverheadBytes;
-
-  auto& [line, total] = holders;
-  total += pinned + kOverheadBytes;
-  if (!place_in_line_) place_in_line_ = line.insert(line.end(), this);
-  if (total <= kSharedBudget) return;
-  const int64_t limit = shared_budget();
-  for (auto next = line.begin(); total > limit && next != line.end();) {
-    if (Recording* oldest = *next++; oldest != this) oldest->evict();
-  }
+  put(on, index, tensor);
+  tally += pinned + kOverheadBytes;
+  count(pinned + kOverheadBytes);
 }
 
 void Recording::keep_statistics(Part part, ValueIndex index,
                                 const std::optional<Statistics>& statistics) {
-  note(shelf(part), index);
-  shelf(part).tensors[index] = {};  // A variable's gradient from an earlier pass.
+  put(shelf(part), index, {});  // In place of a variable's gradient from an earlier pass.
   shelf(part).statistics.erase(index);
   if (statistics) shelf(part).statistics[index] = *statistics;
 }
@@ -104,7 +157,7 @@ std::optional<Statistics> Recording::measured(const Tensor& tensor) const {
 }
 
 std::optional<Statistics> Recording::statistics(Part part, ValueIndex index) const {
-  if (const Tensor tensor = kept(part, index)) return measured(tensor);
+  if (const Tensor tensor = in_memory(part, index)) return measured(tensor);
   const auto found = shelf(part).statistics.find(index);
   return found == shelf(part).statistics.end() ? std::nullopt : std::optional(found->second);
 }
@@ -143,40 +196,13 @@ int64_t Recording::unpinned_bytes(const Shelf& shelf, const Tensor& tensor) {
   return tensor.payload().counted_by == shelf.id ? 0 : tensor.payload().nbytes();
 }
 
-void Recording::note(Shelf& shelf, ValueIndex index) {
+void Recording::put(Shelf& shelf, ValueIndex index, const Tensor& tensor) {
   if (index >= std::ssize(shelf.tensors)) {
     shelf.tensors.resize(graph.values.capacity());
     shelf.exists.resize(graph.values.capacity());
   }
   shelf.exists[index] = true;
-}
-
-void Recording::forget_gradients() {
-  holders.bytes -= std::exchange(shelf(Part::gradient), {}).bytes;
-  measured_.clear();
-  ++pass_count;
-}
-
-void Recording::evict() {
-  const host::Indivisible indivisible;  // Another thread could change the list of holders.
-  for (Shelf& shelf : shelves_) {
-    for (ValueIndex i = 0; excess_ != Excess::dropped && i < std::ssize(shelf.tensors); ++i) {
-      if (!is_at_hand(shelf.tensors[i])) continue;
-      if (const auto statistics = measured(shelf.tensors[i])) shelf.statistics[i] = *statistics;
-    }
-  }
-  release();
-}
-
-void Recording::release() {
-  if (!place_in_line_) return;
-  for (Shelf& shelf : shelves_) {
-    holders.bytes -= std::exchange(shelf.bytes, 0);
-    shelf.tensors = {};
-    shelf.id = fresh_id();
-  }
-  measured_.clear();
-  holders.oldest_first.erase(*std::exchange(place_in_line_, std::nullopt));
+  shelf.tensors[index] = tensor;
 }
 
 }  // namespace wb

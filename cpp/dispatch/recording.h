@@ -1,5 +1,5 @@
-// A graph together with as many of its values and derivatives as its budget allows, kept only so
-// that they can be looked at. What a backward pass needs is held by the tape, and never evicted.
+// A graph together with its values and derivatives, kept only so that they can be looked at. Those
+// that its budget allows are in memory. What a backward pass needs is held by the tape.
 #pragma once
 
 #include <array>
@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "core/graph.h"
+#include "dispatch/recompute.h"
 #include "dispatch/request.h"
+#include "dispatch/spill.h"
 #include "dispatch/statistics.h"
 #include "dispatch/transfer.h"
 
@@ -31,10 +33,8 @@ struct ModuleResult {
 
 class Recording {
  public:
-  static constexpr int64_t kDefaultBudget = int64_t{64} << 20;
-  // Shared by all recordings, since a notebook's `Out` keeps whatever was displayed. One with a
-  // larger budget raises it to that, up to a quarter of the memory.
-  static constexpr int64_t kSharedBudget = int64_t{256} << 20;
+  // That of a tape until someone looks at it, and the most that is held on other devices.
+  static constexpr int64_t kLeanBudget = int64_t{64} << 20;
   // What a kept value costs beside its elements, so that a million scalars are bounded too.
   static constexpr int64_t kOverheadBytes = 320;
   // Ops past this many are only counted.
@@ -43,16 +43,20 @@ class Recording {
   // What becomes of a tensor that the budget has no room for.
   enum class Excess {
     dropped,
-    summarized,  // Its statistics stay, at the price of a pass over it.
-    kept,        // A file opens whole, whatever limits it was recorded under.
+    spilled,  // Its statistics stay, and unless the budget is 0 its elements go to disk.
+    kept,     // A file opens whole, whatever limits it was recorded under.
   };
 
   // Room for a step of a real model: a quarter of the memory, or half of what is left of it.
   static int64_t model_budget();
 
-  Recording(int64_t budget, Excess excess) : budget(budget), excess_(excess) {}
+  // Whether this process has a device's values, in its own memory or a driver's.
+  static bool is_local(const Device& device);
+
+  // With no budget, it takes the one that suits it.
+  Recording(std::optional<int64_t> budget, Excess excess);
   Recording(const Recording&) = delete;
-  ~Recording() { release(); }
+  ~Recording();
 
   bool is_full() const { return graph.nodes.size() >= kMaxNodes && excess_ != Excess::kept; }
 
@@ -63,6 +67,14 @@ class Recording {
   }
   // The same, out of the room for another part.
   void keep(Part part, ValueIndex index, const Tensor& tensor, Part charged, int64_t reserved);
+  // Holds a value that `recompute` starts from, whether or not the budget has room.
+  void anchor(ValueIndex index, const Tensor& tensor);
+  // From now on nothing is dropped, since someone is looking.
+  void keep_everything();
+  // Null if there is no room on disk, even at the expense of older recordings.
+  std::shared_ptr<Payload> spill(const std::byte* data, int64_t nbytes);
+  // For a view of that, whose statistics are kept already.
+  void keep_spilled(Part part, ValueIndex index, const Tensor& spilled);
   // Notes that a value's gradient is another of the values, and shares what is kept of that.
   void share_as_gradient(ValueIndex index, ValueIndex gradient);
   // Notes that the part exists, with what is known of it.
@@ -73,10 +85,10 @@ class Recording {
   bool has(Part part, ValueIndex index) const {
     return index < std::ssize(shelf(part).exists) && shelf(part).exists[index];
   }
-  // Null if it was not kept.
-  Tensor kept(Part part, ValueIndex index) const {
-    return index < std::ssize(shelf(part).tensors) ? shelf(part).tensors[index] : Tensor();
-  }
+  bool is_kept(Part part, ValueIndex index) const { return bool(shelved(part, index)); }
+  // Null if it was not kept. It may have to be read from disk.
+  Tensor kept(Part part, ValueIndex index) const;
+  Tensor in_memory(Part part, ValueIndex index) const;
   std::optional<Statistics> statistics(Part part, ValueIndex index) const;
 
   // The times of work that was only queued or launched are corrected once it is done. `index` is
@@ -86,8 +98,13 @@ class Recording {
   void settle_times();
   size_t unsettled_count() const { return unsettled_.size(); }
 
+  // Whether the elements of a node with this scope, or that differentiates that one, are wanted.
+  bool selects(const Scope* scope, NodeIndex forward);
+
+  // Those within the budget.
   int64_t bytes() const { return shelves_[0].bytes + shelves_[1].bytes + shelves_[2].bytes; }
   static int64_t total_bytes();
+  int64_t spilled_bytes() const { return spill_file_ ? spill_file_->nbytes() : 0; }
   int64_t room_for(Part part) const;
 
   int64_t budget;
@@ -101,11 +118,18 @@ class Recording {
   std::unordered_map<NodeIndex, std::string> failures;
   std::unordered_map<ValueId, std::string> names;  // What the user's code calls a value.
   int64_t dropped_nodes = 0;
-  int64_t pass_count = 0;  // Of a tape, whose backward passes each replace the gradients.
+  int64_t pass_count = 0;           // Of a tape, whose backward passes each replace the gradients.
+  bool has_distant_values = false;  // On a device that is not local.
+  // If there are any, only what these modules take and give is kept. Each with whether it has run.
+  std::map<std::string, bool> modules;
+
+  // For `recompute`.
+  bool is_recomputable = false, has_dropped = false, is_in_a_pass = false;
+  std::shared_ptr<const PassRecord> last_pass;
 
  private:
   struct Shelf {
-    std::vector<Tensor> tensors;
+    std::vector<Tensor> tensors;  // Some may be spilled.
     std::vector<bool> exists;
     std::unordered_map<ValueIndex, Statistics> statistics;
     int64_t bytes = 0;
@@ -123,16 +147,33 @@ class Recording {
   Shelf& shelf(Part part) { return shelves_[static_cast<size_t>(part)]; }
   const Shelf& shelf(Part part) const { return shelves_[static_cast<size_t>(part)]; }
 
+  Tensor shelved(Part part, ValueIndex index) const {
+    return index < std::ssize(shelf(part).tensors) ? shelf(part).tensors[index] : Tensor();
+  }
+  int64_t held_bytes() const { return bytes() + anchored_bytes_; }
+
   // What keeping a tensor would add to the memory that a shelf holds.
   static int64_t unpinned_bytes(const Shelf& shelf, const Tensor& tensor);
-  static int64_t shared_budget();
-  void store(Shelf& shelf, ValueIndex index, const Tensor& tensor, Shelf& charged, int64_t pinned);
+  void store(Shelf& shelf, ValueIndex index, const Tensor& tensor, int64_t& tally, int64_t pinned);
+  void keep_past_budget(Part part, ValueIndex index, const Tensor& tensor);
   std::optional<Statistics> measured(const Tensor& tensor) const;
-  void note(Shelf& shelf, ValueIndex index);
-  void evict();
-  void release();
+  void put(Shelf& shelf, ValueIndex index, const Tensor& tensor);
 
-  const Excess excess_;
+  // In eviction.cpp.
+  void count(int64_t bytes);
+  void uncount();
+  void evict();
+  SpillFile& spill_file();
+  SpillFile& spill_file_for(int64_t nbytes);
+  void forget_spilled();
+
+  Excess excess_;
+  const bool is_budget_chosen_;
+  int64_t shared_budget_ = 0;   // For all recordings, as this one found it.
+  int64_t anchored_bytes_ = 0;  // Outside the budget.
+  int64_t device_bytes_ = 0;    // Outside host memory.
+  std::shared_ptr<SpillFile> spill_file_;
+  std::map<std::tuple<std::string, DType, Device*, bool>, Tensor> numbers_;  // Among the anchors.
   std::array<Shelf, 3> shelves_;
   mutable std::unordered_map<ValueId, Statistics> measured_;  // Of the large kept tensors.
   std::list<Unsettled> unsettled_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dispatch/apply.h"
+#include "dispatch/backward.h"
 #include "dispatch/variable.h"
 #include "ops/ops.h"
 
@@ -27,7 +28,9 @@ void check_has_gradient(DType dtype) {
 Tape::Tape(const Options& options)
     : Transcript(std::make_shared<Recording>(options.budget, Recording::Excess::dropped),
                  options.inspectable),
-      persistent_(options.persistent) {}
+      persistent_(options.persistent) {
+  recording_->is_recomputable = inspectable_ && recording_->budget > 0;
+}
 
 void Tape::check_usable() const {
   if (spent_) {
@@ -116,7 +119,7 @@ void Tape::note(Request request, TensorSpan targets) {
   // Whatever the budget, it must be known whether the loss was finite.
   for (const Tensor& target : targets) {
     const ValueIndex index = index_.find(target.id());
-    if (index == kNoIndex || recording_->kept(Part::value, index)) continue;
+    if (index == kNoIndex || recording_->is_kept(Part::value, index)) continue;
     recording_->keep_statistics(Part::value, index, Statistics::of(target));
   }
 }
@@ -128,19 +131,22 @@ ValueIndex Tape::find_differentiable(ValueId id) const {
 
 void Tape::save_for_rules(const Node& node, TensorSpan inputs, TensorSpan outputs) {
   if (saved_.size() < graph_.values.size()) saved_.resize(graph_.values.capacity());
-  const Rule* previous = nullptr;
-  for (size_t operand = 0; operand < inputs.size(); ++operand) {
-    const Rule* rule = node.op->derivative.rule(operand);
-    if (!rule || rule == previous || !graph_.values[node.inputs[operand]].differentiable())
-      continue;
-    previous = rule;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (rule->reads_input(i)) saved_[node.inputs[i]] = inputs[i];
-    }
-    for (size_t i = 0; i < outputs.size() && rule->reads_outputs(); ++i) {
-      saved_[node.outputs[i]] = outputs[i];
-    }
+  for_each_saved(graph_, node, [&](ValueIndex value, bool is_output, size_t position) {
+    saved_[value] = (is_output ? outputs : inputs)[position];
+  });
+}
+
+void Tape::keep(ValueIndex index, const Tensor& tensor) {
+  Recording& recording = *recording_;
+  if (tensor.payload().symbolic || !Recording::is_local(tensor.device())) {
+    recording.is_recomputable = false;
   }
+  const NodeIndex producer = graph_.values[index].producer;
+  const Op* op = producer == kNoIndex ? nullptr : graph_.nodes[producer].op;
+  if (recording.is_recomputable && (!op || op == &read_op || !is_repeatable(*op))) {
+    return recording.anchor(index, tensor);
+  }
+  recording.keep(Part::value, index, tensor);
 }
 
 }  // namespace wb

@@ -19,7 +19,7 @@ class Tape final : public Differentiator, public Transcript {
     // A tape that users hold watches variables and can be looked at afterwards. The one inside
     // `grad` keeps only what its backward pass needs.
     bool inspectable = true;
-    int64_t budget = Recording::kDefaultBudget;
+    std::optional<int64_t> budget{};
   };
 
   // The gradient that a target starts with; null stands for ones.
@@ -36,7 +36,7 @@ class Tape final : public Differentiator, public Transcript {
   bool inspectable() const { return inspectable_; }
 
   // The gradient of the sum of the targets for each source; null where there is no path. Defined
-  // in backward.cpp. With `again`, even a tape that is not persistent can be asked once more.
+  // in tape_gradient.cpp. With `again`, even a tape that is not persistent can be asked once more.
   std::vector<Tensor> gradient(std::span<const Target> targets, std::span<const ValueId> sources,
                                bool again = false);
   bool tracks(ValueId id) const { return find_differentiable(id) != kNoIndex; }
@@ -65,6 +65,7 @@ class Tape final : public Differentiator, public Transcript {
   class Backward;
 
   bool watches(const Variable& variable) const override;
+  void keep(ValueIndex index, const Tensor& tensor) override;
 
   // kNoIndex unless a gradient can reach the value.
   ValueIndex find_differentiable(ValueId id) const;

@@ -51,8 +51,7 @@ ValueIndex Transcript::add_tensor(const Tensor& tensor, Role role, NodeIndex pro
     while (scope && scope->id > tensor.id()) scope = scope->parent.get();
     if (scope) graph_.values[index].scope = scope->id;
   }
-  // An output is kept only once its node is there: keeping can let another thread look.
-  if (producer == kNoIndex) recording_->keep(Part::value, index, tensor);
+  if (producer == kNoIndex) keep(index, tensor);
   return index;
 }
 
@@ -72,7 +71,7 @@ void Transcript::add_read(ValueIndex variable, const Tensor& value) {
       add_tensor(value, Role::computed, static_cast<NodeIndex>(graph_.nodes.size()));
   node.outputs.push_back(output);
   graph_.nodes.push_back(std::move(node));
-  if (inspectable_) recording_->keep(Part::value, output, value);
+  if (inspectable_) keep(output, value);
 }
 
 Node& Transcript::add_node(const Call& call, TensorSpan outputs, Role role) {
@@ -89,7 +88,7 @@ Node& Transcript::add_node(const Call& call, TensorSpan outputs, Role role) {
   }
   graph_.nodes.push_back(std::move(node));
   for (size_t i = 0; i < outputs.size() && inspectable_; ++i) {
-    recording_->keep(Part::value, graph_.nodes[producer].outputs[i], outputs[i]);
+    keep(graph_.nodes[producer].outputs[i], outputs[i]);
   }
   return graph_.nodes[producer];
 }

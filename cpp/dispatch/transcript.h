@@ -20,6 +20,11 @@ class Transcript {
   // Unless it is `inspectable`, it keeps no values, times, scopes or source positions.
   Transcript(std::shared_ptr<Recording> recording, bool inspectable);
 
+  ~Transcript() = default;
+
+  // Once the node that made it, if any, is in the graph: keeping can let another thread look.
+  virtual void keep(ValueIndex index, const Tensor& tensor) = 0;
+
   ValueIndex add_tensor(const Tensor& tensor, Role role, NodeIndex producer = kNoIndex);
   ValueIndex add_variable(const Variable& variable);
   void add_read(ValueIndex variable, const Tensor& value);

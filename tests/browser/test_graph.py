@@ -41,7 +41,7 @@ def test_a_click_or_the_keyboard_shows_source_value_and_gradient(open_notebook):
 def test_the_view_says_what_it_does_not_have(open_notebook):
     notebook = open_notebook(
         "import numpy as np, workbench as wb\n"
-        "with wb.GradientTape(budget=1024) as tape:\n"
+        "with wb.GradientTape(budget=0) as tape:\n"
         "    wb.Variable(np.ones(10_000)) + 1\n"
         "tape",
         "y = wb.Variable(1.0)\n"
@@ -53,7 +53,7 @@ def test_the_view_says_what_it_does_not_have(open_notebook):
     notebook.run_all()
     view = notebook.cell(0)
     notebook.box(view, "add").click()
-    expect(view.locator(".wb-value-pane")).to_contain_text("past this tape's budget of 1 KiB")
+    expect(view.locator(".wb-value-pane")).to_contain_text("The tape has a budget of 0")
     expect(view.locator(".wb-gradient-pane")).to_contain_text("call tape.gradient")
     long = notebook.cell(1)
     expect(notebook.box(long, "loop")).to_contain_text("y = loop ×5,000")

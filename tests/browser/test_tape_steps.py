@@ -43,7 +43,7 @@ with wb.record() as loop:
         wb.grad(lambda x: halved(x) * rate)(1.0)
 wb.show(loop, view="tape")"""
 
-CRAMPED = """with wb.GradientTape(budget=2**20) as cramped:
+CRAMPED = """with wb.GradientTape(budget=0) as cramped:
     y = wb.exp(wb.exp(a * wb.ones(200_000)))
 cramped.gradient(y, a)
 wb.show(cramped, view="tape")"""
@@ -144,7 +144,7 @@ def test_stepping_playing_and_picking(open_notebook):
 
     view = notebook.cell(5)
     expect(lines(view, "saved")).to_have_text("y not kept")
-    expect(view.locator(".wb-tape-step")).to_contain_text("use wb.GradientTape(budget=7 * 2**20)")
+    expect(view.locator(".wb-tape-step")).to_contain_text("The tape has a budget of 0")
 
     view = notebook.cell(2)
     expect(view.locator(".wb-tape-depths > *").last).to_have_text("4,999")

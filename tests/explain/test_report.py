@@ -198,26 +198,25 @@ def test_dead_units_are_told_by_layer():
     assert "2 layers: `first.weight` (36 of 40) and `second.weight` (38 of 40)." in finding.message
 
 
-def test_past_the_budget_it_says_what_would_keep_everything():
+def test_a_tape_is_explained_past_its_budget_unless_that_is_zero():
     def loss(x):
         for _ in range(40):
             x = wb.sin(x)
         return wb.log(x - 2).sum()
 
     x = wb.ones((128, 128))
-    (finding,) = report = wb.explain(taped(loss, x, budget=2**20))
+    (finding,) = report = wb.explain(taped(loss, x, budget=0))
     assert (finding.kind, finding.op) == ("nonfinite", None)
     assert report.unchecked.startswith("Not checked: ")
     assert report.unchecked.split() == str(report).split()[-len(report.unchecked.split()) :]
-    budget = int(re.search(r"GradientTape\(budget=(\d+) \* 2\*\*20\)", report.unchecked)[1])
-    report = wb.explain(taped(loss, x, budget=budget * 2**20))
+    report = wb.explain(taped(loss, x, budget=2**20))
     assert (report[0].op, report.unchecked) == ("log", None)
 
 
 def test_a_report_vouches_only_for_what_was_kept():
-    report = wb.explain(taped(wb.sum, wb.ones(1000), budget=100))
+    report = wb.explain(taped(wb.sum, wb.ones(1000), budget=0))
     assert repr(report).startswith("Nothing wrong was found in what was kept of 1 op")
-    assert "The budget is 100 bytes" in report.unchecked
+    assert "The tape has a budget of 0" in report.unchecked
 
 
 def test_a_softmax_that_overflows_and_underflows_is_one_finding():
@@ -236,7 +235,7 @@ def test_a_recording_past_its_budget_still_names_the_op():
     (finding,) = report = wb.explain(recording)
     assert finding.op == "sqrt"
     assert "runs from 0 to 1, with 1 zero" in finding.message
-    assert "wb.record(budget=" in report.unchecked
+    assert "The recording has a budget of 0" in report.unchecked
 
 
 def test_a_recording_follows_a_nan_through_the_update():

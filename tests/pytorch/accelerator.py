@@ -12,6 +12,7 @@ _setup_privateuseone_for_python_backend("accel")
 DEVICE, CPU = torch.device("accel", 0), torch.device("cpu")
 aten, CPU_KERNEL = torch.ops.aten, torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 VIEWS = (aten.as_strided.default, aten.view.default, aten._reshape_alias.default)
+VIEWS += (aten.set_.source_Storage_storage_offset,)
 
 waits = []
 _allocations = []

@@ -358,7 +358,7 @@ def test_it_keeps_neither_the_model_nor_its_tensors_alive_and_is_freed_at_once()
 
 
 @pytest.mark.parametrize("budget", [0, 40_000])
-def test_past_a_budget_every_value_and_gradient_still_has_its_summary(budget):
+def test_past_a_budget_every_value_and_gradient_still_has_its_summary(budget, no_disk):
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(50, 50), nn.ReLU(inplace=True), nn.Linear(50, 50))
     with wb.record() as whole, wb.record(budget=budget) as rec:
@@ -370,13 +370,11 @@ def test_past_a_budget_every_value_and_gradient_still_has_its_summary(budget):
             assert rec.summary(value.id, part) == whole.summary(value.id, part)
 
 
-def test_the_default_budget_grows_only_for_pytorch():
-    with wb.record() as ours:
-        wb.ones(2) + 1
-    with wb.record() as theirs:
+def test_the_default_budget_follows_the_memory():
+    with wb.record() as rec:
         large = torch.zeros(2**24)
-    assert ours.budget == 2**26 < theirs.budget
-    assert theirs.value("large").shape == large.shape
+    assert 2**26 < rec.nbytes < rec.budget
+    assert rec.value("large").shape == large.shape
 
 
 def test_a_weight_in_two_checkpoints_gets_both_terms():

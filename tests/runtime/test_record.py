@@ -88,7 +88,7 @@ def test_a_failure_keeps_the_graph_and_marks_the_op_and_its_operands(call, op, s
     assert (len(failed.inputs), failed.inputs[0]) == (2, recording.nodes[0].outputs[0])
 
 
-def test_past_the_budget_it_keeps_summaries():
+def test_with_no_disk_it_keeps_summaries_past_the_budget(no_disk):
     x = wb.arange(10_000.0)
     with wb.record(budget=1000) as recording:
         y = wb.log(x - 1)
@@ -98,14 +98,9 @@ def test_past_the_budget_it_keeps_summaries():
     assert recording.sizes("value")[0] == pytest.approx(np.sqrt(np.mean(x.numpy() ** 2.0)))
 
 
-def test_an_evicted_recording_keeps_summaries():
-    held = []
-    for number in range(10):
-        with wb.record() as recording:
-            wb.broadcast_to(float(number), 7_500_000).copy()
-        held.append(recording)
-    assert (held[0].nbytes, held[0].value(2), held[0].summary(2).zeros) == (0, None, 7_500_000)
-    assert _recording.recent()[:2] == held[:-3:-1]
+def test_the_recent_recordings_come_newest_first():
+    held = [wb.record() for _ in range(3)]
+    assert _recording.recent()[:3] == held[::-1]
 
 
 def test_it_counts_the_ops_past_a_million():

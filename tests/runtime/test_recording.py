@@ -76,7 +76,7 @@ def kept(tape):
     return [tape.recording.value(node.outputs[0]) is not None for node in tape.recording.nodes]
 
 
-def test_past_the_budget_values_are_dropped_but_gradients_stay_right():
+def test_with_no_disk_values_past_the_budget_are_lost_but_gradients_stay_right(no_disk):
     tape, y, v = chain(9, budget=7 * MIB)
     assert kept(tape) == [True] * 3 + [False] * 7
     assert tape.gradient(y, v)[0].item() == 10
@@ -87,15 +87,6 @@ def test_a_batch_is_kept_without_the_data_set_behind_it():
     with wb.GradientTape(budget=MIB) as tape:
         data[:2] * w
     assert tape.recording.value(tape.recording.nodes[-1].inputs[0]).shape == (2, 1024)
-
-
-def test_the_oldest_tapes_are_evicted_from_the_shared_budget():
-    tapes = [chain(29) for _ in range(10)]
-    assert _core.inspection_bytes() <= 256 * MIB
-    assert not any(kept(tapes[0][0]))
-    assert all(kept(tapes[-1][0]))
-    tape, y, v = tapes[0]
-    assert tape.gradient(y, v)[0].item() == 30
 
 
 def test_backward_frees_what_it_saved():

@@ -46,7 +46,7 @@ def test_any_ops_make_a_recording_that_shows_and_saves(tmp_path):
 
 
 @pytest.mark.parametrize(("keeps_all", "kept"), [(False, 2), (True, 5)])
-def test_the_budget_leaves_statistics_of_the_rest_unless_all_is_kept(keeps_all, kept):
+def test_the_budget_leaves_statistics_of_the_rest_unless_all_is_kept(keeps_all, kept, no_disk):
     builder = Builder.new(20_000, keeps_all=keeps_all)
     values = [add_op(builder, "other.full", [], wb.full(1000, float(i))) for i in range(5)]
     recording = builder.finish()

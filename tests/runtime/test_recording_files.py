@@ -38,7 +38,7 @@ def varied():
     return recording
 
 
-def test_everything_comes_back(tmp_path):
+def test_everything_comes_back(tmp_path, no_disk):
     wb.save(tmp_path / "a.wb", saved := varied())
     loaded = wb.load(tmp_path / "a.wb")
     assert list(loaded.values) == list(saved.values)

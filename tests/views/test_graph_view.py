@@ -116,13 +116,13 @@ def test_exact_tiles_of_a_large_value_and_its_gradient_can_be_fetched(output_of)
         assert data == expected[7:9, :5].tobytes()
 
 
-def test_a_value_past_the_budget_is_reported_missing(output_of):
+def test_a_value_that_had_no_room_is_reported_missing(output_of, no_disk):
     w = wb.Variable(np.ones(10_000), name="w")
     with wb.GradientTape(budget=1000) as tape:
         loss = (w + 1).sum()
     tape.gradient(loss, w)
     output = output_of(tape)
-    assert output.snapshot["budget"] == 1000
+    assert "no room in memory or on disk" in output.snapshot["why_missing"]
     missing = {"value": None, "gradient": None, "has_gradient": True, "pass_count": 1}
     assert inspect(output, "add") == missing
 

@@ -449,7 +449,7 @@ def test_each_variable_has_its_latest_gradient_from_the_tape_as_it_was_given(out
 
 def test_it_says_which_gradients_it_lacks_and_draws_no_partial_total(output_of):
     large, small, unused = (wb.Variable(wb.ones(size)) for size in (10_000, 1, 1))
-    with wb.GradientTape(budget=4000) as early:
+    with wb.GradientTape(budget=0) as early:
         loss = (large * large).sum() + small.sum()
     early.gradient(loss, [large, small, unused])
     with wb.monitor([large, small, unused]) as m:
@@ -458,7 +458,11 @@ def test_it_says_which_gradients_it_lacks_and_draws_no_partial_total(output_of):
         m.step(loss, early)
     snapshot = output_of(m).snapshot
     assert "first at step 2, were taken before the step began" in snapshot["notes"][0]
-    assert [floats(layer["norms"])[-1] for layer in snapshot["layers"]] == [NOT_KEPT, 1, ABSENT]
+    assert [floats(layer["norms"])[-1] for layer in snapshot["layers"]] == [
+        NOT_KEPT,
+        NOT_KEPT,
+        ABSENT,
+    ]
     assert [curve["name"] for curve in snapshot["curves"]] == ["loss"]
 
 

@@ -138,7 +138,7 @@ def test_a_step_inside_a_call_comes_with_the_name_of_the_call(output_of):
 
 def test_a_calm_report_says_what_it_could_not_check(output_of):
     snapshot = output_of(wb.explain(root_of_zero(budget=0))).snapshot
-    assert "wb.GradientTape(budget=" in snapshot["unchecked"]
+    assert "The tape has a budget of 0" in snapshot["unchecked"]
     with wb.GradientTape() as tape:
         wb.Variable(1.0) * 2
     snapshot = output_of(wb.explain(tape)).snapshot

@@ -3,7 +3,6 @@
 import base64
 import gc
 import json
-import re
 import weakref
 from pathlib import Path
 
@@ -317,19 +316,18 @@ def test_a_custom_gradient_is_called_by_its_name_and_is_never_run_to_be_looked_a
     assert (steps.held(added["total"]), len(calls)) == ("2", 2)
 
 
-def test_the_budget_that_the_view_asks_for_keeps_everything():
+def test_a_step_lacks_values_only_if_neither_memory_nor_disk_had_room(monkeypatch):
     def rnn(h, w):
         for _ in range(20):
             h = wb.tanh(h * w)
         return h.sum()
 
     inputs = wb.ones(20_000), 0.9
+    assert not any(step["lacking"] for step in Steps(taped(rnn, *inputs, budget=2**20)))
+    monkeypatch.setenv("WORKBENCH_SPILL_BYTES", "0")
     steps = Steps(taped(rnn, *inputs, budget=2**20))
     assert (steps[1]["lacking"], steps[-1]["lacking"]) == (True, True)
-    advice = steps.snapshot["advice"]
-    assert "budget of 1 MiB" in advice
-    asked = int(re.search(r"wb.GradientTape\(budget=(\d+) \* 2\*\*20\)", advice)[1])
-    assert not any(step["lacking"] for step in Steps(taped(rnn, *inputs, budget=asked * 2**20)))
+    assert "Temporary files may take 0 bytes" in steps.snapshot["advice"]
 
 
 def test_the_chart_puts_branches_at_one_depth():

@@ -19,13 +19,14 @@ class GradientTape(Block):
     Trainable variables are watched without asking; other tensors need `watch`. Tapes nest, and an
     outer one records the backward pass of an inner one, which gives higher orders.
 
-    A tape gives its gradients once unless it is `persistent`. It keeps up to `budget` bytes of
-    values and gradients for its view, beside what the backward pass needs.
+    A tape gives its gradients once unless it is `persistent`. Any of its values and gradients can
+    be looked at afterwards: those past `budget` bytes, by default 64 MiB, are computed again at the
+    first look. With a budget of 0 it keeps nothing to look at.
     """
 
     __module__ = "workbench"
 
-    def __init__(self, persistent: bool = False, *, budget: int = _core.DEFAULT_BUDGET) -> None:
+    def __init__(self, persistent: bool = False, *, budget: int | None = None) -> None:
         self._native = _core.Tape(bool(persistent), True, checked_budget("GradientTape", budget))
         self._recording = Recording(self._native.recording())
         self._open, self._close = self._native.__enter__, self._native.__exit__

@@ -36,7 +36,7 @@ class Builder:
         self._passes = recording._passes if recording else []
 
     @classmethod
-    def new(cls, budget: int = _core.DEFAULT_BUDGET, *, keeps_all: bool = False) -> Self:
+    def new(cls, budget: int = 2**26, *, keeps_all: bool = False) -> Self:
         """For a recording that `finish` gives. A file's `keeps_all`, whatever its budget was."""
         return cls(_core.Builder(checked_budget("Builder", budget), keeps_all))
 
@@ -61,10 +61,9 @@ class Builder:
         """Whether further ops are only counted, so that their values need not be added."""
         return self._native.is_full()
 
-    def make_room_for_a_model(self) -> None:
-        """Raises a budget that the user did not choose, which suits only a lesson."""
-        if self._recording is not None and self._recording._has_default_budget:
-            self.native.budget = _core.model_budget()
+    def selects(self, scope: int | None, forward: int | None) -> bool:
+        """Whether a recording that is limited to some modules wants such a node's elements."""
+        return self._native.selects(scope, forward)
 
     def room_for(self, part: Part) -> int:
         """The bytes that are left of its share of the budget."""
@@ -195,7 +194,7 @@ class Builder:
         self._open().summarise(native_part(part), value, tensor)
 
     def keep(self, part: Part, value: int, tensor: Tensor, charged: Part | None = None) -> None:
-        """Keeps the elements, or past the budget their statistics. Shared memory is copied.
+        """Keeps the elements, in memory or past the budget on disk. Shared memory is copied.
 
         They take their room from the part that is `charged`, by default their own.
         """

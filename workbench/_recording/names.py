@@ -83,9 +83,11 @@ class Names:
             raise ValueError(
                 f"{name!r} is the end of {len(fitting):,} names. Did you mean {_either(fitting)}?"
             )
-        near = self._near(name)
-        hint = f"Did you mean {_either(near)}?" if near else "Its `names` lists those that it has."
-        raise ValueError(f"the recording has nothing named {name!r}. {hint}")
+        raise ValueError(f"the recording has nothing named {name!r}. {self.suggestion(name)}")
+
+    def suggestion(self, unknown: str) -> str:
+        near = self._near(unknown)
+        return f"Did you mean {_either(near)}?" if near else "Its `names` lists those that it has."
 
     def _near(self, name: str) -> list[str]:
         """The user may have left out the start of a path, so only its end is compared."""

@@ -6,7 +6,7 @@ Its members without an underscore are the whole interface that analysis and view
 import operator
 import sys
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from types import CodeType, FrameType
@@ -41,13 +41,14 @@ from workbench._recording.rows import (
 from workbench._recording.statistics import Summary, summary_from
 
 _Item = TypeVar("_Item")
+_Budget = TypeVar("_Budget", int, int | None)
 State = Literal["ready", "open", "closed"]
 
 NOT_RUN = "a traced graph has not run; call its function under wb.record(), and use that recording"
 
 
 class Recording(Block):
-    """The nodes of a tape or of `record`, with the values and derivatives that fit its budget."""
+    """The nodes of a tape or of `record`, with their values and derivatives."""
 
     __module__ = "workbench"
 
@@ -65,7 +66,6 @@ class Recording(Block):
         self._on_close: list[Callable[[], None]] = []
         self._sites: dict[tuple[int, int], Site] = {}
         self._known_names: tuple[object, Names] | None = None
-        self._has_default_budget = False
         self._notes: dict[int, str] = {}
         self._passes: list[dict[int, Pullback]] = []
         self._captures: list[Capture] = []
@@ -103,6 +103,14 @@ class Recording(Block):
         while self._on_close:
             self._on_close[0]()
             del self._on_close[0]  # Only now, so that one which was interrupted runs again.
+        if error is None and not self.dropped:
+            self._check_that_its_modules_ran()
+
+    def _check_that_its_modules_ran(self) -> None:
+        for path, has_run in self._native.modules.items():
+            if not has_run:
+                hint = self._names.suggestion(path)
+                raise ValueError(f"record: no module {path!r} ran in the block. {hint}")
 
     @property
     def nodes(self) -> Sequence[Node]:
@@ -131,13 +139,23 @@ class Recording(Block):
 
     @property
     def budget(self) -> int:
-        """The bytes it may keep: half for values and half for derivatives."""
+        """The bytes it may keep in memory: half for values and half for derivatives."""
         return self._native.budget
 
     @property
     def nbytes(self) -> int:
-        """The bytes that it keeps now."""
+        """The bytes of its budget that it uses now."""
         return self._flushed.nbytes()
+
+    @property
+    def spilled_bytes(self) -> int:
+        """The bytes that it keeps in a temporary file, since they were past the budget."""
+        return self._flushed.spilled_bytes()
+
+    @property
+    def modules(self) -> list[str]:
+        """The paths of the modules that it is limited to, if it is."""
+        return list(self._native.modules)
 
     @property
     def names(self) -> list[str]:
@@ -145,7 +163,7 @@ class Recording(Block):
         return list(self._names.all)
 
     def value(self, id: int | str, call: int = -1) -> Tensor | None:
-        """The elements of a value, or None if they were past the budget.
+        """The elements of a value, or None if there was no room for them, even on disk.
 
         `id` is a position in `values`, one of the `names`, or the end of just one of those after a
         dot. Where a name has had several values, `call` picks among them.
@@ -161,7 +179,7 @@ class Recording(Block):
         return self.kept("tangent", self._position_of(id, "tangent", call))
 
     def summary(self, id: int | str, part: Part = "value", call: int = -1) -> Summary | None:
-        """The `summary` of a value or a derivative, which `record` keeps even past its budget."""
+        """The `summary` of a value or a derivative, which can outlast its elements."""
         numbers = self.statistics(part, position := self._position_of(id, part, call))
         return numbers and summary_from(numbers, self.values[position].shape)
 
@@ -201,6 +219,10 @@ class Recording(Block):
     def kept(self, part: Part, id: int) -> Tensor | None:
         """What `value`, `gradient` or `tangent` gives, whichever `part` names."""
         return self._flushed.kept(native_part(part), self._position(id))
+
+    def is_kept(self, part: Part, id: int) -> bool:
+        """Whether `kept` would give a tensor. Nothing is read from disk to find out."""
+        return self._flushed.is_kept(native_part(part), self._position(id))
 
     def statistics(self, part: Part, id: int) -> Any:
         """The numbers behind `summary`, in the order that a file stores them."""
@@ -265,6 +287,11 @@ class Recording(Block):
             Request(self._site(at), [Target(*x) for x in targets], [Source(*x) for x in sources])
             for at, targets, sources in self._flushed.requests()
         ]
+
+    @property
+    def has_distant_values(self) -> bool:
+        """On a worker, a parallel device or a custom one, where only the budget can hold them."""
+        return self._native.has_distant_values
 
     def has_note(self, note: str) -> bool:
         """Whether any of its values has."""
@@ -361,19 +388,25 @@ def recording_of(subject: object) -> Recording | None:
     return found if isinstance(found, Recording) else None
 
 
-def record(*, budget: int | None = None) -> Recording:
+def record(*, budget: int | None = None, modules: str | Iterable[str] = ()) -> Recording:
     """A recording of every op that this thread runs in its `with` block, to be looked at.
 
-    It holds backward and forward-mode ops too, and the derivatives that they find. It keeps up to
-    `budget` bytes of values and derivatives, and the summaries of the rest. It sees PyTorch's ops
-    too, if PyTorch has been imported. The default budget is 64 MiB, or from the first of those on
-    a quarter of the memory.
+    It holds backward and forward-mode ops too, and the derivatives that they find. It sees
+    PyTorch's ops too, if PyTorch has been imported. Values and derivatives stay in memory up to
+    `budget` bytes, by default a quarter of it, and the rest go to a temporary file. With a budget
+    of 0 it keeps only their summaries. With the paths of some `modules`, it keeps the elements of
+    what those take and give, and the summaries of all else.
     """
-    chosen = _core.DEFAULT_BUDGET if budget is None else checked_budget("record", budget)
-    recorder = _core.Recorder(chosen)
-    recording = Recording(recorder.recording(), origins.RECORD, recorder)
-    recording._has_default_budget = budget is None
-    return recording
+    paths = [modules] if isinstance(modules, str) or callable(modules) else list(modules)
+    if wrong := [x for x in paths if not isinstance(x, str)]:
+        raise TypeError(
+            f"record: give each module's path as `named_modules` has it, such as 'h.4.attn', "
+            f"not a {type(wrong[0]).__name__}"
+        )
+    recorder = _core.Recorder(checked_budget("record", budget))
+    if "" not in paths:  # That of the whole model.
+        recorder.recording().modules = dict.fromkeys(map(str, paths), False)
+    return Recording(recorder.recording(), origins.RECORD, recorder)
 
 
 def recent() -> list[Recording]:
@@ -381,8 +414,8 @@ def recent() -> list[Recording]:
     return list(_alive)[::-1]
 
 
-def checked_budget(caller: str, budget: int) -> int:
-    if not isinstance(budget, int) or not 0 <= budget < 2**63:
+def checked_budget(caller: str, budget: _Budget) -> _Budget:
+    if budget is not None and not (isinstance(budget, int) and 0 <= budget < 2**63):
         raise ValueError(f"{caller}: the budget is a number of bytes, not {budget!r}")
     return budget
 

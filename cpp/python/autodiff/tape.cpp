@@ -1,6 +1,8 @@
 // The tape over flat lists of handles. workbench/_autodiff adds nesting and the public names.
 #include "dispatch/tape.h"
 
+#include <pybind11/stl.h>
+
 #include <limits>
 #include <unordered_map>
 
@@ -14,7 +16,7 @@ namespace {
 
 class HandleTape {
  public:
-  HandleTape(bool persistent, bool inspectable, int64_t budget)
+  HandleTape(bool persistent, bool inspectable, std::optional<int64_t> budget)
       : tape_(std::make_shared<Tape>(Tape::Options{persistent, inspectable, budget})) {}
 
   void enter() {
@@ -144,7 +146,7 @@ class HandleTape {
 
 void bind_tape(py::module_& module) {
   py::class_<HandleTape>(module, "Tape")
-      .def(py::init<bool, bool, int64_t>())
+      .def(py::init<bool, bool, std::optional<int64_t>>())
       .def("__enter__", &HandleTape::enter)
       .def("__exit__", [](HandleTape& self, const py::args&) { self.exit(); })
       .def("stand_in", &HandleTape::stand_in)

@@ -53,7 +53,7 @@ class Builder {
   explicit Builder(std::shared_ptr<Recording> recording) : recording(std::move(recording)) {}
   Builder(int64_t budget, bool keeps_all)
       : Builder(std::make_shared<Recording>(
-            budget, keeps_all ? Recording::Excess::kept : Recording::Excess::summarized)) {}
+            budget, keeps_all ? Recording::Excess::kept : Recording::Excess::spilled)) {}
 
   uint64_t add_scope(py::handle site, std::string name, std::optional<uint64_t> parent,
                      std::optional<uint64_t> id, std::optional<std::string> path) {
@@ -182,7 +182,12 @@ class Builder {
     if (elements.shape() != shape) {
       fail(ErrorKind::value, "value ", index, " has the shape ", shape, ", not ", elements.shape());
     }
+    if (SpillFile::is_spilled(elements)) return recording->keep_spilled(part, index, elements);
     recording->keep(part, checked(index), elements, charged, 0);
+  }
+
+  bool selects(std::optional<uint64_t> innermost, std::optional<NodeIndex> forward) {
+    return recording->selects(scope(innermost).get(), checked_node(forward));
   }
 
   void summarise(Part part, int64_t index, py::handle tensor) {
@@ -253,6 +258,7 @@ void bind_builder(py::module_& module) {
       .def("add_escape", &Builder::add_escape)
       .def("add_transfer", &Builder::add_transfer)
       .def("add_request", &Builder::add_request)
+      .def("selects", &Builder::selects)
       .def("summarise", &Builder::summarise)
       .def("is_full", [](const Builder& self) { return self.recording->is_full(); })
       .def("keep", &Builder::keep)

@@ -165,12 +165,13 @@ class Table {
 
 py::dict columns_of(const Recording& recording) { return Table(recording).to_dict(); }
 
-py::object statistics_of(const Recording& recording, Part part) {
+py::object statistics_of(Recording& recording, Part part) {
+  recompute(recording);
   using Row = std::array<double, 7>;
   std::vector<Row> rows(recording.graph.values.size());
   for (ValueIndex i = 0; i < std::ssize(rows); ++i) {
     const std::optional<Statistics> x = recording.statistics(part, i);
-    const double exists = recording.has(part, i), kept = bool(recording.kept(part, i));
+    const double exists = recording.has(part, i), kept = recording.is_kept(part, i);
     rows[i] = {exists};
     if (!x) continue;
     const double nans = x->nans, infs = x->infs, zeros = x->zeros;

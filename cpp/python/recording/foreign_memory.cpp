@@ -7,6 +7,7 @@
 
 #include "core/parallel.h"
 #include "devices/cpu/cpu_device.h"
+#include "dispatch/recording.h"
 #include "python/bindings.h"
 #include "python/tensor/dtypes.h"
 #include "python/tensor/handle.h"
@@ -75,6 +76,13 @@ class ForeignMemory {
     in_parallel ? parallel_for(nbytes, kChunk, copy) : serial_for(nbytes, kChunk, copy);
   }
 
+  // A copy in the recording's spill file, whose views are good only for its builder to keep.
+  static std::optional<ForeignMemory> spilled(uintptr_t address, int64_t nbytes, Recording& in) {
+    const auto extent = in.spill(reinterpret_cast<const std::byte*>(address), nbytes);
+    if (!extent) return std::nullopt;
+    return ForeignMemory({{DType::uint8, Shape{nbytes}}, cpu::host_device(), extent, {Dims{1}}});
+  }
+
   py::object view(py::handle dtype, const std::vector<int64_t>& sizes,
                   const std::vector<int64_t>& strides, int64_t byte_offset) const {
     TensorType type{parse_dtype(dtype), checked_shape({sizes.data(), sizes.data() + sizes.size()})};
@@ -91,6 +99,7 @@ class ForeignMemory {
   }
 
   bool equals(uintptr_t address, int64_t offset, int64_t nbytes) const {
+    if (SpillFile::is_spilled(bytes_)) fail(ErrorKind::value, "it is not in memory");
     if (offset < 0 || nbytes < 0 || nbytes > bytes_.count() - offset) {
       fail(ErrorKind::value, "the bytes do not lie within its memory");
     }
@@ -99,6 +108,8 @@ class ForeignMemory {
   }
 
  private:
+  explicit ForeignMemory(Tensor bytes) : bytes_(std::move(bytes)) {}
+
   Tensor bytes_;
 };
 
@@ -109,6 +120,7 @@ void bind_foreign_memory(py::module_& module) {
   py::class_<ForeignMemory>(module, "ForeignMemory")
       .def(py::init<uintptr_t, int64_t, py::handle, bool>(), py::arg("address"), py::arg("nbytes"),
            py::arg("owner"), py::arg("in_parallel") = false)
+      .def_static("spilled", &ForeignMemory::spilled)
       .def("equals", &ForeignMemory::equals)
       .def("view", &ForeignMemory::view);
 }

@@ -84,16 +84,23 @@ py::list requests(const Recording& recording) {
   return found;
 }
 
+void recompute_if_dropped(Recording& recording, Part part, ValueIndex index) {
+  if (recording.has(part, checked_value(recording, index)) && !recording.is_kept(part, index)) {
+    recompute(recording);
+  }
+}
+
 // Under an id of its own, so that nothing done with it reaches a tape. Of a packed value
 // there are only its statistics to be had, and of a failed one nothing.
-py::object kept_at(const Recording& recording, Part part, ValueIndex index) {
-  const Tensor tensor = recording.kept(part, checked_value(recording, index));
+py::object kept_at(Recording& recording, Part part, ValueIndex index) {
+  recompute_if_dropped(recording, part, index);
+  const Tensor tensor = recording.kept(part, index);
   return tensor && !is_packed(tensor) && !failure_of(tensor) ? wrap(tensor.alias()) : py::none();
 }
 
-py::object statistics_at(const Recording& recording, Part part, ValueIndex index) {
-  const std::optional<Statistics> found =
-      recording.statistics(part, checked_value(recording, index));
+py::object statistics_at(Recording& recording, Part part, ValueIndex index) {
+  recompute_if_dropped(recording, part, index);
+  const std::optional<Statistics> found = recording.statistics(part, index);
   return found ? py::object(to_python(*found)) : py::none();
 }
 
@@ -125,7 +132,7 @@ py::set storages(const Recording& recording) {
   std::vector<uintptr_t> addresses;
   for (Part part : {Part::value, Part::gradient, Part::tangent}) {
     for (ValueIndex i = 0; i < std::ssize(recording.graph.values); ++i) {
-      if (const Tensor x = recording.kept(part, i))
+      if (const Tensor x = recording.in_memory(part, i))
         addresses.push_back(reinterpret_cast<uintptr_t>(&x.payload()));
     }
   }
@@ -166,8 +173,10 @@ void bind_recording(py::module_& module) {
       .value("tangent", Part::tangent);
 
   py::class_<Recording, std::shared_ptr<Recording>>(module, "Recording")
-      .def_readwrite("budget", &Recording::budget)
+      .def_readonly("budget", &Recording::budget)
+      .def_readwrite("modules", &Recording::modules)
       .def_readwrite("dropped_nodes", &Recording::dropped_nodes)
+      .def_readonly("has_distant_values", &Recording::has_distant_values)
       .def_readonly("pass_count", &Recording::pass_count)
       .def("is_full", &Recording::is_full)
       .def("room_for", &Recording::room_for)
@@ -196,6 +205,12 @@ void bind_recording(py::module_& module) {
              return op.infer ? op_object(op) : py::none();
            })
       .def("kept", kept_at)
+      .def("is_kept",
+           [](Recording& self, Part part, ValueIndex index) {
+             recompute_if_dropped(self, part, index);
+             return self.is_kept(part, index);
+           })
+      .def("spilled_bytes", &Recording::spilled_bytes)
       .def("statistics", statistics_at)
       .def("columns", [](Recording& self) { return self.settle_times(), columns_of(self); })
       .def("queued_count",
@@ -208,14 +223,14 @@ void bind_recording(py::module_& module) {
 
   using Shared = std::shared_ptr<Recorder>;
   py::class_<Recorder, Shared>(module, "Recorder")
-      .def(py::init<int64_t>())
+      .def(py::init<std::optional<int64_t>>())
       .def("enter", [](Shared self) { blaming("record", [&] { context.push_beneath(self); }); })
       .def("exit", [](Recorder& self) { blaming("record", [&] { context.remove(self); }); })
       .def("recording", [](const Recorder& self) { return self.recording(); });
 
-  module.attr("DEFAULT_BUDGET") = Recording::kDefaultBudget;
   module.attr("KEPT_OVERHEAD") = Recording::kOverheadBytes;
   module.def("model_budget", Recording::model_budget);
+  module.def("spill_limit", SpillFile::limit);
   module.def("report_failure", report_failure);
   module.def("inspection_bytes", Recording::total_bytes);
 }

@@ -23,7 +23,7 @@ ValueIndex checked_value(const Recording& recording, int64_t index);
 
 // columns.cpp
 py::dict columns_of(const Recording& recording);
-py::object statistics_of(const Recording& recording, Part part);
+py::object statistics_of(Recording& recording, Part part);
 
 // builder.cpp: an op that has only a name and attributes, for a node that cannot be run.
 const Op& stand_in(const std::string& name, const std::vector<std::string>& attributes);

@@ -76,8 +76,7 @@ void splice_edits(Trace& trace, const std::vector<GivenEdit>& given) {
 }  // namespace
 
 std::shared_ptr<Recording> recording_of(const Trace& trace, Graph graph) {
-  const auto recording =
-      std::make_shared<Recording>(Recording::kDefaultBudget, Recording::Excess::dropped);
+  const auto recording = std::make_shared<Recording>(std::nullopt, Recording::Excess::dropped);
   recording->graph = std::move(graph);
   for (Node& node : recording->graph.nodes) {
     if (node.op->derivative.attrs_are_saved || routine_of(node.attrs)) node.attrs = {};

@@ -214,8 +214,10 @@ export interface GraphSnapshot extends LiveSnapshot, Graph {
   title?: string;
   /** Always 0: every op is in some box. Version 1 never loses a field. */
   omitted: number;
-  /** The bytes of values and gradients that the recording may keep. */
+  /** The bytes of values and gradients that the recording may keep in memory. */
   budget: number;
+  /** What to say of a tensor that was not kept. */
+  why_missing?: string;
   /** Small pictures by box, for as many boxes as there was room for. */
   previews: Record<string, Contents>;
   /** The first few rows of each table. There is none by module unless a module ran. */

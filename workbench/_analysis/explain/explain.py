@@ -1,6 +1,5 @@
 """`explain`: runs the searches over a recording, and puts root causes first."""
 
-import math
 import sys
 from collections.abc import Iterator, Mapping
 
@@ -19,11 +18,10 @@ from workbench._analysis.explain.graph_index import GraphIndex
 from workbench._analysis.explain.names import learn_names
 from workbench._analysis.explain.nonfinite import search as nonfinite
 from workbench._analysis.explain.words import listed, quoted
-from workbench._base.formats import brief, counted
-from workbench._devices.placement import devices
+from workbench._analysis.missing import why_missing
+from workbench._base.formats import counted
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.recording import NOT_RUN, Recorded, Recording, recording_of
-from workbench._recording.rows import OVERWRITTEN
 from workbench._recording.statistics import Summary
 
 MAX_UNKNOWN_LISTED = 12
@@ -124,7 +122,7 @@ def _unchecked(graph: GraphIndex) -> str | None:
     failed_in_queue = any(
         graph.recording.nodes[node].outputs for node in graph.table.failed.tolist()
     )
-    notes = [] if failed_in_queue else [*_past_the_budget(graph)]
+    notes = [] if failed_in_queue else [*_not_kept(graph)]
     is_computed = graph.table.made_by(~has_meaning(graph.table, *_WITHOUT_ARITHMETIC))
     if (unreadable := np.flatnonzero(_unreadable(graph) & is_computed)).size:
         note = graph.recording.values[int(unreadable[0])].note
@@ -173,14 +171,7 @@ def _unknown_ops(graph: GraphIndex) -> list[str]:
     )
 
 
-def _absent_workers(graph: GraphIndex) -> list[str]:
-    """Of those that the recording used."""
-    used = {name for name in graph.table.devices if name.startswith("worker:")}
-    absent = used - set(map(str, devices())) if used else used
-    return sorted({name.partition("/")[0] for name in absent})
-
-
-def _past_the_budget(graph: GraphIndex) -> Iterator[str]:
+def _not_kept(graph: GraphIndex) -> Iterator[str]:
     recording = graph.recording
     parts = {"value": graph.values, "gradient": graph.gradients}
     missing = {name: x.exists & ~x.kept & ~_unreadable(graph) for name, x in parts.items()}
@@ -193,20 +184,4 @@ def _past_the_budget(graph: GraphIndex) -> Iterator[str]:
         yield f"Not checked: {' and '.join(counts)} that {verb} not kept{start}."
     else:
         yield f"Only summaries were kept of {' and '.join(counts)}{start}, so no element was read."
-
-    sizes = graph.table.nbytes + _core.KEPT_OVERHEAD
-    needed = 2 * max(int(sizes[x.exists].sum()) for x in parts.values())
-    if absent := _absent_workers(graph):
-        yield f"What was on {' and '.join(absent)} is out of reach."
-    elif recording.has_note(OVERWRITTEN):
-        yield "Another thread or library wrote to tensors while they were being recorded."
-    elif needed <= recording.budget:
-        newer = f"Newer {recording.origin.noun}s"
-        yield f"{newer} have taken the room. Run it again, and explain it at once."
-    else:
-        call, budget = recording.origin.call, recording.budget
-        amount = counted(budget, "byte") if budget < 2**20 else f"{brief(budget / 2**20)} MiB"
-        yield (
-            f"The budget is {amount}; "
-            f"`{call}(budget={math.ceil(needed / 2**20)} * 2**20)` keeps everything."
-        )
+    yield why_missing(recording)

@@ -161,7 +161,7 @@ class Monitor(Block):
         elif self._unchecked_step:
             notes.append(
                 f"Some gradients, first at step {self._unchecked_step:,}, were taken before the "
-                "step began and are past the tape's budget, so they are neither shown nor checked. "
+                "step began and were not kept by the tape, so they are neither shown nor checked. "
                 f"{self._training.late_gradient_advice}"
             )
         elif expects_gradients and self._history.layers and not self._history.gradient.last:

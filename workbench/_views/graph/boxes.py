@@ -52,7 +52,7 @@ def _largest_to_read(
         int(outline.table.count[id])
         for value, gradient in tensors
         for part, id in zip(_PAIR, (value, gradient), strict=True)
-        if recording.kept(part, id) is not None
+        if recording.is_kept(part, id)
     )
     totals = zip(counts, accumulate(counts), strict=True)
     return next((count - 1 for count, total in totals if total > MAX_ELEMENTS_READ), math.inf)

@@ -156,7 +156,8 @@ class GraphSnapshot(LiveSnapshot, Graph):
     recording: NotRequired[str]  # The key that selections name the recording by.
     title: NotRequired[str]  # What to call the recording, such as "Tape".
     omitted: int  # Always 0: every op is in some box. Version 1 never loses a field.
-    budget: int  # The bytes of values and gradients that the recording may keep.
+    budget: int  # The bytes of values and gradients that the recording may keep in memory.
+    why_missing: NotRequired[str]  # What to say of a tensor that was not kept.
     previews: dict[str, Contents]  # Small pictures by box, for as many boxes as there was room for.
     profile: NotRequired[dict[Grouping, Profile]]
     """The first few rows of each table. There is none by module unless a module ran."""

@@ -8,6 +8,7 @@ import numpy as np
 from workbench._analysis import notebook
 from workbench._analysis.graph.node_search import search
 from workbench._analysis.graph.outline import Outline
+from workbench._analysis.missing import why_missing
 from workbench._base.formats import counted
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
@@ -63,6 +64,7 @@ def snapshot(recording: Recording) -> GraphSnapshot:
         "omitted": 0,
         "previews": {},
         "budget": recording.budget,
+        "why_missing": why_missing(recording),
         **_fitted(recording, outline),
         "profile": profiles.saved(recording, outline),
     }

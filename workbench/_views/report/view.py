@@ -6,6 +6,7 @@ import numpy as np
 
 from workbench._adapters.dialects import describe
 from workbench._analysis.explain.findings import Digests, Exhibit, Finding, Report, is_current
+from workbench._analysis.missing import why_missing
 from workbench._core import Tensor
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.recording import Recording
@@ -174,8 +175,7 @@ def _exhibit(_: Digests, recording: Recording, /, part: Part, id: int, stamp: in
     if not _is_as_explained(recording, part, id, stamp):
         raise UnavailableError(OUTDATED)
     if (kept := recording.kept(part, id)) is None:
-        newer = f"newer {recording.origin.noun}s"
-        raise UnavailableError(f"This {part} was past the budget, or made room for {newer}.")
+        raise UnavailableError(f"This {part} was not kept. {why_missing(recording)}")
     return kept
 
 

@@ -1,6 +1,5 @@
 """The tape view: a backward or forward-mode pass, one step at a time."""
 
-import math
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
 
@@ -9,9 +8,10 @@ from workbench._analysis.backward.rules import without_user_code
 from workbench._analysis.backward.steps import Key, Stepper
 from workbench._analysis.backward.sweeps import Sweep, sweeps, values_read
 from workbench._analysis.backward.symbols import module_around
-from workbench._base.formats import brief, counted
+from workbench._analysis.missing import why_missing
+from workbench._base.formats import counted
 from workbench._base.weak import WeakKeys
-from workbench._core import KEPT_OVERHEAD, Tensor
+from workbench._core import Tensor
 from workbench._recording.dialect.rules import Mode
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
@@ -60,28 +60,11 @@ def snapshot(recording: Recording) -> TapeSnapshot:
     latest = [found[-1] for found in _sweeps[recording].values()]
     outlines = [_outline(recording, sweep) for sweep in latest]
     made = TapeSnapshot(kind="tape", recording=recording.key, graph=drawn, passes=outlines)
-    made["advice"] = _budget_advice(recording)
+    made["advice"] = why_missing(recording)
     room = (SNAPSHOT_BYTES - encoded_size(made)) // max(len(latest), 1)
     for outline, sweep in zip(outlines, latest, strict=True):
         _save_steps(outline, recording, sweep, room)
     return made
-
-
-def _budget_advice(recording: Recording) -> str:
-    """What to say beside something that was not kept."""
-    if recording.origin.is_loaded:
-        return "What is marked as not kept is not in this file. Record again with a larger budget."
-    nbytes = recording.columns().nbytes
-    # Values get half the budget, and their derivatives, of the same sizes, the other half.
-    needed = 2 * (int(nbytes.sum()) + KEPT_OVERHEAD * len(nbytes))
-    noun, call = recording.origin.noun, recording.origin.call
-    if needed <= recording.budget:
-        return f"What is marked as not kept made room for newer ones. Make the {noun} again."
-    return (
-        f"What is marked as not kept is past this {noun}'s budget of "
-        f"{brief(recording.budget / 2**20)} MiB, which goes to the first values and derivatives "
-        f"found. To keep them all, use {call}(budget={math.ceil(needed / 2**20)} * 2**20)."
-    )
 
 
 def _outline(recording: Recording, sweep: Sweep) -> schema.PassOutline:

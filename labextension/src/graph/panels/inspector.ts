@@ -66,7 +66,7 @@ export class Inspector {
     const panes = element("div", "wb-panes");
     const failure = notice();
     const show = ({ value, gradient, tangent, has_gradient }: Contents) => {
-      const dropped = this.pastBudget();
+      const dropped = `Not kept. ${this.snapshot.why_missing ?? ""}`;
       const why = has_gradient ? dropped : this.whyNoGradient(box);
       panes.replaceChildren(this.pane("value", box, value, dropped));
       if (only) return;
@@ -123,15 +123,6 @@ export class Inspector {
       (error) => view.append(notice(`${reason(error)} Its derivative's ops were not saved.`)),
     );
     return view;
-  }
-
-  private pastBudget(): string {
-    const { title, budget } = this.snapshot;
-    const [noun, call] = title === "Recording" ? ["recording", "record"] : ["tape", "GradientTape"];
-    return (
-      `Not kept: it is past this ${noun}'s budget of ${formatBytes(budget)}, or made room for ` +
-      `newer ${noun}s. wb.${call}(budget=…) raises the budget.`
-    );
   }
 
   private whyNoGradient(box: Box): string {

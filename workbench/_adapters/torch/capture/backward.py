@@ -167,6 +167,13 @@ class Backward:
         with torch._C.DisableTorchFunction():
             self._resume()
             self._deliver(self._values.leaf_of(leaf), gradients[0], is_term=True)
+            self._select(gradients[0], self._values.entry_of(leaf).value)
+
+    def _select(self, gradient: Tensor | None, value: int | None) -> None:
+        """In a recording of some modules, a value that is kept has its gradient kept too."""
+        passed_over = self._values.passed_over
+        if passed_over and gradient is not None and value not in passed_over:
+            self._values.select(gradient)
 
     def _deliver(self, position: int, gradient: Tensor | None, is_term: bool = False) -> None:
         """A leaf gets a term from each pass that runs inside this one, as checkpoints do."""
@@ -182,6 +189,9 @@ class Backward:
         seeds[:] = map(self._value_of, incoming)
         if origin.is_write_to_view:
             self._ops.log = []
+            # The gradient of what was written lives only inside its rule.
+            if origin.maker and origin.maker.outputs[0] not in self._values.passed_over:
+                self._context.selected_nodes.add(origin.maker.node)
         else:  # So that a pass inside it, as a checkpoint runs, is seen. The engine undoes this.
             self._modes.calls.on()
 
@@ -197,6 +207,8 @@ class Backward:
             self._resume()
             seeds = seeds or list(map(self._value_of, incoming))
             by_value = {value: seeds[number] for number, value in origin.values}
+            for number, value in () if isinstance(node, BackwardCFunction) else origin.values:
+                self._select(incoming[number], value)
             terms = list(map(self._value_of, outgoing))
             if origin.maker is None:
                 return self._add_all(by_value)

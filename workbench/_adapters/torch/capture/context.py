@@ -44,6 +44,9 @@ class Context:
         self.pass_site = Frames(None, 0)
         """Of the outermost."""
         self.call_count = 0
+        self.is_limited = bool(builder.native.modules)
+        self.selected_nodes: set[int] = set()
+        """Outside the modules that it is limited to, those whose backward ops are kept too."""
         self._mirrored: dict[int, int] = {}
         # Those of the nodes that are added next.
         self.site = Frames(None, 0)
@@ -64,6 +67,11 @@ class Context:
         self.phase = "backward" if self.passes else spans[-1].phase if spans else "forward"
         self.call_count += 1
         return True
+
+    @property
+    def is_selected(self) -> bool:
+        """Whether the nodes that are added next belong to a module that the user asked for."""
+        return self.forward in self.selected_nodes or self.builder.selects(self.scope, self.forward)
 
     def open_span(
         self,

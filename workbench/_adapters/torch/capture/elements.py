@@ -1,15 +1,14 @@
-"""Keeps tensors' elements within the budget: by reference, until something could write to them."""
+"""Keeps tensors' elements: by reference until something could write to them, or else on disk."""
 
 import threading
 from collections import deque
-from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, UntypedStorage
 
 from workbench import _core
 from workbench._adapters.torch.capture import kinds
-from workbench._adapters.torch.capture.borrowers import Block, Loan
+from workbench._adapters.torch.capture.borrowers import MAX_SLACK, Block, Loan
 from workbench._adapters.torch.capture.memory import Memory
 from workbench._adapters.torch.capture.regions import Region
 from workbench._adapters.torch.capture.statistics import DeviceStatistics
@@ -18,8 +17,6 @@ from workbench._core import KEPT_OVERHEAD, DType, ForeignMemory
 from workbench._recording.builder import Builder
 from workbench._recording.rows import Part, Phase
 
-# A batch that is cut from a data set is copied, so that the rest of the set is not.
-MAX_SLACK = 4
 MAX_DENSE = 2**25  # The bytes of a sparse tensor's dense form, which each op on it would make.
 DEVICE_SHARE = 4  # Of the memory that was free on an accelerator, what is held there is 1 in this.
 
@@ -27,48 +24,67 @@ DEVICE_SHARE = 4  # Of the memory that was free on an accelerator, what is held 
 class Elements:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
-        self._room: dict[Part, int] = {}
+        self._budget = builder.native.budget
+        self._room: dict[Part, int] = {x: builder.room_for(x) for x in ("value", "gradient")}
         self._room_on: dict[torch.device, int] = {}
-        self._reserved = 0
+        # An optimiser makes several copies of the weights, which must not crowd out the next step's
+        # forward pass.
+        self._reserved = self._room["value"] // 2
         # A view's thread may flush while the user's is about to write.
         self._lock = threading.RLock()
         self._views: deque[tuple[int, Block, DType, Region]] = deque()
         self._loans: deque[Loan] = deque()
         self._statistics: deque[tuple[int, DeviceStatistics]] = deque()
         self._gradients: deque[tuple[int, int, bool]] = deque()
-        self._watched: dict[Memory, Any] = {}
+        self._watched: dict[Memory, UntypedStorage] = {}
         """With its storage, which must live until it has been verified."""
         self._verdicts: deque[tuple[list[int], bool | Tensor]] = deque()
 
     def hold(self, value: int, x: Tensor, region: Region, memory: Memory, phase: Phase) -> None:
         """Of a plain tensor."""
-        self._measure_room()
         charged: Part = "gradient" if phase == "backward" else "value"
         room = self._room[charged] - KEPT_OVERHEAD - (self._reserved if phase == "update" else 0)
         self._room[charged] -= KEPT_OVERHEAD
         if 0 in region.shape:  # It has no address.
             nothing = ForeignMemory(0, 0, None).view(kinds.DTYPES[x.dtype], x.shape, x.stride(), 0)
             return self._builder.keep("value", value, nothing, charged)
+        if not self._budget:
+            return self.summarise(value, x, region)
         if not kinds.is_on_host(x):
-            return self._lend(value, x, memory, charged, room)
-        if (block := self._block_for(x, region, memory, charged, room)) is not None:
+            return self._lend(value, x, memory, charged)
+        if (block := memory.block_over(region, storage := x.untyped_storage())) is None:
+            is_whole = storage.nbytes() == x.nbytes and x.is_contiguous()
+            start, stop = (0, x.nbytes) if is_whole else (region.offset, region.stop)
+            if stop - start > MAX_SLACK * x.nbytes:
+                with unobserved():
+                    copy = x.clone(memory_format=torch.contiguous_format)
+                return self.hold(value, copy, Region.of(copy), Memory.over(copy), phase)
+            block = self._borrow(Block(storage, start, stop, charged), memory, room)
+        if block is None or block.is_spilled:
+            self.summarise(value, x, region)
+        if block is not None:
             block.values.append(value)
-            return self._views.append((value, block, kinds.DTYPES[x.dtype], region))
-        if x.nbytes > room:
-            return self._summarise(value, x, region)
-        with unobserved():
-            copy = x.clone(memory_format=torch.contiguous_format)
-        return self.hold(value, copy, Region.of(copy), Memory(copy.untyped_storage()), phase)
+            self._views.append((value, block, kinds.DTYPES[x.dtype], region))
+        return None
 
     def hold_converted(self, value: int, x: Tensor, phase: Phase) -> None:
         """Of a tensor that is not plain, but has elements."""
-        self._measure_room()
-        room = min(self._room["value"], MAX_DENSE)
-        if x.layout is not torch.strided and x.numel() * x.itemsize > room:
+        if x.layout is not torch.strided and x.numel() * x.itemsize > MAX_DENSE:
             return self._builder.keep_statistics("value", value, None)
         with unobserved():
             plain = kinds.made_plain(x)
-        return self.hold(value, plain, Region.of(plain), Memory(plain.untyped_storage()), phase)
+        return self.hold(value, plain, Region.of(plain), Memory.over(plain), phase)
+
+    def summarise(self, value: int, x: Tensor, region: Region) -> None:
+        """Of a plain tensor."""
+        if not kinds.is_on_host(x):
+            with unobserved():
+                self._statistics.append((value, DeviceStatistics(x)))
+        elif (storage := x.untyped_storage()).data_ptr() and storage.nbytes() >= region.stop:
+            address, nbytes = storage.data_ptr() + region.offset, region.stop - region.offset
+            borrowed = ForeignMemory(address, nbytes, storage)
+            view = borrowed.view(kinds.DTYPES[x.dtype], region.shape, region.strides, 0)
+            self._builder.summarise("value", value, view)
 
     def share_as_gradient(self, value: int, gradient: int, adds: bool = False) -> None:
         """With `adds`, on top of the gradient that it has."""
@@ -77,7 +93,7 @@ class Elements:
     def watch(self, memory: Memory) -> None:
         """For writes that we are not told of. Exposed memory is compared at each use instead."""
         if not memory.is_exposed:
-            memory.is_verified, self._watched[memory] = False, memory.ref()
+            memory.is_verified, self._watched[memory] = False, memory.storage
 
     def protect(self, memory: Memory) -> None:
         """Before something may write to it."""
@@ -110,35 +126,20 @@ class Elements:
                 self._give_gradient(*self._gradients[0])
                 self._gradients.popleft()
 
-    def _measure_room(self) -> None:
-        if not self._room:
-            self._builder.make_room_for_a_model()
-            self._room = {x: self._builder.room_for(x) for x in ("value", "gradient")}
-            # An optimiser makes several copies of the weights, which must not crowd out the next
-            # step's forward pass.
-            self._reserved = self._room["value"] // 2
-
-    def _block_for(
-        self, x: Tensor, region: Region, memory: Memory, charged: Part, room: int
-    ) -> Block | None:
-        storage = x.untyped_storage()
-        start, stop = 0, storage.nbytes()
-        for block in memory.borrowers and (memory.borrowers[0], memory.borrowers[-1]):
-            if isinstance(block, Block) and block.covers(region, stop):
-                return block if room >= 0 else None
-        if stop != x.nbytes or not x.is_contiguous():
-            start, stop = region.offset, region.stop
-            if stop - start > MAX_SLACK * x.nbytes:
+    def _borrow(self, block: Block, memory: Memory, room: int) -> Block | None:
+        if (nbytes := block.stop - block.start) > room:
+            if not block.spill(self._builder.native):
                 return None
-        if stop - start > room:
-            return None
-        self._room[charged] -= stop - start
-        memory.lend_to(block := Block(storage, start, stop, charged))
-        if memory.is_exposed:
+            # To watch it would keep it in memory, so it is compared at each use.
+            self.protect(memory)
+            memory.is_exposed = True
+        elif memory.is_exposed:
             block.freeze()
         else:
-            block.checksum = block.checksum_in(storage)
-            self.watch(memory)
+            block.checksum = block.checksum_in(memory.storage)
+        self._room[block.charged] -= 0 if block.is_spilled else nbytes
+        memory.lend_to(block)
+        self.watch(memory)
         return block
 
     def _verify(self, memory: Memory, in_parallel: bool) -> None:
@@ -176,34 +177,26 @@ class Elements:
         else:
             builder.keep("gradient", value, _core.unobserved(lambda: total + term))
 
-    def _summarise(self, value: int, x: Tensor, region: Region) -> None:
-        storage = x.untyped_storage()
-        if storage.data_ptr() and storage.nbytes() >= region.stop:
-            address, nbytes = storage.data_ptr() + region.offset, region.stop - region.offset
-            borrowed = ForeignMemory(address, nbytes, storage)
-            view = borrowed.view(kinds.DTYPES[x.dtype], region.shape, region.strides, 0)
-            self._builder.summarise("value", value, view)
-
-    def _lend(self, value: int, x: Tensor, memory: Memory, charged: Part, room: int) -> None:
+    def _lend(self, value: int, x: Tensor, memory: Memory, charged: Part) -> None:
         if x.device not in self._room_on:
-            self._room_on[x.device] = _free_bytes(x.device) // DEVICE_SHARE
-        with unobserved():
-            if x.nbytes > min(room, self._room_on[x.device]):
-                return self._statistics.append((value, DeviceStatistics(x)))
-        self._room[charged] -= x.nbytes
-        self._room_on[x.device] -= x.nbytes
+            self._room_on[x.device] = min(_free_bytes(x.device) // DEVICE_SHARE, self._budget)
         memory.lend_to(loan := Loan(value, x, charged))
         self.watch(memory)
-        return self._loans.append(loan)
+        self._loans.append(loan)
+        self._room_on[x.device] -= x.nbytes
+        if self._room_on[x.device] < 0:
+            self.flush()  # One wait gives all that room back.
 
     def _fetch(self, loan: Loan) -> None:
-        x = loan.tensor if loan.frozen is None else loan.frozen
+        if (lent := loan.tensor) is None:
+            return
         with unobserved():
-            x = x.to("cpu", copy=True, memory_format=torch.contiguous_format)
+            x = lent.to("cpu", copy=True, memory_format=torch.contiguous_format)
             fetched = ForeignMemory(x.data_ptr(), x.nbytes, x)
             view = fetched.view(kinds.DTYPES[x.dtype], x.shape, x.stride(), 0)
         self._builder.keep("value", loan.values[0], view, loan.charged)
-        loan.frozen = x
+        self._room_on[lent.device] += lent.nbytes
+        loan.tensor = None
 
 
 def _free_bytes(device: torch.device) -> int:

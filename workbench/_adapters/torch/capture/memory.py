@@ -2,8 +2,9 @@
 
 import weakref
 from dataclasses import dataclass
+from typing import Self, cast
 
-from torch import Tensor
+from torch import Tensor, UntypedStorage
 
 from workbench._adapters.torch.capture import kinds
 from workbench._adapters.torch.capture.borrowers import Block, Loan
@@ -49,6 +50,22 @@ class Memory:
 
     def __init__(self, owner: object) -> None:
         self.ref = weakref.ref(owner)
+
+    @classmethod
+    def over(cls, x: Tensor) -> Self:
+        """For a copy of our own."""
+        return cls(x.untyped_storage())
+
+    @property
+    def storage(self) -> UntypedStorage:
+        """Of a plain tensor that is alive."""
+        return cast(UntypedStorage, self.ref())
+
+    def block_over(self, region: Region, storage: UntypedStorage) -> Block | None:
+        for block in self.borrowers and (self.borrowers[0], self.borrowers[-1]):
+            if isinstance(block, Block) and block.covers(region, storage.nbytes()):
+                return block
+        return None
 
     def lend_to(self, borrower: Block | Loan) -> None:
         self.borrowers = self.borrowers or []

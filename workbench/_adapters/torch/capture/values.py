@@ -59,6 +59,8 @@ class Values:
         """Each backward pass starts one, so that a parameter's reads have a gradient each."""
         self.variable_of: dict[int, int] = {}
         """By the value of a read."""
+        self.passed_over: set[int] = set()
+        """The values that are only summarised, since the recording is limited to other modules."""
         self.made: list[Entry] | None = None
         """While a custom Function runs, the tensors that may turn out to be its results."""
 
@@ -93,8 +95,16 @@ class Values:
         is_unread = is_forward and entry.variable is not None and entry.epoch != self.epoch
         if is_unread or entry.value is None:
             return self._read(x, entry)
+        if entry.value in self.passed_over and self._context.is_selected:
+            self.select(x)
         entry.was_used = True
         return entry.value
+
+    def select(self, x: Tensor) -> None:
+        """Keeps its present value, though no module that the user asked for has made it."""
+        if (entry := self.find(x)) and entry.value is not None and entry.value in self.passed_over:
+            self.passed_over.remove(entry.value)
+            self.elements.hold(entry.value, x, Region.of(x), entry.memory, self._context.phase)
 
     def number(self, x: complex) -> int:
         x = float(x) if type(x) is int and not -(2**63) <= x < 2**63 else x
@@ -214,7 +224,7 @@ class Values:
             entry.value = self._add_value(x, entry.memory, "constant")
 
     def _look_for_writes(self, x: Tensor, memory: Memory, is_input: bool) -> None:
-        """To exposed memory. Past the budget we cannot tell, and so read an input anew."""
+        """To exposed memory. With no copy we cannot tell, and so read an input anew."""
         has_changed = memory.has_changed(x, self._context.call_count)
         if has_changed or (has_changed is None and is_input):
             memory.note_write(None)
@@ -303,7 +313,11 @@ class Values:
             value = builder.add_value(
                 region.shape, kinds.DTYPES[x.dtype], device, None, role, scope
             )
-            self.elements.hold(value, x, region, memory, self._context.phase)
+            if self._context.is_limited and not self._context.is_selected and x.numel():
+                self.passed_over.add(value)
+                self.elements.summarise(value, x, region)
+            else:
+                self.elements.hold(value, x, region, memory, self._context.phase)
             return value
         shape, dtype, note, has_elements = kinds.kind_of(x)
         if has_elements and memory.blank:

@@ -9,6 +9,7 @@ from workbench._analysis.explain.graph_index import GraphIndex
 from workbench._analysis.explain.nonfinite import diagnoses, elements
 from workbench._analysis.explain.nonfinite.elements import Element
 from workbench._analysis.explain.nonfinite.propagation import Fault, Propagation
+from workbench._analysis.missing import why_missing
 from workbench._recording.columns import Statistics
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.dialect.wording import Diagnosis
@@ -102,7 +103,7 @@ def _finding(
         path = propagation.path_to_value(cause, target)
     if fault.how == "unchecked":
         detail = "It began among values that were not kept, so the op cannot be named."
-        text = Text(headline, "", detail, "Raise the budget and run it again.")
+        text = Text(headline, "", detail, why_missing(graph.recording))
         return Finding("nonfinite", text)
 
     came_in = fault.how in ("data", "variable")

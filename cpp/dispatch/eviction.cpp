@@ -1,0 +1,101 @@
+// How recordings share the memory and the disk. A notebook's `Out` keeps whatever was displayed, so
+// the oldest make way. Everything here runs under the host's lock.
+#include "core/machine.h"
+#include "devices/parallel_device.h"
+#include "devices/pending.h"
+#include "dispatch/recording.h"
+
+namespace wb {
+namespace {
+
+auto& oldest_first = *new std::list<Recording*>;
+int64_t total = 0;
+
+// Whether its elements can be had without waiting, and without running the user's code.
+bool is_at_hand(const Tensor& x) {
+  return x && !is_pending(x) && !is_packed(x) && Recording::is_local(x.device());
+}
+
+}  // namespace
+
+int64_t Recording::total_bytes() { return total; }
+
+int64_t Recording::model_budget() {
+  const int64_t left = memory_left() + total;  // Older ones give theirs up.
+  return std::max(std::min(allowance().memory_bytes / 4, left / 2), kLeanBudget);
+}
+
+void Recording::count(int64_t bytes) {
+  total += bytes;
+  if (!place_in_line_) place_in_line_ = oldest_first.insert(oldest_first.end(), this);
+  if (total <= kLeanBudget) return;
+  if (shared_budget_ == 0) shared_budget_ = model_budget();  // It asks the system, so only once.
+  const int64_t shared = shared_budget_;
+  // A budget that the user chose gives way only when memory is short.
+  for (auto next = oldest_first.begin(); total > shared && next != oldest_first.end(); ++next) {
+    Recording& older = **next;
+    if (&older != this && (!older.is_budget_chosen_ || total > 2 * shared)) older.evict();
+  }
+}
+
+void Recording::evict() {
+  if (held_bytes() == 0) return;
+  const host::Indivisible indivisible;  // Another thread could change the list.
+  std::vector<Tensor> written;          // While these live, their views are not written again.
+  for (Shelf& shelf : shelves_) {
+    for (ValueIndex i = 0; i < std::ssize(shelf.tensors); ++i) {
+      Tensor& x = shelf.tensors[i];
+      if (!x || SpillFile::is_spilled(x)) continue;
+      const std::optional<Statistics> statistics = is_at_hand(x) ? measured(x) : std::nullopt;
+      if (statistics) shelf.statistics[i] = *statistics;
+      written.push_back(std::exchange(x, statistics ? spill_file().write(ready(x)) : Tensor()));
+    }
+  }
+  uncount();
+}
+
+void Recording::uncount() {
+  total -= held_bytes();
+  for (Shelf& shelf : shelves_) shelf.bytes = 0, shelf.id = fresh_id();
+  anchored_bytes_ = device_bytes_ = 0;
+  numbers_.clear();
+  measured_.clear();
+}
+
+Recording::~Recording() {
+  total -= held_bytes();
+  if (place_in_line_) oldest_first.erase(*place_in_line_);
+}
+
+void Recording::forget_gradients() {
+  total -= std::exchange(shelf(Part::gradient), {}).bytes;
+  last_pass = nullptr;
+  measured_.clear();
+  ++pass_count;
+}
+
+SpillFile& Recording::spill_file() {
+  if (!spill_file_) spill_file_ = std::make_shared<SpillFile>();
+  return *spill_file_;
+}
+
+SpillFile& Recording::spill_file_for(int64_t nbytes) {
+  count(0);
+  const int64_t own = spill_file().nbytes(), limit = SpillFile::limit();
+  for (Recording* older : oldest_first) {
+    if (older == this || nbytes > limit - own || nbytes <= limit - SpillFile::total_bytes()) break;
+    older->forget_spilled();
+  }
+  return spill_file();
+}
+
+void Recording::forget_spilled() {
+  if (!std::exchange(spill_file_, nullptr)) return;
+  for (Shelf& shelf : shelves_) {
+    for (Tensor& x : shelf.tensors) {
+      if (x && SpillFile::is_spilled(x)) x = {};
+    }
+  }
+}
+
+}  // namespace wb
