@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from workbench._adapters.torch import formulas, wording
+from workbench._adapters.torch import attention, formulas, wording
 from workbench._adapters.torch.costs import COSTS
 from workbench._adapters.torch.ops import OPS
 from workbench._recording.dialect import Dialect
@@ -23,6 +23,7 @@ class TorchDialect(Dialect):
     namespaces = ("aten", "torch")
     costs = COSTS
     api, missing_gradients = wording.API, wording.MISSING_GRADIENTS
+    attention_weights = staticmethod(attention.weights_of)
     describe_detach = staticmethod(wording.describe_detach)
     describe_escape = staticmethod(wording.describe_escape)
 

@@ -1,8 +1,9 @@
 """What analysis knows of the framework that ran a node. See docs/internals/dialects.md."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from workbench._core import Tensor
 from workbench._recording.dialect.costs import Costs
 from workbench._recording.dialect.expressions import Text, applied
 from workbench._recording.dialect.ops import OpInfo
@@ -49,4 +50,10 @@ class Dialect(ABC):
 
     def definition(self, op: str) -> str | None:
         """Such as "relu(x) = max(x, 0)"."""
+        return None
+
+    def attention_weights(
+        self, node: Node, shapes: Sequence[tuple[int, ...]]
+    ) -> Callable[[Sequence[Tensor]], Tensor] | None:
+        """For an op with attention inside it, how operands of these shapes give its weights."""
         return None
