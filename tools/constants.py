@@ -11,6 +11,7 @@ from workbench._views.base import palette, protocol
 from workbench._views.monitor import picture as monitor_picture
 from workbench._views.report import picture as report_picture
 from workbench._views.tensor import picture as tensor_picture
+from workbench._views.tensor import thumbnail
 from workbench._views.tensor import view as tensor_view
 
 SHARED = {
@@ -19,6 +20,7 @@ SHARED = {
     tensor_view: "REPLY_TILE_BYTES",
     tensor_picture: """NUMBERED_ROWS NUMBERED_COLUMNS MAP_WIDTH MAP_HEIGHT LARGEST_CELL THINNEST_MAP
         LINE_PLOT_HEIGHT MAX_RINGS""",
+    thumbnail: "FULL_CELL INFINITE_CELL NAN_CELL",
     layer_statistics: "ABSENT NOT_KEPT UNCOUNTED",
     monitor_picture: "FLOAT64",
     report_picture: "FACTOR_NAMES",

@@ -17,6 +17,7 @@ from workbench._views.sidebar import inventory
 from workbench._views.tape.view import TapeView
 from workbench._views.tensor.comparison import ComparisonView
 from workbench._views.tensor.view import TensorView
+from workbench._views.tree import view as tree_view
 
 Name = Literal["graph", "tape", "placement"]
 

@@ -52,6 +52,11 @@ export const THINNEST_MAP = 96;
 export const LINE_PLOT_HEIGHT = 120;
 export const MAX_RINGS = 48;
 
+// workbench._views.tensor.thumbnail
+export const FULL_CELL = 126;
+export const INFINITE_CELL = 127;
+export const NAN_CELL = -128;
+
 // workbench._analysis.monitor.layer_statistics
 export const ABSENT = -1.0;
 export const NOT_KEPT = -2.0;

@@ -1,0 +1,1 @@
+"""The tree view, of a module or a nest of containers."""

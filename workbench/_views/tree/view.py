@@ -1,0 +1,1 @@
+"""The tree view: its snapshot, and what it asks for later."""
