@@ -71,6 +71,7 @@ bench-pytorch: build peers  ## Time recording and monitoring PyTorch's models, b
 	$(PIP) install --quiet torchlens==2.36.1
 	"$(BIN)/python" -m benchmarks.pytorch_recording
 	"$(BIN)/python" -m benchmarks.pytorch_monitor
+	"$(BIN)/python" -m benchmarks.opening_values
 
 bench-views: build  ## Time looking: in the kernel, and then on screen.
 	"$(BIN)/python" -m benchmarks.looking

@@ -17,9 +17,9 @@ Weights = Callable[[Sequence[Tensor]], Tensor]
 def weights_of(node: Node, shapes: Sequence[tuple[int, ...]]) -> Weights | None:
     op = node.op.removeprefix("aten.")
     # On a GPU this kernel aligns a causal mask with the last key, and not the first.
-    if op == "_scaled_dot_product_flash_attention" and node.attrs.get("is_causal"):
-        if shapes[0][-2] != shapes[1][-2]:
-            return None
+    is_from_the_end = op == "_scaled_dot_product_flash_attention" and node.attrs.get("is_causal")
+    if is_from_the_end and shapes[0][-2] != shapes[1][-2]:
+        return None
     if op in OPS and OPS[op].meaning is Meaning.ATTENTION:
         return lambda operands: _scaled_dot_product(node, *operands)
     if op == "_native_multi_head_attention":

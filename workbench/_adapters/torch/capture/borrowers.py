@@ -108,7 +108,7 @@ class Loan:
             return False
         with unobserved():
             x = torch.empty(0, dtype=self.dtype, device=storage.device)
-            x.set_(storage, offset // itemsize, shape, strides)  # type: ignore[call-overload]
+            x.set_(storage, offset // itemsize, shape, strides)
             return _sum_of_words(x) == self.checksum
 
     def freeze(self) -> None:
