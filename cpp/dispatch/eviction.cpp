@@ -44,20 +44,48 @@ void Recording::evict() {
   std::vector<Tensor> written;          // While these live, their views are not written again.
   for (Shelf& shelf : shelves_) {
     for (ValueIndex i = 0; i < std::ssize(shelf.tensors); ++i) {
-      Tensor& x = shelf.tensors[i];
-      if (!x || SpillFile::is_spilled(x)) continue;
-      const std::optional<Statistics> statistics = is_at_hand(x) ? measured(x) : std::nullopt;
-      if (statistics) shelf.statistics[i] = *statistics;
-      written.push_back(std::exchange(x, statistics ? spill_file().write(ready(x)) : Tensor()));
+      const Tensor& x = shelf.tensors[i];
+      if (x && !SpillFile::is_spilled(x)) written.push_back(move_to_disk(shelf, i));
     }
   }
   uncount();
 }
 
+// One block can take in more batches than fit. Writing what others hold too would free nothing.
+void Recording::spill_lone_anchors() {
+  const host::Indivisible indivisible;
+  Shelf& values = shelf(Part::value);
+  std::unordered_map<const Payload*, int64_t> other_holders;
+  for (ValueIndex index : large_anchors_) {
+    const std::shared_ptr<const Value>& x = values.tensors[index].value();
+    const auto entry = other_holders.try_emplace(x->payload.get(), x->payload.use_count()).first;
+    entry->second -= x.use_count() == 1;
+  }
+  int64_t freed = 0;
+  for (const auto& [payload, count] : other_holders) freed += count ? 0 : payload->nbytes();
+  std::vector<Tensor> written;
+  std::erase_if(large_anchors_, [&](ValueIndex index) {
+    const bool is_lone = other_holders[&values.tensors[index].payload()] == 0;
+    if (is_lone) written.push_back(move_to_disk(values, index));
+    return is_lone;
+  });
+  total -= freed;
+  shared_anchors_ = anchored_bytes_ -= freed;
+}
+
+// Gives what was in memory.
+Tensor Recording::move_to_disk(Shelf& shelf, ValueIndex index) {
+  Tensor& x = shelf.tensors[index];
+  const std::optional<Statistics> statistics = is_at_hand(x) ? measured(x) : std::nullopt;
+  if (statistics) shelf.statistics[index] = *statistics;
+  return std::exchange(x, statistics ? spill_file().write(ready(x)) : Tensor());
+}
+
 void Recording::uncount() {
   total -= held_bytes();
   for (Shelf& shelf : shelves_) shelf.bytes = 0, shelf.id = fresh_id();
-  anchored_bytes_ = device_bytes_ = 0;
+  anchored_bytes_ = shared_anchors_ = device_bytes_ = 0;
+  large_anchors_.clear();
   numbers_.clear();
   measured_.clear();
 }

@@ -82,6 +82,10 @@ void Recording::anchor(ValueIndex index, const Tensor& tensor) {
   }
   tensor.payload().counted_by = values.id;
   store(values, index, tensor, fits ? values.bytes : anchored_bytes_, pinned);
+  if ((fits && pinned > 0) || tensor.payload().nbytes() < kOverheadBytes) return;
+  large_anchors_.push_back(index);
+  if (shared_budget_ && anchored_bytes_ - shared_anchors_ > shared_budget_ / 2)
+    spill_lone_anchors();
 }
 
 void Recording::keep_everything() {

@@ -163,6 +163,8 @@ class Recording {
   void count(int64_t bytes);
   void uncount();
   void evict();
+  void spill_lone_anchors();
+  Tensor move_to_disk(Shelf& shelf, ValueIndex index);
   SpillFile& spill_file();
   SpillFile& spill_file_for(int64_t nbytes);
   void forget_spilled();
@@ -171,7 +173,9 @@ class Recording {
   const bool is_budget_chosen_;
   int64_t shared_budget_ = 0;   // For all recordings, as this one found it.
   int64_t anchored_bytes_ = 0;  // Outside the budget.
+  int64_t shared_anchors_ = 0;  // Of those, what others held too when that was last checked.
   int64_t device_bytes_ = 0;    // Outside host memory.
+  std::vector<ValueIndex> large_anchors_;  // Whose memory the budget does not count.
   std::shared_ptr<SpillFile> spill_file_;
   std::map<std::tuple<std::string, DType, Device*, bool>, Tensor> numbers_;  // Among the anchors.
   std::array<Shelf, 3> shelves_;

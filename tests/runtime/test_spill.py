@@ -182,6 +182,23 @@ print(held[0].nbytes, held[0].spilled_bytes > 0, [last(x) for x in held] == [*ra
 
 
 @pytest.mark.unsanitized
+def test_a_tape_takes_in_more_batches_than_fit_and_writes_only_what_it_alone_holds(run_python):
+    found = run_python(f"""{SHORT_OF_MEMORY}
+w, frozen = wb.Variable(0.0), [wb.ones(2**22) * 2 for _ in range(10)]
+with wb.GradientTape() as few:
+    total = sum((w + x).sum() for x in frozen)
+del frozen
+print(few.recording.spilled_bytes)
+with wb.GradientTape() as tape:
+    for i in range(40):
+        y = w + wb.ones(2**22) * i
+rec = tape.recording
+print([int(rec.value(x.outputs[0])[0].item()) for x in rec.nodes if x.op == "add"] == [*range(40)])
+""")
+    assert found.split() == ["0", "True"]
+
+
+@pytest.mark.unsanitized
 def test_a_budget_that_the_user_chose_stays_in_memory(run_python):
     found = run_python(f"""{SHORT_OF_MEMORY}
 chosen = step(wb.GradientTape(budget=2**28), 2**22)
