@@ -148,6 +148,17 @@ def test_a_file_holds_what_was_spilled(folder):
     assert firsts(wb.load(folder / "chain.wb")) == [0, 1, 2, 3, 4]
 
 
+def test_a_file_holds_it_once(folder):
+    x, sizes = wb.random.normal(MIB // 4), []
+    for budget in (None, 1):
+        with wb.record(budget=budget) as rec, wb.GradientTape() as tape:
+            tape.watch(x)
+            tape.gradient(wb.exp(wb.sin(x)).sum(), x)
+        wb.save(folder / "step.wb", rec)
+        sizes.append((folder / "step.wb").stat().st_size // MIB)
+    assert sizes[1] <= sizes[0]
+
+
 def test_a_budget_of_zero_writes_nothing():
     rec = chain(3, budget=0)
     assert (firsts(rec), rec.spilled_bytes) == ([None] * 3, 0)

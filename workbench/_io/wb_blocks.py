@@ -1,5 +1,6 @@
 """The elements in a `.wb` file."""
 
+import hashlib
 import math
 from collections.abc import Iterator
 from typing import IO, Any
@@ -21,18 +22,17 @@ class Blocks:
         self._numbers: dict[object, tuple[int, object]] = {}
 
     def add(self, tensor: Tensor) -> int:
-        # One that was read back from disk shares nothing, and must not stay in memory.
-        may_recur = _core.storage_of(tensor)["values"] > 1
+        # One that was read back from disk has a new address each time, and must not stay in memory.
+        is_read_back = _core.storage_of(tensor)["values"] == 1
         array = tensor.numpy()
         array = array[(..., *(slice(None if step else 1) for step in array.strides))]
-        key = array.ctypes.data, array.shape, array.strides, array.dtype
-        if key in self._numbers:
-            return self._numbers[key][0]
-        if may_recur:
-            self._numbers[key] = len(self.types), array
-        self.types.append([array.shape, tensor.dtype.name])
-        self._elements.write(array.tobytes())
-        return len(self.types) - 1
+        identity = hashlib.sha256(array.tobytes()).digest() if is_read_back else array.ctypes.data
+        key = identity, array.shape, array.strides, array.dtype
+        if key not in self._numbers:
+            self._numbers[key] = len(self.types), None if is_read_back else array
+            self.types.append([array.shape, tensor.dtype.name])
+            self._elements.write(array.tobytes())
+        return self._numbers[key][0]
 
 
 def read_blocks(types: list[Any], elements: IO[bytes]) -> Iterator[Tensor]:
