@@ -26,6 +26,8 @@ import { tensorOffline } from "./tensor/offline";
 import { pendingView } from "./tensor/pending";
 import tensor from "./tensor/tensor.css";
 import { tensorView } from "./tensor/view";
+import tree from "./tree/tree.css";
+import { treeView } from "./tree/view";
 import chart from "./ui/chart/chart.css";
 import controls from "./ui/controls.css";
 import table from "./ui/table.css";
@@ -33,7 +35,7 @@ import table from "./ui/table.css";
 export const OFFLINE = [tensorOffline, graphOffline, tapeOffline, placementOffline];
 
 const shared = [base, controls, chart, table];
-const views = [tensor, graph, functions, tape, placement, explorer, monitor, report];
+const views = [tensor, graph, functions, tape, placement, explorer, monitor, report, tree];
 adoptStyles([COLOUR_VARIABLES, ...shared, ...views].join(""));
 
 const OWN_KEYS = /^(Arrow\w+|Home|End|Enter| )$/;
@@ -63,6 +65,8 @@ function view(snapshot: Snapshot, source: Transport): HTMLElement {
       return componentsView(snapshot, source);
     case "comparison":
       return comparisonView(snapshot, source);
+    case "tree":
+      return treeView(snapshot, source);
     case "graph":
       return graphView(snapshot, source);
     case "function":

@@ -8,6 +8,7 @@ import type { PlacementSnapshot } from "./placement/snapshot";
 import type { ReportSnapshot } from "./report/snapshot";
 import type { TapeSnapshot } from "./tape/snapshot";
 import type { ComparisonSnapshot, ComponentsSnapshot, TensorSnapshot } from "./tensor/snapshot";
+import type { TreeSnapshot } from "./tree/snapshot";
 
 export type Snapshot =
   | ExplorerSnapshot
@@ -19,4 +20,5 @@ export type Snapshot =
   | TapeSnapshot
   | TensorSnapshot
   | ComponentsSnapshot
-  | ComparisonSnapshot;
+  | ComparisonSnapshot
+  | TreeSnapshot;

@@ -33,6 +33,7 @@ from workbench._views.tensor.schema import (
     Dtype,
     TensorSnapshot,
 )
+from workbench._views.tree.schema import TreeSnapshot
 
 SNAPSHOTS = {
     "tensor": TensorSnapshot,
@@ -45,6 +46,7 @@ SNAPSHOTS = {
     "report": ReportSnapshot,
     "monitor": MonitorSnapshot,
     "explorer": ExplorerSnapshot,
+    "tree": TreeSnapshot,
 }
 SAMPLES = sorted((Path(__file__).parent / "samples").glob("*.json"))
 
@@ -183,6 +185,10 @@ VIEWS = {
     "report": (lambda: wb.show(wb.explain(broken_tape())), {}),
     "report of gains": (lambda: wb.show(wb.explain(vanishing_tape())), {}),
     "monitor": (lambda: wb.show(stopped_monitor()), OUTPUT | {"poll": {"page": 0, "seen": None}}),
+    "tree": (
+        lambda: wb.show({"model": wb.nn.BatchNorm1d(3), "x": [np.full((300, 200), np.nan), 2]}),
+        {"find": {"target": "nan", "row": 8, "side": "value"}},
+    ),
     "explorer": (
         lambda: wb.explore("exp", wb.ones(3)),
         {

@@ -147,8 +147,8 @@ def test_looking_is_not_recorded(output_of):
 
 
 def test_show_names_the_type_it_cannot_show():
-    with pytest.raises(TypeError, match=r"show: .* got dict"):
-        wb.show({})
+    with pytest.raises(TypeError, match=r"show: .* got set"):
+        wb.show(set())
 
 
 def test_the_header_tells_how_a_tensor_lies_in_its_storage(output_of):

@@ -16,6 +16,13 @@ def mimebundle(obj: object, include: Any = None, exclude: Any = None) -> Any:
     return view_of(obj)._repr_mimebundle_(include, exclude)
 
 
+def mimebundle_with_repr(obj: object, include: Any = None, exclude: Any = None) -> Any:
+    """The same, but its plain text is the object's `repr`, in place of its view's."""
+    view = view_of(obj)
+    view._text = repr(obj)
+    return view._repr_mimebundle_(include, exclude)
+
+
 def live_display(obj: object) -> Any:
     """How the view of `obj` displays itself while it can still change; else an `AttributeError`."""
     return view_of(obj)._ipython_display_

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, Self, TypeAlias, TypeVar
 
 from workbench import _core
+from workbench._base import display
 from workbench._base.errors import native_text
 from workbench._base.typing import DeviceLike, TensorLike
 from workbench._core import Tensor
@@ -17,7 +18,7 @@ from workbench._function.stateful import Composite
 from workbench._tensor.device_scope import find_device
 from workbench._tensor.replicas import components
 from workbench._tensor.variable import Variable
-from workbench.nn import _holders, _state, _watchers
+from workbench.nn import _holders, _state, _ties, _watchers
 
 _Member: TypeAlias = "Module | Variable"
 _Named: TypeAlias = tuple[str, _Member]
@@ -87,7 +88,7 @@ class Module(Composite):
 
     def named_children(self) -> list[tuple[str, "Module"]]:
         """The `children`, as pairs of a name and a module."""
-        return _distinct(_children(self), Module)
+        return _distinct(own_parts(self), Module)
 
     def modules(self) -> list["Module"]:
         """This module and all those inside it."""
@@ -133,7 +134,10 @@ class Module(Composite):
 
     def state_dict(self) -> dict[str, Tensor]:
         """The present values of the parameters and buffers, by path."""
-        return _state.snapshot(self.__variables())
+        variables = self.__variables()
+        state = _state.snapshot(variables)
+        _ties.note(variables, state)
+        return state
 
     def load_state_dict(
         self, state_dict: Mapping[str, TensorLike], strict: bool = True
@@ -166,10 +170,12 @@ class Module(Composite):
 
     def __repr__(self) -> str:
         inside = self.extra_repr()
-        parts = _children(self)
+        parts = own_parts(self)
         if lines := [f"({name}): {part!r}" for name, part in parts if isinstance(part, Module)]:
             inside = "\n" + textwrap.indent("\n".join(filter(None, [inside, *lines])), "  ") + "\n"
         return f"{type(self).__name__}({inside})"
+
+    _repr_mimebundle_ = display.mimebundle_with_repr
 
     def __variables(self) -> dict[str, Variable]:
         return {path: part for path, part in _walk(self) if isinstance(part, Variable)}
@@ -259,7 +265,8 @@ def _walk(module: Module) -> list[_Named]:
     return found
 
 
-def _children(module: Module) -> list[_Named]:
+def own_parts(module: Module) -> list[_Named]:
+    """Its variables and modules, but not theirs. A shared one comes under each of its names."""
     direct = list(_parts(vars(module)))
     if not _holders.may_hold(module) or not (held := list(_holders.held_by(module, _MEMBERS))):
         return direct

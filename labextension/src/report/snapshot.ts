@@ -13,6 +13,7 @@ import type {
   TensorSnapshot,
   TileLayout,
 } from "../tensor/snapshot";
+import type { Side } from "../tree/snapshot";
 
 export type Factor = "slope" | "weights" | "factors" | "sums" | "other";
 
@@ -22,7 +23,7 @@ export type Kind = "nonfinite" | "disconnected" | "vanishing" | "exploding" | "d
 export interface Exhibit {
   /** Of a value in the recording. */
   id: number;
-  part: "value" | "gradient";
+  part: Side;
   /** Tells a gradient from that of a later pass. */
   stamp: number;
   name: string | null;

@@ -55,7 +55,8 @@ def view_of(obj: object, name: str | None) -> View:
     kind = type(obj).__name__
     if name is None:
         raise TypeError(
-            f"show: expected a Tensor, a GradientTape, a Recording or a Function, got {kind}"
+            "show: expected a Tensor, a GradientTape, a Recording, a Function, a Module, "
+            f"a list or a dict, got {kind}"
         )
     if any(entry.name for entry in offered):
         raise ValueError(f"show: there is no {name!r} view, since {NOT_RUN}")

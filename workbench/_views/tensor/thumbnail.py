@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from workbench import _core
 from workbench._analysis.tensor import tiles
@@ -16,6 +17,7 @@ from workbench._analysis.tensor.summary import summary
 from workbench._core import Tensor
 from workbench._recording.statistics import Summary
 from workbench._tensor.replicas import is_packed
+from workbench._views.base.palette import ABOVE, BELOW, MINUS_INFINITY, NAN, PAPER, PLUS_INFINITY
 from workbench._views.tensor import states
 
 # A cell is a signed byte: the strength of its colour, or else an infinity of its sign or a NaN.
@@ -56,6 +58,15 @@ def strengths(made: Thumbnail) -> NDArray[np.float64]:
     codes = np.frombuffer(base64.b64decode(cells), np.int8).reshape(-1, columns)
     special = [codes == NAN_CELL, codes == INFINITE_CELL, codes == -INFINITE_CELL]
     return np.select(special, [np.nan, np.inf, -np.inf], codes / FULL_CELL)
+
+
+def image(made: Thumbnail) -> Image.Image:
+    """A pixel for each cell, on white paper."""
+    cells = strengths(made)[..., np.newaxis]
+    kinds = [np.isnan(cells), cells == np.inf, cells == -np.inf, cells < 0]
+    hues = np.select(kinds, [NAN, PLUS_INFINITY, MINUS_INFINITY, BELOW], ABOVE)
+    colours = PAPER + (hues - PAPER) * np.fmin(np.abs(cells), 1)
+    return Image.fromarray(colours.round().astype(np.uint8))
 
 
 def _plane(shape: Sequence[int]) -> list[int]:

@@ -1,0 +1,1 @@
+"""What a module or a nest of containers holds."""
