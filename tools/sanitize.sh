@@ -11,7 +11,7 @@ packages() { "$1" -c 'import sysconfig; print(sysconfig.get_path("platlib"))'; }
 
 if [ "$kind" = address ]; then
   sanitizers=address,undefined runtime=libasan.so
-  short=(tests/runtime/test_{conversion,indexing,dlpack,tape,chains,large_layouts}.py)
+  short=(tests/runtime/test_{conversion,indexing,dlpack,tape,recompute,chains,large_layouts}.py)
   short+=(tests/function/test_passes.py)
   more=(tests/runtime tests/function tests/nn tests/devices/test_{asynchronous,custom,parallel,placement}.py)
 else

@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kDefaultLimit = int64_t{16} << 30;
 constexpr int64_t kMaxSlack = 4;  // A smaller part of a payload is written without the rest.
 
-int64_t total = 0;
+int64_t spilled_total = 0;
 
 // /tmp is often in memory, and /var/tmp is not.
 int open_without_name() {
@@ -60,22 +60,22 @@ int64_t SpillFile::limit() {
   return bytes;
 }
 
-int64_t SpillFile::total_bytes() { return total; }
+int64_t SpillFile::total_bytes() { return spilled_total; }
 
 SpillFile::~SpillFile() {
-  total -= size_;
+  spilled_total -= size_;
   if (descriptor_ >= 0) close(descriptor_);
 }
 
 bool SpillFile::has_room_for(int64_t nbytes) {
-  if (nbytes > limit() - total) return false;
+  if (nbytes > limit() - spilled_total) return false;
   if (descriptor_ < 0) descriptor_ = open_without_name(), writer_ = getpid();
   // A forked child would write over what its parent adds.
   if (descriptor_ < 0 || writer_ != getpid()) return false;
   // The user's own files must still fit, so at least as much stays free as is taken.
   struct statvfs disk;
   return fstatvfs(descriptor_, &disk) == 0 &&
-         static_cast<int64_t>(disk.f_bavail * disk.f_frsize) >= total + 2 * nbytes;
+         static_cast<int64_t>(disk.f_bavail * disk.f_frsize) >= spilled_total + 2 * nbytes;
 }
 
 std::shared_ptr<Payload> SpillFile::write(const std::byte* data, int64_t nbytes) {
@@ -84,7 +84,7 @@ std::shared_ptr<Payload> SpillFile::write(const std::byte* data, int64_t nbytes)
     std::ignore = ftruncate(descriptor_, size_);
     return nullptr;
   }
-  total += nbytes;
+  spilled_total += nbytes;
   return std::make_shared<Extent>(weak_from_this(), std::exchange(size_, size_ + nbytes), nbytes);
 }
 

@@ -183,5 +183,5 @@ def _not_kept(graph: GraphIndex) -> Iterator[str]:
         verb = "was" if sum(x.sum() for x in missing.values()) == 1 else "were"
         yield f"Not checked: {' and '.join(counts)} that {verb} not kept{start}."
     else:
-        yield f"Only summaries were kept of {' and '.join(counts)}{start}, so no element was read."
+        yield f"Only summaries were kept of {' and '.join(counts)}{start}, not the elements."
     yield why_missing(recording)
