@@ -8,10 +8,17 @@ import torch
 import torch.nn.functional as F
 
 _SIGNS = {
-    **{"·": "*", "−": "-", "^": "**", "²": "**2", "³": "**3", "ᵀ": ".mT"},
+    **{"·": "*", "−": "-", "^": "**", "ᵀ": ".mT"},
     **{" = ": " == ", "≠": "!=", "≤": "<=", "≥": ">="},
 }
-_NAME = r"(?<![\w.])(?:[^\W\dᵀ²³]|…)(?:[^\Wᵀ²³]|[.\u0302\u2032₀-₉])*"
+_NAME = r"(?<![\w.])(?:[^\W\dᵀ]|…)(?:[^\Wᵀ]|[.\u0302\u2032₀-₉])*"
+
+
+def as_python_powers(text):
+    """Such as `3 * a ** (2)` for 3a²."""
+    lowered = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
+    text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda power: f" ** ({power[0].translate(lowered)})", text)
+    return re.sub(r"(?<![\w.])(\d[\d.]*)(?=[a-df-zA-Z])", r"\1 * ", text)
 
 
 class _Elementwise(ast.NodeTransformer):
@@ -82,6 +89,7 @@ def _functions(note, like):
         "sqrt": lambda x: _tensor(x).sqrt(),
         "Φ": torch.special.ndtr,
         "φ": lambda x: torch.exp(-(x**2) / 2) / math.sqrt(2 * math.pi),
+        "log": lambda x: _tensor(x).log(),
         "π": math.pi,
         "inf": math.inf,
         "cat": joined(torch.cat),
@@ -103,6 +111,7 @@ def work_out(formula, note, symbols, like):
     scope = _functions(note, like) | {"symbols": symbols}
 
     def value(text):
+        text = as_python_powers(text)
         for sign, python in _SIGNS.items():
             text = text.replace(sign, python if sign == "−" else f" {python}")
 

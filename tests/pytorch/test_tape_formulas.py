@@ -53,6 +53,12 @@ x[None].squeeze(0); x.clone(); x.float(); torch.cat([x, z], 1); torch.stack([x, 
 x.split(3, 1)[1]
 x.unbind()[1]; w[t]; x.gather(1, t[:, None]); w.index_select(0, t); x.clamp(-1, 0.5); x.clamp(max=0)
 x.masked_fill(z > 0, -2); torch.where(z > 0, x, r); torch.maximum(x, r); (x * 1).mul_(z).add_(x)
+x ** 4; x ** -2; x ** 1; x.abs() ** 1.1; x.abs() ** -0.5; (x * 1).pow_(3); x.reciprocal(); x.tan()
+x.tanh().asin(); x.tanh().acos(); x.tanh().atanh(); x.asinh(); (x.abs() + 1).acosh(); x.exp2()
+x.abs().log2(); x.abs().log10(); x.expm1(); torch.atan2(x, r); torch.hypot(x, z[:, :1]); x.prod(1)
+torch.logaddexp(x, s); torch.minimum(x, z); torch.maximum(x.relu(), z.relu()); x.relu().amin(1)
+x.norm(dim=1); x.norm(p=3); x.std(0, correction=0); q.var((0, 2), keepdim=True); q * c[None, None]
+x.relu() ** z.abs().add(1); x.div(z, rounding_mode=None)
 """
 IN_WORDS = """
 x[1]; x[:, 2:4]; F.max_pool2d(image, 2); F.avg_pool2d(image, 2); F.adaptive_avg_pool2d(image, 2)
@@ -87,6 +93,8 @@ def test_the_formulas_are_true(code):
         for outgoing in step["outgoing"]:
             term, note = steps.term(outgoing), outgoing.get("note", "")
             found = work_out(outgoing["formula"], note, steps.symbols(step), torch.zeros_like(term))
+            if "same for all" in note:
+                found = found.expand(term.shape)
             # PyTorch's hardsigmoid has its 1/6 in single precision.
             torch.testing.assert_close(found, term, rtol=1e-7, atol=1e-12, msg=str(told(step)))
             checked += 1
@@ -110,8 +118,14 @@ def test_a_kernel_with_no_short_formula_is_named_and_described(code):
         ("x.sigmoid()", "y = sigmoid(x); x = g · y · (1 − y)"),
         ("F.gelu(x)", "y = gelu(x); x = g · (Φ(x) + x · φ(x))"),
         ("x.softmax(1)", "y = softmax(x, dim=1); x = y · (g − sum(g · y, dim=1, keepdim=True))"),
-        ("x ** 2", "y = x²; x = g · 2 · x"),
-        ("x.mean()", "y = mean(x); x = expand(g, (4, 6)) / 24"),
+        ("x ** 2", "y = x²; x = g · 2x"),
+        ("x ** 3", "y = x³; x = g · 3x²"),
+        ("x / z", "y = x / z; x = g / z; z = −g · x / z²"),
+        ("x.cos()", "y = cos(x); x = −g · sin(x)"),
+        ("x.max()", "y = max(x); x = g · (x = y)"),
+        ("x.std()", "y = std(x); x = g · (x − mean(x)) / (23 · y)"),
+        ("x.clamp(max=0)", "y = clamp(x, max=0); x = where(x ≤ 0, g, 0)"),
+        ("x.mean()", "y = mean(x); x = g / 24"),
         ("x.view(24)", "y = reshape(x, (24,)); x = reshape(g, (4, 6))"),
         (
             "F.mse_loss(x, z)",

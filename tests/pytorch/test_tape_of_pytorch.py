@@ -334,7 +334,7 @@ def test_past_the_budget_formulas_and_sizes_remain():
         y = x * x
         (y * 3).sum().backward()
     steps = Steps(recording)
-    assert told(steps[1])[1] == "∂L/∂y = 3 · g"
+    assert told(steps[1])[1] == "∂L/∂y = g · 3"
     assert told(steps[2]) == ["y = x · x", "∂L/∂x += g · x", "∂L/∂x += g · x"]
     assert (steps[2]["lacking"], steps.term(steps[2]["outgoing"][0])) == (True, None)
     assert [term["size"] for term in steps[2]["outgoing"][0]["sum"]["terms"]] == ["6", "6"]

@@ -108,7 +108,7 @@ def test_numbers_are_the_shortest_text_that_reads_back():
     assert steps.told(last)[0][2:] == ("1 · 0.33333334", "0.33333334")
     assert steps.held(last["outgoing"][0]["sum"]["total"]) == "1.3333334"
     (outgoing,) = Steps(taped(wb.log2, 1.0))[0]["outgoing"]
-    assert outgoing["formula"] == "g · 1.442695 / a"
+    assert outgoing["formula"] == "g / (a · log(2))"
 
 
 def test_terms_add_up_at_a_shared_input():
@@ -151,12 +151,12 @@ def test_matrices_and_broadcasting():
     [
         (wb.exp, "g · v₂", ["v₂"]),
         (wb.log, "g / a", ["a"]),
-        (wb.tanh, "g · (1 / cosh(a)²)", ["a"]),
-        (wb.nn.sigmoid, "g · (σ(a) · σ(-a))", ["a"]),
+        (wb.tanh, "g · (1 − v₂²)", ["v₂"]),
+        (wb.nn.sigmoid, "g · v₂ · (1 − v₂)", ["v₂"]),
         (lambda a: 1 - a, "−g", []),
     ],
 )
-def test_the_formula_is_the_rule_that_ran(f, formula, saved):
+def test_a_step_lists_the_values_that_its_formula_reads(f, formula, saved):
     step = Steps(taped(lambda a: [f(a)], 0.5))[0]
     assert (step["outgoing"][0]["formula"], [x["symbol"] for x in step["saved"]]) == (
         formula,

@@ -57,7 +57,8 @@ class RecordedRule(LocalRule):
         if value in self._leaves:
             return self._leaves[value]
         if (index := recording.values[value].producer) is None:
-            return None if literal(recording, value) else other
+            is_number = recording.values[value].shape == () and literal(recording, value)
+            return None if is_number else other
         producer = recording.nodes[index]
         position = producer.outputs.index(value)
         for original, leaf in self._originals.get((producer.op, position), ()):

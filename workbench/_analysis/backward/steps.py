@@ -3,10 +3,12 @@
 import functools
 import operator
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from workbench._adapters.textbook.formulas import formula_of
 from workbench._analysis.backward import finite_differences
 from workbench._analysis.backward.local_rules import Kept, LocalRule, Slot
 from workbench._analysis.backward.recorded_rule import RecordedRule
@@ -18,8 +20,8 @@ from workbench._analysis.tensor.in_place import widened
 from workbench._analysis.tensor.summary import summary
 from workbench._base.formats import brief
 from workbench._core import Tensor
-from workbench._recording.dialect.expressions import MAX_OPERANDS
-from workbench._recording.dialect.formulas import Formula, Leaf
+from workbench._recording.dialect.expressions import MAX_OPERANDS, Text, atom
+from workbench._recording.dialect.formulas import Expression, Leaf
 from workbench._recording.dialect.rules import UnrepeatableError
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
@@ -139,7 +141,7 @@ class Stepper:
             unchecked=None,
         )
         try:
-            self._add_formulas(made, rule, rule.formulas(wanted), symbols)
+            self._add_formulas(made, rule, self._formulas(rule, wanted), symbols)
         except UnrepeatableError as refusal:
             made["problem"] = made["unchecked"] = str(refusal)
             return made
@@ -205,11 +207,20 @@ class Stepper:
             made["note"] = note[:MAX_NOTE_LENGTH]
         return made
 
+    def _formulas(self, rule: LocalRule, wanted: Sequence[int]) -> list[Expression | None]:
+        """A textbook's where that holds, and otherwise that of the rule which ran."""
+        recording, written_out = self.recording, functools.partial(literal, self.recording)
+        return [
+            formula_of(recording, rule.node, rule.seeds, i if self._reverse else None, written_out)
+            or traced
+            for i, traced in zip(wanted, rule.formulas(wanted), strict=True)
+        ]
+
     def _add_formulas(
         self,
         made: Derivation,
         rule: LocalRule,
-        formulas: Sequence[Formula | None],
+        formulas: Sequence[Expression | None],
         symbols: Symbols,
     ) -> None:
         reads = sorted({leaf for formula in formulas if formula for leaf in formula.mentions})
@@ -220,21 +231,28 @@ class Stepper:
             if leaf.role != "seed" and literal(self.recording, x["value"]) is None
         }
         made["saved"] = list(saved.values())[:MAX_OPERANDS]
+        shown = {x["key"] for x in (*saved.values(), *made["incoming"])}
         numbers = {
-            leaf: scalar_text(found)
+            leaf: replace(atom(scalar_text(found)), is_substituted=quantity["key"] in shown)
             for leaf, quantity in quantities.items()
             if (found := self.tensor(quantity["key"])) is not None and found.ndim == 0
         }
+
+        def symbol(leaf: Leaf) -> Text:
+            return atom(symbols.of(leaf))
+
         for outgoing, formula in zip(made["outgoing"], formulas, strict=True):
             if formula is None:
                 outgoing["note"] = _UNTRACED
                 continue
-            written = formula.written(symbols.of)
+            written = formula.written(symbol)
             outgoing["formula"] = written.text
             if written.note:
                 outgoing["note"] = written.note
-            if formula.mentions <= numbers.keys():
-                outgoing["worked"] = formula.written(lambda leaf: numbers.get(leaf, "")).text
+            if formula.mentions and formula.mentions <= numbers.keys():
+                outgoing["worked"] = formula.written(
+                    lambda leaf: numbers.get(leaf) or symbol(leaf)
+                ).text
 
     def _outgoing(self, number: int, position: int, value: int, symbol: str) -> Outgoing:
         added = self._sum(number, position, value) if self._reverse else None

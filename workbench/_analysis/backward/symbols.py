@@ -3,12 +3,13 @@
 from workbench._adapters.dialects import describe, dialect_of
 from workbench._analysis.backward.sweeps import arguments
 from workbench._recording.dialect.expressions import MAX_OPERANDS, Text, applied, atom
-from workbench._recording.dialect.formulas import Leaf, constant_text, shortened
+from workbench._recording.dialect.formulas import Leaf, constant_text, elements_text, shortened
 from workbench._recording.dialect.ops import Meaning
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Scope, Value
 
 MAX_SYMBOL_LENGTH = 24
+MAX_CONSTANT_DEPTH = 3
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -57,7 +58,7 @@ class Symbols:
         if id in self._names:
             return self._names[id]
         if (name := literal(self._recording, id)) is None:
-            name = _name(self._recording, id, module_around(self._node)) or _numbered(id)
+            name = name_of(self._recording, id, module_around(self._node))
             name = name if len(name) <= MAX_SYMBOL_LENGTH else f"…{name[1 - MAX_SYMBOL_LENGTH :]}"
             while name in self._taken:  # In `h = tanh(h)` two values have one name.
                 name += "\N{PRIME}"
@@ -73,11 +74,31 @@ def value_at(node: Node, leaf: Leaf) -> int:
 
 
 def literal(recording: Recording, id: int) -> str | None:
-    """The number, if it is just one that was written in the code, as the 2 in `x * 2` is."""
+    """Its elements, if it is a small constant with no name, as the 2 in `x * 2` is."""
     value = recording.values[id]
-    is_plain = value.role == "constant" and not (value.has_gradient or value.has_tangent)
-    is_number = is_plain and value.shape == () and value.name is None and value.producer is None
-    return constant_text(recording, id) if is_number else None
+    if len(value.shape) > 1 or not _is_constant(recording, id, MAX_CONSTANT_DEPTH):
+        return None
+    return elements_text(recording, id) if value.shape else constant_text(recording, id)
+
+
+def _is_constant(recording: Recording, id: int, depth: int) -> bool:
+    """Whether it is made of nothing but unnamed constants, by at most so many ops in a row."""
+    value = recording.values[id]
+    if value.has_gradient or value.has_tangent or _name(recording, id, None) is not None:
+        return False
+    if value.producer is None:
+        return value.role == "constant"
+    inputs = recording.nodes[value.producer].inputs
+    is_simple = depth > 0 and len(inputs) <= 2
+    return is_simple and all(_is_constant(recording, x, depth - 1) for x in inputs)
+
+
+def name_of(recording: Recording, id: int, module: Scope | None) -> str:
+    """The user's, as it is written inside a module, or else a number. Reads share a variable's."""
+    value = recording.values[id]
+    if value.producer is not None and _is_read(recording, value):
+        return _name(recording, id, module) or _numbered(recording.nodes[value.producer].inputs[0])
+    return _name(recording, id, module) or _numbered(id)
 
 
 def module_around(node: Node) -> Scope | None:

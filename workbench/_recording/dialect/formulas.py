@@ -1,5 +1,6 @@
 """Writes a chain of recorded ops as one formula."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -8,9 +9,10 @@ from typing import Literal, NamedTuple
 from workbench._recording.dialect.expressions import Text, atom
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node
-from workbench._tensor.digits import number_text, scalar_text
+from workbench._tensor.digits import element_text, number_text, scalar_text
 
 MAX_CHARACTERS = 240
+MAX_LISTED, MAX_LIST_CHARACTERS = 4, 32  # Of a constant that is written element by element.
 
 LeafRole = Literal["output", "input", "seed", "other"]
 Notation = Callable[[Node, Sequence[Text]], Text]
@@ -24,7 +26,26 @@ class Leaf(NamedTuple):
     """Among those of its role, or for any other in the recording's `values`."""
 
 
-class Formula:
+Spell = Callable[[Leaf], Text]
+
+
+class Expression(ABC):
+    """It can be written with any symbols for the leaves that it `reads`, or with their numbers."""
+
+    reads: set[Leaf]
+
+    @abstractmethod
+    def written(self, spell: Spell) -> Text: ...
+
+    @cached_property
+    def mentions(self) -> set[Leaf]:
+        """Of the leaves that it reads, those in its text. An op may take one just for its shape."""
+        marks = {leaf: Text(f"\0{number}\0") for number, leaf in enumerate(self.reads)}
+        written = self.written(marks.__getitem__)
+        return {leaf for leaf, mark in marks.items() if mark.text in f"{written} {written.note}"}
+
+
+class Formula(Expression):
     """The ops of `trace` that lead from some leaves to a result. No result stands for zero."""
 
     def __init__(
@@ -51,18 +72,11 @@ class Formula:
         self._nodes = [nodes[index] for index in sorted(nodes)]
         self.reads = set(self._leaves.values())
 
-    @cached_property
-    def mentions(self) -> set[Leaf]:
-        """Of the leaves that it reads, those in its text. An op may take one just for its shape."""
-        marks = {leaf: f"\0{number}\0" for number, leaf in enumerate(self.reads)}
-        written = self.written(marks.__getitem__)
-        return {leaf for leaf, mark in marks.items() if mark in f"{written} {written.note}"}
-
-    def written(self, spell: Callable[[Leaf], str]) -> Text:
+    def written(self, spell: Spell) -> Text:
         """With the notes of all its parts."""
         if self._result is None:
             return Text("0")
-        texts = self._constants | {id: atom(spell(leaf)) for id, leaf in self._leaves.items()}
+        texts = self._constants | {id: spell(leaf) for id, leaf in self._leaves.items()}
         used = set()
 
         def operand(value: int) -> Text:
@@ -83,14 +97,23 @@ def shortened(node: Node, text: Text) -> Text:
 
 
 def constant_text(recording: Recording, value: int) -> str | None:
-    """The number that all of its elements are, if they are known to be one."""
+    """The number that all of its elements are, or else those elements if they are few."""
     known, summary = recording.values[value], recording.summary(value)
     if summary is None or known.dtype.startswith("complex"):
         return None
     if summary.min is not None and summary.min == summary.max and not summary.nans + summary.infs:
         return number_text(summary.min, known.dtype)
-    kept = recording.value(value)  # A summary does not give the sign of an infinity.
-    return scalar_text(kept) if kept is not None and kept.ndim == 0 else None
+    return elements_text(recording, value)  # A summary does not give the sign of an infinity.
+
+
+def elements_text(recording: Recording, value: int) -> str | None:
+    """Of a scalar or a short vector that was kept."""
+    shape = recording.values[value].shape
+    is_short = shape == () or (len(shape) == 1 and 0 < (shape[0] or 0) <= MAX_LISTED)
+    if not is_short or (kept := recording.value(value)) is None:
+        return None
+    text = f"[{', '.join(map(element_text, kept.numpy()))}]" if shape else scalar_text(kept)
+    return text if len(text) <= MAX_LIST_CHARACTERS else None
 
 
 def _results(node: Node, whole: Text) -> Sequence[Text]:

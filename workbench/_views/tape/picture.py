@@ -1,5 +1,7 @@
 """A still of a tape view's snapshot: the size of the derivative, over a list of the first steps."""
 
+import re
+
 import numpy as np
 from PIL import Image
 
@@ -21,6 +23,9 @@ TITLES = {"reverse": ("Backward pass", "gradient"), "forward": ("Forward mode", 
 
 MAX_LINES = 16
 WIDTH, CHART_HEIGHT, AXIS_WIDTH, GAP = 520, 56, 56, 24
+
+_POWER = re.compile("[⁻⁰¹²³⁴-⁹]+")
+_LOWERED = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 
 
 def draw(snapshot: TapeSnapshot) -> Image.Image:
@@ -49,11 +54,16 @@ def _rows(walk: PassOutline) -> list[tuple[str, str]]:
             sides = [outgoing["quantity"]["symbol"], outgoing["formula"], number]
             rule = " = ".join(side for side in sides if isinstance(side, str))
             rule = rule.replace(" = ", " += ", 1) if outgoing["sum"] else rule
-            rows.append(("" if i else shorten(plain(step["call"]), 40), shorten(plain(rule), 72)))
+            rows.append(("" if i else shorten(_plain(step["call"]), 40), shorten(_plain(rule), 72)))
             if note := outgoing.get("note"):
-                rows.append(("", shorten(f"    {plain(note)}", 72)))
+                rows.append(("", shorten(f"    {_plain(note)}", 72)))
     whole = len(rows) <= MAX_LINES and len(walk["steps"]) == walk["length"]
     return rows if whole else [*rows[: MAX_LINES - 1], ("...", "")]
+
+
+def _plain(formula: str) -> str:
+    """The font has no superscripts, and without a sign they would pass for digits."""
+    return plain(_POWER.sub(lambda found: "^" + found[0].translate(_LOWERED), formula))
 
 
 def _draw_chart(sheet: Sheet, walk: PassOutline, top: float) -> None:

@@ -24,6 +24,7 @@ from workbench._views.base.protocol import UnavailableError, encoded_size, short
 from workbench._views.base.recording_view import RecordingView, watch
 from workbench._views.graph import view
 from workbench._views.tape import picture, schema
+from workbench._views.tape.graph import NamedGraph, named
 from workbench._views.tape.schema import TapeSnapshot
 from workbench._views.tensor import view as tensor
 from workbench._views.tensor.schema import TensorSnapshot
@@ -55,7 +56,7 @@ class TapeView(RecordingView):
 
 def snapshot(recording: Recording) -> TapeSnapshot:
     """The graph; and for the latest pass of each mode, a chart and as many steps as fit."""
-    drawn = view.snapshot(recording) | {"previews": {}}  # steps show the values
+    drawn = named(recording, view.snapshot(recording)) | {"previews": {}}  # steps show the values
     _sweeps[recording] = sweeps(recording)
     latest = [found[-1] for found in _sweeps[recording].values()]
     outlines = [_outline(recording, sweep) for sweep in latest]
@@ -239,7 +240,7 @@ HANDLERS: Handlers = {
     "find": Forwarded(_in_pass, _find),
     "pass": Forwarded(_in_pass, _other_pass),
     "tensor": Forwarded(_in_pass, Embedded(tensor.HANDLERS, _tensor)),
-    "graph": Embedded(view.HANDLERS),
+    "graph": NamedGraph(view.HANDLERS),
     "watch": watch,
 }
 

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 from workbench._adapters.torch.formulas import arithmetic, fused, words
 from workbench._adapters.torch.formulas.writers import call, write
-from workbench._recording.dialect.expressions import Text
+from workbench._recording.dialect.expressions import MISFITS, Text
 from workbench._recording.rows import Node
 
 WRITERS = arithmetic.WRITERS | fused.WRITERS
 
 # They say how a result is stored, or which ones are wanted, and not what it is.
 _UNWRITTEN = {"layout", "pin_memory", "memory_format", "non_blocking", "half_to_float", "implicit"}
-_MISFITS = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError)
 
 
 def notation(node: Node, name: str, operands: Sequence[Text]) -> Text:
@@ -21,7 +20,7 @@ def notation(node: Node, name: str, operands: Sequence[Text]) -> Text:
     attrs = {key: x for key, x in node.attrs.items() if key not in _UNWRITTEN}
     if writer := WRITERS.get(op):
         # A file may hold any attributes, and another version of PyTorch may have other operands.
-        with contextlib.suppress(*_MISFITS):
+        with contextlib.suppress(*MISFITS):
             if isinstance(written := write(writer, operands, attrs), Text):
                 return written
     if "_backward" in op:  # Its settings are those of the forward op, which the step shows.

@@ -4,12 +4,13 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from workbench._adapters.torch.formulas.writers import Writer, by_name, call, setting
+from workbench._adapters.torch.formulas.writers import Writer, by_name, call
 from workbench._recording.dialect.expressions import (
     Operand,
     Text,
     infix,
     lifted,
+    setting,
     swaps_last_two,
 )
 
@@ -29,6 +30,8 @@ class _KeptSum(Text):
 
 
 def _sum(x: Text, *, dim: tuple[int, ...] | None = None, keepdim: bool = False) -> Text:
+    if x.negated and not keepdim:
+        return -_sum(-x, dim=dim)
     plain = call("sum", x, dim=dim or None)
     if not keepdim:
         return plain
@@ -116,6 +119,7 @@ WRITERS = {name: _compared(sign) for name, sign in _SIGNS.items()} | by_name(
         "neg": lambda x: -x,
         "mul": lambda x, y: y * x if y.is_constant and y.text != "1" else x * y,
         "div": lambda x, y, *, rounding_mode=None: None if rounding_mode else x / y,
+        "clamp": lambda x, min=None, max=None: call("clamp", x, min=min, max=max),
         "reciprocal": lambda x: lifted(1) / x,
         "pow": lambda x, y: x**y,
         "mm bmm mv dot matmul": lambda x, y: x @ y,

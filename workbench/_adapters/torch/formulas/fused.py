@@ -1,21 +1,14 @@
-"""The writers of the derivatives that PyTorch runs as single kernels.
-
-The symbols that a note brings in have a hat or are Greek, so that they are not the user's too.
-"""
+"""The writers of the derivatives that PyTorch runs as single kernels."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
+from workbench._adapters.textbook import layers
+from workbench._adapters.textbook.layers import NORMALIZED, defining
 from workbench._adapters.torch.formulas.arithmetic import REDUCTIONS, convolution
-from workbench._adapters.torch.formulas.writers import by_name, call, setting, shape_of
-from workbench._recording.dialect.expressions import Binding, Operand, Text, infix, lifted
-
-_NORMALIZED, _SCALED = Text("x̂"), Text("ĝ")
-
-
-def _where(*definitions: tuple[Text, Text]) -> str:
-    return f"Here {'; '.join(f'{symbol} = {meaning}' for symbol, meaning in definitions)}."
+from workbench._adapters.torch.formulas.writers import by_name, call, shape_of
+from workbench._recording.dialect.expressions import Binding, Operand, Text, infix, lifted, setting
 
 
 def _results(parts: Sequence[Text | None], wanted: Sequence[bool] = (True,) * 3) -> Text | None:
@@ -37,17 +30,11 @@ def _kept_sum(x: Text, dim: int) -> Text:
 
 def _gelu(g: Text, x: Text, *, approximate: str = "none") -> Text:
     if approximate == "none":
-        slope = call("Φ", x) + x * call("φ", x)
-        return (g * slope).noting("Φ is the standard normal distribution, and φ its density.")
+        return layers.gelu(g, x)
     tanh, scale = Text("τ"), Text("κ")
     inner = call("tanh", scale * (x + lifted(0.044715) * x**3))
     slope = lifted(1) + tanh + x * (1 - tanh**2) * scale * (lifted(1) + lifted(0.134145) * x**2)
-    return (g * slope / 2).noting(_where((scale, Text("sqrt(2 / π)")), (tanh, inner)))
-
-
-def _silu(g: Text, x: Text) -> Text:
-    sigmoid = call("sigmoid", x)
-    return g * sigmoid * (lifted(1) + x * (1 - sigmoid))
+    return (g * slope / 2).noting(defining((scale, Text("sqrt(2 / π)")), (tanh, inner)))
 
 
 def _elu(g: Text, alpha: Text, scale: Text, rate: Text, x: Text, *, is_result: bool) -> Text:
@@ -108,10 +95,9 @@ def _through_statistics(
     g: Text, weight: Text | None, x: Text, mean: Text, rstd: Text, over: str
 ) -> Text:
     """The input's gradient, for a normalisation by the input's own mean and spread."""
-    scaled = g if weight is None else _SCALED
-    centred = scaled - call("mean", scaled) - _NORMALIZED * call("mean", scaled * _NORMALIZED)
-    symbols = [(_NORMALIZED, (x - mean) * rstd), *([(_SCALED, g * weight)] if weight else [])]
-    return (rstd * centred).noting(f"{_where(*symbols)} Each mean is over dim {over}.")
+    centred, scaled = layers.through_statistics(g, weight)
+    symbols = [(NORMALIZED, (x - mean) * rstd), *scaled]
+    return (rstd * centred).noting(f"{defining(*symbols)} Each mean is over dim {over}.")
 
 
 def _summed(x: Text, dim: tuple[int, ...]) -> Text:
@@ -132,7 +118,7 @@ def _layer_norm(
     axes = tuple(range(len(shape_of(x))))
     rows, within = axes[: -len(normalized_shape)], axes[-len(normalized_shape) :]
     to_x = _through_statistics(g, weight, x, mean, rstd, setting("dim", within))
-    to_weight = _summed(g * _NORMALIZED, rows).noting(_where((_NORMALIZED, (x - mean) * rstd)))
+    to_weight = _summed(g * NORMALIZED, rows).noting(defining((NORMALIZED, (x - mean) * rstd)))
     return _results([to_x, to_weight, _summed(g, rows)], output_mask)
 
 
@@ -159,8 +145,8 @@ def _batch_norm(
     else:
         return None
     channels = "Vectors lie along dim 1."
-    to_weight = _summed(g * _NORMALIZED, others)
-    to_weight = to_weight.noting(f"{_where((_NORMALIZED, (x - mean) * rstd))} {channels}")
+    to_weight = _summed(g * NORMALIZED, others)
+    to_weight = to_weight.noting(f"{defining((NORMALIZED, (x - mean) * rstd))} {channels}")
     to_x = to_x.noting(f"{to_x.note or ''} {channels}".lstrip())
     return _results([to_x, to_weight, _summed(g, others)], output_mask)
 
@@ -218,17 +204,17 @@ def _attention(
     causal = " causal puts −inf above the diagonal." * is_causal
     return _results(
         [
-            scaled(to_scores @ k).noting(_where(*both) + causal),
-            scaled(to_scores.T @ q).noting(_where(*both) + causal),
-            (weights.T @ g).noting(_where(attended) + causal),
+            scaled(to_scores @ k).noting(defining(*both) + causal),
+            scaled(to_scores.T @ q).noting(defining(*both) + causal),
+            (weights.T @ g).noting(defining(attended) + causal),
         ]
     )
 
 
 WRITERS = by_name(
     {
-        "tanh_backward": lambda g, y: g * (1 - y**2),
-        "sigmoid_backward": lambda g, y: g * y * (1 - y),
+        "tanh_backward": layers.tanh,
+        "sigmoid_backward": layers.sigmoid,
         "log_sigmoid_backward": lambda g, x, buffer: g * call("sigmoid", -x),
         "threshold_backward": lambda g, x, threshold: g * infix(x, ">", threshold),
         "leaky_relu_backward": lambda g, x, slope, *, self_is_result: (
@@ -238,7 +224,7 @@ WRITERS = by_name(
         "hardsigmoid_backward": lambda g, x: g * _between(-3, x, 3) / 6,
         "elu_backward": _elu,
         "gelu_backward": _gelu,
-        "silu_backward": _silu,
+        "silu_backward": layers.silu,
         "softplus_backward": _softplus,
         "native_dropout_backward": lambda g, mask, *, scale: g * mask * scale,
         "_softmax_backward_data": lambda g, y, *, dim, input_dtype: y * (g - _kept_sum(g * y, dim)),

@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from workbench._recording.dialect.expressions import Operand, Text, applied
+from workbench._recording.dialect.expressions import Operand, Text, applied, setting
 
 Writer = Callable[..., Text | None]
 
@@ -32,13 +32,6 @@ def by_name(writers: Mapping[str, Writer]) -> dict[str, Writer]:
 def call(function: str, /, *operands: Operand, **attrs: Any) -> Text:
     settings = {name: setting(name, x) for name, x in attrs.items() if x is not None}
     return applied(function, operands, **settings)
-
-
-def setting(name: str, x: Any) -> str:
-    if isinstance(x, str):
-        return x.removeprefix("torch.")
-    is_one_axis = name == "dim" and isinstance(x, tuple) and len(x) == 1
-    return str(x[0] if is_one_axis else x).replace("-", "−")
 
 
 def shape_of(x: Text) -> tuple[int, ...]:

@@ -1,0 +1,1 @@
+"""The derivatives of common ops as a textbook gives them, whichever framework ran the op."""
