@@ -10,16 +10,17 @@ from workbench._base import formats
 from workbench._views.base import palette, protocol
 from workbench._views.monitor import picture as monitor_picture
 from workbench._views.report import picture as report_picture
-from workbench._views.tensor import picture as tensor_picture
-from workbench._views.tensor import thumbnail
+from workbench._views.tensor import backdrop, colour, frame, plots, thumbnail
 from workbench._views.tensor import view as tensor_view
 
 SHARED = {
     protocol: "MIME_TYPE COMM_TARGET",
     formats: "BYTE_UNITS TIME_UNITS BRIEF_RANGE ELEMENT_RANGE MAX_EXACT_COUNT",
     tensor_view: "REPLY_TILE_BYTES",
-    tensor_picture: """NUMBERED_ROWS NUMBERED_COLUMNS MAP_WIDTH MAP_HEIGHT LARGEST_CELL THINNEST_MAP
-        LINE_PLOT_HEIGHT MAX_RINGS""",
+    plots: "MAP_WIDTH MAP_HEIGHT LARGEST_CELL THINNEST_MAP LINE_PLOT_HEIGHT MAX_RINGS",
+    frame: "MAX_FACETS MAX_IMAGES NUMBERED_ROWS NUMBERED_COLUMNS",
+    colour: "WIDEST_RATIO BINS",
+    backdrop: "DEFAULT_OPACITY",
     thumbnail: "FULL_CELL INFINITE_CELL NAN_CELL",
     layer_statistics: "ABSENT NOT_KEPT UNCOUNTED",
     monitor_picture: "FLOAT64",

@@ -26,16 +26,16 @@ def sample(name):
 @pytest.mark.parametrize(
     ("name", "draw", "colours"),
     [
-        ("tensor", tensor_picture.draw, [tensor_picture.NAN, tensor_picture.ABOVE]),
-        ("complex", tensor_picture.draw, [tensor_picture.NAN, tensor_picture.ABOVE]),
+        ("tensor", tensor_picture.draw, [palette.NAN, palette.ABOVE]),
+        ("complex", tensor_picture.draw, [palette.NAN, palette.ABOVE]),
         ("results", picture.draw, [picture.ACCENT]),
         ("recording", picture.draw, [picture.ACCENT, picture.FAILED]),
         ("graph", picture.draw, [picture.ACCENT, picture.FILLS["variable"]]),
-        ("findings", picture.draw, [tensor_picture.NAN, palette.AMBER]),
+        ("findings", picture.draw, [palette.NAN, palette.AMBER]),
         ("modules", picture.draw, [picture.ACCENT, picture.FILLS["derivative"]]),
         ("stopped", picture.draw, [picture.FILLS["constant"]]),
         ("placement", placement_picture.draw, [placement_picture.REPEATED, placement_picture.HELD]),
-        ("report", report_picture.draw, [tensor_picture.NAN]),
+        ("report", report_picture.draw, [palette.NAN]),
         ("gains", report_picture.draw, [report_picture.ABOVE, report_picture.BELOW]),
     ],
 )

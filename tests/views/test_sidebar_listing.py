@@ -3,7 +3,7 @@ import weakref
 
 import workbench as wb
 from workbench._analysis import notebook
-from workbench._views.base import channel, registry
+from workbench._views.base import channel, registry, retention
 from workbench._views.sidebar import inventory as sidebar
 
 
@@ -84,6 +84,18 @@ def test_a_row_opens_its_tensor_and_does_not_keep_it():
     del x
     assert (weak[0].get(), weak[1]()) == (None, None)
     assert "no longer holds" in open_row(row)["error"]
+
+
+def test_what_outputs_keep_is_counted_and_can_be_released(output_of):
+    retention.release_all()
+    x = wb.ones((500, 500))
+    output_of(x), output_of(x), output_of(x * 2)
+    inventory = listing(x=x)
+    assert (inventory["held"], held_by(inventory)) == (2 * x.nbytes, {"x": ["x", "an output"]})
+    sidebar.HANDLERS["release"]()
+    after = listing(x=x)
+    assert (after["held"], held_by(after)) == (0, {"x": ["x"]})
+    assert inventory["allocator"]["live"] - after["allocator"]["live"] >= x.nbytes
 
 
 def test_searching_runs_no_code_of_the_users_and_ends():

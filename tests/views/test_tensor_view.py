@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from workbench._views.base import palette
 from workbench._views.base.drawing import Sheet
 from workbench._views.base.protocol import MIME_TYPE
-from workbench._views.tensor import picture as tensor_picture
 
 DTYPES = ["bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
 DTYPES += [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
@@ -90,7 +90,7 @@ def test_the_picture_shows_a_lone_nan(output_of, dtype):
     array[450, 450] = np.nan
     picture = np.asarray(output_of(wb.asarray(array)).picture()).astype(int)
     above_the_legend = picture[: len(picture) * 3 // 4]
-    assert np.abs(above_the_legend - tensor_picture.NAN).max(axis=-1).min() < 16
+    assert np.abs(above_the_legend - palette.NAN).max(axis=-1).min() < 16
 
 
 def test_complex_numbers_are_coloured_by_magnitude(output_of):
@@ -135,8 +135,9 @@ def test_an_output_never_serves_what_another_thread_wrote_while_it_was_made(outp
         w.assign(w + 1)
 
     monkeypatch.setattr("workbench._views.tensor.subject.variable_for", write_meanwhile)
-    response, _ = output_of(w).ask("tile", region=[[0, 8], [0, 8]], centre=0)
-    assert "no longer holds" in response["error"]
+    output = output_of(w)
+    assert output.snapshot["summary"]["max"] == 0 < w.max()
+    assert output.ask("tile", region=[[0, 8], [0, 8]], centre=0)[1] == [bytes(4 * 64)]
 
 
 def test_looking_is_not_recorded(output_of):
@@ -163,7 +164,7 @@ def test_the_header_tells_how_a_tensor_lies_in_its_storage(output_of):
 
 def test_the_picture_of_an_overview_keeps_the_proportions(output_of):
     picture = np.asarray(output_of(wb.ones((400, 900))).picture()).astype(int)
-    filled = np.abs(picture - tensor_picture.ABOVE).max(axis=-1) < 16
+    filled = np.abs(picture - palette.ABOVE).max(axis=-1) < 16
     assert filled.sum(axis=1).max() / filled.sum(axis=0).max() == pytest.approx(9 / 4, rel=0.06)
 
 
@@ -171,7 +172,7 @@ def test_the_picture_of_a_long_vector_is_a_line_that_shows_a_nan(output_of):
     array = np.sin(np.linspace(0, 9, 100_000))
     array[77_777] = np.nan
     picture = np.asarray(output_of(wb.asarray(array)).picture()).astype(int)
-    for colour in tensor_picture.BELOW, tensor_picture.NAN:
+    for colour in palette.BELOW, palette.NAN:
         assert np.abs(picture[: len(picture) * 3 // 4] - colour).max(axis=-1).min() < 16
 
 

@@ -8,7 +8,7 @@ from numpy import inf, nan
 
 import workbench as wb
 from workbench._analysis.tensor.difference import difference
-from workbench._views.base import registry
+from workbench._views.base import palette, registry, retention
 from workbench._views.base.protocol import MIME_TYPE
 from workbench._views.tensor import picture
 
@@ -52,13 +52,15 @@ def test_a_comparison_is_at_most_100_kb(shape):
     assert len(json.dumps(data, allow_nan=False)) <= 100_000
 
 
-def test_a_comparison_answers_while_both_tensors_live_and_keeps_neither():
+def test_a_comparison_answers_while_both_tensors_are_held():
     a, b = wb.ones((300, 300)), np.ones((300, 300))
     b[123, 45] = 0
     output_id = bundle(a, b)[MIME_TYPE]["id"]
     request = {"view": output_id, "method": "find", "args": {"part": "difference", "target": "max"}}
     assert registry.respond(request).data["result"] == {"index": (123, 45)}
     del a
+    assert registry.respond(request).data["result"] == {"index": (123, 45)}
+    retention.release_all()
     assert "no longer holds" in registry.respond(request).data["error"]
 
 
@@ -71,7 +73,7 @@ def test_what_cannot_be_compared_is_named():
 
 def test_a_stored_comparison_is_drawn():
     snapshot = json.loads((SAMPLES / "comparison.v1.json").read_text())
-    assert (np.asarray(picture.draw_comparison(snapshot)) == picture.ABOVE).all(-1).any()
+    assert (np.asarray(picture.draw_comparison(snapshot)) == palette.ABOVE).all(-1).any()
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 
 import workbench as wb
 from workbench import _core
+from workbench._views.base import retention
 
 CORNER = {"region": [[0, 1], [0, 2]], "centre": 0}
 
@@ -43,7 +44,7 @@ def test_numpy_arrays_show_whatever_their_layout(output_of, array, strides):
     np.testing.assert_array_equal(cells, array.ravel())
 
 
-def test_an_array_is_neither_copied_nor_kept(output_of):
+def test_an_array_is_not_copied_and_is_kept_only_until_its_output_lets_go(output_of):
     array = np.ones((2000, 1000), np.float32)
     before = _core.memory_usage()
     view = wb.show(array.T)
@@ -53,6 +54,8 @@ def test_an_array_is_neither_copied_nor_kept(output_of):
     output, alive = output_of(array), weakref.ref(array)
     assert output.ask("tile", **CORNER)[1] == [array[0, :2].tobytes()]
     del array
+    assert "result" in output.ask("tile", **CORNER)[0]
+    retention.release_all()
     assert alive() is None
     assert "no longer holds" in output.ask("tile", **CORNER)[0]["error"]
 
@@ -125,4 +128,5 @@ def test_an_array_that_had_to_be_copied_is_read_for_as_long_as_it_lives(output_o
     array[0, 1] = 2
     assert "has changed" in output.ask("tile", **CORNER)[0]["error"]
     del array
+    retention.release_all()
     assert "no longer holds" in output.ask("tile", **CORNER)[0]["error"]

@@ -42,15 +42,26 @@ export const MAX_EXACT_COUNT = 16777216;
 // workbench._views.tensor.view
 export const REPLY_TILE_BYTES = 262144;
 
-// workbench._views.tensor.picture
-export const NUMBERED_ROWS = 16;
-export const NUMBERED_COLUMNS = 12;
+// workbench._views.tensor.plots
 export const MAP_WIDTH = 640;
 export const MAP_HEIGHT = 320;
 export const LARGEST_CELL = 20;
 export const THINNEST_MAP = 96;
 export const LINE_PLOT_HEIGHT = 120;
 export const MAX_RINGS = 48;
+
+// workbench._views.tensor.frame
+export const MAX_FACETS = 24;
+export const MAX_IMAGES = 64;
+export const NUMBERED_ROWS = 16;
+export const NUMBERED_COLUMNS = 12;
+
+// workbench._views.tensor.colour
+export const WIDEST_RATIO = 1000000000000.0;
+export const BINS = 48;
+
+// workbench._views.tensor.backdrop
+export const DEFAULT_OPACITY = 0.8;
 
 // workbench._views.tensor.thumbnail
 export const FULL_CELL = 126;

@@ -8,6 +8,8 @@ import type {
   AxisSlice,
   FoundElement,
   Histogram,
+  ImageLayout,
+  PixelRange,
   Target,
   TensorSnapshot,
   TileLayout,
@@ -118,6 +120,14 @@ export interface StageMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
+  image: (args: {
+    id: number;
+    region: [number, number][];
+    axes: (number | null)[];
+    levels: PixelRange;
+    is_finite: boolean;
+    slices?: AxisSlice[] | null;
+  }) => ImageLayout;
   find: (args: { id: number; target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: { id: number; edges: number[]; slices?: AxisSlice[] | null }) => Histogram;
   elements: (args: { id: number }) => AllElements;

@@ -8,6 +8,8 @@ import type {
   AxisSlice,
   FoundElement,
   Histogram,
+  ImageLayout,
+  PixelRange,
   Target,
   TensorSnapshot,
   TileLayout,
@@ -269,6 +271,15 @@ export interface GraphMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
+  image: (args: {
+    part: Part;
+    id: number;
+    region: [number, number][];
+    axes: (number | null)[];
+    levels: PixelRange;
+    is_finite: boolean;
+    slices?: AxisSlice[] | null;
+  }) => ImageLayout;
   find: (args: { part: Part; id: number; target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: {
     part: Part;

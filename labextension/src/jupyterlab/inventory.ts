@@ -21,6 +21,10 @@ export async function snapshotOf(kernel: Kernel.IKernelConnection, key: string):
   return (await sidebarOf(kernel)("open", { key })).result;
 }
 
+export async function releaseOutputs(kernel: Kernel.IKernelConnection): Promise<void> {
+  await sidebarOf(kernel)("release", {});
+}
+
 /**
  * A kernel that has displayed no view is not listening for our comm yet. This waits its turn behind
  * a running cell: on a subshell, it would fire IPython's execution hooks in the middle of that cell.

@@ -9,7 +9,7 @@ import { Panel } from "../sidebar/panel";
 import styles from "../sidebar/sidebar.css";
 import { ENDED } from "./channel";
 import { icon } from "./icon";
-import { snapshotOf, takeInventory } from "./inventory";
+import { releaseOutputs, snapshotOf, takeInventory } from "./inventory";
 import { openTab } from "./tab";
 
 export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
@@ -31,6 +31,7 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
 class Sidebar extends Widget {
   private readonly panel = new Panel({
     refresh: () => this.refresh(),
+    release: () => this.release(),
     open: (entry) => this.open(entry),
   });
   private notebook: NotebookPanel | null = null;
@@ -113,6 +114,15 @@ class Sidebar extends Widget {
     else if (outcome) this.panel.show(outcome);
     else this.panel.explain("This kernel has not imported workbench.");
     if (asking.isStale) this.refresh();
+  }
+
+  private async release(): Promise<void> {
+    try {
+      if (this.kernel) await releaseOutputs(this.kernel);
+      await this.refresh();
+    } catch (error) {
+      this.panel.fail(reason(error));
+    }
   }
 
   private async open(entry: Entry): Promise<void> {

@@ -9,6 +9,8 @@ import type {
   AxisSlice,
   FoundElement,
   Histogram,
+  ImageLayout,
+  PixelRange,
   Target,
   TensorSnapshot,
   TileLayout,
@@ -86,6 +88,14 @@ export interface ExhibitMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
+  /** `axes` are those of the facets, the rows, the columns and the channels. */
+  image: (args: {
+    region: [number, number][];
+    axes: (number | null)[];
+    levels: PixelRange;
+    is_finite: boolean;
+    slices?: AxisSlice[] | null;
+  }) => ImageLayout;
   find: (args: { target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: { edges: number[]; slices?: AxisSlice[] | null }) => Histogram;
   /** For a stand-alone page, which answers the other requests from these. */

@@ -1,5 +1,6 @@
 // Written from the schemas and handlers in workbench/_views by `make generate`.
 
+import type { Done } from "../common/protocol";
 import type { NoArgs } from "../common/source";
 import type { Snapshot } from "../snapshot";
 
@@ -95,6 +96,8 @@ export interface Inventory {
   groups: Group[];
   devices: Total[];
   allocator: Allocator;
+  /** The bytes that outputs keep alive, so that they can still be browsed. */
+  held: number;
   metrics: Metrics;
   /** The newest first. */
   recordings: RecordingEntry[];
@@ -103,4 +106,6 @@ export interface Inventory {
 export interface SidebarMethods {
   list: (args: NoArgs) => Inventory;
   open: (args: { key: string }) => Snapshot;
+  /** Has the outputs let go of what they keep alive. */
+  release: (args: NoArgs) => Done;
 }

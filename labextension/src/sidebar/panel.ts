@@ -6,6 +6,7 @@ import { breakable, line } from "./row";
 
 export interface Actions {
   refresh(): void;
+  release(): void;
   open(entry: Entry): void;
 }
 
@@ -58,7 +59,7 @@ export class Panel {
     this.filter.hidden = false;
     this.failure.textContent = "";
     this.body.replaceChildren(
-      section("Memory", ...memory(inventory)),
+      section("Memory", ...memory(inventory, this.actions.release)),
       section(
         "Metrics",
         ...list(metrics.shown.filter(matches).map((m) => this.remembered(m.name, metricRow(m)))),
@@ -143,11 +144,14 @@ function total({ name, tensors, nbytes }: Total, nameClass = ""): HTMLElement {
   return line(element("span", "", element("span", nameClass, name), count), formatBytes(nbytes));
 }
 
-function memory({ devices, allocator }: Inventory): HTMLElement[] {
+function memory({ devices, allocator, held }: Inventory, release: () => void): Child[] {
+  const link = button("wb-link", release, "Release");
+  link.title = "Outputs keep what they show, so that it can be browsed. Let go of it.";
   const figure = (label: Child, bytes: number) =>
     element("div", "wb-side-figure", line(label, formatBytes(bytes)));
   return [
     ...devices.map((device) => element("div", "wb-side-figure", total(device))),
+    held > 0 && figure(element("span", "", muted("Held by outputs "), link), held),
     figure(muted("Allocator, in use"), allocator.live),
     figure(muted("Allocator, cached"), allocator.cached),
   ];

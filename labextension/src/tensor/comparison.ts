@@ -5,19 +5,24 @@ import { Controller } from "./controller";
 import { levelText } from "./data/elements";
 import { product } from "./data/region";
 import { domainOf } from "./drawing/encoding";
-import { identity } from "./header";
+import { heading, identity } from "./header";
 import { isFilled, type Part } from "./panel";
 import { showSideBySide } from "./parts";
-import type { ComparisonMethods, ComparisonSnapshot, TensorSnapshot } from "./snapshot";
+import type {
+  ComparisonMethods,
+  ComparisonSnapshot,
+  LabelMethods,
+  TensorSnapshot,
+} from "./snapshot";
 
 /** Two tensors on one colour scale and their difference on its own, which all move together. */
 export function comparisonView(
   snapshot: ComparisonSnapshot,
-  source: Source<ComparisonMethods>,
+  source: Source<ComparisonMethods & LabelMethods>,
 ): HTMLElement {
-  const { a, b, difference } = snapshot;
+  const { a, b, difference, presentation } = snapshot;
   const header = hbox("wb-header", element("span", "wb-verdict", verdict(difference)));
-  const view = vbox("wb-tensor", header);
+  const view = vbox("wb-tensor", heading(presentation), header);
   if (!isFilled(a) || !isFilled(b) || !isFilled(difference)) return view;
 
   const [first, second] = [a.name ?? "a", b.name ?? "b"];
@@ -32,7 +37,7 @@ export function comparisonView(
       hasOwnScale: true,
     },
   ];
-  showSideBySide(new Controller(parts), identity, view, header);
+  showSideBySide(new Controller(parts, { presentation, labels: source }), identity, view, header);
   return view;
 }
 

@@ -3,21 +3,22 @@ import { formatCount, formatShape, plural } from "../common/format";
 import { type Source, withArgs } from "../common/source";
 import { Controller } from "./controller";
 import { domainOf } from "./drawing/encoding";
+import { heading } from "./header";
 import { isFilled } from "./panel";
 import { showSideBySide } from "./parts";
-import type { ComponentsSnapshot, PartMethods } from "./snapshot";
+import type { ComponentsSnapshot, LabelMethods, PartMethods } from "./snapshot";
 import { tensorView } from "./view";
 
 /** A tensor on a parallel device: what each replica has, side by side on one colour scale. */
 export function componentsView(
   snapshot: ComponentsSnapshot,
-  source: Source<PartMethods>,
+  source: Source<PartMethods & LabelMethods>,
 ): HTMLElement {
-  const { name, shape, dtype, device, parts } = snapshot;
+  const { name, shape, dtype, device, parts, presentation } = snapshot;
   const agreement = element("span", "wb-verdict", verdict(snapshot));
   const title = titleRow(name, shape, element("span", "wb-code", dtype), muted(device), agreement);
   const header = hbox("wb-header", title);
-  const view = vbox("wb-tensor wb-components", header);
+  const view = vbox("wb-tensor wb-components", heading(presentation), header);
 
   const [head, ...tail] = parts;
   if (!head) return view;
@@ -26,7 +27,8 @@ export function componentsView(
     isFilled(part) ? [{ snapshot: part, domain, source: withArgs(source, { part: index }) }] : [],
   );
   if (first && !shape.includes(null)) {
-    const controller = new Controller([first, ...others], undefined, parts.length);
+    const options = { replicas: parts.length, presentation, labels: source };
+    const controller = new Controller([first, ...others], options);
     showSideBySide(controller, (part) => element("div", "wb-name", part.device), view, header);
     if (shape.every((size) => size === 1)) view.classList.add("wb-lone");
   } else {

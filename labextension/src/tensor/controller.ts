@@ -3,22 +3,36 @@ import { button, element, hbox, muted, notice } from "../common/dom";
 import { formatCount } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { announce, type Selection } from "../common/selection";
-import { reason } from "../common/source";
+import { reason, type Source } from "../common/source";
+import { callFor } from "./call";
 import { Controls } from "./controls/controls";
+import { Raster } from "./data/raster";
 import { type Index, length, product, zip } from "./data/region";
 import { fromTensor, subscript, toTensor, wholeSlice } from "./data/slice";
 import { naturalScale } from "./drawing/colour";
 import { Frame } from "./frame";
+import { Meaning } from "./meaning";
 import { type PanelOwner, type Part, TensorPanel } from "./panel";
-import type { Target } from "./snapshot";
+import type { LabelMethods, Presentation, Target } from "./snapshot";
 
 /** Marks a pick as some tensor view's own. Being a symbol, it does not reach the kernel. */
 const PICKED = Symbol.for("tensor-workbench.picked");
+
+export interface ControllerOptions {
+  /** The value in a recording that the tensors belong to, if any. */
+  of?: Selection | undefined;
+  replicas?: number;
+  presentation?: Presentation | undefined;
+  /** For the labels that a snapshot had no room for. */
+  labels?: Source<LabelMethods> | undefined;
+}
 
 /** Controls the panels of one or more tensors of one shape, which always show the same frame. */
 export class Controller implements PanelOwner {
   readonly panels: TensorPanel[];
   readonly controls: Controls;
+  readonly meaning: Meaning;
+  private readonly of: Selection | undefined;
   readonly caption = hbox("wb-caption");
   readonly failure = notice();
   private readonly shape: number[];
@@ -30,28 +44,28 @@ export class Controller implements PanelOwner {
   /** The element to put the cursor on once the wanted frame is on screen. */
   private pointer: { index: Index; focus: TensorPanel | null } | null = null;
 
-  /** `of` is the value in a recording that the tensors belong to, if any. */
-  constructor(
-    parts: [Part, ...Part[]],
-    private readonly of?: Selection,
-    replicas = 1,
-  ) {
-    this.panels = parts.map((part) => new TensorPanel(part, this));
+  constructor(parts: [Part, ...Part[]], options: ControllerOptions) {
+    const { of, replicas = 1, presentation = {}, labels } = options;
     const [{ snapshot, domain }] = parts;
     const { shape, dtype, tile } = snapshot;
+    const meaning = new Meaning(shape, presentation);
+    this.of = of;
+    this.meaning = meaning;
+    this.panels = parts.map((part) => new TensorPanel(part, this));
     this.shape = shape;
     this.whole = wholeSlice(tile.region.map(length));
-    const long = shape.length === 1 && (shape[0] ?? 0) > NUMBERED_COLUMNS;
-    this.frame = this.wanted = Frame.of({
-      slice: this.whole,
-      mode: "map",
-      scale: naturalScale(domain),
-      overview: this.panels.some((panel) => !panel.saved.exact),
-      replicas,
-    });
+    const overview = this.panels.some((panel) => !panel.saved.exact);
+    const scale = naturalScale(domain);
+    const basics = { slice: this.whole, mode: "map" as const, scale, overview, replicas };
+    this.frame = this.wanted = Frame.of(basics, presentation);
     const update = (change: (frame: Frame) => Frame) => this.update(change);
-    this.controls = new Controls(shape, this.frame, update);
-    update((frame) => (long && !/bool|complex/.test(dtype) ? frame.inMode("line") : frame));
+    const isComparison = parts.some((part) => part.hasOwnScale);
+    const call = (frame: Frame) => callFor(frame, { meaning, naturalScale: scale, isComparison });
+    this.controls = new Controls(meaning, this.frame, update, call);
+    const long = shape.length === 1 && (shape[0] ?? 0) > NUMBERED_COLUMNS;
+    const isLine = long && !/bool|complex/.test(dtype) && !presentation.frame;
+    update((frame) => (isLine ? frame.inMode("line") : frame));
+    if (labels && !meaning.isComplete) void this.fetchLabels(labels);
   }
 
   get failing(): boolean {
@@ -71,6 +85,11 @@ export class Controller implements PanelOwner {
 
   report(error: unknown): void {
     this.failure.textContent = `${reason(error)} The view keeps what it has.`;
+  }
+
+  onRedraw(): void {
+    this.showCaption();
+    this.markPicked();
   }
 
   /** Goes to the next match in a panel, after the element that was picked last. */
@@ -108,6 +127,14 @@ export class Controller implements PanelOwner {
     }
   }
 
+  /** With no kernel, indices stand in for the labels that were not saved. */
+  private async fetchLabels(source: Source<LabelMethods>): Promise<void> {
+    const reply = await source("labels", {}).catch(() => null);
+    if (!reply) return;
+    this.meaning.complete(reply.result.labels);
+    this.go(this.wanted);
+  }
+
   private padded(index: Index): Index {
     return [0, 0, ...index].slice(-this.whole.length);
   }
@@ -139,8 +166,7 @@ export class Controller implements PanelOwner {
       for (const paint of painters) paint();
       this.frame = frame;
       this.failure.textContent = "";
-      this.showCaption();
-      this.markPicked();
+      this.onRedraw();
       if (frame === this.wanted) this.point();
     } catch (error) {
       if (frame === this.wanted) this.wanted = this.frame;
@@ -179,8 +205,16 @@ export class Controller implements PanelOwner {
       const mark = frame.mode === "line" ? "point" : "cell";
       const most = `${steps.length > 1 ? "up to " : ""}${formatCount(block)} elements`;
       const hint = coarse ? " Click to zoom in." : "";
-      parts.push(muted(`A ${mark} shows the most extreme of ${most}.${hint}`));
+      const isMean = this.panels.some((panel) => panel.shown?.tile instanceof Raster);
+      const what =
+        frame.mode === "image"
+          ? `A pixel ${isMean ? "is the mean of" : "stands for"}`
+          : `A ${mark} shows the most extreme of`;
+      parts.push(muted(`${what} ${most}.${hint}`));
     }
-    this.caption.replaceChildren(...(frame.mode === "histogram" ? [] : parts));
+    const said = frame.mode === "histogram" ? [] : parts;
+    // A link that is replaced by its like would lose the keyboard's focus.
+    if (said.map((part) => part.textContent).join("") === this.caption.textContent) return;
+    this.caption.replaceChildren(...said);
   }
 }

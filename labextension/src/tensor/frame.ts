@@ -1,18 +1,16 @@
-import { NUMBERED_COLUMNS, NUMBERED_ROWS } from "../common/constants";
+import {
+  DEFAULT_OPACITY,
+  MAX_FACETS,
+  MAX_IMAGES,
+  NUMBERED_COLUMNS,
+  NUMBERED_ROWS,
+} from "../common/constants";
 import { around, type Index, length, only, type Region, type Span, zip } from "./data/region";
 import { along, type Slice } from "./data/slice";
+import type { Mode, OpeningFrame, Presentation, Role, ScaleKind } from "./snapshot";
 
-/** What an axis does. Any number may be sliders, and at most one has each of the other roles. */
-export type Role = "rows" | "columns" | "facets" | "channels" | "slider";
-export type Mode = "map" | "image" | "line" | "histogram";
-export type ScaleKind = "diverging" | "sequential" | "log";
-
-export const MAX_FACETS = 24;
-
-type Fields = Pick<
-  Frame,
-  "slice" | "roles" | "region" | "mode" | "scale" | "overview" | "replicas"
->;
+type Basics = Pick<Frame, "slice" | "mode" | "scale" | "overview" | "replicas">;
+type Fields = Basics & Pick<Frame, "roles" | "region" | "opacity" | "home" | "hasBackdrop">;
 
 /** Everything that the user has chosen about what is on screen. Each change makes a new one. */
 export class Frame {
@@ -25,14 +23,27 @@ export class Frame {
   declare readonly overview: boolean;
   /** How many replicas stand side by side in it, as facets do. */
   declare readonly replicas: number;
+  /** Of what lies over a picture. */
+  declare readonly opacity: number;
+  declare readonly hasBackdrop: boolean;
+  /** The frame that the kernel chose, whose roles come back with its mode. */
+  declare readonly home: OpeningFrame | null;
 
   private constructor(fields: Fields) {
     Object.assign(this, fields);
   }
 
-  static of(fields: Omit<Fields, "roles" | "region">): Frame {
-    const roles = lastTwo(fields.slice.map(() => true));
-    return new Frame({ ...fields, roles: [], region: [] }).cast(roles);
+  static of(basics: Basics, { frame, over }: Presentation = {}): Frame {
+    const opacity = over?.opacity ?? DEFAULT_OPACITY;
+    const rest = {
+      roles: [],
+      region: [],
+      opacity,
+      hasBackdrop: Boolean(over),
+      home: frame ?? null,
+    };
+    const plain = new Frame({ ...basics, ...rest });
+    return frame ? plain.with(frame) : plain.cast(lastTwo(basics.slice.map(() => true)));
   }
 
   with(changes: Partial<Fields>): Frame {
@@ -53,9 +64,28 @@ export class Frame {
     return String(this.region) !== String(this.fitted().region);
   }
 
+  /** The same for two frames that show the same cells, in whatever colours. */
+  get cellsKey(): string {
+    return cellsKey(this);
+  }
+
+  /** Whether its picture is under it, which lies only along the axes that it opened on. */
+  get overlaid(): boolean {
+    const isAligned = (role: Role) =>
+      this.axis(role) === this.home?.roles.indexOf(role) &&
+      this.slice[this.axis(role)]?.stride === 1;
+    const isPlanar = this.mode === "map" || this.mode === "image";
+    return this.hasBackdrop && isPlanar && isAligned("rows") && isAligned("columns");
+  }
+
+  /** How many facets are on a page. */
+  get pageSize(): number {
+    return this.mode === "image" ? MAX_IMAGES : MAX_FACETS;
+  }
+
   /** Whether a slider can stand at "all". */
   get allowsAll(): boolean {
-    return this.overview || this.mode === "histogram";
+    return this.mode === "histogram" || (this.overview && this.mode === "map");
   }
 
   /** What a histogram counts: the slice, narrowed to where the sliders stand. */
@@ -73,29 +103,20 @@ export class Frame {
 
   sliced(slice: Slice): Frame {
     const plain = this.with({ slice, roles: [], region: [], mode: "map" });
-    const cast = plain.cast(lastTwo(slice.map(({ size }) => size > 1)));
+    const cast = plain.cast(plain.homeRoles("map") ?? lastTwo(slice.map(({ size }) => size > 1)));
     return cast.inMode(cast.modes.includes(this.mode) ? this.mode : "map");
   }
 
   inMode(mode: Mode): Frame {
-    const long = this.slice.map(({ size }) => size > 1);
-    const fromOther = this.mode === "image" || this.mode === "line" || !long[this.axis("columns")];
-    // A histogram keeps the roles of the mode before it, which may not suit a map.
-    const unsuited =
-      this.mode === "histogram" && (this.axis("rows") < 0 || this.axis("channels") >= 0);
-    const plain = fromOther || unsuited ? lastTwo(long) : this.roles;
-    const roles = {
-      map: plain,
-      histogram: this.roles,
-      line: plain.map((role) => (role === "rows" ? "slider" : role)),
-      image: this.imageRoles(),
-    }[mode];
+    const roles = (mode !== this.mode && this.homeRoles(mode, true)) || this.rolesIn(mode);
     // An image or a line of the extremes of several would be a picture of none of them.
     const keepsAll = mode === "histogram" || (mode === "map" && this.overview);
-    const single = zip(this.region, this.roles).map(([span, role]) =>
-      role === "slider" && !keepsAll ? only(span[0]) : span,
-    );
-    return this.with({ mode, region: single }).cast(roles);
+    const changed = this.with({ mode });
+    const region = zip(this.region, this.roles).map(([span, role], axis) => {
+      if (role === "facets") return changed.facetPage(axis, span[0]);
+      return role === "slider" && !keepsAll ? only(span[0]) : span;
+    });
+    return changed.with({ region }).cast(roles);
   }
 
   /** The roles that an axis may take in this mode. */
@@ -159,8 +180,8 @@ export class Frame {
 
   /** The page of facets that holds a position. */
   facetPage(axis: number, i: number): Span {
-    const start = i - (i % MAX_FACETS);
-    return [start, Math.min(start + MAX_FACETS, this.slice[axis]?.size ?? 1)];
+    const start = i - (i % this.pageSize);
+    return [start, Math.min(start + this.pageSize, this.slice[axis]?.size ?? 1)];
   }
 
   /** Recasts the axes. Each one whose role changes goes back to where that role starts. */
@@ -169,7 +190,10 @@ export class Frame {
       const kept = this.region[axis];
       if (kept && role === this.roles[axis]) return kept;
       if (role === "facets") return this.facetPage(axis, 0);
-      return role !== "slider" || (this.overview && this.mode === "map") ? [0, size] : only(0);
+      // A blend of several would be no part of a grid of facets, or of a picture.
+      const blends =
+        this.overview && this.mode === "map" && !this.home && !roles.includes("facets");
+      return role !== "slider" || blends || this.mode === "histogram" ? [0, size] : only(0);
     });
     return this.with({ roles, region });
   }
@@ -182,14 +206,50 @@ export class Frame {
     return this.with({ region });
   }
 
-  /** Colours lie along the last axis or the third from last. With neither, the image is grey. */
+  /** The roles that it opened with, if those suit a mode and the slice. */
+  private homeRoles(mode: Mode, isSameMode = false): Role[] | null {
+    const { home } = this;
+    if (!home || (isSameMode ? home.mode !== mode : !home.roles.includes("rows"))) return null;
+    const roles = zip(home.roles, this.slice).map(([role, { size }]) => {
+      const fits = role === "channels" ? mode === "image" && [3, 4].includes(size) : size > 1;
+      return fits ? role : "slider";
+    });
+    const plane: Role[] = mode === "line" ? ["columns"] : ["rows", "columns"];
+    return plane.every((role) => roles.includes(role)) ? roles : null;
+  }
+
+  private rolesIn(mode: Mode): Role[] {
+    const without = (roles: Role[], ...dropped: Role[]) =>
+      roles.map((role) => (dropped.includes(role) ? "slider" : role));
+    if (mode === "histogram") return without(this.roles, "facets", "channels");
+    if (mode === "image") return this.imageRoles();
+    const long = this.slice.map(({ size }) => size > 1);
+    // A line has no rows, nor has a histogram that came from one.
+    const isLinear = this.mode === "line" || (this.mode !== "map" && this.axis("rows") < 0);
+    const plain = isLinear || !long[this.axis("columns")] ? lastTwo(long) : this.roles;
+    return mode === "line" ? without(plain, "channels", "rows") : without(plain, "channels");
+  }
+
+  /**
+   * Colours lie along the last axis or the third from last. With neither, the image is grey.
+   * The nearest axis that is left makes a contact sheet.
+   */
   private imageRoles(): Role[] {
-    const long = this.slice.flatMap(({ size }, axis) => (size > 1 ? [axis] : []));
+    const all = this.slice.flatMap(({ size }, axis) => (size > 1 ? [axis] : []));
+    const long = all.filter((axis) => this.roles[axis] !== "facets" || all.length < 3);
     const candidates = long.length < 3 ? [] : [long.at(-1), long.at(-3)];
     const channels = candidates.find((axis) => [3, 4].includes(this.slice[axis ?? 0]?.size ?? 0));
-    const roles = lastTwo(this.slice.map(({ size }, axis) => size > 1 && axis !== channels));
-    return channels === undefined ? roles : roles.with(channels, "channels");
+    const plane = lastTwo(this.slice.map((_, axis) => long.includes(axis) && axis !== channels));
+    const roles = channels === undefined ? plane : plane.with(channels, "channels");
+    const free = all.filter((axis) => roles[axis] === "slider");
+    const facets = free.includes(this.axis("facets")) ? this.axis("facets") : free.at(-1);
+    return facets === undefined ? roles : roles.with(facets, "facets");
   }
+}
+
+export function cellsKey({ slice, roles, region, mode }: OpeningFrame): string {
+  const ranges = slice.map(({ start, stride, size }) => [start, stride, size]);
+  return String([ranges, roles, region, mode === "image"]);
 }
 
 /** Of the axes that are marked, the last goes to columns and the one before it to rows. */

@@ -3,12 +3,16 @@ import { formatBrief, formatBytes, formatCount, formatShape } from "../common/fo
 import type { Controller } from "./controller";
 import { isComplex, levelText } from "./data/elements";
 import type { TensorPanel } from "./panel";
-import type { Storage, Target, TensorSnapshot } from "./snapshot";
+import type { Presentation, Storage, Target, TensorSnapshot } from "./snapshot";
 
 const SHARING = {
   tensors: "Other tensors, or a tape or a view, hold the same memory. Writes never show through.",
   library: "The memory is also another library's, which can change it.",
 };
+
+export function heading(presentation: Presentation | undefined): HTMLElement | null {
+  return presentation?.title ? element("div", "wb-title", presentation.title) : null;
+}
 
 /** A `picker` takes the place of the device's name. */
 export function identity(snapshot: TensorSnapshot, picker?: HTMLElement): HTMLElement {

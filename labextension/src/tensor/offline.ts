@@ -3,11 +3,14 @@
 import { MAP_HEIGHT, MAP_WIDTH } from "../common/constants";
 import type { NoArgs, Offline, Saved } from "../common/source";
 import { itemSize } from "./data/elements";
-import { length, type Region } from "./data/region";
+import { length, type Region, volume } from "./data/region";
 import { extremes, find, histogram } from "./data/scan";
-import { wholeSlice } from "./data/slice";
+import { type Slice, wholeSlice } from "./data/slice";
 import { Tile } from "./data/tile";
-import type { TensorMethods } from "./snapshot";
+import type { TensorMethods, TileLayout } from "./snapshot";
+
+/** About how many elements of a large image are drawn. */
+const IMAGE_CELLS = 1_500_000;
 
 export function tensorOffline(saved: Saved<TensorMethods>): Offline<TensorMethods> {
   /** `subject` has a request's other arguments, which say what tensor is meant. */
@@ -15,6 +18,23 @@ export function tensorOffline(saved: Saved<TensorMethods>): Offline<TensorMethod
     const { result, buffers } = await saved.reply("elements", subject);
     const data = buffers[0] as DataView;
     return { all: Tile.over(result, result.dtype, data), data, size: itemSize(result.dtype) };
+  }
+
+  async function cells(
+    subject: NoArgs,
+    layout: TileLayout,
+    centre: number | null,
+    slice?: Slice | null,
+  ) {
+    const { all, data, size } = await elements(subject);
+    const positions = extremes(all, slice ?? wholeSlice(all.counts), layout, centre);
+    const made = new DataView(new ArrayBuffer(positions.length * size));
+    for (const [cell, position] of positions.entries()) {
+      for (let byte = 0; byte < size; byte++) {
+        made.setUint8(cell * size + byte, data.getUint8(position * size + byte));
+      }
+    }
+    return [made];
   }
 
   return {
@@ -28,16 +48,14 @@ export function tensorOffline(saved: Saved<TensorMethods>): Offline<TensorMethod
       return { result: { counts }, buffers: [] };
     },
     async tile({ region, centre, step: given, slices, ...subject }) {
-      const step = given ?? planeSteps(region);
-      const { all, data, size } = await elements(subject);
-      const positions = extremes(all, slices ?? wholeSlice(all.counts), { region, step }, centre);
-      const cells = new DataView(new ArrayBuffer(positions.length * size));
-      for (const [cell, position] of positions.entries()) {
-        for (let byte = 0; byte < size; byte++) {
-          cells.setUint8(cell * size + byte, data.getUint8(position * size + byte));
-        }
-      }
-      return { result: { region, step }, buffers: [cells] };
+      const result = { region, step: given ?? planeSteps(region) };
+      return { result, buffers: await cells(subject, result, centre, slices) };
+    },
+    async image({ region, axes: [, rows, columns], levels, is_finite, slices, ...subject }) {
+      const side = Math.ceil(Math.sqrt(volume(region) / IMAGE_CELLS));
+      const step = region.map((_, axis) => (axis === rows || axis === columns ? side : 1));
+      const result = { region, step, nonfinite: {}, is_tile: true };
+      return { result, buffers: await cells(subject, result, null, slices) };
     },
   };
 }

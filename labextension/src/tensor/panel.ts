@@ -1,29 +1,24 @@
 import { type Child, element, hbox, muted, vbox } from "../common/dom";
-import { formatBrief } from "../common/format";
 import { latestOnly } from "../common/latest";
 import type { Source } from "../common/source";
-import { elementText, level, type Scalar } from "./data/elements";
-import {
-  around,
-  contains,
-  type Index,
-  length,
-  only,
-  type Region,
-  volume,
-  zip,
-} from "./data/region";
-import { along, isWhole, regionOf, type Slice, subscript } from "./data/slice";
+import { onScreen } from "../common/visibility";
+import { elementText } from "./data/elements";
+import { Raster } from "./data/raster";
+import { around, contains, type Index, length, only, volume, zip } from "./data/region";
+import { isWhole, regionOf, type Slice, subscript } from "./data/slice";
 import { kernelStore, type Store, savedStore } from "./data/store";
 import { Tile } from "./data/tile";
-import { type Domain, naturalScale, paletteOf } from "./drawing/colour";
-import type { Encoding } from "./drawing/encoding";
-import { Grid } from "./drawing/grid";
-import { isNumbered } from "./drawing/heatmap";
+import type { Domain } from "./drawing/colour";
+import { type Encoding, encodingOf } from "./drawing/encoding";
+import type { Grid } from "./drawing/grid";
 import { binEdges, histogram } from "./drawing/histogram";
 import { legend } from "./drawing/legend";
+import { sheetOf } from "./drawing/sheet";
 import type { Frame } from "./frame";
+import type { Meaning } from "./meaning";
 import { Plot, type PlotOwner } from "./plot";
+import * as reading from "./reading";
+import { type Room, roomOf, watchRoom } from "./room";
 import type { SavedTile, TensorMethods, TensorSnapshot } from "./snapshot";
 
 /** The side of the exact tiles that hovering fetches; nothing this small is reduced. */
@@ -45,7 +40,10 @@ export interface Part {
 
 export interface PanelOwner extends PlotOwner {
   report(error: unknown): void;
+  /** A panel has drawn its frame again of its own accord. */
+  onRedraw(): void;
   readonly failing: boolean;
+  readonly meaning: Meaning;
 }
 
 /** One tensor's marks and legend, in whatever frame it is given. */
@@ -53,12 +51,17 @@ export class TensorPanel {
   readonly saved: Tile;
   readonly store: Store;
   /** The cells that are on screen, or that were before a histogram. */
-  shown: { frame: Frame; tile: Tile } | null = null;
+  shown: { frame: Frame; tile: Tile; encoding: Encoding } | null = null;
   private readonly marks = element("div", "wb-marks");
   private readonly keys = hbox("wb-legend");
   readonly node = vbox("", this.marks, this.keys);
   private plots: Plot[] = [];
   private probed: { slice: Slice; tile: Tile } | null = null;
+  private room: Room | null = null;
+  private isCounting = false;
+  /** The layout of what is on screen, which a new room may leave as it is. */
+  private arrangement = "";
+  private refinedLast: Tile | null = null;
 
   constructor(
     readonly part: Part,
@@ -66,30 +69,31 @@ export class TensorPanel {
   ) {
     const { snapshot, source } = part;
     const saved = Tile.decode(snapshot.tile, snapshot.dtype);
+    const opening = owner.meaning.presentation.frame;
     this.saved = saved;
-    this.store = saved.exact ? savedStore(snapshot, saved) : kernelStore(snapshot, saved, source);
+    this.store = saved.exact
+      ? savedStore(snapshot, saved)
+      : kernelStore(snapshot, saved, source, opening);
+    watchRoom(this.marks, () => this.resize());
   }
 
   /** Gets what a frame needs, and gives the function that puts it on screen. */
   async prepare(frame: Frame): Promise<() => void> {
-    const { snapshot, domain, hasOwnScale } = this.part;
-    const { dtype, shape } = snapshot;
-    const scale = hasOwnScale && frame.scale !== "log" ? naturalScale(domain) : frame.scale;
-    const encoding = { dtype, domain, palette: paletteOf(scale, domain) };
+    const { snapshot, domain, hasOwnScale = false } = this.part;
+    const encoding = encodingOf(snapshot, domain, frame, hasOwnScale);
     if (frame.mode === "histogram") {
-      const edges = binEdges(encoding);
       const { counted } = frame;
-      const counts = await this.store.histogram(counted, edges);
+      const counts = await this.store.histogram(frame, binEdges(encoding));
       const part = isWhole(counted, this.saved.region.map(length))
         ? null
-        : subscript(counted, regionOf(counted), shape.length);
-      return () => this.show([histogram(edges, counts, encoding, part)], frame, encoding, null);
+        : subscript(counted, regionOf(counted), snapshot.shape.length);
+      const chart = histogram(binEdges(encoding), counts, encoding, part);
+      return () => this.show([chart], frame, encoding, null);
     }
     const { shown } = this;
-    const key = ({ slice, roles, region }: Frame) => JSON.stringify([slice, roles, region]);
-    const tile =
-      shown && key(shown.frame) === key(frame) ? shown.tile : await this.store.tile(frame);
-    return () => this.show(this.draw(frame, tile, encoding), frame, encoding, tile);
+    const isSame = shown?.frame.cellsKey === frame.cellsKey;
+    const tile = isSame ? shown.tile : await this.store.tile(frame, encoding.pixels);
+    return () => this.draw(frame, tile, encoding);
   }
 
   pointAt(index: Index, focus: boolean): void {
@@ -114,59 +118,89 @@ export class TensorPanel {
     if (marks.length !== kept.length || marks.some((mark, i) => mark !== kept[i])) {
       this.marks.replaceChildren(...marks);
     }
-    this.keys.replaceChildren(...legend(this.part.snapshot, frame, encoding, cells));
+    this.isCounting = cells === null;
+    if (this.isCounting) this.marks.classList.remove("wb-sheet");
+    const { meaning } = this.owner;
+    this.keys.replaceChildren(...legend(this.part.snapshot, frame, encoding, cells, meaning));
   }
 
-  private draw(frame: Frame, tile: Tile, encoding: Encoding): HTMLElement[] {
-    this.shown = { frame, tile };
-    const axis = frame.axis("facets");
-    const range = frame.slice[axis];
-    const partial = frame.zoomed || !isWhole(frame.slice, this.saved.region.map(length));
-    this.plots = Array.from({ length: frame.extent("facets") }, (_, facet) => {
-      const grid = new Grid(frame, tile, facet);
-      const plot = this.plots[facet] ?? new Plot(grid, this.owner, this.describe.bind(this));
-      const title = range ? String(along(range, grid.indexAt(0, 0)[axis] ?? 0)) : "";
-      const indexed = isNumbered(grid) ? partial : !range && (partial || frame.mode === "line");
-      plot.show(grid, encoding, title, indexed);
+  private draw(frame: Frame, tile: Tile, encoding: Encoding): void {
+    this.shown = { frame, tile, encoding };
+    const { meaning } = this.owner;
+    // Facets would otherwise show for a moment at a width that is only a guess.
+    if (frame.axis("facets") >= 0 && this.marks.clientWidth > 0) this.room ??= roomOf(this.marks);
+    const { across, plots, key } = sheetOf(frame, tile, meaning, this.room);
+    this.arrangement = key;
+    this.marks.classList.toggle("wb-sheet", across > 1);
+    this.marks.style.setProperty("--wb-across", String(across));
+    this.plots = plots.map((look, facet) => {
+      const plot = this.plots[facet] ?? new Plot(look.grid, this.owner, this.describe.bind(this));
+      plot.show(look, encoding, meaning);
       return plot;
     });
-    return this.plots.map((plot) => plot.node);
+    const nodes = this.plots.map((plot) => plot.node);
+    this.show(nodes, frame, encoding, tile);
+    void this.refine();
+  }
+
+  private resize(): void {
+    const room = roomOf(this.marks);
+    this.room = room;
+    this.marks.classList.toggle("wb-filling", room.height !== null);
+    this.marks.style.setProperty("--wb-room", `${room.height ?? 0}px`);
+    if (!this.shown || this.isCounting) return;
+    const { frame, tile, encoding } = this.shown;
+    if (sheetOf(frame, tile, this.owner.meaning, room).key === this.arrangement) return;
+    this.draw(frame, tile, encoding);
+    this.owner.onRedraw();
+  }
+
+  /** Replaces a preview, or an overview that has a tab to fill, with the kernel's finer cells. */
+  private async refine(): Promise<void> {
+    if (!this.shown) return;
+    const { frame, tile, encoding } = this.shown;
+    const isRough = this.part.snapshot.preview !== undefined || Boolean(this.room?.height);
+    if (!isRough || tile === this.refinedLast) return;
+    this.refinedLast = tile;
+    const fetch = this.store.finer(frame, tile, encoding.pixels);
+    if (!fetch) return;
+    await onScreen(this.node);
+    // With no kernel the preview stays, which is nothing to report.
+    const finer = await fetch().catch(() => null);
+    if (!finer || this.shown.tile !== tile || this.isCounting) return;
+    this.draw(this.shown.frame, finer, this.shown.encoding);
+    this.owner.onRedraw();
   }
 
   private describe(index: Index, { frame, tile }: Grid): Child[] {
+    const { meaning } = this.owner;
+    const { dtype } = this.part.snapshot;
+    const said = (block: typeof frame.region, ...found: Child[]) => [
+      reading.place(frame, block, meaning),
+      ...found,
+      reading.labels(frame, block, meaning),
+    ];
     const block = tile.blockAt(index);
-    if (volume(block) === 1) return this.reading(frame, tile, index, block);
+    const isDrawn = tile instanceof Raster;
+    if (volume(block) === 1 && !isDrawn) {
+      return said(block, ...reading.values(frame, tile, index, dtype));
+    }
 
     // Across several planes, no single element lies under the cursor.
     if (zip(block, frame.roles).every(([span, role]) => role !== "slider" || length(span) === 1)) {
       const exact = this.holding(frame, index);
       if (exact) {
-        const text = elementText(tile.at(index), this.part.snapshot.dtype);
-        const extreme = frame.mode !== "image" && muted(`  most extreme in cell ${text}`);
-        return [...this.reading(frame, exact, index, index.map(only)), extreme];
+        const extreme =
+          frame.mode !== "image" &&
+          muted(`  most extreme in cell ${elementText(tile.at(index), dtype)}`);
+        return said(index.map(only), ...reading.values(frame, exact, index, dtype), extreme);
       }
       void this.probe([frame, index]);
     }
-    return [...this.reading(frame, tile, index, block), muted("  most extreme")];
-  }
-
-  /** A subscript and what is there, which in an image is each of a pixel's channels. */
-  private reading(frame: Frame, tile: Tile, index: Index, block: Region): Child[] {
-    const { shape, dtype } = this.part.snapshot;
-    const axis = frame.axis("channels");
-    const count = frame.extent("channels");
-    const values: Scalar[] =
-      axis < 0
-        ? [tile.at(index)]
-        : Array.from({ length: count }, (_, channel) => tile.at(index.with(axis, channel)));
-    const region = axis < 0 ? block : block.with(axis, [0, count]);
-    const text = values.map((value) => elementText(value, dtype)).join(", ");
-    const [first] = values;
-    return [
-      shape.length > 0 && muted(`${subscript(frame.slice, region, shape.length)} `),
-      element("span", "wb-strong wb-value", text),
-      count === 1 && Array.isArray(first) && muted(`  magnitude ${formatBrief(level(first))}`),
-    ];
+    if (frame.mode === "image") {
+      return said(index.map(only), muted(this.owner.failing ? "not saved" : "…"));
+    }
+    return said(block, ...reading.values(frame, tile, index, dtype), muted("  most extreme"));
   }
 
   /** The exact tile in hand, if it holds this element in all its channels. */
@@ -179,12 +213,13 @@ export class TensorPanel {
 
   private readonly probe = latestOnly(async ([frame, index]: [Frame, Index]) => {
     // After a failure only a deliberate action tries again, not every move of the pointer.
-    if (this.owner.failing || this.holding(frame, index)) return;
+    if (this.owner.failing || this.holding(frame, index) || !this.shown) return;
     const region = zip(index, zip(frame.roles, frame.slice)).map(([i, [role, { size }]]) =>
       role === "slider" || role === "facets" ? only(i) : around(i, PROBE_SIDE, [0, size]),
     );
     try {
-      this.probed = { slice: frame.slice, tile: await this.store.tile(frame.with({ region })) };
+      const tile = await this.store.exact(frame.slice, region);
+      this.probed = { slice: frame.slice, tile };
     } catch (error) {
       this.owner.report(error);
     }

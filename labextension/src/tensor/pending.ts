@@ -4,13 +4,19 @@ import { onRewrite } from "../common/rewrite";
 import { reason, type Source } from "../common/source";
 import { onScreen } from "../common/visibility";
 import { componentsView } from "./components";
-import type { DeviceMethods, PartMethods, PendingMethods, TensorSnapshot } from "./snapshot";
+import type {
+  DeviceMethods,
+  LabelMethods,
+  PartMethods,
+  PendingMethods,
+  TensorSnapshot,
+} from "./snapshot";
 import { tensorView } from "./view";
 
 /** A tensor whose op was still queued. Its elements, or its failure, come in when there are any. */
 export function pendingView(
   snapshot: TensorSnapshot,
-  source: Source<PendingMethods & PartMethods & DeviceMethods>,
+  source: Source<PendingMethods & PartMethods & DeviceMethods & LabelMethods>,
 ): HTMLElement {
   const view = tensorView(snapshot, source);
   const status = element("div", "", muted("Its op is queued. The elements will show here."));

@@ -1,12 +1,15 @@
 import { type Child, element, spoken } from "../common/dom";
 import { type Drag, inSteps, onGestures, onKeys } from "../ui/gestures";
 import { contains, type Index } from "./data/region";
+import { backdrop } from "./drawing/backdrop";
 import type { Encoding } from "./drawing/encoding";
 import type { Grid } from "./drawing/grid";
 import { isNumbered, paintCells } from "./drawing/heatmap";
 import { paintLine } from "./drawing/line";
-import { fitTicks, indexTicks } from "./drawing/ticks";
+import type { Look } from "./drawing/sheet";
+import { axisTicks, fitTicks } from "./drawing/ticks";
 import type { Frame } from "./frame";
+import type { Meaning } from "./meaning";
 
 /** A click opens this many of an overview's cells along each axis, and no fewer elements. */
 const ZOOM = { cells: 8, elements: 64 };
@@ -61,18 +64,22 @@ export class Plot {
     });
   }
 
-  show(grid: Grid, encoding: Encoding, title: string, indexed: boolean): void {
+  show(look: Look, encoding: Encoding, meaning: Meaning): void {
+    const { grid, caption, size } = look;
     const { surface } = this;
     const { frame } = grid;
     const carried = frame.slice === this.grid.frame.slice && this.cursor;
     this.grid = grid;
-    this.title.textContent = title;
+    this.title.textContent = this.title.title = caption;
     surface.removeAttribute("style");
-    surface.replaceChildren(...(indexed ? indexTicks(grid) : []));
+    surface.replaceChildren(...axisTicks(grid, meaning, look, size));
+    const { over } = meaning.presentation;
+    if (over && frame.overlaid) surface.append(backdrop(over, frame, meaning, size));
     surface.classList.toggle("wb-numbered", isNumbered(grid));
     surface.classList.toggle("wb-zoomable", grid.coarse);
-    (frame.mode === "line" ? paintLine : paintCells)(surface, grid, encoding);
+    (frame.mode === "line" ? paintLine : paintCells)(surface, look, encoding);
     fitTicks(surface);
+    this.title.style.marginLeft = surface.style.getPropertyValue("--wb-gutter");
     surface.append(this.picked, this.outline);
     this.moveCursor(carried && contains(frame.region, carried) ? carried : null);
   }
@@ -169,7 +176,7 @@ export class Plot {
       const side = Math.max(ZOOM.cells * block, ZOOM.elements);
       this.owner.update((frame) => frame.closeTo(cursor, side));
     } else if (twice) this.owner.update((frame) => frame.closeTo(cursor, 0));
-    else if (grid.tile.exact) this.owner.pick(cursor);
+    else if (grid.tile.step.every((block) => block === 1)) this.owner.pick(cursor);
   }
 
   /** Scrolls a grid that is wider than its output to the cursor or the pick. Never the page. */

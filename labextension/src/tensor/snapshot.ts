@@ -23,6 +23,13 @@ export type Dtype =
 /** What a search looks for. The least and the greatest are of the finite elements. */
 export type Target = "nan" | "inf" | "min" | "max";
 
+export type Mode = "map" | "image" | "line" | "histogram";
+
+export type ScaleKind = "diverging" | "sequential" | "log";
+
+/** What an axis does. Any number may be sliders, and at most one has each of the other roles. */
+export type Role = "rows" | "columns" | "facets" | "channels" | "slider";
+
 /** The first four are of the finite elements, or their magnitudes if complex; null with none. */
 export interface Summary {
   min: number | null;
@@ -51,6 +58,87 @@ export interface TileLayout {
 export interface SavedTile extends TileLayout {
   /** The cells, in base64. */
   data: string;
+}
+
+/** The positions to take along one axis. */
+export interface AxisSlice {
+  start: number;
+  stride: number;
+  size: number;
+}
+
+/** What is on screen at first. As in a tile, there are at least two axes. */
+export interface OpeningFrame {
+  slice: AxisSlice[];
+  roles: Role[];
+  /** Counted within the slice. */
+  region: [number, number][];
+  mode: Mode;
+  scale?: ScaleKind;
+}
+
+/** The levels that an image shows as none and as all of a channel: for each, or one for all. */
+export interface PixelRange {
+  black: number[];
+  white: number[];
+  /** That of the channels, if each has its own. */
+  axis?: number;
+  /** The one that this undoes. */
+  normalisation?: string;
+}
+
+/** Of a WebP file that holds a frame's images one above another. A pixel is its block's mean. */
+export interface RasterLayout extends TileLayout {
+  /** For "NaN", "inf" or "-inf", if it occurs, the pixels that have it: none if they are many. */
+  nonfinite: Record<string, number[]>;
+}
+
+export interface TilePreview extends SavedTile {
+  kind: "tile";
+}
+
+export interface RasterPreview extends RasterLayout {
+  kind: "raster";
+  /** The file, in base64. */
+  data: string;
+}
+
+export interface HistogramPreview {
+  kind: "histogram";
+  edges: number[];
+  counts: number[];
+}
+
+export interface SavedLabels {
+  /** The index that the first is for. The kernel has any that are left out. */
+  start: number;
+  texts: string[];
+}
+
+/** A picture that lies under the whole of the rows and columns that the view opens with. */
+export interface Backdrop {
+  /** A WebP file, in base64. It may have fewer pixels than the picture had. */
+  data: string;
+  width: number;
+  height: number;
+  /** Of what lies over it. */
+  opacity: number;
+}
+
+/** The user's expressions for some arguments of `show`, where they are known. */
+export type Code = Partial<Record<"obj" | "compare" | "labels" | "over", string>>;
+
+/** What the call to `show` chose, and what the tensor was recognised as. */
+export interface Presentation {
+  title?: string;
+  frame?: OpeningFrame;
+  /** The name of each. */
+  axes?: (string | null)[];
+  are_axes_given?: boolean;
+  /** For each axis. */
+  labels?: (SavedLabels | null)[];
+  over?: Backdrop;
+  code?: Code;
 }
 
 export interface Storage {
@@ -98,6 +186,16 @@ export interface TensorSnapshot extends Identity {
   state?: State;
   /** Whether its op was still queued. */
   live?: boolean;
+  /** Not for a part of another snapshot. */
+  presentation?: Presentation;
+  /** What the opening frame shows, if `tile` cannot tell. */
+  preview?: TilePreview | RasterPreview | HistogramPreview;
+  /** Fitted to typical elements, since facets are paler than an overview through all of them. */
+  facet_scale?: Scale;
+  /** The magnitude at which a log scale fades out. */
+  least?: number;
+  /** If it is not the one that the statistics suggest. */
+  pixel_range?: PixelRange;
 }
 
 /** A tensor on a parallel device. */
@@ -109,6 +207,7 @@ export interface ComponentsSnapshot extends Identity {
   count: number;
   agree: boolean;
   parts: TensorSnapshot[];
+  presentation?: Presentation;
 }
 
 export interface ComparisonSnapshot {
@@ -117,17 +216,21 @@ export interface ComparisonSnapshot {
   a: TensorSnapshot;
   b: TensorSnapshot;
   difference: TensorSnapshot;
-}
-
-/** The positions to take along one axis. */
-export interface AxisSlice {
-  start: number;
-  stride: number;
-  size: number;
+  presentation?: Presentation;
 }
 
 export interface AllElements extends TileLayout {
   dtype: Dtype;
+}
+
+export interface ImageLayout extends RasterLayout {
+  /** Whether the buffer holds cells, as a page with no kernel gives. */
+  is_tile: boolean;
+}
+
+export interface AllLabels {
+  /** By axis. */
+  labels: (string[] | null)[];
 }
 
 export interface FoundElement {
@@ -161,6 +264,14 @@ export interface ComparisonMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
+  image: (args: {
+    part: "a" | "b" | "difference";
+    region: [number, number][];
+    axes: (number | null)[];
+    levels: PixelRange;
+    is_finite: boolean;
+    slices?: AxisSlice[] | null;
+  }) => ImageLayout;
   find: (args: {
     part: "a" | "b" | "difference";
     target: Target;
@@ -179,6 +290,11 @@ export interface DeviceMethods {
   devices: (args: NoArgs) => Devices;
 }
 
+export interface LabelMethods {
+  /** Those that a snapshot had no room for are among them. */
+  labels: (args: NoArgs) => AllLabels;
+}
+
 export interface TensorMethods {
   /** Answers a request for a region of the tensor, or of a slice of it. */
   tile: (args: {
@@ -187,6 +303,14 @@ export interface TensorMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
+  /** `axes` are those of the facets, the rows, the columns and the channels. */
+  image: (args: {
+    region: [number, number][];
+    axes: (number | null)[];
+    levels: PixelRange;
+    is_finite: boolean;
+    slices?: AxisSlice[] | null;
+  }) => ImageLayout;
   find: (args: { target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: { edges: number[]; slices?: AxisSlice[] | null }) => Histogram;
   /** For a stand-alone page, which answers the other requests from these. */
@@ -201,6 +325,14 @@ export interface PartMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
+  image: (args: {
+    part?: number | null;
+    region: [number, number][];
+    axes: (number | null)[];
+    levels: PixelRange;
+    is_finite: boolean;
+    slices?: AxisSlice[] | null;
+  }) => ImageLayout;
   find: (args: { part?: number | null; target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: {
     part?: number | null;

@@ -5,13 +5,13 @@ import { Controller } from "./controller";
 import { devicePicker } from "./controls/devices";
 import type { Domain } from "./drawing/colour";
 import { domainOf } from "./drawing/encoding";
-import { identity, statistics } from "./header";
+import { heading, identity, statistics } from "./header";
 import { isFilled } from "./panel";
-import type { DeviceMethods, TensorMethods, TensorSnapshot } from "./snapshot";
+import type { DeviceMethods, LabelMethods, TensorMethods, TensorSnapshot } from "./snapshot";
 
 export interface TensorOptions {
   /** For an output of its own, which offers the kernel's devices and obeys its widget's selection. */
-  standalone?: Source<DeviceMethods>;
+  standalone?: Source<DeviceMethods & LabelMethods>;
   /** The value in a recording that it is, or is a derivative of. Its views share their picks. */
   of?: Selection;
   /** Opens with this element picked and in sight. */
@@ -28,10 +28,11 @@ export function tensorView(
   options: TensorOptions = {},
 ) {
   const { standalone } = options;
+  const { presentation } = snapshot;
   const picker = standalone && snapshot.move && devicePicker(snapshot, snapshot.move, standalone);
   const title = options.title ?? identity(snapshot, picker?.toggle);
   const header = hbox("wb-header", title);
-  const view = vbox("wb-tensor", header, picker?.node ?? null);
+  const view = vbox("wb-tensor", heading(presentation), header, picker?.node ?? null);
   const { state, shape } = snapshot;
   if (state || !isFilled(snapshot)) {
     if (state) view.append(notice(state.message));
@@ -40,7 +41,11 @@ export function tensorView(
   }
 
   const domain = options.domain ?? domainOf(snapshot);
-  const controller = new Controller([{ snapshot, domain, source }], options.of);
+  const controller = new Controller([{ snapshot, domain, source }], {
+    of: options.of,
+    presentation,
+    labels: standalone,
+  });
   const { controls, caption, panels, failure } = controller;
   view.append(controls.node, caption, ...panels.map((panel) => panel.node), failure);
   if (standalone || options.of) follow(view, (selection) => controller.follow(selection));

@@ -50,8 +50,7 @@ def cover(array: Elements, centre: float, max_bytes: int) -> Tile:
     region = tuple((0, size) for size in array.shape)
     *_, rows, columns = array.shape
     if array.nbytes <= max_bytes and rows <= MAX_ROWS and columns <= MAX_COLUMNS:
-        step = (1,) * array.ndim
-        return Tile(region, step, array.extremes(step, 0) if isinstance(array, OnGpu) else array)
+        return Tile(region, (1,) * array.ndim, fetched(array))
     return flatten(array, region, centre, max_bytes)
 
 
@@ -70,17 +69,12 @@ def flatten(
     """
     if isinstance(array, OnWorker):
         return array.ask(flatten, region, centre, max_bytes, step)
-    array = with_two_axes(array)
-    if len(region) != array.ndim or not all(
-        0 <= start < stop <= size for (start, stop), size in zip(region, array.shape, strict=True)
-    ):
-        raise ValueError(f"tile: {region} is not a region of the shape {array.shape}")
-
-    part = array[tuple(slice(*span) for span in region)]
+    part = within(with_two_axes(array), region)
+    assert not isinstance(part, OnWorker)
     max_cells = max_bytes // array.itemsize
     if step is None:
         *leading, rows, columns = part.shape
-        step = (*leading, *_plane_steps(rows, columns, max_cells))
+        step = (*leading, *plane_steps(rows, columns, max_cells))
     elif len(step) != part.ndim or min(step) < 1 or math.prod(_counts(part, step)) > max_cells:
         raise ValueError(f"tile: steps of {step} do not bring {region} within {max_cells} cells")
     spans = tuple((start, stop) for start, stop in region)
@@ -88,6 +82,21 @@ def flatten(
         part.extremes(step, centre) if isinstance(part, OnGpu) else _extremes(part, step, centre)
     )
     return Tile(spans, tuple(step), cells)
+
+
+def within(array: Elements, region: Sequence[Span]) -> Elements:
+    if len(region) != array.ndim or not all(
+        0 <= start < stop <= size for (start, stop), size in zip(region, array.shape, strict=True)
+    ):
+        raise ValueError(f"tile: {region} is not a region of the shape {array.shape}")
+    return array[tuple(slice(*span) for span in region)]
+
+
+def fetched(array: Elements) -> NDArray[Any]:
+    """Every element, wherever they are."""
+    if isinstance(array, OnWorker):
+        return array.ask(fetched)
+    return array.extremes((1,) * array.ndim, 0) if isinstance(array, OnGpu) else array
 
 
 def _counts(part: Elements, step: Sequence[int]) -> list[int]:
@@ -110,7 +119,7 @@ def _extremes(part: NDArray[Any], step: Sequence[int], centre: float) -> NDArray
     return cells
 
 
-def _plane_steps(rows: int, columns: int, max_cells: int) -> tuple[int, int]:
+def plane_steps(rows: int, columns: int, max_cells: int) -> tuple[int, int]:
     """Block sizes that bring a plane within `max_cells`, sparing a short side if it can."""
     high, wide = min(rows, MAX_ROWS), min(columns, MAX_COLUMNS)
     if high * wide > max_cells:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import unicodedata
 from collections.abc import Callable, Sequence
 from itertools import accumulate
@@ -25,6 +26,7 @@ _PLAIN = str.maketrans(
     | {"σ": "sigmoid", "Φ": "Phi", "φ": "phi", "µ": "u", "\N{PRIME}": "'", "`": ""}
     | {"μ": "mu", "τ": "tau", "κ": "kappa", "Δ": "Delta", "³": "^3", "Â": "A_hat", "ĝ": "g_hat"}
     | {"π": "pi", "\N{COMBINING CIRCUMFLEX ACCENT}": "_hat"}
+    | {"Ġ": "_", "▁": "_", "Ċ": "\\n"}  # as tokenisers write a space and a line break
 )
 _FONT = ImageFont.load_default(12 * DENSITY)
 
@@ -51,13 +53,19 @@ def message(text: str) -> Image.Image:
     return sheet.image
 
 
-def png(image: Image.Image, max_length: int) -> str:
+def png(image: Image.Image, max_length: int, is_dense: bool = True) -> str:
     """The image as a base64 PNG, at the highest resolution that fits."""
     file = io.BytesIO()
     image.quantize(128, Image.Quantize.MAXCOVERAGE).save(file, "PNG")
     encoded = base64.b64encode(file.getvalue()).decode()
-    fits = len(encoded) <= max_length or image.width == 1
-    return encoded if fits else png(image.reduce(2), max_length)
+    if len(encoded) <= max_length or image.width == 1:
+        return encoded
+    # Halving keeps lines sharp, but below a pixel for each of the page's it costs too much.
+    if is_dense:
+        return png(image.reduce(DENSITY), max_length, is_dense=False)
+    share = min(0.95 * math.sqrt(max(max_length, 1) / len(encoded)), 0.9)
+    size = max(int(image.width * share), 1), max(int(image.height * share), 1)
+    return png(image.resize(size, Image.Resampling.BOX), max_length, is_dense=False)
 
 
 class Sheet:
@@ -69,6 +77,14 @@ class Sheet:
 
     def text(self, at: Point, text: str, colour: Colour = TEXT, anchor: str = "lm") -> None:
         self._draw.text(_pixel(at), " ".join(text.splitlines()), colour, _FONT, anchor)
+
+    def upright(self, top: Point, text: str, colour: Colour = TEXT) -> None:
+        """Text that reads upwards, placed by the middle of its top end."""
+        size = (max(round(text_width(text) * DENSITY), 1), LINE_HEIGHT * DENSITY)
+        mask = Image.new("L", size)
+        ImageDraw.Draw(mask).text((0, size[1] / 2), text, 255, _FONT, "lm")
+        corner = _pixel((top[0] - LINE_HEIGHT / 2, top[1]))
+        self.image.paste(colour, corner, mask.transpose(Image.Transpose.ROTATE_90))
 
     def write(self, corner: Point, text: str, colour: Colour = TEXT) -> None:
         """A line of text, placed by its top left corner."""

@@ -1,4 +1,4 @@
-"""The outputs that this kernel can answer for, without keeping what they show alive."""
+"""The outputs that this kernel can answer for. Only `retention` keeps what they show alive."""
 
 import threading
 import uuid
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from workbench import _core
 from workbench._base.weak import WeakKeys
+from workbench._views.base import retention
 from workbench._views.base.methods import Handler, Handlers, Reply
 from workbench._views.base.protocol import (
     Json,
@@ -50,12 +51,13 @@ def register(
     """
     output_id = output_id or uuid.uuid4().hex
     with _lock:
-        for dead in [key for key, output in _outputs.items() if output.subject() is None]:
+        unheld = [key for key in _outputs if not retention.is_held(key)]
+        for dead in [key for key in unheld if _outputs[key].subject() is None]:
             del _outputs[dead]
         _outputs[output_id] = _Output(subject, handlers)
         _outputs.move_to_end(output_id)
         if len(_outputs) > MAX_OUTPUTS:
-            _outputs.popitem(last=False)
+            retention.release(_outputs.popitem(last=False)[0])
     return output_id
 
 
@@ -83,6 +85,7 @@ def _handle(request: Any) -> Reply[object]:
         output = _outputs.get(view)
         if output is not None:
             _outputs.move_to_end(view)
+    retention.touch(view)
     if output is None or (subject := output.subject()) is None:
         raise UnavailableError("The kernel no longer holds what this output shows.")
     return _handler(output.handlers, method)(subject, **args)

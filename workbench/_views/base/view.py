@@ -3,7 +3,7 @@
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,7 +12,7 @@ from PIL.Image import Image
 from workbench import _core
 from workbench._base.redaction import redact_json
 from workbench._recording.recording import checked_budget
-from workbench._views.base import channel, drawing
+from workbench._views.base import channel, drawing, retention
 from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.prefetch import archive_for
 from workbench._views.base.protocol import MIME_TYPE, Json, Snapshot, bounded, encoded_size, shorten
@@ -58,7 +58,10 @@ class View(ABC):
         self, include: Collection[str] | None = None, exclude: Collection[str] | None = None
     ) -> tuple[Json, Json]:
         channel.listen()
-        data, metadata = self._bundle(self._shown())
+        snapshot = self._shown()
+        if snapshot.get("id") and (holds := self._holds()):
+            retention.keep(snapshot["id"], holds)
+        data, metadata = self._bundle(snapshot)
         wanted = set(include or data) - set(exclude or ())
         return {mime: form for mime, form in data.items() if mime in wanted}, metadata
 
@@ -82,6 +85,10 @@ class View(ABC):
         }
         data["image/png"] = drawing.png(picture, OUTPUT_BYTES - encoded_size(data))
         return data, {"image/png": {"width": picture.width // drawing.DENSITY}}
+
+    def _holds(self) -> Sequence[retention.Hold]:
+        """What the output of the latest snapshot should keep alive, while there is room."""
+        return ()
 
     @abstractmethod
     def _snapshot(self) -> Snapshot:

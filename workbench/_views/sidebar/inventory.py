@@ -17,9 +17,10 @@ from workbench._core import Tensor
 from workbench._recording import recording as _recording
 from workbench._recording.recording import Recording
 from workbench._tensor.variable import Variable
-from workbench._views.base import registry
+from workbench._views.base import registry, retention
 from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.protocol import Snapshot, UnavailableError, shorten
+from workbench._views.base.schema import Done
 from workbench._views.sidebar import metrics, schema
 
 MAX_TENSORS = 200
@@ -61,6 +62,8 @@ def inventory(variables: dict[str, Any]) -> schema.Inventory:
         for recording in _recording.recent()[:MAX_RECORDINGS]
     ]
     kept = [(row["label"], recording.storages()) for recording, row in recordings]
+    displayed = retention.storages()
+    kept.append(("an output", set(displayed)))
     tensors = [(held, held.footprint) for held in found if held.footprint]
     tensors.sort(key=lambda pair: -pair[1].nbytes)
     users = Counter(address for _, footprint in tensors for address in footprint.storages)
@@ -81,6 +84,7 @@ def inventory(variables: dict[str, Any]) -> schema.Inventory:
         ],
         "devices": _devices(tensors),
         "allocator": {"live": usage["live"], "cached": usage["cached"]},
+        "held": sum(displayed.values()),
         "metrics": metrics.listing(),
         "recordings": [row for _, row in recordings],
     }
@@ -194,5 +198,11 @@ def _open(key: str) -> Reply[Snapshot]:
     return Reply(display.view_of(subject)._snapshot())
 
 
-HANDLERS: Handlers = {"list": _list, "open": _open}
+def _release() -> Reply[Done]:
+    """Has the outputs let go of what they keep alive."""
+    retention.release_all()
+    return Reply({})
+
+
+HANDLERS: Handlers = {"list": _list, "open": _open, "release": _release}
 registry.services["sidebar"] = HANDLERS

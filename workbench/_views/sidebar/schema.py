@@ -90,5 +90,6 @@ class Inventory(TypedDict):
     groups: list[Group]  # Their tensors are not among those above.
     devices: list[Total]
     allocator: Allocator
+    held: int  # The bytes that outputs keep alive, so that they can still be browsed.
     metrics: Metrics
     recordings: list[RecordingEntry]  # The newest first.

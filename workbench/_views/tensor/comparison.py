@@ -1,7 +1,7 @@
 """Two tensors side by side, with their difference."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -12,14 +12,18 @@ from workbench._analysis.tensor.in_place import is_read_in_place
 from workbench._core import Tensor
 from workbench._tensor.namespace import from_dlpack
 from workbench._views.base import registry
-from workbench._views.base.methods import forwarded
+from workbench._views.base.methods import bound, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
+from workbench._views.base.retention import Hold
 from workbench._views.base.view import View
-from workbench._views.tensor import picture, view
-from workbench._views.tensor.schema import ComparisonSnapshot, TensorSnapshot
+from workbench._views.tensor import code, picture, view
+from workbench._views.tensor.colour import share_scale
+from workbench._views.tensor.describing import described, is_overview, presented
+from workbench._views.tensor.options import Options
+from workbench._views.tensor.presentation import LABEL_HANDLERS, Presenter
+from workbench._views.tensor.schema import ComparisonSnapshot
 from workbench._views.tensor.subject import Reader, Reference, Subject, is_array, subject_of
 
-PART_TILE_BYTES = view.SNAPSHOT_TILE_BYTES // 3
 MAX_EXPRESSION_LENGTH = 40
 
 Readers = Mapping[str, Reader]
@@ -30,7 +34,7 @@ class ComparisonView(View):
 
     _picture = staticmethod(picture.draw_comparison)
 
-    def __init__(self, a: object, b: object) -> None:
+    def __init__(self, a: object, b: object, options: Options | None = None) -> None:
         if not (is_array(a) and is_array(b)):
             kinds = f"{type(a).__name__} and {type(b).__name__}"
             raise TypeError(f"show: only tensors and arrays can be compared, got {kinds}")
@@ -39,6 +43,8 @@ class ComparisonView(View):
         if shapes[0] != shapes[1]:
             raise ValueError(f"show: cannot compare the shapes {shapes[0]} and {shapes[1]}")
         self._names = _names(self._a, self._b)
+        self._presenter = Presenter(options, self._a.value)
+        self._code = code.written(options, obj=self._a.variable, compare=self._b.variable)
         # Kept for the latest output, which has to subtract again once this view is gone.
         self._difference: Tensor | None = None
 
@@ -47,19 +53,30 @@ class ComparisonView(View):
 
     def _snapshot(self) -> ComparisonSnapshot:
         self._difference = _subtract(self._a.value, self._b.value)
-        a, b = map(_side, (self._a, self._b), self._names)
-        a["scale"] = b["scale"] = view.joint_scale([a, b])
-        gap = view.snapshot(self._difference, None, PART_TILE_BYTES)
-        made = ComparisonSnapshot(kind="comparison", id=None, a=a, b=b, difference=gap)
-        if any(map(view.is_overview, (a, b, gap))):
+        presenter = self._presenter
+        tile_bytes = (view.SNAPSHOT_TILE_BYTES - presenter.nbytes) // 3
+        tensors = self._a.value, self._b.value, self._difference
+        names = (*self._names, None)
+        a, b, gap = (described(*pair, tile_bytes) for pair in zip(tensors, names, strict=True))
+        share_scale([a, b])
+        chosen = presented(presenter, tensors, [a, b, gap], tile_bytes, sharing=2)
+        made: ComparisonSnapshot = {
+            "kind": "comparison",
+            "id": None,
+            "a": {**a, **self._a.handle},
+            "b": {**b, **self._b.handle},
+            "difference": gap,
+            "presentation": chosen | {"code": self._code},
+        }
+        if any(map(is_overview, (a, b, gap))) or presenter.has_unsaved_labels:
             kept = _core.WeakValue(self._difference)
             readers = partial(_readers, self._a.reference(), self._b.reference(), kept)
-            made["id"] = registry.register(readers, COMPARISON_HANDLERS)
+            handlers = {**COMPARISON_HANDLERS, **bound(LABEL_HANDLERS, presenter.labels)}
+            made["id"] = registry.register(readers, handlers)
         return made
 
-
-def _side(subject: Subject, name: str) -> TensorSnapshot:
-    return {**view.snapshot(subject.value, name, PART_TILE_BYTES), **subject.handle}
+    def _holds(self) -> Sequence[Hold]:
+        return [self._a.hold(), self._b.hold()]
 
 
 def _names(a: Subject, b: Subject) -> tuple[str, str]:
@@ -115,5 +132,6 @@ COMPARISON_HANDLERS = forwarded(_read_part, view.HANDLERS)
 
 @prefetches("comparison")
 def _prefetch(page: Prefetcher, made: ComparisonSnapshot) -> None:
+    view.prefetch_labels(page, made)
     for part in ("a", "b", "difference"):
         view.prefetch(page.with_args(part=part), made[part])

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from workbench import _core
+from workbench._adapters.native.memory import footprint
 from workbench._analysis.notebook import variable_for
 from workbench._analysis.tensor.checksums import Checksums
 from workbench._analysis.tensor.in_place import is_read_in_place, sample
@@ -16,7 +17,9 @@ from workbench._base.errors import blaming
 from workbench._core import Tensor
 from workbench._tensor.namespace import asarray, from_dlpack
 from workbench._tensor.variable import Variable
+from workbench._views.base import retention
 from workbench._views.base.protocol import UnavailableError, shorten
+from workbench._views.base.retention import Hold
 from workbench._views.tensor.schema import Move, Storage
 
 Reader = Callable[[Sequence[Span] | None], Tensor]
@@ -27,6 +30,7 @@ Reference = Callable[[], Reader | None]
 
 LIBRARIES = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "jaxlib": "JAX"}
 SAMPLED_ELEMENTS = 1024
+CHANGED = "The array has changed since it was shown; show it again."
 
 
 class Handle(TypedDict, total=False):
@@ -45,7 +49,7 @@ def is_array(obj: object) -> bool:
 def storage(tensor: Tensor) -> Storage:
     """Ask before making another handle to the tensor, which would count as sharing."""
     found = _core.storage_of(tensor)
-    shared = found["values"] > 1 or found["holders"] > 1
+    shared = found["values"] - retention.holds_on(found["address"]) > 1 or found["holders"] > 1
     return {
         "strides": found["strides"],
         "nbytes": found["nbytes"],
@@ -67,11 +71,32 @@ class _Own:
         original, self.value = _present_value(tensor)
         self.name = tensor.name if isinstance(tensor, Variable) else None
         self.variable = variable_for(tensor)
-        # An output is live while the user holds either the tensor or a view of it.
-        self._holders = (original, _core.WeakValue(self.value))
+        self._original = original
+        self._alias = self.value
 
     def reference(self) -> Reference:
-        return partial(_first_alive, self._holders)
+        # The output gets a handle of its own, so that holding it is told apart from sharing.
+        self._alias = _core.peek(self.value)
+        # An output is live while anything holds the tensor, a view of it or that handle.
+        holders = (self._original, _core.WeakValue(self.value), _core.WeakValue(self._alias))
+        storage = self.handle.get("storage")
+        if not storage or storage["sharing"] != "library" or is_read_in_place(self.value):
+            return partial(_first_alive, holders)
+        checksums = Checksums(self.value.numpy())
+
+        def read(unchecked: Reader, region: Sequence[Span] | None) -> Tensor:
+            if not checksums.match((value := unchecked(region)).numpy(), region):
+                raise UnavailableError(CHANGED)
+            return value
+
+        return lambda: (found := _first_alive(holders)) and partial(read, found)
+
+    def hold(self) -> Hold:
+        """What keeps the latest reference alive."""
+        found = footprint(self._alias)
+        is_pending = _core.is_pending(self._alias)  # Its memory is yet to come.
+        sizes = dict.fromkeys(found.storages, found.nbytes) if is_pending else found.storages
+        return Hold(self._alias, sizes, found.device.startswith("cpu"))
 
 
 class _Foreign:
@@ -79,6 +104,7 @@ class _Foreign:
         if isinstance(array, np.ma.MaskedArray):
             raise TypeError("show: a masked array would lose its mask; show x.filled(np.nan)")
         self._array = array
+        self._alias = array
         self.name: str | None = None
         self.variable = variable_for(array)
         try:
@@ -94,22 +120,39 @@ class _Foreign:
         # Checksums of a GPU's memory would fetch all of it.
         checksums = None if is_read_in_place(self.value) else Checksums(self.value.numpy())
         fingerprint = _fingerprint(self._array, self.value)
-        owner, convert = weakref.ref(self._array), _borrow if self._borrowed else _copy
+        # Holding a PyTorch tensor itself would hold its gradient and its autograd graph too.
+        self._alias = self._array.detach() if _library(self._array) == "PyTorch" else self._array
+        owners = weakref.ref(self._alias), weakref.ref(self._array)
+        convert = _borrow if self._borrowed else _copy
 
         def read(array: Any, region: Sequence[Span] | None) -> Tensor:
             value = convert(array)
             if _fingerprint(array, value) != fingerprint or (
                 checksums and not checksums.match(value.numpy(), region)
             ):
-                raise UnavailableError("The array has changed since it was shown; show it again.")
+                raise UnavailableError(CHANGED)
             return value
 
         def checked() -> Reader | None:
-            return None if (array := owner()) is None else partial(read, array)
+            array = next((found for weak in owners if (found := weak()) is not None), None)
+            return None if array is None else partial(read, array)
 
         # A copy goes with the view, and is then made anew for each request.
         copies = () if self._borrowed else (_core.WeakValue(self.value),)
         return lambda: _first_alive(copies) or checked()
+
+    def hold(self) -> Hold:
+        """What keeps the latest reference alive. A slice keeps all that it was cut from."""
+        array = whole = self._alias
+        is_on_host = "cpu" in self.handle["device"].lower()
+        if _library(array) == "PyTorch":
+            from workbench._adapters.torch import memory
+
+            return Hold(array, memory.footprint(array).storages, is_on_host)
+        nbytes = self.value.nbytes
+        while (base := getattr(whole, "base", None)) is not None:
+            whole, nbytes = base, max(nbytes, getattr(base, "nbytes", 0))
+        return Hold(array, {id(whole): nbytes}, is_on_host)
 
 
 Subject = _Own | _Foreign

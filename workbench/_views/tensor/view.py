@@ -1,14 +1,10 @@
 """The tensor view: its snapshot, and what it asks for later."""
 
-import base64
-import math
-import sys
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -16,19 +12,21 @@ from workbench import _core
 from workbench._analysis.tensor import search, tiles
 from workbench._analysis.tensor.histogram import histogram
 from workbench._analysis.tensor.in_place import Elements, elements_of, with_two_axes
-from workbench._analysis.tensor.pieces import levels
-from workbench._analysis.tensor.summary import summary
 from workbench._core import Tensor
 from workbench._devices.parallel import ParallelDevice
-from workbench._recording.statistics import Summary
 from workbench._views.base import changes, registry
 from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Handlers, Reply, bound, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
-from workbench._views.base.protocol import Json, shorten
+from workbench._views.base.protocol import Json
+from workbench._views.base.retention import Hold
 from workbench._views.base.schema import LatestOutput, Notice
 from workbench._views.base.view import View
-from workbench._views.tensor import moving, picture, schema, states
+from workbench._views.tensor import code, describing, moving, picture, previews, schema, states
+from workbench._views.tensor.colour import share_scale
+from workbench._views.tensor.describing import described, is_overview, presented
+from workbench._views.tensor.options import Options
+from workbench._views.tensor.presentation import LABEL_HANDLERS, Presenter
 from workbench._views.tensor.schema import ComponentsSnapshot, TensorSnapshot
 from workbench._views.tensor.subject import Handle, Reader, is_array, subject_of
 
@@ -47,7 +45,7 @@ class TensorView(View):
 
     _picture = staticmethod(picture.draw)
 
-    def __init__(self, array: object) -> None:
+    def __init__(self, array: object, options: Options | None = None) -> None:
         if isinstance(array, Tensor):
             states.give_a_moment(array)
         self._subject = subject_of(array)
@@ -58,32 +56,50 @@ class TensorView(View):
             else repr(array)
         )
         self._move = moving.code_for(array, self._subject.variable)
+        self._presenter = Presenter(options, value)
+        self._code = code.written(options, obj=self._subject.variable)
 
     def __repr__(self) -> str:
         return self._text
 
     def _snapshot(self) -> _Whole:
         subject = self._subject
-        describe = partial(_whole, name=subject.name, handle=subject.handle | {"move": self._move})
+        handle = subject.handle | {"move": self._move}
+        describe = partial(_whole, subject.name, handle, self._presenter, self._code)
         made = describe(subject.value)
         if made["kind"] == "tensor" and made.get("state") == {"kind": "pending"}:
             made["live"] = True
         parts = made["parts"] if made["kind"] == "components" else [made]
-        if "live" in made or any(map(is_overview, parts)):
+        if "live" in made or any(map(is_overview, parts)) or self._presenter.has_unsaved_labels:
             output_id = uuid.uuid4().hex
-            handlers = {**PART_HANDLERS, **bound(PENDING_HANDLERS, describe, output_id)}
+            handlers = {
+                **PART_HANDLERS,
+                **bound(PENDING_HANDLERS, describe, output_id),
+                **bound(LABEL_HANDLERS, self._presenter.labels),
+            }
             made["id"] = registry.register(subject.reference(), handlers, output_id)
         return made
 
+    def _holds(self) -> Sequence[Hold]:
+        return [self._subject.hold()]
 
-def _whole(tensor: Tensor, name: str | None, handle: Handle) -> _Whole:
+
+def _whole(
+    name: str | None, handle: Handle, presenter: Presenter, written: schema.Code, tensor: Tensor
+) -> _Whole:
     """The snapshot of a tensor in any state, on any device."""
+    made: _Whole
+    tile_bytes = SNAPSHOT_TILE_BYTES - presenter.nbytes
     if state := states.state_of(tensor):
-        nothing = Summary(None, None, None, None, 0, 0, 0, None)
-        return _described(tensor, name, _summary(nothing), None) | {"state": state}
-    if isinstance(tensor.device, ParallelDevice):
-        return _components(tensor, tensor.device.unpack(tensor), name)
-    return {**snapshot(_core.ready(tensor), name), **handle}
+        made = describing.without_elements(tensor, name) | {"state": state}
+        made["presentation"] = presenter.titled()
+    elif isinstance(tensor.device, ParallelDevice):
+        made = _components(tensor, tensor.device.unpack(tensor), name, presenter, tile_bytes)
+    else:
+        made = {**snapshot(_core.ready(tensor), name, tile_bytes, presenter), **handle}
+    if written:
+        made["presentation"] = made.get("presentation", {}) | {"code": written}
+    return made
 
 
 def _outcome(describe: _Describe, _id: str, read: Reader, /) -> Reply[schema.Outcome]:
@@ -107,25 +123,29 @@ def _final_output(
 
 
 def _components(
-    packed: Tensor, components: Sequence[Tensor], name: str | None
+    packed: Tensor,
+    components: Sequence[Tensor],
+    name: str | None,
+    presenter: Presenter,
+    tile_bytes: int,
 ) -> ComponentsSnapshot:
     shown = components[:MAX_COMPONENTS_SHOWN]
-    parts = [snapshot(part, None, SNAPSHOT_TILE_BYTES // len(shown)) for part in shown]
-    scale = joint_scale(parts)
+    tile_bytes //= len(shown)
+    parts = [described(part, None, tile_bytes) for part in shown]
+    share_scale(parts)
+    is_ragged = None in packed.shape
+    chosen = presenter.titled() if is_ragged else presented(presenter, shown, parts, tile_bytes)
     agree = all(part["summary"] == parts[0]["summary"] for part in parts) and all(
         _core.unobserved(partial(_are_equal, components[0], other)) for other in components[1:]
     )
     return {
-        "id": None,
-        "name": name and shorten(name, 80),
-        "dtype": _dtype(packed),
-        "device": str(packed.device),
-        "nbytes": packed.nbytes,
+        **describing.identity(packed, name),
         "kind": "components",
         "shape": packed.shape,
         "count": len(components),
         "agree": agree,
-        "parts": [part | {"scale": scale} for part in parts],
+        "parts": parts,
+        "presentation": chosen,
     }
 
 
@@ -136,48 +156,17 @@ def _are_equal(a: Tensor, b: Tensor) -> bool:
     return bool(((a == b) | ((a != a) & (b != b))).all())
 
 
-def _dtype(tensor: Tensor) -> schema.Dtype:
-    return cast(schema.Dtype, str(tensor.dtype))
-
-
 def snapshot(
-    tensor: Tensor, name: str | None = None, tile_bytes: int = SNAPSHOT_TILE_BYTES
+    tensor: Tensor,
+    name: str | None = None,
+    tile_bytes: int = SNAPSHOT_TILE_BYTES,
+    presenter: Presenter | None = None,
 ) -> TensorSnapshot:
-    found = _summary(summary(tensor))
-    centre = found["mean"] or 0
-    whole = tiles.cover(elements_of(tensor), centre, tile_bytes) if tensor.size else None
-    return _described(tensor, name, found, whole)
-
-
-def _described(
-    tensor: Tensor, name: str | None, found: schema.Summary, whole: tiles.Tile | None
-) -> TensorSnapshot:
-    return {
-        "id": None,
-        "name": name and shorten(name, 80),
-        "dtype": _dtype(tensor),
-        "device": str(tensor.device),
-        "nbytes": tensor.nbytes,
-        "kind": "tensor",
-        "shape": tensor.shape,
-        "summary": found,
-        "scale": _scale(found["min"], found["max"], whole),
-        "tile": {**_layout(whole), "data": _base64(whole)} if whole else None,
-    }
-
-
-def _summary(found: Summary) -> schema.Summary:
-    def number(x: float | None) -> float | None:
-        """JSON has no infinity, and the spread of huge numbers can overflow."""
-        return None if x is None or not math.isfinite(x) else int(x) if isinstance(x, bool) else x
-
-    finite = {key: number(getattr(found, key)) for key in ("min", "max", "mean", "std")}
-    return cast(schema.Summary, asdict(found) | finite)
-
-
-def is_overview(made: TensorSnapshot) -> bool:
-    """Whether a snapshot lacks some of its tensor's elements."""
-    return made["tile"] is not None and max(made["tile"]["step"]) > 1
+    """In whichever view it is embedded, a picture opens as one, and attention as its heads."""
+    made = described(tensor, name, tile_bytes)
+    if chosen := presented(presenter or Presenter(), [tensor], [made], tile_bytes):
+        made["presentation"] = chosen
+    return made
 
 
 def tile(
@@ -191,6 +180,21 @@ def tile(
     """Answers a request for a region of the tensor, or of a slice of it."""
     made = tiles.flatten(_elements(tensor, slices), region, centre, REPLY_TILE_BYTES, step)
     return Reply(_layout(made), [_bytes(made)])
+
+
+def _image(
+    tensor: Tensor,
+    /,
+    region: Sequence[tiles.Span],
+    axes: Sequence[int | None],
+    levels: schema.PixelRange,
+    is_finite: bool,
+    slices: Slices | None = None,
+) -> Reply[schema.ImageLayout]:
+    """`axes` are those of the facets, the rows, the columns and the channels."""
+    array = _elements(tensor, slices)
+    layout, data = previews.rastered(array, region, axes, levels, is_finite, REPLY_TILE_BYTES)
+    return Reply({**layout, "is_tile": False}, [data])
 
 
 def _find(
@@ -209,11 +213,12 @@ def _all_elements(tensor: Tensor, /) -> Reply[schema.AllElements]:
     """For a stand-alone page, which answers the other requests from these."""
     array = np.atleast_2d(_core.ready(tensor).numpy())
     whole = tiles.Tile(tuple((0, size) for size in array.shape), (1,) * array.ndim, array)
-    return Reply({**_layout(whole), "dtype": _dtype(tensor)}, [_bytes(whole)])
+    return Reply({**_layout(whole), "dtype": describing.dtype_of(tensor)}, [_bytes(whole)])
 
 
 HANDLERS: Handlers = {
     "tile": tile,
+    "image": _image,
     "find": _find,
     "histogram": _histogram,
     "elements": _all_elements,
@@ -229,6 +234,7 @@ def _prefetch_whole(page: Prefetcher, made: _Whole) -> None:
             return
         if reply["outcome"]:
             made = page.fetch("outcome")["outcome"]
+    prefetch_labels(page, made)
     if made["kind"] == "tensor":
         prefetch(page, made)
     else:
@@ -240,6 +246,11 @@ def prefetch(page: Prefetcher, made: TensorSnapshot | str | None) -> None:
     """Other views give a scalar as its text, and a tensor that was not kept as None."""
     if isinstance(made, dict) and is_overview(made):
         page.defer("elements", made["nbytes"])
+
+
+def prefetch_labels(page: Prefetcher, made: _Whole | schema.ComparisonSnapshot) -> None:
+    if "labels" in made.get("presentation", {}):
+        page.fetch("labels")
 
 
 def region_of(args: Json) -> list[tiles.Span] | None:
@@ -272,10 +283,7 @@ PENDING_HANDLERS: Handlers = {"outcome": _outcome, "output": _final_output, "wat
 def _elements(tensor: Tensor, slices: Slices | None = None) -> Elements:
     """With at least two axes, as every request counts them."""
     array = with_two_axes(elements_of(_core.ready(tensor)))
-    if slices is None:
-        return array
-    array = array[tuple(slice(axis["start"], None, axis["stride"]) for axis in slices)]
-    return array[tuple(slice(axis["size"]) for axis in slices)]
+    return array if slices is None else previews.sliced(array, slices)
 
 
 def _layout(made: tiles.Tile) -> schema.TileLayout:
@@ -284,31 +292,3 @@ def _layout(made: tiles.Tile) -> schema.TileLayout:
 
 def _bytes(made: tiles.Tile) -> bytes:
     return made.cells.tobytes()  # every supported machine is little-endian, as the protocol is
-
-
-def _base64(made: tiles.Tile) -> str:
-    return base64.b64encode(_bytes(made)).decode()
-
-
-def joint_scale(parts: Sequence[TensorSnapshot]) -> schema.Scale:
-    """One scale for several snapshots, so that equal elements have equal colours."""
-    ends = [end for part in parts for end in picture.coloured_range(part)]
-    low, high = min(ends, default=0.0), max(ends, default=0.0)
-    origin = 0.0 if low == high else min(max(low, 0.0), high)
-    reach = min(max(high - origin, origin - low), sys.float_info.max)
-    return {"origin": origin, "reach": reach or 1.0}
-
-
-def _scale(low: float | None, high: float | None, whole: tiles.Tile | None) -> schema.Scale:
-    """Colour starts at zero, or as near to it as the data come, and is not ruled by outliers."""
-    if whole is None or low is None or high is None:
-        return {"origin": 0.0, "reach": 1.0}
-    low, high = float(low), float(high)
-    if low == high:
-        return {"origin": 0.0, "reach": abs(low) or 1.0}
-    origin = min(max(low, 0.0), high)
-    reach = max(high - origin, origin - low)
-    shown = levels(whole.cells)
-    finite = shown[np.isfinite(shown)]
-    bulk = float(np.quantile(np.abs(finite - origin), 0.99)) if finite.size else reach
-    return {"origin": origin, "reach": bulk if 0 < bulk < reach / 2 else reach}

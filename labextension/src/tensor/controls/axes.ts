@@ -3,7 +3,8 @@ import { Menu } from "../../ui/menu";
 import { slider } from "../../ui/toolbar";
 import { length, only, type Span } from "../data/region";
 import { along } from "../data/slice";
-import { type Frame, MAX_FACETS } from "../frame";
+import type { Frame } from "../frame";
+import type { Meaning } from "../meaning";
 
 const ALL = -1;
 
@@ -15,14 +16,14 @@ export class AxisControl {
   readonly node: HTMLElement;
   private readonly role: Menu;
   private readonly input: HTMLInputElement;
-  private readonly label = element("span", "wb-code");
+  private readonly label = element("span", "wb-code wb-position");
 
   constructor(
     private readonly axis: number,
-    /** As the user counts it, without the axes that pad a vector. */
-    name: string,
+    private readonly meaning: Meaning,
     update: (change: (frame: Frame) => Frame) => void,
   ) {
+    const name = meaning.describe(axis);
     this.role = new Menu(`role of ${name}`, (choice) =>
       update((frame) => {
         const role = frame.rolesFor(axis).find((offered) => offered === choice);
@@ -40,7 +41,7 @@ export class AxisControl {
     const [role, range, span] = [frame.roles[axis], frame.slice[axis], frame.region[axis]];
     if (!role || !range || !span) return;
     const counting = frame.mode === "histogram";
-    const paged = !counting && role === "facets" && range.size > MAX_FACETS;
+    const paged = !counting && role === "facets" && range.size > frame.pageSize;
     const slides = paged || role === "slider";
     this.role.node.hidden = counting || !withRole;
     this.node.hidden = range.size === 1 || (!slides && this.role.node.hidden);
@@ -48,13 +49,17 @@ export class AxisControl {
     input.hidden = label.hidden = !slides;
 
     const all = !paged && length(span) > 1;
-    const min = frame.allowsAll && !paged ? ALL : 0;
-    Object.assign(input, { min, max: range.size - 1, step: paged ? MAX_FACETS : 1 });
+    const min = (frame.allowsAll || all) && !paged ? ALL : 0;
+    Object.assign(input, { min, max: range.size - 1, step: paged ? frame.pageSize : 1 });
     input.valueAsNumber = all ? ALL : span[0];
     const ends = [...new Set([span[0], span[1] - 1])].map((i) => along(range, i));
-    input.ariaValueText = label.textContent = all ? `all ${range.size}` : ends.join("–");
+    const named = paged ? null : this.meaning.label(axis, along(range, span[0]));
+    const position = [ends.join("–"), paged ? `of ${range.size}` : named].join(" ").trimEnd();
+    input.ariaValueText = label.textContent = all ? `all ${range.size}` : position;
     // A fixed width keeps the next slider still while this one is dragged.
-    label.style.minWidth = `${String(range.size).length + 4}ch`;
+    const digits = String(range.size).length;
+    const rest = paged ? 2 * digits + 5 : this.meaning.labelsOf(axis) ? 16 : 4;
+    label.style.width = `${digits + rest}ch`;
   }
 
   private span(frame: Frame): Span {

@@ -1,10 +1,14 @@
-import { element, hbox, iconButton, vbox } from "../../common/dom";
+import { element, hbox, iconButton, muted, vbox } from "../../common/dom";
 import { reason } from "../../common/source";
 import { Menu } from "../../ui/menu";
-import { dropdown } from "../../ui/toolbar";
+import { dropdown, slider } from "../../ui/toolbar";
+import type { Call } from "../call";
 import { isWhole, parseSlice, regionOf, subscript } from "../data/slice";
-import type { Frame, Mode, ScaleKind } from "../frame";
+import type { Frame } from "../frame";
+import type { Meaning } from "../meaning";
+import type { Mode, ScaleKind } from "../snapshot";
 import { AxisControl } from "./axes";
+import { CallRow } from "./copy";
 
 const SCALES: ScaleKind[] = ["diverging", "sequential", "log"];
 
@@ -20,14 +24,25 @@ export class Controls {
   private readonly zoom: HTMLElement;
   private readonly expression = element("input", "wb-field wb-expression");
   private readonly error = element("div", "wb-mistake");
+  private readonly opacity: HTMLInputElement;
+  private readonly fader: HTMLElement;
+  private readonly call = new CallRow();
+  private readonly shape: number[];
 
   constructor(
-    private readonly shape: number[],
+    meaning: Meaning,
     private frame: Frame,
     private readonly update: (change: (frame: Frame) => Frame) => void,
+    private readonly callFor: (frame: Frame) => Call,
   ) {
-    const padding = frame.slice.length - shape.length;
-    this.axes = shape.map((_, axis) => new AxisControl(axis + padding, `axis ${axis}`, update));
+    const { shape, padding } = meaning;
+    this.shape = shape;
+    this.axes = shape.map((_, axis) => new AxisControl(axis + padding, meaning, update));
+    this.opacity = slider("opacity", 100, (percent) =>
+      update((now) => now.with({ opacity: percent / 100 })),
+    );
+    this.opacity.step = "5";
+    this.fader = element("span", "wb-slider", muted("opacity"), this.opacity);
     this.mode = new Menu("mode", (mode) => update((now) => now.inMode(mode as Mode)));
     this.scale = new Menu("colour scale", (scale) =>
       update((now) => now.with({ scale: scale as ScaleKind })),
@@ -45,11 +60,13 @@ export class Controls {
 
     this.tools.append(this.mode.node, this.scale.node, this.zoom, expression);
     const axes = hbox("wb-axes", ...this.axes.map((axis) => axis.node));
-    this.node = vbox("wb-controls", this.tools, this.error, axes);
+    if (frame.hasBackdrop) axes.append(this.fader);
+    this.node = vbox("wb-controls", this.tools, this.error, axes, this.call.node);
     // A notebook would take letters typed at a list as commands, and two of "d" delete a cell.
     this.node.addEventListener("keydown", (event) => {
       if (event.key.length === 1 && !event.ctrlKey && !event.metaKey) event.stopPropagation();
     });
+    expression.value = this.sliceText(frame);
     this.show(frame);
   }
 
@@ -58,7 +75,11 @@ export class Controls {
     this.frame = frame;
     const open = !this.tools.hidden;
     for (const axis of this.axes) axis.show(frame, open && this.axes.length > 1);
-    this.node.hidden = !open && this.axes.every((axis) => axis.node.hidden);
+    this.fader.hidden = !frame.overlaid;
+    this.opacity.valueAsNumber = 100 * frame.opacity;
+    this.call.node.hidden = !open;
+    if (open) this.call.show(this.callFor(frame));
+    this.node.hidden = !open && !frame.overlaid && this.axes.every((axis) => axis.node.hidden);
     this.mode.show(frame.modes, frame.mode);
     this.scale.show(SCALES, frame.scale);
     this.scale.node.hidden = frame.mode === "image" || frame.mode === "line";

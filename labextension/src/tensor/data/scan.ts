@@ -6,13 +6,18 @@ import { type Index, indexAt, length, positionOf, product, stridesOf, zip } from
 import { along, regionOf, type Slice } from "./slice";
 import type { Tile } from "./tile";
 
-/** For each cell of a layout over a slice, the position in `all` of its most extreme element. */
-export function extremes(all: Tile, slice: Slice, layout: TileLayout, centre: number): Int32Array {
+/**
+ * For each cell of a layout over a slice, the position in `all` of its most extreme element. With
+ * no centre it is that of its first, unless another is not finite.
+ */
+export function extremes(all: Tile, slice: Slice, layout: TileLayout, centre: number | null) {
   const counts = zip(layout.region, layout.step).map(([span, by]) => Math.ceil(length(span) / by));
   const chosen = new Int32Array(product(counts));
   const distances = new Float64Array(chosen.length).fill(-1);
   visit(all, slice, layout, counts, (position, cell) => {
-    const distance = Math.abs(level(all.cell(position)) - centre);
+    const value = level(all.cell(position));
+    const distance =
+      centre === null && Number.isFinite(value) ? 0 : Math.abs(value - (centre ?? 0));
     if (Number.isNaN(distance) || distance > (distances[cell] ?? 0)) {
       distances[cell] = distance;
       chosen[cell] = position;

@@ -1,9 +1,6 @@
 import { ABOVE, BELOW, MINUS_INFINITY, NAN, PLUS_INFINITY, type Rgba } from "../../common/colours";
-import type { ScaleKind } from "../frame";
-import type { Dtype, Scale } from "../snapshot";
-
-/** A log scale spans no more than this ratio, or one tiny element would flatten all the rest. */
-const WIDEST_RATIO = 1e12;
+import { WIDEST_RATIO } from "../../common/constants";
+import type { Dtype, Scale, ScaleKind } from "../snapshot";
 
 /** What colours are fitted to: the finite levels of one tensor, or of two that are compared. */
 export interface Domain {

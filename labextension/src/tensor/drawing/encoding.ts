@@ -1,13 +1,34 @@
 import { level } from "../data/elements";
 import { Tile } from "../data/tile";
-import type { Dtype, TensorSnapshot } from "../snapshot";
-import type { Domain, Palette } from "./colour";
+import type { Frame } from "../frame";
+import type { Dtype, PixelRange, TensorSnapshot } from "../snapshot";
+import { type Domain, imageRange, naturalScale, type Palette, paletteOf } from "./colour";
 
 /** How a tensor's elements become marks. */
 export interface Encoding {
   dtype: Dtype;
   domain: Domain;
   palette: Palette;
+  pixels: PixelRange;
+}
+
+/** A difference has signs of its own, so it takes only a log scale from the frame. */
+export function encodingOf(
+  snapshot: TensorSnapshot,
+  domain: Domain,
+  frame: Frame,
+  isDifference: boolean,
+): Encoding {
+  const { dtype, facet_scale: faceted, pixel_range: own } = snapshot;
+  const kind = isDifference && frame.scale !== "log" ? naturalScale(domain) : frame.scale;
+  const scale = faceted && frame.axis("facets") >= 0 ? faceted : domain.scale;
+  // Levels that are for each channel serve only while those are the channels on screen.
+  const colours = frame.slice[frame.axis("channels")];
+  const isRgb = own?.axis === frame.axis("channels") && colours?.size === 3 && colours.stride === 1;
+  const [black, white] = imageRange(domain, dtype);
+  const pixels =
+    own && (own.axis === undefined || isRgb) ? own : { black: [black], white: [white] };
+  return { dtype, domain, palette: paletteOf(kind, { ...domain, scale }), pixels };
 }
 
 /** Of tensors that share a scale. */
@@ -21,5 +42,8 @@ export function domainOf(first: TensorSnapshot, ...others: TensorSnapshot[]): Do
   const overview = all.some(({ tile }) => tile?.step.some((step) => step > 1));
   const [min, max] = ends.length > 0 ? [Math.min(...ends), Math.max(...ends)] : [0, 0];
   const unseen = overview && min <= 0 && max >= 0 && first.dtype.match(/float|complex/);
-  return { min, max, least: unseen ? least / 1000 : least, scale: first.scale };
+  // The kernel says so itself where it may have made the overview coarser since.
+  const given = all.flatMap((each) => each.least ?? []);
+  const faintest = given.length > 0 ? Math.min(...given) : unseen ? least / 1000 : least;
+  return { min, max, least: faintest, scale: first.scale };
 }

@@ -1,7 +1,8 @@
 import type { Scalar } from "../data/elements";
 import { type Index, stridesOf, zip } from "../data/region";
 import type { Tile } from "../data/tile";
-import type { Frame, Role } from "../frame";
+import type { Frame } from "../frame";
+import type { Role } from "../snapshot";
 
 /** One plane of a tile's cells: all that a frame shows, or one of its facets. */
 export class Grid {
@@ -11,7 +12,7 @@ export class Grid {
   constructor(
     readonly frame: Frame,
     readonly tile: Tile,
-    private readonly facet: number,
+    readonly facet: number,
   ) {
     this.rows = tile.counts[frame.axis("rows")] ?? 1;
     this.columns = tile.counts[frame.axis("columns")] ?? 1;
@@ -53,7 +54,8 @@ export class Grid {
   /** Every cell's value, row by row. */
   values(channel = 0): Scalar[] {
     const { counts, cell } = this.tile;
-    const stride = (role: Role) => stridesOf(counts)[this.frame.axis(role)] ?? 0;
+    const strides = stridesOf(counts);
+    const stride = (role: Role) => strides[this.frame.axis(role)] ?? 0;
     const first = this.facet * stride("facets") + channel * stride("channels");
     const [down, across] = [stride("rows"), stride("columns")];
     const values: Scalar[] = [];

@@ -1,12 +1,11 @@
 import { css } from "../../common/colours";
+import { BINS } from "../../common/constants";
 import { element, spoken } from "../../common/dom";
 import { formatBrief, plural } from "../../common/format";
 import { axisLabels, barChart } from "../../ui/chart/chart";
 import { levelText } from "../data/elements";
 import { shade } from "./colour";
 import type { Encoding } from "./encoding";
-
-const BINS = 48;
 
 /** Bins are even in colour, so a log scale has log bins. Small integers get one each. */
 export function binEdges(encoding: Encoding): number[] {

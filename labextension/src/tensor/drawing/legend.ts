@@ -1,11 +1,13 @@
 import { css, type Rgba } from "../../common/colours";
-import { legendKey, muted, swatch } from "../../common/dom";
+import { element, legendKey, muted, swatch } from "../../common/dom";
 import { formatBrief } from "../../common/format";
 import { isComplex, level, levelText } from "../data/elements";
+import { Raster } from "../data/raster";
 import type { Tile } from "../data/tile";
 import type { Frame } from "../frame";
+import type { Meaning } from "../meaning";
 import type { TensorSnapshot } from "../snapshot";
-import { colourOf, fraction, imageRange, type Palette, shade } from "./colour";
+import { colourOf, fraction, type Palette, shade } from "./colour";
 import type { Encoding } from "./encoding";
 
 const CHANNELS = ["red", "green", "blue", "opacity"];
@@ -16,24 +18,42 @@ export function legend(
   frame: Frame,
   encoding: Encoding,
   cells: Tile | null,
+  meaning: Meaning,
 ) {
   const { min, nans, infs } = snapshot.summary;
   const scale = isComplex(encoding.dtype) ? [muted("magnitude")] : [];
   if (min !== null) scale.push(...finiteKeys(frame, encoding));
   for (const part of scale) part.classList.add("wb-scale-key");
-  const levels = cells && nans + infs > 0 ? cells.values().map(level) : [];
+  const levels = cells && nans + infs > 0 ? levelsIn(cells) : [];
   const present = [Number.NaN, Infinity, -Infinity].filter((x) => levels.includes(x));
-  return [...scale, ...present.map((x) => key(colourOf(x, encoding.palette), formatBrief(x)))];
+  const marks = present.map((x) => key(colourOf(x, encoding.palette), formatBrief(x)));
+  return [...scale, ...marks, ...(cells ? directions(frame, meaning) : [])];
 }
 
-function finiteKeys(frame: Frame, { dtype, palette, domain }: Encoding): HTMLElement[] {
+function levelsIn(cells: Tile): number[] {
+  return cells instanceof Raster ? cells.nonfinite.map(([x]) => x) : cells.values().map(level);
+}
+
+/** Which way each axis that has a name runs. */
+function directions(frame: Frame, meaning: Meaning): HTMLElement[] {
+  const named = (role: "rows" | "columns", arrow: string) => {
+    const name = meaning.name(frame.axis(role));
+    return name === null ? [] : [Object.assign(muted(`${arrow} ${name}`), { title: role })];
+  };
+  return [...named("rows", "↓"), ...named("columns", "→")];
+}
+
+function finiteKeys(frame: Frame, { dtype, palette, domain, pixels }: Encoding): HTMLElement[] {
   if (frame.mode === "line") return [];
   const text = (level: number) => levelText(level, dtype);
   if (frame.mode === "image") {
-    const [black, white] = imageRange(domain, dtype);
+    if (pixels.normalisation)
+      return [muted(`red, green, blue, with ${pixels.normalisation} undone`)];
+    const [[black = 0], [white = 1]] = [pixels.black, pixels.white];
     const channels = CHANNELS.slice(0, frame.extent("channels"));
     const ramp = bar(text(black), "black, white", text(white));
-    return channels.length > 1 ? [ramp, muted(`channels: ${channels.join(", ")}`)] : [ramp];
+    const names = element("span", "wb-muted wb-channels", `channels: ${channels.join(", ")}`);
+    return channels.length > 1 ? [ramp, names] : [ramp];
   }
   const { min, max } = domain;
   if (dtype === "bool") {

@@ -1,18 +1,20 @@
 import { css } from "../../common/colours";
-import { LINE_PLOT_HEIGHT, MAP_WIDTH } from "../../common/constants";
 import { Chart } from "../../ui/chart/chart";
 import { type Extent, extentOf, linearScale } from "../../ui/chart/scale";
 import { level, levelText } from "../data/elements";
-import { facetShrink } from "../data/store";
 import { colourOf } from "./colour";
 import type { Encoding } from "./encoding";
-import type { Grid } from "./grid";
+import type { Look } from "./sheet";
 import { tick } from "./ticks";
 
 const MAX_DOTS = 64;
 
 /** Plots a row of cells. The line breaks at a NaN or an infinity, where a bar of its colour stands. */
-export function paintLine(surface: HTMLElement, grid: Grid, encoding: Encoding): void {
+export function paintLine(
+  surface: HTMLElement,
+  { grid, size, rows }: Look,
+  encoding: Encoding,
+): void {
   const { frame, columns } = grid;
   const values = grid.values().map(level);
   const hasFinite = values.some(Number.isFinite);
@@ -33,9 +35,10 @@ export function paintLine(surface: HTMLElement, grid: Grid, encoding: Encoding):
     if (Number.isFinite(value)) continue;
     chart.mark("wb-plot-nonfinite", i).style.background = css(colourOf(value, encoding.palette));
   }
-  const ends = hasFinite ? [...new Set([low, high])] : [];
+  // Facets share their scale until they are zoomed, so the first of each line has it for all.
+  const ends = hasFinite && (rows || frame.zoomed) ? [...new Set([low, high])] : [];
   const ticks = ends.map((end) => tick("left", depth(end), levelText(end, encoding.dtype)));
   surface.append(chart.node, ...ticks);
-  surface.style.width = `${MAP_WIDTH / facetShrink(frame)}px`;
-  surface.style.height = `${Math.max(LINE_PLOT_HEIGHT / facetShrink(frame), LINE_PLOT_HEIGHT / 2)}px`;
+  surface.style.width = `${size[0]}px`;
+  surface.style.height = `${size[1]}px`;
 }
