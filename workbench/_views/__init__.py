@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, get_args
 
 from workbench._views.base import dispatch
+from workbench._views.base.protocol import one_line
 from workbench._views.base.view import View
 from workbench._views.function.view import FunctionView
 from workbench._views.graph.view import GraphView
@@ -17,7 +18,7 @@ from workbench._views.report.view import ReportView
 from workbench._views.sidebar import inventory
 from workbench._views.tape.view import TapeView
 from workbench._views.tensor.comparison import ComparisonView
-from workbench._views.tensor.options import Axis, Labels, Options
+from workbench._views.tensor.options import MAX_TITLE_LENGTH, Axis, Labels, Options
 from workbench._views.tensor.schema import Mode, ScaleKind
 from workbench._views.tensor.subject import is_array
 from workbench._views.tensor.view import TensorView
@@ -80,4 +81,11 @@ def show(
         return dispatch.view_of(obj, view)
     if view is None and is_array(obj):
         return TensorView(obj, options)
-    raise TypeError(f"show: {given[0]}= is for a tensor or an array, not a {type(obj).__name__}")
+    made = dispatch.view_of(obj, view)
+    if isinstance(made, TensorView):  # A nest of numbers.
+        return TensorView(made._subject.value, options)
+    if isinstance(made, tree_view.TreeView) and given == ["title"]:
+        made._root["name"] = one_line(title or "", MAX_TITLE_LENGTH)
+        return made
+    subjects = "a tensor, a module or a container" if given == ["title"] else "a tensor or an array"
+    raise TypeError(f"show: {given[-1]}= is for {subjects}, not a {type(obj).__name__}")

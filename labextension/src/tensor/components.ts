@@ -6,13 +6,13 @@ import { domainOf } from "./drawing/encoding";
 import { heading } from "./header";
 import { isFilled } from "./panel";
 import { showSideBySide } from "./parts";
-import type { ComponentsSnapshot, LabelMethods, PartMethods } from "./snapshot";
+import type { ComponentsSnapshot, PartMethods } from "./snapshot";
 import { tensorView } from "./view";
 
 /** A tensor on a parallel device: what each replica has, side by side on one colour scale. */
 export function componentsView(
   snapshot: ComponentsSnapshot,
-  source: Source<PartMethods & LabelMethods>,
+  source: Source<PartMethods>,
 ): HTMLElement {
   const { name, shape, dtype, device, parts, presentation } = snapshot;
   const agreement = element("span", "wb-verdict", verdict(snapshot));
@@ -27,7 +27,7 @@ export function componentsView(
     isFilled(part) ? [{ snapshot: part, domain, source: withArgs(source, { part: index }) }] : [],
   );
   if (first && !shape.includes(null)) {
-    const options = { replicas: parts.length, presentation, labels: source };
+    const options = { replicas: parts.length, presentation };
     const controller = new Controller([first, ...others], options);
     showSideBySide(controller, (part) => element("div", "wb-name", part.device), view, header);
     if (shape.every((size) => size === 1)) view.classList.add("wb-lone");

@@ -6,6 +6,8 @@ import type {
   ComponentsSnapshot,
   FoundElement,
   Histogram,
+  ImageLayout,
+  PixelRange,
   Target,
   TensorSnapshot,
   TileLayout,
@@ -109,6 +111,16 @@ export interface TreeMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
+  image: (args: {
+    row: number;
+    side: Side;
+    part?: number | null;
+    region: [number, number][];
+    axes: (number | null)[];
+    levels: PixelRange;
+    is_finite: boolean;
+    slices?: AxisSlice[] | null;
+  }) => ImageLayout;
   find: (args: {
     row: number;
     side: Side;

@@ -93,7 +93,9 @@ class Scene:
             return [float(name) for name in preview["nonfinite"]]
         if self.mode == "histogram":
             return []
-        found: list[float] = np.unique(self.nonfinite[self.nonfinite != 0]).tolist()
+        # A still has no sliders, so its legend tells of the other planes too.
+        saved = np.append(levels(self._saved()), self.nonfinite)
+        found: list[float] = np.unique(saved[~np.isfinite(saved)]).tolist()
         return found
 
     def bins(self) -> tuple[list[float], list[int]]:
