@@ -15,7 +15,7 @@ import pytest
 import workbench as wb
 from workbench import nn
 from workbench._analysis.tree import walk
-from workbench._views.base import palette
+from workbench._views.base import palette, registry
 from workbench._views.tree import rows as tree_rows
 
 CORNER = {"region": [[0, 1], [0, 2]], "centre": 0}
@@ -217,6 +217,17 @@ def test_a_newer_value_never_stands_for_the_one_shown(tree_of):
         reply = tree.open(path)
         assert "error" in reply or reply["result"]["tensor"]["summary"]["max"] < 1
     assert before._snapshot()["previews"][0]["tensor"]["summary"]["max"] == old.max
+
+
+def test_a_widget_keeps_what_it_shows():
+    widget = wb.show([wb.ones((300, 300))]).widget()
+    request = {
+        "view": widget._snapshot["id"],
+        "method": "open",
+        "args": {"row": 1, "side": "value"},
+    }
+    assert registry.respond(request).data["result"]["tensor"]["summary"]["max"] == 1
+    widget.close()
 
 
 def test_an_output_does_not_keep_its_model(output_of):

@@ -33,10 +33,11 @@ def unfolded(table: Table) -> list[int]:
 
 
 def first_pages(table: Table, groups: list[int], room: int) -> list[Page]:
-    """Those of these groups, then those on the way to a NaN, then the others from the top."""
+    """Of these groups, of those on the way to a NaN, of one more level, and then from the top."""
     pages = []
-    for group in dict.fromkeys([*groups, *_marked(table), *table.children]):
-        if table.children[group]:
+    below = (child for group in groups for child in table.children[group][:FIRST_ROWS])
+    for group in dict.fromkeys([*groups, *_marked(table), *below, *table.children]):
+        if table.children.get(group):
             made = page(table, group, 0)
             if (room := room - encoded_size(made) - 2) < 0:
                 break

@@ -56,11 +56,15 @@ def read_all(arrays: Iterable[object]) -> tuple[list[Reading], list[object]]:
     """A reading of each, and what keeps their elements. An unreadable one gives its reason."""
     readings: list[Reading | Future[Reading]] = []
     holders: list[object] = []
+    is_patient = True  # Until one queued op has outlasted the wait.
     # NumPy and zlib do most of the work, each on one core and without the GIL.
     threads = min(_core.thread_count(), MAX_THREADS)
     pool, running = ThreadPoolExecutor(threads), set[Future[Reading]]()
     try:
         for array in arrays:
+            if is_patient and isinstance(array, _core.Tensor):
+                states.give_a_moment(array)
+                is_patient = not _core.is_pending(array)
             try:
                 value = (subject := subject_of(array)).value
             except _UNREADABLE as error:
