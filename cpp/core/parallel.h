@@ -10,6 +10,8 @@ inline constexpr int kMaxThreads = 128;
 
 int thread_count();
 void set_thread_count(int64_t count);
+// If not 0, a kernel whose bits depend on how it cuts its work does so as for this many threads.
+inline thread_local int threads_to_plan_for = 0;
 
 // About this many cheap element operations pay for handing a task to another thread.
 inline constexpr int64_t kGrain = 32768;

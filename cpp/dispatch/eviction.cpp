@@ -11,10 +11,8 @@ namespace {
 auto& oldest_first = *new std::list<Recording*>;
 int64_t total = 0;
 
-// Whether its elements can be had without waiting, and without running the user's code.
-bool is_at_hand(const Tensor& x) {
-  return x && !is_pending(x) && !is_packed(x) && Recording::is_local(x.device());
-}
+// Whether its elements can be had without the network, and without running the user's code.
+bool is_at_hand(const Tensor& x) { return !is_packed(x) && Recording::is_local(x.device()); }
 
 }  // namespace
 
@@ -45,7 +43,7 @@ void Recording::evict() {
   for (Shelf& shelf : shelves_) {
     for (ValueIndex i = 0; i < std::ssize(shelf.tensors); ++i) {
       const Tensor& x = shelf.tensors[i];
-      if (x && !SpillFile::is_spilled(x)) written.push_back(move_to_disk(shelf, i));
+      if (x && !Spill::holds(x)) written.push_back(move_to_disk(shelf, i));
     }
   }
   uncount();
@@ -76,9 +74,10 @@ void Recording::spill_lone_anchors() {
 // Gives what was in memory.
 Tensor Recording::move_to_disk(Shelf& shelf, ValueIndex index) {
   Tensor& x = shelf.tensors[index];
+  if (is_pending(x) && is_local(x.device())) return x;  // To wait here could deadlock.
   const std::optional<Statistics> statistics = is_at_hand(x) ? measured(x) : std::nullopt;
   if (statistics) shelf.statistics[index] = *statistics;
-  return std::exchange(x, statistics ? spill_file().write(ready(x)) : Tensor());
+  return std::exchange(x, statistics ? own_spill().write(ready(x)) : Tensor());
 }
 
 void Recording::uncount() {
@@ -102,26 +101,23 @@ void Recording::forget_gradients() {
   ++pass_count;
 }
 
-SpillFile& Recording::spill_file() {
-  if (!spill_file_) spill_file_ = std::make_shared<SpillFile>();
-  return *spill_file_;
-}
+Spill& Recording::own_spill() { return spill_ ? *spill_ : spill_.emplace(); }
 
-SpillFile& Recording::spill_file_for(int64_t nbytes) {
+Spill& Recording::spill_with_room_for(int64_t nbytes) {
   count(0);
-  const int64_t own = spill_file().nbytes(), limit = SpillFile::limit();
+  const int64_t own = spilled_bytes(), limit = Spill::limit();
   for (Recording* older : oldest_first) {
-    if (older == this || nbytes > limit - own || nbytes <= limit - SpillFile::total_bytes()) break;
+    if (older == this || nbytes > limit - own || nbytes <= limit - Spill::total_bytes()) break;
     older->forget_spilled();
   }
-  return spill_file();
+  return own_spill();
 }
 
 void Recording::forget_spilled() {
-  if (!std::exchange(spill_file_, nullptr)) return;
+  if (spilled_bytes() == 0) return;
   for (Shelf& shelf : shelves_) {
     for (Tensor& x : shelf.tensors) {
-      if (x && SpillFile::is_spilled(x)) x = {};
+      if (Spill::holds(x)) x = {};
     }
   }
 }

@@ -33,7 +33,8 @@ class ForwardAgain {
     for (NodeIndex index = 0; index < node_count_; ++index) {
       host::poll();
       const Node node = graph_.nodes[index];  // An open tape grows while kernels run.
-      if (node.op != &read_op && is_repeatable(*node.op)) repeat(node);
+      const bool is_anchored = node.op == &read_op || recording_.anchored_nodes.contains(index);
+      if (!is_anchored && is_repeatable(*node.op)) repeat(node);
       for (const auto& side : {node.inputs, node.outputs}) {
         for (ValueIndex value : side) {
           if (last_use_[value] <= index) values_[value] = {};
@@ -122,8 +123,12 @@ void recompute(Recording& recording) {
   const std::shared_ptr<const PassRecord> pass = recording.last_pass;
   recording.keep_everything();
   try {
+    const Override as_then(threads_to_plan_for, recording.threads);
     ForwardAgain forward(recording);
-    if (forward.run() && pass) BackwardAgain(recording, *pass, forward.saved()).run();
+    if (forward.run() && pass) {
+      threads_to_plan_for = pass->threads;
+      BackwardAgain(recording, *pass, forward.saved()).run();
+    }
   } catch (const Error& error) {
     // If an op failed in its queue, or memory has run out, what was found so far stays.
     if (error.kind() != ErrorKind::memory && host::can_strike_anywhere(error)) throw;

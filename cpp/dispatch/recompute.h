@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/graph.h"
+#include "dispatch/transfer.h"
 
 namespace wb {
 
@@ -12,11 +13,12 @@ class Recording;
 
 // False for an op with a kernel of its own, which may be the user's code or have effects. A tape
 // holds on to what such an op and its rules gave.
-inline bool is_repeatable(const Op& op) { return !op.kernel; }
+inline bool is_repeatable(const Op& op) { return !op.kernel || &op == &to_device_op; }
 
 // What it takes, beside the values, to run a backward pass again.
 struct PassRecord {
   NodeIndex node_count = 0;
+  int threads = 0;
   std::vector<ValueIndex> sources;
   std::vector<std::pair<ValueIndex, Tensor>> seeds;
   std::map<std::pair<NodeIndex, size_t>, Tensor> terms;  // By node and operand, if not repeatable.

@@ -7,6 +7,16 @@
 #include "ops/ops.h"
 
 namespace wb {
+namespace {
+
+Tensor copy_of(const Tensor& x) { return execute({ops::copy, {&x, 1}, {}})[0]; }
+
+// Of a contiguous tensor in host memory.
+std::string_view bytes_of(const Tensor& x) {
+  return {host_data<char>(x), static_cast<size_t>(x.type().nbytes())};
+}
+
+}  // namespace
 
 Recording::Recording(std::optional<int64_t> budget, Excess excess)
     : budget(budget                      ? *budget
@@ -36,7 +46,7 @@ void Recording::keep(Part part, ValueIndex index, const Tensor& tensor, Part cha
   }
   // A batch cut from a large data set fits once it no longer pins the rest.
   if (tensor.type().nbytes() <= room && !is_packed(tensor)) {
-    return keep(part, index, execute({ops::copy, {&tensor, 1}, {}})[0], charged, reserved);
+    return keep(part, index, copy_of(tensor), charged, reserved);
   }
   keep_past_budget(part, index, tensor);
 }
@@ -51,7 +61,7 @@ void Recording::keep_past_budget(Part part, ValueIndex index, const Tensor& tens
   if (!statistics || budget == 0 || !is_local(tensor.device())) return;
   const Tensor elements = ready(tensor);
   const host::Indivisible indivisible;  // Another thread could take the file away.
-  shelf(part).tensors[index] = spill_file_for(elements.type().nbytes()).write(elements);
+  shelf(part).tensors[index] = spill_with_room_for(elements.type().nbytes()).write(elements);
 }
 
 void Recording::keep_spilled(Part part, ValueIndex index, const Tensor& spilled) {
@@ -59,33 +69,39 @@ void Recording::keep_spilled(Part part, ValueIndex index, const Tensor& spilled)
 }
 
 std::shared_ptr<Payload> Recording::spill(const std::byte* data, int64_t nbytes) {
-  return budget == 0 ? nullptr : spill_file_for(nbytes).write(data, nbytes);
+  return budget == 0 ? nullptr : spill_with_room_for(nbytes).write(data, nbytes);
 }
 
 void Recording::anchor(ValueIndex index, const Tensor& tensor) {
   Shelf& values = shelf(Part::value);
   const int64_t pinned = unpinned_bytes(values, tensor), size = tensor.type().nbytes();
   const bool fits = pinned <= room_for(Part::value) - kOverheadBytes;
-  const bool is_batch = !fits && size < pinned / 2 && tensor.is_contiguous();
-  if (tensor.payload().exposed || is_batch) {
-    // A copy at every step must stay cheap.
-    if (size > kLeanBudget) return keep(Part::value, index, tensor);
-    return anchor(index, execute({ops::copy, {&tensor, 1}, {}})[0]);
-  }
-  // A long loop uses the same few numbers at every turn, each time as a new tensor.
-  if (const auto* storage = dynamic_cast<const Storage*>(&tensor.payload());
-      !fits && storage && tensor.rank() == 0) {
-    const std::string bytes(host_data<char>(tensor), size);
-    const auto [known, is_new] =
-        numbers_.try_emplace({bytes, tensor.dtype(), &tensor.device(), storage->unplaced}, tensor);
-    if (!is_new) return put(values, index, known->second);
-  }
+  const bool is_batch = !fits && size < pinned / 2 && size <= kLeanBudget && tensor.is_contiguous();
+  if (tensor.payload().exposed || is_batch) return anchor(index, copy_of(tensor));
+  if (!fits && share_a_number(index, tensor)) return;
   tensor.payload().counted_by = values.id;
   store(values, index, tensor, fits ? values.bytes : anchored_bytes_, pinned);
   if ((fits && pinned > 0) || tensor.payload().nbytes() < kOverheadBytes) return;
   large_anchors_.push_back(index);
   if (shared_budget_ && anchored_bytes_ - shared_anchors_ > shared_budget_ / 2)
     spill_lone_anchors();
+}
+
+// A long loop uses the same few numbers at every turn, each time as a new tensor.
+bool Recording::share_a_number(ValueIndex index, const Tensor& tensor) {
+  if (tensor.rank() > 0 || !dynamic_cast<const Storage*>(&tensor.payload())) return false;
+  const auto [known, is_new] = numbers_.try_emplace(
+      {std::string(bytes_of(tensor)), tensor.dtype(), &tensor.device(), tensor.payload().unplaced},
+      tensor);
+  if (!is_new) put(shelf(Part::value), index, known->second);
+  return !is_new;
+}
+
+bool Recording::has_changed(ValueIndex index, const Tensor& tensor) const {
+  if (!tensor.payload().exposed || !dynamic_cast<const Storage*>(&tensor.payload())) return false;
+  const auto in_order = [](const Tensor& x) { return x.is_contiguous() ? x : copy_of(x); };
+  const Tensor before = kept(Part::value, index);
+  return !before || bytes_of(in_order(ready(before))) != bytes_of(in_order(tensor));
 }
 
 void Recording::keep_everything() {
@@ -96,7 +112,7 @@ void Recording::keep_everything() {
 
 void Recording::share_as_gradient(ValueIndex index, ValueIndex gradient) {
   const Tensor tensor = shelved(Part::value, gradient);
-  if (tensor && !SpillFile::is_spilled(tensor)) {
+  if (tensor && !Spill::holds(tensor)) {
     const bool fits = room_for(Part::gradient) >= kOverheadBytes;
     Shelf& gradients = shelf(Part::gradient);
     return store(gradients, index, tensor, fits ? gradients.bytes : anchored_bytes_, 0);
@@ -107,12 +123,12 @@ void Recording::share_as_gradient(ValueIndex index, ValueIndex gradient) {
 
 Tensor Recording::kept(Part part, ValueIndex index) const {
   const Tensor tensor = shelved(part, index);
-  return tensor && SpillFile::is_spilled(tensor) ? SpillFile::read(tensor) : tensor;
+  return Spill::holds(tensor) ? Spill::read(tensor) : tensor;
 }
 
 Tensor Recording::in_memory(Part part, ValueIndex index) const {
   const Tensor tensor = shelved(part, index);
-  return tensor && SpillFile::is_spilled(tensor) ? Tensor() : tensor;
+  return Spill::holds(tensor) ? Tensor() : tensor;
 }
 
 // As with a value's name, the start of a path may be left out. A list of modules is never called,

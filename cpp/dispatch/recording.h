@@ -6,9 +6,11 @@
 #include <list>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "core/graph.h"
+#include "core/parallel.h"
 #include "dispatch/recompute.h"
 #include "dispatch/request.h"
 #include "dispatch/spill.h"
@@ -86,6 +88,8 @@ class Recording {
     return index < std::ssize(shelf(part).exists) && shelf(part).exists[index];
   }
   bool is_kept(Part part, ValueIndex index) const { return bool(shelved(part, index)); }
+  // Whether another library may have written to its memory since it became that value.
+  bool has_changed(ValueIndex index, const Tensor& tensor) const;
   // Null if it was not kept. It may have to be read from disk.
   Tensor kept(Part part, ValueIndex index) const;
   Tensor in_memory(Part part, ValueIndex index) const;
@@ -104,7 +108,7 @@ class Recording {
   // Those within the budget.
   int64_t bytes() const { return shelves_[0].bytes + shelves_[1].bytes + shelves_[2].bytes; }
   static int64_t total_bytes();
-  int64_t spilled_bytes() const { return spill_file_ ? spill_file_->nbytes() : 0; }
+  int64_t spilled_bytes() const { return spill_ ? spill_->nbytes() : 0; }
   int64_t room_for(Part part) const;
 
   int64_t budget;
@@ -126,6 +130,8 @@ class Recording {
   // For `recompute`.
   bool is_recomputable = false, has_dropped = false, is_in_a_pass = false;
   std::shared_ptr<const PassRecord> last_pass;
+  const int threads = thread_count();
+  std::unordered_set<NodeIndex> anchored_nodes;  // Their ops are repeatable, but not these calls.
 
  private:
   struct Shelf {
@@ -155,6 +161,7 @@ class Recording {
   // What keeping a tensor would add to the memory that a shelf holds.
   static int64_t unpinned_bytes(const Shelf& shelf, const Tensor& tensor);
   void store(Shelf& shelf, ValueIndex index, const Tensor& tensor, int64_t& tally, int64_t pinned);
+  bool share_a_number(ValueIndex index, const Tensor& tensor);
   void keep_past_budget(Part part, ValueIndex index, const Tensor& tensor);
   std::optional<Statistics> measured(const Tensor& tensor) const;
   void put(Shelf& shelf, ValueIndex index, const Tensor& tensor);
@@ -165,8 +172,8 @@ class Recording {
   void evict();
   void spill_lone_anchors();
   Tensor move_to_disk(Shelf& shelf, ValueIndex index);
-  SpillFile& spill_file();
-  SpillFile& spill_file_for(int64_t nbytes);
+  Spill& own_spill();
+  Spill& spill_with_room_for(int64_t nbytes);
   void forget_spilled();
 
   Excess excess_;
@@ -176,7 +183,7 @@ class Recording {
   int64_t shared_anchors_ = 0;  // Of those, what others held too when that was last checked.
   int64_t device_bytes_ = 0;    // Outside host memory.
   std::vector<ValueIndex> large_anchors_;  // Whose memory the budget does not count.
-  std::shared_ptr<SpillFile> spill_file_;
+  std::optional<Spill> spill_;
   std::map<std::tuple<std::string, DType, Device*, bool>, Tensor> numbers_;  // Among the anchors.
   std::array<Shelf, 3> shelves_;
   mutable std::unordered_map<ValueId, Statistics> measured_;  // Of the large kept tensors.

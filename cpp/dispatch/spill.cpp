@@ -15,18 +15,10 @@ namespace wb {
 namespace {
 
 constexpr int64_t kDefaultLimit = int64_t{16} << 30;
+constexpr int64_t kFilesAtTheLimit = 64;
 constexpr int64_t kMaxSlack = 4;  // A smaller part of a payload is written without the rest.
 
-int64_t spilled_total = 0;
-
-// /tmp is often in memory, and /var/tmp is not.
-int open_without_name() {
-  const char* chosen = std::getenv("TMPDIR");
-  std::string path = joined(chosen && *chosen ? chosen : "/var/tmp", "/workbench-XXXXXX");
-  const int descriptor = mkostemp(path.data(), O_CLOEXEC);
-  if (descriptor >= 0) unlink(path.c_str());
-  return descriptor;
-}
+std::atomic<int64_t> bytes_on_disk;
 
 // Either call may move fewer bytes than it was asked to.
 bool transfer_all(auto call, int descriptor, auto* data, int64_t nbytes, int64_t offset) {
@@ -38,18 +30,60 @@ bool transfer_all(auto call, int descriptor, auto* data, int64_t nbytes, int64_t
   return true;
 }
 
-}  // namespace
+// It has no name and only its owner may read it, so the system removes it however the process ends.
+// It is only ever added to, so a forked child can go on reading it.
+struct SpillFile {
+  explicit SpillFile(std::string folder) : folder(std::move(folder)) {
+    std::string path = this->folder + "/workbench-XXXXXX";
+    descriptor = mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor >= 0) unlink(path.c_str());
+  }
+  SpillFile(const SpillFile&) = delete;
+  ~SpillFile() {
+    bytes_on_disk -= size;
+    if (descriptor >= 0) close(descriptor);
+  }
 
-struct SpillFile::Extent final : Payload {
-  Extent(std::weak_ptr<SpillFile> file, int64_t offset, int64_t size)
-      : file(std::move(file)), offset(offset), size(size) {}
-  int64_t nbytes() const override { return size; }
-
-  const std::weak_ptr<SpillFile> file;
-  const int64_t offset, size;
+  const std::string folder;
+  const pid_t writer = getpid();
+  int descriptor;
+  int64_t size = 0;
 };
 
-int64_t SpillFile::limit() {
+// A file goes with the last of its extents.
+struct Extent final : Payload {
+  Extent(std::shared_ptr<SpillFile> file, int64_t size, std::shared_ptr<std::atomic<int64_t>> tally)
+      : file(std::move(file)), offset(this->file->size), size(size), tally(std::move(tally)) {
+    this->file->size += size, bytes_on_disk += size, *this->tally += size;
+  }
+  ~Extent() override { *tally -= size; }
+  int64_t nbytes() const override { return size; }
+
+  const std::shared_ptr<SpillFile> file;
+  const int64_t offset, size;
+  const std::shared_ptr<std::atomic<int64_t>> tally;
+};
+
+std::shared_ptr<SpillFile> file_with_room_for(int64_t nbytes) {
+  static auto& latest = *new std::weak_ptr<SpillFile>;
+  if (nbytes > Spill::limit() - bytes_on_disk) return nullptr;
+  const char* chosen = std::getenv("TMPDIR");
+  const char* folder = chosen && *chosen ? chosen : "/var/tmp";  // /tmp is often in memory.
+  std::shared_ptr<SpillFile> file = latest.lock();
+  if (!file || file->size > Spill::limit() / kFilesAtTheLimit || file->writer != getpid() ||
+      file->folder != folder) {
+    latest = file = std::make_shared<SpillFile>(folder);
+  }
+  // The user's own files must still fit, so at least as much stays free as is taken.
+  struct statvfs disk;
+  if (fstatvfs(file->descriptor, &disk) != 0) return nullptr;
+  const auto free = static_cast<int64_t>(disk.f_bavail * disk.f_frsize);
+  return free >= bytes_on_disk + 2 * nbytes ? file : nullptr;
+}
+
+}  // namespace
+
+int64_t Spill::limit() {
   const char* text = std::getenv("WORKBENCH_SPILL_BYTES");
   if (!text || !*text) return kDefaultLimit;
   int64_t bytes = -1;
@@ -60,41 +94,27 @@ int64_t SpillFile::limit() {
   return bytes;
 }
 
-int64_t SpillFile::total_bytes() { return spilled_total; }
+int64_t Spill::total_bytes() { return bytes_on_disk; }
 
-SpillFile::~SpillFile() {
-  spilled_total -= size_;
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
-bool SpillFile::has_room_for(int64_t nbytes) {
-  if (nbytes > limit() - spilled_total) return false;
-  if (descriptor_ < 0) descriptor_ = open_without_name(), writer_ = getpid();
-  // A forked child would write over what its parent adds.
-  if (descriptor_ < 0 || writer_ != getpid()) return false;
-  // The user's own files must still fit, so at least as much stays free as is taken.
-  struct statvfs disk;
-  return fstatvfs(descriptor_, &disk) == 0 &&
-         static_cast<int64_t>(disk.f_bavail * disk.f_frsize) >= spilled_total + 2 * nbytes;
-}
-
-std::shared_ptr<Payload> SpillFile::write(const std::byte* data, int64_t nbytes) {
-  if (!has_room_for(nbytes)) return nullptr;
-  if (!transfer_all(pwrite, descriptor_, data, nbytes, size_)) {
-    std::ignore = ftruncate(descriptor_, size_);
+std::shared_ptr<Payload> Spill::write(const std::byte* data, int64_t nbytes) {
+  const std::shared_ptr<SpillFile> file = file_with_room_for(nbytes);
+  if (!file) return nullptr;
+  if (!transfer_all(pwrite, file->descriptor, data, nbytes, file->size)) {
+    std::ignore = ftruncate(file->descriptor, file->size);
     return nullptr;
   }
-  spilled_total += nbytes;
-  return std::make_shared<Extent>(weak_from_this(), std::exchange(size_, size_ + nbytes), nbytes);
+  return std::make_shared<Extent>(file, nbytes, nbytes_);
 }
 
-Tensor SpillFile::write(const Tensor& x) {
+Tensor Spill::write(const Tensor& x) {
   const auto known = written_.find(&x.payload());
-  if (known != written_.end() && !known->second.witness.expired()) {
+  if (known != written_.end() && !known->second.witness.expired() && !x.payload().exposed) {
     known->second.witness = x.value();
-    return {x.type(), x.device(), known->second.extent, x.layout()};
+    if (auto extent = known->second.extent.lock()) {
+      return {x.type(), x.device(), std::move(extent), x.layout()};
+    }
   }
-  if (!has_room_for(std::min(x.type().nbytes(), x.payload().nbytes()))) return {};
+  if (!file_with_room_for(std::min(x.type().nbytes(), x.payload().nbytes()))) return {};
   Tensor host = x.device().to_host(x);
   if (host.payload().nbytes() > kMaxSlack * x.type().nbytes()) {
     host = execute({ops::copy, {&host, 1}, {}})[0];
@@ -103,18 +123,16 @@ Tensor SpillFile::write(const Tensor& x) {
   const std::shared_ptr<Payload> extent = write(storage.data(), storage.nbytes());
   if (!extent) return {};
   extent->unplaced = x.payload().unplaced;
-  if (&storage == &x.payload() && !storage.exposed) written_[&storage] = {x.value(), extent};
+  if (&storage == &x.payload()) written_[&storage] = {x.value(), extent};
   return {x.type(), x.device(), extent, host.layout()};
 }
 
-bool SpillFile::is_spilled(const Tensor& x) { return dynamic_cast<const Extent*>(&x.payload()); }
+bool Spill::holds(const Tensor& x) { return x && dynamic_cast<const Extent*>(&x.payload()); }
 
-Tensor SpillFile::read(const Tensor& spilled) {
+Tensor Spill::read(const Tensor& spilled) {
   const auto& extent = static_cast<const Extent&>(spilled.payload());
-  const std::shared_ptr<SpillFile> file = extent.file.lock();
-  if (!file) return {};
   const auto storage = std::make_shared<Storage>(extent.size);
-  if (!transfer_all(pread, file->descriptor_, storage->data(), extent.size, extent.offset)) {
+  if (!transfer_all(pread, extent.file->descriptor, storage->data(), extent.size, extent.offset)) {
     fail(ErrorKind::runtime, "a recorded value cannot be read back from its temporary file");
   }
   storage->unplaced = extent.unplaced;

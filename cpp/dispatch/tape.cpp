@@ -76,7 +76,10 @@ Tensors Tape::handle(const Call& call) {
   }
 
   Tensors outputs = run_and_add(call, differentiable ? Role::computed : Role::detached);
-  if (!outputs.empty()) save_for_rules(graph_.nodes.back(), call.inputs, outputs);
+  if (!outputs.empty()) {
+    save_for_rules(graph_.nodes.back(), call.inputs, outputs);
+    if (recording_->is_recomputable) anchor_unless_repeatable(call.inputs, outputs);
+  }
   follow_strays(call, outputs);
   return outputs;
 }
@@ -134,6 +137,20 @@ void Tape::save_for_rules(const Node& node, TensorSpan inputs, TensorSpan output
   for_each_saved(graph_, node, [&](ValueIndex value, bool is_output, size_t position) {
     saved_[value] = (is_output ? outputs : inputs)[position];
   });
+}
+
+// Another library may have changed an input since it was computed, and a matrix product is rounded
+// according to the number of threads.
+void Tape::anchor_unless_repeatable(TensorSpan inputs, TensorSpan outputs) {
+  const Node& node = graph_.nodes.back();
+  bool is_doubtful = thread_count() != recording_->threads;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    is_doubtful |=
+        inputs[i].payload().exposed && graph_.values[node.inputs[i]].role != Role::constant;
+  }
+  if (!is_doubtful || !is_repeatable(*node.op)) return;
+  recording_->anchored_nodes.insert(static_cast<NodeIndex>(graph_.nodes.size() - 1));
+  for (size_t i = 0; i < outputs.size(); ++i) recording_->anchor(node.outputs[i], outputs[i]);
 }
 
 void Tape::keep(ValueIndex index, const Tensor& tensor) {

@@ -66,6 +66,7 @@ class Tape final : public Differentiator, public Transcript {
 
   bool watches(const Variable& variable) const override;
   void keep(ValueIndex index, const Tensor& tensor) override;
+  void anchor_unless_repeatable(TensorSpan inputs, TensorSpan outputs);
 
   // kNoIndex unless a gradient can reach the value.
   ValueIndex find_differentiable(ValueId id) const;

@@ -38,7 +38,7 @@ class Tape::Backward final : public BackwardPass {
   // Null if nothing needs computing again.
   std::shared_ptr<const PassRecord> take_record() {
     if (!recording_.is_recomputable || !recording_.has_dropped) return nullptr;
-    record_.node_count = node_count_, record_.sources = sources_;
+    record_.node_count = node_count_, record_.threads = thread_count(), record_.sources = sources_;
     return std::make_shared<const PassRecord>(std::move(record_));
   }
 

@@ -79,7 +79,9 @@ Node& Transcript::add_node(const Call& call, TensorSpan outputs, Role role) {
   node.attrs.assign(call.attrs.begin(), call.attrs.end());
   for (const Tensor& input : call.inputs) {
     const ValueIndex index = index_.find(input.id());
-    node.inputs.push_back(index != kNoIndex ? index : add_tensor(input, Role::constant));
+    // A buffer that a loader has refilled enters the graph again.
+    const bool is_new = index == kNoIndex || (input.payload().exposed && is_refilled(index, input));
+    node.inputs.push_back(is_new ? add_tensor(input, Role::constant) : index);
   }
   const auto producer = static_cast<NodeIndex>(graph_.nodes.size());
   for (const Tensor& output : outputs) {
@@ -91,6 +93,11 @@ Node& Transcript::add_node(const Call& call, TensorSpan outputs, Role role) {
     keep(graph_.nodes[producer].outputs[i], outputs[i]);
   }
   return graph_.nodes[producer];
+}
+
+bool Transcript::is_refilled(ValueIndex index, const Tensor& tensor) const {
+  return inspectable_ && graph_.values[index].role == Role::constant &&
+         recording_->has_changed(index, tensor);
 }
 
 Tensors Transcript::run_and_add(const Call& call, Role role, std::shared_ptr<Stopwatch> stopwatch) {

@@ -28,6 +28,7 @@ class Transcript {
   ValueIndex add_tensor(const Tensor& tensor, Role role, NodeIndex producer = kNoIndex);
   ValueIndex add_variable(const Variable& variable);
   void add_read(ValueIndex variable, const Tensor& value);
+  bool is_refilled(ValueIndex index, const Tensor& tensor) const;
   // Inputs that are new become constants. The outputs that can have a gradient get `role`.
   Node& add_node(const Call& call, TensorSpan outputs, Role role);
   // Hands the call on to the handlers beneath, and adds its node. `stopwatch` has just started.

@@ -170,3 +170,57 @@ def test_every_value_of_a_pretrained_model_opens_and_a_nan_is_traced_to_its_elem
     assert all(recording.value(x.id) is not None for x in recording.values if x.role != "variable")
     for name, gradient in gradients.items():
         assert recording.gradient(name).numpy().tobytes() == gradient.numpy().tobytes()
+
+
+@pytest.mark.parametrize("block", [wb.GradientTape, wb.record])
+@pytest.mark.parametrize("budget", [TINY, ALL])
+def test_a_buffer_that_is_refilled_is_a_new_input_and_one_that_is_not_is_the_same(block, budget):
+    buffer, w = np.zeros(1000, np.float32), wb.Variable(wb.zeros(1000))
+    target = wb.from_dlpack(buffer)
+    with block(budget=budget) as made:
+        for batch in (1, 2, 2):
+            buffer[:] = batch
+            w - target
+    recording = getattr(made, "recording", made)
+    nodes = [x for x in recording.nodes if x.op == "subtract"]
+    firsts = [[recording.value(i)[0].item() for i in (x.inputs[1], *x.outputs)] for x in nodes]
+    assert firsts == [[1, -1], [2, -2], [2, -2]]
+    assert nodes[1].inputs == nodes[2].inputs
+
+
+def test_an_activation_that_another_library_edits():
+    torch = pytest.importorskip("torch")
+
+    def edited(x):
+        y = x * 2
+        torch.from_dlpack(y).clamp_(max=0.5)
+        return (y * y + y[::-1]).sum()
+
+    assert_same_at_any_budget(taped(edited, wb.linspace(0, 1, 1000)))
+
+
+def test_a_large_input_that_numpy_shares():
+    batch, w = wb.from_dlpack(np.ones(2**24 + 1, np.float32)), wb.Variable(1.0)
+    with wb.GradientTape() as tape:
+        batch + w
+    assert tape.recording.value(tape.recording.nodes[-1].outputs[0])[-1].item() == 2
+
+
+def test_the_number_of_threads_changes_before_the_look():
+    x, before = wb.random.normal((700, 700)), wb.get_num_threads()
+
+    def products(x):
+        y = x @ x
+        wb.set_num_threads(3)
+        return (y @ x).sum()
+
+    def step(budget):
+        wb.set_num_threads(2)
+        tape = taped(products, x)(budget)
+        wb.set_num_threads(1)
+        return tape
+
+    try:
+        assert_same_at_any_budget(step)
+    finally:
+        wb.set_num_threads(before)

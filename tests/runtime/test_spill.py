@@ -68,6 +68,31 @@ def test_storage_that_is_reused_in_place_is_written_again():
     assert [rec.value(node.outputs[0])[0, 0].item() for node in rec.nodes] == [0, 1]
 
 
+def test_storage_that_another_library_changes_is_written_again():
+    torch = pytest.importorskip("torch")
+    with wb.record(budget=1) as rec:
+        y = wb.ones(1000) * 2
+        torch.from_dlpack(y).add_(5)
+        y[:900]
+    assert rec.value(rec.nodes[-1].outputs[0])[0].item() == 7
+
+
+def test_a_tape_that_is_asked_again_and_again_gives_its_room_back(monkeypatch):
+    monkeypatch.setenv("WORKBENCH_SPILL_BYTES", str(12 * MIB))
+    w = wb.Variable(wb.ones(MIB // 4))
+    with wb.GradientTape(persistent=True, budget=1) as tape:
+        y = wb.tanh(w * 2)
+    for scale in range(20):
+        expected = tape.gradient(y, w, output_gradients=wb.asarray(float(scale)))
+        assert wb.array_equal(tape.recording.gradient(0), expected)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_many_recordings_share_a_file(folder):
+    recordings = [chain(1, budget=1) for _ in range(10)]
+    assert (len(open_files(folder)), list(map(firsts, recordings))) == (1, [[0]] * 10)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_the_file_has_no_name_is_private_and_goes_with_its_recording(folder):
     rec = chain(3, budget=1000)
@@ -125,7 +150,7 @@ def test_a_limit_that_is_no_number_is_named(monkeypatch):
         chain(2, budget=1000)
 
 
-def test_a_forked_child_reads_but_never_writes(run_python):
+def test_a_forked_child_reads_and_spoils_nothing(run_python):
     found = run_python("""
         import os
         with wb.record(budget=1000) as rec:
@@ -221,6 +246,12 @@ print(held[0].nbytes, chosen.nbytes // 2**20, chosen.spilled_bytes)
 
 
 class TestSomeModules:
+    def test_one_that_runs_no_op_has_still_run(self):
+        model = wb.nn.Sequential(wb.nn.Linear(3, 3), wb.nn.Dropout(0.5)).eval()
+        with wb.record(modules="1") as rec:
+            model(wb.ones(3))
+        assert rec.modules == ["1"]
+
     @staticmethod
     def step(**options):
         wb.random.seed(0)

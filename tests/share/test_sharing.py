@@ -174,7 +174,7 @@ def test_a_tolerance_is_given_and_rounding_is_suggested(shared, workbench):
     assert done.status == 1
     assert done.cell(2).startswith("cell 2 within tolerance")
     assert "(tolerance 0.01)" in done.cell(5)
-    assert "possible cause: this processor rounds differently" in done.cell(5)
+    assert "possible cause: this machine rounds differently" in done.cell(5)
 
 
 def test_a_changed_constant_fails_at_its_cell(shared, workbench):

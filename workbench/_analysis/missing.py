@@ -29,7 +29,8 @@ def why_missing(recording: Recording) -> str:
         )
     return (
         f"There was no room in memory or on disk. Temporary files may take {_size()} in all, and "
-        "half of the free space. `WORKBENCH_SPILL_BYTES` sets the limit, and `TMPDIR` the folder."
+        "half of the free space. Set the limit with `WORKBENCH_SPILL_BYTES`, or the folder with "
+        "`TMPDIR`, and run it again."
     )
 
 

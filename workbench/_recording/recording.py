@@ -108,7 +108,7 @@ class Recording(Block):
 
     def _check_that_its_modules_ran(self) -> None:
         for path, has_run in self._native.modules.items():
-            if not has_run:
+            if not (has_run or any(f".{path}." in f".{x.path}." for x in self.module_results())):
                 hint = self._names.suggestion(path)
                 raise ValueError(f"record: no module {path!r} ran in the block. {hint}")
 

@@ -52,7 +52,7 @@ class TextRules:
     tolerance: Tolerance | None = None
     """For printed floats."""
     last_digit: bool = False
-    """Whether the processor rounds otherwise than it did."""
+    """Whether the machine rounds otherwise than it did."""
     any_time: bool = False
     """Whether a time may change though it was the same in two runs."""
     any_varying: bool = False

@@ -17,7 +17,8 @@ from workbench._share.text_changes import PRINTED_DTYPE
 
 MAX_DETAILS = 6
 UNCOMPARED_TAG = "varies"
-ROUNDING = "possible cause: this processor rounds differently, and training amplifies that"
+ROUNDING = "possible cause: this machine rounds differently, and training amplifies that"
+ROUNDING_SETTINGS = {"instruction_set", "blas", "threads", "devices"}
 
 Settings = dict[str, tuple[str, str]]
 
@@ -130,7 +131,7 @@ class _Report:
         self.counts: Counter[str] = Counter()
         self.causes, self.is_unseeded = list(causes), is_unseeded
         self._tolerances, self._is_strict, self._settings = tolerances, strict, settings
-        self._rounds_otherwise = bool(settings.keys() & {"instruction_set", "blas", "devices"})
+        self._rounds_otherwise = bool(settings.keys() & ROUNDING_SETTINGS)
         self._drawn: set[str] = set()
 
     def add_cells(self, recorded: Sequence[CellRecord], notebook: Notebook, run: Run) -> None:

@@ -182,7 +182,7 @@ class Builder {
     if (elements.shape() != shape) {
       fail(ErrorKind::value, "value ", index, " has the shape ", shape, ", not ", elements.shape());
     }
-    if (SpillFile::is_spilled(elements)) return recording->keep_spilled(part, index, elements);
+    if (Spill::holds(elements)) return recording->keep_spilled(part, index, elements);
     recording->keep(part, checked(index), elements, charged, 0);
   }
 

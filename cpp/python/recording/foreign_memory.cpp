@@ -99,7 +99,7 @@ class ForeignMemory {
   }
 
   bool equals(uintptr_t address, int64_t offset, int64_t nbytes) const {
-    if (SpillFile::is_spilled(bytes_)) fail(ErrorKind::value, "it is not in memory");
+    if (Spill::holds(bytes_)) fail(ErrorKind::value, "it is not in memory");
     if (offset < 0 || nbytes < 0 || nbytes > bytes_.count() - offset) {
       fail(ErrorKind::value, "the bytes do not lie within its memory");
     }

@@ -230,7 +230,7 @@ void bind_recording(py::module_& module) {
 
   module.attr("KEPT_OVERHEAD") = Recording::kOverheadBytes;
   module.def("model_budget", Recording::model_budget);
-  module.def("spill_limit", SpillFile::limit);
+  module.def("spill_limit", Spill::limit);
   module.def("report_failure", report_failure);
   module.def("inspection_bytes", Recording::total_bytes);
 }

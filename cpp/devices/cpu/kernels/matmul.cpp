@@ -88,10 +88,11 @@ class Matmul {
 
   // As few blocks as keep the threads busy, since each one packs its factors again.
   Blocks cut(double depth) const {
+    const int threads = threads_to_plan_for ? threads_to_plan_for : thread_count();
     Blocks blocks{m_, n_};
     while (blocks.height * blocks.width > 1) {
       const double cost = depth * blocks.height * blocks.width;
-      const bool idle_threads = batch_.count() * blocks.down * blocks.across < thread_count();
+      const bool idle_threads = batch_.count() * blocks.down * blocks.across < threads;
       if (cost <= kMaxBlock && !(idle_threads && cost >= 2 * kMinBlock)) break;
       int64_t& longer = blocks.height >= blocks.width ? blocks.height : blocks.width;
       longer = ceil_div(longer, 2);
