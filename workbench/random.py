@@ -42,6 +42,16 @@ def _by_replica(function: _Draw) -> _Draw:
     return cast(_Draw, draw)
 
 
+def _grouped(function: _Draw) -> _Draw:
+    """Makes a draw one box on a graph, which hides the ops that advance the state."""
+
+    @functools.wraps(function)
+    def draw(*args: Any, **named: Any) -> Any:
+        return _core.call_in_scope(function.__name__, function, args, named)
+
+    return cast(_Draw, draw)
+
+
 def seed(value: int) -> None:
     """Make the draws that follow repeatable. The seed is an integer from 0 to 2**64 - 1."""
     with blaming("seed"):
@@ -51,6 +61,7 @@ def seed(value: int) -> None:
     _stream.get().assign(np.array([value, 0], np.uint64).view(np.int64))
 
 
+@_grouped
 @_by_replica
 def uniform(
     shape: ShapeLike | None = None,
@@ -74,6 +85,7 @@ def uniform(
         return draws
 
 
+@_grouped
 @_by_replica
 def normal(
     shape: ShapeLike | None = None,
@@ -93,6 +105,7 @@ def normal(
         return _stretched(_draw("normal", _shape(shape, mean, std), dtype), std, mean)
 
 
+@_grouped
 def integers(
     low: int,
     high: int,
@@ -106,6 +119,7 @@ def integers(
         return _draw("integers", shape, low, high, dtype)
 
 
+@_grouped
 @_by_replica
 def bernoulli(
     p: TensorLike = 0.5,
@@ -125,6 +139,7 @@ def bernoulli(
         return (draws < chances).astype(dtype, copy=False)
 
 
+@_grouped
 @_by_replica
 def categorical(
     logits: TensorLike, shape: ShapeLike | None = None, *, device: DeviceLike | None = None
@@ -147,6 +162,7 @@ def categorical(
         return (ends <= draws[..., None]).sum(-1)
 
 
+@_grouped
 @_by_replica
 def permutation(n: int | TensorLike, *, device: DeviceLike | None = None) -> Tensor:
     """The integers from 0 to `n` - 1 in random order, or the rows of a tensor."""

@@ -5,7 +5,7 @@ import math
 from workbench._base.typing import TensorLike
 from workbench._core import DType, Tensor, ops
 from workbench._tensor.namespace import arange, asarray
-from workbench._tensor.scopes import composed
+from workbench._tensor.scopes import composed, scope
 from workbench.nn._arguments import floats, fraction, narrowed, widened
 from workbench.nn._dense import dropout
 
@@ -50,11 +50,13 @@ def attention_weights(
     """How much each query takes from each key, in 32 bits or more."""
     if scale is None:
         scale = 1 / math.sqrt(max(query.shape[-1], 1))
-    scores = (widened(query) * scale) @ key.mT
-    if mask is not None:
-        weights = _masked_softmax(scores, asarray(mask), is_causal)
-    else:
-        weights = (scores + _causal_offsets(scores) if is_causal else scores).softmax()
+    with scope("scores"):
+        scores = (widened(query) * scale) @ key.mT
+    with scope("attention_weights"):
+        if mask is not None:
+            weights = _masked_softmax(scores, asarray(mask), is_causal)
+        else:
+            weights = (scores + _causal_offsets(scores) if is_causal else scores).softmax()
     return dropout(weights, dropout_p) if fraction("dropout_p", dropout_p) else weights
 
 

@@ -10,6 +10,7 @@ from workbench._base.typing import DTypeLike, TensorLike
 from workbench._core import Tensor, float32, ops
 from workbench._tensor.device_scope import beside
 from workbench._tensor.namespace import asarray, split
+from workbench._tensor.scopes import scope
 from workbench.nn import _initial
 from workbench.nn._activations import gelu
 from workbench.nn._arguments import count, fraction, narrowed, shaped
@@ -100,7 +101,11 @@ class MultiheadAttention(Module):
             )
         order = self._heads_last(query.ndim + 1)
         inverse = [order.index(axis) for axis in range(len(order))]
-        return [part.permute_dims(inverse) for part in parts]
+        named = []
+        for name, part in zip(("query", "key", "value"), parts, strict=True):
+            with scope(name):
+                named.append(part.permute_dims(inverse))
+        return named
 
     def _check_shapes(self, query: Tensor, key: Tensor, value: Tensor) -> None:
         batch = 0 if self.batch_first else 1
