@@ -57,6 +57,13 @@ model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2
 model.transformer.h[4].mlp.c_fc.weight.data[17, 301] = torch.nan
 ids = torch.arange(32).reshape(2, 16)"""
 
+GPT2 = """\
+import torch, transformers, workbench as wb
+name, ids = "distilbert/distilgpt2", torch.tensor([[464, 3797, 3332, 319, 262, 2603]])
+model = transformers.AutoModelForCausalLM.from_pretrained(name)
+eager = transformers.AutoModelForCausalLM.from_pretrained(name, attn_implementation="eager")
+expected = eager(ids, output_attentions=True).attentions"""
+
 RECORDED = """\
 %%record rec
 loss = model(ids, labels=ids).loss
@@ -68,7 +75,7 @@ def test_a_model_grows_live_and_is_profiled_by_module(open_notebook):
     notebook.run(0)
     notebook.run(1, wait=False)
     view = notebook.cell(1)
-    expect(notebook.box(view, "aten.sum")).to_contain_text("loss = ")
+    expect(notebook.box(view, "sum")).to_contain_text("loss = ")
     view.get_by_label("Expand Sequential").click()
     expect(notebook.box(view, "0-7: Linear, Tanh")).to_contain_text("×4")
     expect(view.locator(".wb-live")).to_be_visible()
@@ -108,11 +115,13 @@ def test_a_model_opens_at_its_main_parts_under_its_heading(open_notebook):
     cells = "%%record rec\ny = model(x)", "rec"
     notebook = open_notebook(TRANSLATOR, *cells, height=1400)
     notebook.run_all()
-    for view in notebook.cell(1), notebook.cell(2):
+    for view in map(notebook.cell, [1, 2]):
         for label in "encoder: Sequential", "decoder: Sequential", "Translator":
             expect(notebook.box(view, label)).to_be_in_viewport(ratio=0.99)
 
-    view.get_by_role("button", name="Zoom in").click()
+    view.get_by_role("button", name="Vertical").click()
+    for _ in range(4):
+        view.get_by_role("button", name="Zoom in").click()
     view.locator(".wb-diagram").evaluate("node => node.scrollTo(node.scrollWidth, 0)")
     expect(notebook.box(view, "encoder: Sequential")).not_to_be_in_viewport()
     expect(view.get_by_label("Fold Translator")).to_be_in_viewport(ratio=0.99)
@@ -129,10 +138,10 @@ def test_boxes_say_that_they_hold_nan_even_without_a_kernel(open_notebook):
     notebook.load(kernel=False)
     view = notebook.cell(1)
     marks = {
-        "aten.neg": ["grad has NaN"],
-        "aten.sqrt": ["has NaN", "grad has NaN"],
-        "aten.tanh": ["has NaN"],
-        "aten.sum": [],  # A scalar shows its number.
+        "neg": ["grad has NaN"],
+        "sqrt": ["has NaN", "grad has NaN"],
+        "tanh": ["has NaN"],
+        "sum": [],  # A scalar shows its number.
     }
     for label, texts in marks.items():
         expect(notebook.box(view, label).locator(".wb-has-nan")).to_have_text(texts)
@@ -150,20 +159,50 @@ def test_a_large_graph_fetches_its_badges_again_after_a_reload(open_notebook):
     expect(notebook.cell(0)).not_to_contain_text("not connected")
 
 
-@pytest.mark.slow
-def test_a_nan_in_distilgpt2_leads_to_its_module_and_its_element(open_notebook):
+@pytest.fixture
+def distilgpt2():
     transformers = pytest.importorskip("transformers")
     try:
         transformers.AutoConfig.from_pretrained("distilbert/distilgpt2")
     except OSError as error:
         pytest.skip(f"distilgpt2 cannot be fetched: {error}")
+
+
+@pytest.mark.usefixtures("distilgpt2")
+def test_the_graph_alone_leads_to_an_attention_weight_of_distilgpt2(open_notebook):
+    notebook = open_notebook(GPT2, "%%record\nlogits = model(ids).logits", width=1400, height=1200)
+    notebook.run_all()
+    view = notebook.cell(1)
+    layer, head, query, key = 3, 7, 4, 1
+    view.get_by_label("Expand h.0-5: GPT2Block").click()
+    view.get_by_label("Go to iteration").fill(str(layer + 1))
+    notebook.page.keyboard.press("Enter")
+    for label in f"h.{layer}: GPT2Block", "attn: GPT2Attention":
+        view.get_by_label(f"Expand {label}").click()
+    notebook.box(view, "scaled_dot_product_attention").click()
+    expect(view.get_by_label("Scope path")).to_contain_text(f"h.{layer}")
+
+    pane = view.locator(".wb-attention-pane")
+    expect(pane).to_contain_text("Computed from the operands")
+    pane.get_by_role("slider").last.fill(str(head))
+    tooltip = notebook.hover(pane, query, key, (6, 6))
+    expect(tooltip).to_contain_text(f"[0, {head}, {query}, {key}]")
+    weight = notebook.evaluate(f"expected[{layer}][0, {head}, {query}, {key}].item()")
+    assert float(tooltip.inner_text().split()[-1]) == pytest.approx(weight, rel=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("distilgpt2")
+def test_a_nan_in_distilgpt2_leads_to_its_module_and_its_element(open_notebook):
     notebook = open_notebook(PLANTED, RECORDED, "wb.explain(rec)", height=1800)
     notebook.run_all()
     graph, finding = notebook.cell(1), notebook.cell(2).locator(".wb-finding")
     expect(notebook.box(graph, "h.0-5: GPT2Block")).to_be_visible()
     # The embeddings are too large for the snapshot to have measured.
     graph.get_by_label("Colour by").select_option("value size")
-    embeddings = graph.locator(".wb-box", has_text="transformer.wte.weight")
+    embeddings = graph.locator(
+        ".wb-held", has=graph.page.get_by_label("transformer.wte.weight")
+    ).first
     expect(embeddings).to_have_attribute("title", re.compile(r"^0\.1\d+$"))
 
     graph.get_by_role("button", name="non-finite").click()

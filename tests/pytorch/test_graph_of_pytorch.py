@@ -154,3 +154,12 @@ def test_a_librarys_model_has_its_blocks_folded_and_both_lines():
     assert place["library"]["where"].startswith("modeling_gpt2.py, line ")
     assert "self.lm_head(" in place["library"]["source"]
     assert any("library" in row for row in graph["profile"]["line"]["rows"])
+
+
+def test_a_model_that_is_built_while_recording_has_one_box_of_initialisers():
+    with wb.record() as recording:
+        model = nn.Sequential(nn.Linear(4, 8), nn.BatchNorm1d(8))
+        model(torch.randn(5, 4))
+    boxes = [x for x in snapshot(recording)["boxes"] if x["parent"] is None and "node" in x]
+    labels = [box["label"] for box in boxes if box["kind"] != "variable"]
+    assert labels == ["initialisers", "randn", "Sequential"]

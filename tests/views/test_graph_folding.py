@@ -190,7 +190,8 @@ def test_every_op_can_be_brought_into_sight(output_of):
             assert all(source in ids for box in graph["boxes"] for source in box["inputs"])
             stray = overlay and recording.nodes[drawn].phase == "backward"
             if recording.nodes[drawn].op != "read" and not stray:
-                assert only(graph, kind="op", node=drawn)["label"] == recording.nodes[drawn].op
+                box = only(graph, kind="op", node=drawn)
+                assert box.get("op", box["label"]) == recording.nodes[drawn].op
 
 
 def test_many_siblings_come_in_pages(output_of):
@@ -288,7 +289,7 @@ def test_an_optimisers_inputs_share_a_box_for_each_kind_and_follow_the_loss(outp
         adam.step(gradients)
     graph = output_of(recording).snapshot
     assert sources(graph, only(graph, label="Adam")) == ["25 variables", "6 gradients"]
-    shared = only(graph, label="6 gradients")
+    shared = only(graph, label="6 gradients", parent=None)
     assert shared["inputs"] == [only(graph, name="loss")["id"]]
     assert shared["members"][2]["label"] == "gradient of 1.weight"
     for member, gradient in zip(shared["members"], gradients, strict=True):

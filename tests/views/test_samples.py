@@ -33,6 +33,7 @@ def sample(name):
         ("graph", picture.draw, [picture.ACCENT, picture.FILLS["variable"]]),
         ("findings", picture.draw, [palette.NAN, palette.AMBER]),
         ("modules", picture.draw, [picture.ACCENT, picture.FILLS["derivative"]]),
+        ("layers", picture.draw, [picture.ACCENT, picture.MODULE]),
         ("stopped", picture.draw, [picture.FILLS["constant"]]),
         ("placement", placement_picture.draw, [placement_picture.REPEATED, placement_picture.HELD]),
         ("report", report_picture.draw, [palette.NAN]),
@@ -82,7 +83,7 @@ def fields_of(hint):
 
 def test_the_graph_samples_have_every_field_that_the_browser_reads():
     names = ["graph", "results", "recording", "findings", "unexplained", "function", "stopped"]
-    names += ["modules"]
+    names += ["modules", "layers"]
     stored = "".join(json.dumps(sample(name)) for name in names)
     fields = list(fields_of(GraphSnapshot))
     assert "members" in fields

@@ -4,7 +4,7 @@ import { button, type Child, element, hbox, muted, notice, vbox } from "../commo
 import { formatBytes, formatCount, plural } from "../common/format";
 import type { Place } from "../common/protocol";
 import { reason, type Source, withArgs } from "../common/source";
-import { shapeText } from "../graph/drawing/box";
+import { shapeText } from "../graph/drawing/words";
 import { type Choice, chooser, placeRow, title } from "../graph/panels/inspector";
 import type { Box } from "../graph/snapshot";
 import { tensorView } from "../tensor/view";

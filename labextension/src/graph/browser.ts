@@ -21,6 +21,7 @@ export abstract class GraphBrowser<Snapshot extends Graph> {
     this.mark();
   });
   protected selected: string | null = null;
+  protected focus: string | null = null;
   protected colourBy = "kind";
   /** Whether a live graph has lost its kernel. The notice that says so then stays. */
   protected stalled = false;
@@ -32,15 +33,23 @@ export abstract class GraphBrowser<Snapshot extends Graph> {
     source: Source<Pick<GraphMethods, "unfold" | "search">>,
     private readonly consequence: string,
   ) {
-    const model = new GraphModel(snapshot, source, () => this.diagram.whenStill(() => this.draw()));
-    const refolding = (box: Box, work: Promise<void>) =>
-      this.attempt(work.then(() => this.diagram.bringIntoSight(box.id)));
+    const model = new GraphModel(snapshot, source, (moved) => {
+      if (moved) this.follow(moved);
+      this.diagram.whenStill(() => this.draw());
+    });
+    const refolding = async (box: Box, work: () => Promise<void>, isTurn = false) => {
+      this.diagram.anchor = box.id;
+      await this.attempt(work());
+      this.diagram.anchor = null;
+      if (!isTurn) this.diagram.bringIntoSight(box.id);
+    };
     this.model = model;
     this.diagram = new Diagram(
       {
         select: (box) => this.pick(box),
-        toggle: (box) => refolding(box, model.toggle(box)),
-        turn: (box, step) => refolding(box, model.turn(box, step)),
+        toggle: (box) => refolding(box, () => model.toggle(box)),
+        turn: (box, step) => refolding(box, () => model.turn(box, step), true),
+        focus: this.focusOn?.bind(this),
       },
       () => this.onSight(),
     );
@@ -54,8 +63,18 @@ export abstract class GraphBrowser<Snapshot extends Graph> {
   /** The diagram has come onto the page, and can be scrolled. */
   protected abstract onSight(): void;
 
+  /** Shows one group by itself, in a view that has a way back. */
+  protected focusOn?(group: Box): void;
+
+  /** A loop has turned, and the selection and the focus go to their likes in its new step. */
+  protected follow(moved: Record<string, string>): void {
+    this.focus = moved[this.focus ?? ""] ?? this.focus;
+    const like = this.model.box(moved[this.selected ?? ""] ?? null);
+    if (like) this.pick(like);
+  }
+
   protected draw(): void {
-    this.diagram.draw(this.model.graph, this.model.open);
+    this.diagram.draw(this.model.graph, this.model.open, this.focus);
     this.mark();
   }
 

@@ -1,6 +1,6 @@
 import type { Selection } from "../common/selection";
 import type { Source } from "../common/source";
-import { isLeaf } from "./drawing/box";
+import { isLeaf } from "./drawing/scene";
 import type { Box, Folds, Graph, GraphMethods } from "./snapshot";
 
 /** A node or a value of the recording. */
@@ -22,11 +22,13 @@ export class GraphModel<Snapshot extends Graph = Graph> {
   graph: Graph;
   folds: Folds;
   private latest = 0;
+  private index: { of: Graph; boxes: Map<string, Box> } | undefined;
 
   constructor(
     public snapshot: Snapshot,
     private readonly source: Source<Pick<GraphMethods, "unfold">>,
-    private readonly onChange: () => void,
+    /** After a turn, it is told the id that each box's like has in the new step. */
+    private readonly onChange: (moved?: Record<string, string>) => void,
   ) {
     this.graph = snapshot;
     this.folds = snapshot.folds ?? { open: {}, page: 200, overlay: false };
@@ -41,17 +43,44 @@ export class GraphModel<Snapshot extends Graph = Graph> {
   }
 
   box(id: string | null): Box | undefined {
-    return this.graph.boxes.find((box) => box.id === id);
+    if (this.index?.of !== this.graph) {
+      this.index = { of: this.graph, boxes: new Map(this.graph.boxes.map((x) => [x.id, x])) };
+    }
+    return this.index.boxes.get(id ?? "");
   }
 
-  adopt(graph: Graph): void {
+  /** The groups that a box is in, the outermost first. A parameter is in those of its first user. */
+  around(box: Box): Box[] {
+    const isUser = ({ holds, inputs }: Box) => holds?.includes(box.id) && inputs.includes(box.id);
+    const user = box.kind === "variable" ? this.graph.boxes.find(isUser) : undefined;
+    const groups = user && user.kind !== "op" ? [user] : [];
+    for (let outer = this.box((user ?? box).parent); outer; outer = this.box(outer.parent)) {
+      groups.unshift(outer);
+    }
+    return groups;
+  }
+
+  /** That of the innermost module which a box is or is in. */
+  pathOf(box: Box): string | undefined {
+    return [...this.around(box), box].findLast(({ path }) => path !== undefined)?.path;
+  }
+
+  adopt(graph: Graph, moved?: Record<string, string>): void {
     this.graph = graph;
-    this.refold(graph.folds ?? this.folds);
+    this.refold(graph.folds ?? this.folds, moved);
   }
 
   async toggle(box: Box): Promise<void> {
-    if (!(box.id in this.folds.open)) return this.turn(box, box.step ?? 0);
-    await this.close([box.id]);
+    await (box.id in this.folds.open ? this.close([box.id]) : this.expand(box));
+  }
+
+  /** A module that only wraps another, as it may a `Sequential`, opens that one too. */
+  async expand(box: Box): Promise<void> {
+    await this.turn(box, box.step ?? 0);
+    const parts = this.graph.boxes.filter((part) => part.parent === box.id && !isLeaf(part));
+    const [only, ...others] = parts;
+    const wraps = box.path !== undefined && only?.path !== undefined && others.length === 0;
+    if (wraps && box.id in this.folds.open) await this.expand(only).catch(() => {});
   }
 
   private async close(groups: string[]): Promise<void> {
@@ -62,11 +91,13 @@ export class GraphModel<Snapshot extends Graph = Graph> {
     if (this.graph !== this.snapshot) await this.fetch(this.folds).catch(() => {});
   }
 
+  /** What was open in a loop's last step opens in the new one. */
   async turn(box: Box, step: number): Promise<void> {
     const folds = { ...this.folds, open: { ...this.folds.open, [box.id]: step } };
     const inHand = (box.step ?? 0) === step && this.graph.boxes.some((x) => x.parent === box.id);
+    const left = this.folds.open[box.id];
     if (inHand) this.refold(folds);
-    else await this.fetch(folds);
+    else await this.fetch(folds, {}, left === undefined ? undefined : [box.id, left]);
   }
 
   /** Asks anew with the same groups open, since the source may now answer for another graph. */
@@ -93,12 +124,23 @@ export class GraphModel<Snapshot extends Graph = Graph> {
 
   /** Gives the box of the module's call that a node is in, and opens only what hides that. */
   async showModule(node: number, path: string): Promise<Box | undefined> {
+    try {
+      return await this.showAround(node, (box) => box.path === path);
+    } catch (error) {
+      const saved = this.graph.boxes.find((box) => box.path === path);
+      if (!saved) throw error;
+      return this.uncover(saved);
+    }
+  }
+
+  /** The same, for the innermost box around a node that is `wanted`. */
+  async showAround(node: number, wanted: (box: Box) => boolean): Promise<Box | undefined> {
     const before = this.folds.open;
     const opened: string[] = [];
     const op = await this.show({ node });
     for (let box = op; box; box = this.box(box.parent)) {
       if (!(box.id in before)) opened.push(box.id);
-      if (box.path !== path) continue;
+      if (!wanted(box)) continue;
       await this.close(opened);
       return this.box(box.id);
     }
@@ -108,8 +150,10 @@ export class GraphModel<Snapshot extends Graph = Graph> {
   /** Opens whatever hides a box in hand. */
   uncover(box: Box): Box {
     const closed: Folds["open"] = {};
-    for (let outer = this.box(box.parent); outer; outer = this.box(outer.parent)) {
-      if (!(outer.id in this.folds.open)) closed[outer.id] = outer.step ?? 0;
+    for (const outer of this.around(box)) {
+      if (outer.id in this.folds.open) continue;
+      if (outer.holds?.includes(box.id)) break;
+      closed[outer.id] = outer.step ?? 0;
     }
     if (Object.keys(closed).length === 0) return box;
     this.refold({ ...this.folds, open: { ...this.folds.open, ...closed } });
@@ -126,18 +170,27 @@ export class GraphModel<Snapshot extends Graph = Graph> {
     return boxOf(drawable, target);
   }
 
-  private refold(folds: Folds): void {
+  private refold(folds: Folds, moved?: Record<string, string>): void {
     this.latest++;
     this.folds = folds;
-    this.onChange();
+    this.onChange(moved);
   }
 
   /** Gives nothing if the user has moved on meanwhile. */
-  private async fetch(folds: Folds, { node = null, value = null }: Target = {}) {
+  private async fetch(
+    folds: Folds,
+    { node = null, value = null }: Target = {},
+    turned?: [string, number],
+  ) {
     const ticket = ++this.latest;
-    const { result } = await this.source("unfold", { folds, node, value });
+    const { result } = await this.source("unfold", {
+      folds,
+      node,
+      value,
+      ...(turned && { turned }),
+    });
     if (ticket !== this.latest) return undefined;
-    this.adopt(result.graph);
+    this.adopt(result.graph, result.moved);
     return result;
   }
 

@@ -20,16 +20,17 @@ export type FindingKind =
 
 export type Part = "value" | "gradient" | "tangent";
 
-export type GroupKind = "composed" | "repeat" | "pages";
+export type GroupKind = "composed" | "run" | "repeat" | "pages";
 
 export type LeafKind =
   "variable" | "watched" | "input" | "constant" | "derivative" | "earlier" | "more";
 
-/** A `rest` stands for the iterations or pages before or after the open one. */
+/** A `rest` stands for the iterations or pages before or after the open one. A `run` is a few ops that a model's diagram would leave out. */
 export type BoxKind =
   | "op"
   | "rest"
   | "composed"
+  | "run"
   | "repeat"
   | "pages"
   | "variable"
@@ -62,7 +63,7 @@ export interface Box extends Member {
   id: string;
   /** The group that this box is a part of. */
   parent: string | null;
-  /** Empty for a group whose parts have boxes, since those have the edges. */
+  /** If a group's parts have boxes, those have the edges. Any that the group has as well come from shared leaves, which stand for all of its parts' leaves while it is closed. */
   inputs: string[];
   /** Only if a composed op gives several values: the parts that make them. It holds the last. */
   results?: string[];
@@ -79,6 +80,16 @@ export interface Box extends Member {
   name?: string;
   /** Of a module's call. */
   path?: string;
+  /** What its framework calls its op, if that is not its label. */
+  op?: string;
+  /** The variables that are drawn inside it while it is closed. */
+  holds?: string[];
+  /** Of a group: the elements of its modules' parameters. */
+  parameters?: number;
+  /** Whether it is a run that is off the model's main path. */
+  aside?: true;
+  /** The fused op, in it or itself, whose weights can be computed. */
+  attention?: number;
   /** What its value really is, if not a plain dense tensor. */
   note?: string;
   /** Whether it is an optimiser's step, or a part of one. */
@@ -230,6 +241,7 @@ export interface Unfolded {
   graph: Graph;
   /** The node that is drawn for the one that was asked for. */
   node: number | null;
+  moved?: Record<string, string>;
 }
 
 export interface Findings {
@@ -253,6 +265,15 @@ export interface Match {
   /** How many ops match. */
   count: number;
   node: number | null;
+  /** That of the innermost module which the match is or is in. */
+  path?: string;
+  /** Whether that module itself matched. The node is its first op. */
+  is_module?: boolean;
+}
+
+export interface Pictured {
+  /** Null for a tensor that is missing or has no picture. */
+  thumbnail: [columns: number, cells: string] | null;
 }
 
 export interface GraphUpdate {
@@ -260,6 +281,21 @@ export interface GraphUpdate {
   graph: Graph | null;
   /** What it cost to make. */
   seconds: number;
+}
+
+export interface AttentionMethods {
+  /** Answers a request for a region of the tensor, or of a slice of it. */
+  tile: (args: {
+    region: [number, number][];
+    centre: number;
+    step?: number[] | null;
+    slices?: AxisSlice[] | null;
+  }) => TileLayout;
+  find: (args: { target: Target; after?: number[] | null }) => FoundElement;
+  histogram: (args: { edges: number[]; slices?: AxisSlice[] | null }) => Histogram;
+  /** For a stand-alone page, which answers the other requests from these. */
+  elements: (args: NoArgs) => AllElements;
+  open: (args: NoArgs) => TensorSnapshot;
 }
 
 export interface GraphMethods {
@@ -291,13 +327,19 @@ export interface GraphMethods {
   open: (args: NoArgs) => GraphSnapshot;
   inspect: (args: { value: number; gradient: number }) => Contents;
   /** The graph under new folds with a node or value in sight, and the node that is drawn. */
-  unfold: (args: { folds: Folds; node?: number | null; value?: number | null }) => Unfolded;
+  unfold: (args: {
+    folds: Folds;
+    node?: number | null;
+    value?: number | null;
+    turned?: [string, number] | null;
+  }) => Unfolded;
   findings: (args: { folds: Folds }) => Findings;
   /** The first few of the ops that differentiate one. */
   overlaid: (args: { node: number }) => Overlaid;
-  /** How many ops match, and the node of match number `at`, which wraps around. */
   search: (args: { overlay: boolean; text: string; at: number }) => Match;
   profile: (args: { overlay: boolean; by: Grouping }) => Profile;
+  thumbnail: (args: { part: Part; id: number }) => Pictured;
+  attention: (args: { node: number }) => Embedded<AttentionMethods>;
   placement: (args: NoArgs) => Embedded<PlacementMethods>;
   /** The graph if a newer one than that of `seen` ops is ready, and what it cost to make. */
   poll: (args: { folds: Folds; seen: number }) => GraphUpdate;

@@ -1,4 +1,4 @@
-import { button, element, hbox, muted, vbox } from "../common/dom";
+import { button, element, hbox, muted, refill, vbox } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { onRewrite } from "../common/rewrite";
@@ -7,16 +7,25 @@ import { reason, type Source } from "../common/source";
 import { toggle, tool } from "../ui/toolbar";
 import { GraphBrowser } from "./browser";
 import { COLOURINGS } from "./drawing/colouring";
+import { download, svgOf } from "./drawing/export";
+import { folds as isGroup, isModel, type Look } from "./drawing/sizes";
+import { Thumbnails } from "./drawing/thumbnails";
 import { awaitFindings, FindingKeys } from "./findings";
 import { keepUp } from "./live";
+import { breadcrumb, crumbs } from "./panels/breadcrumb";
 import { Inspector } from "./panels/inspector";
+import { ModuleTree } from "./panels/modules";
 import { PlacementPanel } from "./panels/placement";
 import { Profiler } from "./panels/profiler";
-import { colourMenu, viewportTools } from "./panels/toolbar";
+import { colourMenu, fullScreenTool, thumbnailMenu, viewportTools } from "./panels/toolbar";
 import type { Box, Contents, GraphMethods, GraphSnapshot } from "./snapshot";
 
 // Of the ops of a model's largest part. An encoder has about half as many as its decoder.
 const MAIN_PART_SHARE = 1 / 4;
+// A model shrinks to fit by itself, but not past where it is easy to read.
+const LEAST_FIT = 0.8;
+// As in graph.css: from this width on, the module tree and the inspector lie beside a model.
+const WIDE = 820;
 
 /** A view that embeds the graph, and shows the selection in its own way, wants no `inspector`. */
 export function graphView(
@@ -39,8 +48,23 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
   private readonly overlay = tool(
     "Backward ops",
     "Give the ops of derivatives boxes of their own",
-    () => this.attempt(this.model.reload(!this.model.folds.overlay)),
+    () => this.attempt(this.flipOverlay()),
   );
+  private readonly modules: ModuleTree;
+  private readonly modulesTool = toggle("Modules", "List the modules as a tree", (isOn) =>
+    this.showModules(isOn),
+  );
+  private readonly flowTool = toggle("Vertical", "Run the graph down the page", (isOn) => {
+    this.hasChosenFlow = true;
+    this.restyle({ flow: isOn ? "down" : "right" });
+    this.diagram.bringIntoSight(this.selected ?? this.diagram.landmarks[0]?.id);
+  });
+  private hasChosenFlow = false;
+  private readonly thumbnails: Thumbnails;
+  private readonly crumbs = element("nav", "wb-row wb-crumbs wb-breadcrumb");
+  /** The groups around the one in focus, which take its place if it is folded or gone. */
+  private aroundFocus: string[] = [];
+  private readonly viewTools = hbox("wb-graph-tools wb-graph-options");
 
   constructor(
     snapshot: GraphSnapshot,
@@ -61,21 +85,30 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     this.placement.toggle.hidden = !inspecting;
     const hint = muted("Click a box for its source line, value and gradient.");
     this.details = inspecting ? element("div", "", hint) : null;
-    this.fillTools();
+    this.modules = new ModuleTree(model, source, (node, path) =>
+      this.pickWhenFound(model.showModule(node, path)),
+    );
+    this.thumbnails = new Thumbnails(this.diagram, source);
+    this.diagram.onMove = () => void this.fetchThumbnails(null);
+    this.crumbs.ariaLabel = "Group in focus";
 
     const title = element("span", "wb-name", snapshot.title ?? "Tape");
     this.node = vbox(
-      "wb-graph",
+      "wb-graph wb-recording-graph",
       hbox("", title, this.status, this.tools),
+      this.viewTools,
       this.banner,
-      this.diagram.node,
-      this.keys,
-      this.findings.node,
       this.problem,
+      element(
+        "div",
+        "wb-graph-body",
+        vbox("wb-graph-main", this.crumbs, this.diagram.node, this.keys, this.findings.node),
+        vbox("wb-graph-side", this.modules.node, this.details),
+      ),
       this.profiler.node,
       this.placement.node,
-      this.details,
     );
+    this.fillTools();
     this.draw();
 
     follow(this.node, followSelection);
@@ -124,6 +157,9 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
   private async refresh(): Promise<void> {
     this.fetchFindings();
     this.measure();
+    this.thumbnails.forget();
+    if (this.diagram.look.thumbnails) this.draw();
+    if (!this.modules.node.hidden) void this.modules.load();
     const box = this.model.box(this.selected);
     if (box) this.select(box);
     if (!this.profiler.node.hidden) await this.profiler.load();
@@ -154,21 +190,126 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     // The oldest snapshots have no measurements to colour or to list.
     profile.hidden = colours.hidden = this.snapshot.profile === undefined;
     const zooms = viewportTools(this.diagram.viewport);
-    this.tools.append(this.search.node, colours, this.tracers, this.overlay, profile);
-    this.tools.append(this.placement.toggle, zooms);
+    const thumbnails = thumbnailMenu((thumbnails) => this.restyle({ thumbnails }));
+    const save = tool("SVG", "Save the drawing as an SVG file", () => {
+      const title = this.model.box(this.focus)?.label ?? this.snapshot.title ?? "Tape";
+      download(svgOf(this.diagram.viewport.canvas, this.keys, title), "graph.svg", "image/svg+xml");
+    });
+    const fullScreen = fullScreenTool(this.node, () => this.refit());
+    this.tools.append(this.search.node, zooms, fullScreen, save);
+    this.viewTools.append(colours, thumbnails, this.flowTool, this.overlay, this.tracers);
+    this.viewTools.append(
+      element("span", "wb-status"),
+      this.modulesTool,
+      profile,
+      this.placement.toggle,
+    );
+  }
+
+  private restyle(change: Partial<Look>): void {
+    this.diagram.look = { ...this.diagram.look, ...change };
+    this.draw();
+  }
+
+  private refit(): void {
+    this.diagram.viewport.fitOnce(LEAST_FIT);
+    const id = [this.selected, this.focus].find((id) => id !== null && this.diagram.has(id));
+    if (id) this.diagram.bringIntoSight(id);
+    else this.diagram.centre(this.mainParts);
+  }
+
+  private showModules(isOn: boolean): void {
+    this.modulesTool.ariaPressed = String(isOn);
+    this.modules.node.hidden = !isOn;
+    if (isOn) void this.modules.load();
+  }
+
+  private readonly fetchThumbnails = latestOnly(async () => {
+    if (!this.diagram.look.thumbnails) return;
+    try {
+      if (await this.thumbnails.fetch()) this.mark();
+    } catch (error) {
+      this.problem.textContent = `${reason(error)} The other thumbnails were not saved.`;
+    }
+  });
+
+  /** The boxes of the derivatives may push what the user was looking at onto another page. */
+  private async flipOverlay(): Promise<void> {
+    const { model, diagram } = this;
+    const restorePlace = diagram.rememberPlace();
+    const seen = diagram.landmarks.find((box) => !box.backward && box.seconds !== null);
+    const { focus } = this;
+    await model.reload(!model.folds.overlay);
+    if (seen?.node !== undefined && !model.box(seen.id)) {
+      await model.showAround(seen.node, ({ id }) => id === seen.id);
+    }
+    if (focus !== this.focus) this.setFocus(model.box(focus) ?? null);
+    restorePlace();
+  }
+
+  protected override focusOn(group: Box | null): void {
+    const opening = group && !this.model.open.has(group.id) && this.model.expand(group);
+    const show = async () => {
+      await opening;
+      const left = this.focus;
+      const hadKeyboard = this.node.contains(document.activeElement);
+      this.setFocus(group);
+      this.refit();
+      if (!group && left) this.diagram.bringIntoSight(left);
+      // The link that was pressed is gone, and the keyboard must not go back to the notebook.
+      if (hadKeyboard && !this.node.contains(document.activeElement)) {
+        this.diagram.viewport.node.focus({ preventScroll: true });
+      }
+    };
+    void this.attempt(show());
+  }
+
+  private setFocus(group: Box | null): void {
+    this.focus = group?.id ?? null;
+    this.aroundFocus = group ? this.model.around(group).map(({ id }) => id) : [];
+    this.draw();
+  }
+
+  /** Widens the focus until it holds a box. */
+  private widenTo(box: Box): void {
+    if (this.focus === null || this.diagram.has(box.id)) return;
+    const isShared = ({ id }: Box) => this.aroundFocus.includes(id);
+    this.setFocus(this.model.around(box).findLast(isShared) ?? null);
+  }
+
+  protected override mark(): void {
+    super.mark();
+    this.keys.append(...this.thumbnails.keys());
   }
 
   protected onSight(): void {
+    if (this.diagram.look.flow === "down") {
+      if (this.details && this.node.clientWidth >= WIDE) this.showModules(true);
+      this.diagram.viewport.fitOnce(LEAST_FIT);
+    }
     const id = this.selected ?? this.failed?.id;
     this.diagram.bringIntoSight(id);
     if (id === undefined) this.diagram.centre(this.mainParts);
   }
 
   protected override draw(): void {
-    const { graph, folds } = this.model;
+    const { model, diagram } = this;
+    const { graph, folds } = model;
     const { ops, dropped, live, stopped, derived, failure, boxes } = graph;
-    const following = live && this.selected === null && this.diagram.viewport.isAtEnd;
+    const following = live && this.selected === null && diagram.viewport.isAtEnd(diagram.look.flow);
+    if (!this.hasChosenFlow && isModel(boxes)) diagram.look = { ...diagram.look, flow: "down" };
+    this.node.dataset.flow = diagram.look.flow;
+    this.flowTool.ariaPressed = String(diagram.look.flow === "down");
+    const { open } = model;
+    const isInSight = (box?: Box) =>
+      box && [...model.around(box), box].every(({ id }) => open.has(id));
+    const group = [...this.aroundFocus, this.focus].map((id) => model.box(id)).findLast(isInSight);
+    const groups = this.focus !== null && group ? [...model.around(group), group] : [];
+    this.focus = groups.at(-1)?.id ?? null;
+    this.crumbs.hidden = groups.length === 0;
+    refill(this.crumbs, ...breadcrumb(groups, (to) => this.focusOn(to)));
     super.draw();
+    this.thumbnails.paint();
     this.findings.show(graph);
     if (following) this.diagram.bringIntoSight();
 
@@ -177,7 +318,8 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
       this.status.append(muted(`and ${formatCount(dropped)} more that it had no room for`));
     if (live && !this.stalled) this.status.append(element("span", "wb-key wb-live", "live"));
     if (stopped) this.status.append(element("span", "wb-key wb-stopped", "stopped"));
-    this.tools.hidden = boxes.length === 0;
+    this.modulesTool.hidden = !this.snapshot.profile?.module && !boxes.some((box) => "path" in box);
+    this.tools.hidden = this.viewTools.hidden = boxes.length === 0;
     if (this.details) this.details.hidden = boxes.length === 0;
     this.overlay.hidden = !derived;
     this.overlay.ariaPressed = String(!folds.overlay);
@@ -190,10 +332,20 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
 
   private select(box: Box, picked?: Selection): void {
     this.selected = box.id;
+    this.widenTo(box);
     this.mark();
-    this.details?.replaceChildren(
-      new Inspector(this.snapshot, this.model.graph, this.inspectorSource, picked).of(box),
-    );
+    const inspector = new Inspector(this.snapshot, this.model.graph, this.inspectorSource, picked);
+    this.details?.replaceChildren(inspector.of(box, this.scopePath(box)));
+    this.modules.mark(this.model.pathOf(box));
+  }
+
+  /** The groups around a box, each of which can be selected, and for a group a way into it. */
+  private scopePath(box: Box): HTMLElement | null {
+    const go = (group: Box) => void this.pickWhenFound(Promise.resolve(group));
+    const links = crumbs(this.model.around(box), go).slice(1);
+    if (isGroup(box)) links.push(button("wb-link wb-enter", () => this.focusOn(box), "Focus"));
+    if (links.length === 0) return null;
+    return Object.assign(element("nav", "wb-row wb-crumbs", ...links), { ariaLabel: "Scope path" });
   }
 
   /** The inspector shows a tape's latest gradients, and the boxes must not go on showing others. */

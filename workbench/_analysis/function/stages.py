@@ -59,6 +59,8 @@ class Stage(Recording):
 class _LastingOutline(Outline):
     """Its keys hold from stage to stage, so that what is open or selected stays so."""
 
+    folds_runs = False  # A pass would change what is in one.
+
     def key(self, item: Item) -> str:
         table, first = self.table, self.nodes[item.start]
         if item.kind == "composed" and self.scope_starts[item.scope] == item.start:

@@ -32,13 +32,17 @@ class Box:
     step: int | None = None
     """For a group whose parts have boxes: which iteration or page they are of."""
     inputs: list[str] = field(default_factory=list)
-    """Empty if its parts have boxes, since then those have the edges."""
+    """If its parts have boxes, those have the edges, and it has only any leaves that it gathers."""
     results: list[int] = field(default_factory=list)
     """The last few values that it gives, of `result_count`."""
     result_count: int = 1
     members: list["Box"] = field(default_factory=list)
     """Of leaves that share this box: the first few of `member_count`."""
     member_count: int = 0
+    holds: list[str] = field(default_factory=list)
+    """The leaves that are drawn inside it while it is closed: its parameters, if they are few."""
+    parameters: int = 0
+    """The elements of all of its parameters."""
 
     def around(self) -> Iterator["Box"]:
         box = self

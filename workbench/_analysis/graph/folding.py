@@ -3,7 +3,8 @@
 The work done in Python grows with the boxes, and not with the ops that are folded into them.
 """
 
-from collections import Counter, deque
+import heapq
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench._adapters.labels import gives_by_products, label_of
 from workbench._analysis.graph.blocks import label_of_blocks
 from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.leaves import MAX_LEAVES, Leaves
@@ -22,6 +24,9 @@ MAX_USERS = 8
 # More results of one op than this share a box.
 MAX_RESULTS = 8
 MAX_UNUSED_RESULTS = 4
+MAX_OPS_NAMED = 3
+# How many levels under the boxes in sight come before any that is deeper.
+FIRST_LEVELS = 2
 LOOP = "loop"
 
 
@@ -30,27 +35,36 @@ def fold(
 ) -> list[Box]:
     """The boxes in sight when the `opened` groups show those steps, each after its parent.
 
-    Other groups get their parts too, the outermost first, while there are at most `ahead` items.
+    Other groups get their parts too, while there are at most `ahead` items: the first two levels,
+    and then the largest groups, which are a model's blocks.
     """
     if page < 2:
         raise ValueError(f"a page holds at least 2 boxes, not {page}")
     folder = _Folder(recording, outline)
-    queue = deque[tuple[Item, Box | None]]((item, None) for item in outline.roots(page))
+    queue: list[tuple[tuple[int, int, int, int], int, Item, Box | None]] = []
     made: list[tuple[Item, Box]] = []
+
+    def enqueue(items: list[Item], parent: Box | None, level: int) -> None:
+        for x in items:
+            size = (x.stop - x.start) // x.count * (x.kind != "run")
+            is_open = level == 0 and (outline.key(x) in opened or x.kind == "pages")
+            rank = -1 if is_open else min(level, FIRST_LEVELS), -size, x.start, x.depth
+            heapq.heappush(queue, (rank, level, x, parent))
+
+    enqueue(outline.roots(page), None, 0)
     while queue:
-        item, parent = queue.popleft()
+        _, level, item, parent = heapq.heappop(queue)
         made.append((item, box := folder.box_of(item, parent)))
         asked, room = box.id in opened or item.kind == "pages", ahead - len(made) - len(queue)
         if item.kind not in ("op", "rest") and (asked or room > 0):
             last = item.count - 1
             step = max(0, min(opened.get(box.id, last if item.kind == "pages" else 0), last))
             children = outline.children(item, step, page)
-            # The parts would bring all of their leaves into sight, even while they are folded.
-            if asked or (
-                len(children) <= room and not any(x.members for x in folder.leaves.of(item, box))
-            ):
+            if asked or len(children) <= room:
                 box.step = step
-                queue.extend((child, box) for child in children)
+                enqueue(children, box, level + (not asked))
+                if not asked:
+                    folder.sent_ahead.add(box.id)
     return folder.connect(sorted(made, key=lambda pair: (pair[0].start, pair[0].depth)))
 
 
@@ -59,6 +73,7 @@ class _Folder:
         self.recording, self.outline, self.table = recording, outline, outline.table
         self.leaves = Leaves(recording, outline)
         self.boxes: dict[str, Box] = {}
+        self.sent_ahead: set[str] = set()  # The closed groups whose parts have boxes.
         self.split_results: dict[int, str] = {}  # by value, if its op has a box for each result
         # The boxes that have no parts, in order, and the position where each starts.
         self.ends: list[str] = []
@@ -67,14 +82,16 @@ class _Folder:
     def box_of(self, item: Item, parent: Box | None) -> Box:
         box = Box(self.outline.key(item), item.kind, "", parent, item)
         blocks = self.blocks_in(item)
-        results = self.results_of(item, is_call=item.kind == "composed" or blocks is not None)
+        results = self.results_of(
+            item, is_call=item.kind in ("composed", "run") or blocks is not None
+        )
         box.results, box.result_count = results[-MAX_RESULTS:].tolist(), len(results)
         position = item.stop - 1
         if box.results:
             box.value = box.gradient = self.recording.values[box.results[-1]]
             position = int(self.outline.maker[box.value.id])
         box.node = self.recording.nodes[int(self.outline.nodes[position])]
-        box.label, box.site = box.node.op, box.node.site
+        box.label, box.site = label_of(box.node.op), box.node.site
         if item.kind == "composed":
             box.label = self.table.labels[self.table.scope_label[item.scope]]
             box.site = self.outline.site_of(item)
@@ -84,11 +101,27 @@ class _Folder:
             box.label = f"{item.count:,} {when} {noun}{'s' * (item.count > 1)}"
         elif item.kind == "repeat":
             box.label = blocks or LOOP
+        elif item.kind == "run":
+            box.label = self.label_of_run(item)
         elif item.kind == "pages":
             box.label = "pages"
-        if item.kind not in ("rest", "pages"):
-            box.name = self.name_at(position, item) or (box.value.name if box.value else None)
+        if item.kind not in ("rest", "pages") and box.label != "initialisers":
+            is_layer = blocks is not None or self.outline.path_of(item)
+            # A library calls every layer's result the same, and the layer's own name says more.
+            assigned = None if is_layer and box.site.library else self.name_at(position, item)
+            box.name = assigned or (box.value.name if box.value else None)
+        if item.kind == "run" and item.run == "aside" and box.name:
+            box.label = f"{item.stop - item.start:,} ops"  # Its name says what they are for.
+        held = self.leaves.parameters.of(item)
+        box.holds, box.parameters = [f"value{id}" for id in held.shown], held.elements
         return box
+
+    def label_of_run(self, item: Item) -> str:
+        if item.run == "initialisers":
+            return item.run
+        ops = self.table.op[self.outline.nodes[item.start : item.stop]].tolist()
+        labels = [label_of(self.table.ops[op]) for op in ops]
+        return ", ".join(labels if len(labels) <= MAX_OPS_NAMED else [labels[0], "…", labels[-1]])
 
     def blocks_in(self, item: Item) -> str | None:
         """The label of a repeat whose steps are a model's blocks."""
@@ -127,6 +160,10 @@ class _Folder:
             site, scope = table.scope_site[item.scope], table.scope_parent[item.scope]
         if item.kind in ("op", "composed") and scope >= 0 and table.scope_site[scope] == site:
             return None  # It is a part of a composed op, which has the name.
+        if item.kind == "run" and scope != item.scope:  # It ends with a composed op.
+            while table.scope_parent[scope] != item.scope:
+                scope = table.scope_parent[scope]
+            site = table.scope_site[scope]
         if item.kind == "op" and position + 1 < len(nodes):
             after = nodes[position + 1]
             if table.site[after] == site and table.op[after] != table.op[node]:
@@ -146,6 +183,12 @@ class _Folder:
                 box.inputs = self.inputs_of(item, {x.value.id: x.id for x in own if x.value})
                 box.inputs += [x.id for x in own if x.members]
             self.boxes |= {part.id: part for part in self.split(box)}
+        for item, box in made:
+            # Its parts would bring all of their leaves into sight, even while they are folded.
+            if box.id in self.sent_ahead:
+                own = self.leaves.of(item, box)
+                if any(x.members for x in own):
+                    box.inputs = [self.add_leaf(x, item, box, users[x.id]).id for x in own]
         return list(self.boxes.values())
 
     def inputs_of(self, item: Item, leaves: dict[int, str]) -> list[str]:
@@ -180,9 +223,12 @@ class _Folder:
         parts = []
         for i in used or first_few:
             value = self.recording.values[outputs[i]]
-            part = replace(box, id=f"{box.id}[{i}]", label=f"{box.label}[{i}]", result_count=1)
+            part = replace(box, id=f"{box.id}[{i}]", result_count=1)
+            if i or not gives_by_products(box.node.op):
+                part.label = f"{box.label}[{i}]"
             part.value, part.gradient, part.results = value, value, [value.id]
-            part.name = names[i] if len(names) == len(outputs) else value.name
+            is_named = len(names) == len(outputs) or (part.label == box.label and box.name)
+            part.name = names[i] if is_named else value.name
             self.split_results[value.id] = part.id
             parts.append(part)
         return parts
@@ -192,8 +238,14 @@ class _Folder:
         value = leaf.value
         if value is None:
             leaf.parent = user.parent
-        elif leaf.kind == "constant" and value.shape == () and not value.name:
-            # A number belongs with the op that uses it, even inside a composed op.
+        elif leaf.id in user.holds:
+            pass  # It is drawn inside each box that uses it.
+        elif (
+            item.run == "initialisers"
+            or self.leaves.parameters.is_random_state[value.id]
+            or (leaf.kind == "constant" and value.shape == () and not value.name)
+        ):
+            # Like a number, it belongs with the op that uses it, even inside a composed op.
             leaf.id, leaf.parent = f"{leaf.id}-{user.id}", user.parent
         elif leaf.kind == "constant" and (home := self.leaves.home_of(value, user)):
             leaf.parent = home

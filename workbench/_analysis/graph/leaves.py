@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from workbench._analysis.graph.boxes import Box, BoxKind
 from workbench._analysis.graph.outline import Item, Outline
+from workbench._analysis.graph.parameters import Parameters
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Value
 
@@ -19,6 +20,7 @@ NUMBER_BYTES = 8
 class Leaves:
     def __init__(self, recording: Recording, outline: Outline) -> None:
         self.recording, self.outline, self.table = recording, outline, outline.table
+        self.parameters = Parameters(recording, outline)
 
     def of(self, item: Item, box: Box) -> list[Box]:
         """A box for each, in no group as yet. One that several share has `members` and no value."""
@@ -26,10 +28,16 @@ class Leaves:
         values = values[self.outline.maker[values] < 0]
         if item.kind == "op" and len(values) <= MAX_LEAVES:
             return [self.leaf(id) for id in dict.fromkeys(values.tolist())]
+        if item.run == "initialisers" and item.kind != "op":
+            return []  # What they fill is drawn inside them.
+        held = self.parameters.of(item)
+        values = values[~np.isin(self.outline.origin[values], held.variables)]
+        if item.kind != "op":
+            values = values[~self.parameters.is_random_state[values]]
         kinds = self.by_kind(values, item, box)
         is_crowded = sum(map(len, kinds)) > MAX_LEAVES
         few = 1 if item.kind == "rest" else FEW_LEAVES
-        leaves = []
+        leaves = [self.leaf(id) for id in held.shown]
         for number, ids in enumerate(kinds):
             if is_crowded and len(ids) > few:
                 members = [self.leaf(id) for id in ids[:MAX_MEMBERS].tolist()]

@@ -11,6 +11,7 @@ from workbench._adapters.dialects import has_meaning
 from workbench._analysis.graph.blocks import without_position
 from workbench._analysis.graph.costs import allocated
 from workbench._analysis.graph.repeats import find_repeats, first_seen, mix
+from workbench._analysis.graph.runs import RunKind, Runs
 from workbench._base.sites import Site
 from workbench._recording.columns import Columns, Positions
 from workbench._recording.dialect.ops import Meaning
@@ -22,7 +23,7 @@ MIN_STEPS = 25
 # A module with this many ops, and this share of those in the modules beside it, starts open.
 MIN_MODEL_OPS, MIN_MODEL_SHARE = 100, 0.75
 
-ItemKind = Literal["op", "composed", "repeat", "pages", "rest"]
+ItemKind = Literal["op", "composed", "run", "repeat", "pages", "rest"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Item:
     depth: int
     steps: Positions | None = field(default=None, compare=False)
     """Where the iterations or pages start, and where the last one ends."""
+    run: RunKind | None = None
+    """That of the run which it is, or is in."""
 
     @property
     def count(self) -> int:
@@ -50,6 +53,7 @@ class _Level(NamedTuple):
     edges: Positions
     scopes: NDArray[np.int32]
     loops: dict[int, Positions]
+    runs: dict[int, RunKind]
 
 
 class Outline:
@@ -58,6 +62,8 @@ class Outline:
     A read is drawn as its variable. With `overlay`, the ops that work out a derivative are not
     drawn either, but counted on their host: the op that they differentiate.
     """
+
+    folds_runs = True
 
     def __init__(self, table: Columns, overlay: bool, growing: bool) -> None:
         self.table, self.overlay, self.growing = table, overlay, growing
@@ -93,7 +99,23 @@ class Outline:
         self._running = np.pad(np.cumsum(totals, axis=1), [(0, 0), (1, 0)])
         backward = np.bincount(at[table.backward[guests]] + 1, minlength=count + 1)
         self._backward_before = backward.cumsum()
-        self._levels: dict[tuple[int, int, int], _Level] = {}
+        self._levels: dict[tuple[int, int, int, bool], _Level] = {}
+        self._runs = Runs(self)
+
+    @cached_property
+    def module_of(self) -> Positions:
+        """By scope, with a last entry for none: the innermost module's call that it is or is in."""
+        table = self.table
+        is_module = np.array([path is not None for path in table.scope_paths], bool)
+        found = np.append(np.where(is_module, np.arange(len(is_module)), table.scope_parent), -1)
+        while (found[found] != found).any():
+            found = found[found]
+        return found
+
+    @cached_property
+    def in_module(self) -> NDArray[np.bool]:
+        """By position."""
+        return self.module_of[self.table.scope[self.nodes]] >= 0
 
     @cached_property
     def pass_starts(self) -> Positions:
@@ -113,6 +135,11 @@ class Outline:
         return np.where(first < 0, self.size, first)
 
     @cached_property
+    def scope_firsts(self) -> Positions:
+        """By scope, its first node, whether or not that is drawn."""
+        return first_in_scopes(self.table, np.arange(self.size))
+
+    @cached_property
     def _scope_kinds(self) -> Positions:
         """By scope, a number that its like share: the label, but for a module's position."""
         table, kinds = self.table, dict[str, int]()
@@ -128,6 +155,12 @@ class Outline:
         """Names an item in a way that holds as the recording grows."""
         first = self.nodes[item.start]
         return f"op{first}" if item.kind == "op" else f"{item.kind}{first}-{item.depth}"
+
+    def likeness(self, item: Item) -> tuple[str, int]:
+        """What an item shares with its like in another iteration."""
+        if item.kind == "composed":
+            return item.kind, int(self._scope_kinds[item.scope])
+        return item.kind, int(self.table.op[self.nodes[item.start]])
 
     def totals(self, item: Item) -> list[float]:
         """Its seconds and bytes, then the number and the seconds of the ops overlaid on it."""
@@ -186,13 +219,14 @@ class Outline:
 
     def children(self, item: Item, step: int, page: int) -> list[Item]:
         """Of a loop or of pages: one step, between an item each for those before and after it."""
-        scope, depth = item.scope, item.depth + 1
+        # Pages add no depth, so a box keeps its key when its siblings grow too many for one.
+        scope, depth = item.scope, item.depth + (item.kind != "pages")
         if item.steps is None:
-            return self._items(item.start, item.stop, scope, depth, page)
+            return self._items(item.start, item.stop, scope, depth, page, item.run)
         start, stop = item.steps[step : step + 2].tolist()
         before = Item("rest", item.start, start, scope, depth, item.steps[: step + 1])
         after = Item("rest", stop, item.stop, scope, depth, item.steps[step + 1 :])
-        items = [before, *self._items(start, stop, scope, depth, page), after]
+        items = [before, *self._items(start, stop, scope, depth, page, item.run), after]
         return [child for child in items if child.start < child.stop]
 
     def path_to(self, position: int, page: int) -> dict[str, int]:
@@ -215,19 +249,36 @@ class Outline:
             items = self.children(largest, 0, page)
         return path
 
-    def _items(self, start: int, stop: int, scope: int, depth: int, page: int) -> list[Item]:
-        if (start, stop, scope) not in self._levels:
-            self._levels[start, stop, scope] = self._level(start, stop, scope)
-        edges, scopes, loops = self._levels[start, stop, scope]
+    def _items(
+        self, start: int, stop: int, scope: int, depth: int, page: int, run: RunKind | None = None
+    ) -> list[Item]:
+        if (key := (start, stop, scope, run is None)) not in self._levels:
+            level = self._level(start, stop, scope)
+            folds_runs = run is None and self.folds_runs and len(self.table.scope_paths)
+            self._levels[key] = self._with_runs(level, scope) if folds_runs else level
+        edges, scopes, loops, runs = self._levels[key]
         if len(scopes) > page:
-            return [Item("pages", start, stop, scope, depth, np.append(edges[:-1:page], stop))]
+            steps = np.append(edges[:-1:page], stop)
+            return [Item("pages", start, stop, scope, depth, steps, run)]
         spans = zip(edges[:-1].tolist(), edges[1:].tolist(), scopes.tolist(), strict=True)
         return [
-            Item("repeat", first, end, scope, depth, loops[first])
+            Item("run", first, end, scope, depth, run=runs[first])
+            if first in runs
+            else Item("repeat", first, end, scope, depth, loops[first], run)
             if first in loops
-            else Item("op" if inner == scope else "composed", first, end, inner, depth)
+            else Item("op" if inner == scope else "composed", first, end, inner, depth, run=run)
             for first, end, inner in spans
         ]
+
+    def _with_runs(self, level: _Level, scope: int) -> _Level:
+        edges, scopes, loops, _ = level
+        kept, runs = np.ones(len(edges), bool), {}
+        is_op = (scopes == scope) & (np.diff(edges) == 1)
+        for first, end, kind in self._runs.among(edges, is_op, scope):
+            if end - first > 1 or kind == "initialisers":
+                kept[first + 1 : end] = False
+                runs[int(edges[first])] = kind
+        return _Level(edges[kept], scopes[kept[:-1]], loops, runs)
 
     def _parts(self, start: int, stop: int, scope: int) -> tuple[Positions, NDArray[np.int32]]:
         """Of a run of ops: where each op or scope directly in `scope` starts, and its scope."""
@@ -255,7 +306,7 @@ class Outline:
             if len(steps) > MIN_ITERATIONS or steps[-1] - steps[0] >= MIN_STEPS:
                 kept[steps[0] + 1 : steps[-1]] = False
                 loops[int(edges[steps[0]])] = edges[steps]
-        return _Level(edges[kept], inner[kept[:-1]], loops)
+        return _Level(edges[kept], inner[kept[:-1]], loops, {})
 
 
 def _continues(table: Columns, sites: NDArray[np.int32]) -> NDArray[np.bool]:

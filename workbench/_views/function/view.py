@@ -4,7 +4,6 @@ import weakref
 from typing import NamedTuple
 
 from workbench._analysis.function.stages import Stage
-from workbench._analysis.graph.node_search import search
 from workbench._core import Tensor
 from workbench._function.function import AnyFunction
 from workbench._function.graph import Graph
@@ -20,6 +19,7 @@ from workbench._views.function import boxes, details, picture, schema
 from workbench._views.function.program import program
 from workbench._views.function.schema import FunctionSnapshot
 from workbench._views.graph.folds import showing
+from workbench._views.graph.matches import match
 from workbench._views.graph.schema import Change, Folds, Match, Unfolded
 from workbench._views.graph.unfolding import unfold_all
 from workbench._views.graph.view import SNAPSHOT_BYTES
@@ -114,8 +114,7 @@ def _unfold(
 
 
 def _search(of: _Staged, /, overlay: bool, text: str, at: int) -> Reply[Match]:
-    found = search(of.stage, of.stage.outline, text)
-    return Reply({"count": len(found), "node": int(found[at % len(found)]) if len(found) else None})
+    return Reply(match(of.stage, of.stage.outline, text, at))
 
 
 def _changed(of: _Staged, /, change: Change, op: str, at: int) -> Reply[schema.Changed]:

@@ -6,9 +6,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import accumulate
 
+import numpy as np
+
+from workbench._adapters.dialects import has_meaning
+from workbench._analysis.attention import has_attention_weights
 from workbench._analysis.graph.boxes import Box
 from workbench._analysis.graph.outline import Item, Outline
 from workbench._base.sites import Site
+from workbench._recording.columns import Positions
+from workbench._recording.dialect.ops import Meaning
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Part, Value
 from workbench._tensor.digits import number_text, scalar_text
@@ -33,15 +39,32 @@ def encode(
     largest = math.inf if measure else _largest_to_read(recording, outline, tensors)
     places: dict[Site, int] = {}
     makers = {box.value.id: box.id for box in boxes if box.kind == "op" and box.value}
+    attentions = np.flatnonzero(has_meaning(outline.table, Meaning.ATTENTION)[outline.nodes])
     encoded = []
     for box in boxes:
         encoded.append(made := _box(recording, outline, box, largest))
         if (site := box.site) and site.file:
             made["place"] = places.setdefault(_line_of(site), len(places))
+        if (node := _attention_in(recording, outline, box.item, attentions)) is not None:
+            made["attention"] = node
         parts = [makers[value] for value in box.results if value in makers]
-        if box.kind == "composed" and len(parts) == box.result_count > 1:
+        if box.kind in ("composed", "run") and len(parts) == box.result_count > 1:
             made["results"] = parts
     return {"ops": outline.size, "boxes": encoded, "places": [place(recording, x) for x in places]}
+
+
+def _attention_in(
+    recording: Recording, outline: Outline, item: Item | None, attentions: Positions
+) -> int | None:
+    """The fused attention that it is, or else its only one, unless an inner module has that."""
+    if item is None or item.kind not in ("op", "composed"):
+        return None
+    inside = attentions[slice(*attentions.searchsorted([item.start, item.stop]))]
+    if len(inside) != 1:
+        return None
+    node = int(outline.nodes[inside[0]])
+    is_own = outline.module_of[outline.table.scope[node]] == outline.module_of[item.scope]
+    return node if is_own and has_attention_weights(recording, node) else None
 
 
 def _largest_to_read(
@@ -93,6 +116,12 @@ def _box(recording: Recording, outline: Outline, box: Box, largest: float) -> sc
         made["step"] = box.step
     if node is not None:
         made["node"] = node.index
+    if node and box.kind == "op" and node.op != box.label.partition("[")[0]:
+        made["op"] = one_line(node.op, 80)
+    if box.holds:
+        made["holds"] = box.holds
+    if box.parameters and box.kind != "op":
+        made["parameters"] = box.parameters
     if box.members:
         made["members"] = list(map(_member, box.members))
         made["count"] = box.member_count
@@ -160,8 +189,10 @@ def _add_totals(made: schema.Box, recording: Recording, outline: Outline, item: 
         made["ops"] = item.stop - item.start
     if (path := outline.path_of(item)) is not None:
         made["path"] = one_line(path, MAX_PATH)
-    if table.update[outline.nodes[item.start : item.stop]].all():
+    if item.run != "initialisers" and table.update[outline.nodes[item.start : item.stop]].all():
         made["update"] = True
+    if item.kind == "run" and item.run != "views":
+        made["aside"] = True
     if item.steps is not None:
         made["count"] = item.count
     if overlaid:

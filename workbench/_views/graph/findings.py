@@ -83,4 +83,10 @@ def _holders(badge: Mention, outline: Outline, boxes: list[Box]) -> list[str]:
         return any(x is not None and x.id == value for x in (leaf.value, leaf.gradient))
 
     leaves = [x for x in boxes if x.item is None and any(map(holds, [x, *x.members]))]
-    return [x.id for leaf in leaves[:1] for x in (leaf, *leaf.around())]
+    found = [x.id for leaf in leaves[:1] for x in (leaf, *leaf.around())]
+    # A parameter is inside the modules that use it, whether or not it has a box of its own.
+    user = None if value is None else outline.first_user(value)
+    if user is None or not outline.in_module[user]:
+        return found
+    users = [x for x in boxes if x.item and x.item.start <= user < x.item.stop]
+    return found + [x.id for x in users if x.parameters and not set(found) & set(x.holds)]

@@ -1,14 +1,23 @@
-"""A still of a graph's snapshot: its outermost boxes in columns, the result on the right."""
-
-from graphlib import TopologicalSorter
+"""A still of a graph's snapshot: its outermost boxes, or a model's modules down the page."""
 
 from PIL import Image
 
 from workbench._base.formats import counted
 from workbench._views.base.badge import badge_width, draw_badge
-from workbench._views.base.drawing import LINE_HEIGHT, RULE, Point, Sheet, plain, text_width
-from workbench._views.base.palette import ACCENT, ERROR, GREEN, MUTED, PAPER, TEXT, WARNING, mix
+from workbench._views.base.drawing import LINE_HEIGHT, RULE, Sheet, plain, text_width
+from workbench._views.base.palette import (
+    ACCENT,
+    ERROR,
+    GREEN,
+    MUTED,
+    PAPER,
+    TEXT,
+    VIOLET,
+    WARNING,
+    mix,
+)
 from workbench._views.base.protocol import shorten
+from workbench._views.graph.picture_layout import BOX_HEIGHT, ROW_GAP, TOP, in_columns, in_rows
 from workbench._views.graph.schema import Box, Graph, GraphSnapshot, Mention
 
 FILLS = {
@@ -16,22 +25,31 @@ FILLS = {
     "constant": mix(TEXT, 0.09),
     "derivative": mix(WARNING, 0.16),
 }
-FAILED, FUSED = ERROR, mix(GREEN, 0.18)
+FAILED, FUSED, MODULE = ERROR, mix(GREEN, 0.18), mix(VIOLET, 0.13)
 LEAVES = ("variable", "watched", "input", "constant", "derivative", "more")
 
-MAX_COLUMNS, MAX_BOXES, MAX_KEYS, MAX_LABEL = 10, 24, 6, 28
-BOX_HEIGHT, ROW_GAP, COLUMN_GAP, PADDING = 38, 14, 30, 20
-TOP = LINE_HEIGHT + 8
+MAX_KEYS, MAX_LABEL, PADDING = 6, 28, 20
 
 
 def draw(snapshot: GraphSnapshot | Graph, title: str | None = None) -> Image.Image:
     boxes = {box["id"]: box for box in snapshot["boxes"]}
     inputs = edges_of(snapshot)
-    columns = _columns(inputs)
+    findings = snapshot.get("findings", [])
+    badges = {key: finding["kind"] for finding in reversed(findings) for key in finding["boxes"]}
+
+    def width_of(key: str) -> float:
+        width = PADDING + max(map(text_width, _lines(boxes[key])))
+        return max(width, badge_width(badges[key]) if key in badges else 0)
+
+    frames, arrow = (
+        in_rows(inputs, width_of, lambda key: _weight(boxes[key]))
+        if _open_models(snapshot)
+        else in_columns(inputs, width_of)
+    )
     title = title or f"{snapshot.get('title', 'Tape')} of {counted(snapshot['ops'], 'op')}"
     if snapshot.get("stopped"):
         title += " (stopped)"
-    if sum(map(len, columns)) < len(inputs):
+    if len(frames) < len(inputs):
         title += ", of which only the last are drawn"
     elif _open_models(snapshot):
         title += ", drawn by module"
@@ -40,26 +58,11 @@ def draw(snapshot: GraphSnapshot | Graph, title: str | None = None) -> Image.Ima
     if "failure" in snapshot:
         title = f"{title.rstrip('.')}. The red box failed."
 
-    findings = snapshot.get("findings", [])
-    badges = {key: finding["kind"] for finding in reversed(findings) for key in finding["boxes"]}
-
-    # Each box's left edge, middle and width.
-    frames: dict[str, tuple[float, float, float]] = {}
-    tallest = max(map(len, columns), default=0)
-    x = 0.0
-    for column in columns:
-        width = PADDING + max(text_width(line) for key in column for line in _lines(boxes[key]))
-        width = max([width, *(badge_width(badges[key]) for key in column if key in badges)])
-        for row, key in enumerate(column):
-            frames[key] = (x, TOP + BOX_HEIGHT / 2 + row * (BOX_HEIGHT + ROW_GAP), width)
-        x += width + COLUMN_GAP
-
     keys = [(finding["kind"], _headline(finding)) for finding in findings[:MAX_KEYS]]
     key_widths = (badge_width(kind) + text_width(headline) for kind, headline in keys)
-    bottom = TOP + tallest * (BOX_HEIGHT + ROW_GAP)
-    sheet = Sheet(
-        max(x - COLUMN_GAP, text_width(title), *key_widths), bottom + len(keys) * LINE_HEIGHT
-    )
+    right = max((x.left + x.width for x in frames.values()), default=0)
+    bottom = max((x.middle + BOX_HEIGHT / 2 + ROW_GAP for x in frames.values()), default=TOP)
+    sheet = Sheet(max(right, text_width(title), *key_widths), bottom + len(keys) * LINE_HEIGHT)
     sheet.write((0, 0), title)
     edges = [
         (flows, frames[source], frames[key])
@@ -67,8 +70,8 @@ def draw(snapshot: GraphSnapshot | Graph, title: str | None = None) -> Image.Ima
         for source, flows in inputs[key].items()
         if source in frames
     ]
-    for flows, (left, middle, width), (x, y, _) in sorted(edges):  # blue goes over grey
-        sheet.line(_arrow((left + width, middle), (x, y)), ACCENT if flows else RULE)
+    for flows, start, end in sorted(edges):  # blue goes over grey
+        sheet.line(arrow(start, end), ACCENT if flows else RULE)
     for key, frame in frames.items():
         _draw_box(sheet, boxes[key], *frame)
         if key in badges:
@@ -98,11 +101,17 @@ def edges_of(graph: Graph) -> dict[str, dict[str, bool]]:
             outermost[key] = outermost.get(box["parent"] or "", key)
     inputs: dict[str, dict[str, bool]] = {key: {} for key in outermost.values()}
     for key, box in boxes.items():
-        for source in box["inputs"]:
+        for source in box["inputs"] if key in outermost else []:
             start, end = outermost[source], outermost[key]
-            if start != end:
+            is_of_leaf = box["kind"] in LEAVES or boxes[start]["kind"] in LEAVES
+            is_replaced = key != end and boxes[end]["inputs"] and is_of_leaf
+            if start != end and source not in box.get("holds", []) and not is_replaced:
                 flows = box["has_gradient"] and boxes[source]["has_gradient"]
                 inputs[end][start] = inputs[end].get(start) or flows
+    used = {source for sources in inputs.values() for source in sources}
+    inputs = {
+        key: x for key, x in inputs.items() if key in used or boxes[key]["kind"] not in LEAVES
+    }
     if not models:
         return inputs
 
@@ -119,6 +128,10 @@ def _is_detail(box: Box, models: set[str]) -> bool:
     return box["parent"] in models or box["kind"] == "variable" or box["label"] == "constant"
 
 
+def _weight(box: Box) -> float:
+    return box.get("parameters", 0) + box.get("ops", 0) + box["has_gradient"]
+
+
 def _open_models(graph: Graph) -> set[str]:
     opened = graph["folds"]["open"] if "folds" in graph else {}
     return {box["id"] for box in graph["boxes"] if "path" in box and box["id"] in opened}
@@ -131,17 +144,6 @@ def _bypass(inputs: dict[str, dict[str, bool]], key: str) -> None:
         if key in sources:
             flows = sources.pop(key)
             sources |= {x: sources.get(x) or (flows and own[x]) for x in own}
-
-
-def _columns(inputs: dict[str, dict[str, bool]]) -> list[list[str]]:
-    """Puts each box just left of its first user, and keeps those nearest to the results."""
-    depth = dict.fromkeys(inputs, 0)
-    for key in reversed(list(TopologicalSorter(inputs).static_order())):
-        for source in inputs[key]:
-            depth[source] = max(depth[source], depth[key] + 1)
-    nearest = sorted(inputs, key=lambda key: (depth[key], not inputs[key]))[:MAX_BOXES]
-    columns = ([key for key in nearest if depth[key] == d] for d in reversed(range(MAX_COLUMNS)))
-    return [column for column in columns if column]
 
 
 def _lines(box: Box) -> tuple[str, str]:
@@ -162,17 +164,8 @@ def _lines(box: Box) -> tuple[str, str]:
     # A module's own label says more than the variable that takes its result.
     if "name" in box and (len(box["name"] + label) + 3 <= MAX_LABEL or ": " not in label):
         label = f"{box['name']} = {label}"
-    return shorten(label, MAX_LABEL), shorten(shape, 20)
-
-
-def _arrow(start: Point, end: Point) -> list[Point]:
-    """Runs between the rows when it skips a column."""
-    (x0, y0), (x1, y1) = start, end
-    path = [start]
-    if x1 - x0 > COLUMN_GAP + 1:
-        lane = y0 + (BOX_HEIGHT + ROW_GAP) / 2
-        path += [(x0 + COLUMN_GAP / 2, lane), (x1 - COLUMN_GAP * 0.7, lane)]
-    return [*path, (x1 - 8, y1), end, (x1 - 4, y1 - 3), end, (x1 - 4, y1 + 3)]
+    counts = f", {counted(box['parameters'], 'parameter')}" if "parameters" in box else ""
+    return shorten(label, MAX_LABEL), shorten(shape, 20) + counts
 
 
 def _draw_box(sheet: Sheet, box: Box, x: float, y: float, width: float) -> None:
@@ -180,7 +173,8 @@ def _draw_box(sheet: Sheet, box: Box, x: float, y: float, width: float) -> None:
     kind = kinds.pop() if len(kinds) == 1 else box["kind"]
     outline = FAILED if "error" in box else ACCENT if kind in LEAVES[:3] else RULE
     radius = BOX_HEIGHT // 2 - 1 if kind in LEAVES else 6
-    fill = FUSED if "fused" in box else FILLS.get(kind, PAPER)
+    is_module = "path" in box or "parameters" in box
+    fill = FUSED if "fused" in box else FILLS.get(kind, MODULE if is_module else PAPER)
     sheet.box((x, y - BOX_HEIGHT / 2), (width, BOX_HEIGHT), fill, outline, radius)
     label, shape = _lines(box)
     sheet.text((x + width / 2, y - 7 if shape else y), label, anchor="mm")

@@ -7,11 +7,13 @@ from workbench._analysis.explain.findings import Kind as FindingKind
 from workbench._recording.rows import Part
 from workbench._views.base.schema import Line, LiveSnapshot, Place
 from workbench._views.tensor.schema import TensorSnapshot
+from workbench._views.tensor.thumbnail import Thumbnail
 
-GroupKind = Literal["composed", "repeat", "pages"]
+GroupKind = Literal["composed", "run", "repeat", "pages"]
 LeafKind = Literal["variable", "watched", "input", "constant", "derivative", "earlier", "more"]
 BoxKind = Literal["op", "rest", GroupKind, LeafKind]
-"""A `rest` stands for the iterations or pages before or after the open one."""
+"""A `rest` stands for the iterations or pages before or after the open one. A `run` is a few
+ops that a model's diagram would leave out."""
 Size = float | Literal["NaN", "inf"]
 """A root mean square."""
 Change = Literal["removed", "added", "fused"]
@@ -32,7 +34,9 @@ class Member(TypedDict):
 class Box(Member):
     id: str
     parent: str | None  # The group that this box is a part of.
-    inputs: list[str]  # Empty for a group whose parts have boxes, since those have the edges.
+    inputs: list[str]
+    """If a group's parts have boxes, those have the edges. Any that the group has as well come
+    from shared leaves, which stand for all of its parts' leaves while it is closed."""
     results: NotRequired[list[str]]
     """Only if a composed op gives several values: the parts that make them. It holds the last."""
     has_gradient: bool
@@ -44,6 +48,11 @@ class Box(Member):
     node: NotRequired[int]  # The node that made its value, or that failed.
     name: NotRequired[str]  # What the user's code calls its value.
     path: NotRequired[str]  # Of a module's call.
+    op: NotRequired[str]  # What its framework calls its op, if that is not its label.
+    holds: NotRequired[list[str]]  # The variables that are drawn inside it while it is closed.
+    parameters: NotRequired[int]  # Of a group: the elements of its modules' parameters.
+    aside: NotRequired[Literal[True]]  # Whether it is a run that is off the model's main path.
+    attention: NotRequired[int]  # The fused op, in it or itself, whose weights can be computed.
     note: NotRequired[str]  # What its value really is, if not a plain dense tensor.
     update: NotRequired[Literal[True]]  # Whether it is an optimiser's step, or a part of one.
     numbers: NotRequired[dict[Part, str]]  # Its scalars, as text.
@@ -166,6 +175,7 @@ class GraphSnapshot(LiveSnapshot, Graph):
 class Unfolded(TypedDict):
     graph: Graph
     node: int | None  # The node that is drawn for the one that was asked for.
+    moved: NotRequired[dict[str, str]]  # After a turn: by a box's id, its like in the new step.
 
 
 class Findings(TypedDict):
@@ -186,6 +196,12 @@ class Overlaid(TypedDict):
 class Match(TypedDict):
     count: int  # How many ops match.
     node: int | None
+    path: NotRequired[str]  # That of the innermost module which the match is or is in.
+    is_module: NotRequired[bool]  # Whether that module itself matched. The node is its first op.
+
+
+class Pictured(TypedDict):
+    thumbnail: Thumbnail | None  # Null for a tensor that is missing or has no picture.
 
 
 class GraphUpdate(TypedDict):

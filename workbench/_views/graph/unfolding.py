@@ -13,7 +13,7 @@ MAX_BOXES_IN_ALL, MAX_BOXES_AT_ONCE = 12_000, 1000
 # In a graph of no more, the other groups stay open while a loop goes to another iteration.
 FEW_BOXES = 200
 
-_GROUPS = ("composed", "repeat", "pages")
+_GROUPS = ("composed", "run", "repeat", "pages")
 
 
 def unfold_all(
@@ -79,7 +79,7 @@ def _next_level(by_id: dict[str, Box], within: str | None, page_size: int) -> li
 
 
 def _steps(box: Box) -> int:
-    return 1 if box["kind"] == "composed" else int(box["count"])
+    return box.get("count", 1)
 
 
 def _ancestors(box: Box, by_id: dict[str, Box]) -> list[str]:

@@ -5,14 +5,17 @@ from itertools import product
 
 import numpy as np
 
+from workbench._adapters.labels import label_of
 from workbench._analysis import notebook
-from workbench._analysis.graph.node_search import search
+from workbench._analysis.attention import attention_weights
 from workbench._analysis.graph.outline import Outline
+from workbench._analysis.graph.turning import counterparts
 from workbench._analysis.missing import why_missing
 from workbench._base.formats import counted
 from workbench._core import Tensor
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Part
+from workbench._views.base.cache import RecentCache
 from workbench._views.base.dispatch import is_run, shows
 from workbench._views.base.methods import Embedded, Handlers, Reply, forwarded
 from workbench._views.base.prefetch import MAX_ITEMS, Prefetcher, prefetches
@@ -21,19 +24,26 @@ from workbench._views.base.recording_view import RecordingView, watch
 from workbench._views.base.schema import LiveSnapshot
 from workbench._views.graph import findings, live, picture, profiles, schema
 from workbench._views.graph.folds import outline_of, showing, structure
+from workbench._views.graph.matches import match
 from workbench._views.graph.schema import Contents, Folds, GraphSnapshot
 from workbench._views.graph.unfolding import unfold_all
 from workbench._views.placement import view as placement
 from workbench._views.tensor import view as tensor
 from workbench._views.tensor.schema import TensorSnapshot
+from workbench._views.tensor.thumbnail import thumbnail
 
 # Siblings on a page, and items sent ahead of being opened: the first pair that fits is used.
-ALLOWANCES = [(200, 100), (200, 50), (200, 0), (100, 0), (50, 0), (25, 0), (10, 0), (4, 0), (2, 0)]
+ALLOWANCES = [
+    *((200, ahead) for ahead in (100, 80, 64, 50, 30, 0)),
+    *((page, 0) for page in (100, 50, 25, 10, 4, 2)),
+]
 STRUCTURE_BYTES = 50_000
 SNAPSHOT_BYTES = 70_000  # the PNG needs room too
 PREVIEW_OVERHEAD_BYTES = 600  # what a preview takes apart from its cells
 SMALLEST_PREVIEW_BYTES = 256
 MAX_OVERLAID = 24
+
+_attention: RecentCache[Recording, tuple[int, Tensor | None]] = RecentCache(2)
 
 
 @shows(is_run, "graph", is_default=True)
@@ -135,13 +145,27 @@ def _inspect(recording: Recording, /, value: int, gradient: int) -> Reply[Conten
 
 
 def _unfold(
-    recording: Recording, /, folds: Folds, node: int | None = None, value: int | None = None
+    recording: Recording,
+    /,
+    folds: Folds,
+    node: int | None = None,
+    value: int | None = None,
+    turned: tuple[str, int] | None = None,
 ) -> Reply[schema.Unfolded]:
-    """The graph under new folds with a node or value in sight, and the node that is drawn."""
+    """The graph under new folds with a node or value in sight, and the node that is drawn.
+
+    `turned` is a loop and the step that it has just left. What was open there opens in the new one.
+    """
     outline = outline_of(recording, folds["overlay"], fresh=False)
+    opened = folds["open"]
+    moved = counterparts(outline, opened, folds["page"], *turned) if turned else {}
+    if moved:
+        kept = {key: step for key, step in opened.items() if key not in moved.values()}
+        folds = folds | {"open": kept | {moved[x]: opened[x] for x in moved if x in opened}}
     graph = structure(recording, outline, showing(outline, folds, node, value))
     drawn = int(outline.host[node]) if node is not None and 0 <= node < outline.size else None
-    return Reply({"graph": graph, "node": drawn})
+    made: schema.Unfolded = {"graph": graph, "node": drawn}
+    return Reply(made | {"moved": moved} if moved else made)
 
 
 def _findings(recording: Recording, /, folds: Folds) -> Reply[schema.Findings]:
@@ -156,15 +180,19 @@ def _overlaid(recording: Recording, /, node: int) -> Reply[schema.Overlaid]:
     guests = np.flatnonzero((outline.host == node) & (np.diff(outline.table.output_starts) > 0))
     nodes = [recording.nodes[i] for i in guests[guests != node][:MAX_OVERLAID].tolist()]
     ops: list[schema.OverlaidOp] = [
-        {"label": one_line(x.op, 60), "value": x.outputs[-1], "seconds": x.duration} for x in nodes
+        {"label": one_line(label_of(x.op), 60), "value": x.outputs[-1], "seconds": x.duration}
+        for x in nodes
     ]
     return Reply({"ops": ops})
 
 
 def _search(recording: Recording, /, overlay: bool, text: str, at: int) -> Reply[schema.Match]:
-    """How many ops match, and the node of match number `at`, which wraps around."""
-    found = search(recording, outline_of(recording, overlay, fresh=False), text)
-    return Reply({"count": len(found), "node": int(found[at % len(found)]) if len(found) else None})
+    return Reply(match(recording, outline_of(recording, overlay, fresh=False), text, at))
+
+
+def _thumbnail(recording: Recording, /, part: Part, id: int) -> Reply[schema.Pictured]:
+    kept = recording.kept(part, id)
+    return Reply({"thumbnail": None if kept is None else thumbnail(kept)})
 
 
 def _profile(recording: Recording, /, overlay: bool, by: schema.Grouping) -> Reply[schema.Profile]:
@@ -182,6 +210,24 @@ def _kept(recording: Recording, /, part: Part, id: int) -> Tensor:
     return found
 
 
+def _attention_weights(recording: Recording, /, node: int) -> Tensor:
+    """They are kept, since each tile of them is a request."""
+    _, weights = _attention.get(
+        recording,
+        lambda known: known[0] == node,
+        lambda: (node, attention_weights(recording, node)),
+    )
+    if weights is None:
+        raise UnavailableError(f"Its operands were not kept. {why_missing(recording)}")
+    return weights
+
+
+def _open_attention(weights: Tensor, /) -> Reply[TensorSnapshot]:
+    return Reply(tensor.snapshot(weights))
+
+
+ATTENTION_HANDLERS: Handlers = {**tensor.HANDLERS, "open": _open_attention}
+
 HANDLERS: Handlers = {
     **forwarded(_kept, tensor.HANDLERS),
     "open": _open,
@@ -191,6 +237,8 @@ HANDLERS: Handlers = {
     "overlaid": _overlaid,
     "search": _search,
     "profile": _profile,
+    "thumbnail": _thumbnail,
+    "attention": Embedded(ATTENTION_HANDLERS, _attention_weights),
     "placement": Embedded(placement.HANDLERS),
     "poll": live.poll,
     "watch": watch,
@@ -205,6 +253,9 @@ def prefetch(page: Prefetcher, made: GraphSnapshot) -> None:
     holders = [x for box in boxes for x in (box, *box.get("members", []))]
     for value, gradient in page.take(dict.fromkeys((x["value"], x["gradient"]) for x in holders)):
         _prefetch_contents(page, value, gradient)
+    for node in page.take(dict.fromkeys(x["attention"] for x in boxes if "attention" in x)):
+        weights = page.embedded("attention", node=node)
+        tensor.prefetch(weights, weights.fetch("open"))
     overlaid = [box["node"] for box in boxes if box["kind"] == "op" and "overlaid" in box]
     for node in page.take(dict.fromkeys(overlaid), MAX_ITEMS // 4):
         for op in (page.fetch("overlaid", node=node) or {"ops": []})["ops"]:
@@ -234,3 +285,5 @@ def _prefetch_contents(page: Prefetcher, value: int, gradient: int) -> None:
     contents = page.fetch("inspect", value=value, gradient=gradient) or {}
     for part, id in [("value", value), ("gradient", gradient), ("tangent", value)]:
         tensor.prefetch(page.with_args(part=part, id=id), contents.get(part))
+        if part != "tangent" and id >= 0 and (contents.get("value") or {}).get("shape"):
+            page.fetch("thumbnail", part=part, id=id)

@@ -1,97 +1,85 @@
 import { button, element, iconButton } from "../../common/dom";
-import { formatCount, formatShape, plural } from "../../common/format";
+import { formatCount } from "../../common/format";
+import { svg } from "../../ui/svg";
 import type { Box, BoxKind } from "../snapshot";
 import { markChanges } from "./changes";
-
-export const KIND_NAMES: Record<BoxKind, string> = {
-  variable: "variable",
-  watched: "watched tensor",
-  input: "input",
-  constant: "constant",
-  derivative: "derivative",
-  earlier: "result of an earlier op",
-  more: "inputs that share a box",
-  op: "op",
-  composed: "group of ops",
-  repeat: "repeated steps",
-  pages: "pages",
-  rest: "folded steps",
-};
-
-// In pixels. Boxes are set in a monospaced font, so their text need not be measured.
-const BOX = { height: 40, line: 14, padding: 20, toggle: 20, large: 7.3, small: 6.1 };
-const LONGEST_LINE = 32;
-// A module's has its variable, its attribute and its class.
-const LONGEST_GROUP_TITLE = 52;
-const FEW_RESULTS = 8;
+import type { Held } from "./scene";
+import { folds, hasThumbnail, isLayer, isSlim, type Look } from "./sizes";
+import { countText, heldText, labelText, nameText, parametersText, smallLines } from "./words";
 
 export interface BoxActions {
   select(box: Box): void;
   toggle(box: Box): void;
   /** Opens one iteration or page, counted from 0. */
   turn(box: Box, step: number): void;
+  /** Shows a group by itself. */
+  focus?(box: Box): void;
 }
 
-export function subtitle(box: Box): string {
-  const { shape, results, numbers, value, error, kind, ops } = box;
-  const count = results?.length ?? box.result_count;
-  if (value < 0) return error === undefined ? "" : "failed";
-  if (!count || kind === "pages" || (!results && numbers?.value !== undefined)) {
-    return numbers?.value ?? shapeText(shape);
+export function drawFrame(box: Box, actions: BoxActions): HTMLElement {
+  const frame = outline(box, true, actions, titleOf(box, ""));
+  if (box.count !== undefined) frame.append(stepper(box, box.count, actions));
+  const { focus } = actions;
+  if (focus && folds(box)) {
+    const corners = svg("path", { d: "M1 4V1h3M7 1h3v3M10 7v3H7M4 10H1V7" });
+    const sign = svg("svg", { width: 11, height: 11 }, corners);
+    frame.append(iconButton("wb-focus", `Focus on ${box.label}`, () => focus(box), sign));
   }
-  // That an optimiser leaves 36 values behind says less than how much it does.
-  return ops !== undefined && count > FEW_RESULTS ? plural(ops, "op") : plural(count, "result");
+  if (folds(box)) frame.append(toggleOf(box, true, actions));
+  markChanges(frame, box, true);
+  return frame;
 }
 
-export function sizeOf(box: Box): { width: number; height: number } {
-  const lines = smallLines(box);
-  const title = [nameText(box), box.label, countText(box)].join("");
-  const widths = lines.map(([, text]) => Math.min(text.length, LONGEST_LINE) * BOX.small);
-  const longest = folds(box) ? LONGEST_GROUP_TITLE : LONGEST_LINE;
-  const text = Math.max(Math.min(title.length, longest) * BOX.large, ...widths);
-  return {
-    width: Math.ceil(text) + BOX.padding + (folds(box) ? BOX.toggle : 0),
-    height: BOX.height + Math.max(lines.length - 1, 0) * BOX.line,
-  };
+/** `held` has the parameters that are drawn inside it, each with its element. */
+export function drawBox(box: Box, held: Map<Box, HTMLElement>, look: Look, actions: BoxActions) {
+  const lines = smallLines(box).map(([className, text]) => element("span", className, text));
+  const frame = outline(box, false, actions, titleOf(box, countText(box)), ...lines);
+  if (hasThumbnail(box, look)) frame.append(element("span", "wb-box-thumbnail"));
+  if (held.size > 0) frame.append(element("span", "wb-parameters", ...held.values()));
+  else if (box.parameters) frame.append(element("span", "wb-parameters", parametersText(box)));
+  if (folds(box)) frame.append(toggleOf(box, false, actions));
+  if (box.overlaid) frame.append(overlaidBadge(formatCount(box.overlaid[0])));
+  frame.classList.toggle("wb-slim", isSlim(box, [...held.keys()], look));
+  frame.classList.toggle("wb-layer", isLayer(box));
+  frame.classList.toggle("wb-shared", box.kind === "more");
+  frame.classList.toggle("wb-backward", box.backward);
+  frame.classList.toggle("wb-failed", box.error !== undefined);
+  markChanges(frame, box, false);
+  return frame;
 }
 
-/** Of an open group's title and toggle. */
-export function headingWidth(box: Box): number {
-  const title = nameText(box) + box.label;
-  return Math.min(title.length, LONGEST_GROUP_TITLE) * BOX.large + BOX.toggle;
+export function drawHeld(box: Held, actions: BoxActions): HTMLElement {
+  const label = element("span", "wb-label", heldText(box));
+  const frame = outline(box, false, actions, element("span", "wb-title", label));
+  frame.classList.add("wb-held");
+  frame.classList.toggle("wb-has-nan", box.size === "NaN" || box.gradient_size === "NaN");
+  frame.firstElementChild?.setAttribute("aria-label", box.label);
+  return frame;
 }
 
-export function isLeaf({ kind }: Box): boolean {
-  return !["op", "rest", "composed", "repeat", "pages"].includes(kind);
+function outline(box: Box, isOpen: boolean, actions: BoxActions, ...lines: HTMLElement[]) {
+  const face = button("wb-lines wb-face", () => actions.select(box), ...lines);
+  if (folds(box)) face.addEventListener("dblclick", () => actions.focus?.(box));
+  const frame = element("div", isOpen ? "wb-box wb-open" : "wb-box", face);
+  frame.dataset.kind = displayKind(box);
+  return frame;
 }
 
-export function drawBox(box: Box, isOpen: boolean, actions: BoxActions): HTMLElement {
-  const title = element(
+function titleOf(box: Box, count: string): HTMLElement {
+  return element(
     "span",
     "wb-title",
     box.name !== undefined && element("span", "wb-strong", nameText(box)),
     element("span", "wb-label", labelText(box)),
-    !isOpen && countText(box) !== "" && element("span", "wb-strong wb-count", countText(box)),
+    count !== "" && element("span", "wb-strong wb-count", count),
   );
-  const lines = smallLines(box).map(([className, text]) => element("span", className, text));
-  const parts = isOpen ? [title] : [title, ...lines];
-  const face = button("wb-lines wb-face", () => actions.select(box), ...parts);
-  const frame = element("div", "wb-box", face);
-  if (isOpen && box.count !== undefined) frame.append(stepper(box, box.count, actions));
-  if (folds(box)) {
-    const label = `${isOpen ? "Fold" : "Expand"} ${box.label}`;
-    const toggle = iconButton("wb-toggle", label, () => actions.toggle(box), isOpen ? "−" : "+");
-    toggle.ariaExpanded = String(isOpen);
-    frame.append(toggle);
-  }
-  if (box.overlaid && !isOpen) frame.append(overlaidBadge(formatCount(box.overlaid[0])));
-  frame.dataset.kind = displayKind(box);
-  frame.classList.toggle("wb-shared", box.kind === "more");
-  frame.classList.toggle("wb-open", isOpen);
-  frame.classList.toggle("wb-backward", box.backward && !isOpen);
-  frame.classList.toggle("wb-failed", box.error !== undefined && !isOpen);
-  markChanges(frame, box, isOpen);
-  return frame;
+}
+
+function toggleOf(box: Box, isOpen: boolean, actions: BoxActions): HTMLElement {
+  const label = `${isOpen ? "Fold" : "Expand"} ${box.label}`;
+  const toggle = iconButton("wb-toggle", label, () => actions.toggle(box), isOpen ? "−" : "+");
+  toggle.ariaExpanded = String(isOpen);
+  return toggle;
 }
 
 /** A box that leaves share has the colour of those, if they are of one kind. */
@@ -123,45 +111,4 @@ function stepper(box: Box, count: number, { turn }: BoxActions): HTMLElement {
     else field.value = String(step + 1);
   });
   return element("span", "wb-stepper", previous, field, `of ${formatCount(count)}`, next);
-}
-
-/** What stands under the title, each line with its class. */
-function smallLines(box: Box): [string, string][] {
-  const { value, gradient, tangent } = box.numbers ?? {};
-  const text = subtitle(box);
-  if (text === "") return [];
-  const lines: [string, string][] = [
-    text === value && text !== box.label
-      ? ["wb-shape wb-scalar", text]
-      : ["wb-shape", text === box.label ? "scalar" : text],
-  ];
-  if (box.size === "NaN" && text !== value) lines.push(["wb-shape wb-has-nan", "has NaN"]);
-  if (gradient !== undefined) lines.push(["wb-slope", `grad ${gradient}`]);
-  else if (box.gradient_size === "NaN") lines.push(["wb-shape wb-has-nan", "grad has NaN"]);
-  if (tangent !== undefined) lines.push(["wb-tangent", `tangent ${tangent}`]);
-  return lines;
-}
-
-function folds({ kind }: Box): boolean {
-  return kind === "composed" || kind === "repeat";
-}
-
-export function shapeText(shape: Box["shape"]): string {
-  if (shape === null) return "any shape";
-  return shape.length === 0 ? "scalar" : formatShape(shape);
-}
-
-/** The paths of a model's variables begin alike, so a long one keeps its end. */
-function labelText({ kind, label }: Box): string {
-  const isLongPath = kind === "variable" && label.length > LONGEST_LINE && label.includes(".");
-  return isLongPath ? `…${label.slice(1 - LONGEST_LINE)}` : label;
-}
-
-function nameText({ name }: Box): string {
-  return name === undefined ? "" : `${name} = `;
-}
-
-function countText({ kind, count, fused, ops }: Box): string {
-  if (fused) return ` ${plural(ops ?? 0, "op")}`;
-  return kind === "repeat" ? ` ×${formatCount(count ?? 0)}` : "";
 }

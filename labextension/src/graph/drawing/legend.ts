@@ -1,9 +1,11 @@
 import { element, legendKey } from "../../common/dom";
 import { lineSample } from "../../ui/chart/chart";
 import type { Box, LeafKind } from "../snapshot";
-import { displayKind, KIND_NAMES, overlaidBadge } from "./box";
+import { displayKind, overlaidBadge } from "./box";
 import { changeTag } from "./changes";
 import type { Colouring } from "./colouring";
+import { isLayer } from "./sizes";
+import { KIND_NAMES } from "./words";
 
 const LEAVES: LeafKind[] = ["variable", "watched", "input", "constant", "derivative", "earlier"];
 
@@ -12,6 +14,7 @@ type Key = [applies: (box: Box) => unknown, sample: HTMLElement, meaning: string
 /** Explains each colour that the boxes have. A colouring takes the place of their own fills. */
 export function legend(boxes: Box[], colouring: Colouring | null): HTMLElement[] {
   const fills: Key[] = [
+    [isLayer, chip("wb-layer"), "module"],
     ...LEAVES.map(leafKey),
     [(box) => box.backward && box.kind !== "derivative", chip("wb-backward"), "backward op"],
   ];

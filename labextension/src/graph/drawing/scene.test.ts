@@ -58,8 +58,19 @@ test("a variable that a closed loop updates is drawn once", () => {
   expect(drawn(loop, "loop").links).toEqual(["w0 -> first", "w1 -> second"]);
 });
 
+test("the random state stays inside the closed group that draws from it", () => {
+  const draws = [0, 1].flatMap((i) => [
+    box(`state${i}`, "variable", { parent: "dropout", gradient: 7 }),
+    box(`draw${i}`, "op", { parent: "dropout", inputs: [`state${i}`] }),
+  ]);
+  expect(drawn([box("dropout", "composed"), ...draws])).toEqual({ paths: ["dropout"], links: [] });
+});
+
 test("edges run to the right, and a trace follows them one way", () => {
-  const { edges } = arrange(BOXES, new Set(["layer"]));
+  const { edges } = arrange(sceneOf(BOXES, new Set(["layer"])), {
+    flow: "right",
+    thumbnails: null,
+  });
   for (const { points } of edges) expect(points.at(-1)?.x).toBeGreaterThan(points[0]?.x ?? NaN);
   const from = new Set(["linear"]);
   expect(trace(edges, from, "upstream")).toEqual(new Set(["linear", "x", "w"]));

@@ -1,10 +1,10 @@
 import { element } from "../../common/dom";
 import { onGestures } from "../../ui/gestures";
 import type { Point, Rect } from "./layout";
+import type { Flow } from "./sizes";
 
 export const ZOOM_STEP = 1.25;
 const SCALES = { min: 0.05, max: 3 };
-const TALLEST = 560;
 const MARGIN = 24;
 
 /** A window on a drawing, which zooms and pans. A plain wheel is left to scroll. */
@@ -19,7 +19,7 @@ export class Viewport {
 
   /** `onMove` is called whenever another part of the drawing may have come into sight. */
   constructor(private readonly onMove: () => void) {
-    this.node.style.maxHeight = `${TALLEST}px`;
+    this.node.tabIndex = -1; // A click on the background gives it the wheel.
     this.node.addEventListener("scroll", onMove);
     onGestures(this.node, {
       accepts: (event) => event instanceof WheelEvent || isBackgroundPress(event),
@@ -41,9 +41,34 @@ export class Viewport {
   /** Shows the whole drawing, and goes on doing so as it changes, until the next zoom. */
   fit(least = 0): void {
     const { width, height } = this.size;
-    const whole = Math.min(1, (this.node.offsetWidth - 4) / width, (TALLEST - 4) / height);
+    const tallest = Number.parseFloat(getComputedStyle(this.node).maxHeight) || height + 4;
+    const whole = Math.min(1, (this.node.clientWidth - 2) / width, (tallest - 4) / height);
     this.fitting = least;
     this.rescale(Math.max(whole, least));
+  }
+
+  /** Fits this drawing, and leaves the scale alone as it changes. */
+  fitOnce(least: number): void {
+    const { fitting } = this;
+    this.fit(fitting ?? least);
+    this.fitting = fitting;
+  }
+
+  /** The window has another size. */
+  refit(): void {
+    this.resize(this.size.width, this.size.height);
+  }
+
+  /** Where a point of the drawing is in the window. */
+  onScreen({ x, y }: Point): Point {
+    const { x: left, y: top } = this.sight;
+    return { x: (x - left) * this.scale, y: (y - top) * this.scale };
+  }
+
+  /** Scrolls a point of the drawing to a place in the window, as nearly as it can. */
+  pin(point: Point, to: Point): void {
+    const { x, y } = this.onScreen(point);
+    this.node.scrollBy(x - to.x, y - to.y);
   }
 
   /** Keeps the point under `anchor` still, or else the middle. */
@@ -84,13 +109,27 @@ export class Viewport {
     this.bringIntoSight(rect);
   }
 
-  /** Where the window's left edge is in the drawing. */
-  get left(): number {
-    return this.node.scrollLeft / this.scale;
+  /** The window, in the drawing's own units. */
+  get sight(): Rect {
+    const { node, extent, scale } = this;
+    return {
+      x: (node.scrollLeft - extent.offsetLeft) / scale,
+      y: (node.scrollTop - extent.offsetTop) / scale,
+      width: node.clientWidth / scale,
+      height: node.clientHeight / scale,
+    };
   }
 
-  get isAtEnd(): boolean {
-    return this.node.scrollLeft + this.node.clientWidth >= this.node.scrollWidth - MARGIN;
+  get showsAll(): boolean {
+    const { scrollWidth, scrollHeight, clientWidth, clientHeight } = this.node;
+    return scrollWidth <= clientWidth + MARGIN && scrollHeight <= clientHeight + MARGIN;
+  }
+
+  isAtEnd(flow: Flow): boolean {
+    const { node } = this;
+    return flow === "down"
+      ? node.scrollTop + node.clientHeight >= node.scrollHeight - MARGIN
+      : node.scrollLeft + node.clientWidth >= node.scrollWidth - MARGIN;
   }
 
   private rescale(scale: number): void {
@@ -103,6 +142,12 @@ export class Viewport {
 }
 
 /** A finger pans by scrolling, so only a mouse drags. */
-function isBackgroundPress({ target, pointerType }: PointerEvent): boolean {
-  return pointerType === "mouse" && (target as Element).matches("svg, .wb-edge");
+function isBackgroundPress({ target, pointerType, offsetX, offsetY }: PointerEvent): boolean {
+  const pressed = target as Element;
+  // A press on a scrollbar also has the window as its target.
+  const isMargin =
+    pressed.matches(".wb-diagram") &&
+    offsetX < pressed.clientWidth &&
+    offsetY < pressed.clientHeight;
+  return pointerType === "mouse" && (isMargin || pressed.matches(".wb-canvas > svg, .wb-edge"));
 }

@@ -2,12 +2,12 @@ import { button, element, hbox, muted, notice, vbox } from "../../common/dom";
 import { formatBytes, formatSeconds, plural } from "../../common/format";
 import type { Place } from "../../common/protocol";
 import type { Selection } from "../../common/selection";
-import { reason, type Source, withArgs } from "../../common/source";
+import { embedded, reason, type Source, withArgs } from "../../common/source";
 import type { TensorSnapshot } from "../../tensor/snapshot";
 import { type TensorOptions, tensorView } from "../../tensor/view";
 import { cellLink, sourceRow } from "../../ui/place";
 import { exclusive } from "../../ui/toolbar";
-import { KIND_NAMES, shapeText, subtitle } from "../drawing/box";
+import { KIND_NAMES, parametersText, shapeText, subtitle } from "../drawing/words";
 import { findingLines, findingsAt } from "../findings";
 import type { Box, Contents, Graph, GraphMethods, GraphSnapshot, Part } from "../snapshot";
 
@@ -25,8 +25,8 @@ export class Inspector {
   ) {}
 
   /** Of several results or inputs, or the operands of an op that failed, it shows one at a time. */
-  of(box: Box): HTMLElement {
-    const view = vbox("wb-inspector", title(box));
+  of(box: Box, scopePath: HTMLElement | null): HTMLElement {
+    const view = vbox("wb-inspector", scopePath, title(box));
     const choices = (ids: string[], show: (part: Box) => HTMLElement[]) =>
       ids.flatMap((id): Choice[] => {
         const part = this.graph.boxes.find((other) => other.id === id);
@@ -50,6 +50,9 @@ export class Inspector {
       const operands = choices(box.inputs, (part) => this.tensors(part).nodes);
       const answered = this.source("inspect", { value: -1, gradient: -1 });
       view.append(...this.origin(box, answered), ...chooser("Operands", operands, 0));
+    }
+    if (box.attention !== undefined) {
+      view.insertBefore(this.attention(box.attention), view.querySelector(":scope > .wb-panes"));
     }
     if (box.kind === "op" && box.overlaid) view.append(this.overlaid(box));
     return view;
@@ -94,6 +97,18 @@ export class Inspector {
       element("div", "wb-heading", part),
       tensor ? tensorView(tensor, tiles, this.links(box)) : muted(absence),
     );
+  }
+
+  private attention(node: number): HTMLElement {
+    const heading = element("div", "wb-heading", "attention weights");
+    const note = muted("Computed from the operands of the fused op, before any dropout.");
+    const pane = element("section", "wb-stack wb-tight wb-pane wb-attention-pane", heading, note);
+    const source = embedded(this.source, "attention", { node });
+    source("open", {}).then(
+      ({ result }) => pane.append(tensorView(result, source)),
+      (error) => pane.append(notice(reason(error))),
+    );
+    return pane;
   }
 
   private links({ node, value }: Box): TensorOptions {
@@ -153,6 +168,8 @@ export function title(box: Box): HTMLElement {
   const facts = [
     !box.fused && kindText(box),
     box.note,
+    box.op,
+    parametersText(box),
     box.count !== undefined && kind === "repeat" && plural(box.count, "iteration"),
     ops !== undefined && plural(ops, "op"),
     seconds && formatSeconds(seconds),

@@ -2,6 +2,7 @@ import { element } from "../../common/dom";
 import { Menu } from "../../ui/menu";
 import { toggle, tool, zoomTools } from "../../ui/toolbar";
 import { COLOURINGS } from "../drawing/colouring";
+import type { Look } from "../drawing/sizes";
 import type { Direction } from "../drawing/trace";
 import { type Viewport, ZOOM_STEP } from "../drawing/viewport";
 
@@ -23,6 +24,29 @@ export function traceTools(onChange: (direction: Direction | null) => void): HTM
     tracer("Downstream", "downstream", "Trace what depends on the selected box"),
   ];
   return element("span", "wb-tool-group", ...both);
+}
+
+export function thumbnailMenu(onChange: (part: Look["thumbnails"]) => void): HTMLElement {
+  const menu = new Menu("Thumbnails", (x) =>
+    onChange(x === "value" || x === "gradient" ? x : null),
+  );
+  menu.show(["none", "value", "gradient"], "none");
+  return element("label", "wb-key", "Thumbnails", menu.node);
+}
+
+/** `onChange` is called once the view has its new size. */
+export function fullScreenTool(view: HTMLElement, onChange: () => void): HTMLElement {
+  const isOn = () => document.fullscreenElement === view;
+  const made = tool("Full screen", "Fill the screen with the graph. Escape goes back", () => {
+    void (isOn() ? document.exitFullscreen() : view.requestFullscreen());
+  });
+  made.ariaPressed = "false";
+  made.hidden = !document.fullscreenEnabled;
+  view.addEventListener("fullscreenchange", () => {
+    made.ariaPressed = String(isOn());
+    requestAnimationFrame(onChange);
+  });
+  return made;
 }
 
 export function colourMenu(onChange: (name: string) => void): HTMLElement {

@@ -12,7 +12,11 @@ export interface Branch {
 }
 
 /** The rows in sight, each followed by those under it. Siblings keep the order that they have. */
-export function branches(rows: ProfileRow[], chosen: ReadonlyMap<number, boolean>): Branch[] {
+export function branches(
+  rows: ProfileRow[],
+  chosen: ReadonlyMap<number, boolean>,
+  few = FEW_ROWS,
+): Branch[] {
   const under = new Map<number | null, ProfileRow[]>();
   for (const row of rows) {
     const parent = row.module?.parent ?? null;
@@ -26,7 +30,7 @@ export function branches(rows: ProfileRow[], chosen: ReadonlyMap<number, boolean
   for (let level = roots, count = roots.length; level.length > 0; openLevels++) {
     level = level.flatMap(childrenOf);
     count += level.length;
-    if (openLevels > 0 && count > FEW_ROWS) break;
+    if (openLevels > 0 && count > few) break;
   }
 
   const walk = (row: ProfileRow, depth: number): Branch[] => {
