@@ -45,6 +45,7 @@ assert guess != 0 and abs(forged - zero).max() < 0.3
 assert wb.allclose(answers[:, 0], wb.asarray([10.0, 25.0, 20.0]), atol=0.1)
 assert unscaled.max(axis=1).mean() > 0.8 > 0.4 > scaled.max(axis=1).mean()
 assert (wb.triu(masked, k=1) == 0).all()
+assert wb.allclose(looks.sum(axis=(1, 2)), 1) and looks[1].argmax() == 7 * 14 + 7
 assert after.argmax(axis=1).tolist() == [7, 6, 5, 4, 3, 2, 1, 0]
 assert (logits.argmax(axis=-1) == example[:, ::-1]).all()
 """,

@@ -62,6 +62,7 @@ export const BINS = 48;
 
 // workbench._views.tensor.backdrop
 export const DEFAULT_OPACITY = 0.8;
+export const FADING = 0.35;
 
 // workbench._views.tensor.thumbnail
 export const FULL_CELL = 126;

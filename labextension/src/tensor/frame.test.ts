@@ -12,6 +12,10 @@ function frameOf(shape: number[], overview = false): Frame {
   });
 }
 
+function opening({ slice, roles, region, mode }: Frame) {
+  return { slice, roles, region, mode };
+}
+
 test("the last two axes are shown, and an overview runs through the others", () => {
   expect(frameOf([5, 6, 7]).roles).toEqual(["slider", "rows", "columns"]);
   expect(frameOf([5, 6, 7]).region[0]).toEqual([0, 1]);
@@ -53,4 +57,30 @@ test("revealing an element turns to its page of facets", () => {
   const faceted = frameOf([30, 4, 4]).assigned(0, "facets");
   expect(faceted.region[0]).toEqual([0, 24]);
   expect(faceted.revealing([25, 0, 0]).region[0]).toEqual([24, 30]);
+});
+
+test("a batch of images is a contact sheet, and keeps its plane as a map", () => {
+  const sheet = frameOf([70, 32, 32, 3]).inMode("image");
+  expect(sheet.roles).toEqual(["facets", "rows", "columns", "channels"]);
+  expect(sheet.region[0]).toEqual([0, 64]);
+  expect(sheet.inMode("map").roles).toEqual(["facets", "rows", "columns", "slider"]);
+  expect(sheet.inMode("map").region[0]).toEqual([0, 24]);
+});
+
+test("a histogram can count one head, and the grid of heads comes back after it", () => {
+  const grid = frameOf([4, 9, 9]).assigned(0, "facets");
+  const opened = Frame.of(grid, { frame: opening(grid) });
+  expect(opened.inMode("histogram").roles[0]).toBe("slider");
+  expect(opened.inMode("histogram").inMode("map").roles).toEqual(grid.roles);
+  expect(opened.inMode("image").axis("channels")).toBe(-1);
+});
+
+test("a picture lies only under the axes that it opened on", () => {
+  const plain = frameOf([7, 7]);
+  const over = { data: "", width: 9, height: 9, opacity: 0.5 };
+  const opened = Frame.of(plain, { frame: opening(plain), over });
+  expect(opened.overlaid).toBe(true);
+  expect(opened.assigned(0, "columns").overlaid).toBe(false);
+  expect(opened.sliced(parseSlice("2:", [7, 7])).overlaid).toBe(true);
+  expect(opened.sliced(parseSlice("::2", [7, 7])).overlaid).toBe(false);
 });

@@ -238,6 +238,9 @@ export class Frame {
     const all = this.slice.flatMap(({ size }, axis) => (size > 1 ? [axis] : []));
     const long = all.filter((axis) => this.roles[axis] !== "facets" || all.length < 3);
     const candidates = long.length < 3 ? [] : [long.at(-1), long.at(-3)];
+    // The last two are the sides of a square, as in a 3×3 filter.
+    if (this.slice[long.at(-1) ?? 0]?.size === this.slice[long.at(-2) ?? 0]?.size)
+      candidates.shift();
     const channels = candidates.find((axis) => [3, 4].includes(this.slice[axis ?? 0]?.size ?? 0));
     const plane = lastTwo(this.slice.map((_, axis) => long.includes(axis) && axis !== channels));
     const roles = channels === undefined ? plane : plane.with(channels, "channels");

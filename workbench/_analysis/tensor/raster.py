@@ -72,7 +72,7 @@ def to_image(channels: NDArray[np.uint8]) -> Image.Image:
 def compressed(image: Image.Image, max_bytes: int, is_exact: bool = False) -> bytes | None:
     """As WebP, with as little loss as fits. None if it has too many pixels for that."""
     is_small = image.width * image.height * 3 <= LOSSLESS_RATIO * max_bytes
-    for quality in [None] if is_exact else [None] * is_small + [88, 65]:
+    for quality in [None] if is_exact else [None] * is_small + [88, 70, 50]:
         file = io.BytesIO()
         image.save(file, "WEBP", lossless=quality is None, quality=quality or 20, method=1)
         if file.tell() <= max_bytes:

@@ -69,6 +69,8 @@ def image_axes(shape: Sequence[int], taken: Sequence[int | None] = ()) -> ImageA
     """Colours lie along the last axis or the third from last. With neither, the image is grey."""
     long = [axis for axis, size in enumerate(shape) if size > 1 and axis not in taken]
     candidates = [long[-1], long[-3]] if len(long) > 2 else []
+    if candidates and shape[long[-1]] == shape[long[-2]]:  # as in a 3×3 filter
+        del candidates[0]
     channels = next((axis for axis in candidates if shape[axis] in (3, 4)), None)
     plane = [axis for axis in long if axis != channels]
     return ImageAxes(plane[-2], plane[-1], channels) if len(plane) > 1 else None

@@ -5,7 +5,7 @@ import math
 from numbers import Real
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageEnhance
 
 from workbench import _core
 from workbench._analysis.tensor import raster
@@ -17,8 +17,11 @@ from workbench._views.tensor.options import quoted
 from workbench._views.tensor.schema import Backdrop
 from workbench._views.tensor.subject import is_array, subject_of
 
-MAX_BYTES, MAX_SIDE = 14_000, 512
-DEFAULT_OPACITY = 0.8  # `make generate` gives it to the browser.
+MAX_BYTES, MAX_SIDE = 18_000, 512
+
+# `make generate` gives these to the browser.
+DEFAULT_OPACITY = 0.8
+FADING = 0.35  # The share of its contrast that a picture gives up to what lies over it.
 
 
 def backdrop_of(picture: object, opacity: object) -> Backdrop:
@@ -40,6 +43,14 @@ def backdrop_of(picture: object, opacity: object) -> Backdrop:
             encoded = base64.b64encode(data).decode()
             return {"data": encoded, "width": width, "height": height, "opacity": float(opacity)}
         side = side * 3 // 4
+
+
+def faded(picture: Image.Image, opacity: float) -> Image.Image:
+    """Grey and pale, so that the colours which remain stand for values."""
+    share = min(opacity / DEFAULT_OPACITY, 1)
+    contrast, brightness = 1 - FADING * share, 1 + FADING * share / 2
+    grey = ImageEnhance.Color(picture).enhance(1 - share)
+    return grey.point(lambda level: min(round(((level - 128) * contrast + 128) * brightness), 255))
 
 
 def _as_image(tensor: _core.Tensor) -> tuple[Image.Image, int, int]:

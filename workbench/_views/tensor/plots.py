@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageEnhance
+from PIL import Image
 
 from workbench._analysis.tensor import raster, tiles
 from workbench._analysis.tensor.pieces import levels
@@ -22,7 +22,7 @@ from workbench._views.base.drawing import (
 )
 from workbench._views.base.palette import ABOVE, ACCENT, BELOW, MUTED, PAPER, TEXT
 from workbench._views.base.protocol import shorten
-from workbench._views.tensor.backdrop import DEFAULT_OPACITY
+from workbench._views.tensor.backdrop import faded
 from workbench._views.tensor.colour import NONFINITE, Palette, extremes_of
 from workbench._views.tensor.frame import NUMBERED_COLUMNS, NUMBERED_ROWS, axis_in, is_whole
 from workbench._views.tensor.scene import Scene, decoded
@@ -49,9 +49,7 @@ class Plots:
         self.strength = 0.6 if self._numbers else 1.0
         self._backdrop = None
         if over := scene.presentation.get("over"):
-            self._backdrop = ImageEnhance.Color(_on_paper(decoded(over["data"]))).enhance(
-                max(1 - over["opacity"] / DEFAULT_OPACITY, 0)
-            )
+            self._backdrop = faded(_on_paper(decoded(over["data"])), over["opacity"])
             self.strength = over["opacity"]
         self._across, self._plot = self._arranged()
         self._caption = LINE_HEIGHT if axis_in(scene.frame, "facets") is not None else 0

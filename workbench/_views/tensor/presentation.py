@@ -18,6 +18,7 @@ from workbench._views.tensor.options import MAX_TITLE_LENGTH, Axes, Options
 from workbench._views.tensor.schema import AllLabels, OpeningFrame, Presentation, SavedLabels
 
 LABEL_BYTES = 20_000  # The kernel has the rest.
+MAX_TAKEN = 36_000  # of the bytes that elements have
 
 
 class Presenter:
@@ -57,7 +58,7 @@ class Presenter:
         """The room that it takes from a snapshot's elements, which grow by a third in base64."""
         labels = min(encoded_size(self.labels), LABEL_BYTES)
         taken = labels + encoded_size([self._fixed, self._options.axes])
-        return taken * 3 // 4 if taken > 1000 else 0
+        return min(taken * 3 // 4, MAX_TAKEN) if taken > 1000 else 0
 
     @property
     def has_unsaved_labels(self) -> bool:

@@ -1,4 +1,4 @@
-import { DEFAULT_OPACITY } from "../../common/constants";
+import { DEFAULT_OPACITY, FADING } from "../../common/constants";
 import { element } from "../../common/dom";
 import { length } from "../data/region";
 import { along } from "../data/slice";
@@ -23,6 +23,8 @@ export function backdropAspect({ width, height }: Backdrop, frame: Frame, meanin
 
 export function backdrop(picture: Backdrop, frame: Frame, meaning: Meaning, [width]: Size) {
   const [down, across] = [crop(frame, meaning, "rows"), crop(frame, meaning, "columns")];
+  // The picture turns grey and pale, so that the colours which remain stand for values.
+  const faded = Math.min(frame.opacity / DEFAULT_OPACITY, 1);
   const image = element("img", "");
   Object.assign(image, { alt: "", src: `data:image/webp;base64,${picture.data}` });
   Object.assign(image.style, {
@@ -31,8 +33,7 @@ export function backdrop(picture: Backdrop, frame: Frame, meaning: Meaning, [wid
     width: `${100 / across.extent}%`,
     height: `${100 / down.extent}%`,
     imageRendering: picture.width * 2 < width ? "pixelated" : "auto",
-    // The picture gives up its own colours, so that those which remain stand for values.
-    filter: `grayscale(${Math.min(frame.opacity / DEFAULT_OPACITY, 1)})`,
+    filter: `grayscale(${faded}) contrast(${1 - FADING * faded}) brightness(${1 + (FADING * faded) / 2})`,
   });
   return element("div", "wb-backdrop", image);
 }

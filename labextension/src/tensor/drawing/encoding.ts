@@ -34,16 +34,25 @@ export function encodingOf(
 /** Of tensors that share a scale. */
 export function domainOf(first: TensorSnapshot, ...others: TensorSnapshot[]): Domain {
   const all = [first, ...others];
-  const ends = all.flatMap(({ summary }) => [summary.min, summary.max]).filter((x) => x !== null);
-  const cells = all.flatMap(({ tile, dtype }) => (tile ? Tile.decode(tile, dtype).values() : []));
+  const ends = all.flatMap(endsOf);
+  const [min, max] = ends.length > 0 ? [Math.min(...ends), Math.max(...ends)] : [0, 0];
+  // The kernel gives it where it may have made the overview coarser since.
+  const least = Math.min(...all.map((each) => each.least ?? leastMagnitude(each)));
+  return { min, max, least, scale: first.scale };
+}
+
+function endsOf({ summary }: TensorSnapshot): number[] {
+  return [summary.min, summary.max].filter((end) => end !== null);
+}
+
+function leastMagnitude(snapshot: TensorSnapshot): number {
+  const { tile, dtype } = snapshot;
+  const ends = endsOf(snapshot);
+  const cells = tile ? Tile.decode(tile, dtype).values() : [];
   const magnitudes = [...ends, ...cells].map((value) => Math.abs(level(value)));
   const least = magnitudes.reduce((a, b) => (b > 0 && b < a ? b : a), Infinity);
   // An overview holds only extremes, which say little of how small the other elements get.
-  const overview = all.some(({ tile }) => tile?.step.some((step) => step > 1));
-  const [min, max] = ends.length > 0 ? [Math.min(...ends), Math.max(...ends)] : [0, 0];
-  const unseen = overview && min <= 0 && max >= 0 && first.dtype.match(/float|complex/);
-  // The kernel says so itself where it may have made the overview coarser since.
-  const given = all.flatMap((each) => each.least ?? []);
-  const faintest = given.length > 0 ? Math.min(...given) : unseen ? least / 1000 : least;
-  return { min, max, least: faintest, scale: first.scale };
+  const [min = 0, max = 0] = ends;
+  const overview = tile?.step.some((step) => step > 1);
+  return overview && min <= 0 && max >= 0 && /float|complex/.test(dtype) ? least / 1000 : least;
 }

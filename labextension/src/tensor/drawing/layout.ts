@@ -27,6 +27,8 @@ export interface Content {
   cells: Size;
   isLine: boolean;
   isLabelled: boolean;
+  /** Whether it keeps its proportions even in a tab, as a picture must. */
+  isRigid: boolean;
   /** Height over width, if a picture decides it. */
   aspect: number | null;
   /** What the ticks take, to the left and below. */
@@ -45,8 +47,8 @@ export function arrange(content: Content, room: Room): Layout {
 }
 
 function single(content: Content, room: Room): Size {
-  if (content.isLine)
-    return room.height ? [room.width, room.height] : [MAP_WIDTH, LINE_PLOT_HEIGHT];
+  if (room.height && !content.isRigid) return [room.width, room.height];
+  if (content.isLine) return [MAP_WIDTH, LINE_PLOT_HEIGHT];
   const { aspect, isLabelled, elements } = content;
   let [width, height] = aspect ? [1, aspect] : natural(content);
   const within = (wide: number, high: number) => Math.min(wide / width, high / height);
@@ -94,7 +96,9 @@ function sheet(content: Content, room: Room): Layout {
   if (height) {
     const widthIn = (across: number) => Math.min(widthAt(across), widthWithin(across, height));
     const best = choices.reduce((a, b) => (widthIn(b) > widthIn(a) ? b : a));
-    return laid(best, Math.max(widthIn(best), SMALLEST_FACET));
+    if (content.isRigid) return laid(best, Math.max(widthIn(best), SMALLEST_FACET));
+    const high = Math.max(Math.floor(widthWithin(best, height) * aspect), SMALLEST_FACET);
+    return { across: best, size: [widthAt(best), high] };
   }
   const first = choices.find((across) => fits(across, SHEET_HEIGHT)) ?? most;
   const needed = isLabelled ? LABEL_SPACING * Math.max(elements[0], elements[1] / aspect) : 0;

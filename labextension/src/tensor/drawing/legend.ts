@@ -30,6 +30,11 @@ export function legend(
   return [...scale, ...marks, ...(cells ? directions(frame, meaning) : [])];
 }
 
+/** Tensors that are side by side say it once. */
+function note(text: string): HTMLElement {
+  return element("span", "wb-muted wb-legend-note", text);
+}
+
 function levelsIn(cells: Tile): number[] {
   return cells instanceof Raster ? cells.nonfinite.map(([x]) => x) : cells.values().map(level);
 }
@@ -38,7 +43,7 @@ function levelsIn(cells: Tile): number[] {
 function directions(frame: Frame, meaning: Meaning): HTMLElement[] {
   const named = (role: "rows" | "columns", arrow: string) => {
     const name = meaning.name(frame.axis(role));
-    return name === null ? [] : [Object.assign(muted(`${arrow} ${name}`), { title: role })];
+    return name === null ? [] : [Object.assign(note(`${arrow} ${name}`), { title: role })];
   };
   return [...named("rows", "↓"), ...named("columns", "→")];
 }
@@ -52,7 +57,7 @@ function finiteKeys(frame: Frame, { dtype, palette, domain, pixels }: Encoding):
     const [[black = 0], [white = 1]] = [pixels.black, pixels.white];
     const channels = CHANNELS.slice(0, frame.extent("channels"));
     const ramp = bar(text(black), "black, white", text(white));
-    const names = element("span", "wb-muted wb-channels", `channels: ${channels.join(", ")}`);
+    const names = note(`channels: ${channels.join(", ")}`);
     return channels.length > 1 ? [ramp, names] : [ramp];
   }
   const { min, max } = domain;

@@ -41,6 +41,7 @@ export function sheetOf(frame: Frame, tile: Tile, meaning: Meaning, room: Room |
       cells: frame.mode === "map" ? [first.columns, first.rows] : [1, 1],
       isLine,
       isLabelled: [frame.axis("rows"), frame.axis("columns")].some((x) => meaning.labelsOf(x)),
+      isRigid: frame.mode === "image" || frame.overlaid,
       aspect: over && frame.overlaid ? backdropAspect(over, frame, meaning) : null,
       margins: isLine ? [LINE_MARGIN, margins[1]] : margins,
     },
