@@ -140,6 +140,7 @@ def test_a_formula_gives_the_derivative_that_was_computed(code, mode):
         ("a.mean()", "y = mean(a); g / 6"),
         ("a.max(1)", "y = max(a, axis=1); g[:, None] · (a = y[:, None])"),
         ("a @ c", "y = a @ c; outer(g, c); aᵀ @ g"),
+        ("wb.cumulative_sum(c)", "y = cumsum(c, axis=0); cumsum(g[::−1], axis=0)[::−1]"),
         ("a[:, 1:]", "y = a[:, 1:]; zeros.at[:, 1:].set(g)"),
     ],
 )

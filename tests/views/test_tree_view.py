@@ -15,7 +15,7 @@ import pytest
 import workbench as wb
 from workbench import nn
 from workbench._analysis.tree import walk
-from workbench._views.base import palette, registry
+from workbench._views.base import palette, registry, retention
 from workbench._views.tree import rows as tree_rows
 
 CORNER = {"region": [[0, 1], [0, 2]], "centre": 0}
@@ -209,14 +209,25 @@ def test_a_tensor_on_a_parallel_device_opens_as_its_components(tree_of):
 def test_a_newer_value_never_stands_for_the_one_shown(tree_of):
     model, array = nn.Linear(300, 300), np.zeros((300, 300))
     tree = tree_of({"model": model, "array": array})
-    before = wb.show(model)
-    old = wb.summary(model.weight)
+    before, old = wb.show(model), wb.summary(model.weight)
     model.weight.assign(wb.ones((300, 300)))
     array[299, 299] = 1
-    for path in ("model.weight", "array"):
-        reply = tree.open(path)
-        assert "error" in reply or reply["result"]["tensor"]["summary"]["max"] < 1
+    assert "changed" in tree.open("array")["error"]
+    assert tree.open("model.weight")["result"]["tensor"]["summary"]["max"] == old.max
     assert before._snapshot()["previews"][0]["tensor"]["summary"]["max"] == old.max
+    del before
+    retention.release_all()
+    assert "changed" in tree.open("model.weight")["error"]
+
+
+def test_tensors_that_were_only_displayed_still_open(output_of, torch):
+    output = output_of([wb.ones((300, 300)), torch.ones(300, 300), np.ones((300, 300))])
+    for row in (1, 2, 3):
+        assert output.ask("open", row=row, side="value")[0]["result"]["tensor"]["tile"]
+
+
+def test_a_title_heads_the_text_too():
+    assert repr(wb.show([wb.ones(2)], title="Before")).startswith("Before: 2 elements")
 
 
 def test_a_widget_keeps_what_it_shows():
@@ -294,8 +305,7 @@ def test_a_pytorch_step_never_shows_through(tree_of, torch):
     model = torch.nn.Linear(300, 300)
     tree = tree_of(model)
     model.weight.data[299, 299] = 5  # Which PyTorch does not count as a write.
-    reply = tree.open("weight")
-    assert "error" in reply or reply["result"]["tensor"]["summary"]["max"] < 1
+    assert "changed" in tree.open("weight")["error"]
 
 
 def test_pytorch_tensors_that_are_not_dense(tree_of, torch):

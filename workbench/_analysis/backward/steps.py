@@ -15,7 +15,7 @@ from workbench._analysis.backward.recorded_rule import RecordedRule
 from workbench._analysis.backward.rerun_rule import RerunRule
 from workbench._analysis.backward.rules import is_withheld
 from workbench._analysis.backward.sweeps import PARTS, Sweep, arguments, root_mean_square
-from workbench._analysis.backward.symbols import Symbols, literal, value_at
+from workbench._analysis.backward.symbols import Symbols, as_labelled, literal, value_at
 from workbench._analysis.tensor.in_place import widened
 from workbench._analysis.tensor.summary import summary
 from workbench._base.formats import brief
@@ -246,13 +246,12 @@ class Stepper:
                 outgoing["note"] = _UNTRACED
                 continue
             written = formula.written(symbol)
-            outgoing["formula"] = written.text
+            outgoing["formula"] = as_labelled(written.text)
             if written.note:
                 outgoing["note"] = written.note
             if formula.mentions and formula.mentions <= numbers.keys():
-                outgoing["worked"] = formula.written(
-                    lambda leaf: numbers.get(leaf) or symbol(leaf)
-                ).text
+                worked = formula.written(lambda leaf: numbers.get(leaf) or symbol(leaf))
+                outgoing["worked"] = as_labelled(worked.text)
 
     def _outgoing(self, number: int, position: int, value: int, symbol: str) -> Outgoing:
         added = self._sum(number, position, value) if self._reverse else None

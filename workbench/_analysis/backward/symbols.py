@@ -1,6 +1,9 @@
 """What the values around one op are called in its formulas."""
 
+import re
+
 from workbench._adapters.dialects import describe, dialect_of
+from workbench._adapters.labels import label_of
 from workbench._analysis.backward.sweeps import arguments
 from workbench._recording.dialect.expressions import MAX_OPERANDS, Text, applied, atom
 from workbench._recording.dialect.formulas import Leaf, constant_text, elements_text, shortened
@@ -38,13 +41,14 @@ class Symbols:
         node = self._node
         results = [self._symbol(value) for value in node.outputs[:MAX_OPERANDS]]
         results += ["…"] * (len(node.outputs) > MAX_OPERANDS)
-        return " = ".join(dict.fromkeys([", ".join(results), self._expression().text]))
+        return " = ".join(dict.fromkeys([", ".join(results), as_labelled(self._expression().text)]))
 
     def definition(self) -> str | None:
         """The op's own formula, unless the call says as much."""
         op = self._node.op
         is_call = f"{describe(op).name}(" in self._expression().text
-        return dialect_of(op).definition(op) if is_call else None
+        definition = dialect_of(op).definition(op) if is_call else None
+        return definition and as_labelled(definition)
 
     def _expression(self) -> Text:
         node = self._node
@@ -64,6 +68,11 @@ class Symbols:
                 name += "\N{PRIME}"
             self._taken.add(name)
         return self._names.setdefault(id, name)
+
+
+def as_labelled(formula: str) -> str:
+    """With each of our internal ops called what the graph calls it."""
+    return re.sub(r"\b[a-z_]+(?=\()", lambda call: label_of(call[0]), formula)
 
 
 def value_at(node: Node, leaf: Leaf) -> int:

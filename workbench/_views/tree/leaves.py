@@ -12,6 +12,7 @@ from workbench._base.formats import brief
 from workbench._recording.statistics import Summary
 from workbench._tensor.digits import scalar_text
 from workbench._tensor.replicas import is_packed
+from workbench._views.base.retention import Hold
 from workbench._views.tensor import states
 from workbench._views.tensor.subject import Handle, Reference, Subject, subject_of
 from workbench._views.tensor.thumbnail import Thumbnail, thumbnail
@@ -52,10 +53,10 @@ class Reading:
         return math.sqrt(finite) * math.hypot(found.mean or 0, found.std or 0)
 
 
-def read_all(arrays: Iterable[object]) -> tuple[list[Reading], list[object]]:
+def read_all(arrays: Iterable[object]) -> tuple[list[Reading], list[Hold]]:
     """A reading of each, and what keeps their elements. An unreadable one gives its reason."""
     readings: list[Reading | Future[Reading]] = []
-    holders: list[object] = []
+    holds: list[Hold] = []
     is_patient = True  # Until one queued op has outlasted the wait.
     # NumPy and zlib do most of the work, each on one core and without the GIL.
     threads = min(_core.thread_count(), MAX_THREADS)
@@ -70,25 +71,25 @@ def read_all(arrays: Iterable[object]) -> tuple[list[Reading], list[object]]:
             except _UNREADABLE as error:
                 readings.append(_failed(error))
                 continue
-            # Another library's array may have been copied, and a model's copies would add up.
-            holders.append(value if isinstance(array, _core.Tensor) else array)
             if (value.size or 0) < THREADED_FROM or is_read_in_place(value):
-                readings.append(_read(subject))
+                readings.append(_read(subject, holds))
                 continue
             if len(running) > threads:
                 running = wait(running, return_when=FIRST_COMPLETED).not_done
-            running.add(future := pool.submit(_read, subject))
+            running.add(future := pool.submit(_read, subject, holds))
             readings.append(future)
-        return [x.result() if isinstance(x, Future) else x for x in readings], holders
+        return [x.result() if isinstance(x, Future) else x for x in readings], holds
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _read(subject: Subject) -> Reading:
+def _read(subject: Subject, holds: list[Hold]) -> Reading:
+    """The subject is not kept, since it may have a copy of the array, and those would add up."""
     try:
         made = _core.muted(lambda: _of_elements(subject.value))
         if subject.value.size != 0:
             made.reference, made.handle = subject.reference(), subject.handle
+            holds.append(subject.hold())
     except _UNREADABLE as error:
         return _failed(error)
     return made

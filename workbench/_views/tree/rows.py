@@ -49,7 +49,7 @@ class TableBuilder:
         self.table = Table()
         root = walk(container)
         arrays = {facts.identity: facts.array for facts in root.arrays() if facts.has_elements}
-        readings, self.holders = read_all(islice(arrays.values(), MAX_ARRAYS_READ))
+        readings, self.holds = read_all(islice(arrays.values(), MAX_ARRAYS_READ))
         self._readings = dict(zip(arrays, readings, strict=False))
         self._firsts: dict[Hashable, _Leaf] = {}
         self.totals = _totals(self._add(root).values())

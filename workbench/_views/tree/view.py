@@ -15,6 +15,7 @@ from workbench._views.base.dispatch import shows
 from workbench._views.base.methods import Handlers, Reply, forwarded
 from workbench._views.base.prefetch import Prefetcher, prefetches
 from workbench._views.base.protocol import UnavailableError, encoded_size
+from workbench._views.base.retention import Hold
 from workbench._views.base.view import View
 from workbench._views.tensor import states
 from workbench._views.tensor import view as tensor
@@ -43,17 +44,20 @@ class TreeView(View):
 
     def __init__(self, container: object) -> None:
         made = _core.muted(lambda: TableBuilder(container))
-        self._table, self._totals, self._holders = made.table, made.totals, made.holders
+        self._table, self._totals, self._held = made.table, made.totals, made.holds
         self._root: Row = made.table.rows[0] | {"name": variable_for(container) or ""}
         self._unfolded = folds.unfolded(made.table)
         self._pages = folds.first_pages(made.table, self._unfolded, ROWS_BYTES)
-        self._text = listing.text(self._root, self._totals, self._pages, self._unfolded)
+        self._text = ""  # In place of the listing, for a module that displays itself.
         self._owners: list[Callable[[], object]] = [weakref.ref(self)]
         with suppress(TypeError):  # A list or a dict has no weak references.
             self._owners.append(weakref.ref(container))
 
     def __repr__(self) -> str:
-        return self._text
+        return self._text or listing.text(self._root, self._totals, self._pages, self._unfolded)
+
+    def _holds(self) -> list[Hold]:
+        return self._held
 
     def _snapshot(self) -> TreeSnapshot:
         _latest.append(self._table)
