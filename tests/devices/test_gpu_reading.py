@@ -125,6 +125,15 @@ def test_a_view_and_its_requests(gpu):
     assert found == expected
 
 
+def test_an_image_opens_as_it_does_on_the_cpu(gpu):
+    pytest.importorskip("workbench._views", reason="views need IPython")
+    images = np.random.default_rng(0).random((2, 3, 150, 150), np.float32)
+    images[1, 2, 70, 9] = np.nan
+    found, expected = (wb.show(wb.asarray(images, device=x))._snapshot() for x in (gpu, "cpu"))
+    assert found["preview"] == expected["preview"]
+    assert list(found["preview"]["nonfinite"]) == ["NaN"]
+
+
 def test_a_saved_recording_keeps_each_value_apart(gpu, tmp_path):
     x = wb.full(3, -1.0, device=gpu)
     with wb.record() as recording:

@@ -145,9 +145,10 @@ class Plots:
         else:
             colours = shaded(levels(cells[..., 0]), scene.palette)
         colours[..., 3] = (colours[..., 3] * self.strength).round()
-        size = round(width * DENSITY), round(height * DENSITY)
-        layer = Image.fromarray(colours).resize(size, Image.Resampling.NEAREST)
-        sheet.stretch(_on_paper(layer, self._under(size)), corner, self._plot)
+        layer = Image.fromarray(colours)
+        if (under := self._under((round(width * DENSITY), round(height * DENSITY)))) is not None:
+            layer = layer.resize(under.size, Image.Resampling.NEAREST)
+        sheet.stretch(_on_paper(layer, under), corner, self._plot)
         rows, columns = nonfinite.shape
         for (row, column), _ in np.ndenumerate(nonfinite) if self._numbers else ():
             at = (column + 1) * width / columns - 7, (row + 0.5) * height / rows
