@@ -38,6 +38,32 @@ def test_retake_the_picture_of_the_tour(open_notebook, tour_cells):
     notebook.page.screenshot(path=PICTURE)
 
 
+GPT2 = """\
+import torch, transformers, workbench as wb
+
+name = "distilbert/distilgpt2"
+model = transformers.AutoModelForCausalLM.from_pretrained(name)
+tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+ids = tokenizer("The cat sat on the mat because it was tired", return_tensors="pt").input_ids"""
+
+
+def test_retake_the_picture_of_a_model(open_notebook):
+    step = "%%record\nmodel(ids, labels=ids).loss.backward()"
+    notebook = open_notebook(GPT2, step, width=1400, height=1100, scale=1.5)
+    notebook.run_all()
+    view = notebook.cell(1).locator(".wb-view")
+    for label in "h.0-5: GPT2Block", "h.0: GPT2Block":
+        view.get_by_label(f"Expand {label}").click()
+    view.get_by_label("Go to iteration").fill("3")
+    notebook.page.keyboard.press("Enter")
+    expect(notebook.box(view, "h.2: GPT2Block")).to_be_visible()
+    notebook.box(view, "attn: GPT2Attention").click()
+    expect(view.locator(".wb-attention-pane .wb-surface")).to_have_count(12)
+    view.get_by_text("Fit", exact=True).click()
+    view.evaluate(SCROLL_TO_TOP)
+    view.screenshot(path=PICTURE.with_name("model.png"))
+
+
 PREDICT = """\
 import workbench as wb
 

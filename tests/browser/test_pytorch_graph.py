@@ -184,8 +184,9 @@ def test_the_graph_alone_leads_to_an_attention_weight_of_distilgpt2(open_noteboo
 
     pane = view.locator(".wb-attention-pane")
     expect(pane).to_contain_text("Computed from the operands")
-    pane.get_by_role("slider").last.fill(str(head))
-    tooltip = notebook.hover(pane, query, key, (6, 6))
+    expect(pane.locator(".wb-surface")).to_have_count(12)
+    notebook.hover(pane.locator(".wb-surface").nth(head).locator(".."), query, key, (6, 6))
+    tooltip = pane.locator(".wb-tooltip:visible")
     expect(tooltip).to_contain_text(f"[0, {head}, {query}, {key}]")
     weight = notebook.evaluate(f"expected[{layer}][0, {head}, {query}, {key}].item()")
     assert float(tooltip.inner_text().split()[-1]) == pytest.approx(weight, rel=1e-4)
@@ -201,7 +202,7 @@ def test_a_nan_in_distilgpt2_leads_to_its_module_and_its_element(open_notebook):
     # The embeddings are too large for the snapshot to have measured.
     graph.get_by_label("Colour by").select_option("value size")
     embeddings = graph.locator(
-        ".wb-held", has=graph.page.get_by_label("transformer.wte.weight")
+        ".wb-parameter", has=graph.page.get_by_label("transformer.wte.weight")
     ).first
     expect(embeddings).to_have_attribute("title", re.compile(r"^0\.1\d+$"))
 

@@ -60,6 +60,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     this.diagram.bringIntoSight(this.selected ?? this.diagram.landmarks[0]?.id);
   });
   private hasChosenFlow = false;
+  private isPresented = false;
   private readonly thumbnails: Thumbnails;
   private readonly crumbs = element("nav", "wb-row wb-crumbs wb-breadcrumb");
   /** The groups around the one in focus, which take its place if it is folded or gone. */
@@ -148,6 +149,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     this.stalled = false;
     const isUntouched = this.selected === null && this.model.open.size === 0;
     await this.attempt(this.model.finish(final));
+    if (isUntouched) this.presentModel();
     if (final.failure) this.diagram.bringIntoSight(this.failed?.id);
     else if (isUntouched) this.diagram.centre(this.mainParts);
     await this.refresh();
@@ -282,11 +284,18 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     this.keys.append(...this.thumbnails.keys());
   }
 
+  /** Done once: as a model comes onto the page, or as the block that recorded it ends. */
+  private presentModel(): void {
+    const { node, diagram } = this;
+    const isReady = diagram.look.flow === "down" && !this.model.graph.live && node.clientWidth > 0;
+    if (this.isPresented || !isReady) return;
+    this.isPresented = true;
+    if (this.details && node.clientWidth >= WIDE) this.showModules(true);
+    diagram.viewport.fitOnce(LEAST_FIT);
+  }
+
   protected onSight(): void {
-    if (this.diagram.look.flow === "down") {
-      if (this.details && this.node.clientWidth >= WIDE) this.showModules(true);
-      this.diagram.viewport.fitOnce(LEAST_FIT);
-    }
+    this.presentModel();
     const id = this.selected ?? this.failed?.id;
     this.diagram.bringIntoSight(id);
     if (id === undefined) this.diagram.centre(this.mainParts);

@@ -82,9 +82,9 @@ class _Folder:
     def box_of(self, item: Item, parent: Box | None) -> Box:
         box = Box(self.outline.key(item), item.kind, "", parent, item)
         blocks = self.blocks_in(item)
-        results = self.results_of(
-            item, is_call=item.kind in ("composed", "run") or blocks is not None
-        )
+        is_blocks = item.kind == "rest" and parent and parent.label not in (LOOP, "pages")
+        is_call = item.kind in ("composed", "run") or bool(blocks or is_blocks)
+        results = self.results_of(item, is_call)
         box.results, box.result_count = results[-MAX_RESULTS:].tolist(), len(results)
         position = item.stop - 1
         if box.results:

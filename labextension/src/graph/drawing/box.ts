@@ -50,8 +50,8 @@ export function drawBox(box: Box, held: Map<Box, HTMLElement>, look: Look, actio
 
 export function drawHeld(box: Held, actions: BoxActions): HTMLElement {
   const label = element("span", "wb-label", heldText(box));
-  const frame = outline(box, false, actions, element("span", "wb-title", label));
-  frame.classList.add("wb-held");
+  const frame = outline(box, false, actions, element("span", "wb-box-title", label));
+  frame.classList.add("wb-parameter");
   frame.classList.toggle("wb-has-nan", box.size === "NaN" || box.gradient_size === "NaN");
   frame.firstElementChild?.setAttribute("aria-label", box.label);
   return frame;
@@ -68,7 +68,7 @@ function outline(box: Box, isOpen: boolean, actions: BoxActions, ...lines: HTMLE
 function titleOf(box: Box, count: string): HTMLElement {
   return element(
     "span",
-    "wb-title",
+    "wb-box-title",
     box.name !== undefined && element("span", "wb-strong", nameText(box)),
     element("span", "wb-label", labelText(box)),
     count !== "" && element("span", "wb-strong wb-count", count),

@@ -22,6 +22,8 @@ export interface Routes {
 }
 
 const ROOM_TO_TURN = 10;
+// After a turn: room for an arrowhead, and no more, so that the turn clears a frame's heading.
+const LAST_STRETCH = 12;
 // A curve gets this much more room for each pixel that it moves across, up to a limit.
 const SLOPE = 0.12;
 const MAX_ROOM_TO_CURVE = 36;
@@ -65,8 +67,8 @@ export function routesOf({ slots, ranks, ways }: Layers, spacing: Spacing): Rout
     }
     let leaves = (starts[from.rank] ?? 0) + (lengths[from.rank] ?? 0);
     let arrives = starts[to.rank] ?? 0;
-    // The turn comes early, which leaves room for an arrowhead.
-    if (!curved.has(hop)) leaves = arrives = leaves + (arrives - leaves) * 0.42;
+    if (!curved.has(hop))
+      leaves = arrives = Math.max((leaves + arrives) / 2, arrives - LAST_STRETCH);
     else if (!to.wire && to.block.kind === "box") arrives -= 6;
     return [first, [leaves, start], [arrives, end], [alongOf(to), end]];
   };
