@@ -9,13 +9,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
-from workbench._adapters.dialects import describe
 from workbench._adapters.textbook import elementwise, reductions
 from workbench._adapters.textbook.step import Elements, Rule, Step, Words
 from workbench._recording.dialect.expressions import MISFITS, Text, atom
 from workbench._recording.dialect.formulas import Expression, Leaf, Spell
 from workbench._recording.recording import Recording
 from workbench._recording.rows import Node, Part
+from workbench._tensor import op_table
 
 _OUR_WORDS, _PYTORCHS_WORDS = Words("axis", "keepdims"), Words("dim", "keepdim")
 
@@ -88,7 +88,7 @@ def _named(op: str) -> tuple[str, Words]:
     if op.startswith("aten."):
         name = op.removeprefix("aten.").removesuffix("_")
         return _ATEN.get(name, name) or "", _PYTORCHS_WORDS
-    return "" if describe(op).is_users else op, _OUR_WORDS
+    return "" if op_table.is_users(op) else op, _OUR_WORDS
 
 
 def _term(rule: Rule, step: Step, seed: int, position: int | None, is_elementwise: bool) -> Text:

@@ -17,8 +17,9 @@ from workbench._analysis.tensor.summary import summary
 from workbench._core import Tensor
 from workbench._recording.statistics import Summary
 from workbench._tensor.replicas import is_packed
-from workbench._views.base.palette import ABOVE, BELOW, MINUS_INFINITY, NAN, PAPER, PLUS_INFINITY
-from workbench._views.tensor import states
+from workbench._views.base.palette import PAPER
+from workbench._views.tensor import plots, states
+from workbench._views.tensor.colour import Palette
 
 # A cell is a signed byte: the strength of its colour, or else an infinity of its sign or a NaN.
 FULL_CELL, INFINITE_CELL, NAN_CELL = 126, 127, -128
@@ -62,11 +63,8 @@ def strengths(made: Thumbnail) -> NDArray[np.float64]:
 
 def image(made: Thumbnail) -> Image.Image:
     """A pixel for each cell, on white paper."""
-    cells = strengths(made)[..., np.newaxis]
-    kinds = [np.isnan(cells), cells == np.inf, cells == -np.inf, cells < 0]
-    hues = np.select(kinds, [NAN, PLUS_INFINITY, MINUS_INFINITY, BELOW], ABOVE)
-    colours = PAPER + (hues - PAPER) * np.fmin(np.abs(cells), 1)
-    return Image.fromarray(colours.round().astype(np.uint8))
+    colours = Image.fromarray(plots.shaded(strengths(made), Palette(-1, 1, 0, 1)))
+    return Image.alpha_composite(Image.new("RGBA", colours.size, PAPER), colours).convert("RGB")
 
 
 def _plane(shape: Sequence[int]) -> list[int]:
