@@ -93,3 +93,9 @@ def test_containers_are_searched_to_a_depth():
     items.append(items)
     names = [name for name, _ in displayed.in_value("x", items)]
     assert names[:3] == ["x[0]['a']", "x[1]", "x[5][0]['a']"]
+
+
+def test_a_tree_stands_for_the_statistics_that_it_shows():
+    view = wb.show({"a": wb.asarray([1.0, 3.0]), "b": wb.full(2, wb.nan), "steps": 3})
+    [(_, table)] = displayed.in_view(view)
+    np.testing.assert_array_equal(table, [[0, 2, 1, 1, 3], [np.nan] * 5])

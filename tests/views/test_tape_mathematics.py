@@ -168,6 +168,7 @@ def ours():
         h = model(wb.asarray([[0, 1, 2], [2, 3, 4]]))
         for _ in range(8):
             h = wb.tanh(h * unnamed) + watched * wb.arange(5)
+            h = h + wb.sin(h)
         first, _ = wb.unstack(h)
         loss = nn.cross_entropy(first, wb.asarray([0, 1, 2]))
     tape.gradient(loss, [unnamed, watched, model.parameters()])
@@ -191,13 +192,13 @@ def pytorchs():
 
 
 def names_in(step):
-    """Those of the program's values. A prime only tells two values of one name apart."""
+    """Those of the program's values."""
     said = [x["symbol"] for x in (*step["results"], *step["saved"])]
     said += [x["quantity"]["symbol"].removeprefix("∂L/∂") for x in step["outgoing"]]
     call = re.sub(r"\w+=(\(.*?\)|[^,)]+)|\w+(?=\()|\.at\b|\.(set|add)", "", step["call"])
     said += re.findall(NAME, re.sub("[⁻⁰¹²³⁴-⁹]", "", call))
     words = {"None", "inf", "NaN", "and", "or", "float32", "float64"}
-    return {name.rstrip("\N{PRIME}ᵀ") for name in said} - words
+    return {name.rstrip("ᵀ") for name in said} - words
 
 
 def names_on(graph):

@@ -170,7 +170,7 @@ def test_two_values_of_one_name_get_two_symbols():
             g = wb.exp(g)
         return g
 
-    assert Steps(taped(f, 0.0))[0]["call"].replace("\N{PRIME}", "'") == "g'' = exp(g')"
+    assert Steps(taped(f, 0.0))[0]["call"] == "g₃ = exp(g₂)"
 
 
 def test_a_value_with_no_name_has_one_symbol_at_every_step():

@@ -22,11 +22,12 @@ from workbench._views.report.view import ReportView
 from workbench._views.tensor.comparison import ComparisonView
 from workbench._views.tensor.subject import is_array, subject_of
 from workbench._views.tensor.view import TensorView
+from workbench._views.tree.view import TreeView
 
 MAX_ITEMS, MAX_DEPTH = 1000, 4  # IPython prints no more of a list
 MAX_OF_A_RECORDING = 32
 CURVE_STRETCHES = 16
-UNNAMED = "the result"
+UNNAMED, TREE = "the result", "the table of statistics"
 
 Named = Iterator[tuple[str, NDArray[Any]]]
 
@@ -43,6 +44,10 @@ def in_view(view: View) -> Named:
     if isinstance(view, TensorView | ComparisonView):
         for side in [view._subject] if isinstance(view, TensorView) else [view._a, view._b]:
             yield from _in_tensor(side.name or side.variable or UNNAMED, side.value)
+    elif isinstance(view, TreeView):
+        found = [x.found for x in view._table.readings.values() if x.found]
+        rows = [(np.nan if x.nans or x.infs else 0, x.mean, x.std, x.min, x.max) for x in found]
+        yield TREE, np.array(rows, np.float32)
     elif isinstance(view, Explorer):
         yield from view._session.figure._results.items()
 

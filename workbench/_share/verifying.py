@@ -8,7 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from workbench._base.installed import version_of
-from workbench._share import comparing, draws, folder, manifest, notebooks, texts
+from workbench._share import comparing, displayed, draws, folder, manifest, notebooks, texts
 from workbench._share.comparing import Difference, TextRules, Verdict
 from workbench._share.manifest import CellRecord, Manifest, NotebookRecord, Tolerance
 from workbench._share.notebooks import Notebook
@@ -97,6 +97,8 @@ def _runs(
                 run = observe(loaded[name], name, copy, recorded["projection_seed"], timeout)
                 for cell in run.record["cells"] if recorded["version"] == 1 else []:
                     cell["texts"]["text"] = texts.abridged_as_in_v1(cell["texts"]["text"])
+                    # A module was only text then.
+                    cell["tensors"] = [x for x in cell["tensors"] if x["name"] != displayed.TREE]
                 runs.append((old, run, _write_times(copy) != files))
         return runs
 

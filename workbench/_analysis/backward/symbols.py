@@ -23,7 +23,7 @@ class Symbols:
         self._recording, self._node = recording, node
         self._reverse, self._several = reverse, several
         self._names: dict[int, str] = {}
-        self._taken = {"g"} if reverse else set()
+        self._taken: set[str] = set()
         for value in [*arguments(node)[:MAX_OPERANDS], *node.outputs[:MAX_OPERANDS]]:
             self._symbol(value)
 
@@ -64,7 +64,7 @@ class Symbols:
         if (name := literal(self._recording, id)) is None:
             name = name_of(self._recording, id, module_around(self._node))
             name = name if len(name) <= MAX_SYMBOL_LENGTH else f"…{name[1 - MAX_SYMBOL_LENGTH :]}"
-            while name in self._taken:  # In `h = tanh(h)` two values have one name.
+            while name in self._taken:  # Two operands can have had one name, at different times.
                 name += "\N{PRIME}"
             self._taken.add(name)
         return self._names.setdefault(id, name)
@@ -104,10 +104,14 @@ def _is_constant(recording: Recording, id: int, depth: int) -> bool:
 
 def name_of(recording: Recording, id: int, module: Scope | None) -> str:
     """The user's, as it is written inside a module, or else a number. Reads share a variable's."""
-    value = recording.values[id]
-    if value.producer is not None and _is_read(recording, value):
-        return _name(recording, id, module) or _numbered(recording.nodes[value.producer].inputs[0])
-    return _name(recording, id, module) or _numbered(id)
+    name, producer = _name(recording, id, module), recording.values[id].producer
+    operands = () if producer is None else recording.nodes[producer].inputs[:MAX_OPERANDS]
+    if _is_read(recording, recording.values[id]):
+        id, operands = operands[0], ()
+    # `g` is the incoming gradient, and in `h = tanh(h)` two values have one name.
+    if name is None or name == "g" or any(_name(recording, x, module) == name for x in operands):
+        return _numbered(id, name or "v")
+    return name
 
 
 def module_around(node: Node) -> Scope | None:
@@ -115,9 +119,9 @@ def module_around(node: Node) -> Scope | None:
     return next((scope for scope in reversed(node.scope) if scope.path is not None), None)
 
 
-def _numbered(id: int) -> str:
+def _numbered(id: int, name: str = "v") -> str:
     """The same at every step, and never a name that a variable could have."""
-    return "v" + str(id).translate(_SUBSCRIPTS)
+    return name + str(id).translate(_SUBSCRIPTS)
 
 
 def _name(recording: Recording, id: int, module: Scope | None) -> str | None:

@@ -43,9 +43,10 @@ def _named_box(recording: Recording, box: Box, drawn: set[int]) -> Box:
     if box["kind"] == "op":
         box.pop("name", None)
         names = list(_names_of_results(recording, box["value"], drawn))
-    elif "ops" in box:  # A group has its user's name, if it has any.
-        is_open_to_naming = box["kind"] != "pages" and not box.keys() & {"name", "result_count"}
-        names = list(_name(recording, box["value"])) if is_open_to_naming else []
+    elif "ops" in box:  # A group keeps its user's name, which may gain a number.
+        has_one_result = box["kind"] != "pages" and "result_count" not in box
+        found = _name(recording, box["value"]) if has_one_result else ()
+        names = [x for x in found if x.startswith(box.get("name", ""))]
     else:
         names = [x for x in _name(recording, box["value"]) if not box["label"].endswith(x)]
     if names:
