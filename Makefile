@@ -72,6 +72,7 @@ bench-pytorch: build peers  ## Time recording and monitoring PyTorch's models, b
 	"$(BIN)/python" -m benchmarks.pytorch_recording
 	"$(BIN)/python" -m benchmarks.pytorch_monitor
 	"$(BIN)/python" -m benchmarks.opening_values
+	"$(BIN)/python" -m benchmarks.model_tree
 
 bench-views: build  ## Time looking: in the kernel, and then on screen.
 	"$(BIN)/python" -m benchmarks.looking

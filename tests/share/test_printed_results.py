@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import workbench as wb
+
 SAMPLES = Path(__file__).parent / "samples"
 
 # The environment changes a result with no edit that `verify` could see.
@@ -79,6 +81,19 @@ def test_version_1_finds_what_varies_with_a_second_run(workbench, tmp_path, monk
     ]
     assert "it printed 'accuracy 0.97', and now prints 'accuracy 0.12'" in done.cell(2)
     assert "not compared: the text of its HTML" in done.cell(5)
+
+
+def test_version_1_knew_a_module_only_by_its_text(workbench, write_notebook, tmp_path):
+    from workbench._share.observing import code_digest
+
+    source = "import workbench as wb\nwb.nn.LayerNorm(3)"
+    manifest = json.loads((SAMPLES / "v1-text" / "workbench-manifest.json").read_text())
+    [notebook] = manifest["notebooks"]
+    cell = {"code_sha256": code_digest(source), "text": repr(wb.nn.LayerNorm(3))}
+    notebook["cells"] = [notebook["cells"][0] | cell]
+    (tmp_path / "workbench-manifest.json").write_text(json.dumps(manifest))
+    write_notebook(tmp_path / "lesson.ipynb", source)
+    assert outcomes(workbench("verify", tmp_path)) == ["identical"]
 
 
 def verdict(first, second, now, channel="text", **rules):

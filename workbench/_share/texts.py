@@ -12,7 +12,7 @@ from bs4 import BeautifulSoup
 from workbench._base.redaction import redact
 from workbench._share import widgets
 from workbench._share.notebooks import Cell, Notebook
-from workbench._views.base.protocol import Json
+from workbench._views.base.protocol import MIME_TYPE, Json
 
 Channel = Literal["text", "rich_text", "stderr"]
 CHANNELS: dict[Channel, str] = {
@@ -64,6 +64,8 @@ def _pieces(output: Notebook, notebook: Notebook) -> _Pieces:
         yield "text", f"{output.ename}: {output.evalue}\n"
     elif output.output_type == "stream":
         yield "text" if output.name == "stdout" else "stderr", output.text
+    elif output.data.get(MIME_TYPE, {}).get("kind") == "tree":
+        yield "text", f"{output.data['text/plain']}\n"  # Its names and shapes are only there.
     elif parts := widgets.parts_of(output.data, notebook):
         # A view's tensors are compared in its place.
         if widgets.NO_CONTROLS in parts:
