@@ -88,7 +88,7 @@ def test_the_sidebar_names_the_true_holders_and_agrees_with_the_memory(open_note
     sidebar = notebook.page.locator("#wb-sidebar")
     holders = sidebar.locator(".wb-side-holders")
     in_use = sidebar.locator(".wb-side-figure", has_text="in use").locator(".wb-side-size")
-    expect(holders).to_have_text(["held by Out[2]", "held by x, Out[3], an open widget"])
+    expect(holders).to_have_text(["held by Out[2], an output", "held by x, Out[3], an open widget"])
     expect(in_use).to_have_text("4 MiB")
     notebook.run(3)
     expect(holders).to_have_text(["held by x, an open widget"])

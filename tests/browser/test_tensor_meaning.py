@@ -59,6 +59,7 @@ def test_attention_and_images_with_a_kernel_and_without(open_notebook):
         "display(wb.asarray(batch))",
     )
     notebook.run_all()
+    notebook.stop_and_reload()
     heads, sheet = (notebook.cell(i).locator(".wb-view") for i in (0, 1))
 
     def expect_both():
@@ -96,6 +97,22 @@ def test_attention_and_images_with_a_kernel_and_without(open_notebook):
     notebook.shut_down_kernel()
     notebook.load(kernel=False)
     expect_both()
+
+
+def test_a_saved_page_has_a_large_images_exact_values_and_every_label(browser, tmp_path):
+    images = np.stack([PHOTO, 255 - PHOTO]).astype(np.float32) / 255
+    names = [f"{'row ' * 9}{i}" for i in range(224)]
+    wb.show(images, labels={0: ["a", "b"], 1: names, 2: names}).save(tmp_path / "page.html")
+    page = browser.new_page()
+    page.goto((tmp_path / "page.html").as_uri())
+    view = page.locator(".wb-view")
+    expect(view.locator(".wb-facet-title")).to_have_text(["a", "b"])
+    expect_to_fill(view, ".wb-view", ["right"])
+    tooltip = hover(view, 1, 220, 50, 224)
+    expect(tooltip).to_contain_text(names[220])
+    numbers = ", ".join(str(x).removesuffix(".0") for x in images[1, 220, 50])
+    expect(tooltip.locator(".wb-value")).to_have_text(numbers)
+    page.close()
 
 
 def choose(label, choice):

@@ -77,6 +77,16 @@ def test_memory_that_another_library_has_written_to_is_not_served(output_of):
     assert "has changed" in output.ask("tile", **CORNER)[0]["error"]
 
 
+def test_running_a_cell_again_lets_go_of_its_last_outputs(output_of, shell):
+    def run(cell_id):
+        shell.parent_header = {"metadata": {"cellId": cell_id}}
+        return shell.run_cell("[make()]", cell_id=cell_id).result[0]
+
+    shell.user_ns["make"] = lambda: output_of(large())
+    outputs = [run(cell_id) for cell_id in "aba"]
+    assert list(map(is_served, outputs)) == [False, True, True]
+
+
 def test_an_output_does_not_keep_its_tape(output_of):
     with wb.GradientTape() as tape:
         wb.Variable(1.0) * 2

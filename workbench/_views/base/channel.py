@@ -7,7 +7,7 @@ from comm.base_comm import BaseComm
 from IPython.core.getipython import get_ipython
 
 from workbench._analysis.notebook import release_flushed_outputs
-from workbench._views.base import changes, retention
+from workbench._views.base import cells, changes
 from workbench._views.base.protocol import COMM_TARGET, Json
 
 SWITCH_INTERVAL_SECONDS = 0.0005
@@ -17,7 +17,8 @@ def listen() -> None:
     comm.get_comm_manager().register_target(COMM_TARGET, _accept)
     if shell := get_ipython():
         shell.events.register("post_run_cell", release_flushed_outputs)  # It takes each only once.
-        shell.events.register("post_run_cell", retention.trim)
+        shell.events.register("post_run_cell", cells.on_end)
+        shell.events.register("pre_run_cell", cells.on_start)
 
 
 def _accept(channel: BaseComm, _opening: Json) -> None:

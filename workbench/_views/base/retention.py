@@ -5,7 +5,7 @@ It is bounded: the outputs that were used longest ago let go first.
 
 import threading
 from collections import Counter, OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from workbench import _core
@@ -21,14 +21,20 @@ class Hold(NamedTuple):
     is_on_host: bool
 
 
+class Origin(NamedTuple):
+    cell_id: str | None = None
+    execution_count: int | None = None
+
+
 _lock = threading.RLock()  # Letting go of an array may run any code.
 _holds: OrderedDict[str, Sequence[Hold]] = OrderedDict()  # least recently used first
+_origins: dict[str, Origin] = {}
 _counts: Counter[int] = Counter()  # of the holds on each buffer, which counts only once
 _nbytes = {True: 0, False: 0}  # on the host, and elsewhere
 _sizes: dict[int, tuple[int, bool]] = {}
 
 
-def keep(output_id: str, holds: Sequence[Hold]) -> None:
+def keep(output_id: str, holds: Sequence[Hold], origin: Origin) -> None:
     """Holds them for an output, unless they alone would pass the bound."""
     limits = _limits()
     for is_on_host, limit in limits.items():
@@ -37,7 +43,7 @@ def keep(output_id: str, holds: Sequence[Hold]) -> None:
             return
     with _lock:
         release(output_id)
-        _holds[output_id] = holds
+        _holds[output_id], _origins[output_id] = holds, origin
         for hold in holds:
             for address, size in hold.storages.items():
                 _counts[address] += 1
@@ -47,7 +53,7 @@ def keep(output_id: str, holds: Sequence[Hold]) -> None:
         trim()
 
 
-def trim(_result: object = None) -> None:
+def trim() -> None:
     """The bound shrinks as memory runs short."""
     with _lock:
         for is_on_host, limit in _limits().items() if _holds else ():
@@ -64,6 +70,7 @@ def touch(output_id: str) -> None:
 
 def release(output_id: str) -> None:
     with _lock:
+        _origins.pop(output_id, None)
         for hold in _holds.pop(output_id, ()):
             for address in hold.storages:
                 _counts[address] -= 1
@@ -73,10 +80,14 @@ def release(output_id: str) -> None:
                     _nbytes[is_on_host] -= size
 
 
-def release_all() -> None:
+def release_if(is_over: Callable[[Origin], bool]) -> None:
     with _lock:
-        for output_id in list(_holds):
+        for output_id in [key for key, origin in _origins.items() if is_over(origin)]:
             release(output_id)
+
+
+def release_all() -> None:
+    release_if(lambda _: True)
 
 
 def is_held(output_id: str) -> bool:

@@ -12,7 +12,7 @@ from PIL.Image import Image
 from workbench import _core
 from workbench._base.redaction import redact_json
 from workbench._recording.recording import checked_budget
-from workbench._views.base import channel, drawing, retention
+from workbench._views.base import cells, channel, drawing, retention
 from workbench._views.base.methods import Handlers, Reply
 from workbench._views.base.prefetch import archive_for
 from workbench._views.base.protocol import MIME_TYPE, Json, Snapshot, bounded, encoded_size, shorten
@@ -60,7 +60,7 @@ class View(ABC):
         channel.listen()
         snapshot = self._shown()
         if snapshot.get("id") and (holds := self._holds()):
-            retention.keep(snapshot["id"], holds)
+            retention.keep(snapshot["id"], holds, cells.origin())
         data, metadata = self._bundle(snapshot)
         wanted = set(include or data) - set(exclude or ())
         return {mime: form for mime, form in data.items() if mime in wanted}, metadata
