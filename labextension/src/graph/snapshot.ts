@@ -241,6 +241,7 @@ export interface Unfolded {
   graph: Graph;
   /** The node that is drawn for the one that was asked for. */
   node: number | null;
+  /** After a turn: by a box's id, its like in the new step. */
   moved?: Record<string, string>;
 }
 
@@ -291,6 +292,14 @@ export interface AttentionMethods {
     step?: number[] | null;
     slices?: AxisSlice[] | null;
   }) => TileLayout;
+  /** `axes` are those of the facets, the rows, the columns and the channels. */
+  image: (args: {
+    region: [number, number][];
+    axes: (number | null)[];
+    levels: PixelRange;
+    is_finite: boolean;
+    slices?: AxisSlice[] | null;
+  }) => ImageLayout;
   find: (args: { target: Target; after?: number[] | null }) => FoundElement;
   histogram: (args: { edges: number[]; slices?: AxisSlice[] | null }) => Histogram;
   /** For a stand-alone page, which answers the other requests from these. */
