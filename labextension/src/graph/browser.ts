@@ -4,6 +4,7 @@ import { COLOURINGS } from "./drawing/colouring";
 import { Diagram } from "./drawing/diagram";
 import { legend } from "./drawing/legend";
 import type { Direction } from "./drawing/trace";
+import { Focus } from "./focus";
 import { GraphModel } from "./model";
 import { Search } from "./panels/search";
 import { traceTools } from "./panels/toolbar";
@@ -21,7 +22,7 @@ export abstract class GraphBrowser<Snapshot extends Graph> {
     this.mark();
   });
   protected selected: string | null = null;
-  protected focus: string | null = null;
+  protected readonly focus: Focus;
   protected colourBy = "kind";
   /** Whether a live graph has lost its kernel. The notice that says so then stays. */
   protected stalled = false;
@@ -44,6 +45,7 @@ export abstract class GraphBrowser<Snapshot extends Graph> {
       if (!isTurn) this.diagram.bringIntoSight(box.id);
     };
     this.model = model;
+    this.focus = new Focus(model, (group) => this.focusOn?.(group));
     this.diagram = new Diagram(
       {
         select: (box) => this.pick(box),
@@ -64,17 +66,18 @@ export abstract class GraphBrowser<Snapshot extends Graph> {
   protected abstract onSight(): void;
 
   /** Shows one group by itself, in a view that has a way back. */
-  protected focusOn?(group: Box): void;
+  protected focusOn?(group: Box | null): void;
 
   /** A loop has turned, and the selection and the focus go to their likes in its new step. */
   protected follow(moved: Record<string, string>): void {
-    this.focus = moved[this.focus ?? ""] ?? this.focus;
+    this.focus.follow(moved);
     const like = this.model.box(moved[this.selected ?? ""] ?? null);
     if (like) this.pick(like);
   }
 
   protected draw(): void {
-    this.diagram.draw(this.model.graph, this.model.open, this.focus);
+    this.focus.update();
+    this.diagram.draw(this.model.graph, this.model.open, this.focus.id);
     this.mark();
   }
 

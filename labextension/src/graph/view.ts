@@ -1,4 +1,4 @@
-import { button, element, hbox, muted, refill, vbox } from "../common/dom";
+import { button, element, hbox, muted, vbox } from "../common/dom";
 import { formatCount, plural } from "../common/format";
 import { latestOnly } from "../common/latest";
 import { onRewrite } from "../common/rewrite";
@@ -12,7 +12,7 @@ import { folds as isGroup, isModel, type Look } from "./drawing/sizes";
 import { Thumbnails } from "./drawing/thumbnails";
 import { awaitFindings, FindingKeys } from "./findings";
 import { keepUp } from "./live";
-import { breadcrumb, crumbs } from "./panels/breadcrumb";
+import { crumbs } from "./panels/breadcrumb";
 import { Inspector } from "./panels/inspector";
 import { ModuleTree } from "./panels/modules";
 import { PlacementPanel } from "./panels/placement";
@@ -62,9 +62,6 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
   private hasChosenFlow = false;
   private isPresented = false;
   private readonly thumbnails: Thumbnails;
-  private readonly crumbs = element("nav", "wb-row wb-crumbs wb-breadcrumb");
-  /** The groups around the one in focus, which take its place if it is folded or gone. */
-  private aroundFocus: string[] = [];
   private readonly viewTools = hbox("wb-graph-tools wb-graph-options");
 
   constructor(
@@ -91,7 +88,6 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     );
     this.thumbnails = new Thumbnails(this.diagram, source);
     this.diagram.onMove = () => void this.fetchThumbnails(null);
-    this.crumbs.ariaLabel = "Group in focus";
 
     const title = element("span", "wb-name", snapshot.title ?? "Tape");
     this.node = vbox(
@@ -103,7 +99,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
       element(
         "div",
         "wb-graph-body",
-        vbox("wb-graph-main", this.crumbs, this.diagram.node, this.keys, this.findings.node),
+        vbox("wb-graph-main", this.focus.node, this.diagram.node, this.keys, this.findings.node),
         vbox("wb-graph-side", this.modules.node, this.details),
       ),
       this.profiler.node,
@@ -194,7 +190,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     const zooms = viewportTools(this.diagram.viewport);
     const thumbnails = thumbnailMenu((thumbnails) => this.restyle({ thumbnails }));
     const save = tool("SVG", "Save the drawing as an SVG file", () => {
-      const title = this.model.box(this.focus)?.label ?? this.snapshot.title ?? "Tape";
+      const title = this.model.box(this.focus.id)?.label ?? this.snapshot.title ?? "Tape";
       download(svgOf(this.diagram.viewport.canvas, this.keys, title), "graph.svg", "image/svg+xml");
     });
     const fullScreen = fullScreenTool(this.node, () => this.refit());
@@ -215,7 +211,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
 
   private refit(): void {
     this.diagram.viewport.fitOnce(LEAST_FIT);
-    const id = [this.selected, this.focus].find((id) => id !== null && this.diagram.has(id));
+    const id = [this.selected, this.focus.id].find((id) => id !== null && this.diagram.has(id));
     if (id) this.diagram.bringIntoSight(id);
     else this.diagram.centre(this.mainParts);
   }
@@ -240,12 +236,12 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     const { model, diagram } = this;
     const restorePlace = diagram.rememberPlace();
     const seen = diagram.landmarks.find((box) => !box.backward && box.seconds !== null);
-    const { focus } = this;
+    const focus = this.focus.id;
     await model.reload(!model.folds.overlay);
     if (seen?.node !== undefined && !model.box(seen.id)) {
       await model.showAround(seen.node, ({ id }) => id === seen.id);
     }
-    if (focus !== this.focus) this.setFocus(model.box(focus) ?? null);
+    if (focus !== this.focus.id) this.setFocus(model.box(focus));
     restorePlace();
   }
 
@@ -253,7 +249,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     const opening = group && !this.model.open.has(group.id) && this.model.expand(group);
     const show = async () => {
       await opening;
-      const left = this.focus;
+      const left = this.focus.id;
       const hadKeyboard = this.node.contains(document.activeElement);
       this.setFocus(group);
       this.refit();
@@ -266,17 +262,9 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     void this.attempt(show());
   }
 
-  private setFocus(group: Box | null): void {
-    this.focus = group?.id ?? null;
-    this.aroundFocus = group ? this.model.around(group).map(({ id }) => id) : [];
+  private setFocus(group: Box | undefined | null): void {
+    this.focus.set(group);
     this.draw();
-  }
-
-  /** Widens the focus until it holds a box. */
-  private widenTo(box: Box): void {
-    if (this.focus === null || this.diagram.has(box.id)) return;
-    const isShared = ({ id }: Box) => this.aroundFocus.includes(id);
-    this.setFocus(this.model.around(box).findLast(isShared) ?? null);
   }
 
   protected override mark(): void {
@@ -309,14 +297,6 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     if (!this.hasChosenFlow && isModel(boxes)) diagram.look = { ...diagram.look, flow: "down" };
     this.node.dataset.flow = diagram.look.flow;
     this.flowTool.ariaPressed = String(diagram.look.flow === "down");
-    const { open } = model;
-    const isInSight = (box?: Box) =>
-      box && [...model.around(box), box].every(({ id }) => open.has(id));
-    const group = [...this.aroundFocus, this.focus].map((id) => model.box(id)).findLast(isInSight);
-    const groups = this.focus !== null && group ? [...model.around(group), group] : [];
-    this.focus = groups.at(-1)?.id ?? null;
-    this.crumbs.hidden = groups.length === 0;
-    refill(this.crumbs, ...breadcrumb(groups, (to) => this.focusOn(to)));
     super.draw();
     this.thumbnails.paint();
     this.findings.show(graph);
@@ -341,7 +321,10 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
 
   private select(box: Box, picked?: Selection): void {
     this.selected = box.id;
-    this.widenTo(box);
+    if (this.focus.id !== null && !this.diagram.has(box.id)) {
+      this.focus.widenTo(box);
+      this.draw();
+    }
     this.mark();
     const inspector = new Inspector(this.snapshot, this.model.graph, this.inspectorSource, picked);
     this.details?.replaceChildren(inspector.of(box, this.scopePath(box)));

@@ -25,6 +25,7 @@ MAX_USERS = 8
 MAX_RESULTS = 8
 MAX_UNUSED_RESULTS = 4
 MAX_OPS_NAMED = 3
+MEMBERS_PER_ITEM = 4
 # How many levels under the boxes in sight come before any that is deeper.
 FIRST_LEVELS = 2
 LOOP = "loop"
@@ -46,9 +47,11 @@ def fold(
 
     def enqueue(items: list[Item], parent: Box | None, level: int) -> None:
         for x in items:
-            size = (x.stop - x.start) // x.count * (x.kind != "run")
             is_open = level == 0 and (outline.key(x) in opened or x.kind == "pages")
-            rank = -1 if is_open else min(level, FIRST_LEVELS), -size, x.start, x.depth
+            # Masks and initialisers wait for the first levels of everything else.
+            stage = FIRST_LEVELS if x.run in ("aside", "initialisers") else level
+            stage = -1 if is_open else stage if level < FIRST_LEVELS else FIRST_LEVELS + 1
+            rank = stage, (x.start - x.stop) // x.count * (x.run is None), x.start, x.depth
             heapq.heappush(queue, (rank, level, x, parent))
 
     enqueue(outline.roots(page), None, 0)
@@ -60,11 +63,13 @@ def fold(
             last = item.count - 1
             step = max(0, min(opened.get(box.id, last if item.kind == "pages" else 0), last))
             children = outline.children(item, step, page)
-            if asked or len(children) <= room:
-                box.step = step
-                enqueue(children, box, level + (not asked))
-                if not asked:
-                    folder.sent_ahead.add(box.id)
+            if not asked:
+                if len(children) > room or (extra := folder.members_in(children, box)) > room:
+                    continue
+                ahead -= extra
+                folder.sent_ahead.add(box.id)
+            box.step = step
+            enqueue(children, box, level + (not asked))
     return folder.connect(sorted(made, key=lambda pair: (pair[0].start, pair[0].depth)))
 
 
@@ -115,6 +120,11 @@ class _Folder:
         held = self.leaves.parameters.of(item)
         box.holds, box.parameters = [f"value{id}" for id in held.shown], held.elements
         return box
+
+    def members_in(self, items: list[Item], parent: Box) -> int:
+        """The room that the members of their shared leaves take, counted in items."""
+        shared = (leaf for item in items for leaf in self.leaves.of(item, parent))
+        return sum(len(leaf.members) for leaf in shared) // MEMBERS_PER_ITEM
 
     def label_of_run(self, item: Item) -> str:
         if item.run == "initialisers":
