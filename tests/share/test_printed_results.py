@@ -89,11 +89,12 @@ def test_version_1_knew_a_module_only_by_its_text(workbench, write_notebook, tmp
     source = "import workbench as wb\nwb.nn.LayerNorm(3)"
     manifest = json.loads((SAMPLES / "v1-text" / "workbench-manifest.json").read_text())
     [notebook] = manifest["notebooks"]
-    cell = {"code_sha256": code_digest(source), "text": repr(wb.nn.LayerNorm(3))}
+    cell = {"code_sha256": code_digest(source), "text": f"{wb.nn.LayerNorm(3)}\n"}
     notebook["cells"] = [notebook["cells"][0] | cell]
     (tmp_path / "workbench-manifest.json").write_text(json.dumps(manifest))
     write_notebook(tmp_path / "lesson.ipynb", source)
-    assert outcomes(workbench("verify", tmp_path)) == ["identical"]
+    done = workbench("verify", tmp_path)
+    assert outcomes(done) == ["identical"], done.out
 
 
 def verdict(first, second, now, channel="text", **rules):

@@ -85,7 +85,6 @@ def show(
     if isinstance(made, TensorView):  # A nest of numbers.
         return TensorView(made._subject.value, options)
     if isinstance(made, tree_view.TreeView) and given == ["title"]:
-        made._root["name"] = one_line(title or "", MAX_TITLE_LENGTH)
-        return made
+        return made._titled(one_line(title or "", MAX_TITLE_LENGTH))
     subjects = "a tensor, a module or a container" if given == ["title"] else "a tensor or an array"
     raise TypeError(f"show: {given[-1]}= is for {subjects}, not a {type(obj).__name__}")

@@ -1,12 +1,12 @@
 """Telling whether memory that another library can write to still holds what it did."""
 
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench import _core
 from workbench._analysis.tensor.pieces import Box, boxes
 from workbench._analysis.tensor.tiles import Span
 
@@ -29,7 +29,8 @@ class Checksums:
 
 
 def _checksum(piece: NDArray[Any]) -> int:
-    return zlib.crc32(piece.ravel("K").view(np.uint8).data)
+    flat = piece.ravel("K")
+    return _core.checksum(flat.ctypes.data, flat.nbytes, False)
 
 
 def _overlaps(box: Box, region: Sequence[Span]) -> bool:

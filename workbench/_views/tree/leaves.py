@@ -58,7 +58,7 @@ def read_all(arrays: Iterable[object]) -> tuple[list[Reading], list[Hold]]:
     readings: list[Reading | Future[Reading]] = []
     holds: list[Hold] = []
     is_patient = True  # Until one queued op has outlasted the wait.
-    # NumPy and zlib do most of the work, each on one core and without the GIL.
+    # NumPy does most of the work, on one core and without the GIL.
     threads = min(_core.thread_count(), MAX_THREADS)
     pool, running = ThreadPoolExecutor(threads), set[Future[Reading]]()
     try:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Self
 
 from workbench import _core
 from workbench._analysis.notebook import variable_for
@@ -55,6 +56,10 @@ class TreeView(View):
 
     def __repr__(self) -> str:
         return self._text or listing.text(self._root, self._totals, self._pages, self._unfolded)
+
+    def _titled(self, title: str) -> Self:
+        self._root["name"] = title
+        return self
 
     def _holds(self) -> list[Hold]:
         return self._held
