@@ -127,6 +127,8 @@ def test_the_names_in_attention_are_those_of_the_paper(output_of, step):
     graph = graph_at(output, "norm1 layer_norm")
     [op] = [box for box in graph["boxes"] if box.get("op") == "standardize_rescaled"]
     assert op["label"] == "layer_norm"
+    profiled = [row["label"] for row in ask(output, "profile", overlay=True, by="op")["rows"]]
+    assert "layer_norm" in profiled
 
 
 @pytest.mark.parametrize(

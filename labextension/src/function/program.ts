@@ -102,7 +102,9 @@ export class ProgramView extends GraphBrowser<Graph> {
       return await model.show(result);
     } catch (error) {
       const did = (box: Box) => box.change ?? (model.box(box.parent)?.fused && "fused");
-      const found = model.graph.boxes.filter((box) => box.label === op && did(box) === change);
+      const found = model.graph.boxes.filter(
+        (box) => (box.op ?? box.label) === op && did(box) === change,
+      );
       const box = found.at(at % found.length);
       if (!box) throw error;
       return model.uncover(box);

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from workbench._adapters.labels import label_of
 from workbench._analysis.graph.module_profile import ModuleRow, module_profile
 from workbench._analysis.graph.outline import Outline
 from workbench._analysis.graph.profile import Row, profile
@@ -31,7 +32,9 @@ def table_of(
     found = profile(table, by)
     rows = []
     for row in found[: limits[by]]:
-        rows.append(made := _row(one_line(table.ops[table.op[row.slowest]], 60), row))
+        op = table.ops[table.op[row.slowest]]
+        # PyTorch's kernels keep their names here, as in its own profiler.
+        rows.append(made := _row(one_line(op if "." in op else label_of(op), 60), row))
         if by == "line":
             line = place(recording, table.sites[table.site[row.slowest]])
             made |= {"label": line["where"], "source": one_line(line["source"] or "", 80)}

@@ -66,6 +66,13 @@ test("the random state stays inside the closed group that draws from it", () => 
   expect(drawn([box("dropout", "composed"), ...draws])).toEqual({ paths: ["dropout"], links: [] });
 });
 
+test("a model's input is drawn while a later block is open, but a loop's earlier data is not", () => {
+  const links = (label: string) =>
+    drawn([box("x", "constant"), box("rest", "rest", { label, inputs: ["x"] })]).links;
+  expect(links("2 earlier blocks")).toEqual(["x -> rest"]);
+  expect(links("2 earlier steps")).toEqual([]);
+});
+
 test("edges run to the right, and a trace follows them one way", () => {
   const { edges } = arrange(sceneOf(BOXES, new Set(["layer"])), {
     flow: "right",

@@ -1,4 +1,5 @@
 import type { Box } from "../snapshot";
+import { isLayer } from "./sizes";
 
 export interface Link {
   from: Box;
@@ -42,10 +43,13 @@ export function sceneOf(all: Box[], open: ReadonlySet<string>): Scene {
     boxes.set(box, outer ? [...(boxes.get(outer) ?? []), outer] : []);
   }
 
-  // The folded steps are an ellipsis. Their weights and data would only repeat the open step's.
-  const links = linksOf(all, drawnAs, open).filter(
-    ({ from, to }) => !isLeaf(from) || to.kind !== "rest",
-  );
+  // The folded steps are an ellipsis. Their weights and data would only repeat the open step's,
+  // but a model's input goes only to its first block.
+  const isDrawn = ({ from, to }: Link) =>
+    !isLeaf(from) ||
+    to.kind !== "rest" ||
+    (isLayer(to) && ["constant", "watched"].includes(from.kind));
+  const links = linksOf(all, drawnAs, open).filter(isDrawn);
   for (const leaf of [...boxes.keys()].filter(isLeaf)) {
     const homes = links.filter(({ from }) => from === leaf).map(({ to }) => boxes.get(to) ?? []);
     // A variable goes in the innermost open group that holds all of its users.

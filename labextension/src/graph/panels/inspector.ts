@@ -168,7 +168,7 @@ export function title(box: Box): HTMLElement {
   const facts = [
     !box.fused && kindText(box),
     box.note,
-    box.op,
+    box.op?.includes(".") && box.op, // Another framework's kernel can be looked up by this.
     parametersText(box),
     box.count !== undefined && kind === "repeat" && plural(box.count, "iteration"),
     ops !== undefined && plural(ops, "op"),
