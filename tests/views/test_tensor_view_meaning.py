@@ -67,7 +67,8 @@ def decoded(data):
         (np.stack([normalised(NORMALISATIONS[0])] * 3), "image fCrc"),
         (np.stack([PHOTO[:32, :32]] * 4), "image frcC"),
         (np.random.default_rng(0).random((8, 3, 32, 32)), "image fCrc"),
-        (CHW[:, None], "image Csrc"),
+        (CHW[:, None], "image fsrc"),
+        (np.stack([PHOTO[..., :1]] * 4), "image frcs"),
         (np.concatenate([CHW, CHW])[:, None], "image fsrc"),
         (PHOTO[..., 0], "image rc"),
         (softmax(2, 12, 9, 9), "map sfrc"),
@@ -101,6 +102,17 @@ def test_a_normalised_photograph_gets_its_colours_back(known):
     assert np.abs(decoded(made["preview"]["data"]) - PHOTO).mean() < 8
     under = snapshot(normal(7, 7), over=normalised(known)[None])["presentation"]["over"]
     assert np.abs(decoded(under["data"]) - PHOTO).mean() < 8
+
+
+@pytest.mark.parametrize("dtype", [wb.float16, wb.bfloat16])
+@pytest.mark.parametrize("known", NORMALISATIONS, ids=lambda known: known.name)
+def test_a_normalisation_is_told_in_half_precision(known, dtype):
+    made = snapshot(wb.asarray(normalised(known)).astype(dtype))
+    assert made["pixel_range"]["normalisation"] == known.name
+
+
+def test_one_channel_of_a_small_batch_is_not_taken_for_colours():
+    assert layout(snapshot(np.stack([CHW] * 3), slices={1: 0})) == "image fsrc"
 
 
 def test_small_square_filters_are_not_taken_for_channels():

@@ -84,3 +84,8 @@ test("a picture lies only under the axes that it opened on", () => {
   expect(opened.sliced(parseSlice("2:", [7, 7])).overlaid).toBe(true);
   expect(opened.sliced(parseSlice("::2", [7, 7])).overlaid).toBe(false);
 });
+
+test("a few grey images are not the colours of one", () => {
+  const { roles } = frameOf([4, 1, 28, 28]).inMode("image");
+  expect(roles).toEqual(["facets", "slider", "rows", "columns"]);
+});

@@ -238,6 +238,8 @@ export class Frame {
     const all = this.slice.flatMap(({ size }, axis) => (size > 1 ? [axis] : []));
     const long = all.filter((axis) => this.roles[axis] !== "facets" || all.length < 3);
     const candidates = long.length < 3 ? [] : [long.at(-1), long.at(-3)];
+    // An axis of size 1 is the channel of grey images, as in (4, 1, 28, 28).
+    if (this.slice.slice(long.at(-3)).some(({ size }) => size === 1)) candidates.pop();
     // The last two are the sides of a square, as in a 3×3 filter.
     if (this.slice[long.at(-1) ?? 0]?.size === this.slice[long.at(-2) ?? 0]?.size)
       candidates.shift();

@@ -17,6 +17,7 @@ MIN_SIDE, MAX_ASPECT = 8, 8
 MIN_NOISY_SIDE = 16  # A smaller one has to be smooth to pass for a picture.
 MIN_CORRELATION = 0.4  # between neighbouring pixels
 MAX_NORMALISED = 4.0
+HALF_ROUNDING = {"float16": 2**-12, "bfloat16": 2**-9}  # of a number from 0.5 to 1
 MAX_HEADS = 128
 ROW_SUM_TOLERANCE = 0.02  # enough for bfloat16
 
@@ -69,6 +70,8 @@ def image_axes(shape: Sequence[int], taken: Sequence[int | None] = ()) -> ImageA
     """Colours lie along the last axis or the third from last. With neither, the image is grey."""
     long = [axis for axis, size in enumerate(shape) if size > 1 and axis not in taken]
     candidates = [long[-1], long[-3]] if len(long) > 2 else []
+    if candidates and 1 in shape[long[-3] :]:  # as in (4, 1, 28, 28), a batch of grey images
+        del candidates[1]
     if candidates and shape[long[-1]] == shape[long[-2]]:  # as in a 3×3 filter
         del candidates[0]
     channels = next((axis for axis in candidates if shape[axis] in (3, 4)), None)
@@ -84,12 +87,14 @@ def normalisation_of(
     if not is_rgb or tensor.dtype._kind != "f" or not -MAX_NORMALISED < low < 0:
         return None
     pixels = _neighbours(tensor, axes)[0]
+    # Half precision has rounded each by up to half of its last digit.
+    rounding = np.ldexp(HALF_ROUNDING.get(str(tensor.dtype), 0.0), np.frexp(pixels)[1])
     fitting = []
     for known in NORMALISATIONS:
         undone = (pixels * known.std + known.mean) * 255
         if high < MAX_NORMALISED and undone.size and undone.min() > -3 and undone.max() < 258:
             # A processor starts from bytes, so the right one gives whole numbers.
-            if np.abs(undone - undone.round()).max() < 0.02:
+            if (np.abs(undone - undone.round()) < 0.02 + rounding * known.std * 255).all():
                 return known
             fitting.append(known)
     return IMAGENET if IMAGENET in fitting and max(-low, high) > 1.5 else None
