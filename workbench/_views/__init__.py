@@ -6,6 +6,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, get_args
 
+from workbench._analysis.tensor import photographs
 from workbench._views.base import dispatch
 from workbench._views.base.protocol import one_line
 from workbench._views.base.view import View
@@ -53,8 +54,8 @@ def show(
     and `view="placement"` shows where its ops ran and what was copied between devices.
     Its `widget()` method gives the same view as an ipywidgets widget.
 
-    The other options are for a tensor, or a NumPy, PyTorch or JAX array. They take an axis by its
-    number, or by the name that `axes` gives it.
+    The other options are for a tensor, a NumPy, PyTorch or JAX array, or a PIL image. They take an
+    axis by its number, or by the name that `axes` gives it.
 
     - `compare` adds a second tensor and their difference, and `title` a heading.
     - `labels` has a list for some axes, as in `{"query": tokens}`.
@@ -79,7 +80,7 @@ def show(
         raise ValueError(f"show: the view is {', '.join(others)} or {last}, not {view!r}")
     if not (given := options.given()):
         return dispatch.view_of(obj, view)
-    if view is None and is_array(obj):
+    if view is None and (is_array(obj) or photographs.is_batch(obj)):
         return TensorView(obj, options)
     made = dispatch.view_of(obj, view)
     if isinstance(made, TensorView):  # A nest of numbers.

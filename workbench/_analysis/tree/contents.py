@@ -11,8 +11,10 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from workbench._adapters.torch import imported
+from workbench._analysis.tensor import photographs
 from workbench._analysis.tree.parts import ArrayFacts, Part
 from workbench._analysis.tree.texts import short_repr
 from workbench._core import Tensor
@@ -75,6 +77,9 @@ def contents_of(obj: Any) -> Contents:
 
 
 def facts_of(array: Any) -> ArrayFacts:
+    if isinstance(array, Image.Image):
+        size, kind = photographs.layout_of(array)
+        return ArrayFacts(array, size, str(kind), kind.itemsize, "cpu", id(array))
     if imported.is_imported() and _pytorch().is_tensor(array):
         facts: ArrayFacts = _pytorch().facts_of(array)
         return facts

@@ -4,6 +4,9 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from PIL import Image
+
+from workbench._analysis.tensor import photographs
 from workbench._analysis.tree import contents, numbers
 from workbench._analysis.tree.parts import ArrayFacts, Part
 from workbench._base.trees import MAX_DEPTH
@@ -48,12 +51,17 @@ def walk(container: object) -> Node:
     """Breadth first, so that one huge branch cannot crowd out its siblings."""
     root = Node(Part("", container), is_group=True)
     waiting, room = deque([(root, 0)]), MAX_NODES
+    pixels = 0
     while waiting:
         node, depth = waiting.popleft()
         parts, omitted = contents.contents_of(node.part.item)
         node.children = [_node(x, node) for x in parts[: room if depth < MAX_DEPTH else 0]]
         node.omitted = omitted + len(parts) - len(node.children)
         room -= len(node.children)
+        for child in node.children:
+            if isinstance(image := child.part.item, Image.Image):
+                pixels += image.width * image.height
+                child.facts = contents.facts_of(image) if pixels <= photographs.MAX_PIXELS else None
         waiting += ((child, depth + 1) for child in node.children if child.is_group)
     return root
 

@@ -6,12 +6,14 @@ from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
+from PIL import Image
 
 from workbench import _core
 from workbench._adapters.native.memory import footprint
 from workbench._analysis.notebook import variable_for
 from workbench._analysis.tensor.checksums import Checksums
 from workbench._analysis.tensor.in_place import is_read_in_place, sample
+from workbench._analysis.tensor.photographs import pixels_of
 from workbench._analysis.tensor.tiles import Span
 from workbench._base.errors import blaming
 from workbench._core import Tensor
@@ -43,7 +45,7 @@ class Handle(TypedDict, total=False):
 
 
 def is_array(obj: object) -> bool:
-    return isinstance(obj, Tensor | np.generic) or hasattr(obj, "__dlpack__")
+    return isinstance(obj, Tensor | np.generic | Image.Image) or hasattr(obj, "__dlpack__")
 
 
 def storage(tensor: Tensor) -> Storage:
@@ -189,7 +191,7 @@ def _copy(array: Any) -> Tensor:
         from workbench._adapters.torch.tensors import as_dense
 
         return from_dlpack(as_dense(array).cpu())
-    return asarray(np.asarray(array))
+    return asarray(pixels_of(array) if isinstance(array, Image.Image) else np.asarray(array))
 
 
 def _origin(array: Any) -> str:

@@ -3,13 +3,15 @@
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from workbench import _core
-from workbench._analysis.tensor import search, tiles
+from workbench._analysis.tensor import photographs, search, tiles
 from workbench._analysis.tensor.histogram import histogram
 from workbench._analysis.tensor.in_place import Elements, elements_of, with_two_axes
 from workbench._core import Tensor
@@ -48,8 +50,11 @@ class TensorView(View):
     def __init__(self, array: object, options: Options | None = None) -> None:
         if isinstance(array, Tensor):
             states.give_a_moment(array)
-        self._subject = subject_of(array)
+        batch = photographs.stacked(array) if photographs.is_batch(array) else None
+        self._subject = subject_of(array if batch is None else batch)
         value = self._subject.value
+        if batch is not None or isinstance(array, Image.Image):
+            options = _as_image(options or Options(), value)
         self._text = (
             f"Tensor(<pending>, shape={value.shape}, dtype={value.dtype})"
             if _core.is_pending(value)
@@ -82,6 +87,16 @@ class TensorView(View):
 
     def _holds(self) -> Sequence[Hold]:
         return [self._subject.hold()]
+
+
+def _as_image(options: Options, pixels: Tensor) -> Options:
+    """A PIL image is one, whatever its pixels look like, unless the call asks for a map."""
+    is_open = set(options.given()) <= {"title", "axes", "labels", "at", "zoom"}
+    rank = pixels.ndim
+    has_plane = min(pixels.shape[1:3] if rank == 4 else pixels.shape[:2]) > 1
+    if not (is_open and has_plane):
+        return options
+    return replace(options, mode="image", channels=-1 if rank > 2 else None)
 
 
 def _whole(

@@ -20,7 +20,7 @@ from workbench._views.tensor.thumbnail import Thumbnail, thumbnail
 THUMBNAIL_ROWS, THUMBNAIL_COLUMNS = 4, 16
 MAX_THREADS, THREADED_FROM = 4, 2**17  # elements
 
-_UNREADABLE = (BufferError, RuntimeError, TypeError, ValueError)
+_UNREADABLE = (BufferError, OSError, RuntimeError, TypeError, ValueError)
 
 
 @dataclass

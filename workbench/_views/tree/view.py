@@ -9,6 +9,7 @@ from typing import Self
 
 from workbench import _core
 from workbench._analysis.notebook import variable_for
+from workbench._analysis.tensor import photographs
 from workbench._analysis.tree import contents, numbers
 from workbench._tensor.replicas import is_packed
 from workbench._views.base import registry
@@ -34,6 +35,8 @@ _latest: deque[Table] = deque(maxlen=8)  # These unfold even when all that they 
 
 @shows(contents.is_container)
 def _view_of(container: object) -> View:
+    if photographs.is_batch(container):
+        return tensor.TensorView(container)
     array = numbers.as_array(container)
     return TreeView(container) if array is None else tensor.TensorView(numbers.as_tensor(array))
 
