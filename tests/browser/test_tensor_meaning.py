@@ -198,3 +198,27 @@ def test_a_tab_from_the_sidebar_is_filled_and_outputs_can_be_released(open_noteb
     expect_to_fill(tab, ".wb-tab", ["bottom"])
     notebook.page.evaluate("jupyterapp.shell.currentWidget.close()")
     notebook.page.wait_for_function("jupyterapp.shell.currentWidget?.context")
+
+
+def test_each_map_keeps_its_own_picture(browser, tmp_path):
+    shown = wb.show(SMALL, over=[PHOTO, PHOTO[::-1], 255 - PHOTO])
+    over = shown._snapshot()["presentation"]["over"]
+    files = [over["data"], *over["batch"]["rest"]]
+    shown.save(tmp_path / "page.html")
+    page = browser.new_page()
+    page.goto((tmp_path / "page.html").as_uri())
+    view = page.locator(".wb-view")
+
+    def expect_pictures(*indices):
+        expect(view.locator(".wb-backdrop img")).to_have_count(len(indices))
+        for image, index in zip(view.locator(".wb-backdrop img").all(), indices, strict=True):
+            expect(image).to_have_attribute("src", f"data:image/webp;base64,{files[index]}")
+
+    expect_pictures(0, 0, 0, 0)
+    slide("axis 0", "2")(view)
+    expect_pictures(2, 2, 2, 2)
+    view.get_by_role("button", name="Options").click()
+    take("2:0:-1")(view)
+    choose("role of axis 0", "facets")(view)
+    expect_pictures(2, 1)
+    page.close()

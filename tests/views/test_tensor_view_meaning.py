@@ -144,6 +144,30 @@ def test_a_map_lies_over_any_picture(picture):
     assert counts[0] > covered.size / 3 / 100 > counts[1]
 
 
+PRIMARIES = np.broadcast_to(np.eye(3, dtype=np.uint8)[:, None, None] * 255, (3, 16, 16, 3))
+
+
+@pytest.mark.parametrize("pictures", [PRIMARIES, [*map(Image.fromarray, PRIMARIES)]])
+@pytest.mark.parametrize(
+    ("shape", "options", "seen"),
+    [
+        ((3, 4, 4), {}, [0, 1, 2]),
+        ((3, 4, 4), {"slices": {0: slice(2, 0, -1)}}, [2, 1]),
+        ((1, 3, 3, 4, 4), {"at": {1: 1}}, [1]),
+    ],
+)
+def test_each_map_of_a_batch_lies_over_its_own_picture(pictures, shape, options, seen):
+    still = decoded(bundle(np.zeros(shape), over=pictures, opacity=0, **options)["image/png"])
+    places = [np.argwhere(np.abs(still - x[0, 0]).max(-1) < 16) for x in PRIMARIES]
+    lefts = {i: found[:, 1].min() for i, found in enumerate(places) if len(found)}
+    assert sorted(lefts, key=lefts.get) == seen
+
+
+def test_a_full_batch_of_pictures_fits_an_output():
+    labels = {0: ["語" * 40] * 32}
+    bundle(normal(32, 12, 14, 14), over=np.stack([CHW] * 32), labels=labels)
+
+
 @pytest.mark.parametrize("count", [1, 3000])
 def test_a_nan_in_a_large_image_stays_visible(count):
     image = np.tile(CHW, (1, 5, 5))
@@ -269,7 +293,10 @@ def test_a_title_reaches_a_tree_and_options_reach_a_nest_of_numbers():
         ({"zoom": {1: (9, 12)}}, "from 9 to 12 is not within axis 1"),
         ({"title": "x" * 201}, "the title may have 200 characters"),
         ({"over": "cat.png"}, "a tensor, an array or a PIL image, not str"),
-        ({"over": np.stack([CHW] * 2)}, "over takes one picture"),
+        ({"over": np.stack([CHW] * 3)}, "over has 3 pictures, but the shape"),
+        ({"over": [PHOTO] * 33}, "up to 32 pictures, not 33"),
+        ({"over": PHOTO[:16, :16, :2]}, "over takes a picture or a batch of them"),
+        ({"over": [PHOTO] * 2, "rows": 0}, "axis 0 has its own picture"),
         ({"over": UNIT * np.nan}, "has a NaN or an infinity at"),
         ({"over": PHOTO, "mode": "histogram"}, "a histogram cannot lie over a picture"),
         ({"over": PHOTO, "opacity": 2}, "from 0 to 1, not 2"),

@@ -66,6 +66,7 @@ def show(
     - By axis, `slices` has an index or a slice to take, `at` a slider's position, and `zoom` the
       start and the stop of what is in sight.
     - `over` is a picture to lie over, with the given `opacity`: a tensor, an array or a PIL image.
+      A batch of maps takes a batch or a list of them.
     """
     options = Options(
         title, axes, labels, mode, rows, columns, facets, channels,

@@ -89,3 +89,12 @@ test("a few grey images are not the colours of one", () => {
   const { roles } = frameOf([4, 1, 28, 28]).inMode("image");
   expect(roles).toEqual(["facets", "slider", "rows", "columns"]);
 });
+
+test("no picture of a batch lies under a blend of its maps", () => {
+  const plain = frameOf([2, 7, 7]);
+  const over = { data: "", width: 9, height: 9, opacity: 0.5, batch: { axis: 0, rest: [""] } };
+  const opened = Frame.of(plain, { frame: opening(plain), over });
+  expect(opened.overlaid).toBe(true);
+  expect(opened.assigned(0, "facets").overlaid).toBe(true);
+  expect(opened.with({ region: opened.region.with(0, [0, 2]) }).overlaid).toBe(false);
+});

@@ -7,10 +7,10 @@ import {
 } from "../common/constants";
 import { around, type Index, length, only, type Region, type Span, zip } from "./data/region";
 import { along, type Slice } from "./data/slice";
-import type { Mode, OpeningFrame, Presentation, Role, ScaleKind } from "./snapshot";
+import type { Backdrop, Mode, OpeningFrame, Presentation, Role, ScaleKind } from "./snapshot";
 
 type Basics = Pick<Frame, "slice" | "mode" | "scale" | "overview" | "replicas">;
-type Fields = Basics & Pick<Frame, "roles" | "region" | "opacity" | "home" | "hasBackdrop">;
+type Fields = Basics & Pick<Frame, "roles" | "region" | "opacity" | "home" | "backdrop">;
 
 /** Everything that the user has chosen about what is on screen. Each change makes a new one. */
 export class Frame {
@@ -25,7 +25,7 @@ export class Frame {
   declare readonly replicas: number;
   /** Of what lies over a picture. */
   declare readonly opacity: number;
-  declare readonly hasBackdrop: boolean;
+  declare readonly backdrop: Backdrop | null;
   /** The frame that the kernel chose, whose roles come back with its mode. */
   declare readonly home: OpeningFrame | null;
 
@@ -39,7 +39,7 @@ export class Frame {
       roles: [],
       region: [],
       opacity,
-      hasBackdrop: Boolean(over),
+      backdrop: over ?? null,
       home: frame ?? null,
     };
     const plain = new Frame({ ...basics, ...rest });
@@ -75,7 +75,11 @@ export class Frame {
       this.axis(role) === this.home?.roles.indexOf(role) &&
       this.slice[this.axis(role)]?.stride === 1;
     const isPlanar = this.mode === "map" || this.mode === "image";
-    return this.hasBackdrop && isPlanar && isAligned("rows") && isAligned("columns");
+    // No one picture of a batch lies under a blend of its maps.
+    const axis = this.backdrop?.batch?.axis ?? -1;
+    const isSingle = this.roles[axis] === "facets" || length(this.region[axis] ?? only(0)) === 1;
+    const fits = isPlanar && isSingle && isAligned("rows") && isAligned("columns");
+    return this.backdrop !== null && fits;
   }
 
   /** How many facets are on a page. */

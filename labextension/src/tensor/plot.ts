@@ -74,7 +74,7 @@ export class Plot {
     surface.removeAttribute("style");
     surface.replaceChildren(...axisTicks(grid, meaning, look, size));
     const { over } = meaning.presentation;
-    if (over && frame.overlaid) surface.append(backdrop(over, frame, meaning, size));
+    if (over && frame.overlaid) surface.append(backdrop(over, grid, meaning, size));
     surface.classList.toggle("wb-numbered", isNumbered(grid));
     surface.classList.toggle("wb-zoomable", grid.coarse);
     (frame.mode === "line" ? paintLine : paintCells)(surface, look, encoding);

@@ -115,6 +115,13 @@ export interface SavedLabels {
   texts: string[];
 }
 
+/** Each index along an axis has a picture of its own. */
+export interface BackdropBatch {
+  axis: number;
+  /** Those after the first. */
+  rest: string[];
+}
+
 /** A picture that lies under the whole of the rows and columns that the view opens with. */
 export interface Backdrop {
   /** A WebP file, in base64. It may have fewer pixels than the picture had. */
@@ -123,6 +130,7 @@ export interface Backdrop {
   height: number;
   /** Of what lies over it. */
   opacity: number;
+  batch?: BackdropBatch;
 }
 
 /** The user's expressions for some arguments of `show`, where they are known. */

@@ -22,9 +22,15 @@ from workbench._views.base.drawing import (
 )
 from workbench._views.base.palette import ABOVE, ACCENT, BELOW, MUTED, PAPER, TEXT
 from workbench._views.base.protocol import shorten
-from workbench._views.tensor.backdrop import faded
+from workbench._views.tensor.backdrop import faded, picture_at
 from workbench._views.tensor.colour import NONFINITE, Palette, extremes_of
-from workbench._views.tensor.frame import NUMBERED_COLUMNS, NUMBERED_ROWS, axis_in, is_whole
+from workbench._views.tensor.frame import (
+    NUMBERED_COLUMNS,
+    NUMBERED_ROWS,
+    axis_in,
+    in_sight,
+    is_whole,
+)
 from workbench._views.tensor.scene import Scene, decoded
 from workbench._views.tensor.schema import Role
 
@@ -47,9 +53,7 @@ class Plots:
         self._numbers = _numbers(scene)
         # Paler colours keep the numbers legible.
         self.strength = 0.6 if self._numbers else 1.0
-        self._backdrop = None
         if over := scene.presentation.get("over"):
-            self._backdrop = faded(_on_paper(decoded(over["data"])), over["opacity"])
             self.strength = over["opacity"]
         self._across, self._plot = self._arranged()
         self._caption = LINE_HEIGHT if axis_in(scene.frame, "facets") is not None else 0
@@ -146,7 +150,8 @@ class Plots:
             colours = shaded(levels(cells[..., 0]), scene.palette)
         colours[..., 3] = (colours[..., 3] * self.strength).round()
         layer = Image.fromarray(colours)
-        if (under := self._under((round(width * DENSITY), round(height * DENSITY)))) is not None:
+        under = self._under(facet, (round(width * DENSITY), round(height * DENSITY)))
+        if under is not None:
             layer = layer.resize(under.size, Image.Resampling.NEAREST)
         sheet.stretch(_on_paper(layer, under), corner, self._plot)
         rows, columns = nonfinite.shape
@@ -163,9 +168,14 @@ class Plots:
                 ring = (2 * RING_RADIUS, 2 * RING_RADIUS)
                 sheet.box((corner[0] + x, corner[1] + y), ring, None, TEXT, RING_RADIUS)
 
-    def _under(self, size: tuple[int, int]) -> Image.Image | None:
-        if (picture := self._backdrop) is None:
+    def _under(self, facet: int, size: tuple[int, int]) -> Image.Image | None:
+        if (over := self._scene.presentation.get("over")) is None:
             return None
+        frame, index = self._scene.frame, 0
+        if "batch" in over:
+            axis = over["batch"]["axis"]
+            index = in_sight(frame, axis)[facet if frame["roles"][axis] == "facets" else 0]
+        picture = faded(_on_paper(decoded(picture_at(over, index))), over["opacity"])
         (left, right), (top, bottom) = self._share("columns"), self._share("rows")
         wide, high = picture.size
         method = Image.Resampling.NEAREST if 4 * wide < size[0] else Image.Resampling.BILINEAR

@@ -15,7 +15,13 @@ from workbench._views.tensor import states
 from workbench._views.tensor.backdrop import backdrop_of
 from workbench._views.tensor.frame import axis_in, in_sight, opening_frame
 from workbench._views.tensor.options import MAX_TITLE_LENGTH, Axes, Options
-from workbench._views.tensor.schema import AllLabels, OpeningFrame, Presentation, SavedLabels
+from workbench._views.tensor.schema import (
+    AllLabels,
+    Backdrop,
+    OpeningFrame,
+    Presentation,
+    SavedLabels,
+)
 
 LABEL_BYTES = 20_000  # The kernel has the rest.
 MAX_TAKEN = 36_000  # of the bytes that elements have
@@ -42,12 +48,12 @@ class Presenter:
         axes = Axes(tensor.shape, options.axes, found)
         self.labels = axes.labelled(options.labels)
         if options.over is not None:
-            self._fixed["over"] = backdrop_of(options.over, options.opacity)
+            self._fixed["over"] = backdrop_of(options.over, options.opacity, tensor.shape)
             self._options = replace(self._options, over=True)
         if tensor.size:
             frame = opening_frame(self._options, axes, str(tensor.dtype), found, False)
             if options.over is not None:
-                _check_overlay(frame)
+                _check_overlay(frame, self._fixed["over"])
         changeable = ("axes", "slices", "at", "zoom")
         self._options = replace(
             self._options, **{name: copy.copy(getattr(options, name)) for name in changeable}
@@ -102,7 +108,7 @@ def _recognised(tensor: Tensor) -> Recognised | None:
     return recognise(tensor, found.min, found.max)
 
 
-def _check_overlay(frame: OpeningFrame) -> None:
+def _check_overlay(frame: OpeningFrame, over: Backdrop) -> None:
     if frame["mode"] in ("line", "histogram"):
         raise ValueError(f"show: a {frame['mode']} cannot lie over a picture")
     for axis in axis_in(frame, "rows"), axis_in(frame, "columns"):
@@ -113,6 +119,13 @@ def _check_overlay(frame: OpeningFrame) -> None:
             )
         if frame["slice"][axis]["stride"] != 1:
             raise ValueError("show: a slice with a step cannot lie over a picture")
+    if batch := over.get("batch"):
+        role, count = frame["roles"][batch["axis"]], len(in_sight(frame, batch["axis"]))
+        if role != "facets" and (role != "slider" or count > 1):
+            raise ValueError(
+                f"show: each index of axis {batch['axis']} has its own picture, "
+                "so that axis has to be the facets, or a slider at one index"
+            )
 
 
 def _all_labels(labels: dict[int, list[str]], _subject: object, /) -> Reply[AllLabels]:

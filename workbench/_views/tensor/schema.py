@@ -102,6 +102,13 @@ class SavedLabels(TypedDict):
     texts: list[str]
 
 
+class BackdropBatch(TypedDict):
+    """Each index along an axis has a picture of its own."""
+
+    axis: int
+    rest: Sequence[str]  # Those after the first.
+
+
 class Backdrop(TypedDict):
     """A picture that lies under the whole of the rows and columns that the view opens with."""
 
@@ -109,6 +116,7 @@ class Backdrop(TypedDict):
     width: int
     height: int
     opacity: float  # Of what lies over it.
+    batch: NotRequired[BackdropBatch]
 
 
 Code = dict[Literal["obj", "compare", "labels", "over"], str]

@@ -60,7 +60,7 @@ export class Controls {
 
     this.tools.append(this.mode.node, this.scale.node, this.zoom, expression);
     const axes = hbox("wb-axes", ...this.axes.map((axis) => axis.node));
-    if (frame.hasBackdrop) axes.append(this.fader);
+    if (frame.backdrop) axes.append(this.fader);
     this.node = vbox("wb-controls", this.tools, this.error, axes, this.call.node);
     // A notebook would take letters typed at a list as commands, and two of "d" delete a cell.
     this.node.addEventListener("keydown", (event) => {

@@ -5,6 +5,7 @@ import { along } from "../data/slice";
 import type { Frame } from "../frame";
 import type { Meaning } from "../meaning";
 import type { Backdrop } from "../snapshot";
+import type { Grid } from "./grid";
 import type { Size } from "./layout";
 
 /** The part of a picture that lies under the elements in sight, as shares of its sides. */
@@ -21,12 +22,20 @@ export function backdropAspect({ width, height }: Backdrop, frame: Frame, meanin
   return (height * down.extent) / (width * across.extent);
 }
 
-export function backdrop(picture: Backdrop, frame: Frame, meaning: Meaning, [width]: Size) {
+/** The file of the picture that goes with a plane. */
+function fileFor({ data, batch }: Backdrop, grid: Grid): string {
+  const range = batch && grid.frame.slice[batch.axis];
+  if (!range) return data;
+  return batch.rest[along(range, grid.indexAt(0, 0)[batch.axis] ?? 0) - 1] ?? data;
+}
+
+export function backdrop(picture: Backdrop, grid: Grid, meaning: Meaning, [width]: Size) {
+  const { frame } = grid;
   const [down, across] = [crop(frame, meaning, "rows"), crop(frame, meaning, "columns")];
   // The picture turns grey and pale, so that the colours which remain stand for values.
   const faded = Math.min(frame.opacity / DEFAULT_OPACITY, 1);
   const image = element("img", "");
-  Object.assign(image, { alt: "", src: `data:image/webp;base64,${picture.data}` });
+  Object.assign(image, { alt: "", src: `data:image/webp;base64,${fileFor(picture, grid)}` });
   Object.assign(image.style, {
     left: `${(-100 * across.start) / across.extent}%`,
     top: `${(-100 * down.start) / down.extent}%`,
