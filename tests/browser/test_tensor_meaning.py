@@ -222,3 +222,14 @@ def test_each_map_keeps_its_own_picture(browser, tmp_path):
     choose("role of axis 0", "facets")(view)
     expect_pictures(2, 1)
     page.close()
+
+
+def test_compared_images_line_up_and_upright_labels_lie_on_their_side(browser, tmp_path):
+    labels = {1: ["猫がいる"] * 224}
+    wb.show(PHOTO, compare=PHOTO[::-1], labels=labels).save(tmp_path / "page.html")
+    page = browser.new_page(viewport={"width": 900, "height": 900})
+    page.goto((tmp_path / "page.html").as_uri())
+    expect(page.locator(".wb-surface")).to_have_count(3)
+    assert len({x.bounding_box()["y"] for x in page.locator(".wb-surface").all()}) == 1
+    expect(page.locator(".wb-upright").first).to_have_css("text-orientation", "sideways")
+    page.close()

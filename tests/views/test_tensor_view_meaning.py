@@ -15,6 +15,7 @@ from workbench._views.base import palette, registry
 from workbench._views.base.drawing import Sheet
 from workbench._views.base.protocol import MIME_TYPE
 from workbench._views.tensor import view
+from workbench._views.tensor.picture import LACKING
 
 PHOTO = load_sample_images().images[0][100:324, 100:324]
 UNIT = (PHOTO / 255).astype(np.float32)
@@ -225,10 +226,42 @@ def test_the_kernel_has_the_labels_that_an_output_has_no_room_for():
     assert reply["result"]["labels"][0][7] == "word 7"
 
 
-def test_the_picture_honours_the_call(monkeypatch):
+@pytest.fixture
+def words(monkeypatch):
+    """Those that pictures are given to write."""
     words = []
     for method in "text", "upright":
         monkeypatch.setattr(Sheet, method, lambda _, at, text, *a, **k: words.append(text.strip()))
+    return words
+
+
+def test_a_picture_says_which_labels_it_cannot_draw(words):
+    bundle(np.zeros((5, 1), int), labels=["猫", "", "Привет", "für?", " "], title="注意 1")
+    assert words[5:10] == ["#0", "", "#2", "fur?", "_"]
+    assert {"?? 1", LACKING} <= set(words)
+    words.clear()
+    bundle(np.zeros((5, 1), int), labels=["Ġa", *TOKENS[1:]])
+    assert LACKING not in words
+
+
+def test_spaces_show_as_labels_and_joiners_only_by_themselves():
+    word = "a\N{ZERO WIDTH NON-JOINER}b"
+    [saved] = snapshot(wb.zeros(3), labels=["  ", word, word[1]])["presentation"]["labels"]
+    assert saved["texts"] == ["␣␣", word, "\\u200c"]
+
+
+def test_a_comparisons_picture_has_both_tensors_on_one_scale(words):
+    a, b = np.array([[1, 2]]), np.array([[5, 9]])
+    bundle(a, compare=b, title="Both")
+    numbers = [word for word in words if word.lstrip("-").isdigit()]
+    assert " ".join(numbers) == "1 2 1 9 5 9 1 9 -4 -7 -7 -4"  # Each is followed by its legend.
+    assert words.count("Both") == 1
+    words.clear()
+    bundle(normal(12, 12), compare=normal(12, 12))
+    assert len(words) < 30  # Three grids of numbers would have to shrink until none could be read.
+
+
+def test_the_picture_honours_the_call(words):
     x = np.arange(120).reshape(2, 3, 4, 5)
     bundle(
         x,

@@ -5,6 +5,7 @@ import io
 import math
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
@@ -26,7 +27,7 @@ _PLAIN = str.maketrans(
     | {"σ": "sigmoid", "Φ": "Phi", "φ": "phi", "µ": "u", "\N{PRIME}": "'", "`": ""}
     | {"μ": "mu", "τ": "tau", "κ": "kappa", "Δ": "Delta", "³": "^3", "Â": "A_hat", "ĝ": "g_hat"}
     | {"π": "pi", "\N{COMBINING CIRCUMFLEX ACCENT}": "_hat"}
-    | {"Ġ": "_", "▁": "_", "Ċ": "\\n"}  # as tokenisers write a space and a line break
+    | {"Ġ": "_", "▁": "_", "␣": "_", "Ċ": "\\n"}  # as tokenisers write a space and a line break
 )
 _FONT = ImageFont.load_default(12 * DENSITY)
 
@@ -38,6 +39,22 @@ def text_width(text: str) -> float:
 def plain(text: str) -> str:
     """Pillow's own font has one face, and little beyond ASCII."""
     return unicodedata.normalize("NFKC", text.translate(_PLAIN))
+
+
+def is_legible(text: str) -> bool:
+    """Whether the font has all its characters."""
+    return text.isascii() or all(map(_has_glyph, text))
+
+
+def legible(text: str) -> str:
+    """Without the accents that the font lacks, and with ? for any other such character."""
+    bare = (x if is_legible(x) else unicodedata.normalize("NFD", x)[0] for x in text)
+    return "".join(x if is_legible(x) else "?" for x in bare)
+
+
+@lru_cache(4096)
+def _has_glyph(character: str) -> bool:
+    return bytes(_FONT.getmask(character)) != bytes(_FONT.getmask("\uffff"))
 
 
 def column_edges(rows: Rows, gap: float) -> list[float]:

@@ -12,6 +12,7 @@ from workbench._views.tensor.schema import Mode, ScaleKind
 
 MAX_NAME_LENGTH, MAX_LABEL_LENGTH, MAX_TITLE_LENGTH = 40, 40, 200
 MAX_LABELS = 2**18  # on one axis
+JOINERS = "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}"
 ATTENTION_AXES = ("batch", "head", "query", "key")
 
 Axis = int | str
@@ -173,7 +174,12 @@ def _texts(labels: Any) -> list[str]:
 
 
 def _visible(text: str) -> str:
-    """A token may be a line break."""
+    """A token may be a line break, or nothing but spaces."""
+    if not text.strip(" "):
+        return "␣" * len(text)
     if text.isprintable():
         return text
-    return shorten("".join(x if x.isprintable() else repr(x)[1:-1] for x in text), MAX_LABEL_LENGTH)
+    # Joiners are part of the spelling of Persian words, and of emoji.
+    kept = JOINERS if text.strip(JOINERS) else ""
+    escaped = (x if x.isprintable() or x in kept else repr(x)[1:-1] for x in text)
+    return shorten("".join(escaped), MAX_LABEL_LENGTH)

@@ -1,6 +1,7 @@
 """A still of a tensor's snapshot: its header, its marks and its legend."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,15 @@ from PIL import Image
 
 from workbench._base.formats import brief
 from workbench._tensor.digits import element_text, number_text
-from workbench._views.base.drawing import DENSITY, LINE_HEIGHT, Sheet, plain, text_width
+from workbench._views.base.drawing import (
+    DENSITY,
+    LINE_HEIGHT,
+    Sheet,
+    is_legible,
+    legible,
+    plain,
+    text_width,
+)
 from workbench._views.base.palette import MUTED, TEXT
 from workbench._views.base.protocol import shorten
 from workbench._views.tensor import plots
@@ -20,6 +29,8 @@ from workbench._views.tensor.schema import ComparisonSnapshot, ComponentsSnapsho
 RAMP_WIDTH, SWATCH_WIDTH = 110, 10
 MAX_COMPONENTS = 4
 MAX_LINE_LENGTH = 130
+PART_GAP, MAX_ROW_WIDTH = 12, 1400
+LACKING = "This picture lacks accents and other scripts. A label such as #3 gives its index."
 
 _Key = str | NDArray[np.uint8]
 """A part of a legend: some words, or a row of colours."""
@@ -28,9 +39,17 @@ _Key = str | NDArray[np.uint8]
 def draw(snapshot: TensorSnapshot | ComponentsSnapshot) -> Image.Image:
     if snapshot["kind"] == "components":
         return _draw_components(snapshot)
+    return _draw_tensor(snapshot)
+
+
+def _draw_tensor(
+    snapshot: TensorSnapshot, peers: Sequence[TensorSnapshot] = (), replicas: int = 1
+) -> Image.Image:
     has_marks = snapshot["tile"] is not None and math.prod(snapshot["shape"]) > 1
-    scene = Scene(snapshot) if snapshot["tile"] is not None else None
+    scene = Scene(snapshot, peers, replicas) if snapshot["tile"] is not None else None
     header = [*_heading(snapshot), _identity(snapshot), *_facts(snapshot, scene)]
+    if not all(map(is_legible, [*header, *_words(scene)])):
+        header = [*map(legible, header), LACKING]
     top = len(header) * LINE_HEIGHT + 4
     text_extent = max(map(text_width, header))
     if scene is None or not has_marks:
@@ -48,31 +67,42 @@ def draw(snapshot: TensorSnapshot | ComponentsSnapshot) -> Image.Image:
 
 
 def draw_comparison(snapshot: ComparisonSnapshot) -> Image.Image:
-    """The difference, which is what a reader of a still wants to know."""
-    a, b = snapshot["a"]["name"] or "a", snapshot["b"]["name"] or "b"
-    chosen = snapshot.get("presentation", {}).copy()
+    """The two on one colour scale, and their difference on its own."""
+    peers = snapshot["a"], snapshot["b"]
+    chosen = snapshot.get("presentation", {}) | {"title": ""}
+    pictures = [_draw_tensor(x | {"presentation": chosen}, peers, 3) for x in peers]
     if "frame" in chosen:
         chosen["frame"] = for_difference(chosen["frame"])
-    return draw(snapshot["difference"] | {"name": f"{a} - {b}", "presentation": chosen})
+    name = f"{peers[0]['name'] or 'a'} - {peers[1]['name'] or 'b'}"
+    gap = snapshot["difference"] | {"name": name, "presentation": chosen}
+    pictures.append(_draw_tensor(gap, replicas=3))
+    is_narrow = sum(picture.width for picture in pictures) <= MAX_ROW_WIDTH * DENSITY
+    return _in_rows(pictures, 3 if is_narrow else 1, "".join(_heading(snapshot)))
 
 
 def _draw_components(snapshot: ComponentsSnapshot) -> Image.Image:
     """The first few, two to a row."""
-    chosen = snapshot.get("presentation", {}) | {"title": ""}
-    pictures = [draw(x | {"presentation": chosen}) for x in snapshot["parts"][:MAX_COMPONENTS]]
-    width, height = (max(picture.size[i] for picture in pictures) // DENSITY + 12 for i in (0, 1))
+    chosen, parts = snapshot.get("presentation", {}) | {"title": ""}, snapshot["parts"]
+    pictures = [_draw_tensor(x | {"presentation": chosen}, parts) for x in parts[:MAX_COMPONENTS]]
     count = f"{len(pictures)} of {snapshot['count']} components"
-    title = "   ".join([*_heading(snapshot), _identity(snapshot), count])
-    rows, columns, top = math.ceil(len(pictures) / 2), min(len(pictures), 2), LINE_HEIGHT + 8
-    sheet = Sheet(max(columns * width, text_width(title)), top + rows * height)
+    return _in_rows(pictures, 2, "   ".join([*_heading(snapshot), _identity(snapshot), count]))
+
+
+def _in_rows(pictures: Sequence[Image.Image], across: int, title: str) -> Image.Image:
+    width, height = (max(x.size[i] for x in pictures) // DENSITY + PART_GAP for i in (0, 1))
+    rows, columns = math.ceil(len(pictures) / across), min(len(pictures), across)
+    top, title = (LINE_HEIGHT + 8) * bool(title), legible(title)
+    sheet = Sheet(
+        max(columns * width - PART_GAP, text_width(title)), top + rows * height - PART_GAP
+    )
     sheet.write((0, 0), title)
     for i, picture in enumerate(pictures):
-        corner = (i % 2 * width, top + i // 2 * height)
+        corner = (i % across * width, top + i // across * height)
         sheet.stretch(picture, corner, (picture.width / DENSITY, picture.height / DENSITY))
     return sheet.image
 
 
-def _heading(snapshot: TensorSnapshot | ComponentsSnapshot) -> list[str]:
+def _heading(snapshot: TensorSnapshot | ComponentsSnapshot | ComparisonSnapshot) -> list[str]:
     title = snapshot.get("presentation", {}).get("title")
     return [shorten(plain(title), MAX_LINE_LENGTH)] if title else []
 
@@ -80,7 +110,7 @@ def _heading(snapshot: TensorSnapshot | ComponentsSnapshot) -> list[str]:
 def _identity(snapshot: TensorSnapshot | ComponentsSnapshot) -> str:
     identity = [snapshot["name"], snapshot.get("library"), tuple(snapshot["shape"])]
     identity += [snapshot["dtype"], snapshot["device"]]
-    return "   ".join(str(part) for part in identity if part is not None)
+    return plain("   ".join(str(part) for part in identity if part is not None))
 
 
 def _facts(snapshot: TensorSnapshot, scene: Scene | None) -> list[str]:
@@ -121,6 +151,17 @@ def _notes(scene: Scene) -> list[str]:
     return notes
 
 
+def _words(scene: Scene | None) -> list[str]:
+    """The user's own, that its marks may have beside them."""
+    if scene is None or scene.mode == "histogram":
+        return []
+    words = [scene.name(axis_in(scene.frame, "facets"))]
+    for role in "facets", "rows", "columns":
+        if scene.full_label(axis := axis_in(scene.frame, role), 0) is not None:
+            words += [scene.full_label(axis, index) for index in scene.indices(role)]
+    return [word for word in words if word]
+
+
 def _term(indices: range) -> str:
     if len(indices) == 1:
         return str(indices[0])
@@ -142,7 +183,7 @@ def _level_text(level: float, snapshot: TensorSnapshot) -> str:
 def _legend(scene: Scene) -> list[_Key]:
     """The scale, and whichever other colours the cells have."""
     snapshot, palette = scene.snapshot, scene.palette
-    extremes, is_bool = extremes_of(snapshot), snapshot["dtype"] == "bool"
+    extremes, is_bool = extremes_of(*scene.peers), snapshot["dtype"] == "bool"
     parts: list[_Key] = [_measure(snapshot)] if _measure(snapshot) else []
     keys: dict[str, float] = {}
 

@@ -18,6 +18,7 @@ from workbench._views.base.drawing import (
     Point,
     Sheet,
     heights,
+    legible,
     text_width,
 )
 from workbench._views.base.palette import ABOVE, ACCENT, BELOW, MUTED, PAPER, TEXT
@@ -76,7 +77,9 @@ class Plots:
             y = top + row * (self._caption + height + GAP) + self._caption
             if self._caption:
                 named = " ".join(filter(None, [self._scene.name(axis), str(index)]))
-                caption = shorten(self._scene.label(axis, index) or named, max(int(width / 6), 4))
+                caption = shorten(
+                    self._scene.label(axis, index) or legible(named), max(int(width / 6), 4)
+                )
                 sheet.write((x, y - LINE_HEIGHT), caption, MUTED)
             (self._draw_line if self._scene.mode == "line" else self._draw_cells)(
                 sheet, facet, (x, y)
@@ -128,7 +131,8 @@ class Plots:
             if is_whole(scene.frame, axis, scene.snapshot["shape"]):
                 return []
             places = range(0, len(indices), 1 if self._numbers else max(len(indices) - 1, 1))
-        texts = ((i, scene.label(axis, indices[i]) or str(indices[i])) for i in places)
+        labels = ((i, scene.label(axis, indices[i])) for i in places)
+        texts = ((i, str(indices[i]) if label is None else label) for i, label in labels)
         return [((i + 0.5) * length / len(indices), shorten(x, TICK_LENGTH)) for i, x in texts]
 
     def _share(self, role: Role) -> Point:
@@ -185,7 +189,7 @@ class Plots:
         """The line breaks at a NaN or an infinity, where a bar of that colour stands."""
         (left, top), (width, height) = corner, self._plot
         values = levels(self._scene.cells[facet, 0, :, 0])
-        low, high = extremes_of(self._scene.snapshot) or (0, 0)
+        low, high = extremes_of(*self._scene.peers) or (0, 0)
         xs = left + (np.arange(len(values)) + 0.5) * width / len(values)
         ys = heights(values, low, high, top + 4, height - 8)
         sheet.box(corner, self._plot, None, RULE)
@@ -251,7 +255,7 @@ def _numbers(scene: Scene) -> dict[tuple[int, ...], str]:
     _, rows, columns = cells.shape
     is_plain = scene.mode == "map" and scene.block == 1 and "over" not in scene.presentation
     is_few = rows <= NUMBERED_ROWS and columns <= NUMBERED_COLUMNS
-    if not is_plain or not is_few or cells.size > NUMBERED_ROWS * NUMBERED_COLUMNS:
+    if not is_plain or not is_few or cells.size * scene.replicas > NUMBERED_ROWS * NUMBERED_COLUMNS:
         return {}
     return {index: element_text(cell) for index, cell in np.ndenumerate(cells)}
 

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from PIL import Image
 from workbench._analysis.tensor import raster
 from workbench._analysis.tensor.histogram import histogram
 from workbench._analysis.tensor.pieces import levels
-from workbench._views.base.drawing import plain
+from workbench._views.base.drawing import legible, plain
 from workbench._views.tensor import colour, previews, saved_tiles
 from workbench._views.tensor.frame import axis_in, drawn_axes, in_sight, opening_frame
 from workbench._views.tensor.options import Axes, Options
@@ -21,9 +22,14 @@ from workbench._views.tensor.schema import Role, TensorSnapshot, TileLayout
 
 
 class Scene:
-    """Of a snapshot that has elements."""
+    """Of a snapshot that has elements. Its `peers` are all those on its colour scale.
 
-    def __init__(self, snapshot: TensorSnapshot) -> None:
+    It is one of `replicas` that are drawn together.
+    """
+
+    def __init__(
+        self, snapshot: TensorSnapshot, peers: Sequence[TensorSnapshot] = (), replicas: int = 1
+    ) -> None:
         assert snapshot["tile"] is not None
         self.snapshot, self._tile = snapshot, snapshot["tile"]
         self.presentation = snapshot.get("presentation", {})
@@ -36,8 +42,9 @@ class Scene:
             self._is_overview,
         )
         self.mode = self.frame["mode"]
-        self.palette = colour.palette_for([snapshot], self.frame)
-        self.pixel_range = colour.pixel_range([snapshot], self.frame)
+        self.peers, self.replicas = peers or [snapshot], replicas
+        self.palette = colour.palette_for(self.peers, self.frame)
+        self.pixel_range = colour.pixel_range(self.peers, self.frame)
 
     def indices(self, role: Role) -> range:
         """The tensor's own, along the axis in a role."""
@@ -49,14 +56,20 @@ class Scene:
         return found and plain(found)
 
     def label(self, axis: int | None, index: int) -> str | None:
-        """None if the axis has no labels. Its index stands in for one that was not saved."""
+        """None if the axis has no labels. Its index stands in for one that cannot be drawn."""
+        if (text := self.full_label(axis, index)) is None:
+            return None
+        return drawn if (drawn := legible(text)).count("?") == text.count("?") else f"#{index}"
+
+    def full_label(self, axis: int | None, index: int) -> str | None:
+        """Whatever characters it has. Its index stands in for one that was not saved."""
         labels = self.presentation.get("labels")
         if not labels or axis is None or axis < len(self.frame["roles"]) - len(labels):
             return None
         if (saved := labels[axis - len(self.frame["roles"])]) is None:
             return None
         place = index - saved["start"]
-        return plain(saved["texts"][place]) if 0 <= place < len(saved["texts"]) else str(index)
+        return plain(saved["texts"][place]) if 0 <= place < len(saved["texts"]) else f"#{index}"
 
     @property
     def block(self) -> int:
@@ -102,7 +115,7 @@ class Scene:
         preview = self.snapshot.get("preview")
         if preview is not None and preview["kind"] == "histogram":
             return preview["edges"], preview["counts"]
-        edges = colour.bin_edges([self.snapshot], self.frame)
+        edges = colour.bin_edges(self.peers, self.frame)
         elements = previews.sliced(self._saved(), self.frame["slice"])
         return edges, histogram(previews.counted(elements, self.frame), edges)
 
