@@ -28,6 +28,7 @@ def test_a_small_matrix_has_a_cell_for_each_element():
         ((24, 32, 3, 3), (12, 16)),
         ((4, 6, 1, 1), (4, 6)),
         ((20, 30, 8, 9), (8, 9)),
+        ((48, 64, 3), (12, 16)),
     ],
 )
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

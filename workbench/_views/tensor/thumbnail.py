@@ -13,6 +13,7 @@ from workbench import _core
 from workbench._analysis.tensor import tiles
 from workbench._analysis.tensor.in_place import elements_of, with_two_axes
 from workbench._analysis.tensor.pieces import levels
+from workbench._analysis.tensor.recognition import MIN_SIDE
 from workbench._analysis.tensor.summary import summary
 from workbench._core import Tensor
 from workbench._recording.statistics import Summary
@@ -74,6 +75,8 @@ def _plane(shape: Sequence[int]) -> list[int]:
         return [0, long[0] if long and long[0] else 1]
     if shape[long[-2]] * shape[long[-1]] < MIN_PLANE:
         long.sort(key=shape.__getitem__)
+    elif len(long) > 2 and shape[long[-1]] in (3, 4) and shape[long[-3]] >= MIN_SIDE:
+        long.pop()  # A picture's colours.
     return sorted(long[-2:])
 
 
