@@ -244,6 +244,15 @@ def test_a_picture_says_which_labels_it_cannot_draw(words):
     assert LACKING not in words
 
 
+def test_a_dict_of_names_by_index_serves_as_labels():
+    names = {2: "c", 0: "a", 1: "b"}
+    for labels in names, {1: names}:
+        made = snapshot(wb.zeros((1, 3)), labels=labels)["presentation"]
+        assert made["labels"] == [None, {"start": 0, "texts": ["a", "b", "c"]}]
+    with pytest.raises(TypeError, match="are a list, not str"):
+        wb.show(wb.zeros(3), labels={0: "abc"})
+
+
 def test_spaces_show_as_labels_and_joiners_only_by_themselves():
     word = "a\N{ZERO WIDTH NON-JOINER}b"
     [saved] = snapshot(wb.zeros(3), labels=["  ", word, word[1]])["presentation"]["labels"]

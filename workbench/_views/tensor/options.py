@@ -96,7 +96,7 @@ class Axes:
         return f"axis {axis}" if self.names[axis] is None else f"the axis {self.names[axis]!r}"
 
     def labelled(self, labels: Labels | None) -> dict[int, list[str]]:
-        if labels is not None and not isinstance(labels, Mapping):
+        if labels is not None and (not isinstance(labels, Mapping) or _is_by_index(labels)):
             texts = _texts(labels)
             return dict.fromkeys(self._of_size(len(texts)), texts)
         found = {axis: _texts(each) for axis, each in self.keyed("labels", labels).items()}
@@ -160,7 +160,16 @@ def _checked_names(names: object, shape: tuple[int, ...]) -> list[str | None]:
     return [shorten(name, MAX_NAME_LENGTH) if name else None for name in names]
 
 
+def _is_by_index(labels: object) -> bool:
+    """Whether it is a dict of each index's name, as a classifier's `id2label` is."""
+    if not isinstance(labels, Mapping) or len(labels) < 2:
+        return False
+    return all(isinstance(labels.get(index), str) for index in range(len(labels)))
+
+
 def _texts(labels: Any) -> list[str]:
+    if _is_by_index(labels):
+        labels = [labels[index] for index in range(len(labels))]
     if isinstance(labels, str | bytes | Mapping | set) or not isinstance(labels, Iterable):
         raise TypeError(f"show: the labels of an axis are a list, not {type(labels).__name__}")
     if (rank := getattr(labels, "ndim", 1)) != 1:
