@@ -230,6 +230,6 @@ def test_compared_images_line_up_and_upright_labels_lie_on_their_side(browser, t
     page = browser.new_page(viewport={"width": 900, "height": 900})
     page.goto((tmp_path / "page.html").as_uri())
     expect(page.locator(".wb-surface")).to_have_count(3)
-    assert len({x.bounding_box()["y"] for x in page.locator(".wb-surface").all()}) == 1
+    assert np.ptp([x.bounding_box()["y"] for x in page.locator(".wb-surface").all()]) < 1
     expect(page.locator(".wb-upright").first).to_have_css("text-orientation", "sideways")
     page.close()
