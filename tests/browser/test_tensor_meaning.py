@@ -224,9 +224,10 @@ def test_each_map_keeps_its_own_picture(browser, tmp_path):
     page.close()
 
 
-def test_compared_images_line_up_and_upright_labels_lie_on_their_side(browser, tmp_path):
+@pytest.mark.parametrize("photo", [PHOTO, (PHOTO / 127.5 - 1).astype(np.float32)])
+def test_compared_images_line_up_and_upright_labels_lie_on_their_side(browser, tmp_path, photo):
     labels = {1: ["猫がいる"] * 224}
-    wb.show(PHOTO, compare=PHOTO[::-1], labels=labels).save(tmp_path / "page.html")
+    wb.show(photo, compare=photo[::-1], labels=labels).save(tmp_path / "page.html")
     page = browser.new_page(viewport={"width": 900, "height": 900})
     page.goto((tmp_path / "page.html").as_uri())
     expect(page.locator(".wb-surface")).to_have_count(3)
