@@ -22,8 +22,8 @@ MAX_COLUMNS = 640
 SHORT_RUN = 32
 # A long axis of short runs is first folded, this many times or more, into runs of so many bytes.
 MIN_FOLDS, LONG_RUN_BYTES = 64, 2048
-# The most elements whose levels are held at once.
-PIECE = 2**15
+# The most elements whose levels are held at once, and the most bfloat16s that are widened.
+PIECE, WIDENED_PIECE = 2**15, 2**18
 
 
 @dataclass(frozen=True)
@@ -178,6 +178,8 @@ def _fold(extreme: np.ufunc, blocks: NDArray[Any], axis: int) -> NDArray[Any]:
 def _by_search(blocks: NDArray[Any], centre: float) -> NDArray[Any]:
     """The most extreme element of each block, from the level of every one, a piece at a time."""
     rows, columns = blocks.ndim - 4, blocks.ndim - 2
+    if blocks.dtype.name == "bfloat16" and blocks.size <= WIDENED_PIECE:
+        return _by_order(blocks.astype(np.float32), centre)
     if blocks.size <= PIECE:
         moved = np.moveaxis(blocks, (rows, columns), (0, 1))
         return _furthest(moved.reshape(*moved.shape[:2], -1), centre)
