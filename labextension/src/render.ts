@@ -6,8 +6,8 @@ import explorer from "./explorer/explorer.css";
 import { explorerView } from "./explorer/view";
 import functions from "./function/function.css";
 import { functionView } from "./function/view";
-import graph from "./graph/graph.css";
 import { graphOffline } from "./graph/offline";
+import { GRAPH_STYLES } from "./graph/styles";
 import { graphView } from "./graph/view";
 import monitor from "./monitor/monitor.css";
 import { monitorView } from "./monitor/view";
@@ -35,7 +35,7 @@ import table from "./ui/table.css";
 export const OFFLINE = [tensorOffline, graphOffline, tapeOffline, placementOffline];
 
 const shared = [base, controls, chart, table];
-const views = [tensor, graph, functions, tape, placement, explorer, monitor, report, tree];
+const views = [tensor, GRAPH_STYLES, functions, tape, placement, explorer, monitor, report, tree];
 adoptStyles([COLOUR_VARIABLES, ...shared, ...views].join(""));
 
 const OWN_KEYS = /^(Arrow\w+|Home|End|Enter| )$/;

@@ -12,7 +12,7 @@ export interface Look {
   thumbnails: "value" | "gradient" | null;
 }
 
-// In pixels, as graph.css has them. `large` and `small` are the widths of a character.
+// In pixels, as box.css has them. `large` and `small` are the widths of a character.
 const BOX = { line: 14, padding: 20, toggle: 20, large: 7.3, small: 6.1, chip: 13, thumbnail: 42 };
 const HEIGHT = { right: 40, down: 36, slim: 22 };
 const STEPPER_WIDTH = 76;

@@ -1,0 +1,9 @@
+import box from "./drawing/box.css";
+import diagram from "./drawing/diagram.css";
+import flow from "./drawing/flow.css";
+import frame from "./drawing/frame.css";
+import graph from "./graph.css";
+import panels from "./panels/panels.css";
+
+/** A later sheet overrides an earlier one. */
+export const GRAPH_STYLES = [panels, diagram, box, frame, graph, flow].join("");
