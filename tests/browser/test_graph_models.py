@@ -127,3 +127,65 @@ def test_a_saved_model_opens_a_layer_that_fits_and_exports(open_notebook, tmp_pa
     middles = [x["x"] + x["width"] / 2 for x in layers]
     assert len(middles) == 10
     assert max(middles) - min(middles) < 1
+
+
+def test_a_selected_weight_or_result_gives_way_to_its_like_in_the_next_block(open_notebook):
+    notebook = open_notebook(ENCODER, width=1300)
+    notebook.run_all()
+    view = notebook.cell(0)
+    expect(view.locator(".wb-graph-legend")).to_contain_text("gradient flowed back")
+    expect(view.locator(".wb-graph-legend")).not_to_contain_text("its derivative's ops")
+    name = view.locator(".wb-module-name").nth(2)
+    whole, count = name.bounding_box(), name.locator("+ *").bounding_box()
+    assert count["x"] - whole["x"] - whole["width"] >= 10
+
+    view.get_by_label("Search the graph").fill("1.norm2 layer_norm")
+    notebook.page.keyboard.press("Enter")
+    expect(selected(view)).to_contain_text("layer_norm")
+    view.get_by_label("Next iteration").click()
+    expect(view.get_by_label("Scope path").get_by_role("button").nth(2)).to_have_text("2")
+
+    title = view.locator(".wb-inspector .wb-name").first
+    view.get_by_label("2.linear1.weight", exact=True).click()
+    view.get_by_label("Next iteration").click()
+    expect(title).to_have_text("3.linear1.weight")
+
+    notebook.box(view, "2 earlier blocks").click()
+    view.get_by_label("Next iteration").click()
+    expect(title).to_have_text("3 earlier blocks")
+
+
+def test_a_file_has_what_is_out_of_the_window_and_ignores_the_scrolling(open_notebook):
+    notebook = open_notebook(ENCODER, width=600, height=600)
+    notebook.run_all()
+    view = notebook.cell(0)
+    view.get_by_label("Search the graph").fill("2.self_attn softmax")
+    notebook.page.keyboard.press("Enter")
+    expect(selected(view)).to_contain_text("softmax")
+    view.get_by_label("Thumbnails").select_option("value")
+    places = []
+    for left in 0, 10_000:
+        view.locator(".wb-diagram").evaluate(
+            "(x, left) => { x.scrollLeft = left; return new Promise(requestAnimationFrame) }", left
+        )
+        with notebook.page.expect_download() as saved:
+            view.get_by_role("button", name="SVG").click()
+        drawn = list(ElementTree.parse(saved.value.path()).iter())
+        images = [x for x in drawn if x.tag.endswith("image")]
+        assert len(images) == view.locator(".wb-box-thumbnail").count()
+        places += [float(x.get("x")) for x in drawn if x.text == "Sequential"]
+    assert places[0] == pytest.approx(places[1], abs=1)
+
+
+def test_short_titles_are_whole_in_the_graph_of_the_tape_view(open_notebook):
+    notebook = open_notebook("""\
+import workbench as wb
+a = wb.Variable(2.0, name="a")
+with wb.GradientTape() as tape:
+    loss = wb.tanh(a**3 / 10) + 1 / a
+tape.gradient(loss, a)
+wb.show(tape, view="tape")""")
+    notebook.run_all()
+    titles = notebook.cell(0).locator(".wb-box-title")
+    expect(titles.last).to_have_text("loss = add")
+    assert titles.evaluate_all("all => all.every(x => x.scrollWidth <= x.clientWidth)")

@@ -85,7 +85,7 @@ export abstract class GraphBrowser<Snapshot extends Graph> {
     const { selected, tracing, diagram } = this;
     const colouring = COLOURINGS[this.colourBy]?.(diagram.boxes) ?? null;
     diagram.mark({ selected, tracing, colouring, matches: this.search.matches });
-    this.keys.replaceChildren(...legend(diagram.boxes, colouring));
+    this.keys.replaceChildren(...legend(diagram.boxes, colouring, diagram.look.flow));
   }
 
   protected pickWhenFound(found: Promise<Box | undefined>, pick = (box: Box) => this.pick(box)) {

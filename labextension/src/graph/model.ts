@@ -1,6 +1,7 @@
 import type { Selection } from "../common/selection";
 import type { Source } from "../common/source";
 import { isLeaf } from "./drawing/scene";
+import { likesOf } from "./likes";
 import type { Box, Folds, Graph, GraphMethods } from "./snapshot";
 
 /** A node or a value of the recording. */
@@ -190,7 +191,8 @@ export class GraphModel<Snapshot extends Graph = Graph> {
       ...(turned && { turned }),
     });
     if (ticket !== this.latest) return undefined;
-    this.adopt(result.graph, result.moved);
+    const { graph, moved = {} } = result;
+    this.adopt(graph, turned && likesOf(this.graph.boxes, graph.boxes, moved));
     return result;
   }
 

@@ -189,10 +189,7 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     profile.hidden = colours.hidden = this.snapshot.profile === undefined;
     const zooms = viewportTools(this.diagram.viewport);
     const thumbnails = thumbnailMenu((thumbnails) => this.restyle({ thumbnails }));
-    const save = tool("SVG", "Save the drawing as an SVG file", () => {
-      const title = this.model.box(this.focus.id)?.label ?? this.snapshot.title ?? "Tape";
-      download(svgOf(this.diagram.viewport.canvas, this.keys, title), "graph.svg", "image/svg+xml");
-    });
+    const save = tool("SVG", "Save the drawing as an SVG file", () => this.saveSvg());
     const fullScreen = fullScreenTool(this.node, () => this.refit());
     this.tools.append(this.search.node, zooms, fullScreen, save);
     this.viewTools.append(colours, thumbnails, this.flowTool, this.overlay, this.tracers);
@@ -222,14 +219,22 @@ class GraphView extends GraphBrowser<GraphSnapshot> {
     if (isOn) void this.modules.load();
   }
 
-  private readonly fetchThumbnails = latestOnly(async () => {
+  private readonly fetchThumbnails = latestOnly(() => this.fillThumbnails(false));
+
+  private async fillThumbnails(all: boolean): Promise<void> {
     if (!this.diagram.look.thumbnails) return;
     try {
-      if (await this.thumbnails.fetch()) this.mark();
+      if (await this.thumbnails.fetch(all)) this.mark();
     } catch (error) {
       this.problem.textContent = `${reason(error)} The other thumbnails were not saved.`;
     }
-  });
+  }
+
+  private async saveSvg(): Promise<void> {
+    await this.fillThumbnails(true);
+    const title = this.model.box(this.focus.id)?.label ?? this.snapshot.title ?? "Tape";
+    download(svgOf(this.diagram.viewport.canvas, this.keys, title), "graph.svg", "image/svg+xml");
+  }
 
   /** The boxes of the derivatives may push what the user was looking at onto another page. */
   private async flipOverlay(): Promise<void> {

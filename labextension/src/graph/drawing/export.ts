@@ -19,12 +19,16 @@ export function svgOf(canvas: HTMLElement, legend: HTMLElement, title: string): 
   const width = Math.max(offsetWidth, ...ends.map(({ x, width }) => x + width + 2 * LEGEND_GAP));
   const height = offsetHeight + legend.offsetHeight + LEGEND_GAP;
   const paper = getComputedStyle(canvas.closest(".wb-diagram") ?? canvas).backgroundColor;
+  // Headings slide along to stay in the window, and a file has none.
+  canvas.classList.add("wb-unscrolled");
+  const shapes = drawing.all();
+  canvas.classList.remove("wb-unscrolled");
   const file = svg(
     "svg",
     { width, height, viewBox: `0 0 ${width} ${height}` },
     svg("title", {}, title.replace(ILLEGAL, "\ufffd")),
     svg("rect", { width, height, fill: plain(paper) }),
-    svg("g", { transform: `translate(${(width - offsetWidth) / 2} 0)` }, ...drawing.all()),
+    svg("g", { transform: `translate(${(width - offsetWidth) / 2} 0)` }, ...shapes),
     svg("g", { transform: `translate(${LEGEND_GAP} ${offsetHeight})` }, ...keys.all()),
   );
   return new XMLSerializer().serializeToString(file);

@@ -4,7 +4,7 @@ import type { Box, LeafKind } from "../snapshot";
 import { displayKind, overlaidBadge } from "./box";
 import { changeTag } from "./changes";
 import type { Colouring } from "./colouring";
-import { isLayer } from "./sizes";
+import { type Flow, isLayer } from "./sizes";
 import { KIND_NAMES } from "./words";
 
 const LEAVES: LeafKind[] = ["variable", "watched", "input", "constant", "derivative", "earlier"];
@@ -12,14 +12,15 @@ const LEAVES: LeafKind[] = ["variable", "watched", "input", "constant", "derivat
 type Key = [applies: (box: Box) => unknown, sample: HTMLElement, meaning: string];
 
 /** Explains each colour that the boxes have. A colouring takes the place of their own fills. */
-export function legend(boxes: Box[], colouring: Colouring | null): HTMLElement[] {
+export function legend(boxes: Box[], colouring: Colouring | null, flow: Flow): HTMLElement[] {
   const fills: Key[] = [
     [isLayer, chip("wb-layer"), "module"],
     ...LEAVES.map(leafKey),
     [(box) => box.backward && box.kind !== "derivative", chip("wb-backward"), "backward op"],
   ];
   const marks: Key[] = [
-    [(box) => box.overlaid, overlaidBadge("n"), "its derivative's ops"],
+    // Down the page, only the box that is pointed at shows this badge.
+    [(box) => box.overlaid && flow === "right", overlaidBadge("n"), "its derivative's ops"],
     [(box) => box.has_gradient, lineSample("wb-flow-key"), "gradient flowed back"],
     [(box) => box.error, chip("wb-failed"), "failed"],
     [(box) => box.error && box.kind === "op", chip("wb-operand"), "its operand"],

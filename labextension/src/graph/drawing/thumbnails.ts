@@ -36,12 +36,12 @@ export class Thumbnails {
     }
   }
 
-  /** Gives whether it fetched any. */
-  async fetch(): Promise<boolean> {
+  /** Gives whether it fetched any. A file has no window, so it needs them `all`. */
+  async fetch(all = false): Promise<boolean> {
     for (let count = 0; ; count++) {
       this.paint();
       const part = this.diagram.look.thumbnails;
-      const box = this.diagram.emptyThumbnails().find(({ isInSight }) => isInSight)?.box;
+      const box = this.diagram.emptyThumbnails().find(({ isInSight }) => all || isInSight)?.box;
       if (!part || !box) return count > 0;
       const { result } = await this.source("thumbnail", { part, id: box[part] });
       this.known.set(keyOf(box, part), result.thumbnail);

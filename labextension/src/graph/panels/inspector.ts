@@ -65,7 +65,9 @@ export class Inspector {
 
   /** The saved previews show at once, and then the kernel's. */
   private tensors(box: Box, only?: Part) {
-    const preview = this.snapshot.previews[box.id];
+    // A loop's earlier steps keep their id as it turns, but not their value.
+    const isSaved = this.snapshot.boxes.some((x) => x.id === box.id && x.value === box.value);
+    const preview = isSaved ? this.snapshot.previews[box.id] : undefined;
     const panes = element("div", "wb-panes");
     const failure = notice();
     const show = ({ value, gradient, tangent, has_gradient }: Contents) => {
