@@ -163,3 +163,30 @@ def test_a_model_that_is_built_while_recording_has_one_box_of_initialisers():
     boxes = [x for x in snapshot(recording)["boxes"] if x["parent"] is None and "node" in x]
     labels = [box["label"] for box in boxes if box["kind"] != "variable"]
     assert labels == ["initialisers", "randn", "Sequential"]
+
+
+def test_the_profile_names_ops_as_their_boxes_do_unless_two_would_read_the_same():
+    x = torch.ones(2, 3)
+    with wb.record() as recording:
+        F.layer_norm(x, (3,)), x.mm(x.T), x[None].bmm(x.T[None])
+    labels = {row["label"] for row in snapshot(recording)["profile"]["op"]["rows"]}
+    assert {"layer_norm", "aten.mm", "aten.bmm"} <= labels
+
+
+def test_a_layer_shows_a_tied_weight_beside_its_own_bias():
+    model = nn.Sequential(nn.Embedding(5, 3), nn.Linear(3, 5))
+    model[1].weight = model[0].weight
+    boxes = {x["id"]: x for x in snapshot(recorded_step(model, torch.arange(2)))["boxes"]}
+    head = next(x for x in boxes.values() if x["label"] == "1: Linear")
+    assert {boxes[id]["label"] for id in head["holds"]} == {"0.weight", "1.bias"}
+
+
+def test_the_step_of_a_small_model_has_one_box_for_its_variables_and_one_for_their_gradients():
+    model = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))
+    optimiser = torch.optim.SGD(model.parameters())
+    with wb.record() as recording:
+        model(torch.ones(3)).sum().backward()
+        optimiser.step()
+    boxes = {x["id"]: x for x in snapshot(recording)["boxes"]}
+    step = next(x for x in boxes.values() if x["label"] == "SGD")
+    assert {boxes[id]["label"] for id in step["inputs"]} == {"4 variables", "4 gradients"}

@@ -170,6 +170,21 @@ def test_a_search_takes_paths_and_words_and_says_where(
     assert (match["count"], match.get("path"), match.get("is_module")) == (count, path, is_module)
 
 
+def test_a_search_for_a_function_finds_it_before_its_parameters(output_of, step):
+    recording, _ = step
+    node = find(output_of(recording), "layers.3.norm2 layer_norm")["node"]
+    assert label_of(recording.nodes[node].op) == "layer_norm"
+
+
+def test_the_blocks_of_a_model_do_not_take_the_name_of_its_result(output_of):
+    model = nn.Sequential(*(nn.Linear(2, 2) for _ in range(4)), nn.LayerNorm(2))
+    with wb.record() as recording:
+        _result = model(wb.ones(2))
+    graph = output_of(recording).snapshot
+    assert labelled(graph, "Sequential")["name"] == "_result"
+    assert "name" not in labelled(graph, "0-3: Linear")
+
+
 def test_what_was_open_in_one_block_opens_in_the_next(output_of, step):
     output = output_of(step[0])
     before, wanted = (graph_at(output, f"layers.{i} softmax") for i in (2, 9))
@@ -193,3 +208,16 @@ def test_the_still_of_a_model_runs_down_the_page(output_of, step):
     pixels = np.asarray(picture.draw(output_of(step[0]).snapshot))
     rows = np.flatnonzero((pixels == picture.MODULE).all(axis=-1).any(axis=1))
     assert np.count_nonzero(np.diff(rows) > picture.ROW_GAP) == 1  # Between its two modules.
+
+
+def test_numbered_scopes_in_a_model_are_its_blocks_as_in_an_onnx_file(output_of):
+    class Imported(nn.Module):
+        def forward(self, x):
+            for i in range(6):
+                with wb.scope(f"layer.{i}"):
+                    x = wb.tanh(wb.exp(x))
+            return x
+
+    with wb.record() as recording:
+        Imported()(wb.ones(2))
+    assert labelled(output_of(recording).snapshot, "layer.0-5")["count"] == 6

@@ -168,12 +168,13 @@ class _Folder:
         is_librarys = self.outline.path_of(item) is not None and table.sites[int(site)].library
         if item.kind == "composed" and (self.outline.site_of(item).assigns or is_librarys):
             site, scope = table.scope_site[item.scope], table.scope_parent[item.scope]
-        if item.kind in ("op", "composed") and scope >= 0 and table.scope_site[scope] == site:
-            return None  # It is a part of a composed op, which has the name.
         if item.kind == "run" and scope != item.scope:  # It ends with a composed op.
             while table.scope_parent[scope] != item.scope:
                 scope = table.scope_parent[scope]
             site = table.scope_site[scope]
+        outer = scope if item.kind == "composed" else item.scope
+        if outer >= 0 and table.scope_site[outer] == site:
+            return None  # It is a part of a composed op, which has the name.
         if item.kind == "op" and position + 1 < len(nodes):
             after = nodes[position + 1]
             if table.site[after] == site and table.op[after] != table.op[node]:

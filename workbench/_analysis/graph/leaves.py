@@ -11,6 +11,7 @@ from workbench._recording.rows import Node, Value
 
 # When a box has more leaves than this, those of a kind share a box, unless they are only a few.
 MAX_LEAVES, FEW_LEAVES = 10, 4
+FEW_UPDATED = 2
 MAX_MEMBERS = 32
 # How many values are looked at one by one.
 MAX_CANDIDATES = 64
@@ -37,6 +38,8 @@ class Leaves:
         kinds = self.by_kind(values, item, box)
         is_crowded = sum(map(len, kinds)) > MAX_LEAVES
         few = 1 if item.kind == "rest" else FEW_LEAVES
+        if self.updates_a_model(item):
+            is_crowded, few = True, min(few, FEW_UPDATED)
         leaves = [self.leaf(id) for id in held.shown]
         for number, ids in enumerate(kinds):
             if is_crowded and len(ids) > few:
@@ -47,6 +50,12 @@ class Leaves:
             else:
                 leaves += map(self.leaf, ids.tolist())
         return leaves
+
+    def updates_a_model(self, item: Item) -> bool:
+        """Whether it is an optimiser's step, whose variables are in their modules' boxes too."""
+        nodes = self.outline.nodes[item.start : item.stop]
+        is_step = item.kind == "composed" and self.table.update[nodes].all()
+        return bool(is_step and self.outline.in_module.any())
 
     def by_kind(self, values: NDArray[np.int32], item: Item, box: Box) -> list[NDArray[np.int32]]:
         """The data, the variables and the derivatives, each once and in order of use."""

@@ -60,9 +60,10 @@ def search(recording: Recording, outline: Outline, text: str) -> Matches:
     plain = np.unique(np.concatenate([nodes[is_op], starts[~is_module], reads[is_read]]))
     found = np.concatenate([starts[is_module], plain])
     modules = np.concatenate([scopes[is_module], np.full(len(plain), -1)])
-    # A module comes before its parameters, which are read before its first op.
-    ranks = np.concatenate([outline.scope_firsts[scopes[is_module]], plain])
-    order = np.argsort(ranks, kind="stable")
+    # A scope comes before its parameters, which are read before its first op.
+    entries, ranks = outline.scope_firsts[scopes] - 0.5, plain.astype(float)
+    np.minimum.at(ranks, plain.searchsorted(starts[~is_module]), entries[~is_module])
+    order = np.argsort(np.concatenate([entries[is_module], ranks]), kind="stable")
     return Matches(found[order], modules[order])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._adapters.dialects import has_meaning
-from workbench._analysis.graph.blocks import without_position
+from workbench._analysis.graph.blocks import is_listed, without_position
 from workbench._analysis.graph.costs import allocated
 from workbench._analysis.graph.repeats import find_repeats, first_seen, mix
 from workbench._analysis.graph.runs import RunKind, Runs
@@ -147,8 +147,16 @@ class Outline:
             [kinds.setdefault(x, len(kinds)) for x in (label, without_position(label))]
             for label in table.labels
         ]
-        is_module = np.array([path is not None for path in table.scope_paths], int)
-        found: Positions = np.array(either, int).reshape(-1, 2)[table.scope_label, is_module]
+        which = self._is_layer.astype(int)
+        found: Positions = np.array(either, int).reshape(-1, 2)[table.scope_label, which]
+        return found
+
+    @cached_property
+    def _is_layer(self) -> NDArray[np.bool]:
+        """By scope: whether it is a module's call, or stands for one inside a module."""
+        table, modules = self.table, self.module_of[:-1]
+        listed = np.array([is_listed(label) for label in table.labels], bool)[table.scope_label]
+        found: NDArray[np.bool] = (modules == np.arange(len(modules))) | (listed & (modules >= 0))
         return found
 
     def key(self, item: Item) -> str:
@@ -191,7 +199,7 @@ class Outline:
         table = self.table
         start, stop = repeat.steps[step : step + 2].tolist()
         _, inner = self._parts(start, stop, repeat.scope)
-        modules = (x for x in inner.tolist() if x != repeat.scope and table.scope_paths[x])
+        modules = (x for x in inner.tolist() if x != repeat.scope and self._is_layer[x])
         return [table.labels[table.scope_label[scope]] for scope in modules]
 
     def is_differentiated(self, item: Item) -> bool:

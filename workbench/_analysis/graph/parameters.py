@@ -44,11 +44,19 @@ class Parameters:
         variables = outline.origin[reads]
         rows = [self._variables[id] for id in variables.tolist()]
         owners = {(x.name or "").rpartition(".")[0] for x in rows}
-        is_few = len(rows) <= MAX_SHOWN and (item.kind == "op" or len(owners) == 1)
+        is_few = len(rows) <= MAX_SHOWN and (len(owners) == 1 or self._is_one_user(item))
         elements = sum(int(self.table.count[x.id]) for x in rows if x.note != "buffer")
         if item.kind == "op":  # Each of its operands has to be somewhere.
             reads, variables = (reads, variables) if is_few else (reads[:0], variables[:0])
         return Held(variables, reads.tolist() if is_few and item.kind != "rest" else [], elements)
+
+    def _is_one_user(self, item: Item) -> bool:
+        """Whether it is an op, or a module that calls no other. A tied weight has another owner."""
+        outline = self.outline
+        if outline.path_of(item) is None:
+            return item.kind == "op"
+        scopes = self.table.scope[outline.nodes[item.start : item.stop]]
+        return bool((outline.module_of[scopes] == item.scope).all())
 
     @cached_property
     def _variables(self) -> dict[int, Value]:

@@ -1,5 +1,6 @@
 """The tables of the profiler as the browser reads them."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from workbench._adapters.labels import label_of
@@ -30,11 +31,13 @@ def table_of(
         return _by_module(module_profile(recording, outline), limits[by])
     table = outline.table
     found = profile(table, by)
+    ops = [table.ops[table.op[row.slowest]] for row in found]
+    sharers = Counter(map(label_of, set(ops)))
     rows = []
-    for row in found[: limits[by]]:
-        op = table.ops[table.op[row.slowest]]
-        # PyTorch's kernels keep their names here, as in its own profiler.
-        rows.append(made := _row(one_line(op if "." in op else label_of(op), 60), row))
+    for op, row in zip(ops, found[: limits[by]], strict=False):
+        # PyTorch's kernels keep their own names where two rows would read the same.
+        label = op if "." in op and sharers[label_of(op)] > 1 else label_of(op)
+        rows.append(made := _row(one_line(label, 60), row))
         if by == "line":
             line = place(recording, table.sites[table.site[row.slowest]])
             made |= {"label": line["where"], "source": one_line(line["source"] or "", 80)}
