@@ -209,7 +209,7 @@ export class GraphModel<Snapshot extends Graph = Graph> {
     }
   }
 
-  /** The ops and calls that are in sight because a group was opened. */
+  /** The ops and groups that are in sight because a group was opened. */
   private get openedParts(): Box[] {
     const { open } = this;
     const inSight = new Set<string | null>([null]);
@@ -218,7 +218,7 @@ export class GraphModel<Snapshot extends Graph = Graph> {
     }
     return this.graph.boxes.filter(
       ({ kind, parent }) =>
-        ["op", "composed"].includes(kind) &&
+        ["op", "composed", "run", "repeat"].includes(kind) &&
         inSight.has(parent) &&
         (parent ?? "") in this.folds.open,
     );
