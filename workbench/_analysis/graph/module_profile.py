@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._analysis.graph.costs import allocated, flops
-from workbench._analysis.graph.outline import Outline, hosts
+from workbench._analysis.graph.dataflow import hosts
+from workbench._analysis.graph.outline import Outline
 from workbench._analysis.graph.profile import Row, phases
 from workbench._recording.columns import Positions
 from workbench._recording.recording import Recording

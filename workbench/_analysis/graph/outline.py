@@ -7,14 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench._adapters.dialects import has_meaning
 from workbench._analysis.graph.blocks import is_listed, without_position
 from workbench._analysis.graph.costs import allocated
+from workbench._analysis.graph.dataflow import Dataflow
 from workbench._analysis.graph.repeats import find_repeats, first_seen, mix
 from workbench._analysis.graph.runs import RunKind, Runs
 from workbench._base.sites import Site
 from workbench._recording.columns import Columns, Positions
-from workbench._recording.dialect.ops import Meaning
 from workbench._recording.scopes import first_in_scopes
 
 # A loop with fewer iterations and fewer steps in all reads better written out.
@@ -56,37 +55,15 @@ class _Level(NamedTuple):
     runs: dict[int, RunKind]
 
 
-class Outline:
-    """The ops that are drawn, and how they nest. It does not keep their recording alive.
-
-    A read is drawn as its variable. With `overlay`, the ops that work out a derivative are not
-    drawn either, but counted on their host: the op that they differentiate.
-    """
+class Outline(Dataflow):
+    """How the ops that are drawn nest. It does not keep their recording alive."""
 
     folds_runs = True
 
     def __init__(self, table: Columns, overlay: bool, growing: bool) -> None:
-        self.table, self.overlay, self.growing = table, overlay, growing
-        self.size = len(table.op)
-        every = np.arange(self.size)
-        self.is_read = has_meaning(table, Meaning.READ)
-        self.host = _adopting(hosts(table), table, self.is_read) if overlay else every
-        self.nodes = np.flatnonzero((self.host == every) & ~self.is_read)
-        # Arrays that are indexed by a producer have a last entry for -1, which stands for none.
-        self.position = np.full(self.size + 1, -1)
-        self.position[self.nodes] = np.arange(len(self.nodes))
-
-        users, makers = self.position[table.input_users], self.position[table.output_makers]
-        self.inputs, self.users = table.inputs[users >= 0], users[users >= 0]
-        self.outputs, self.makers = table.outputs[makers >= 0], makers[makers >= 0]
-        self.maker = self.position[table.producer]
-        self.last_user = np.full(len(table.producer), -1)
-        np.maximum.at(self.last_user, self.inputs, self.users)
-
-        self.origin = table.first_inputs(self.is_read)
-        """By value: the variable that it was read from, or else itself."""
-
-        guests = np.flatnonzero(self.host != every)
+        super().__init__(table, overlay)
+        self.growing = growing
+        guests = np.flatnonzero(self.host != np.arange(self.size))
         at = self.position[self.host[guests]]
         guests, at = guests[at >= 0], at[at >= 0]
         count = len(self.nodes)
@@ -101,21 +78,6 @@ class Outline:
         self._backward_before = backward.cumsum()
         self._levels: dict[tuple[int, int, int, bool], _Level] = {}
         self._runs = Runs(self)
-
-    @cached_property
-    def module_of(self) -> Positions:
-        """By scope, with a last entry for none: the innermost module's call that it is or is in."""
-        table = self.table
-        is_module = np.array([path is not None for path in table.scope_paths], bool)
-        found = np.append(np.where(is_module, np.arange(len(is_module)), table.scope_parent), -1)
-        while (found[found] != found).any():
-            found = found[found]
-        return found
-
-    @cached_property
-    def in_module(self) -> NDArray[np.bool]:
-        """By position."""
-        return self.module_of[self.table.scope[self.nodes]] >= 0
 
     @cached_property
     def pass_starts(self) -> Positions:
@@ -325,33 +287,3 @@ def _continues(table: Columns, sites: NDArray[np.int32]) -> NDArray[np.bool]:
         # A loop's head also lies ahead of a helper that ends its body, but it ran first.
         continues &= (ahead == 1) | (np.diff(first_seen(sites)) >= 0)
     return np.append(False, continues)
-
-
-def hosts(table: Columns, own: NDArray[np.bool] | None = None) -> Positions:
-    """By node: the op of the user's that it helps to differentiate, or else itself.
-
-    The nodes that are marked as their `own` hosts count as the user's.
-    """
-    every = np.arange(len(table.op))
-    host = np.where(table.backward & (table.forward >= 0), table.forward, every)
-    # Forward mode runs its ops straight after the one that they are for.
-    latest = np.maximum.accumulate(np.where(table.for_tangent, 0, every))
-    host = np.where(table.for_tangent, latest, host)
-    host[table.failed] = table.failed
-    if own is not None:
-        host[own] = every[own]
-    while (host[host] != host).any():  # Derivatives of derivatives.
-        host = host[host]
-    return host
-
-
-def _adopting(host: Positions, table: Columns, is_read: NDArray[np.bool]) -> Positions:
-    """Gives a pass's seed, and its sums at variables, the host of their nearest neighbour in it."""
-    every = np.arange(len(host))
-    stray = table.backward & (table.backward[host] | is_read[host])
-    stray[table.failed] = False
-    before = np.maximum.accumulate(np.where(stray, 0, every))
-    after = np.minimum.accumulate(np.where(stray, len(host) - 1, every)[::-1])[::-1]
-    hosted = table.backward & ~stray & (host != every)
-    adopted = np.where(hosted[before], host[before], np.where(hosted[after], host[after], every))
-    return np.where(stray, adopted, host)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench._analysis.graph.costs import allocated
-from workbench._analysis.graph.outline import hosts
+from workbench._analysis.graph.dataflow import hosts
 from workbench._recording.columns import Columns
 
 
