@@ -11,14 +11,14 @@ import time
 import timeit
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import workbench as wb
 from benchmarks import gpt2
 
-TOKENS, IMAGES, SPARE_BYTES, ROUNDS = (2, 64), (8, 3, 224, 224), 2 * 10**9, 15
+TOKENS, IMAGES, SPARE_BYTES = (2, 64), (8, 3, 224, 224), 2 * 10**9
+ROUNDS, STEPS = 7, 6
 Step = Callable[..., wb.GradientTape]
 
 
@@ -100,21 +100,11 @@ def pytorch_resnet_in_little_memory() -> str:
     return f"{opened}; {(_peak('VmHWM') - resident) / 1e9:.2f} GB more memory at the peak"
 
 
-def unseen_loop() -> str:
+def unseen_loop(budget: int | None) -> tuple[float, float]:
+    """The seconds of its quickest step, and its peak memory in copies of the weights."""
     step, weights = _our_step()
-
-    def loop(**options: Any) -> None:
-        for _ in range(2):
-            _tape = step(**options)  # As in a loop, it lives until the next one has been made.
-
-    loop(budget=0)
-    bare = _peak("VmHWM")
-    loop()
-    copies = (_peak("VmHWM") - bare) / weights
-    pairs = (partial(loop), partial(loop, budget=0))
-    rounds = [[timeit.timeit(each, number=1) for each in pairs] for _ in range(ROUNDS)]
-    low, ratio, high = statistics.quantiles([a / b for a, b in rounds], n=4)
-    return f"{ratio:.2f} ({low:.2f} to {high:.2f}) in time, and {copies:.2f} copies of the weights"
+    seconds = timeit.repeat(lambda: step(budget=budget), number=1, repeat=STEPS)
+    return min(seconds), _peak("VmHWM") / weights
 
 
 def _peak(field: str) -> int:
@@ -126,7 +116,6 @@ ROWS = {
     "Our distilgpt2, recorded": our_recording,
     "PyTorch's distilgpt2, recorded": pytorch_language_model,
     "PyTorch's ResNet-50 at batch 8, with 2 GB to spare": pytorch_resnet_in_little_memory,
-    "Our distilgpt2's tapes, unseen, over tapes with budget=0": unseen_loop,
 }
 
 if __name__ == "__main__":
@@ -134,3 +123,10 @@ if __name__ == "__main__":
     with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
         for label, row in ROWS.items():
             print(f"{label}: {pool.submit(row).result()}", flush=True)
+        rounds = [list(pool.map(unseen_loop, (None, 0))) for _ in range(ROUNDS)]
+    low, ratio, high = statistics.quantiles([kept[0] / bare[0] for kept, bare in rounds], n=4)
+    copies = statistics.median(kept[1] - bare[1] for kept, bare in rounds)
+    print(
+        f"Its tapes, unseen, over tapes with budget=0: {ratio:.2f} ({low:.2f} to {high:.2f}) in "
+        f"time, and {copies:.2f} more copies of the weights"
+    )

@@ -32,6 +32,8 @@ HOMONYMS = {
     ),
     *("std", "stop_gradient", "sum", "summary", "tile", "where"),
 }
+# The tensor view knows of no ops. To it these are a slider's position, a colour scale and a field.
+TENSOR_OPTIONS = re.compile(r"_views/(tensor/\w+|__init__)\.py: (all|log|slice)")
 OP_NAME = re.compile(r"\b(ops?|called)(\[.*\])?(\.name|\.index)?$")
 NATIVE_MODULES = re.compile(
     r"workbench\.(_autodiff|GradientTape|_tensor\.op_table"
@@ -101,7 +103,7 @@ def test_the_source_has_no(check):
         for breach in check(ast.parse(path.read_text(encoding="utf-8")))
     ]
     assert SOURCES
-    assert found == []
+    assert [x for x in found if not TENSOR_OPTIONS.fullmatch(x)] == []
 
 
 @pytest.mark.parametrize(("check", "source"), EXAMPLES)

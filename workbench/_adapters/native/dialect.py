@@ -13,7 +13,7 @@ from workbench._tensor import op_table
 _NAMES = {
     Meaning.READ: "read",
     Meaning.UPDATE: "assign",
-    Meaning.FILL: "full",
+    Meaning.FILL: "full uniform normal",
     Meaning.CUSTOM_GRADIENT: "custom_gradient",
     Meaning.DETACH: "stop_gradient",
     Meaning.CAST: "astype",

@@ -20,7 +20,6 @@ RunKind = Literal["initialisers", "aside", "views"]
 # These bound the work in Python.
 MAX_PARTS, MAX_SETUP_OPS = 400, 20_000
 MIN_SETUP_OPS = 4
-DRAWS = ["uniform", "normal"]
 
 
 class Runs:
@@ -76,7 +75,7 @@ class Runs:
         for maker, user in pairs:
             has_data[user] |= has_data[maker]
         # Work on weights that were there already, such as taking their norms, sets nothing up.
-        is_fill = has_meaning(table, Meaning.FILL) | np.isin(table.ops, DRAWS)[table.op]
+        is_fill = has_meaning(table, Meaning.FILL)
         sites = table.site[nodes]
         is_setup = np.isin(sites, sites[is_fill[nodes] & ~is_used & ~has_data]) & ~has_data
         return np.append(0, is_setup.cumsum())
