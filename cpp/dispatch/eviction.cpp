@@ -1,5 +1,6 @@
 // How recordings share the memory and the disk. A notebook's `Out` keeps whatever was displayed, so
 // the oldest make way. Everything here runs under the host's lock.
+#include "core/clock.h"
 #include "core/machine.h"
 #include "devices/parallel_device.h"
 #include "devices/pending.h"
@@ -19,7 +20,13 @@ bool is_at_hand(const Tensor& x) { return !is_packed(x) && Recording::is_local(x
 int64_t Recording::total_bytes() { return total; }
 
 int64_t Recording::model_budget() {
-  const int64_t left = memory_left() + total;  // Older ones give theirs up.
+  // To ask the system takes a tenth as long as a small step does.
+  constexpr int64_t kFreshForNs = 10'000'000;
+  static int64_t left = 0, stale_at = INT64_MIN;
+  if (const int64_t now = now_ns(); now >= stale_at) {
+    left = memory_left() + total;  // Older ones give theirs up.
+    stale_at = now + kFreshForNs;
+  }
   return std::max(std::min(allowance().memory_bytes / 4, left / 2), kLeanBudget);
 }
 
@@ -27,7 +34,7 @@ void Recording::count(int64_t bytes) {
   total += bytes;
   if (!place_in_line_) place_in_line_ = oldest_first.insert(oldest_first.end(), this);
   if (total <= kLeanBudget) return;
-  if (shared_budget_ == 0) shared_budget_ = model_budget();  // It asks the system, so only once.
+  if (shared_budget_ == 0) shared_budget_ = model_budget();
   const int64_t shared = shared_budget_;
   // A budget that the user chose gives way only when memory is short.
   for (auto next = oldest_first.begin(); total > shared && next != oldest_first.end(); ++next) {

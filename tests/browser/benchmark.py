@@ -114,8 +114,6 @@ def test_time_a_pretrained_model(open_notebook):
         notebook.run(1)
         times.append(notebook.page.evaluate("window.shown") - notebook.evaluate("ended"))
         notebook.page.wait_for_timeout(3000)  # The search for findings goes on meanwhile.
-    print(
-        f"\nFrom the end of the block to distilgpt2's graph on screen: {times[0]:.2f} s at first, "
-        f"and then {statistics.median(times[1:]):.2f} s",
-        end="",
-    )
+    # `Out` keeps each recording, so the later runs may have to move an earlier one to disk.
+    listed = ", ".join(f"{seconds:.2f}" for seconds in times)
+    print(f"\nFrom the end of the block to distilgpt2's graph on screen: {listed} s", end="")
