@@ -22,15 +22,21 @@ BINS = 48
 NONFINITE = {"NaN": palette.NAN, "inf": palette.PLUS_INFINITY, "-inf": palette.MINUS_INFINITY}
 
 
+def full_scale(low: float, high: float) -> Scale:
+    """Colour starts at zero, or as near to it as the data come, and ends at the furthest level."""
+    origin = 0.0 if low == high else min(max(low, 0.0), high)
+    reach = min(max(high - origin, origin - low), sys.float_info.max)
+    return {"origin": origin, "reach": reach or 1.0}
+
+
 def fitted_scale(low: float | None, high: float | None, cells: NDArray[Any] | None) -> Scale:
-    """Colour starts at zero, or as near to it as the data come, and is not ruled by outliers."""
+    """The full scale, unless outliers would rule that."""
     if cells is None or low is None or high is None:
         return {"origin": 0.0, "reach": 1.0}
-    low, high = float(low), float(high)
-    if low == high:
-        return {"origin": 0.0, "reach": abs(low) or 1.0}
-    origin = min(max(low, 0.0), high)
-    reach = max(high - origin, origin - low)
+    full = full_scale(float(low), float(high))
+    if float(low) == float(high):
+        return full
+    origin, reach = full["origin"], full["reach"]
     shown = levels(cells)
     finite = shown[np.isfinite(shown)]
     bulk = float(np.quantile(np.abs(finite - origin), 0.99)) if finite.size else reach
@@ -49,10 +55,7 @@ def share_scale(parts: Sequence[TensorSnapshot]) -> None:
 
 def _joint(ranges: Sequence[Sequence[float]]) -> Scale:
     ends = [end for each in ranges for end in each]
-    low, high = min(ends, default=0.0), max(ends, default=0.0)
-    origin = 0.0 if low == high else min(max(low, 0.0), high)
-    reach = min(max(high - origin, origin - low), sys.float_info.max)
-    return {"origin": origin, "reach": reach or 1.0}
+    return full_scale(min(ends, default=0.0), max(ends, default=0.0))
 
 
 def extremes_of(*parts: TensorSnapshot) -> list[float]:

@@ -20,7 +20,7 @@ from workbench._recording.statistics import Summary
 from workbench._tensor.replicas import is_packed
 from workbench._views.base.palette import PAPER
 from workbench._views.tensor import plots, states
-from workbench._views.tensor.colour import Palette
+from workbench._views.tensor.colour import Palette, full_scale
 
 # A cell is a signed byte: the strength of its colour, or else an infinity of its sign or a NaN.
 FULL_CELL, INFINITE_CELL, NAN_CELL = 126, 127, -128
@@ -81,10 +81,9 @@ def _plane(shape: Sequence[int]) -> list[int]:
 
 
 def _codes(cells: NDArray[np.float64], low: float, high: float) -> NDArray[np.int8]:
-    """As in the tensor view, colour starts at zero, or as near to it as the elements come."""
-    origin = 0.0 if low == high else min(max(low, 0.0), high)
+    scale = full_scale(low, high)
     with np.errstate(over="ignore", invalid="ignore"):
-        shares = ((cells - origin) / (max(high - origin, origin - low) or 1)).clip(-1, 1)
+        shares = ((cells - scale["origin"]) / scale["reach"]).clip(-1, 1)
     special = [np.isnan(cells), np.isinf(cells)]
     codes = np.select(special, [NAN_CELL, np.sign(cells) * INFINITE_CELL], shares * FULL_CELL)
     return codes.round().astype(np.int8)
